@@ -1,0 +1,126 @@
+#include "base/json.h"
+
+#include "base/text.h"
+
+static void *allocate(void *arena, size_t size)
+{
+    return arena_alloc(arena, size);
+}
+
+static void *reallocate(void *arena, void *pointer, size_t old_size, size_t size)
+{
+    return memcpy(arena_alloc(arena, size), pointer, MIN(old_size, size));
+}
+
+static void release(void *arena, void *pointer)
+{
+    (void)arena;
+    (void)pointer;
+}
+
+static yyjson_val *read_document(struct arena *arena, struct slice text, yyjson_read_err *error)
+{
+    yyjson_alc allocator = {allocate, reallocate, release, arena};
+    return yyjson_doc_get_root(
+        yyjson_read_opts((char *)text.ptr, text.len, YYJSON_READ_NUMBER_AS_RAW, &allocator, error));
+}
+
+yyjson_val *json_parse(struct arena *arena, struct slice text)
+{
+    yyjson_read_err error;
+    yyjson_val *value = read_document(arena, text, &error);
+    /* yyjson reports a bad character near the end as a document that ends too soon. */
+    bool may_be_text = error.code == YYJSON_READ_ERROR_INVALID_STRING ||
+                       error.code == YYJSON_READ_ERROR_UNEXPECTED_END;
+    if (value != NULL || !may_be_text) return value;
+
+    struct buffer repaired = buffer_in(arena); /* J1 */
+    text_put_valid(&repaired, text);
+    text_replace_lone_surrogates(repaired.ptr, repaired.len);
+    return read_document(arena, buffer_slice(&repaired), &error);
+}
+
+void buffer_put_json(struct buffer *buffer, yyjson_val *value)
+{
+    if (value == NULL) {
+        PUT(buffer, "null");
+    } else if (yyjson_is_str(value)) {
+        PUT(buffer, quoted(json_string(value)));
+    } else {
+        struct arena scratch = {.heap = buffer->heap};
+        yyjson_alc allocator = {allocate, reallocate, release, &scratch};
+        size_t len = 0;
+        const char *json = yyjson_val_write_opts(value, 0, &allocator, &len, NULL);
+        if (json == NULL) panic(buffer->heap, "a parsed value could not be written");
+        buffer_put_bytes(buffer, json, len);
+        arena_free(&scratch);
+    }
+}
+
+yyjson_val *json_get(yyjson_val *object, const char *key)
+{
+    return yyjson_obj_get(object, key);
+}
+
+struct slice json_string(yyjson_val *value)
+{
+    if (!yyjson_is_str(value)) return NO_SLICE;
+    return (struct slice){yyjson_get_str(value), yyjson_get_len(value)};
+}
+
+bool json_to_number(yyjson_val *value, uint64_t *out)
+{
+    if (!yyjson_is_raw(value)) return false;
+    uint64_t number = 0;
+    struct slice digits = {yyjson_get_raw(value), yyjson_get_len(value)};
+    if (!slice_to_number(digits, &number) || number > UINT64_C(1) << 53) return false;
+    *out = number;
+    return true;
+}
+
+struct slice json_get_string(yyjson_val *object, const char *key)
+{
+    return json_string(json_get(object, key));
+}
+
+uint64_t json_get_number(yyjson_val *object, const char *key)
+{
+    uint64_t number = 0;
+    json_to_number(json_get(object, key), &number);
+    return number;
+}
+
+bool json_get_true(yyjson_val *object, const char *key)
+{
+    return yyjson_is_true(json_get(object, key));
+}
+
+yyjson_val *json_unknown_key(yyjson_val *object, const char *known)
+{
+    JSON_EACH_MEMBER(key, object) {
+        bool found = false;
+        for (struct slice rest = slice_of(known); rest.len > 0 && !found;) {
+            found = slice_equals(slice_split(&rest, ' '), json_string(key));
+        }
+        if (!found) return key;
+    }
+    return NULL;
+}
+
+/* yyjson lays a document out in order, so a container is a range and no recursion is needed. */
+bool json_nests_within(struct arena *scratch, yyjson_val *value, size_t depth)
+{
+    if (!yyjson_is_ctn(value)) return true;
+    yyjson_val *end = unsafe_yyjson_get_next(value);
+    if ((size_t)(end - value) <= depth) return true;
+
+    yyjson_val **ends = ARENA_ARRAY(scratch, yyjson_val *, depth);
+    size_t open = 0;
+    for (; value < end; value++) {
+        while (open > 0 && ends[open - 1] <= value) open--;
+        if (!yyjson_is_ctn(value)) continue;
+        if (open == depth) return false;
+        ends[open++] = unsafe_yyjson_get_next(value);
+    }
+    return true;
+}

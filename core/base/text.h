@@ -1,0 +1,26 @@
+/* text.h: keeping text valid while it is repaired, escaped and cut.
+ *
+ * "Escaped" text is the inside of a JSON string. The core keeps text in that form from the moment
+ * it arrives, because records, events and requests are all JSON and can then copy it as it is. */
+#ifndef CAIRN_BASE_TEXT_H
+#define CAIRN_BASE_TEXT_H
+
+#include "base/buffer.h"
+
+/* Appends `bytes` with U+FFFD in place of whatever is not UTF-8. */
+void text_put_valid(struct buffer *out, struct slice bytes);
+
+/* In JSON, turns each `\uD800`-style escape that lacks its partner into `\uFFFD`. */
+void text_replace_lone_surrogates(char *json, size_t len);
+
+/* At most `limit` bytes from the start of valid UTF-8, ending between characters. */
+struct slice text_head(struct slice text, size_t limit);
+
+/* Appends escaped `text`. If it is longer than `limit`, keeps about that much of its head and tail
+ * around a note of how much is left out. */
+void text_put_clipped(struct buffer *out, struct slice text, size_t limit);
+
+/* Whether escaped `text` is empty or all white space, which providers refuse as content. */
+bool text_is_blank(struct slice text);
+
+#endif

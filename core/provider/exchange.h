@@ -1,0 +1,46 @@
+/* exchange.h: one model request, from its first byte out to a struct reply.
+ *
+ * It picks the transport, enforces `first_byte_ms`, `stall_ms` and `reply_bytes`, and decodes the
+ * stream as it arrives. It journals nothing and leaves retries to the turn. */
+#ifndef CAIRN_PROVIDER_EXCHANGE_H
+#define CAIRN_PROVIDER_EXCHANGE_H
+
+#include "bridge/bridge.h"
+#include "provider/provider.h"
+
+/* What outlasts an exchange: a session's socket and what the server remembers on it. */
+struct link;
+
+struct link *link_new(struct bridge *bridge);
+
+/* The next request does not continue the last one and its reply, so it must be sent whole. */
+void link_forget(struct link *link);
+
+/* Call on every poll while a turn is driven. */
+void link_poll(struct link *link);
+
+/* Closes what is open. Free its exchange first. */
+void link_free(struct link *link);
+
+struct exchange;
+
+/* Sends `request`. What it points to stays unchanged until the exchange is freed. A link has one
+ * exchange at a time. */
+struct exchange *exchange_start(struct link *link, const struct request *request);
+
+/* Checks the deadlines. Returns the reply once there is one; it lasts until exchange_free. */
+const struct reply *exchange_poll(struct exchange *exchange);
+
+/* All the answer text and readable reasoning so far, escaped. They only grow, by whole characters,
+ * and the slices last until the host next calls in. */
+struct slice exchange_text(const struct exchange *exchange);
+struct slice exchange_reasoning(const struct exchange *exchange);
+
+/* Aborts the request, if it is still going, and returns what is worth keeping of it: signed
+ * thinking and the text so far, with no calls. May be called more than once. */
+const struct reply *exchange_abort(struct exchange *exchange);
+
+/* Aborts the request if it is still going. Takes NULL. */
+void exchange_free(struct exchange *exchange);
+
+#endif

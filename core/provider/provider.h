@@ -1,0 +1,51 @@
+/* provider.h: one model API. Everything that differs between APIs is behind this table.
+ *
+ * P1. A request is a function of its struct request alone. Apart from cache marks, adding messages
+ *     changes no byte of the tools, the instructions or the earlier messages.
+ * P2. Whatever bytes a server sends, `stored` is something that provider accepts back.
+ * P3. Stored replies may come from an imported file, so reading one never trusts its shape. */
+#ifndef CAIRN_PROVIDER_PROVIDER_H
+#define CAIRN_PROVIDER_PROVIDER_H
+
+#include "config/config.h"
+#include "provider/message.h"
+#include "provider/reply.h"
+
+struct request {
+    const struct config *config; /* For the endpoint, model, thinking level and limits. */
+    struct slice instructions;   /* Escaped. Use these and not the config's. */
+    const struct tool *tools;    /* Likewise. */
+    size_t tool_count;
+    struct slice cache_key; /* Names the session. Needs no escape. */
+    const struct message *messages;
+    size_t message_count;
+
+    /* Whether the conversation already has a call with this id. Outlives the exchange. */
+    bool (*id_taken)(const void *owner, struct slice id);
+    const void *owner;
+};
+
+struct provider {
+    const char *name;
+    const char *default_model; /* NULL if a model must be named. */
+
+    /* Appends `stored` without the reasoning that is bound to its prefix. Calls are kept. */
+    void (*unbind)(struct buffer *out, struct arena *scratch, struct slice stored);
+
+    /* From and to the stored form. `write_plain` appends nothing for an empty reply. */
+    struct plain_reply (*read_plain)(struct arena *arena, struct slice stored);
+    void (*write_plain)(struct buffer *out, struct arena *scratch, const struct plain_reply *reply);
+};
+
+/* NULL unless `name` is claude, codex or chat. */
+const struct provider *provider_find(struct slice name);
+
+/* Checks the model against the thinking level, and fills `context_window` if it is 0. Returns why
+ * the config is refused, in its arena, or nothing. */
+struct slice provider_configure(struct config *config);
+
+/* The `kind` of a failed turn: transient, unreachable, timeout, rate, context, invalid, auth, quota,
+ * policy, configuration or limit. */
+const char *failure_kind_name(enum failure_kind kind);
+
+#endif
