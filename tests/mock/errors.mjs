@@ -1,0 +1,90 @@
+// Failures by provider-neutral kind, and the shape each API gives them.
+
+/** Per kind: [status, type] for Anthropic, [status, type, code] for OpenAI, and the default message. */
+const KINDS = {
+  invalid: {
+    anthropic: [400, 'invalid_request_error'],
+    openai: [400, 'invalid_request_error', null],
+    message: 'The request is not valid.',
+  },
+  auth: {
+    anthropic: [401, 'authentication_error'],
+    openai: [401, 'invalid_request_error', 'invalid_api_key'],
+    message: 'Invalid API key.',
+  },
+  not_found: {
+    anthropic: [404, 'not_found_error'],
+    openai: [404, 'invalid_request_error', 'model_not_found'],
+    message: 'Not found.',
+  },
+  too_large: {
+    anthropic: [413, 'request_too_large'],
+    openai: [413, 'invalid_request_error', 'request_too_large'],
+    message: 'Request exceeds the maximum allowed number of bytes.',
+  },
+  context: {
+    anthropic: [400, 'invalid_request_error'],
+    openai: [400, 'invalid_request_error', 'context_length_exceeded'],
+    message: 'prompt is too long',
+  },
+  policy: {
+    anthropic: [400, 'invalid_request_error'],
+    openai: [400, 'invalid_request_error', 'invalid_prompt'],
+    message: 'The prompt was flagged as violating the usage policy.',
+  },
+  rate_limit: {
+    anthropic: [429, 'rate_limit_error'],
+    openai: [429, 'requests', 'rate_limit_exceeded'],
+    message: 'Rate limit reached.',
+  },
+  quota: {
+    anthropic: [402, 'billing_error'],
+    openai: [429, 'insufficient_quota', 'insufficient_quota'],
+    message: 'Your credit balance is too low.',
+  },
+  server: {
+    anthropic: [500, 'api_error'],
+    openai: [500, 'server_error', 'server_error'],
+    message: 'Internal server error.',
+  },
+  overloaded: {
+    anthropic: [529, 'overloaded_error'],
+    openai: [503, 'service_unavailable_error', 'server_is_overloaded'],
+    message: 'Overloaded.',
+  },
+}
+
+function kindOfStatus(status) {
+  const known = { 401: 'auth', 404: 'not_found', 413: 'too_large', 429: 'rate_limit', 529: 'overloaded' }
+  return known[status] ?? (status >= 500 ? 'server' : 'invalid')
+}
+
+/** Takes a kind, a status or `{kind, status, type, code, message}`; gives `{status, body}`. */
+export function providerError(provider, failure) {
+  if (typeof failure === 'string') return providerError(provider, { kind: failure })
+  if (typeof failure === 'number') return providerError(provider, { status: failure })
+
+  const kind = KINDS[failure.kind ?? kindOfStatus(failure.status)]
+  if (!kind) throw new Error(`unknown error kind "${failure.kind}"`)
+  const [status, type, code] = provider === 'claude' ? kind.anthropic : kind.openai
+  const error = { type: failure.type ?? type, message: failure.message ?? kind.message }
+  return {
+    status: failure.status ?? status,
+    body:
+      provider === 'claude'
+        ? { type: 'error', error, request_id: 'req_mock' }
+        : { error: { ...error, param: null, code: failure.code ?? code } },
+  }
+}
+
+/** A request that the real API would refuse. */
+export class Rejection extends Error {
+  constructor(message, { kind = 'invalid', code } = {}) {
+    super(message)
+    this.failure = { kind, code, message }
+  }
+}
+
+export function demand(condition, message, details) {
+  if (!condition) throw new Rejection(message, details)
+}

@@ -1,0 +1,76 @@
+// Writes a reply as Anthropic Messages events.
+import { extendPrefix, sign } from '../signatures.mjs'
+
+const STOP_REASONS = {
+  end: 'end_turn',
+  calls: 'tool_use',
+  length: 'max_tokens',
+  pause: 'pause_turn',
+  context: 'model_context_window_exceeded',
+}
+
+export const ping = { name: 'ping', data: '{"type":"ping"}' }
+export const errorEvent = ({ error }) => ({ name: 'error', data: JSON.stringify({ type: 'error', error }) })
+
+/** Writes one block but for its stop event. Gives it as a client must send it back, if it may. */
+function writeBlock(events, block, index, { prefix, seed }) {
+  const start = (content_block) => {
+    events.add({ type: 'content_block_start', index, content_block })
+    return content_block
+  }
+  const delta = (fields) => events.add({ type: 'content_block_delta', index, delta: fields })
+
+  switch (block.kind) {
+    case 'thinking': {
+      const signature = sign('claude', block.text, prefix)
+      if (block.redacted) return start({ type: 'redacted_thinking', data: signature })
+      start({ type: 'thinking', thinking: '', signature: '' })
+      events.stream(block.deltas, 'thinking', (thinking) => delta({ type: 'thinking_delta', thinking }))
+      events.mark('signature')
+      if (block.unsigned) return undefined
+      delta({ type: 'signature_delta', signature })
+      return { type: 'thinking', thinking: block.text, signature }
+    }
+    case 'text':
+      start({ type: 'text', text: '' })
+      events.stream(block.deltas, 'text', (text) => delta({ type: 'text_delta', text }))
+      return block.text.trim() ? { type: 'text', text: block.text } : undefined
+    case 'call': {
+      const call = start({ type: 'tool_use', id: block.id ?? `toolu_${seed}${index}`, name: block.name, input: {} })
+      events.stream(block.deltas, 'call', (partial_json) => delta({ type: 'input_json_delta', partial_json }))
+      return { ...call, input: block.input }
+    }
+    default:
+      return start(block.native)
+  }
+}
+
+export function write(events, { blocks, stop, usage }, { model, seed, prefix = '' }) {
+  const input = {
+    input_tokens: usage.input - usage.cacheRead - usage.cacheWrite,
+    cache_creation_input_tokens: usage.cacheWrite,
+    cache_read_input_tokens: usage.cacheRead,
+  }
+  const message = { id: `msg_${seed}`, type: 'message', role: 'assistant', model, content: [] }
+  events.add({
+    type: 'message_start',
+    message: { ...message, stop_reason: null, stop_sequence: null, usage: { ...input, output_tokens: 1 } },
+  })
+  events.mark('start')
+
+  const context = { prefix, seed }
+  for (const [index, block] of blocks.entries()) {
+    const kept = writeBlock(events, block, index, context)
+    if (!block.truncated) events.add({ type: 'content_block_stop', index })
+    if (kept) context.prefix = extendPrefix(context.prefix, 'assistant', kept)
+  }
+
+  events.mark('end')
+  const details = stop === 'refusal' && { stop_details: { type: 'refusal', category: null, explanation: 'Refused.' } }
+  events.add({
+    type: 'message_delta',
+    delta: { stop_reason: STOP_REASONS[stop] ?? stop, stop_sequence: null, ...details },
+    usage: { ...input, output_tokens: usage.output, output_tokens_details: { thinking_tokens: usage.reasoning } },
+  })
+  events.add({ type: 'message_stop' })
+}

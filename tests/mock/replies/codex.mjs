@@ -1,0 +1,115 @@
+// Writes a reply as OpenAI Responses events.
+import { sign } from '../signatures.mjs'
+
+const INCOMPLETE_REASONS = { length: 'max_output_tokens', context: 'max_output_tokens' }
+const COMPLETE = ['end', 'calls', 'refusal', 'pause']
+
+export const ping = { name: 'keepalive', data: '{"type":"keepalive"}' }
+
+export function errorEvent({ error: { code, type, message } }, { seed }) {
+  const response = {
+    id: `resp_${seed}`,
+    object: 'response',
+    status: 'failed',
+    output: [],
+    error: { code: code ?? type, message },
+    usage: null,
+  }
+  return { name: 'response.failed', data: JSON.stringify({ type: 'response.failed', response }) }
+}
+
+// Each item writer sends `output_item.added` and the deltas, and gives the finished item.
+
+function writeReasoning(block, { events, add, emit, id }) {
+  const item = add({ id, type: 'reasoning', summary: [] })
+  const part = { type: 'summary_text', text: block.text }
+  if (block.text) {
+    const at = { summary_index: 0 }
+    emit('reasoning_summary_part.added', { ...at, part: { ...part, text: '' } })
+    events.stream(block.deltas, 'thinking', (delta) => emit('reasoning_summary_text.delta', { ...at, delta }))
+    emit('reasoning_summary_text.done', { ...at, text: block.text })
+    emit('reasoning_summary_part.done', { ...at, part })
+  }
+  events.mark('signature')
+  const encrypted_content = block.unsigned ? undefined : sign('codex', block.text)
+  return { ...item, summary: block.text ? [part] : [], encrypted_content }
+}
+
+function writeMessage(block, { events, add, emit, id, refused }) {
+  const item = add({ id, type: 'message', status: 'in_progress', role: 'assistant', content: [], phase: block.phase })
+  const [type, field] = refused ? ['refusal', 'refusal'] : ['output_text', 'text']
+  const part = (text) => ({ type, [field]: text, ...(!refused && { annotations: [] }) })
+  const at = { content_index: 0 }
+  emit('content_part.added', { ...at, part: part('') })
+  events.stream(block.deltas, 'text', (delta) => emit(`${type}.delta`, { ...at, delta }))
+  emit(`${type}.done`, { ...at, [field]: block.text })
+  emit('content_part.done', { ...at, part: part(block.text) })
+  return { ...item, status: 'completed', content: [part(block.text)] }
+}
+
+function writeCall(block, { events, add, emit, id, callId }) {
+  const [type, field] = block.custom ? ['custom_tool_call', 'input'] : ['function_call', 'arguments']
+  const item = add({ id, type, status: 'in_progress', call_id: block.id ?? callId, name: block.name, [field]: '' })
+  events.stream(block.deltas, 'call', (delta) => emit(`${type}_${field}.delta`, { delta }))
+  if (!block.truncated) emit(`${type}_${field}.done`, { [field]: block.text })
+  return { ...item, status: block.truncated ? 'incomplete' : 'completed', [field]: block.text }
+}
+
+const WRITERS = {
+  thinking: ['rs', writeReasoning],
+  text: ['msg', writeMessage],
+  call: ['fc', writeCall],
+  native: ['item', (block, { add }) => add(block.native)],
+}
+
+function usageOf(usage) {
+  return {
+    input_tokens: usage.input,
+    input_tokens_details: { cached_tokens: usage.cacheRead, cache_write_tokens: usage.cacheWrite },
+    output_tokens: usage.output,
+    output_tokens_details: { reasoning_tokens: usage.reasoning },
+    total_tokens: usage.input + usage.output,
+  }
+}
+
+export function write(events, { blocks, stop, usage }, { model, seed }) {
+  let sequence = 0
+  const send = (type, fields) => events.add({ type: `response.${type}`, sequence_number: sequence++, ...fields })
+  const response = {
+    id: `resp_${seed}`,
+    object: 'response',
+    created_at: 1,
+    model,
+    error: null,
+    incomplete_details: null,
+  }
+  send('created', { response: { ...response, status: 'in_progress', output: [], usage: null } })
+  events.mark('start')
+
+  const output = []
+  for (const [output_index, block] of blocks.entries()) {
+    const [idPrefix, writer] = WRITERS[block.kind]
+    const previous = output.at(-1)
+    const link = previous?.encrypted_content && block.kind !== 'thinking' ? `_after_${previous.id}` : ''
+    const id = `${idPrefix}_${seed}${output_index}${link}`
+    const item = writer(block, {
+      events,
+      id,
+      callId: `call_${seed}${output_index}`,
+      refused: stop === 'refusal',
+      emit: (type, fields) => send(type, { item_id: id, output_index, ...fields }),
+      add(started) {
+        send('output_item.added', { output_index, item: started })
+        return started
+      },
+    })
+    send('output_item.done', { output_index, item })
+    output.push(item)
+  }
+
+  events.mark('end')
+  const status = COMPLETE.includes(stop) ? 'completed' : 'incomplete'
+  const incomplete_details = status === 'completed' ? null : { reason: INCOMPLETE_REASONS[stop] ?? stop }
+  const paused = stop === 'pause' && { end_turn: false }
+  send(status, { response: { ...response, status, incomplete_details, output, usage: usageOf(usage), ...paused } })
+}

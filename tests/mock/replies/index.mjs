@@ -1,0 +1,117 @@
+// Turns a provider-neutral reply into the steps that play it: events, gates, a stall or a cut.
+import { providerError } from '../errors.mjs'
+import * as chat from './chat.mjs'
+import * as claude from './claude.mjs'
+import * as codex from './codex.mjs'
+import { EventList, sseText } from './events.mjs'
+
+const WRITERS = { claude, codex, chat }
+const FIELDS = `thinking text calls blocks stop usage raw http headers error cut cutBytes reset stall hold ping delay
+  pace chunk`.split(/\s+/)
+
+const listOf = (value) => (Array.isArray(value) ? value : [value])
+const joined = (deltas) => deltas.filter((delta) => typeof delta === 'string').join('')
+
+function halves(text) {
+  const characters = [...text]
+  const middle = Math.ceil(characters.length / 2)
+  return [characters.slice(0, middle).join(''), characters.slice(middle).join('')]
+}
+
+function callBlock({ raw, json, ...call }, provider, truncated) {
+  const custom = raw !== undefined && provider === 'codex'
+  const input = call.input ?? (raw === undefined ? {} : { code: joined(listOf(raw)) })
+  const source = custom ? raw : (json ?? JSON.stringify(input))
+  const whole = Array.isArray(source) ? source : halves(source)
+  const deltas = truncated ? [halves(joined(whole))[0]] : whole
+  return { ...call, kind: 'call', input, custom, truncated, deltas, text: joined(deltas) }
+}
+
+function blocksOf(reply, provider) {
+  const blocks = reply.blocks ?? [
+    ...(reply.thinking === undefined ? [] : [{ thinking: reply.thinking }]),
+    ...(reply.text === undefined ? [] : [{ text: reply.text }]),
+    ...(reply.calls ?? []).map((call) => ({ call })),
+  ]
+  return blocks.map((block, index) => {
+    if (block.native) return { ...block, kind: 'native', text: '' }
+    if (block.call) return callBlock(block.call, provider, reply.stop === 'length' && index === blocks.length - 1)
+    const kind = 'text' in block ? 'text' : 'thinking'
+    const deltas = block.redacted ? [] : listOf(block[kind])
+    return { ...block, kind, deltas, text: joined(deltas) }
+  })
+}
+
+function scriptedEvents(reply, context) {
+  const blocks = blocksOf(reply, context.provider)
+  const stop = reply.stop ?? (blocks.some((block) => block.kind === 'call') ? 'calls' : 'end')
+  const output = Math.ceil(blocks.reduce((sum, block) => sum + block.text.length, 1) / 4)
+  const { cacheRead = 0, cacheWrite = 0 } = reply.usage ?? {}
+  const input = Math.max(context.tokens ?? 1, cacheRead + cacheWrite)
+  const usage = { input, output, cacheRead, cacheWrite, reasoning: 0, ...reply.usage }
+  const events = new EventList()
+  WRITERS[context.provider].write(events, { blocks, stop, usage }, context)
+  return events
+}
+
+/** Divides a recorded body into events that keep their exact bytes. */
+function recordedEvents(raw) {
+  const bytes = typeof raw === 'string' ? new TextEncoder().encode(raw) : new Uint8Array(raw)
+  const events = new EventList()
+  let start = 0
+  // One character for each byte, so that offsets into the text are offsets into the bytes.
+  for (const boundary of new TextDecoder('latin1').decode(bytes).matchAll(/\r\n\r\n|\n\n|\r\r|$/g)) {
+    const event = bytes.subarray(start, boundary.index + boundary[0].length)
+    const lines = [...new TextDecoder().decode(event).matchAll(/(?:^|[\r\n])data: ?([^\r\n]*)/g)]
+    if (event.length > 0) events.steps.push({ bytes: event, data: lines.map((line) => line[1]).join('\n') })
+    start += event.length
+  }
+  return events
+}
+
+function positionOf(point, { steps, points }) {
+  if (typeof point === 'number') return point < 0 ? Math.max(steps.length + point, 0) : Math.min(point, steps.length)
+  if (!(point in points)) throw new Error(`this reply has no point "${point}"`)
+  return points[point]
+}
+
+/** The fault that ends a reply early, as [point, step]. */
+function endingOf(reply, { provider, seed }) {
+  if (reply.cut !== undefined) return [reply.cut, { cut: true }]
+  if (reply.stall !== undefined) return [reply.stall, { stall: true }]
+  if (reply.error === undefined) return undefined
+  const { at = 'end' } = typeof reply.error === 'object' ? reply.error : {}
+  return [at, WRITERS[provider].errorEvent(providerError(provider, reply.error).body, { seed })]
+}
+
+export function normalizeReply(reply) {
+  if (typeof reply === 'string') return { text: reply }
+  if (typeof reply !== 'object' || reply === null) throw new Error('the script has no reply for this request')
+  const unknown = Object.keys(reply).find((field) => !FIELDS.includes(field))
+  if (unknown) throw new Error(`unknown reply field "${unknown}"`)
+  return reply
+}
+
+/** Gives the steps to take before the response's head and in its body, and the provider's ping. */
+export function planReply(reply, context) {
+  const events = reply.raw === undefined ? scriptedEvents(reply, context) : recordedEvents(reply.raw)
+  const plan = { head: [], body: [...events.steps], ping: WRITERS[context.provider].ping }
+
+  const [point, ending] = endingOf(reply, context) ?? []
+  if (point === 'head') plan.head.push(ending)
+  else if (ending) plan.body.splice(positionOf(point, events), Infinity, ending)
+
+  const { at = 'head', gate } = reply.hold ?? {}
+  if (gate && at === 'head') plan.head.unshift({ gate })
+  else if (gate) plan.body.splice(positionOf(at, events), 0, { gate })
+  return plan
+}
+
+const encoder = new TextEncoder()
+export const bytesOf = (event) => event.bytes ?? encoder.encode(sseText(event))
+
+/** A reply's SSE events as bytes, for a caller that serves them itself. `seed` makes its ids distinct. */
+export function encodeReply(provider, reply, context = {}) {
+  const { body } = planReply(normalizeReply(reply), { provider, model: 'mock', seed: '0', ...context })
+  return body.filter((step) => 'data' in step).map(bytesOf)
+}

@@ -1,0 +1,73 @@
+// Rules and helpers that hold for all three APIs.
+import { demand, Rejection } from '../errors.mjs'
+
+const LONE_SURROGATE = /\p{Surrogate}/u
+const IMAGE_TYPES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp']
+
+export const isObject = (value) => typeof value === 'object' && value !== null && !Array.isArray(value)
+export const matches = (pattern, value) => typeof value === 'string' && pattern.test(value)
+
+/** Gives undefined for what is not JSON. */
+export function parseOrUndefined(text) {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
+export function parseBody(bytes) {
+  let body
+  try {
+    body = JSON.parse(new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes))
+  } catch (error) {
+    throw new Rejection(`The request body is not valid JSON in UTF-8: ${error.message}`)
+  }
+  demand(isObject(body), 'The request body must be a JSON object.')
+  return body
+}
+
+export function checkUnicode(body) {
+  const pending = [body]
+  while (pending.length > 0) {
+    const value = pending.pop()
+    if (typeof value === 'string') {
+      demand(!LONE_SURROGATE.test(value), 'The request body is not valid JSON: lone surrogate in string')
+    } else if (typeof value === 'object' && value !== null) {
+      for (const [key, member] of Object.entries(value)) pending.push(key, member)
+    }
+  }
+}
+
+export function checkFields(object, known, path = '') {
+  for (const field of Object.keys(object)) {
+    demand(known.includes(field), `${path}${field}: Extra inputs are not permitted`)
+  }
+}
+
+export function checkToolNames(names, maxLength) {
+  const pattern = new RegExp(`^[a-zA-Z0-9_-]{1,${maxLength}}$`)
+  for (const [index, name] of names.entries()) {
+    demand(matches(pattern, name), `tools.${index}.name: String should match pattern '${pattern.source}'`)
+  }
+  demand(new Set(names).size === names.length, 'tools: Tool names must be unique.')
+}
+
+export function checkImage({ mimeType, data }, path) {
+  demand(IMAGE_TYPES.includes(mimeType), `${path}: image media type should be one of ${IMAGE_TYPES.join(', ')}`)
+  demand(matches(/^[A-Za-z0-9+/]+={0,2}$/, data) && data.length % 4 === 0, `${path}: invalid base64 image data`)
+}
+
+export function imageOfUrl(url) {
+  const head = /^data:([^;,]*);base64,/.exec(url)
+  return head ? { mimeType: head[1], data: url.slice(head[0].length) } : { url }
+}
+
+export function checkImageUrl(url, path) {
+  if (!matches(/^https?:/, url)) checkImage(imageOfUrl(url), path)
+}
+
+/** One message of the provider-neutral view. */
+export function message(role, fields = {}) {
+  return { role, texts: [], images: [], thinking: [], calls: [], ...fields }
+}

@@ -1,0 +1,121 @@
+// The Responses WebSocket, as an in-process object with the client's side of the WebSocket interface.
+import { demand, providerError, Rejection } from './errors.mjs'
+import { ConnectionReset, play, startExchange } from './playback.mjs'
+import { itemsOf } from './requests/codex.mjs'
+import { parseBody, parseOrUndefined } from './requests/common.mjs'
+import { checkKey } from './requests/index.mjs'
+
+const OPEN = 1
+const CLOSED = 3
+export const ABNORMAL_CLOSURE = 1006
+
+class MockSocket extends EventTarget {
+  readyState = OPEN
+  #mock
+  #closing = new AbortController()
+  #busy = false
+  /** The one response that can be continued: its id and all items up to its end. */
+  #previous
+
+  constructor(mock, headers) {
+    super()
+    this.#mock = mock
+    this.headers = headers
+  }
+
+  send(frame) {
+    if (this.readyState !== OPEN) throw new Error('the socket is closed')
+    this.#respond(frame)
+  }
+
+  close(code = 1000, reason = '') {
+    if (this.readyState === CLOSED) return
+    this.readyState = CLOSED
+    this.#closing.abort()
+    const wasClean = code !== ABNORMAL_CLOSURE
+    queueMicrotask(() => this.dispatchEvent(Object.assign(new Event('close'), { code, reason, wasClean })))
+  }
+
+  drop() {
+    this.close(ABNORMAL_CLOSURE)
+  }
+
+  #emit(data) {
+    this.dispatchEvent(new MessageEvent('message', { data }))
+  }
+
+  /** Sets `request.frame` to what was sent, and `request.body` to the whole request it stands for. */
+  #parse(request, binary) {
+    const previous = this.#previous
+    this.#previous = undefined
+    demand(!binary, 'Binary frames are not supported.')
+    demand(!this.#busy, 'A response is already in flight on this connection.')
+    request.frame = parseBody(request.bytes)
+    const { type, generate, previous_response_id: id, ...body } = request.frame
+    demand(type === 'response.create', `Unknown frame type '${type}'.`)
+    demand(!id || id === previous?.id, `Previous response with id '${id}' not found.`, {
+      code: 'previous_response_not_found',
+    })
+    request.body = { ...body, input: [...(id ? previous.items : []), ...itemsOf(body.input)] }
+    this.#busy = true
+    return generate === false ? { blocks: [] } : undefined
+  }
+
+  async #stream(request, { reply, plan }, exchange) {
+    const items = [...request.body.input]
+    for await (const step of play(plan.body, reply, plan.ping, exchange.signal)) {
+      if (step.cut) throw new ConnectionReset()
+      if (step.data === '' || step.data === '[DONE]') continue
+      const event = parseOrUndefined(step.data)
+      if (event?.type === 'response.output_item.done') items.push(event.item)
+      if (event?.type === 'response.completed') this.#previous = { id: event.response.id, items }
+      // The client may send again, or leave, as soon as it sees the last event.
+      if (step === plan.body.at(-1) || event?.type === 'response.completed') {
+        this.#busy = false
+        exchange.finish()
+      }
+      this.#emit(step.data)
+    }
+  }
+
+  async #respond(frame) {
+    const binary = typeof frame !== 'string'
+    const bytes = binary ? new Uint8Array(frame) : new TextEncoder().encode(frame)
+    const connection = this.#mock.sockets.indexOf(this)
+    const request = { provider: 'codex', transport: 'socket', connection, headers: this.headers, bytes }
+    const exchange = startExchange(request, this.#closing.signal)
+    const overlapping = this.#busy
+    try {
+      const answer = await this.#mock.answer(request, () => this.#parse(request, binary), exchange.signal)
+      if (!answer.failure) return await this.#stream(request, answer, exchange)
+      const { status, body } = answer.failure
+      this.#busy = overlapping
+      exchange.finish()
+      this.#emit(JSON.stringify({ type: 'error', status, error: body.error, headers: answer.reply.headers }))
+    } catch (error) {
+      if (!(error instanceof ConnectionReset) && !exchange.signal.aborted) throw error
+      exchange.finish()
+      this.drop()
+    }
+  }
+}
+
+/** Gives `{status, headers, socket?, text()}`, where status 101 is success. */
+export function openSocket(mock, handshake = {}) {
+  const headers = Object.fromEntries(new Headers(handshake.headers))
+  const refuse = (failure) => {
+    const { status, body } = providerError('codex', failure)
+    return { status, headers: [['content-type', 'application/json']], text: async () => JSON.stringify(body) }
+  }
+  try {
+    checkKey({ provider: 'codex', headers }, mock.options.key)
+  } catch (error) {
+    if (error instanceof Rejection) return refuse(error.failure)
+    throw error
+  }
+  if (mock.options.refuseUpgrade) return refuse({ status: mock.options.refuseUpgrade, message: 'Upgrade refused.' })
+
+  const socket = new MockSocket(mock, headers)
+  mock.sockets.push(socket)
+  return { status: 101, headers: [], socket, text: async () => '' }
+}
