@@ -1,0 +1,21 @@
+# dist/, the contents of the npm package.
+
+TSC := node_modules/.bin/tsc
+TS_SOURCES := $(call find,js,*.ts)
+TS_SETTING := $(call setting,typescript,$(TS_SOURCES))
+
+# Output of sources that have since been renamed or deleted.
+STALE_JS = $(filter-out $(TS_SOURCES:js/%.ts=dist/%.js),$(call find,dist,*.js))
+
+# Types are checked by `make lint`, which has the optional peers. A git install does not.
+build/stamps/js: $(TS_SOURCES) $(TS_SETTING) $(wildcard tsconfig*.json) \
+    $(if $(wildcard dist/modules),,FORCE) | $(NPM_BUILD)
+	@printf '  %-7s %s\n' TSC dist; mkdir -p $(@D)
+	$(Q)rm -f $(STALE_JS) $(STALE_JS:.js=.d.ts)
+	$(Q)$(TSC) -p tsconfig.json --noCheck
+	@touch $@
+
+.PHONY: dist js wasm FORCE
+js: build/stamps/js
+wasm: $(WASM_MODULES)
+dist: js wasm

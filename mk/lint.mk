@@ -1,0 +1,46 @@
+# Formatting, linting and type checking.
+
+CLANG_FORMAT ?= clang-format-14
+CLANG_TIDY ?= clang-tidy-14
+BIOME := node_modules/.bin/biome
+
+C_FOLDERS := include core native sandbox tests bench examples
+C_FILES := $(if $(wildcard $(C_FOLDERS)),$(sort $(shell \
+    find $(wildcard $(C_FOLDERS)) -name node_modules -prune -o -name '*.[ch]' -print)))
+
+# ONLY narrows a target to some files or folders.
+only = $(if $(ONLY),$(filter $(ONLY) $(addsuffix /%,$(ONLY:/=)),$1),$1)
+CHOSEN_C_FILES := $(call only,$(C_FILES))
+BIOME_ARGS := --no-errors-on-unmatched $(or $(ONLY),.)
+
+.PHONY: format lint lint-format lint-js lint-types lint-tidy
+
+format: | $(LINT_TOOLS) $(NPM_TESTS)
+	$(Q)$(if $(CHOSEN_C_FILES),$(CLANG_FORMAT) -i $(CHOSEN_C_FILES))
+	$(Q)$(BIOME) check --write $(BIOME_ARGS)
+
+lint: lint-format lint-js lint-types lint-tidy
+
+lint-format: | $(LINT_TOOLS)
+	$(Q)$(if $(CHOSEN_C_FILES),$(CLANG_FORMAT) --dry-run --Werror $(CHOSEN_C_FILES))
+
+lint-js: | $(NPM_TESTS)
+	$(Q)$(BIOME) check --error-on-warnings $(BIOME_ARGS)
+
+# The second run proves that only the Node adapters rely on Node.
+lint-types: | $(NPM_TESTS)
+	$(Q)$(TSC) -p tsconfig.json --noEmit
+	$(Q)$(TSC) -p tsconfig.web.json
+
+lint-tidy: $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(CHOSEN_C_FILES)))
+
+TIDY_FLAGS = $(NATIVE_CPPFLAGS) $(TEST_CPPFLAGS)
+build/tidy/core/wasm/%.ok: TIDY_FLAGS = $(WASM_CFLAGS) -msimd128 $(CORE_CPPFLAGS)
+build/tidy/sandbox/%.ok: TIDY_FLAGS = $(WASM_CFLAGS) $(SANDBOX_CPPFLAGS)
+
+build/tidy/%.ok: %.c .clang-tidy | $(LINT_TOOLS) $(SANITIZER_TOOLS) $(NATIVE_TOOLS) $(WASM_TOOLS) \
+    $(YYJSON_SOURCE) $(QUICKJS_SOURCE) $(SANDBOX_HEADERS)
+	$(call step,TIDY)
+	$(Q)$(SANITIZER_CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	$(Q)$(CLANG_TIDY) --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@touch $@
