@@ -39,5 +39,4 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 # its symbols out of libcairn's exports.
 YYJSON_DEFINES := -Dyyjson_inline=inline -Dyyjson_api= -DYYJSON_DISABLE_NON_STANDARD \
     -DYYJSON_DISABLE_UTILS
-CORE_CPPFLAGS = -std=c17 -Iinclude -Icore -isystem $(YYJSON_DIR) $(YYJSON_DEFINES) \
-    -DCAIRN_BUILD_VERSION='"$(VERSION)"'
+CORE_CPPFLAGS = -std=c17 -Iinclude -Icore -isystem $(YYJSON_DIR) $(YYJSON_DEFINES)
