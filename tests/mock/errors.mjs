@@ -55,7 +55,13 @@ const KINDS = {
 }
 
 function kindOfStatus(status) {
-  const known = { 401: 'auth', 404: 'not_found', 413: 'too_large', 429: 'rate_limit', 529: 'overloaded' }
+  const known = {
+    401: 'auth',
+    404: 'not_found',
+    413: 'too_large',
+    429: 'rate_limit',
+    529: 'overloaded',
+  }
   return known[status] ?? (status >= 500 ? 'server' : 'invalid')
 }
 

@@ -19,11 +19,18 @@ export function endpointConfig(provider, origin = 'https://mock.invalid') {
 }
 
 function parseHttp(request, { key }) {
-  demand(request.provider && request.method === 'POST', `No route for ${request.method} ${request.url}`, {
-    kind: 'not_found',
-  })
+  demand(
+    request.provider && request.method === 'POST',
+    `No route for ${request.method} ${request.url}`,
+    {
+      kind: 'not_found',
+    },
+  )
   checkKey(request, key)
-  demand(request.headers['content-type']?.startsWith('application/json'), 'content-type: expected application/json')
+  demand(
+    request.headers['content-type']?.startsWith('application/json'),
+    'content-type: expected application/json',
+  )
   request.body = parseBody(request.bytes)
   demand(request.body.stream === true, 'stream: the mock provider only streams')
 }
@@ -63,7 +70,8 @@ class Mock {
   config = (provider) => endpointConfig(provider)
 
   dispatch = ({ endpoint, headers, body, method = 'POST' }, signal) => {
-    const bytes = typeof body === 'string' ? new TextEncoder().encode(body) : new Uint8Array(body ?? 0)
+    const bytes =
+      typeof body === 'string' ? new TextEncoder().encode(body) : new Uint8Array(body ?? 0)
     const { pathname } = new URL(endpoint)
     const provider = PROVIDERS.find((name) => pathname.endsWith(PATHS[name]))
     const request = { provider, transport: 'http', method, url: endpoint, bytes }
@@ -74,7 +82,10 @@ class Mock {
     const request = new Request(input, init)
     const { url: endpoint, method, headers } = request
     // A Request that is collected stops following its signal, so the caller's own is used.
-    return this.dispatch({ endpoint, method, headers, body: await request.arrayBuffer() }, init?.signal ?? input.signal)
+    return this.dispatch(
+      { endpoint, method, headers, body: await request.arrayBuffer() },
+      init?.signal ?? input.signal,
+    )
   }
 
   socket = { open: async (handshake) => openSocket(this, handshake), admit() {} }
@@ -116,7 +127,8 @@ class Mock {
       return { reply, plan, failure: { status, body: reply.http.body ?? body } }
     } catch (error) {
       // A broken script also gets a 400, which no client retries, so that its test fails at once.
-      const failure = error instanceof Rejection ? error.failure : { message: `mock script: ${error.message}` }
+      const failure =
+        error instanceof Rejection ? error.failure : { message: `mock script: ${error.message}` }
       request.rejection = failure.message
       return { reply: {}, failure: providerError(request.provider, failure) }
     }
@@ -129,10 +141,12 @@ class Mock {
 
   async #respond(request, signal) {
     const exchange = startExchange(request, signal)
-    const { reply, plan, failure } = await this.answer(request, parseHttp, exchange.signal).catch((error) => {
-      exchange.finish()
-      throw error
-    })
+    const { reply, plan, failure } = await this.answer(request, parseHttp, exchange.signal).catch(
+      (error) => {
+        exchange.finish()
+        throw error
+      },
+    )
     const headers = {
       'content-type': failure ? 'application/json' : 'text/event-stream',
       [request.provider === 'claude' ? 'request-id' : 'x-request-id']: `req_mock_${request.index}`,

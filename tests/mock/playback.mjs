@@ -15,7 +15,12 @@ export function deferred() {
 export function gate() {
   const arrival = deferred()
   const opening = deferred()
-  return { reached: arrival.promise, released: opening.promise, release: opening.resolve, arrive: arrival.resolve }
+  return {
+    reached: arrival.promise,
+    released: opening.promise,
+    release: opening.resolve,
+    arrive: arrival.resolve,
+  }
 }
 
 /** Waits for `ms` or for `until`, whichever is given. Rejects when the client leaves. */
@@ -89,7 +94,8 @@ async function* chunksOf(events, lastStep, { chunk, cutBytes = Infinity, reset }
     const bytes = bytesOf(event).subarray(0, budget)
     budget -= bytes.length
     for (let offset = 0; offset < bytes.length; ) {
-      const size = typeof chunk === 'function' ? chunk() : typeof chunk === 'number' ? chunk : Infinity
+      const size =
+        typeof chunk === 'function' ? chunk() : typeof chunk === 'number' ? chunk : Infinity
       const piece = bytes.slice(offset, offset + Math.max(size, 1))
       offset += piece.length
       yield [piece, event === lastStep && offset === bytes.length]

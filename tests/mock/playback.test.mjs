@@ -21,12 +21,19 @@ async function readUntil(reader, pattern) {
 for (const provider of PROVIDERS) {
   describe(provider, () => {
     test('gives the same view of a request as the others', async () => {
-      const mock = createMock((request) => request.newResults.map((result) => `${result.name} ${result.text}`).join())
+      const mock = createMock((request) =>
+        request.newResults.map((result) => `${result.name} ${result.text}`).join(),
+      )
       const response = await post(mock, provider, await secondRequest(provider))
       assert.match(await response.text(), /look saw a,look saw b/)
       const { system, prompt, step, thinking, tools, messages, calls, aborted } = mock.last
-      assert.deepEqual([system, prompt, step, thinking, aborted], ['Be brief.', 'Hi', 1, ['Hm.'], false])
-      assert.deepEqual(tools, [{ name: 'look', description: 'Looks.', parameters: { type: 'object' } }])
+      assert.deepEqual(
+        [system, prompt, step, thinking, aborted],
+        ['Be brief.', 'Hi', 1, ['Hm.'], false],
+      )
+      assert.deepEqual(tools, [
+        { name: 'look', description: 'Looks.', parameters: { type: 'object' } },
+      ])
       assert.deepEqual(
         messages.map((message) => message.role),
         ['user', 'assistant', 'tool', 'tool'],
@@ -36,7 +43,10 @@ for (const provider of PROVIDERS) {
 
     test('reports a script that ran out or is misspelt', async () => {
       const mock = createMock([{ txet: 'a' }])
-      assert.deepEqual([(await post(mock, provider)).status, (await post(mock, provider)).status], [400, 400])
+      assert.deepEqual(
+        [(await post(mock, provider)).status, (await post(mock, provider)).status],
+        [400, 400],
+      )
       assert.match(mock.rejections.join(), /unknown reply field "txet".*no reply/)
     })
 
@@ -51,8 +61,13 @@ for (const provider of PROVIDERS) {
     })
 
     test('chunks the same bytes in any way', async () => {
-      const chunked = async (chunk) => chunksOf(await post(createMock({ text: ['漢', '😀'], chunk }), provider))
-      const [events, whole, bytes] = [await chunked('event'), await chunked('whole'), await chunked(1)]
+      const chunked = async (chunk) =>
+        chunksOf(await post(createMock({ text: ['漢', '😀'], chunk }), provider))
+      const [events, whole, bytes] = [
+        await chunked('event'),
+        await chunked('whole'),
+        await chunked(1),
+      ]
       assert.equal(events.length, encodeReply(provider, { text: ['漢', '😀'] }).length)
       assert.deepEqual([Buffer.concat(events)], whole)
       assert.deepEqual([Buffer.concat(bytes)], whole)
@@ -61,7 +76,9 @@ for (const provider of PROVIDERS) {
 
     test('waits at a gate', async () => {
       const middle = gate()
-      const reader = (await post(createMock({ text: ['one', middle, 'two'] }), provider)).body.getReader()
+      const reader = (
+        await post(createMock({ text: ['one', middle, 'two'] }), provider)
+      ).body.getReader()
       await readUntil(reader, /"one"/)
       const rest = readUntil(reader, TERMINAL)
       assert.equal(await Promise.race([rest, middle.reached.then(() => 'held')]), 'held')
@@ -89,7 +106,10 @@ for (const provider of PROVIDERS) {
     })
 
     test('sends raw bytes unchanged', async () => {
-      const raw = Buffer.concat([Buffer.from(': é\r\n\r\ndata: {}\n\ndata: '), Buffer.from([0xff, 0x80])])
+      const raw = Buffer.concat([
+        Buffer.from(': é\r\n\r\ndata: {}\n\ndata: '),
+        Buffer.from([0xff, 0x80]),
+      ])
       const chunks = await chunksOf(await post(createMock({ raw }), provider))
       assert.equal(chunks.length, 3)
       assert.deepEqual(Buffer.concat(chunks), raw)

@@ -36,10 +36,19 @@ export function firstRequest(provider) {
   }
 }
 
-export function post(mock, provider, body = firstRequest(provider), { headers = HEADERS, signal } = {}) {
+export function post(
+  mock,
+  provider,
+  body = firstRequest(provider),
+  { headers = HEADERS, signal } = {},
+) {
   const bytes = body instanceof Uint8Array ? body : new TextEncoder().encode(JSON.stringify(body))
   return mock.dispatch(
-    { endpoint: `https://mock.invalid${PATHS[provider]}`, headers: Object.entries(headers), body: bytes },
+    {
+      endpoint: `https://mock.invalid${PATHS[provider]}`,
+      headers: Object.entries(headers),
+      body: bytes,
+    },
     signal,
   )
 }
@@ -52,19 +61,31 @@ const CONTINUATIONS = {
   claude(body, text) {
     const { signature } = eventsOf(text).find((event) => event.delta?.signature).delta
     const calls = ['a', 'b'].map((id) => ({ type: 'tool_use', id, name: 'look', input: {} }))
-    const results = ['a', 'b'].map((id) => ({ type: 'tool_result', tool_use_id: id, content: `saw ${id}` }))
+    const results = ['a', 'b'].map((id) => ({
+      type: 'tool_result',
+      tool_use_id: id,
+      content: `saw ${id}`,
+    }))
     body.messages.push(
       { role: 'assistant', content: [{ type: 'thinking', thinking: 'Hm.', signature }, ...calls] },
       { role: 'user', content: results },
     )
   },
   codex(body, text) {
-    const results = ['a', 'b'].map((id) => ({ type: 'function_call_output', call_id: id, output: `saw ${id}` }))
+    const results = ['a', 'b'].map((id) => ({
+      type: 'function_call_output',
+      call_id: id,
+      output: `saw ${id}`,
+    }))
     body.input.push(...eventsOf(text).at(-1).response.output, ...results)
   },
   chat(body, text) {
     const signature = /"signature":"([^"]+)"/.exec(text)[1]
-    const tool_calls = ['a', 'b'].map((id) => ({ id, type: 'function', function: { name: 'look', arguments: '{}' } }))
+    const tool_calls = ['a', 'b'].map((id) => ({
+      id,
+      type: 'function',
+      function: { name: 'look', arguments: '{}' },
+    }))
     body.messages.push(
       {
         role: 'assistant',

@@ -6,7 +6,12 @@ import OpenAI from 'openai'
 import { createMock, PROVIDERS } from './index.mjs'
 import { firstRequest } from './samples.mjs'
 
-const settings = (mock) => ({ apiKey: 'key', baseURL: 'https://mock.invalid/v1', fetch: mock.fetch, maxRetries: 0 })
+const settings = (mock) => ({
+  apiKey: 'key',
+  baseURL: 'https://mock.invalid/v1',
+  fetch: mock.fetch,
+  maxRetries: 0,
+})
 
 /** Each sends `body`, appends the reply and its calls' results to it, and gives what it read. */
 const CLIENTS = {
@@ -14,7 +19,11 @@ const CLIENTS = {
     const client = new Anthropic({ ...settings(mock), baseURL: 'https://mock.invalid' })
     const { content, usage, stop_reason } = await client.messages.stream(body).finalMessage()
     const calls = content.filter((block) => block.type === 'tool_use')
-    const results = calls.map(({ id }) => ({ type: 'tool_result', tool_use_id: id, content: 'seen' }))
+    const results = calls.map(({ id }) => ({
+      type: 'tool_result',
+      tool_use_id: id,
+      content: 'seen',
+    }))
     body.messages.push({ role: 'assistant', content }, { role: 'user', content: results })
     return {
       text: content.find((block) => block.type === 'text')?.text,
@@ -27,7 +36,11 @@ const CLIENTS = {
     const response = await new OpenAI(settings(mock)).responses.stream(body).finalResponse()
     if (response.error) throw new Error(response.error.message)
     const calls = response.output.filter((item) => item.status === 'completed' && item.call_id)
-    const results = calls.map(({ type, call_id }) => ({ type: `${type}_output`, call_id, output: 'seen' }))
+    const results = calls.map(({ type, call_id }) => ({
+      type: `${type}_output`,
+      call_id,
+      output: 'seen',
+    }))
     body.input.push(...response.output, ...results)
     return {
       text: response.output_text,
@@ -37,11 +50,16 @@ const CLIENTS = {
     }
   },
   async chat(mock, body) {
-    const { choices, usage } = await new OpenAI(settings(mock)).chat.completions.stream(body).finalChatCompletion()
+    const { choices, usage } = await new OpenAI(settings(mock)).chat.completions
+      .stream(body)
+      .finalChatCompletion()
     const [{ message, finish_reason }] = choices
     const cut = finish_reason === 'length'
     const calls = cut ? [] : (message.tool_calls ?? [])
-    body.messages.push(message, ...calls.map(({ id }) => ({ role: 'tool', tool_call_id: id, content: 'seen' })))
+    body.messages.push(
+      message,
+      ...calls.map(({ id }) => ({ role: 'tool', tool_call_id: id, content: 'seen' })),
+    )
     return {
       text: message.content,
       inputs: calls.map((call) => JSON.parse(call.function.arguments)),
@@ -67,7 +85,12 @@ for (const provider of PROVIDERS) {
       const mock = createMock([step, step, 'Done.'], { key: 'key' })
       const body = firstRequest(provider)
       const inputs = [{ at: '漢😀' }, provider === 'codex' ? 'text(1)' : { code: 'text(1)' }]
-      assert.deepEqual(await send(mock, body), { text: 'Looking 😀', inputs, tokens: [100, 7], cut: false })
+      assert.deepEqual(await send(mock, body), {
+        text: 'Looking 😀',
+        inputs,
+        tokens: [100, 7],
+        cut: false,
+      })
       await send(mock, body)
       assert.equal((await send(mock, body)).text, 'Done.')
       assert.equal(mock.last.results.length, 4)
@@ -87,10 +110,13 @@ for (const provider of PROVIDERS) {
     })
 
     test('an HTTP error with headers', async () => {
-      await assert.rejects(send(createMock({ http: 'rate_limit', headers: { 'retry-after': '30' } })), (error) => {
-        assert.deepEqual([error.status, error.headers.get('retry-after')], [429, '30'])
-        return /Rate limit/.test(error.message)
-      })
+      await assert.rejects(
+        send(createMock({ http: 'rate_limit', headers: { 'retry-after': '30' } })),
+        (error) => {
+          assert.deepEqual([error.status, error.headers.get('retry-after')], [429, '30'])
+          return /Rate limit/.test(error.message)
+        },
+      )
     })
   })
 }

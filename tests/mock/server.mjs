@@ -17,7 +17,9 @@ async function makeCertificate() {
   const directory = await mkdtemp(join(tmpdir(), 'cairn-mock-'))
   const [keyFile, caFile] = [join(directory, 'key.pem'), join(directory, 'cert.pem')]
   await promisify(execFile)('openssl', [
-    ...'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=localhost'.split(' '),
+    ...'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=localhost'.split(
+      ' ',
+    ),
     ...['-addext', `subjectAltName=DNS:localhost,IP:${HOST}`, '-keyout', keyFile, '-out', caFile],
   ])
   return { directory, caFile, key: await readFile(keyFile), cert: await readFile(caFile) }
@@ -29,10 +31,14 @@ async function relay(mock, origin, incoming, outgoing) {
   try {
     const { url, method, headers } = incoming
     const body = await buffer(incoming)
-    const response = await mock.dispatch({ endpoint: origin + url, method, headers, body }, left.signal)
+    const response = await mock.dispatch(
+      { endpoint: origin + url, method, headers, body },
+      left.signal,
+    )
     outgoing.writeHead(response.status, Object.fromEntries(response.headers)).flushHeaders()
     // Each write is flushed before the next, so that chunks stay apart and a reset loses none of them.
-    for await (const chunk of response.body) await new Promise((resolve) => outgoing.write(chunk, resolve))
+    for await (const chunk of response.body)
+      await new Promise((resolve) => outgoing.write(chunk, resolve))
     outgoing.end()
   } catch {
     // The script reset the connection, or the client left.
@@ -47,15 +53,19 @@ function refuseUpgrade(connection, status, text) {
 
 async function upgrade(mock, webSockets, incoming, connection, head) {
   connection.on('error', () => connection.destroy())
-  if (!webSockets) return refuseUpgrade(connection, 426, '{"error":{"message":"WebSockets are not served."}}')
-  if (!incoming.url.endsWith('/responses')) return refuseUpgrade(connection, 404, '{"error":{"message":"Not found."}}')
+  if (!webSockets)
+    return refuseUpgrade(connection, 426, '{"error":{"message":"WebSockets are not served."}}')
+  if (!incoming.url.endsWith('/responses'))
+    return refuseUpgrade(connection, 404, '{"error":{"message":"Not found."}}')
   const { status, socket, text } = await mock.socket.open({ headers: incoming.headers })
   if (!socket) return refuseUpgrade(connection, status, await text())
 
   webSockets.handleUpgrade(incoming, connection, head, (client) => {
     socket.addEventListener('message', (event) => client.send(event.data))
     // Ending the TCP stream, unlike destroying it, still delivers the frames sent before a drop.
-    socket.addEventListener('close', ({ code }) => (code === ABNORMAL_CLOSURE ? connection.end() : client.close(code)))
+    socket.addEventListener('close', ({ code }) =>
+      code === ABNORMAL_CLOSURE ? connection.end() : client.close(code),
+    )
     client.on('message', (data, binary) => {
       if (socket.readyState === client.OPEN) socket.send(binary ? data : data.toString())
     })
@@ -67,8 +77,12 @@ async function upgrade(mock, webSockets, incoming, connection, head) {
 
 export async function serve(mock, { tls = false, webSocket = false, port = 0 } = {}) {
   const certificate = tls ? await makeCertificate() : undefined
-  const webSockets = webSocket ? new (await import('ws')).WebSocketServer({ noServer: true }) : undefined
-  const server = tls ? https.createServer({ key: certificate.key, cert: certificate.cert }) : http.createServer()
+  const webSockets = webSocket
+    ? new (await import('ws')).WebSocketServer({ noServer: true })
+    : undefined
+  const server = tls
+    ? https.createServer({ key: certificate.key, cert: certificate.cert })
+    : http.createServer()
   const connections = new Set()
   server.on('connection', (connection) => {
     connections.add(connection)
@@ -86,7 +100,12 @@ export async function serve(mock, { tls = false, webSocket = false, port = 0 } =
     port: server.address().port,
     ca: certificate?.cert,
     caFile: certificate?.caFile,
-    env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key, OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: key },
+    env: {
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: key,
+      OPENAI_BASE_URL: `${url}/v1`,
+      OPENAI_API_KEY: key,
+    },
     config: (provider) => endpointConfig(provider, url),
     async close() {
       const closed = new Promise((resolve) => server.close(resolve))

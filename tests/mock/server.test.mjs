@@ -21,7 +21,14 @@ const connect = (server) => new WebSocket(`ws://127.0.0.1:${server.port}/v1/resp
 /** Sends one request and gives the event that ends it, or undefined if the socket closes first. */
 async function create(socket, fields) {
   if (socket.readyState === WebSocket.CONNECTING) await once(socket, 'open')
-  socket.send(JSON.stringify({ type: 'response.create', ...firstRequest('codex'), stream: undefined, ...fields }))
+  socket.send(
+    JSON.stringify({
+      type: 'response.create',
+      ...firstRequest('codex'),
+      stream: undefined,
+      ...fields,
+    }),
+  )
   for await (const [data] of on(socket, 'message', { close: ['close'] })) {
     const event = JSON.parse(data)
     if (['response.completed', 'error'].includes(event.type)) return event
@@ -43,7 +50,11 @@ test('HTTP carries a reply, a reset and an abort', async (t) => {
 
 test('HTTPS verifies against the local certificate only', async (t) => {
   const server = await start(t, createMock('Hello'), { tls: true })
-  const send = (ca) => once(https.request(server.config('claude').endpoint, { ...POST, ca }).end(POST.body), 'response')
+  const send = (ca) =>
+    once(
+      https.request(server.config('claude').endpoint, { ...POST, ca }).end(POST.body),
+      'response',
+    )
   const [response] = await send(server.ca)
   assert.match(await text(response), /Hello/)
   await assert.rejects(send(undefined), /self-signed/)
@@ -62,12 +73,19 @@ test('a socket continues its own last response and no other', async (t) => {
 
   assert.equal((await create(connect(server), next)).error.code, 'previous_response_not_found')
   assert.equal((await create(socket, next)).type, 'response.completed')
-  assert.deepEqual([mock.last.texts, mock.last.frame.input.length, mock.last.connection], [['Hi', 'seen'], 1, 0])
+  assert.deepEqual(
+    [mock.last.texts, mock.last.frame.input.length, mock.last.connection],
+    [['Hi', 'seen'], 1, 0],
+  )
   assert.equal((await create(socket, next)).error.code, 'previous_response_not_found')
 })
 
 test('a socket carries errors, and can be cut, dropped and refused', async (t) => {
-  const mock = createMock([{ http: 'rate_limit' }, { text: 'Half', cut: 'text' }, { stall: 'start' }])
+  const mock = createMock([
+    { http: 'rate_limit' },
+    { text: 'Half', cut: 'text' },
+    { stall: 'start' },
+  ])
   const server = await start(t, mock, { webSocket: true })
   const socket = connect(server)
   assert.equal((await create(socket)).status, 429)

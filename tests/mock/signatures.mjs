@@ -33,7 +33,8 @@ export function contentBlocks(content) {
 }
 
 function withoutCacheMarks({ cache_control: _mark, ...block }) {
-  if (block.type === 'tool_result') block.content = contentBlocks(block.content).map(withoutCacheMarks)
+  if (block.type === 'tool_result')
+    block.content = contentBlocks(block.content).map(withoutCacheMarks)
   return Object.entries(block).sort(([a], [b]) => (a < b ? -1 : 1))
 }
 

@@ -33,7 +33,9 @@ class MockSocket extends EventTarget {
     this.readyState = CLOSED
     this.#closing.abort()
     const wasClean = code !== ABNORMAL_CLOSURE
-    queueMicrotask(() => this.dispatchEvent(Object.assign(new Event('close'), { code, reason, wasClean })))
+    queueMicrotask(() =>
+      this.dispatchEvent(Object.assign(new Event('close'), { code, reason, wasClean })),
+    )
   }
 
   drop() {
@@ -82,16 +84,28 @@ class MockSocket extends EventTarget {
     const binary = typeof frame !== 'string'
     const bytes = binary ? new Uint8Array(frame) : new TextEncoder().encode(frame)
     const connection = this.#mock.sockets.indexOf(this)
-    const request = { provider: 'codex', transport: 'socket', connection, headers: this.headers, bytes }
+    const request = {
+      provider: 'codex',
+      transport: 'socket',
+      connection,
+      headers: this.headers,
+      bytes,
+    }
     const exchange = startExchange(request, this.#closing.signal)
     const overlapping = this.#busy
     try {
-      const answer = await this.#mock.answer(request, () => this.#parse(request, binary), exchange.signal)
+      const answer = await this.#mock.answer(
+        request,
+        () => this.#parse(request, binary),
+        exchange.signal,
+      )
       if (!answer.failure) return await this.#stream(request, answer, exchange)
       const { status, body } = answer.failure
       this.#busy = overlapping
       exchange.finish()
-      this.#emit(JSON.stringify({ type: 'error', status, error: body.error, headers: answer.reply.headers }))
+      this.#emit(
+        JSON.stringify({ type: 'error', status, error: body.error, headers: answer.reply.headers }),
+      )
     } catch (error) {
       if (!(error instanceof ConnectionReset) && !exchange.signal.aborted) throw error
       exchange.finish()
@@ -105,7 +119,11 @@ export function openSocket(mock, handshake = {}) {
   const headers = Object.fromEntries(new Headers(handshake.headers))
   const refuse = (failure) => {
     const { status, body } = providerError('codex', failure)
-    return { status, headers: [['content-type', 'application/json']], text: async () => JSON.stringify(body) }
+    return {
+      status,
+      headers: [['content-type', 'application/json']],
+      text: async () => JSON.stringify(body),
+    }
   }
   try {
     checkKey({ provider: 'codex', headers }, mock.options.key)
@@ -113,7 +131,8 @@ export function openSocket(mock, handshake = {}) {
     if (error instanceof Rejection) return refuse(error.failure)
     throw error
   }
-  if (mock.options.refuseUpgrade) return refuse({ status: mock.options.refuseUpgrade, message: 'Upgrade refused.' })
+  if (mock.options.refuseUpgrade)
+    return refuse({ status: mock.options.refuseUpgrade, message: 'Upgrade refused.' })
 
   const socket = new MockSocket(mock, headers)
   mock.sockets.push(socket)

@@ -2,7 +2,13 @@
 import { isMistral } from '../requests/chat.mjs'
 import { digest, sign } from '../signatures.mjs'
 
-const FINISH_REASONS = { end: 'stop', calls: 'tool_calls', refusal: 'stop', pause: 'stop', context: 'length' }
+const FINISH_REASONS = {
+  end: 'stop',
+  calls: 'tool_calls',
+  refusal: 'stop',
+  pause: 'stop',
+  context: 'length',
+}
 
 export const ping = { bytes: new TextEncoder().encode(': keep-alive\n\n') }
 export const errorEvent = (body) => ({ data: JSON.stringify(body) })
@@ -14,8 +20,12 @@ function writeThinking(events, block, delta, { field, index }) {
     return
   }
   const signature = sign('chat', block.text)
-  const details = (fields) => ({ reasoning_details: [{ type: 'reasoning.text', index, ...fields }] })
-  events.stream(block.deltas, 'thinking', (text) => delta({ reasoning: text, ...details({ text }) }))
+  const details = (fields) => ({
+    reasoning_details: [{ type: 'reasoning.text', index, ...fields }],
+  })
+  events.stream(block.deltas, 'thinking', (text) =>
+    delta({ reasoning: text, ...details({ text }) }),
+  )
   events.mark('signature')
   if (block.redacted) delta(details({ type: 'reasoning.encrypted', data: signature }))
   else if (!block.unsigned) delta(details({ signature }))
@@ -37,10 +47,21 @@ function usageOf(usage) {
   }
 }
 
-export function write(events, { blocks, stop, usage }, { model, seed, body, chatReasoning = 'reasoning_content' }) {
+export function write(
+  events,
+  { blocks, stop, usage },
+  { model, seed, body, chatReasoning = 'reasoning_content' },
+) {
   const chunk = (fields) =>
-    events.add({ id: `chatcmpl-${seed}`, object: 'chat.completion.chunk', created: 1, model, ...fields })
-  const delta = (fields, finish_reason = null) => chunk({ choices: [{ index: 0, delta: fields, finish_reason }] })
+    events.add({
+      id: `chatcmpl-${seed}`,
+      object: 'chat.completion.chunk',
+      created: 1,
+      model,
+      ...fields,
+    })
+  const delta = (fields, finish_reason = null) =>
+    chunk({ choices: [{ index: 0, delta: fields, finish_reason }] })
   const reasoned = blocks.some((block) => block.kind === 'thinking' && block.text)
   const callId = (index) =>
     isMistral(model) ? digest(seed + index).slice(-9) : `call_${reasoned ? 'r' : ''}${seed}${index}`
@@ -49,11 +70,15 @@ export function write(events, { blocks, stop, usage }, { model, seed, body, chat
   events.mark('start')
   let calls = 0
   for (const [index, block] of blocks.entries()) {
-    if (block.kind === 'thinking') writeThinking(events, block, delta, { field: chatReasoning, index })
-    if (block.kind === 'call') writeCall(events, block, delta, { id: callId(index), index: calls++ })
+    if (block.kind === 'thinking')
+      writeThinking(events, block, delta, { field: chatReasoning, index })
+    if (block.kind === 'call')
+      writeCall(events, block, delta, { id: callId(index), index: calls++ })
     if (block.kind === 'native') delta(block.native)
     if (block.kind === 'text') {
-      events.stream(block.deltas, 'text', (text) => delta(stop === 'refusal' ? { refusal: text } : { content: text }))
+      events.stream(block.deltas, 'text', (text) =>
+        delta(stop === 'refusal' ? { refusal: text } : { content: text }),
+      )
     }
   }
 

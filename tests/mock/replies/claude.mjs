@@ -10,7 +10,10 @@ const STOP_REASONS = {
 }
 
 export const ping = { name: 'ping', data: '{"type":"ping"}' }
-export const errorEvent = ({ error }) => ({ name: 'error', data: JSON.stringify({ type: 'error', error }) })
+export const errorEvent = ({ error }) => ({
+  name: 'error',
+  data: JSON.stringify({ type: 'error', error }),
+})
 
 /** Writes one block but for its stop event. Gives it as a client must send it back, if it may. */
 function writeBlock(events, block, index, { prefix, seed }) {
@@ -25,7 +28,9 @@ function writeBlock(events, block, index, { prefix, seed }) {
       const signature = sign('claude', block.text, prefix)
       if (block.redacted) return start({ type: 'redacted_thinking', data: signature })
       start({ type: 'thinking', thinking: '', signature: '' })
-      events.stream(block.deltas, 'thinking', (thinking) => delta({ type: 'thinking_delta', thinking }))
+      events.stream(block.deltas, 'thinking', (thinking) =>
+        delta({ type: 'thinking_delta', thinking }),
+      )
       events.mark('signature')
       if (block.unsigned) return undefined
       delta({ type: 'signature_delta', signature })
@@ -36,8 +41,15 @@ function writeBlock(events, block, index, { prefix, seed }) {
       events.stream(block.deltas, 'text', (text) => delta({ type: 'text_delta', text }))
       return block.text.trim() ? { type: 'text', text: block.text } : undefined
     case 'call': {
-      const call = start({ type: 'tool_use', id: block.id ?? `toolu_${seed}${index}`, name: block.name, input: {} })
-      events.stream(block.deltas, 'call', (partial_json) => delta({ type: 'input_json_delta', partial_json }))
+      const call = start({
+        type: 'tool_use',
+        id: block.id ?? `toolu_${seed}${index}`,
+        name: block.name,
+        input: {},
+      })
+      events.stream(block.deltas, 'call', (partial_json) =>
+        delta({ type: 'input_json_delta', partial_json }),
+      )
       return { ...call, input: block.input }
     }
     default:
@@ -54,7 +66,12 @@ export function write(events, { blocks, stop, usage }, { model, seed, prefix = '
   const message = { id: `msg_${seed}`, type: 'message', role: 'assistant', model, content: [] }
   events.add({
     type: 'message_start',
-    message: { ...message, stop_reason: null, stop_sequence: null, usage: { ...input, output_tokens: 1 } },
+    message: {
+      ...message,
+      stop_reason: null,
+      stop_sequence: null,
+      usage: { ...input, output_tokens: 1 },
+    },
   })
   events.mark('start')
 
@@ -66,11 +83,17 @@ export function write(events, { blocks, stop, usage }, { model, seed, prefix = '
   }
 
   events.mark('end')
-  const details = stop === 'refusal' && { stop_details: { type: 'refusal', category: null, explanation: 'Refused.' } }
+  const details = stop === 'refusal' && {
+    stop_details: { type: 'refusal', category: null, explanation: 'Refused.' },
+  }
   events.add({
     type: 'message_delta',
     delta: { stop_reason: STOP_REASONS[stop] ?? stop, stop_sequence: null, ...details },
-    usage: { ...input, output_tokens: usage.output, output_tokens_details: { thinking_tokens: usage.reasoning } },
+    usage: {
+      ...input,
+      output_tokens: usage.output,
+      output_tokens_details: { thinking_tokens: usage.reasoning },
+    },
   })
   events.add({ type: 'message_stop' })
 }

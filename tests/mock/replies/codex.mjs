@@ -26,7 +26,9 @@ function writeReasoning(block, { events, add, emit, id }) {
   if (block.text) {
     const at = { summary_index: 0 }
     emit('reasoning_summary_part.added', { ...at, part: { ...part, text: '' } })
-    events.stream(block.deltas, 'thinking', (delta) => emit('reasoning_summary_text.delta', { ...at, delta }))
+    events.stream(block.deltas, 'thinking', (delta) =>
+      emit('reasoning_summary_text.delta', { ...at, delta }),
+    )
     emit('reasoning_summary_text.done', { ...at, text: block.text })
     emit('reasoning_summary_part.done', { ...at, part })
   }
@@ -36,7 +38,14 @@ function writeReasoning(block, { events, add, emit, id }) {
 }
 
 function writeMessage(block, { events, add, emit, id, refused }) {
-  const item = add({ id, type: 'message', status: 'in_progress', role: 'assistant', content: [], phase: block.phase })
+  const item = add({
+    id,
+    type: 'message',
+    status: 'in_progress',
+    role: 'assistant',
+    content: [],
+    phase: block.phase,
+  })
   const [type, field] = refused ? ['refusal', 'refusal'] : ['output_text', 'text']
   const part = (text) => ({ type, [field]: text, ...(!refused && { annotations: [] }) })
   const at = { content_index: 0 }
@@ -48,8 +57,17 @@ function writeMessage(block, { events, add, emit, id, refused }) {
 }
 
 function writeCall(block, { events, add, emit, id, callId }) {
-  const [type, field] = block.custom ? ['custom_tool_call', 'input'] : ['function_call', 'arguments']
-  const item = add({ id, type, status: 'in_progress', call_id: block.id ?? callId, name: block.name, [field]: '' })
+  const [type, field] = block.custom
+    ? ['custom_tool_call', 'input']
+    : ['function_call', 'arguments']
+  const item = add({
+    id,
+    type,
+    status: 'in_progress',
+    call_id: block.id ?? callId,
+    name: block.name,
+    [field]: '',
+  })
   events.stream(block.deltas, 'call', (delta) => emit(`${type}_${field}.delta`, { delta }))
   if (!block.truncated) emit(`${type}_${field}.done`, { [field]: block.text })
   return { ...item, status: block.truncated ? 'incomplete' : 'completed', [field]: block.text }
@@ -74,7 +92,8 @@ function usageOf(usage) {
 
 export function write(events, { blocks, stop, usage }, { model, seed }) {
   let sequence = 0
-  const send = (type, fields) => events.add({ type: `response.${type}`, sequence_number: sequence++, ...fields })
+  const send = (type, fields) =>
+    events.add({ type: `response.${type}`, sequence_number: sequence++, ...fields })
   const response = {
     id: `resp_${seed}`,
     object: 'response',
@@ -90,7 +109,8 @@ export function write(events, { blocks, stop, usage }, { model, seed }) {
   for (const [output_index, block] of blocks.entries()) {
     const [idPrefix, writer] = WRITERS[block.kind]
     const previous = output.at(-1)
-    const link = previous?.encrypted_content && block.kind !== 'thinking' ? `_after_${previous.id}` : ''
+    const link =
+      previous?.encrypted_content && block.kind !== 'thinking' ? `_after_${previous.id}` : ''
     const id = `${idPrefix}_${seed}${output_index}${link}`
     const item = writer(block, {
       events,
@@ -109,7 +129,10 @@ export function write(events, { blocks, stop, usage }, { model, seed }) {
 
   events.mark('end')
   const status = COMPLETE.includes(stop) ? 'completed' : 'incomplete'
-  const incomplete_details = status === 'completed' ? null : { reason: INCOMPLETE_REASONS[stop] ?? stop }
+  const incomplete_details =
+    status === 'completed' ? null : { reason: INCOMPLETE_REASONS[stop] ?? stop }
   const paused = stop === 'pause' && { end_turn: false }
-  send(status, { response: { ...response, status, incomplete_details, output, usage: usageOf(usage), ...paused } })
+  send(status, {
+    response: { ...response, status, incomplete_details, output, usage: usageOf(usage), ...paused },
+  })
 }

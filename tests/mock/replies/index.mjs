@@ -6,7 +6,8 @@ import * as codex from './codex.mjs'
 import { EventList, sseText } from './events.mjs'
 
 const WRITERS = { claude, codex, chat }
-const FIELDS = `thinking text calls blocks stop usage raw http headers error cut cutBytes reset stall hold ping delay
+const FIELDS =
+  `thinking text calls blocks stop usage raw http headers error cut cutBytes reset stall hold ping delay
   pace chunk`.split(/\s+/)
 
 const listOf = (value) => (Array.isArray(value) ? value : [value])
@@ -35,7 +36,8 @@ function blocksOf(reply, provider) {
   ]
   return blocks.map((block, index) => {
     if (block.native) return { ...block, kind: 'native', text: '' }
-    if (block.call) return callBlock(block.call, provider, reply.stop === 'length' && index === blocks.length - 1)
+    if (block.call)
+      return callBlock(block.call, provider, reply.stop === 'length' && index === blocks.length - 1)
     const kind = 'text' in block ? 'text' : 'thinking'
     const deltas = block.redacted ? [] : listOf(block[kind])
     return { ...block, kind, deltas, text: joined(deltas) }
@@ -60,17 +62,21 @@ function recordedEvents(raw) {
   const events = new EventList()
   let start = 0
   // One character for each byte, so that offsets into the text are offsets into the bytes.
-  for (const boundary of new TextDecoder('latin1').decode(bytes).matchAll(/\r\n\r\n|\n\n|\r\r|$/g)) {
+  for (const boundary of new TextDecoder('latin1')
+    .decode(bytes)
+    .matchAll(/\r\n\r\n|\n\n|\r\r|$/g)) {
     const event = bytes.subarray(start, boundary.index + boundary[0].length)
     const lines = [...new TextDecoder().decode(event).matchAll(/(?:^|[\r\n])data: ?([^\r\n]*)/g)]
-    if (event.length > 0) events.steps.push({ bytes: event, data: lines.map((line) => line[1]).join('\n') })
+    if (event.length > 0)
+      events.steps.push({ bytes: event, data: lines.map((line) => line[1]).join('\n') })
     start += event.length
   }
   return events
 }
 
 function positionOf(point, { steps, points }) {
-  if (typeof point === 'number') return point < 0 ? Math.max(steps.length + point, 0) : Math.min(point, steps.length)
+  if (typeof point === 'number')
+    return point < 0 ? Math.max(steps.length + point, 0) : Math.min(point, steps.length)
   if (!(point in points)) throw new Error(`this reply has no point "${point}"`)
   return points[point]
 }
@@ -86,7 +92,8 @@ function endingOf(reply, { provider, seed }) {
 
 export function normalizeReply(reply) {
   if (typeof reply === 'string') return { text: reply }
-  if (typeof reply !== 'object' || reply === null) throw new Error('the script has no reply for this request')
+  if (typeof reply !== 'object' || reply === null)
+    throw new Error('the script has no reply for this request')
   const unknown = Object.keys(reply).find((field) => !FIELDS.includes(field))
   if (unknown) throw new Error(`unknown reply field "${unknown}"`)
   return reply
@@ -94,7 +101,8 @@ export function normalizeReply(reply) {
 
 /** Gives the steps to take before the response's head and in its body, and the provider's ping. */
 export function planReply(reply, context) {
-  const events = reply.raw === undefined ? scriptedEvents(reply, context) : recordedEvents(reply.raw)
+  const events =
+    reply.raw === undefined ? scriptedEvents(reply, context) : recordedEvents(reply.raw)
   const plan = { head: [], body: [...events.steps], ping: WRITERS[context.provider].ping }
 
   const [point, ending] = endingOf(reply, context) ?? []
@@ -112,6 +120,11 @@ export const bytesOf = (event) => event.bytes ?? encoder.encode(sseText(event))
 
 /** A reply's SSE events as bytes, for a caller that serves them itself. `seed` makes its ids distinct. */
 export function encodeReply(provider, reply, context = {}) {
-  const { body } = planReply(normalizeReply(reply), { provider, model: 'mock', seed: '0', ...context })
+  const { body } = planReply(normalizeReply(reply), {
+    provider,
+    model: 'mock',
+    seed: '0',
+    ...context,
+  })
   return body.filter((step) => 'data' in step).map(bytesOf)
 }

@@ -1,23 +1,40 @@
 // Chat Completions: the rules of OpenAI and of compatible servers taken together, and the provider-neutral view.
 import { demand } from '../errors.mjs'
 import { contentBlocks, verify } from '../signatures.mjs'
-import { checkImageUrl, checkToolNames, imageOfUrl, isObject, matches, message, parseOrUndefined } from './common.mjs'
+import {
+  checkImageUrl,
+  checkToolNames,
+  imageOfUrl,
+  isObject,
+  matches,
+  message,
+  parseOrUndefined,
+} from './common.mjs'
 
 export const isMistral = (model) => /^(mi[sx]|magis|minis|code|dev)s?tral/.test(model)
 
 function checkSettings(body) {
   demand(body.messages.length > 0, "Invalid 'messages': empty array.")
   demand(body.tools?.length !== 0, "Invalid 'tools': empty array.")
-  demand(body.tools || !body.tool_choice, "'tool_choice' is only allowed when 'tools' are specified.")
+  demand(
+    body.tools || !body.tool_choice,
+    "'tool_choice' is only allowed when 'tools' are specified.",
+  )
   demand(
     !(body.model.startsWith('gpt-') && 'max_tokens' in body),
     "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
   )
   const tools = body.tools ?? []
   for (const [index, tool] of tools.entries()) {
-    demand(tool.type === 'function' && tool.function, `Missing required parameter: 'tools[${index}].function'.`)
+    demand(
+      tool.type === 'function' && tool.function,
+      `Missing required parameter: 'tools[${index}].function'.`,
+    )
     const { parameters } = tool.function
-    demand(!parameters || parameters.type === 'object', `Invalid schema for 'tools[${index}]': type must be 'object'.`)
+    demand(
+      !parameters || parameters.type === 'object',
+      `Invalid schema for 'tools[${index}]': type must be 'object'.`,
+    )
   }
   checkToolNames(
     tools.map((tool) => tool.function.name),
@@ -26,28 +43,47 @@ function checkSettings(body) {
 }
 
 function checkContent({ role, content, tool_calls, refusal }, path) {
-  demand(['system', 'user', 'assistant', 'tool'].includes(role), `Invalid value for '${path}.role': '${role}'.`)
+  demand(
+    ['system', 'user', 'assistant', 'tool'].includes(role),
+    `Invalid value for '${path}.role': '${role}'.`,
+  )
   if (role === 'assistant') {
     demand(tool_calls?.length !== 0, `Invalid '${path}.tool_calls': empty array.`)
-    demand(content?.length > 0 || tool_calls || refusal, `${path}: an assistant message needs content or tool_calls.`)
+    demand(
+      content?.length > 0 || tool_calls || refusal,
+      `${path}: an assistant message needs content or tool_calls.`,
+    )
   } else {
-    demand(typeof content === 'string' || content?.length > 0, `Invalid '${path}.content': expected a string or parts.`)
+    demand(
+      typeof content === 'string' || content?.length > 0,
+      `Invalid '${path}.content': expected a string or parts.`,
+    )
   }
   for (const part of contentBlocks(content)) {
     if (part.type === 'image_url') {
       demand(role === 'user', `${path}: Image URLs are only allowed for messages with role 'user'.`)
       checkImageUrl(part.image_url.url, path)
     } else {
-      demand(['text', 'refusal', 'file'].includes(part.type), `Invalid value: '${part.type}' in '${path}.content'.`)
+      demand(
+        ['text', 'refusal', 'file'].includes(part.type),
+        `Invalid value: '${part.type}' in '${path}.content'.`,
+      )
     }
   }
 }
 
 function checkCall({ id, type, function: call }, path, model, options) {
-  const pattern = options.foreignSignatures ? /./ : isMistral(model) ? /^[a-zA-Z0-9]{9}$/ : /^.{1,40}$/
+  const pattern = options.foreignSignatures
+    ? /./
+    : isMistral(model)
+      ? /^[a-zA-Z0-9]{9}$/
+      : /^.{1,40}$/
   demand(matches(pattern, id), `Invalid '${path}.id': must match ${pattern.source}.`)
   demand(type === 'function', `Invalid value for '${path}.type'.`)
-  demand(matches(/^[a-zA-Z0-9_-]+$/, call.name), `Invalid '${path}.function.name': string does not match pattern.`)
+  demand(
+    matches(/^[a-zA-Z0-9_-]+$/, call.name),
+    `Invalid '${path}.function.name': string does not match pattern.`,
+  )
   // Ollama, llama.cpp and vLLM parse past arguments to fill their chat template.
   demand(
     typeof call.arguments === 'string' && isObject(parseOrUndefined(call.arguments || '{}')),
@@ -63,8 +99,14 @@ function checkReasoning(entry, path, model, options) {
     demand(verdict === 'valid', `${path}.reasoning_details: Invalid \`signature\``)
   }
   // The mock starts the ids of calls that followed reasoning with "call_r", to know them again without state.
-  if (model.startsWith('deepseek') && entry.tool_calls?.some((call) => call.id.startsWith('call_r'))) {
-    demand(typeof entry.reasoning_content === 'string', `Missing \`reasoning_content\` field in ${path}.`)
+  if (
+    model.startsWith('deepseek') &&
+    entry.tool_calls?.some((call) => call.id.startsWith('call_r'))
+  ) {
+    demand(
+      typeof entry.reasoning_content === 'string',
+      `Missing \`reasoning_content\` field in ${path}.`,
+    )
   }
 }
 
@@ -105,7 +147,8 @@ export function check({ body }, options) {
 }
 
 function thinkingOf(entry) {
-  if (entry.reasoning_details) return entry.reasoning_details.map((detail) => detail.text ?? detail.summary ?? '')
+  if (entry.reasoning_details)
+    return entry.reasoning_details.map((detail) => detail.text ?? detail.summary ?? '')
   const text = entry.reasoning_content ?? entry.reasoning
   return typeof text === 'string' ? [text] : []
 }
@@ -115,7 +158,9 @@ function viewMessage(entry) {
   return message(entry.role, {
     ...(entry.role === 'tool' && { id: entry.tool_call_id }),
     texts: parts.filter((part) => part.type === 'text').map((part) => part.text),
-    images: parts.filter((part) => part.type === 'image_url').map((part) => imageOfUrl(part.image_url.url)),
+    images: parts
+      .filter((part) => part.type === 'image_url')
+      .map((part) => imageOfUrl(part.image_url.url)),
     thinking: thinkingOf(entry),
     calls: (entry.tool_calls ?? []).map(({ id, function: call }) => ({
       id,

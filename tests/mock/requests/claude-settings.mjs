@@ -3,13 +3,20 @@ import { demand } from '../errors.mjs'
 import { contentBlocks } from '../signatures.mjs'
 import { checkFields, checkToolNames, matches } from './common.mjs'
 
-const FIELDS = `model max_tokens messages stream system tools tool_choice thinking output_config cache_control
+const FIELDS =
+  `model max_tokens messages stream system tools tool_choice thinking output_config cache_control
   stop_sequences container metadata service_tier context_management compaction resumption mcp_servers
   temperature top_p top_k`.split(/\s+/)
 const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max']
 const UP_TO_HIGH = [undefined, 'low', 'medium', 'high']
 
-const NEWEST = { thinking: ['adaptive'], efforts: EFFORTS, output: 128_000, binds: true, systemRole: true }
+const NEWEST = {
+  thinking: ['adaptive'],
+  efforts: EFFORTS,
+  output: 128_000,
+  binds: true,
+  systemRole: true,
+}
 const UNBOUND = { ...NEWEST, binds: false }
 const OPTIONAL = { ...UNBOUND, thinking: ['adaptive', 'disabled'] }
 const V4_6 = {
@@ -19,7 +26,11 @@ const V4_6 = {
   sampling: true,
 }
 const MODELS = {
-  'sonnet-5-5': { ...NEWEST, thinking: ['adaptive', 'between_tools'], onlyUpToHigh: 'between_tools' },
+  'sonnet-5-5': {
+    ...NEWEST,
+    thinking: ['adaptive', 'between_tools'],
+    onlyUpToHigh: 'between_tools',
+  },
   'haiku-5-5': { ...OPTIONAL, onlyUpToHigh: 'disabled' },
   'opus-5': { ...OPTIONAL, onlyUpToHigh: 'disabled' },
   'fable-5': UNBOUND,
@@ -28,7 +39,13 @@ const MODELS = {
   'opus-4-7': { ...OPTIONAL, systemRole: false },
   'opus-4-6': V4_6,
   'sonnet-4-6': V4_6,
-  'haiku-4-5': { thinking: ['enabled', 'disabled'], efforts: [], output: 64_000, sampling: true, prefill: true },
+  'haiku-4-5': {
+    thinking: ['enabled', 'disabled'],
+    efforts: [],
+    output: 64_000,
+    sampling: true,
+    prefill: true,
+  },
 }
 
 /** Takes dated and gateway ids too. A model that is not listed gets the newest and strictest rules. */
@@ -39,20 +56,35 @@ export function modelTraits(model) {
 
 function checkThinking({ thinking, output_config, max_tokens }, traits) {
   const effort = output_config?.effort
-  demand(effort === undefined || traits.efforts.includes(effort), `This model does not support effort '${effort}'.`)
+  demand(
+    effort === undefined || traits.efforts.includes(effort),
+    `This model does not support effort '${effort}'.`,
+  )
   if (thinking === undefined) return
 
-  demand(traits.thinking.includes(thinking.type), `thinking.type: '${thinking.type}' is not supported for this model.`)
+  demand(
+    traits.thinking.includes(thinking.type),
+    `thinking.type: '${thinking.type}' is not supported for this model.`,
+  )
   if (thinking.type === traits.onlyUpToHigh) {
-    demand(UP_TO_HIGH.includes(effort), `thinking.type: '${thinking.type}' is not supported at effort '${effort}'.`)
+    demand(
+      UP_TO_HIGH.includes(effort),
+      `thinking.type: '${thinking.type}' is not supported at effort '${effort}'.`,
+    )
   }
   if (thinking.type === 'enabled') {
     demand(thinking.budget_tokens >= 1024, 'thinking.budget_tokens: Input should be at least 1024')
-    demand(thinking.budget_tokens < max_tokens, '`max_tokens` must be greater than `thinking.budget_tokens`')
+    demand(
+      thinking.budget_tokens < max_tokens,
+      '`max_tokens` must be greater than `thinking.budget_tokens`',
+    )
   } else {
     checkFields(thinking, ['type', 'display', 'block_binding'], 'thinking.')
   }
-  demand([undefined, 'summarized', 'omitted'].includes(thinking.display), 'thinking.display: Input is not valid')
+  demand(
+    [undefined, 'summarized', 'omitted'].includes(thinking.display),
+    'thinking.display: Input is not valid',
+  )
 }
 
 function checkTools({ tools = [], tool_choice }, traits) {
@@ -62,7 +94,10 @@ function checkTools({ tools = [], tool_choice }, traits) {
   )
   for (const [index, tool] of tools.entries()) {
     if ((tool.type ?? 'custom') !== 'custom') continue
-    demand(tool.input_schema?.type === 'object', `tools.${index}.input_schema.type: Input should be 'object'`)
+    demand(
+      tool.input_schema?.type === 'object',
+      `tools.${index}.input_schema.type: Input should be 'object'`,
+    )
   }
   demand(tools.filter((tool) => tool.strict).length <= 20, 'tools: At most 20 tools may be strict.')
   const forced = ['any', 'tool'].includes(tool_choice?.type)
@@ -72,24 +107,44 @@ function checkTools({ tools = [], tool_choice }, traits) {
 function checkCacheMarks(body) {
   const blocks = body.messages
     .flatMap((message) => contentBlocks(message.content))
-    .flatMap((block) => (block.type === 'tool_result' ? [block, ...contentBlocks(block.content)] : [block]))
+    .flatMap((block) =>
+      block.type === 'tool_result' ? [block, ...contentBlocks(block.content)] : [block],
+    )
   const marked = [body, ...(body.tools ?? []), ...contentBlocks(body.system), ...blocks].filter(
     (holder) => holder.cache_control,
   )
-  demand(marked.length <= 4, `A maximum of 4 blocks with cache_control may be provided. Found ${marked.length}.`)
+  demand(
+    marked.length <= 4,
+    `A maximum of 4 blocks with cache_control may be provided. Found ${marked.length}.`,
+  )
   for (const { type, cache_control: mark } of marked) {
-    demand(!['thinking', 'redacted_thinking'].includes(type), `${type}.cache_control: Extra inputs are not permitted`)
-    demand(mark.type === 'ephemeral' && [undefined, '5m', '1h'].includes(mark.ttl), 'cache_control: Input is not valid')
+    demand(
+      !['thinking', 'redacted_thinking'].includes(type),
+      `${type}.cache_control: Extra inputs are not permitted`,
+    )
+    demand(
+      mark.type === 'ephemeral' && [undefined, '5m', '1h'].includes(mark.ttl),
+      'cache_control: Input is not valid',
+    )
   }
 }
 
 export function checkSettings({ body, headers }, traits) {
-  demand(matches(/^\d{4}-\d\d-\d\d$/, headers['anthropic-version']), 'anthropic-version: header is required')
+  demand(
+    matches(/^\d{4}-\d\d-\d\d$/, headers['anthropic-version']),
+    'anthropic-version: header is required',
+  )
   checkFields(body, FIELDS)
   demand(Number.isInteger(body.max_tokens) && body.max_tokens > 0, 'max_tokens: Field required')
-  demand(body.max_tokens <= traits.output, `max_tokens: ${body.max_tokens} > ${traits.output}, the model's maximum`)
+  demand(
+    body.max_tokens <= traits.output,
+    `max_tokens: ${body.max_tokens} > ${traits.output}, the model's maximum`,
+  )
   for (const field of ['temperature', 'top_p', 'top_k']) {
-    demand(traits.sampling || !(field in body), `${field}: This model does not support sampling parameters.`)
+    demand(
+      traits.sampling || !(field in body),
+      `${field}: This model does not support sampling parameters.`,
+    )
   }
   if (body.thinking?.block_binding) {
     const beta = headers['anthropic-beta']?.includes('thinking-binding-controls-2026-08-01')

@@ -12,12 +12,21 @@ const ROLE_OF_BLOCK = {
   tool_result: 'user',
   image: 'user',
 }
-const OPENAI_BLOCKS = ['input_text', 'output_text', 'input_image', 'image_url', 'reasoning', 'function_call']
+const OPENAI_BLOCKS = [
+  'input_text',
+  'output_text',
+  'input_image',
+  'image_url',
+  'reasoning',
+  'function_call',
+]
 
 const isThinking = (block) => block.type === 'thinking' || block.type === 'redacted_thinking'
 const ofType = (blocks, type) => blocks.filter((block) => block.type === type)
 const imageOf = ({ source }) =>
-  source.type === 'base64' ? { mimeType: source.media_type, data: source.data } : { url: source.url }
+  source.type === 'base64'
+    ? { mimeType: source.media_type, data: source.data }
+    : { url: source.url }
 
 /** The API joins adjacent messages of one role. */
 function turnsOf(messages) {
@@ -30,11 +39,20 @@ function turnsOf(messages) {
 }
 
 function checkBlock(block, role, path) {
-  demand(typeof block.type === 'string' && !OPENAI_BLOCKS.includes(block.type), `${path}.type: Input is not valid`)
-  demand((ROLE_OF_BLOCK[block.type] ?? role) === role, `${path}: ${block.type} blocks are not allowed for ${role}`)
+  demand(
+    typeof block.type === 'string' && !OPENAI_BLOCKS.includes(block.type),
+    `${path}.type: Input is not valid`,
+  )
+  demand(
+    (ROLE_OF_BLOCK[block.type] ?? role) === role,
+    `${path}: ${block.type} blocks are not allowed for ${role}`,
+  )
   switch (block.type) {
     case 'text':
-      demand(matches(/\S/, block.text), `${path}: text content blocks must contain non-whitespace text`)
+      demand(
+        matches(/\S/, block.text),
+        `${path}: text content blocks must contain non-whitespace text`,
+      )
       break
     case 'image':
       if (block.source.type !== 'base64') break
@@ -42,13 +60,23 @@ function checkBlock(block, role, path) {
       demand(block.source.data.length <= MAX_IMAGE_BYTES, `${path}: image exceeds 5 MB maximum`)
       break
     case 'tool_use':
-      demand(matches(/^[a-zA-Z0-9_-]+$/, block.id), `${path}.id: String should match pattern '^[a-zA-Z0-9_-]+$'`)
+      demand(
+        matches(/^[a-zA-Z0-9_-]+$/, block.id),
+        `${path}.id: String should match pattern '^[a-zA-Z0-9_-]+$'`,
+      )
       demand(matches(/./, block.name), `${path}.name: String should have at least 1 character`)
       demand(isObject(block.input), `${path}.input: Input should be a valid dictionary`)
       break
     case 'tool_result':
-      checkFields(block, ['type', 'tool_use_id', 'content', 'is_error', 'cache_control'], `${path}.`)
-      demand(!block.is_error || block.content?.length > 0, `${path}: content cannot be empty if is_error is true`)
+      checkFields(
+        block,
+        ['type', 'tool_use_id', 'content', 'is_error', 'cache_control'],
+        `${path}.`,
+      )
+      demand(
+        !block.is_error || block.content?.length > 0,
+        `${path}: content cannot be empty if is_error is true`,
+      )
       if (typeof block.content === 'string') break
       for (const [index, part] of contentBlocks(block.content).entries()) {
         checkBlock(part, role, `${path}.content.${index}`)
@@ -65,7 +93,10 @@ function checkMessages({ system, messages }) {
   for (const [index, entry] of messages.entries()) {
     const path = `messages.${index}`
     checkFields(entry, ['role', 'content'], `${path}.`)
-    demand(['user', 'assistant', 'system'].includes(entry.role), `${path}.role: Unexpected role "${entry.role}"`)
+    demand(
+      ['user', 'assistant', 'system'].includes(entry.role),
+      `${path}.role: Unexpected role "${entry.role}"`,
+    )
     demand(entry.content?.length > 0, `${path}: all messages must have non-empty content`)
     for (const [position, block] of contentBlocks(entry.content).entries()) {
       checkBlock(block, entry.role, `${path}.content.${position}`)
@@ -79,8 +110,14 @@ function checkPairing(turns) {
   for (const { blocks, path } of [...turns, { blocks: [], path: 'messages' }]) {
     for (const [index, block] of blocks.entries()) {
       if (block.type !== 'tool_result') continue
-      demand(open.delete(block.tool_use_id), `${path}: unexpected tool_use_id in tool_result: ${block.tool_use_id}`)
-      demand(index === 0 || blocks[index - 1].type === 'tool_result', `${path}: tool_result blocks must come first`)
+      demand(
+        open.delete(block.tool_use_id),
+        `${path}: unexpected tool_use_id in tool_result: ${block.tool_use_id}`,
+      )
+      demand(
+        index === 0 || blocks[index - 1].type === 'tool_result',
+        `${path}: tool_result blocks must come first`,
+      )
     }
     demand(
       open.size === 0,
@@ -98,7 +135,8 @@ function checkPairing(turns) {
 function checkFallback({ blocks, path }) {
   const boundary = blocks.findLastIndex((block) => block.type === 'fallback')
   for (const block of blocks.slice(0, Math.max(boundary, 0))) {
-    const unanswered = block.type === 'server_tool_use' && !blocks.some((other) => other.tool_use_id === block.id)
+    const unanswered =
+      block.type === 'server_tool_use' && !blocks.some((other) => other.tool_use_id === block.id)
     const stale = isThinking(block) || block.type === 'tool_use' || unanswered
     demand(!stale, `${path}: ${block.type} blocks cannot precede a fallback block`)
   }
@@ -108,12 +146,20 @@ function checkOrder(turns, traits) {
   for (const [index, turn] of turns.entries()) {
     checkFallback(turn)
     if (turn.role !== 'system') continue
-    demand(traits.systemRole, `${turn.path}: This model does not support the system role in messages.`)
+    demand(
+      traits.systemRole,
+      `${turn.path}: This model does not support the system role in messages.`,
+    )
     const placed = turns[index - 1]?.role === 'user' && turns[index + 1]?.role !== 'user'
-    demand(placed, `${turn.path}: a system message must follow a user message and come last or before an assistant`)
+    demand(
+      placed,
+      `${turn.path}: a system message must follow a user message and come last or before an assistant`,
+    )
   }
   const last = turns.at(-1)
-  const paused = last.blocks.some((block) => ['server_tool_use', 'mcp_tool_use', 'compaction'].includes(block.type))
+  const paused = last.blocks.some((block) =>
+    ['server_tool_use', 'mcp_tool_use', 'compaction'].includes(block.type),
+  )
   demand(
     last.role !== 'assistant' || paused || traits.prefill,
     'This model does not support assistant message prefill. The conversation must end with a user message.',
@@ -138,7 +184,8 @@ function checkSignatures(body, traits, options) {
   const drops = body.thinking?.block_binding?.prefix_mismatch_behavior === 'drop_block'
   walkPrefix(body, (block, prefix, path) => {
     if (!isThinking(block)) return
-    const [signature, content] = block.type === 'thinking' ? [block.signature, block.thinking] : [block.data, '']
+    const [signature, content] =
+      block.type === 'thinking' ? [block.signature, block.thinking] : [block.data, '']
     const verdict = verify(signature, 'claude', content, prefix, options)
     demand(verdict !== 'invalid', `${path}: Invalid \`signature\` in \`${block.type}\` block`)
     demand(
@@ -160,7 +207,10 @@ export function check(request, options) {
 }
 
 function partsOf(blocks) {
-  return { texts: ofType(blocks, 'text').map((block) => block.text), images: ofType(blocks, 'image').map(imageOf) }
+  return {
+    texts: ofType(blocks, 'text').map((block) => block.text),
+    images: ofType(blocks, 'image').map(imageOf),
+  }
 }
 
 function viewMessages({ role, content }) {

@@ -11,7 +11,8 @@ import {
   parseOrUndefined,
 } from './common.mjs'
 
-const FIELDS = `model instructions input tools tool_choice parallel_tool_calls reasoning text max_output_tokens stream
+const FIELDS =
+  `model instructions input tools tool_choice parallel_tool_calls reasoning text max_output_tokens stream
   stream_options store include prompt_cache_key prompt_cache_options previous_response_id context_management
   service_tier metadata truncation temperature top_p safety_identifier user`.split(/\s+/)
 const ALWAYS_REASONING = ['low', 'medium', 'high', 'xhigh', 'max']
@@ -25,20 +26,35 @@ const CALLS = ['function_call', 'custom_tool_call']
 const OUTPUTS = CALLS.map((type) => `${type}_output`)
 
 const typeOf = (item) => item.type ?? 'message'
-const isModelOutput = (item) => (typeOf(item) === 'message' ? item.role === 'assistant' : !OUTPUTS.includes(item.type))
+const isModelOutput = (item) =>
+  typeOf(item) === 'message' ? item.role === 'assistant' : !OUTPUTS.includes(item.type)
 
-export const itemsOf = (input = []) => (typeof input === 'string' ? [{ role: 'user', content: input }] : input)
+export const itemsOf = (input = []) =>
+  typeof input === 'string' ? [{ role: 'user', content: input }] : input
 
 function checkSettings(body) {
   checkFields(body, FIELDS)
-  demand(!body.previous_response_id, `Previous response with id '${body.previous_response_id}' not found.`, {
-    code: 'previous_response_not_found',
-  })
+  demand(
+    !body.previous_response_id,
+    `Previous response with id '${body.previous_response_id}' not found.`,
+    {
+      code: 'previous_response_not_found',
+    },
+  )
   const { effort, summary } = body.reasoning ?? {}
   const [, efforts] = EFFORTS.find(([pattern]) => pattern.test(body.model))
-  demand(effort === undefined || efforts.includes(effort), `This model does not support effort '${effort}'.`)
-  demand([undefined, 'auto', 'concise', 'detailed'].includes(summary), "Invalid value for 'reasoning.summary'.")
-  demand((body.prompt_cache_key ?? '').length <= 64, "Invalid 'prompt_cache_key': longer than 64 characters.")
+  demand(
+    effort === undefined || efforts.includes(effort),
+    `This model does not support effort '${effort}'.`,
+  )
+  demand(
+    [undefined, 'auto', 'concise', 'detailed'].includes(summary),
+    "Invalid value for 'reasoning.summary'.",
+  )
+  demand(
+    (body.prompt_cache_key ?? '').length <= 64,
+    "Invalid 'prompt_cache_key': longer than 64 characters.",
+  )
 
   const declared = (body.tools ?? []).filter((tool) => ['function', 'custom'].includes(tool.type))
   checkToolNames(
@@ -46,17 +62,25 @@ function checkSettings(body) {
     64,
   )
   for (const { type, name, parameters } of declared) {
-    const valid = type === 'custom' ? parameters === undefined : !parameters || parameters.type === 'object'
-    demand(valid, `Invalid schema for tool '${name}': only functions take parameters, of type 'object'.`)
+    const valid =
+      type === 'custom' ? parameters === undefined : !parameters || parameters.type === 'object'
+    demand(
+      valid,
+      `Invalid schema for tool '${name}': only functions take parameters, of type 'object'.`,
+    )
   }
 }
 
 function checkParts(content, role, path) {
   if (typeof content === 'string') return
   demand(Array.isArray(content), `Invalid type for '${path}': expected a string or an array.`)
-  const allowed = role === 'assistant' ? ['output_text', 'refusal'] : ['input_text', 'input_image', 'input_file']
+  const allowed =
+    role === 'assistant' ? ['output_text', 'refusal'] : ['input_text', 'input_image', 'input_file']
   for (const part of content) {
-    demand(allowed.includes(part.type), `Invalid value: '${part.type}' in '${path}'. Supported values are: ${allowed}.`)
+    demand(
+      allowed.includes(part.type),
+      `Invalid value: '${part.type}' in '${path}'. Supported values are: ${allowed}.`,
+    )
     if (part.type.endsWith('_text'))
       demand(typeof part.text === 'string', `Missing required parameter: '${path}.text'.`)
     if (part.type === 'input_image' && !part.file_id) checkImageUrl(part.image_url, path)
@@ -65,13 +89,25 @@ function checkParts(content, role, path) {
 
 function checkItem(item, path) {
   if (typeOf(item) === 'message') {
-    demand(['user', 'assistant', 'system', 'developer'].includes(item.role), `Invalid value for '${path}.role'.`)
+    demand(
+      ['user', 'assistant', 'system', 'developer'].includes(item.role),
+      `Invalid value for '${path}.role'.`,
+    )
     checkParts(item.content, item.role, `${path}.content`)
   } else if (CALLS.includes(item.type)) {
     const field = item.type === 'function_call' ? 'arguments' : 'input'
-    demand(matches(/^.{1,64}$/, item.call_id), `Invalid '${path}.call_id': expected 1 to 64 characters.`)
-    demand(matches(/^[a-zA-Z0-9_-]+$/, item.name), `Invalid '${path}.name': string does not match pattern.`)
-    demand(typeof item[field] === 'string', `Invalid type for '${path}.${field}': expected a string.`)
+    demand(
+      matches(/^.{1,64}$/, item.call_id),
+      `Invalid '${path}.call_id': expected 1 to 64 characters.`,
+    )
+    demand(
+      matches(/^[a-zA-Z0-9_-]+$/, item.name),
+      `Invalid '${path}.name': string does not match pattern.`,
+    )
+    demand(
+      typeof item[field] === 'string',
+      `Invalid type for '${path}.${field}': expected a string.`,
+    )
   } else if (OUTPUTS.includes(item.type)) {
     checkFields(item, ['type', 'id', 'call_id', 'output', 'status', 'caller'], `${path}.`)
     checkParts(item.output, 'tool', `${path}.output`)
@@ -103,7 +139,10 @@ function checkReasoning(item, next, stored, options) {
   if (!item.encrypted_content) {
     // Compatible servers send reasoning in the clear, and take it back.
     const readable = options.foreignSignatures && item.content?.length > 0
-    demand(stored || readable, `Item with id '${item.id}' not found. Items are not persisted when \`store\` is false.`)
+    demand(
+      stored || readable,
+      `Item with id '${item.id}' not found. Items are not persisted when \`store\` is false.`,
+    )
     return
   }
   const summary = item.summary.map((part) => part.text).join('')
@@ -132,7 +171,10 @@ export function check({ body }, options) {
       !reasoning || ids.has(reasoning),
       `Item '${item.id}' was provided without its required 'reasoning' item: '${reasoning}'.`,
     )
-    demand(options.foreignSignatures || !ids.has(item.id), `Duplicate item found with id ${item.id}.`)
+    demand(
+      options.foreignSignatures || !ids.has(item.id),
+      `Duplicate item found with id ${item.id}.`,
+    )
     ids.add(item.id)
   }
   checkPairing(items)
@@ -142,7 +184,9 @@ function partsOf(content) {
   if (typeof content === 'string') return { texts: [content], images: [] }
   return {
     texts: content.filter((part) => 'text' in part).map((part) => part.text),
-    images: content.filter((part) => part.type === 'input_image').map((part) => imageOfUrl(part.image_url)),
+    images: content
+      .filter((part) => part.type === 'input_image')
+      .map((part) => imageOfUrl(part.image_url)),
   }
 }
 
@@ -150,8 +194,10 @@ function addOutput(reply, item) {
   const call = { id: item.call_id, name: item.name }
   if (typeOf(item) === 'message') reply.texts.push(...partsOf(item.content).texts)
   if (item.type === 'reasoning') reply.thinking.push(item.summary.map((part) => part.text).join(''))
-  if (item.type === 'function_call') reply.calls.push({ ...call, input: parseOrUndefined(item.arguments || '{}') })
-  if (item.type === 'custom_tool_call') reply.calls.push({ ...call, input: { code: item.input }, raw: item.input })
+  if (item.type === 'function_call')
+    reply.calls.push({ ...call, input: parseOrUndefined(item.arguments || '{}') })
+  if (item.type === 'custom_tool_call')
+    reply.calls.push({ ...call, input: { code: item.input }, raw: item.input })
 }
 
 export function view(body) {
@@ -168,7 +214,11 @@ export function view(body) {
   }
   return {
     system: body.instructions ?? '',
-    tools: (body.tools ?? []).map(({ name, description, parameters }) => ({ name, description, parameters })),
+    tools: (body.tools ?? []).map(({ name, description, parameters }) => ({
+      name,
+      description,
+      parameters,
+    })),
     effort: body.reasoning?.effort,
     messages,
   }

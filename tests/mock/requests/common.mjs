@@ -4,7 +4,8 @@ import { demand, Rejection } from '../errors.mjs'
 const LONE_SURROGATE = /\p{Surrogate}/u
 const IMAGE_TYPES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp']
 
-export const isObject = (value) => typeof value === 'object' && value !== null && !Array.isArray(value)
+export const isObject = (value) =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
 export const matches = (pattern, value) => typeof value === 'string' && pattern.test(value)
 
 /** Gives undefined for what is not JSON. */
@@ -32,7 +33,10 @@ export function checkUnicode(body) {
   while (pending.length > 0) {
     const value = pending.pop()
     if (typeof value === 'string') {
-      demand(!LONE_SURROGATE.test(value), 'The request body is not valid JSON: lone surrogate in string')
+      demand(
+        !LONE_SURROGATE.test(value),
+        'The request body is not valid JSON: lone surrogate in string',
+      )
     } else if (typeof value === 'object' && value !== null) {
       for (const [key, member] of Object.entries(value)) pending.push(key, member)
     }
@@ -48,14 +52,23 @@ export function checkFields(object, known, path = '') {
 export function checkToolNames(names, maxLength) {
   const pattern = new RegExp(`^[a-zA-Z0-9_-]{1,${maxLength}}$`)
   for (const [index, name] of names.entries()) {
-    demand(matches(pattern, name), `tools.${index}.name: String should match pattern '${pattern.source}'`)
+    demand(
+      matches(pattern, name),
+      `tools.${index}.name: String should match pattern '${pattern.source}'`,
+    )
   }
   demand(new Set(names).size === names.length, 'tools: Tool names must be unique.')
 }
 
 export function checkImage({ mimeType, data }, path) {
-  demand(IMAGE_TYPES.includes(mimeType), `${path}: image media type should be one of ${IMAGE_TYPES.join(', ')}`)
-  demand(matches(/^[A-Za-z0-9+/]+={0,2}$/, data) && data.length % 4 === 0, `${path}: invalid base64 image data`)
+  demand(
+    IMAGE_TYPES.includes(mimeType),
+    `${path}: image media type should be one of ${IMAGE_TYPES.join(', ')}`,
+  )
+  demand(
+    matches(/^[A-Za-z0-9+/]+={0,2}$/, data) && data.length % 4 === 0,
+    `${path}: invalid base64 image data`,
+  )
 }
 
 export function imageOfUrl(url) {

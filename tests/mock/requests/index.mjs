@@ -12,7 +12,9 @@ const ANTHROPIC_MAX_BYTES = 32 * 1024 * 1024
 
 export function checkKey({ provider, headers }, key) {
   if (key === undefined) return
-  const given = headers.authorization === `Bearer ${key}` || (provider === 'claude' && headers['x-api-key'] === key)
+  const given =
+    headers.authorization === `Bearer ${key}` ||
+    (provider === 'claude' && headers['x-api-key'] === key)
   demand(given, 'Invalid API key.', { kind: 'auth' })
 }
 
@@ -26,9 +28,12 @@ function describe(request) {
     if (message.role === 'tool') message.name = names.get(message.id)
   }
 
-  const withRole = (role, from = 0) => messages.slice(from).filter((message) => message.role === role)
+  const withRole = (role, from = 0) =>
+    messages.slice(from).filter((message) => message.role === role)
   const prompts = withRole('user').flatMap((message) => message.texts)
-  const lastPrompt = messages.findLastIndex((message) => message.role === 'user' && message.texts.length > 0)
+  const lastPrompt = messages.findLastIndex(
+    (message) => message.role === 'user' && message.texts.length > 0,
+  )
   const lastReply = messages.findLastIndex((message) => message.role === 'assistant')
   return {
     ...view,
@@ -53,7 +58,9 @@ function countTokens({ body, images }) {
 
 function checkLimits({ provider, bytes, tokens }, { contextWindow = Infinity, maxRequestBytes }) {
   const limit = maxRequestBytes ?? (provider === 'claude' ? ANTHROPIC_MAX_BYTES : Infinity)
-  demand(bytes.length <= limit, `Request exceeds the maximum size of ${limit} bytes.`, { kind: 'too_large' })
+  demand(bytes.length <= limit, `Request exceeds the maximum size of ${limit} bytes.`, {
+    kind: 'too_large',
+  })
   const overflow =
     provider === 'claude'
       ? `prompt is too long: ${tokens} tokens > ${contextWindow} maximum`
@@ -72,7 +79,9 @@ export function admit(request, options) {
     Object.assign(request, describe(request))
   } catch (error) {
     // A missing or mistyped field surfaces where it is first used, which spares a schema for each API.
-    throw error instanceof TypeError ? new Rejection(`The request is malformed: ${error.message}`) : error
+    throw error instanceof TypeError
+      ? new Rejection(`The request is malformed: ${error.message}`)
+      : error
   }
   request.tokens = countTokens(request)
   checkLimits(request, options)

@@ -1,0 +1,152 @@
+// The model and the tool that every lane talks to. All bytes are encoded before the clock starts.
+import { encodeReply } from '../../tests/mock/replies/index.mjs'
+import { MODELS, TOOL } from './settings.mjs'
+
+const HEAD = { headers: { 'content-type': 'text/event-stream' } }
+const DELTAS = {
+  ascii: [
+    ' time',
+    ' said',
+    ' over',
+    ' with',
+    ' "so"',
+    ' path',
+    ' line',
+    ' end.',
+    ' more',
+    ' ok.\n',
+    ' into',
+    ' that',
+  ],
+  cjk: [
+    '時間',
+    '説明',
+    '記録',
+    'この',
+    '道を',
+    '行く',
+    '結果',
+    'です',
+    '文字',
+    '次へ',
+    '확인',
+    '完了',
+  ],
+}
+
+function atOnce(chunks) {
+  let next = 0
+  return {
+    pull(controller) {
+      controller.enqueue(chunks[next++])
+      if (next === chunks.length) controller.close()
+    },
+  }
+}
+
+function spread(chunks, durationMs) {
+  let timer
+  return {
+    start(controller) {
+      const start = performance.now()
+      let next = 0
+      timer = setInterval(() => {
+        const due = Math.min(
+          ((performance.now() - start) / durationMs) * chunks.length,
+          chunks.length,
+        )
+        while (next < due) controller.enqueue(chunks[next++])
+        if (next < chunks.length) return
+        clearInterval(timer)
+        controller.close()
+      }, 1)
+    },
+    cancel: () => clearInterval(timer),
+  }
+}
+
+export class Model {
+  #provider
+  #words
+  #random = 1
+  #encoded = 0
+  #turn
+  #step = 0
+
+  constructor(provider, text) {
+    this.#provider = provider
+    this.#words = DELTAS[text]
+  }
+
+  #deltas(count) {
+    return Array.from({ length: count }, () => {
+      this.#random = (this.#random * 48271) % 0x7fffffff
+      return this.#words[this.#random % this.#words.length]
+    })
+  }
+
+  #encode(reply) {
+    return encodeReply(this.#provider, reply, {
+      model: MODELS[this.#provider],
+      seed: `${this.#encoded++}x`,
+    })
+  }
+
+  /** Prepares a turn: `calls` replies of one tool call each, then an answer in `deltas` pieces of `words` words. */
+  script({ deltas, words = 1, calls = 0, durationMs }) {
+    const pieces = Array.from({ length: deltas }, () => this.#deltas(words).join(''))
+    const keys = Array.from({ length: calls }, (_, index) => `${index}${this.#deltas(2).join('')}`)
+    const replies = [
+      ...keys.map((key) => ({ calls: [{ name: TOOL.name, input: { key } }] })),
+      { text: pieces },
+    ]
+    return {
+      prompt: `${this.#encoded}${this.#deltas(4).join('')}?`,
+      answer: pieces.join(''),
+      keys,
+      results: keys.map((key) => `value of ${key}`),
+      responses: replies.map((reply) => this.#encode(reply)),
+      durationMs,
+    }
+  }
+
+  /** Answers the next requests from `turn`. */
+  begin(turn) {
+    this.#turn = turn
+    this.#step = 0
+    this.lookups = []
+  }
+
+  /** How many requests of this turn are still to come. */
+  get remaining() {
+    return this.#turn.responses.length - this.#step
+  }
+
+  respond(body) {
+    if (this.remaining === 0)
+      return new Response('{"error":{"message":"one request too many"}}', { status: 400 })
+    this.lastBody = body
+    const { responses, durationMs } = this.#turn
+    const chunks = responses[this.#step++]
+    return new Response(
+      new ReadableStream(durationMs ? spread(chunks, durationMs) : atOnce(chunks)),
+      HEAD,
+    )
+  }
+
+  fetch = async (_url, init) => this.respond(init.body)
+
+  lookup({ key }) {
+    this.lookups.push(key)
+    return `value of ${key}`
+  }
+
+  /** The last request in provider-neutral form. */
+  async lastRequest() {
+    const { admit } = await import('../../tests/mock/requests/index.mjs')
+    const bytes = Buffer.from(this.lastBody)
+    const request = { provider: this.#provider, bytes, body: JSON.parse(bytes.toString()) }
+    admit(request, { strict: false })
+    return request
+  }
+}
