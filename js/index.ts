@@ -1,0 +1,10 @@
+export { HostFailure, RemoteRefusal } from './runtime/bridge.js'
+export type * from './runtime/contracts.js'
+export type * from './runtime/events.js'
+export { EventHub } from './runtime/hub.js'
+export { AgentRuntime, sessionUuid } from './runtime/runtime.js'
+
+/** Compiles the package's own cairn.wasm, once, in the way of this platform. */
+export async function loadModule(): Promise<WebAssembly.Module> {
+  return (await import('#cairn-module')).loadModule()
+}

@@ -1,0 +1,1 @@
+export { NodeSql, type NodeSqlOptions } from './sql.js'

@@ -1,0 +1,144 @@
+import type { DatabaseSync, StatementSync } from 'node:sqlite'
+import { describeError, HostFailure } from '../runtime/bridge.js'
+import type { SqlHost, SqlKind, SqlStatement, SqlValue } from '../runtime/contracts.js'
+
+// An `import` of a built-in module loads everything that it exports lazily, which slows the start.
+const fs = process.getBuiltinModule('node:fs')
+const paths = process.getBuiltinModule('node:path')
+
+const BUSY_TIMEOUT_MS = 10_000
+const SMALLEST_DATABASE_BYTES = 512
+const CACHED_STATEMENTS = 256
+const SQLITE_BUSY = 5
+
+export interface NodeSqlOptions {
+  /** `false` syncs no commit: a power cut may then undo steps whose effects happened. A crash still cannot. */
+  sync?: boolean | undefined
+}
+
+export function openDatabase(path: string, timeout: number): DatabaseSync {
+  const sqlite = process.getBuiltinModule('node:sqlite')
+  if (!sqlite)
+    throw new HostFailure(
+      `cairn needs Node 22.16 or later, not ${process.version}`,
+      'configuration',
+    )
+  return new sqlite.DatabaseSync(path, { timeout })
+}
+
+export function isBusy(error: unknown): boolean {
+  return ((error as { errcode?: number }).errcode ?? 0) % 256 === SQLITE_BUSY
+}
+
+/** Makes an empty file for its owner alone, unless there is one. SQLite gives its side files the same mode. */
+export function createPrivateFile(path: string): void {
+  fs.mkdirSync(paths.dirname(path), { recursive: true, mode: 0o700 })
+  try {
+    // An existing file is not opened: closing it would drop the locks that this process holds on it.
+    fs.closeSync(fs.openSync(path, 'wx', 0o600))
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error
+  }
+}
+
+/** SQLite does not wait when two connections switch a new file at once; one is refused. */
+function switchToWal(database: DatabaseSync): void {
+  const deadline = Date.now() + BUSY_TIMEOUT_MS
+  for (;;) {
+    try {
+      database.exec('PRAGMA journal_mode = WAL')
+      return
+    } catch (error) {
+      if (!isBusy(error) || Date.now() > deadline) throw error
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5)
+    }
+  }
+}
+
+function openFile(path: string): DatabaseSync {
+  let database: DatabaseSync | undefined
+  try {
+    createPrivateFile(path)
+    const file = fs.statSync(path)
+    if (file.isDirectory()) throw new Error('it is a directory')
+    // SQLite takes a file of one byte for an empty one, and would overwrite it.
+    if (file.size > 0 && file.size < SMALLEST_DATABASE_BYTES)
+      throw new Error('file is not a database')
+    database = openDatabase(path, BUSY_TIMEOUT_MS)
+    switchToWal(database)
+    database.exec('PRAGMA synchronous = NORMAL')
+    return database
+  } catch (cause) {
+    database?.close()
+    throw new HostFailure(`cannot open ${path}: ${describeError(cause)}`, 'storage', { cause })
+  }
+}
+
+/** The `SqlHost` over node:sqlite. Any number of runtimes can share one. */
+export class NodeSql implements SqlHost {
+  /** Absolute, or `:memory:`. */
+  readonly path: string
+  readonly shared: boolean
+  readonly #database: DatabaseSync
+  readonly #statements = new Map<string, StatementSync>()
+  readonly #syncsStores: boolean
+  #syncing = false
+
+  constructor(path: string, options: NodeSqlOptions = {}) {
+    if (typeof path !== 'string' || path === '') {
+      throw new HostFailure("a database needs a file path, or ':memory:'", 'configuration')
+    }
+    this.shared = path !== ':memory:'
+    this.path = this.shared ? paths.resolve(path) : path
+    this.#database = this.shared ? openFile(this.path) : openDatabase(path, 0)
+    this.#syncsStores = this.shared && options.sync !== false
+  }
+
+  transaction(
+    kind: SqlKind,
+    _operation: string,
+    statements: readonly SqlStatement[],
+  ): SqlValue[][][] {
+    if (this.#syncsStores) this.#setSyncing(kind === 'store')
+    if (statements.length === 1) return statements.map(this.#run)
+
+    // A deferred transaction that turns to writing fails at once if another has written, instead of waiting.
+    const onlyReads = statements.every(([sql]) => sql.startsWith('SELECT'))
+    this.#prepare(onlyReads ? 'BEGIN' : 'BEGIN IMMEDIATE').run()
+    try {
+      const rows = statements.map(this.#run)
+      this.#prepare('COMMIT').run()
+      return rows
+    } catch (error) {
+      if (this.#database.isTransaction) this.#database.exec('ROLLBACK')
+      throw error
+    }
+  }
+
+  close(): void {
+    this.#statements.clear()
+    if (this.#database.isOpen) this.#database.close()
+  }
+
+  readonly #run = ([sql, ...values]: SqlStatement): SqlValue[][] =>
+    this.#prepare(sql).all(...values) as unknown as SqlValue[][]
+
+  /** In WAL mode FULL syncs the log once at each commit, and with it all the commits before. */
+  #setSyncing(syncing: boolean): void {
+    if (syncing === this.#syncing) return
+    this.#database.exec(syncing ? 'PRAGMA synchronous = FULL' : 'PRAGMA synchronous = NORMAL')
+    this.#syncing = syncing
+  }
+
+  #prepare(sql: string): StatementSync {
+    let statement = this.#statements.get(sql)
+    if (!statement) {
+      if (this.#statements.size >= CACHED_STATEMENTS) this.#statements.clear()
+      statement = this.#database.prepare(sql)
+      statement.setReturnArrays(true)
+      // The key is a copy. `sql` is a slice of the whole request, which it would keep alive.
+      this.#statements.set(statement.sourceSQL === sql ? statement.sourceSQL : sql, statement)
+    }
+    return statement
+  }
+}

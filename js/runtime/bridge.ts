@@ -1,0 +1,370 @@
+/**
+ * One instance of cairn.wasm and the loop that runs it. docs/bridge.md is the contract.
+ *
+ * An import only copies and queues. Host code runs between calls into the module, so it may answer at
+ * once, and synchronous SQL takes a whole command from start to reply with no promise between.
+ */
+import type {
+  Counters,
+  RemoteRequest,
+  SocketHandshake,
+  SqlKind,
+  SqlRows,
+  SqlValue,
+} from './contracts.js'
+
+export class HostFailure extends Error {
+  override name = 'HostFailure'
+  /** The core's kind of error, `panic`, or from a host that will not send a request `auth` or `configuration`. */
+  readonly kind: string
+  /** Whether trying the same again is pointless. */
+  readonly permanent: boolean
+
+  constructor(message: string, kind: string, options?: ErrorOptions) {
+    super(message, options)
+    this.kind = kind
+    this.permanent = ['configuration', 'auth', 'invalid', 'format'].includes(kind)
+  }
+}
+
+/** Marks a batch of remote frames of which none was sent, so it is safe to send again. */
+export class RemoteRefusal extends Error {
+  override name = 'RemoteRefusal'
+}
+
+/** An error's message followed by those of its causes, where `fetch` keeps the real reason. */
+export function describeError(error: unknown, depth = 0): string {
+  if (!(error instanceof Error)) return String(error)
+  const inner = error instanceof AggregateError ? error.errors[0] : error.cause
+  const cause = inner instanceof Error && depth < 4 ? describeError(inner, depth + 1) : ''
+  if (error.message.includes(cause)) return error.message || error.name
+  return error.message ? `${error.message}: ${cause}` : cause
+}
+
+export type CoreRequest =
+  | { op: SqlKind; operation: string; body: string }
+  | { op: 'events'; scope: string; bytes: number[]; body: string }
+  | { op: 'sleep'; milliseconds: number }
+  | { op: 'tool_call'; name: string; call_id: string; input: unknown }
+  | ({ op: 'http_start'; body: Uint8Array<ArrayBuffer> } & SocketHandshake)
+  | ({ op: 'socket_open' } & SocketHandshake)
+  | { op: 'socket_send'; socket: number; body: string }
+  | RemoteRequest
+
+/** What stands behind a request that is not yet answered. */
+export interface Work {
+  abort(): void
+}
+
+export interface BridgeHost {
+  /** A throw is the request's answer. */
+  start(id: number, request: CoreRequest): void
+  /** The instance panicked or trapped. */
+  crashed(): void
+}
+
+interface Exports {
+  memory: WebAssembly.Memory
+  allocate(length: number): number
+  command: Entry
+  complete: Entry
+  complete_bytes: Entry
+  poll(): void
+}
+
+type Entry = (id: number, pointer: number, length: number) => void
+
+interface Caller {
+  resolve(value: never): void
+  reject(error: Error): void
+}
+
+const encoder = new TextEncoder()
+const decoder = new TextDecoder('utf-8', { ignoreBOM: true })
+
+/** Up to this length, text is encoded straight into the module, in a buffer sized for the worst case. */
+const SHORT_TEXT = 8192
+const MAX_UTF8_PER_UNIT = 3
+const NULL_CELL = 0xffffffff
+
+function cellRoom(cell: SqlValue): number {
+  if (cell === null) return 0
+  return typeof cell === 'object' ? cell.byteLength : String(cell).length * MAX_UTF8_PER_UNIT
+}
+
+function rowsRoom(statements: SqlRows): number {
+  let room = 4
+  for (const rows of statements) {
+    room += 4
+    for (const row of rows) {
+      room += 4
+      for (const cell of row) room += 4 + cellRoom(cell)
+    }
+  }
+  return room
+}
+
+export class Bridge {
+  /** Why the instance runs no more. */
+  stopped: HostFailure | undefined
+  readonly #host: BridgeHost
+  readonly #counters: Counters
+  readonly #exports: Exports
+  #heap: Uint8Array<ArrayBuffer>
+  readonly #callers = new Map<number, Caller>()
+  readonly #work = new Map<number, Work>()
+  /** In the core's order. An entry with no request is a cancellation. */
+  readonly #queue: { id: number; request: CoreRequest | undefined }[] = []
+  #lastCommand = 0
+  #pumping = false
+  #needsPoll = false
+  #panic: string | undefined
+
+  constructor(module: WebAssembly.Module, host: BridgeHost, counters: Counters) {
+    this.#host = host
+    this.#counters = counters
+    this.#exports = new WebAssembly.Instance(module, { host: this.#imports() })
+      .exports as unknown as Exports
+    this.#heap = new Uint8Array(this.#exports.memory.buffer)
+  }
+
+  get memoryBytes(): number {
+    return this.#exports.memory.buffer.byteLength
+  }
+
+  command<Result>(command: object): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (this.stopped) throw this.stopped
+      const json = JSON.stringify(command)
+      this.#lastCommand = (this.#lastCommand % 0x7fffffff) + 1
+      this.#callers.set(this.#lastCommand, { resolve, reject })
+      this.#sendText(this.#exports.command, this.#lastCommand, json)
+    })
+  }
+
+  /** Until `release`, the core's cancelling `id` aborts `work`, and so does the end of the instance. */
+  hold(id: number, work: Work): void {
+    if (this.stopped) work.abort()
+    else this.#work.set(id, work)
+  }
+
+  /** Whether `id` was still held, and so still wants its answer. */
+  release(id: number): boolean {
+    if (this.#work.delete(id)) return true
+    this.#counters.dropped_replies++
+    return false
+  }
+
+  /** Throws if `value` is not JSON. */
+  answer(id: number, value: unknown): void {
+    this.#sendText(this.#exports.complete, id, `{"ok":${JSON.stringify(value) ?? 'null'}}`)
+  }
+
+  refuse(id: number, cause: unknown): void {
+    const error = {
+      detail: describeError(cause),
+      kind: cause instanceof HostFailure ? cause.kind : undefined,
+      unsent: cause instanceof RemoteRefusal || undefined,
+    }
+    this.#sendText(this.#exports.complete, id, JSON.stringify({ error }))
+  }
+
+  answerText(id: number, text: string): void {
+    this.#sendText(this.#exports.complete_bytes, id, text)
+  }
+
+  answerBytes(id: number, bytes: Uint8Array): void {
+    this.#sendBytes(this.#exports.complete_bytes, id, bytes)
+  }
+
+  /** Throws if `statements` are not rows. */
+  answerRows(id: number, statements: SqlRows): void {
+    const room = rowsRoom(statements)
+    if (this.stopped) return
+    try {
+      const pointer = this.#exports.allocate(room) >>> 0
+      this.#enter(
+        this.#exports.complete_bytes,
+        id,
+        pointer,
+        this.#writeRows(pointer, statements) - pointer,
+      )
+    } catch (error) {
+      this.#crash(error)
+    }
+  }
+
+  /** Aborts all work and rejects every command, pending or later, with `reason`. */
+  stop(reason: HostFailure): void {
+    if (this.stopped) return
+    this.stopped = reason
+    this.#queue.length = 0
+    for (const id of this.#work.keys()) this.#abort(id)
+    for (const caller of this.#callers.values()) caller.reject(reason)
+    this.#callers.clear()
+  }
+
+  #imports(): WebAssembly.ModuleImports {
+    return {
+      dispatch: (id: number, pointer: number, length: number) => {
+        this.#queue.push({ id, request: JSON.parse(this.#readText(pointer, length)) })
+      },
+      dispatch_body: (
+        id: number,
+        pointer: number,
+        length: number,
+        body: number,
+        bodyLength: number,
+      ) => {
+        const request = JSON.parse(this.#readText(pointer, length))
+        const isBinary = request.op === 'http_start'
+        request.body = isBinary
+          ? this.#read(body, bodyLength).slice()
+          : this.#readText(body, bodyLength)
+        this.#queue.push({ id, request })
+      },
+      cancel: (id: number) => {
+        this.#queue.push({ id, request: undefined })
+      },
+      clock: (monotonic: number) => (monotonic ? performance.now() : Date.now()),
+      random: (pointer: number, length: number) => {
+        this.#memory().set(crypto.getRandomValues(new Uint8Array(length)), pointer >>> 0)
+      },
+      reply: (id: number, pointer: number, length: number) => {
+        const reply = JSON.parse(this.#readText(pointer, length))
+        const caller = this.#callers.get(id)
+        this.#callers.delete(id)
+        if (reply.error === undefined) caller?.resolve(reply.ok as never)
+        else caller?.reject(new HostFailure(reply.error, reply.kind))
+      },
+      panicked: (pointer: number, length: number) => {
+        this.#panic = this.#readText(pointer, length)
+      },
+    }
+  }
+
+  /** Growth detaches the old view, which then reads as empty. */
+  #memory(): Uint8Array<ArrayBuffer> {
+    if (this.#heap.length === 0) this.#heap = new Uint8Array(this.#exports.memory.buffer)
+    return this.#heap
+  }
+
+  #read(pointer: number, length: number): Uint8Array<ArrayBuffer> {
+    this.#counters.bridge_request_bytes += length
+    return this.#memory().subarray(pointer >>> 0, (pointer >>> 0) + length)
+  }
+
+  #readText(pointer: number, length: number): string {
+    return decoder.decode(this.#read(pointer, length))
+  }
+
+  #writeText(pointer: number, text: string): number {
+    const room = this.#memory().subarray(pointer, pointer + text.length * MAX_UTF8_PER_UNIT)
+    return encoder.encodeInto(text, room).written
+  }
+
+  #writeCount(pointer: number, count: number): number {
+    const heap = this.#memory()
+    for (let byte = 0; byte < 4; byte++) heap[pointer + byte] = count >>> (8 * byte)
+    return pointer + 4
+  }
+
+  #writeCell(pointer: number, cell: SqlValue): number {
+    if (cell === null) return this.#writeCount(pointer, NULL_CELL)
+    const isBlob = typeof cell === 'object'
+    if (isBlob)
+      this.#memory().set(ArrayBuffer.isView(cell) ? cell : new Uint8Array(cell), pointer + 4)
+    const length = isBlob ? cell.byteLength : this.#writeText(pointer + 4, String(cell))
+    return this.#writeCount(pointer, length) + length
+  }
+
+  #writeRows(pointer: number, statements: SqlRows): number {
+    let end = this.#writeCount(pointer, statements.length)
+    for (const rows of statements) {
+      end = this.#writeCount(end, rows.length)
+      for (const row of rows) {
+        end = this.#writeCount(end, row.length)
+        for (const cell of row) end = this.#writeCell(end, cell)
+      }
+    }
+    return end
+  }
+
+  #sendText(entry: Entry, id: number, text: string): void {
+    if (this.stopped) return
+    if (text.length > SHORT_TEXT) {
+      this.#sendBytes(entry, id, encoder.encode(text))
+      return
+    }
+    try {
+      const pointer = this.#exports.allocate(text.length * MAX_UTF8_PER_UNIT) >>> 0
+      this.#enter(entry, id, pointer, this.#writeText(pointer, text))
+    } catch (error) {
+      this.#crash(error)
+    }
+  }
+
+  #sendBytes(entry: Entry, id: number, bytes: Uint8Array): void {
+    if (this.stopped) return
+    try {
+      const pointer = this.#exports.allocate(bytes.length) >>> 0
+      this.#memory().set(bytes, pointer)
+      this.#enter(entry, id, pointer, bytes.length)
+    } catch (error) {
+      this.#crash(error)
+    }
+  }
+
+  /** Hands a buffer over and runs until all waits are on something slow. Throws if the module traps. */
+  #enter(entry: Entry, id: number, pointer: number, length: number): void {
+    this.#counters.bridge_reply_bytes += length
+    entry(id, pointer, length)
+    this.#needsPoll = true
+    if (this.#pumping) return
+
+    this.#pumping = true
+    while (this.#needsPoll && !this.stopped) {
+      this.#needsPoll = false
+      this.#exports.poll()
+      while (this.#queue.length > 0) this.#startNext()
+    }
+    this.#pumping = false
+  }
+
+  #startNext(): void {
+    const next = this.#queue.shift()
+    if (!next) return
+    if (!next.request) {
+      this.#counters.host_cancellations++
+      this.#abort(next.id)
+      return
+    }
+    this.#counters.host_calls++
+    try {
+      this.#host.start(next.id, next.request)
+    } catch (error) {
+      this.#work.delete(next.id)
+      this.refuse(next.id, error)
+    }
+  }
+
+  #abort(id: number): void {
+    const work = this.#work.get(id)
+    this.#work.delete(id)
+    try {
+      work?.abort()
+    } catch (error) {
+      console.error('cairn: aborting a request failed', error)
+    }
+  }
+
+  #crash(cause: unknown): void {
+    if (this.stopped) return
+    this.stop(
+      new HostFailure(`the runtime panicked: ${this.#panic ?? describeError(cause)}`, 'panic', {
+        cause,
+      }),
+    )
+    this.#host.crashed()
+  }
+}

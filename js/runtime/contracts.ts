@@ -1,0 +1,235 @@
+/** What a host supplies to the runtime, and the settings of a session. Types only. */
+import type { LoggedEvent } from './events.js'
+
+export type Awaitable<T> = T | PromiseLike<T>
+
+/** A cell. The core asks only for text, blobs and null. */
+export type SqlValue = string | number | bigint | Uint8Array | ArrayBuffer | null
+
+/** One statement and its parameters, which are all bound as text. */
+export type SqlStatement = readonly [sql: string, ...values: string[]]
+
+/** For each statement its rows, and for each row its cells. */
+export type SqlRows = readonly (readonly (readonly SqlValue[])[])[]
+
+/** An effect rests on a `store`, so it must be on disk when answered. A power cut may lose a `log`. */
+export type SqlKind = 'store' | 'log'
+
+export interface SqlHost {
+  /** Runs the statements all or nothing. Some are meant to fail: that is how the core finds another writer. */
+  transaction(
+    kind: SqlKind,
+    operation: string,
+    statements: readonly SqlStatement[],
+  ): Awaitable<SqlRows>
+  /** The largest value that this SQLite stores, in bytes. */
+  readonly value_limit?: number | undefined
+  /** `false` if nothing else writes to the database while a runtime drives, which then need not look. */
+  readonly shared?: boolean | undefined
+}
+
+/** Bounds on the commands that need no open session. */
+export interface LogLimits {
+  prompt_bytes?: number
+  queued_turns?: number
+  page_bytes?: number
+}
+
+export interface InstanceOptions {
+  /** Receives each batch of events after its commit, in order, with the size of each as JSON. */
+  published?: ((events: LoggedEvent[], bytes: number[], scope: string) => unknown) | undefined
+  /** Something came from an executor or a hand, so `settle` may now answer differently. */
+  wake?: (() => unknown) | undefined
+  limits?: LogLimits | undefined
+}
+
+export type HeaderPairs = [name: string, value: string][]
+
+export interface ModelRequest {
+  endpoint: string
+  headers: HeaderPairs
+  body: Uint8Array<ArrayBuffer>
+}
+
+/** One model request or socket, with times in milliseconds since the runtime began. */
+export interface ModelTiming {
+  started_ms: number
+  head_ms: number | null
+  ended_ms: number | null
+  /** Received so far. */
+  bytes: number
+  status: number | null
+  outcome: 'open' | 'completed' | 'failed' | 'cancelled'
+}
+
+export type Dispatch = (
+  request: ModelRequest,
+  signal: AbortSignal,
+  timing: ModelTiming,
+) => Awaitable<Response>
+
+/** The part of a WebSocket that cairn uses. */
+export interface MessageSocket {
+  send(data: string): void
+  close(code?: number, reason?: string): void
+  addEventListener(type: 'message', listener: (event: { data: unknown }) => void): void
+  addEventListener(type: 'close' | 'error', listener: (event: unknown) => void): void
+}
+
+export interface SocketHandshake {
+  endpoint: string
+  headers: HeaderPairs
+}
+
+export interface SocketResponse {
+  /** 101 is success. */
+  status: number
+  headers: Iterable<[string, string]>
+  socket?: MessageSocket | undefined
+  /** Close the socket after this long without a frame. */
+  idle_ms?: number | undefined
+  /** The body of a refusal. */
+  text(): Awaitable<string>
+}
+
+export interface SocketHost {
+  open(
+    handshake: SocketHandshake,
+    signal: AbortSignal,
+    timing: ModelTiming,
+  ): Awaitable<SocketResponse>
+  /** Runs before each frame is sent, and refuses it by throwing. */
+  admit?(): unknown
+}
+
+export interface ToolContext {
+  /** Unique across sessions and the same when the call is replayed, so it can serve as an idempotency key. */
+  call_id: string
+}
+
+export interface ToolHost {
+  /** A string is text, `{content}` is a list of parts, anything else is JSON, and a throw is a tool error. */
+  call(name: string, input: unknown, signal: AbortSignal, context: ToolContext): unknown
+}
+
+/** A `connection` of null is the standing executor. */
+export type RemoteRequest = { connection: string | null } & (
+  | { op: 'remote_catalog' }
+  | { op: 'remote_send'; frames: string[]; durable: boolean; dispatches: boolean }
+  | { op: 'remote_poll' }
+  | { op: 'remote_close'; reason: string }
+)
+
+export interface RemoteHost {
+  /** Throws `RemoteRefusal` only if no frame was written. */
+  execute(request: RemoteRequest, id: number): unknown
+  cancel(id: number): void
+  dispose(): unknown
+  failed(): boolean
+}
+
+export interface RuntimeOptions {
+  /** Sends a model request. It adds the credentials and follows no redirect. */
+  dispatch?: Dispatch | undefined
+  /** Opens the Responses WebSocket, for `subscription: true`. */
+  socket?: SocketHost | undefined
+  tools?: ToolHost | undefined
+  remote?: RemoteHost | undefined
+}
+
+export type Provider = 'claude' | 'codex' | 'chat'
+
+export type Thinking = 'none' | 'low' | 'medium' | 'high' | 'xhigh' | 'max'
+
+export interface ToolDefinition {
+  name: string
+  description: string
+  /** A JSON Schema of type object. */
+  parameters: object
+  /** Run it again if a crash came while it ran. Otherwise the model is told that its outcome is unknown. */
+  replay?: 'safe' | undefined
+  /** Wait for `approve` before each call. */
+  approval?: boolean | undefined
+}
+
+/** docs/configuration.md gives the meaning and default of each. */
+export interface Limits {
+  first_byte_ms?: number
+  stall_ms?: number
+  attempts?: number
+  backoff_ms?: number
+  retry_after_ms?: number
+  wait_ms?: number
+  recoveries?: number
+  tool_ms?: number
+  parallel_calls?: number
+  steps?: number
+  tokens?: number
+  output_tokens?: number
+  reply_bytes?: number
+  request_bytes?: number
+  result_bytes?: number
+  tool_output_bytes?: number
+  image_bytes?: number
+  nesting?: number
+  subagent_depth?: number
+  subagents?: number
+}
+
+export interface SessionConfig {
+  /** The log that `drive` serves. */
+  scope: string
+  /** A known id restores that conversation. Without one, the scope's latest goes on. */
+  session_id?: string | undefined
+  provider?: Provider | undefined
+  /** The whole Messages URL for `claude`, and the API base for the others. */
+  endpoint: string
+  /** Use the Responses WebSocket. */
+  subscription?: boolean | undefined
+  model?: string | undefined
+  thinking?: Thinking | undefined
+  instructions?: string | undefined
+  gateway?: 'vercel' | undefined
+  tools?: readonly ToolDefinition[] | undefined
+  subagents?: boolean | undefined
+  code_mode?: boolean | undefined
+  remote?: boolean | undefined
+  executor?: string | undefined
+  hands?: boolean | undefined
+  context_window?: number | undefined
+  event_coalesce_ms?: number | undefined
+  limits?: Limits | undefined
+}
+
+export interface Counters {
+  initializations: number
+  runs: number
+  completed: number
+  failed: number
+  cancelled: number
+  retries: number
+  waits: number
+  rejected_runs: number
+  cancellations: number
+  host_calls: number
+  store_calls: number
+  log_calls: number
+  model_requests: number
+  model_sockets: number
+  socket_sends: number
+  socket_frames: number
+  tool_calls: number
+  body_reads: number
+  event_batches: number
+  events: number
+  host_cancellations: number
+  dropped_replies: number
+  disposals: number
+  bridge_request_bytes: number
+  bridge_reply_bytes: number
+}
+
+export interface Metrics extends Counters {
+  wasm_memory_bytes: number
+  timing: { runtime_id: string; started_at: number; elapsed_ms: number; models: ModelTiming[] }
+}
