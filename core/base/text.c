@@ -83,8 +83,8 @@ static size_t plain_length(struct slice text)
     for (; at + 8 <= text.len; at += 8) {
         uint64_t word;
         memcpy(&word, text.ptr + at, 8);
-        uint64_t borrows = (word - ones * 0x20) | ((word ^ (ones * '"')) - ones) |
-                           ((word ^ (ones * '\\')) - ones);
+        uint64_t borrows =
+            (word - ones * 0x20) | ((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones);
         if (borrows & ~word & (ones * 0x80)) break;
     }
     while (at < text.len && !needs_escape(text.ptr[at])) at++;

@@ -29,27 +29,30 @@ static struct wait **find_wait(struct bridge *bridge, uint32_t id)
     return link;
 }
 
+void bridge_abandon(struct bridge *bridge, struct wait *wait)
+{
+    if (wait->id == 0) return;
+    *find_wait(bridge, wait->id) = wait->next;
+    wait->id = 0;
+}
+
 void bridge_cancel(struct bridge *bridge, struct wait *wait)
 {
     uint32_t id = wait->id;
-    if (id == 0) return;
-    *find_wait(bridge, id) = wait->next;
-    wait->id = 0;
-    bridge->host.cancel(bridge->host.context, id);
+    bridge_abandon(bridge, wait);
+    if (id != 0) bridge->host.cancel(bridge->host.context, id);
 }
 
 void bridge_answer(struct bridge *bridge, uint32_t id, const struct answer *answer)
 {
-    struct wait **link = find_wait(bridge, id);
-    struct wait *wait = *link;
+    struct wait *wait = *find_wait(bridge, id);
     if (wait == NULL) return; /* W2 */
 
     bool is_head = answer->kind == ANSWER_VALUE && !wait->has_head;
     if (wait->stream && is_head) {
         wait->has_head = true;
     } else if (!wait->stream || answer->kind != ANSWER_BYTES) {
-        *link = wait->next;
-        wait->id = 0;
+        bridge_abandon(bridge, wait);
     }
     wait->answered(wait, answer);
 }

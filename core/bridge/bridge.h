@@ -54,6 +54,9 @@ void bridge_notify(struct bridge *bridge, struct slice request, struct slice bod
 /* Tells the host to abort. Does nothing if `wait` is not waiting. */
 void bridge_cancel(struct bridge *bridge, struct wait *wait);
 
+/* Stops waiting but lets the host finish, as a transaction must. */
+void bridge_abandon(struct bridge *bridge, struct wait *wait);
+
 /* Delivers an answer from the host. */
 void bridge_answer(struct bridge *bridge, uint32_t id, const struct answer *answer);
 

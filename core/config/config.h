@@ -6,26 +6,26 @@
 #include "base/json.h"
 
 /* Each limit with its default. */
-#define LIMITS(X) \
-    X(first_byte_ms, 120000) \
-    X(stall_ms, 300000) \
-    X(attempts, 5) \
-    X(backoff_ms, 500) \
-    X(retry_after_ms, 3600000) \
-    X(wait_ms, 10000) \
-    X(recoveries, 4) \
-    X(tool_ms, 600000) \
-    X(parallel_calls, 64) \
-    X(steps, 1000) \
-    X(tokens, 10000000) \
-    X(output_tokens, 32000) \
-    X(reply_bytes, 32 << 20) \
-    X(request_bytes, 24 << 20) \
-    X(result_bytes, 16 << 20) \
+#define LIMITS(X)                \
+    X(first_byte_ms, 120000)     \
+    X(stall_ms, 300000)          \
+    X(attempts, 5)               \
+    X(backoff_ms, 500)           \
+    X(retry_after_ms, 3600000)   \
+    X(wait_ms, 10000)            \
+    X(recoveries, 4)             \
+    X(tool_ms, 600000)           \
+    X(parallel_calls, 64)        \
+    X(steps, 1000)               \
+    X(tokens, 10000000)          \
+    X(output_tokens, 32000)      \
+    X(reply_bytes, 32 << 20)     \
+    X(request_bytes, 24 << 20)   \
+    X(result_bytes, 16 << 20)    \
     X(tool_output_bytes, 100000) \
-    X(image_bytes, 5 << 20) \
-    X(nesting, 128) \
-    X(subagent_depth, 2) \
+    X(image_bytes, 5 << 20)      \
+    X(nesting, 128)              \
+    X(subagent_depth, 2)         \
     X(subagents, 16)
 
 struct limits {

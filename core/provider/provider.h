@@ -44,8 +44,8 @@ const struct provider *provider_find(struct slice name);
  * the config is refused, in its arena, or nothing. */
 struct slice provider_configure(struct config *config);
 
-/* The `kind` of a failed turn: transient, unreachable, timeout, rate, context, invalid, auth, quota,
- * policy, configuration or limit. */
+/* The `kind` of a failed turn: transient, unreachable, timeout, rate, context, invalid, auth,
+ * quota, policy, configuration or limit. */
 const char *failure_kind_name(enum failure_kind kind);
 
 #endif

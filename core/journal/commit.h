@@ -1,0 +1,63 @@
+/* commit.h: records that land together, and the text they are stored as.
+ *
+ *   time SP gap LF
+ *   kind TAB session TAB request_id TAB fields TAB notes TAB payload LF      for each record
+ *
+ * Minified JSON holds no tab or line feed, so reading a commit parses none of it. A payload is `=`
+ * and its bytes, or `@offset,length` of the same bytes earlier in the commit. That is how a reply's
+ * text is stored once though its message, its last delta and the turn's result all carry it.
+ *
+ * C1. A commit at `position` numbers its events from position + gap. The next one goes after its
+ *     last event and its last row. Any two writers that have read the same log therefore choose the
+ *     same position, and only one can have it. */
+#ifndef CAIRN_JOURNAL_COMMIT_H
+#define CAIRN_JOURNAL_COMMIT_H
+
+#include "journal/record.h"
+
+/* Positions take the low bits of a row's key, and the scope's id the rest. */
+#define POSITION_BITS 36
+#define POSITION_END (UINT64_C(1) << POSITION_BITS)
+#define FIRST_POSITION 1
+
+struct commit {
+    uint64_t position;
+    uint64_t next_position;
+    struct slice text;
+    struct record *records; /* At least one. They point into `text`. */
+    size_t record_count;
+};
+
+/* Reads a commit that was stored in `rows` rows. False if the text is damaged. */
+bool commit_read(struct commit *out, struct arena *arena, uint64_t position, size_t rows,
+                 struct slice text);
+
+/* A commit being written. */
+struct draft {
+    struct arena *scratch;
+    uint64_t scope_id;
+    uint64_t position;
+    uint64_t time;
+    uint64_t next_seq;
+    size_t record_count;
+    bool synced;
+    bool has_context;
+    bool marks_use; /* A queued turn should move the scope to the top of the list. */
+    struct buffer text;
+    struct buffer index; /* Statements that keep the index tables in step. */
+
+    /* Where repeated bytes are looked for: the last payload, and the last reply. */
+    struct extent {
+        size_t offset;
+        size_t len;
+    } last_payload, last_reply;
+};
+
+void draft_init(struct draft *draft, struct arena *scratch);
+void draft_free(struct draft *draft);
+
+void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint64_t gap,
+                 uint64_t time);
+void draft_add(struct draft *draft, const struct record *record);
+
+#endif

@@ -1,0 +1,74 @@
+#include "journal/event.h"
+
+static void put_payload(struct buffer *out, const struct record *record, const char *field)
+{
+    const char *quote = record_is(record->kind, HAS_TEXT) ? "\"" : "";
+    PUT(out, ",\"", field, "\":", quote, record->payload, quote);
+}
+
+void event_put_members(struct buffer *out, const struct record *record)
+{
+    if (session_is_agent(record->session)) PUT(out, ",\"agent\":\"", record->session, "\"");
+    struct slice members = json_inside(record->fields);
+    if (members.len > 0) PUT(out, ",", members);
+
+    const char *field = record_payload_field(record->kind);
+    if (record->kind == RECORD_RESULT || record->kind == RECORD_AGENT_RESULT) {
+        /* The message belongs inside `ok`, which a completed turn's fields end with. */
+        if (!slice_starts_with(members, "\"status\":\"completed\"")) return;
+        out->len--;
+        put_payload(out, record, field);
+        PUT(out, "}");
+    } else if (field != NULL && (record->payload.len > 0 || record_is(record->kind, HAS_TEXT))) {
+        put_payload(out, record, field);
+    }
+}
+
+size_t event_put(struct buffer *out, const struct record *record, uint64_t value_limit)
+{
+    const char *type = record_name(record->kind);
+    PUT(out, "{\"seq\":", record->seq, ",\"request_id\":\"", record->request_id,
+        "\",\"created_at\":", record->time, ",\"event\":");
+
+    size_t start = out->len;
+    PUT(out, "{\"type\":\"", type, "\"");
+    if (record_is(record->kind, IS_LIFECYCLE)) {
+        PUT(out, ",\"request_id\":\"", record->request_id, "\"");
+    }
+    event_put_members(out, record);
+    PUT(out, "}");
+
+    /* Readers wait for the result, so it is never omitted. An imported one may be too large. */
+    size_t size = out->len - start;
+    if (size > value_limit && record->kind != RECORD_RESULT) {
+        out->len = start;
+        PUT(out, "{\"type\":\"omitted\",\"request_id\":\"", record->request_id,
+            "\",\"event_type\":\"", type, "\",\"bytes\":", size, "}");
+        size = out->len - start;
+    }
+    PUT(out, "}");
+    return size;
+}
+
+void event_publish(const struct store *store, struct slice scope, const struct commit *commit)
+{
+    struct bridge *bridge = store->bridge;
+    struct buffer request = buffer_in(&bridge->scratch);
+    struct buffer events = buffer_on_heap(&bridge->heap);
+    PUT(&request, "{\"op\":\"events\",\"scope\":", quoted(scope), ",\"bytes\":[");
+    buffer_reserve(&events, commit->text.len + commit->record_count * 160);
+    PUT(&events, "[");
+
+    for (size_t i = 0; i < commit->record_count; i++) {
+        if (!record_is(commit->records[i].kind, IS_EVENT)) continue;
+        buffer_comma(&events);
+        buffer_comma(&request);
+        PUT(&request, event_put(&events, &commit->records[i], store->value_limit));
+    }
+    if (events.len > 1) {
+        PUT(&events, "]");
+        PUT(&request, "]}");
+        bridge_notify(bridge, buffer_slice(&request), buffer_slice(&events));
+    }
+    buffer_free(&events);
+}

@@ -1,0 +1,51 @@
+/* log.h: commits as rows of `cairn_log`: writing one, and reading a range of them.
+ *
+ * L1. A row's key is its scope's id and its position, and is the primary key. A writer that has not
+ *     read the whole log collides with a row it has not seen, and its transaction fails.
+ * L2. A long commit is cut between characters into rows at the positions that follow. */
+#ifndef CAIRN_JOURNAL_LOG_H
+#define CAIRN_JOURNAL_LOG_H
+
+#include "journal/commit.h"
+#include "journal/store.h"
+
+/* Appends the statements that store `draft` with its index rows. Returns how many rows it takes. */
+size_t log_put_draft(struct buffer *out, const struct store *store, const struct draft *draft);
+
+/* Looks a scope up, after creating it if asked. The last statement's row holds its id and the
+ * position of its oldest unfinished turn, or else of its last commit. */
+void log_put_find_scope(struct buffer *out, struct slice name, bool create);
+
+/* Deletes a scope's rows. Its id is never used again, so a stale writer harms no later scope. */
+void log_put_remove(struct buffer *out, uint64_t scope_id);
+
+/* Reads commits in order, a bounded page at a time. Set the public members, then call scan_start.
+ */
+struct scan {
+    struct store *store;
+    const char *operation;
+    uint64_t scope_id;
+    uint64_t from;     /* A position. Moves as rows are read. */
+    uint64_t until;    /* The first position not to read, or 0 to read to the end. */
+    bool seek;         /* `from` is a seq: begin with the commit that would hold it. */
+    bool context_only; /* Skip commits that change no context. */
+    size_t page_rows;  /* Of the first page, or 0 for the largest. Later ones grow. */
+    /* Statements run with every page, so that the last page sees them at the end of the log. */
+    struct slice lookups;
+
+    /* `commit` lasts for the call. Returning false ends the scan. */
+    bool (*found)(struct scan *scan, const struct commit *commit);
+    /* Called once, last. It may free the scan or start it again. `tables` begin with `lookups`. */
+    void (*ended)(struct scan *scan, const struct tables *tables, const struct fault *fault);
+
+    struct wait wait;
+    struct buffer partial; /* The rows so far of a long commit. */
+    size_t partial_rows;
+};
+
+void scan_start(struct scan *scan);
+
+/* Abandons the scan, if it is running. */
+void scan_stop(struct scan *scan);
+
+#endif

@@ -1,0 +1,88 @@
+/* record.h: the unit of the log. Records never change, and all state is a fold over them.
+ *
+ * R1. A record's kind alone says whether it is an event, so an event's `seq` is the same in every
+ *     release. The names and what they mean are the stored format (docs/format.md).
+ * R2. An event is spliced from its record's `fields` and `payload`. `notes` are the core's own. */
+#ifndef CAIRN_JOURNAL_RECORD_H
+#define CAIRN_JOURNAL_RECORD_H
+
+#include "base/json.h"
+
+enum record_trait {
+    IS_EVENT = 1,
+    IS_SYNCED = 2,    /* An effect, an acknowledgement or a result depends on it. */
+    IS_CONTEXT = 4,   /* It changes what the model is sent. */
+    IS_LIFECYCLE = 8, /* Its event repeats the request id. */
+    HAS_TEXT = 16,    /* Its payload is escaped text, not a JSON value. */
+};
+
+/* Kind, stored name, the event field that holds the payload, traits. */
+/* clang-format off */
+#define RECORD_KINDS(X)                                                                          \
+    X(OPEN,               "open",               NULL,     0)                                     \
+    X(SESSION,            "session",            NULL,     0)                                     \
+    X(QUEUED,             "queued",             "prompt", IS_EVENT | IS_SYNCED | IS_LIFECYCLE)   \
+    X(RUNNING,            "running",            NULL,     IS_EVENT | IS_LIFECYCLE)               \
+    X(RETRYING,           "retrying",           NULL,     IS_EVENT | IS_SYNCED | IS_LIFECYCLE)   \
+    X(PARKED,             "parked",             NULL,     0)                                     \
+    X(CANCEL_REQUESTED,   "cancel.requested",   NULL,     IS_EVENT | IS_SYNCED)                  \
+    X(RESULT,             "result",             "message",                                       \
+                                               IS_EVENT | IS_SYNCED | IS_LIFECYCLE | HAS_TEXT)   \
+    X(TEXT_DELTA,         "assistant.delta",    "text",   IS_EVENT | HAS_TEXT)                   \
+    X(REASONING_DELTA,    "reasoning.delta",    "text",   IS_EVENT | HAS_TEXT)                   \
+    X(RETRACTED,          "attempt.retracted",  NULL,     IS_EVENT)                              \
+    X(TEXT,               "assistant.message",  "text",   IS_EVENT | HAS_TEXT)                   \
+    X(USAGE,              "usage",              NULL,     IS_EVENT)                              \
+    X(CALL,               "tool.call",          "input",  IS_EVENT | IS_SYNCED)                  \
+    X(CALL_STARTED,       "tool.started",       NULL,     IS_SYNCED)                             \
+    X(CALL_RESULT,        "tool.result",        "output", IS_EVENT | IS_SYNCED)                  \
+    X(APPROVAL_REQUESTED, "approval.requested", "input",  IS_EVENT | IS_SYNCED)                  \
+    X(APPROVAL_RESOLVED,  "approval.resolved",  NULL,     IS_EVENT | IS_SYNCED)                  \
+    X(STEER_QUEUED,       "steer.queued",       "prompt", IS_EVENT | IS_SYNCED)                  \
+    X(STEER_TAKEN,        "steer.taken",        NULL,     IS_EVENT)                              \
+    X(STEER_WITHDRAWN,    "steer.withdrawn",    NULL,     IS_EVENT)                              \
+    X(USER_MESSAGE,       "message.user",       NULL,     IS_CONTEXT)                            \
+    X(REPLY_MESSAGE,      "message.reply",      NULL,     IS_CONTEXT)                            \
+    X(RESULT_MESSAGE,     "message.result",     NULL,     IS_CONTEXT)                            \
+    X(REWRITTEN,          "context.rewritten",  NULL,     IS_EVENT | IS_CONTEXT)                 \
+    X(WITHDRAWN,          "input.withdrawn",    NULL,     IS_EVENT | IS_CONTEXT)                 \
+    X(AGENT_QUEUED,       "agent.queued",       "prompt", IS_EVENT | IS_SYNCED)                  \
+    X(AGENT_RUNNING,      "agent.running",      NULL,     IS_EVENT)                              \
+    X(AGENT_RESULT,       "agent.result",       "message", IS_EVENT | IS_SYNCED | HAS_TEXT)      \
+    X(AGENT_REPORTED,     "agent.reported",     NULL,     0)                                     \
+    X(AGENT_CLOSED,       "agent.closed",       NULL,     IS_EVENT | IS_SYNCED)
+/* clang-format on */
+
+enum record_kind {
+#define DECLARE_KIND(kind, name, payload_field, traits) RECORD_##kind,
+    RECORD_KINDS(DECLARE_KIND)
+#undef DECLARE_KIND
+};
+
+struct record {
+    enum record_kind kind;
+    /* The session's key in its scope: `s` and a number for a root, `a` and a number for a subagent.
+     * Empty until a turn is taken up, since a submit does not know who will drive it. */
+    struct slice session;
+    struct slice request_id; /* Escaped. For a subagent, that of the root turn. */
+    struct slice fields;     /* A minified JSON object, or empty. */
+    struct slice notes;      /* Likewise. */
+    struct slice payload;
+
+    /* Known once it is read back. */
+    uint64_t position; /* Of its commit. */
+    uint64_t seq;      /* Of its event, or of the next one. */
+    uint64_t time;
+};
+
+const char *record_name(enum record_kind kind);
+const char *record_payload_field(enum record_kind kind);
+bool record_is(enum record_kind kind, enum record_trait trait);
+bool record_kind_named(struct slice name, enum record_kind *out);
+
+static inline bool session_is_agent(struct slice key)
+{
+    return key.len > 0 && key.ptr[0] == 'a';
+}
+
+#endif

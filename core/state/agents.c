@@ -1,0 +1,98 @@
+#include "state/agents.h"
+
+#include "base/text.h"
+#include "journal/event.h"
+
+enum { TASK_BYTES = 200 };
+
+struct agent *agents_find(const struct state *state, struct slice key)
+{
+    struct agent *agent = state->agents;
+    while (agent != NULL && !slice_equals(agent->key, key)) agent = agent->next;
+    return agent;
+}
+
+struct slice agents_notes(struct arena *arena, struct slice parent, uint64_t depth,
+                          struct slice task)
+{
+    return JOIN(arena, "{\"parent\":", quoted(parent), ",\"depth\":", depth,
+                ",\"task\":", quoted(text_head(task, TASK_BYTES)), "}");
+}
+
+/* A key is a letter and the seq at which its session began. */
+static bool is_older(struct slice a, struct slice b)
+{
+    return a.len != b.len ? a.len < b.len : memcmp(a.ptr, b.ptr, a.len) < 0;
+}
+
+struct agent *agents_add(struct state *state, struct slice key, struct slice notes)
+{
+    struct agent *agent = agents_find(state, key);
+    if (agent != NULL) return agent;
+
+    yyjson_val *json = json_parse(state->scratch, notes);
+    struct arena arena = {.heap = state->scratch->heap};
+    agent = ARENA_NEW(&arena, struct agent);
+    agent->arena = arena;
+    agent->key = arena_keep(&agent->arena, key);
+    agent->parent = arena_keep(&agent->arena, json_get_string(json, "parent"));
+    agent->task = arena_keep(&agent->arena, json_get_string(json, "task"));
+    agent->depth = json_get_number(json, "depth");
+    agent->report = buffer_on_heap(arena.heap);
+
+    struct agent **link = &state->agents;
+    while (*link != NULL && is_older((*link)->key, key)) link = &(*link)->next;
+    agent->next = *link;
+    *link = agent;
+    return agent;
+}
+
+static void remove_agent(struct state *state, struct agent *agent)
+{
+    struct agent **link = &state->agents;
+    while (*link != agent) link = &(*link)->next;
+    *link = agent->next;
+    buffer_free(&agent->report);
+    struct arena arena = agent->arena;
+    arena_free(&arena);
+}
+
+void agents_apply(struct state *state, const struct record *record)
+{
+    struct agent *agent = agents_find(state, record->session);
+    if (agent == NULL) return;
+    agent->unreported = false;
+    if (record->kind == RECORD_AGENT_CLOSED && agent->turn == NULL) remove_agent(state, agent);
+}
+
+static void forget_reports(struct state *state)
+{
+    size_t count = 0;
+    for (struct agent *agent = state->agents; agent != NULL; agent = agent->next) {
+        buffer_free(&agent->report);
+        agent->unreported = false;
+        count++;
+    }
+    for (; count > REMEMBERED_AGENTS && state->agents->turn == NULL; count--) {
+        remove_agent(state, state->agents);
+    }
+}
+
+void agents_note_result(struct state *state, struct turn *turn, const struct record *result)
+{
+    struct agent *agent = turn->agent;
+    if (agent == NULL) {
+        if (turn->running_at != 0) forget_reports(state);
+        return;
+    }
+    agent->unreported = true;
+    agent->report.len = 0;
+    event_put_members(&agent->report, result);
+    PUT(&agent->report, "}");
+    agent->report.ptr[0] = '{'; /* In place of the comma before its first member, `agent`. */
+}
+
+void agents_clear(struct state *state)
+{
+    while (state->agents != NULL) remove_agent(state, state->agents);
+}

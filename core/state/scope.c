@@ -1,0 +1,284 @@
+#include "state/scope.h"
+
+#include "journal/event.h"
+
+enum {
+    UNSYNCED_SPAN = 1024,
+    STORAGE_ATTEMPTS = 5,
+    USE_MARK_MS = 1000, /* The order of recently used scopes is exact to this much. */
+};
+
+static void begin_reading(struct scope *scope);
+
+struct scope *scope_new(struct store *store, struct slice name)
+{
+    struct bridge *bridge = store->bridge;
+    struct scope *scope = HEAP_NEW(&bridge->heap, struct scope);
+    scope->store = store;
+    scope->name = scope->lookups = scope->write_error = buffer_on_heap(&bridge->heap);
+    PUT(&scope->name, name);
+    scope->state.scratch = &bridge->scratch;
+    draft_init(&scope->draft, &bridge->scratch);
+    return scope;
+}
+
+void scope_free(struct scope *scope)
+{
+    struct bridge *bridge = scope->store->bridge;
+    bridge_abandon(bridge, &scope->wait);
+    scan_stop(&scope->scan);
+    state_clear(&scope->state);
+    draft_free(&scope->draft);
+    buffer_free(&scope->name);
+    buffer_free(&scope->lookups);
+    buffer_free(&scope->write_error);
+    heap_free(&bridge->heap, scope);
+}
+
+void scope_forget(struct scope *scope)
+{
+    if (scope->observer != NULL) scope->observer->observe(scope->observer, NULL);
+    state_clear(&scope->state);
+    scope->id = scope->position = scope->used_at = 0;
+    scope->loaded = false;
+}
+
+static void apply(struct scope *scope, const struct commit *commit)
+{
+    if (scope->loaded) event_publish(scope->store, buffer_slice(&scope->name), commit);
+    for (size_t i = 0; i < commit->record_count; i++) {
+        if (scope->observer != NULL) scope->observer->observe(scope->observer, &commit->records[i]);
+        state_apply(&scope->state, &commit->records[i]);
+    }
+    scope->position = commit->next_position;
+}
+
+static void finish(struct scope *scope, struct scope_report report)
+{
+    scope->phase = SCOPE_IDLE;
+    scope->fate = DRAFT_NONE;
+    scope->draft.record_count = 0;
+    buffer_clear(&scope->draft.text);
+    if (report.outcome == SCOPE_COMMITTED || report.outcome == SCOPE_FAILED) scope->failures = 0;
+    scope->user->done(scope->user, &report);
+}
+
+/* Counts a failure, and says whether that was the last. The next try waits 5, 20, 80, 320 ms. */
+static bool gives_up(struct scope *scope, const struct fault *fault)
+{
+    bool hopeless = strcmp(fault->kind, "storage") != 0;
+    if (!hopeless && ++scope->failures < STORAGE_ATTEMPTS) return false;
+    finish(scope, (struct scope_report){.outcome = SCOPE_FAILED, .fault = fault});
+    return true;
+}
+
+static void back_off(struct scope *scope)
+{
+    scope->phase = SCOPE_BACKING_OFF;
+    scope->retry_at = 0; /* Set by the next poll, which knows the time. */
+}
+
+void scope_poll(struct scope *scope)
+{
+    if (scope->phase != SCOPE_BACKING_OFF) return;
+    struct bridge *bridge = scope->store->bridge;
+    if (scope->retry_at == 0) scope->retry_at = bridge->now + (5U << 2 * scope->failures) / 4;
+    if (bridge_due(bridge, scope->retry_at)) begin_reading(scope);
+}
+
+static void note_landing(struct scope *scope, uint64_t next_position)
+{
+    const struct draft *draft = &scope->draft;
+    scope->unsynced = draft->synced ? 0 : scope->unsynced + (next_position - draft->position);
+    scope->tail_in_doubt = false;
+    if (draft->marks_use && draft->index.len > 0) scope->used_at = draft->time;
+}
+
+static bool commit_found(struct scan *scan, const struct commit *commit)
+{
+    struct scope *scope = CONTAINER_OF(scan, struct scope, scan);
+    scope->damaged = commit->position != scope->position;
+    if (scope->damaged) return false;
+
+    if (scope->fate == DRAFT_IN_DOUBT) { /* A2 */
+        bool ours = slice_equals(commit->text, buffer_slice(&scope->draft.text));
+        scope->fate = ours ? DRAFT_LANDED : DRAFT_OVERTAKEN;
+        if (ours) note_landing(scope, commit->next_position);
+    }
+    apply(scope, commit);
+    return true;
+}
+
+static void report_end_of_log(struct scope *scope, const struct tables *tables)
+{
+    if (!scope->loaded) scope->tail_in_doubt = scope->state.turns != NULL; /* A3 */
+    scope->loaded = true;
+
+    struct scope_report report = {.outcome = SCOPE_STALE};
+    switch (scope->fate) {
+    case DRAFT_NONE:
+        report.outcome = SCOPE_FRESH;
+        report.lookups = (struct tables){tables->tables + 1, MAX(tables->count, 2) - 2};
+        break;
+    case DRAFT_LANDED:
+        report.outcome = SCOPE_COMMITTED;
+        break;
+    case DRAFT_OVERTAKEN:
+        scope->failures = 0;
+        break;
+    case DRAFT_IN_DOUBT: { /* Nobody has written, so the database itself failed. */
+        struct fault fault = {"storage", buffer_slice(&scope->write_error)};
+        if (gives_up(scope, &fault)) return;
+        scope->fate = DRAFT_REFUSED;
+        back_off(scope);
+        return;
+    }
+    case DRAFT_REFUSED:
+        break;
+    }
+    finish(scope, report);
+}
+
+static void reading_ended(struct scan *scan, const struct tables *tables, const struct fault *fault)
+{
+    struct scope *scope = CONTAINER_OF(scan, struct scope, scan);
+    if (scope->damaged) fault = &damaged_journal;
+    if (fault != NULL) {
+        if (!gives_up(scope, fault)) back_off(scope);
+        return;
+    }
+    const struct row *row = sql_first_row(tables, 0);
+    if (row != NULL && sql_number(row, 0) == scope->id) {
+        report_end_of_log(scope, tables);
+        return;
+    }
+    /* The scope was removed. Its name may have been used again since. */
+    scope_forget(scope);
+    if (scope->fate != DRAFT_NONE) {
+        finish(scope, (struct scope_report){.outcome = SCOPE_STALE});
+    } else if (!gives_up(scope,
+                         &(struct fault){"storage", slice_of("the scope keeps vanishing")})) {
+        begin_reading(scope);
+    }
+}
+
+static void scope_found(struct wait *wait, const struct answer *answer)
+{
+    struct scope *scope = CONTAINER_OF(wait, struct scope, wait);
+    struct tables tables;
+    const struct fault *fault = sql_read(scope->store->bridge, answer, &tables);
+    const struct row *row = sql_first_row(&tables, tables.count - 1);
+    if (row != NULL) {
+        scope->id = sql_number(row, 0);
+        scope->position = MAX(sql_number(row, 1), FIRST_POSITION);
+    }
+    if (fault == NULL && scope->id == 0 && (row != NULL || scope->user->creates)) {
+        fault = &damaged_journal;
+    }
+
+    if (fault != NULL) {
+        if (!gives_up(scope, fault)) back_off(scope);
+    } else if (row == NULL) {
+        finish(scope, (struct scope_report){.outcome = SCOPE_FRESH});
+    } else {
+        begin_reading(scope);
+    }
+}
+
+static void begin_reading(struct scope *scope)
+{
+    struct scope_user *user = scope->user;
+    struct buffer *lookups = &scope->lookups;
+    lookups->len = 0;
+
+    if (scope->id == 0) {
+        scope->phase = SCOPE_FINDING;
+        scope->wait.answered = scope_found;
+        log_put_find_scope(lookups, buffer_slice(&scope->name), user->creates);
+        sql_dispatch(scope->store->bridge, &scope->wait, false, "find", buffer_slice(lookups));
+        return;
+    }
+    PUT(lookups, SQL "SELECT CAST(id AS TEXT) FROM cairn_scopes WHERE name = ?" BIND,
+        buffer_slice(&scope->name));
+    if (user->put_lookups != NULL && scope->fate == DRAFT_NONE) user->put_lookups(user, lookups);
+
+    scope->phase = SCOPE_READING;
+    scope->damaged = false;
+    scope->scan = (struct scan){
+        .store = scope->store,
+        .operation = "read",
+        .scope_id = scope->id,
+        .from = scope->position,
+        .lookups = buffer_slice(lookups),
+        .found = commit_found,
+        .ended = reading_ended,
+    };
+    scan_start(&scope->scan);
+}
+
+void scope_refresh(struct scope *scope, struct scope_user *user)
+{
+    scope->user = user;
+    begin_reading(scope);
+}
+
+uint64_t scope_next_seq(struct scope *scope)
+{
+    struct draft *draft = &scope->draft;
+    if (draft->text.len == 0) {
+        uint64_t time = bridge_wall_clock(scope->store->bridge);
+        draft_begin(draft, scope->id, scope->position, scope->tail_in_doubt ? UNSYNCED_SPAN : 0,
+                    time);
+        draft->synced = scope->tail_in_doubt; /* A3: the skip itself must not be lost. */
+        draft->marks_use = time >= scope->used_at + USE_MARK_MS;
+    }
+    return draft->next_seq;
+}
+
+void scope_stage(struct scope *scope, const struct record *record)
+{
+    scope_next_seq(scope);
+    draft_add(&scope->draft, record);
+}
+
+static void write_answered(struct wait *wait, const struct answer *answer)
+{
+    struct scope *scope = CONTAINER_OF(wait, struct scope, wait);
+    struct bridge *bridge = scope->store->bridge;
+    struct tables tables;
+    const struct fault *fault = sql_read(bridge, answer, &tables);
+    if (fault != NULL) { /* A2 */
+        scope->write_error.len = 0;
+        PUT(&scope->write_error, fault->message);
+        scope->fate = DRAFT_IN_DOUBT;
+        begin_reading(scope);
+        return;
+    }
+
+    struct commit commit;
+    if (!commit_read(&commit, &bridge->scratch, scope->draft.position, scope->draft_rows,
+                     buffer_slice(&scope->draft.text))) {
+        finish(scope, (struct scope_report){.outcome = SCOPE_FAILED, .fault = &damaged_journal});
+        return;
+    }
+    note_landing(scope, commit.next_position);
+    apply(scope, &commit);
+    finish(scope, (struct scope_report){.outcome = SCOPE_COMMITTED});
+}
+
+void scope_commit(struct scope *scope, struct scope_user *user)
+{
+    struct bridge *bridge = scope->store->bridge;
+    struct draft *draft = &scope->draft;
+    struct buffer statements = buffer_on_heap(&bridge->heap);
+    buffer_reserve(&statements, draft->text.len + draft->text.len / 512 + draft->index.len);
+    scope->draft_rows = log_put_draft(&statements, scope->store, draft);
+
+    uint64_t span = MAX(draft->next_seq - draft->position, scope->draft_rows);
+    draft->synced |= scope->unsynced + span > UNSYNCED_SPAN; /* A3 */
+    scope->user = user;
+    scope->phase = SCOPE_WRITING;
+    scope->wait.answered = write_answered;
+    sql_dispatch(bridge, &scope->wait, draft->synced, user->operation, buffer_slice(&statements));
+    buffer_free(&statements);
+}

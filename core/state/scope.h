@@ -1,0 +1,107 @@
+/* scope.h: one log, this instance's place in it, and the only way to append to it.
+ *
+ *            .--refresh--> FINDING --> READING --.
+ *   IDLE ----+                            ^      +--> IDLE, and the user hears the outcome
+ *            `--commit---> WRITING -------+------'
+ *                                   if it fails
+ *
+ * A1. Commit, then act. Whoever wants to write reads `state`, stages records in a draft and
+ *     changes nothing. Records reach `state`, the observer and the host only once committed.
+ * A2. A write that reports failure may have landed, or may have lost a race. The log is read
+ *     before anything else is done, and says which.
+ * A3. A cursor never names two events. No more than UNSYNCED_SPAN positions are ever unsynced, and
+ *     only while a turn is unfinished. An instance that finds one skips that many in its first
+ *     commit, in case they were published and then lost. */
+#ifndef CAIRN_STATE_SCOPE_H
+#define CAIRN_STATE_SCOPE_H
+
+#include "journal/log.h"
+#include "state/state.h"
+
+enum scope_phase { SCOPE_IDLE, SCOPE_FINDING, SCOPE_READING, SCOPE_WRITING, SCOPE_BACKING_OFF };
+
+/* What became of a write that reported failure (A2). */
+enum draft_fate { DRAFT_NONE, DRAFT_IN_DOUBT, DRAFT_LANDED, DRAFT_OVERTAKEN, DRAFT_REFUSED };
+
+enum scope_outcome {
+    SCOPE_FRESH,     /* The refresh is done. */
+    SCOPE_COMMITTED, /* The draft is in the log and has been applied. */
+    SCOPE_STALE,     /* It is not. The state is fresh: decide again. */
+    SCOPE_FAILED,
+};
+
+struct scope_report {
+    enum scope_outcome outcome;
+    struct tables lookups;     /* SCOPE_FRESH: the rows for `put_lookups`. */
+    const struct fault *fault; /* SCOPE_FAILED */
+};
+
+/* Whoever has the scope until it is idle again. */
+struct scope_user {
+    const char *operation;
+    bool creates; /* A refresh makes the scope if there is none. */
+    /* Optional. Statements to run with a refresh, in the transaction that finds the log's end. */
+    void (*put_lookups)(struct scope_user *user, struct buffer *out);
+    /* The scope is idle by now, and may be used again at once. */
+    void (*done)(struct scope_user *user, const struct scope_report *report);
+};
+
+/* Sees each record just before `state` does; NULL when the scope turns out to have been removed. */
+struct scope_observer {
+    void (*observe)(struct scope_observer *observer, const struct record *record);
+};
+
+struct scope {
+    struct scope *next;
+    struct store *store;
+    struct buffer name;
+    uint64_t id;       /* 0 if it has not been found. */
+    uint64_t position; /* Where the next commit goes, as far as this instance has read. */
+    struct state state;
+    struct scope_observer *observer;
+
+    enum scope_phase phase;
+    struct scope_user *user;
+    struct wait wait;
+    struct scan scan;
+    struct buffer lookups;
+    bool loaded;        /* It has been read to the end once; what comes later is news. */
+    bool tail_in_doubt; /* A3 */
+    uint64_t unsynced;  /* Positions since this instance last synced. */
+    uint64_t used_at;
+
+    struct draft draft;
+    size_t draft_rows;
+    enum draft_fate fate;
+    struct buffer write_error;
+    bool damaged;
+    unsigned failures; /* In a row. */
+    uint64_t retry_at;
+};
+
+struct scope *scope_new(struct store *store, struct slice name);
+void scope_free(struct scope *scope);
+
+static inline bool scope_is_idle(const struct scope *scope)
+{
+    return scope->phase == SCOPE_IDLE;
+}
+
+/* Call on every poll. */
+void scope_poll(struct scope *scope);
+
+/* These four need an idle scope, and the last two a refreshed one. */
+void scope_refresh(struct scope *scope, struct scope_user *user);
+void scope_forget(struct scope *scope); /* The next refresh reads it anew and publishes nothing. */
+void scope_stage(struct scope *scope, const struct record *record);
+void scope_commit(struct scope *scope, struct scope_user *user);
+
+static inline bool scope_has_staged(const struct scope *scope)
+{
+    return scope_is_idle(scope) && scope->draft.record_count > 0;
+}
+
+/* The seq that the next staged event will have. Call only if a record is about to be staged. */
+uint64_t scope_next_seq(struct scope *scope);
+
+#endif

@@ -1,0 +1,324 @@
+#include "state/state.h"
+
+#include "state/agents.h"
+
+static const char *const wait_reasons[] = {"", "retry", "approval", "hand"};
+
+const char *wait_reason_name(enum wait_reason reason)
+{
+    return wait_reasons[reason];
+}
+
+void usage_add(struct usage *total, const struct usage *more)
+{
+    total->input += more->input;
+    total->cache_read += more->cache_read;
+    total->cache_write += more->cache_write;
+    total->output += more->output;
+    total->reasoning += more->reasoning;
+}
+
+void usage_put(struct buffer *out, const struct usage *usage)
+{
+    PUT(out, "\"usage\":{\"input_tokens\":", usage->input,
+        ",\"cache_read_tokens\":", usage->cache_read,
+        ",\"cache_write_tokens\":", usage->cache_write, ",\"output_tokens\":", usage->output,
+        ",\"reasoning_tokens\":", usage->reasoning, "}");
+}
+
+static struct usage read_usage(yyjson_val *json)
+{
+    return (struct usage){
+        .input = json_get_number(json, "input_tokens"),
+        .cache_read = json_get_number(json, "cache_read_tokens"),
+        .cache_write = json_get_number(json, "cache_write_tokens"),
+        .output = json_get_number(json, "output_tokens"),
+        .reasoning = json_get_number(json, "reasoning_tokens"),
+    };
+}
+
+struct turn *state_find_turn(const struct state *state, struct slice request_id,
+                             struct slice session)
+{
+    for (struct turn *turn = state->turns; turn != NULL; turn = turn->next) {
+        bool same_session =
+            turn->agent != NULL ? slice_equals(turn->session, session) : !session_is_agent(session);
+        if (same_session && slice_equals(turn->request_id, request_id)) return turn;
+    }
+    return NULL;
+}
+
+struct turn *state_running_turn(const struct state *state)
+{
+    struct turn *turn = state->turns;
+    while (turn != NULL && (turn->agent != NULL || turn->running_at == 0)) turn = turn->next;
+    return turn;
+}
+
+struct call *turn_find_call(const struct turn *turn, struct slice call_id)
+{
+    struct call *call = turn->calls;
+    while (call != NULL && !slice_equals(call->id, call_id)) call = call->next;
+    return call;
+}
+
+static void remove_call(struct turn *turn, struct call *call)
+{
+    struct call **link = &turn->calls;
+    while (*link != call) link = &(*link)->next;
+    *link = call->next;
+    struct arena arena = call->arena;
+    arena_free(&arena);
+}
+
+static void remove_turn(struct turn **link)
+{
+    struct turn *turn = *link;
+    *link = turn->next;
+    if (turn->agent != NULL) turn->agent->turn = NULL;
+    while (turn->calls != NULL) remove_call(turn, turn->calls);
+    struct arena arena = turn->arena;
+    arena_free(&arena);
+}
+
+/* A subagent's turn comes after its root's, and ends no later. */
+static void end_turn(struct state *state, struct turn *ended)
+{
+    struct turn **link = &state->turns;
+    while (*link != ended) link = &(*link)->next;
+    for (struct turn **later = &ended->next; *later != NULL;) {
+        if ((*later)->root == ended) {
+            remove_turn(later);
+        } else {
+            later = &(*later)->next;
+        }
+    }
+    remove_turn(link);
+}
+
+void state_clear(struct state *state)
+{
+    while (state->turns != NULL) remove_turn(&state->turns);
+    agents_clear(state);
+    state->opened_at = 0;
+}
+
+static struct turn *add_turn(struct state *state, const struct record *record)
+{
+    struct arena arena = {.heap = state->scratch->heap};
+    struct turn *turn = ARENA_NEW(&arena, struct turn);
+    turn->arena = arena;
+    turn->root = turn;
+    turn->request_id = arena_keep(&turn->arena, record->request_id);
+    turn->queued_fields = arena_keep(&turn->arena, record->fields);
+    turn->prompt = arena_keep(&turn->arena, record->payload);
+    turn->first_seq = record->seq;
+
+    struct turn **link = &state->turns;
+    while (*link != NULL) link = &(*link)->next;
+    *link = turn;
+    return turn;
+}
+
+static void add_agent_turn(struct state *state, const struct record *record)
+{
+    struct turn *root = state_find_turn(state, record->request_id, NO_SLICE);
+    if (root == NULL || !session_is_agent(record->session)) return;
+    struct agent *agent = agents_add(state, record->session, record->notes);
+    if (agent->turn != NULL) return;
+
+    struct turn *turn = add_turn(state, record);
+    turn->root = root;
+    turn->agent = agent;
+    turn->session = arena_keep(&turn->arena, record->session);
+    agent->turn = turn;
+    root->spawned += json_get_true(json_parse(state->scratch, record->fields), "spawned");
+}
+
+static void add_call(struct turn *turn, const struct record *record, yyjson_val *fields,
+                     yyjson_val *notes)
+{
+    struct arena arena = {.heap = turn->arena.heap};
+    struct call *call = ARENA_NEW(&arena, struct call);
+    call->arena = arena;
+    call->id = arena_keep(&call->arena, json_get_string(fields, "call_id"));
+    call->tool = arena_keep(&call->arena, json_get_string(fields, "tool"));
+    call->parent = arena_keep(&call->arena, json_get_string(fields, "parent"));
+    call->input = arena_keep(&call->arena, record->payload);
+    yyjson_val *answers = json_get(notes, "answers");
+    if (answers != NULL) call->answers = JOIN(&call->arena, answers);
+    call->state = CALL_READY;
+    call->time = record->time;
+
+    struct call **link = &turn->calls;
+    while (*link != NULL) link = &(*link)->next;
+    *link = call;
+}
+
+static void apply_to_call(struct turn *turn, const struct record *record, yyjson_val *fields,
+                          yyjson_val *notes)
+{
+    struct call *call = turn_find_call(turn, json_get_string(fields, "call_id"));
+    if (call == NULL) return;
+
+    if (record->kind == RECORD_CALL_STARTED) {
+        call->state = CALL_STARTED;
+        call->started_at = record->position;
+        call->replay_safe = json_get_true(notes, "safe");
+    } else if (record->kind == RECORD_APPROVAL_REQUESTED) {
+        call->state = CALL_ASKING;
+    } else if (record->kind == RECORD_APPROVAL_RESOLVED) {
+        call->state = json_get_true(fields, "approved") ? CALL_READY : CALL_DENIED;
+        call->denial = arena_keep(&call->arena, json_get_string(fields, "reason"));
+        turn->root->woken = true;
+    } else {
+        remove_call(turn, call);
+        /* An unknown outcome is what a crash leaves behind, not a step forward. */
+        if (!slice_is(json_get_string(fields, "status"), "unknown")) turn->root->recoveries = 0;
+    }
+}
+
+static void apply_to_steers(struct turn *turn, const struct record *record, yyjson_val *fields)
+{
+    struct slice id = json_get_string(fields, "id");
+    struct steer **link = &turn->steers;
+    while (*link != NULL && !slice_equals((*link)->id, id)) link = &(*link)->next;
+
+    if (record->kind == RECORD_STEER_QUEUED && *link == NULL) {
+        *link = ARENA_NEW(&turn->arena, struct steer);
+        (*link)->id = arena_keep(&turn->arena, id);
+        (*link)->prompt = arena_keep(&turn->arena, record->payload);
+    } else if (record->kind != RECORD_STEER_QUEUED && *link != NULL) {
+        *link = (*link)->next;
+        turn->inputs++;
+    }
+}
+
+static void apply_running(struct turn *turn, const struct record *record, yyjson_val *notes)
+{
+    if (turn->running_at == 0) {
+        turn->session = arena_keep(&turn->arena, record->session);
+        turn->inputs = 1;
+    }
+    turn->running_at = record->position;
+    turn->recoveries += json_get_true(notes, "recovered");
+    turn->parked = (struct blockage){0};
+}
+
+static void apply_parked(struct turn *turn, yyjson_val *notes)
+{
+    for (size_t i = 0; i < COUNT_OF(wait_reasons); i++) {
+        if (slice_is(json_get_string(notes, "reason"), wait_reasons[i])) {
+            turn->parked = (struct blockage){(enum wait_reason)i, json_get_number(notes, "until")};
+        }
+    }
+    turn->woken = false;
+}
+
+static void apply_usage(struct turn *turn, yyjson_val *fields, yyjson_val *notes)
+{
+    struct usage usage = read_usage(json_get(fields, "usage"));
+    usage_add(&turn->usage, &usage);
+    if (turn->root != turn) usage_add(&turn->root->usage, &usage);
+
+    /* What the request ended in. Nothing, if it failed. */
+    struct slice ending = json_get_string(notes, "ending");
+    if (ending.len == 0) return;
+    turn->attempt = json_get_number(fields, "attempt");
+    turn->streaming = false;
+    turn->steps++;
+    turn->failures = turn->retry_at = turn->root->recoveries = 0;
+    turn->retry = NO_SLICE;
+    if (slice_is(ending, "summary")) return;
+    turn->answered = true;
+    turn->inputs = 0;
+    turn->concluded = slice_is(ending, "final");
+    turn->cut_replies = slice_is(ending, "cut") ? turn->cut_replies + 1 : 0;
+}
+
+static void apply_to_turn(struct state *state, struct turn *turn, const struct record *record)
+{
+    yyjson_val *fields = json_parse(state->scratch, record->fields);
+    yyjson_val *notes = json_parse(state->scratch, record->notes);
+
+    switch (record->kind) {
+    case RECORD_RUNNING:
+    case RECORD_AGENT_RUNNING:
+        apply_running(turn, record, notes);
+        break;
+    case RECORD_PARKED:
+        apply_parked(turn, notes);
+        break;
+    case RECORD_CANCEL_REQUESTED:
+        turn->cancel_requested = turn->root->woken = true;
+        break;
+    case RECORD_TEXT_DELTA:
+    case RECORD_REASONING_DELTA:
+    case RECORD_RETRACTED:
+        turn->attempt = json_get_number(fields, "attempt");
+        turn->streaming = record->kind != RECORD_RETRACTED;
+        break;
+    case RECORD_RETRYING:
+        turn->attempt = json_get_number(notes, "attempt");
+        turn->failures = json_get_number(fields, "attempts");
+        turn->retry_at = json_get_number(fields, "retry_at");
+        turn->retry = arena_keep(&turn->arena, record->fields);
+        break;
+    case RECORD_USAGE:
+        apply_usage(turn, fields, notes);
+        break;
+    case RECORD_CALL:
+        add_call(turn, record, fields, notes);
+        break;
+    case RECORD_CALL_STARTED:
+    case RECORD_APPROVAL_REQUESTED:
+    case RECORD_APPROVAL_RESOLVED:
+    case RECORD_CALL_RESULT:
+        apply_to_call(turn, record, fields, notes);
+        break;
+    case RECORD_STEER_QUEUED:
+    case RECORD_STEER_TAKEN:
+    case RECORD_STEER_WITHDRAWN:
+        apply_to_steers(turn, record, fields);
+        break;
+    default:
+        break;
+    }
+}
+
+void state_apply(struct state *state, const struct record *record)
+{
+    struct turn *turn = state_find_turn(state, record->request_id, record->session);
+
+    switch (record->kind) {
+    case RECORD_OPEN:
+        state->opened_at = record->position;
+        break;
+    case RECORD_QUEUED:
+        if (turn == NULL) add_turn(state, record);
+        break;
+    case RECORD_AGENT_QUEUED:
+        add_agent_turn(state, record);
+        break;
+    case RECORD_AGENT_REPORTED:
+    case RECORD_AGENT_CLOSED:
+        agents_apply(state, record);
+        break;
+    case RECORD_RESULT:
+    case RECORD_AGENT_RESULT:
+        if (turn == NULL) break;
+        agents_note_result(state, turn, record);
+        end_turn(state, turn);
+        break;
+    case RECORD_USER_MESSAGE:
+        if (turn != NULL) turn->concluded = false;
+        break;
+    case RECORD_REPLY_MESSAGE:
+    case RECORD_RESULT_MESSAGE:
+    case RECORD_TEXT:
+        break; /* The common records that change nothing here are not parsed. */
+    default:
+        if (turn != NULL) apply_to_turn(state, turn, record); /* F2 */
+        break;
+    }
+}

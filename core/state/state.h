@@ -1,0 +1,132 @@
+/* state.h: the unfinished work of a scope, as a fold over its records.
+ *
+ * F1. state_apply is the only thing that changes it, and it is given committed records only. Live
+ *     work and replay therefore cannot disagree, and there is never anything to roll back.
+ * F2. The fold may begin at any commit up to the oldest unfinished turn: records of a turn it does
+ *     not know are passed over.
+ *
+ *   turn:  queued --running--> running --result--> gone
+ *
+ *   call:  ASKING --approved--> READY --tool.started--> STARTED --tool.result--> gone
+ *             `---denied--> DENIED
+ */
+#ifndef CAIRN_STATE_STATE_H
+#define CAIRN_STATE_STATE_H
+
+#include "journal/record.h"
+#include "provider/reply.h"
+
+enum call_state { CALL_ASKING, CALL_READY, CALL_STARTED, CALL_DENIED };
+
+/* A tool call that has no result yet. */
+struct call {
+    struct call *next;
+    struct arena arena;
+    struct slice id; /* cairn's own `call_id`. */
+    struct slice tool;
+    struct slice input;
+    struct slice parent; /* The `call_id` of the cell that made it, if any. */
+    /* The notes of the message that will answer it. Empty if the model did not make the call. */
+    struct slice answers;
+    enum call_state state;
+    bool replay_safe;    /* As declared when it started. */
+    uint64_t started_at; /* A position. */
+    uint64_t time;       /* When it was made. */
+    struct slice denial; /* The reason, not escaped. */
+
+    struct work *work; /* Belongs to the driver. */
+};
+
+/* Input that a running turn has yet to take. */
+struct steer {
+    struct steer *next;
+    struct slice id;
+    struct slice prompt;
+};
+
+enum wait_reason { WAIT_NONE, WAIT_RETRY, WAIT_APPROVAL, WAIT_HAND };
+
+/* Why a turn can do nothing for now. */
+struct blockage {
+    enum wait_reason reason;
+    uint64_t until; /* Wall clock, or 0 if time alone will not end it. */
+};
+
+const char *wait_reason_name(enum wait_reason reason);
+
+/* An unfinished turn: a submitted one, or a subagent's, which lasts no longer than its root. */
+struct turn {
+    struct turn *next;
+    struct arena arena;
+    struct turn *root;   /* Itself, unless it is a subagent's. */
+    struct agent *agent; /* NULL for a root. */
+    struct slice request_id;
+    struct slice session;
+    struct slice prompt;
+    struct slice queued_fields; /* Its metadata and hand, and whether it is a compaction. */
+    uint64_t first_seq;
+
+    uint64_t running_at; /* The position of its latest `running`; 0 while it is queued. */
+    bool cancel_requested;
+    struct blockage parked; /* Of a root: why its last drive ended, until the next begins. */
+    bool woken;             /* Something has arrived since it was parked. */
+    uint64_t recoveries;    /* Of a root: crashes since anything in its tree made progress. */
+
+    uint64_t attempt;   /* The highest that has been recorded. */
+    bool streaming;     /* That attempt has deltas, and neither a reply nor a retraction. */
+    uint64_t failures;  /* Since the last reply. */
+    uint64_t retry_at;  /* Wall clock, or 0. */
+    struct slice retry; /* The fields of the `retrying` it is waiting out. */
+    uint64_t steps;
+    uint64_t cut_replies; /* In a row, in the middle of a call. */
+    uint64_t inputs;      /* Prompts and steers since the last reply. */
+    bool answered;        /* It has had a reply. */
+    bool concluded;       /* Its last reply was final, but its subagents had more to say. */
+    struct usage usage;   /* Of a root: of its whole tree. */
+    uint64_t spawned;     /* Of a root: subagents begun in its tree. */
+
+    struct call *calls;
+    struct steer *steers;
+
+    struct run *run; /* Belongs to the driver. */
+};
+
+/* A subagent that has not been closed. */
+struct agent {
+    struct agent *next;
+    struct arena arena;
+    struct slice key;
+    struct slice parent; /* A session's key. */
+    struct slice task;   /* Its start, not escaped. */
+    uint64_t depth;
+    struct turn *turn;    /* NULL while it is idle. */
+    struct buffer report; /* How its last turn ended, as JSON, until its root turn ends. */
+    bool unreported;      /* Its parent has not been told of `report`. */
+};
+
+/* Idle subagents past this many are forgotten, oldest first. */
+enum { REMEMBERED_AGENTS = 256 };
+
+struct state {
+    struct arena *scratch;
+    struct turn *turns;   /* Oldest first. */
+    struct agent *agents; /* Oldest first. */
+    uint64_t opened_at;   /* The position of the latest `open` that has been seen. */
+};
+
+void state_apply(struct state *state, const struct record *record);
+void state_clear(struct state *state);
+
+/* `session` matters only if it is a subagent's. */
+struct turn *state_find_turn(const struct state *state, struct slice request_id,
+                             struct slice session);
+
+/* The root turn that has been taken up, if any. There is at most one. */
+struct turn *state_running_turn(const struct state *state);
+
+struct call *turn_find_call(const struct turn *turn, struct slice call_id);
+
+void usage_add(struct usage *total, const struct usage *more);
+void usage_put(struct buffer *out, const struct usage *usage);
+
+#endif

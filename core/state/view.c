@@ -1,0 +1,49 @@
+#include "state/view.h"
+
+#include "journal/event.h"
+
+static void put_queued(struct buffer *out, struct arena *scratch, uint64_t first_seq,
+                       struct slice queued_fields)
+{
+    PUT(out, ",\"first_seq\":", first_seq,
+        ",\"metadata\":", json_get(json_parse(scratch, queued_fields), "metadata"));
+}
+
+static void put_approvals(struct buffer *out, const struct turn *turn)
+{
+    for (const struct call *call = turn->calls; call != NULL; call = call->next) {
+        if (call->state != CALL_ASKING) continue;
+        buffer_comma(out);
+        PUT(out, "{\"call_id\":", quoted(call->id), ",\"tool\":", quoted(call->tool),
+            ",\"input\":", call->input);
+        if (turn->agent != NULL) PUT(out, ",\"agent\":", quoted(turn->session));
+        PUT(out, "}");
+    }
+}
+
+void view_put_unfinished(struct buffer *out, const struct state *state, const struct turn *turn)
+{
+    PUT(out, "{\"report\":{\"request_id\":\"", turn->request_id, "\",\"status\":\"",
+        turn->running_at != 0 ? "running" : "queued", "\"");
+    if (turn->retry.len > 2) PUT(out, ",", json_inside(turn->retry));
+    PUT(out, "}");
+    put_queued(out, state->scratch, turn->first_seq, turn->queued_fields);
+    PUT(out, ",\"last_seq\":null,\"cancel_requested\":", turn->cancel_requested,
+        ",\"approvals\":[");
+    for (const struct turn *member = turn; member != NULL; member = member->next) {
+        if (member->root == turn && !turn->cancel_requested) put_approvals(out, member);
+    }
+    PUT(out, "]}");
+}
+
+void view_put_finished(struct buffer *out, struct arena *scratch, uint64_t first_seq,
+                       struct slice queued_fields, const struct record *result)
+{
+    bool cancelled = slice_starts_with(result->fields, "{\"status\":\"cancelled\"");
+    PUT(out, "{\"report\":{\"request_id\":\"", result->request_id, "\"");
+    event_put_members(out, result);
+    PUT(out, "}");
+    put_queued(out, scratch, first_seq, queued_fields);
+    PUT(out, ",\"last_seq\":", result->seq, ",\"cancel_requested\":", cancelled,
+        ",\"approvals\":[]}");
+}

@@ -1,0 +1,13 @@
+/* view.h: a turn as commands report it: `{report, first_seq, last_seq, ...}`. */
+#ifndef CAIRN_STATE_VIEW_H
+#define CAIRN_STATE_VIEW_H
+
+#include "state/state.h"
+
+void view_put_unfinished(struct buffer *out, const struct state *state, const struct turn *turn);
+
+/* `first_seq` and `queued_fields` come from the turn's `queued` record. */
+void view_put_finished(struct buffer *out, struct arena *scratch, uint64_t first_seq,
+                       struct slice queued_fields, const struct record *result);
+
+#endif
