@@ -1,0 +1,1 @@
+/* QuickJS includes this header and uses nothing from it; wasi-libc has none. */

@@ -1,0 +1,135 @@
+#include "../engine/internals.h"
+#include "state.h"
+
+bool plan_set_global(JSContext *ctx, const char *name, JSValue value)
+{
+    if (JS_IsException(value)) return false;
+    JSValue global = JS_GetGlobalObject(ctx);
+    int outcome = JS_DefinePropertyValueStr(ctx, global, name, value, JS_PROP_C_W_E);
+    JS_FreeValue(ctx, global);
+    return outcome >= 0;
+}
+
+/* console */
+
+static JSValue console_log(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv,
+                           int level)
+{
+    (void)self;
+    plan_log(plan_of(ctx), (uint32_t)level, argv, argc);
+    return JS_UNDEFINED;
+}
+
+bool plan_add_console(struct plan *plan)
+{
+    static const char *const levels[] = {"debug", "log", "info", "warn", "error"};
+    JSContext *ctx = plan->ctx;
+    JSValue console = JS_NewObject(ctx);
+    for (int level = 0; level <= PLAN_LEVEL_ERROR; level++) {
+        const char *name = levels[level];
+        JS_SetPropertyStr(
+            ctx, console, name,
+            JS_NewCFunctionMagic(ctx, console_log, name, 0, JS_CFUNC_generic_magic, level));
+    }
+    return plan_set_global(ctx, "console", console);
+}
+
+/* html. A template is an object of a class of its own, so no data can pass for one. */
+
+struct template
+{
+    JSValue strings, values;
+};
+
+static JSClassID template_class;
+
+static void template_finalize(JSRuntime *rt, JSValue object)
+{
+    struct template *template = JS_GetOpaque(object, template_class);
+    if (template == NULL) return;
+    JS_FreeValueRT(rt, template->strings);
+    JS_FreeValueRT(rt, template->values);
+    js_free_rt(rt, template);
+}
+
+static void template_mark(JSRuntime *rt, JSValueConst object, JS_MarkFunc *mark)
+{
+    const struct template *template = JS_GetOpaque(object, template_class);
+    if (template == NULL) return;
+    JS_MarkValue(rt, template->strings, mark);
+    JS_MarkValue(rt, template->values, mark);
+}
+
+bool plan_open_template(JSValueConst object, JSValueConst parts[2])
+{
+    const struct template *template = JS_GetOpaque(object, template_class);
+    if (template == NULL) return false;
+    parts[0] = template->strings;
+    parts[1] = template->values;
+    return true;
+}
+
+/* The array that a tagged template passes is frozen, and one copied from data never is. */
+static bool is_template_literal(JSContext *ctx, JSValueConst strings)
+{
+    return JS_IsObject(strings) && qjs_kind_of(ctx, strings) == QJS_ARRAY &&
+           JS_IsExtensible(ctx, strings) == 0;
+}
+
+static JSValue html_tag(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
+{
+    (void)self;
+    if (argc == 0 || !is_template_literal(ctx, argv[0])) {
+        return JS_ThrowTypeError(ctx, "html must be used as a template tag: html`<p>...</p>`");
+    }
+    JSValue object = JS_NewObjectClass(ctx, (int)template_class);
+    JSValue *elements = NULL;
+    JSValue values = qjs_new_array(ctx, (uint32_t)argc - 1, &elements);
+    struct template *template = js_malloc(ctx, sizeof *template);
+    /* Only the memory limit fails these, and then the whole heap goes. */
+    if (JS_IsException(object) || JS_IsException(values) || template == NULL) return JS_EXCEPTION;
+    for (int i = 1; i < argc; i++) elements[i - 1] = JS_DupValue(ctx, argv[i]);
+    *template = (struct template){JS_DupValue(ctx, argv[0]), values};
+    JS_SetOpaque(object, template);
+    return object;
+}
+
+/* Without this, `rows.map(...).join("")` would print [object Object]. */
+static JSValue template_to_string(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
+{
+    (void)self, (void)argc, (void)argv;
+    return JS_ThrowTypeError(ctx, "An html template is not a string: put it, or an array of them, "
+                                  "in a slot of another template");
+}
+
+bool plan_add_html(struct plan *plan)
+{
+    static const JSClassDef definition = {
+        .class_name = "Template", .finalizer = template_finalize, .gc_mark = template_mark};
+    JSContext *ctx = plan->ctx;
+    if (JS_NewClass(JS_GetRuntime(ctx), JS_NewClassID(&template_class), &definition) < 0)
+        return false;
+    JSValue prototype = JS_NewObject(ctx);
+    if (JS_IsException(prototype)) return false;
+    JS_SetClassProto(ctx, template_class, prototype);
+    return JS_SetPropertyStr(ctx, prototype, "toString",
+                             JS_NewCFunction(ctx, template_to_string, "toString", 0)) >= 0 &&
+           plan_set_global(ctx, "html", JS_NewCFunction(ctx, html_tag, "html", 1));
+}
+
+/* Host functions, such as an event's preventDefault */
+
+static JSValue notify_host(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv,
+                           int magic, JSValue *id)
+{
+    (void)self, (void)argc, (void)argv, (void)magic;
+    bool sent =
+        plan_send(plan_of(ctx), PLAN_NOTIFY, (uint32_t)JS_VALUE_GET_INT(*id), NULL, 0, NULL);
+    return sent ? JS_UNDEFINED : JS_EXCEPTION;
+}
+
+JSValue plan_host_function(JSContext *ctx, uint32_t id)
+{
+    JSValue data = JS_NewInt32(ctx, (int32_t)id);
+    return JS_NewCFunctionData(ctx, notify_host, 0, 0, 1, &data);
+}
