@@ -64,7 +64,7 @@ class Encoder {
   #lastKeys: (readonly string[] | undefined)[] = []
   #lastIds: number[] = []
 
-  encode(value: unknown, rules: EncodeRules): void {
+  encode(values: readonly unknown[], isList: boolean, rules: EncodeRules): void {
     this.size = 0
     this.#rules = rules
     this.#shapes = { id: -1 }
@@ -72,7 +72,8 @@ class Encoder {
     this.#ancestors = []
     this.#lastKeys = []
     try {
-      this.#value(value)
+      if (isList) this.#count(tag.ARRAY, values.length)
+      for (const value of values) this.#value(value)
     } catch (error) {
       if (!(error instanceof Refusal)) throw error
       const path = error.path.length > 150 ? `${error.path.slice(0, 150)}...` : error.path
@@ -318,11 +319,20 @@ class Encoder {
 /** Absent while in use, since a getter may start another plan. */
 let spare: Encoder | undefined
 
-/** The bytes last until the next call. Throws, naming the path, if a part cannot be copied. */
-export function encode(value: unknown, rules: EncodeRules): Uint8Array {
+function encodeWithSpare(values: readonly unknown[], isList: boolean, rules: EncodeRules) {
   const encoder = spare ?? new Encoder()
   spare = undefined
-  encoder.encode(value, rules)
+  encoder.encode(values, isList, rules)
   if (encoder.bytes.length <= MAX_KEPT_BYTES) spare = encoder
   return encoder.bytes.subarray(0, encoder.size)
+}
+
+/** The bytes last until the next call. Throws, naming the path, if a part cannot be copied. */
+export function encode(value: unknown, rules: EncodeRules): Uint8Array {
+  return encodeWithSpare([value], false, rules)
+}
+
+/** As `encode` of an array, which counts neither in paths nor as a level of nesting. */
+export function encodeList(values: readonly unknown[], rules: EncodeRules): Uint8Array {
+  return encodeWithSpare(values, true, rules)
 }

@@ -3,7 +3,14 @@ import type { SandboxInstance } from './instance.js'
 import type { Lease, SandboxPool } from './pool.js'
 
 /** Commands and messages, as in sandbox/plan/plan.h. */
-export const Command = { start: 0, resolve: 1, reject: 2, invoke: 3, release: 4 } as const
+export const Command = {
+  start: 0,
+  resolve: 1,
+  reject: 2,
+  render: 3,
+  handle: 4,
+  release: 5,
+} as const
 export const Kind = {
   tool: 0,
   log: 1,
@@ -11,7 +18,6 @@ export const Kind = {
   deferred: 3,
   returned: 4,
   threw: 5,
-  uncopied: 6,
 } as const
 
 /** From `enum engine_stop`; any other stop is the time budget. */
@@ -100,12 +106,8 @@ export class Guest {
       if (stop !== LIVE) return this.#limitError(stop)
       // What is not a trap is the host's own stack running out before the guest's.
       const isTrap = cause instanceof WebAssembly.RuntimeError
-      return new Error(
-        isTrap ? `QuickJS crashed: ${cause.message}` : 'InternalError: stack overflow',
-        {
-          cause,
-        },
-      )
+      const message = isTrap ? `QuickJS crashed: ${cause.message}` : 'InternalError: stack overflow'
+      return new Error(message, { cause })
     }
   }
 

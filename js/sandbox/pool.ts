@@ -32,6 +32,9 @@ export class SandboxPool {
   }
 
   private constructor(module: WebAssembly.Module) {
+    if (!WebAssembly.Module.exports(module).some(({ name }) => name === 'plan_prepare')) {
+      throw new TypeError("the module is not cairn's sandbox.wasm")
+    }
     const instance = new SandboxInstance(module)
     if (!instance.exports.plan_prepare()) throw new Error('QuickJS could not be set up')
     this.#module = module

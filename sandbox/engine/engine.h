@@ -103,6 +103,10 @@ JSValue engine_describe(struct engine *engine, JSValueConst thrown, const char *
  * instance. */
 struct engine *engine_abandoned(void);
 
+/* Bounds the heaps of all engines together, with the holes between their blocks, which E2 does not
+ * count. The engine that needs more stops as out of memory. */
+void sandbox_cap_heap(uint64_t bytes);
+
 /* Between calls from the host, these addresses bound the module's whole state, which the host may
  * save and restore into any instance. Below them lies only the stack. */
 SANDBOX_EXPORT(sandbox_state_start) uint8_t *sandbox_state_start(void);

@@ -27,9 +27,9 @@ REFUSE(fd_close, IGNORED int32_t fd)
 REFUSE(fd_fdstat_get, IGNORED int32_t fd, IGNORED int32_t status)
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-/* libc's sbrk takes the size of the memory for the end of the heap, which no saved state restores.
- */
+/* libc's sbrk takes the memory's size for the heap's end, and no saved state restores that size. */
 static uint8_t *heap_end = &__heap_base;
+static uint64_t heap_ceiling = INT32_MAX;
 
 uint8_t *sandbox_state_start(void)
 {
@@ -41,19 +41,29 @@ uint8_t *sandbox_state_end(void)
     return heap_end;
 }
 
+void sandbox_cap_heap(uint64_t bytes)
+{
+    uint64_t ceiling = (uintptr_t)&__heap_base + bytes;
+    heap_ceiling = ceiling < INT32_MAX ? ceiling : INT32_MAX;
+}
+
+static bool grow_to(uint64_t bytes)
+{
+    size_t pages = (size_t)((bytes + PAGE_BYTES - 1) / PAGE_BYTES);
+    size_t present = __builtin_wasm_memory_size(0);
+    return pages <= present || __builtin_wasm_memory_grow(0, pages - present) != SIZE_MAX;
+}
+
 void *sbrk(intptr_t increment)
 {
     uint64_t end = (uint64_t)(uintptr_t)heap_end + (uint64_t)increment;
-    uint64_t pages = (end + PAGE_BYTES - 1) / PAGE_BYTES;
-    size_t present = __builtin_wasm_memory_size(0);
-    /* Each growth is costly to a JavaScript host, so grow by a quarter at least if that can be had.
-     */
-    if (increment < 0 || end > INT32_MAX ||
-        (pages > present &&
-         __builtin_wasm_memory_grow(0, (size_t)(pages - present) + (present / 4)) == SIZE_MAX &&
-         __builtin_wasm_memory_grow(0, (size_t)(pages - present)) == SIZE_MAX)) {
-        return (void *)-1; /* NOLINT(performance-no-int-to-ptr): sbrk's way to fail */
+    bool fits = increment >= 0 && end <= heap_ceiling;
+    if (fits && end > (uint64_t)__builtin_wasm_memory_size(0) * PAGE_BYTES) {
+        /* Each growth is costly to a JavaScript host, so take a quarter more if it can be had. */
+        uint64_t ample = end + (end / 4);
+        fits = grow_to(ample < heap_ceiling ? ample : heap_ceiling) || grow_to(end);
     }
+    if (!fits) return (void *)-1; /* NOLINT(performance-no-int-to-ptr): sbrk's way to fail */
     uint8_t *start = heap_end;
     heap_end += increment;
     return start;

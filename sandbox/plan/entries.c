@@ -11,6 +11,7 @@ enum entry_state { ENTRY_WAITING, ENTRY_FULFILLED, ENTRY_REJECTED, ENTRY_UNREACH
 struct entry {
     struct entry *next;
     uint32_t id;
+    bool is_handler;
     enum entry_state state;
     JSValue outcome;
 };
@@ -42,11 +43,10 @@ static JSValue on_settled(JSContext *ctx, JSValueConst self, int argc, JSValueCo
 }
 
 /* Takes `description`, which is an exception only if the engine has stopped. */
-static void send_failure(struct plan *plan, enum plan_message kind, uint32_t id,
-                         JSValue description)
+static void send_failure(struct plan *plan, uint32_t id, JSValue description)
 {
     static const struct value_rules rules = {.name = "error"};
-    if (!JS_IsException(description)) plan_send(plan, kind, id, &description, 1, &rules);
+    if (!JS_IsException(description)) plan_send(plan, PLAN_THREW, id, &description, 1, &rules);
     JS_FreeValue(plan->ctx, description);
 }
 
@@ -63,25 +63,32 @@ static bool keep_function(JSContext *ctx, JSValueConst function, uint32_t *id)
     return handles_add(ctx, &plan_of(ctx)->functions, JS_DupValue(ctx, function), id);
 }
 
-/* Takes `value`, which may be an exception. */
-static void send_outcome(struct plan *plan, uint32_t id, JSValue value)
+static bool send_value(struct plan *plan, uint32_t id, bool is_handler, JSValueConst value)
 {
     static const struct value_rules data = {.name = "result"};
     static const struct value_rules ui = {
         .name = "result", .keep_function = keep_function, .open_template = plan_open_template};
-    if (JS_IsException(value) ||
-        !plan_send(plan, PLAN_RETURNED, id, &value, 1, plan->has_ui ? &ui : &data)) {
-        enum plan_message kind = JS_IsException(value) ? PLAN_THREW : PLAN_UNCOPIED;
-        send_failure(plan, kind, id, describe(plan, JS_GetException(plan->ctx)));
-    }
+    const struct value_rules *rules = plan->has_ui && !is_handler ? &ui : &data;
+    if (plan_send(plan, PLAN_RETURNED, id, &value, 1, rules)) return true;
+    if (!is_handler) return false;
+    /* `() => (selected = row)` returns its row only by accident. */
+    JS_FreeValue(plan->ctx, JS_GetException(plan->ctx));
+    return plan_send(plan, PLAN_RETURNED, id, &(JSValue){JS_UNDEFINED}, 1, rules);
+}
+
+/* Takes `value`, which may be an exception. */
+static void send_outcome(struct plan *plan, uint32_t id, bool is_handler, JSValue value)
+{
+    if (JS_IsException(value) || !send_value(plan, id, is_handler, value))
+        send_failure(plan, id, describe(plan, JS_GetException(plan->ctx)));
     JS_FreeValue(plan->ctx, value);
 }
 
-void plan_begin_entry(struct plan *plan, uint32_t id, JSValue returned)
+void plan_begin_entry(struct plan *plan, uint32_t id, bool is_handler, JSValue returned)
 {
     JSContext *ctx = plan->ctx;
     if (!qjs_is_promise(returned)) {
-        send_outcome(plan, id, returned);
+        send_outcome(plan, id, is_handler, returned);
         return;
     }
     struct entry *entry = js_malloc(ctx, sizeof *entry);
@@ -89,7 +96,8 @@ void plan_begin_entry(struct plan *plan, uint32_t id, JSValue returned)
     JSValue handlers[] = {JS_NewCFunctionData(ctx, on_settled, 1, ENTRY_FULFILLED, 1, &token),
                           JS_NewCFunctionData(ctx, on_settled, 1, ENTRY_REJECTED, 1, &token)};
     if (entry == NULL || engine_stopped(plan->engine) != ENGINE_LIVE) return;
-    *entry = (struct entry){.next = plan->entries, .id = id, .outcome = JS_UNDEFINED};
+    *entry = (struct entry){
+        .next = plan->entries, .id = id, .is_handler = is_handler, .outcome = JS_UNDEFINED};
     plan->entries = entry;
     JS_SetOpaque(token, entry);
     if (qjs_promise_then(ctx, returned, handlers))
@@ -132,11 +140,11 @@ static void end_entry(struct plan *plan, const struct entry *entry)
 {
     if (entry->state == ENTRY_FULFILLED) {
         log_unhandled_rejections(plan);
-        send_outcome(plan, entry->id, entry->outcome);
+        send_outcome(plan, entry->id, entry->is_handler, entry->outcome);
     } else if (entry->state == ENTRY_REJECTED) {
-        send_failure(plan, PLAN_THREW, entry->id, describe(plan, entry->outcome));
+        send_failure(plan, entry->id, describe(plan, entry->outcome));
     } else {
-        send_failure(plan, PLAN_THREW, entry->id, describe_stall(plan));
+        send_failure(plan, entry->id, describe_stall(plan));
     }
 }
 

@@ -36,8 +36,7 @@ bool plan_add_console(struct plan *plan)
 
 /* html. A template is an object of a class of its own, so no data can pass for one. */
 
-struct template
-{
+struct markup {
     JSValue strings, values;
 };
 
@@ -45,27 +44,27 @@ static JSClassID template_class;
 
 static void template_finalize(JSRuntime *rt, JSValue object)
 {
-    struct template *template = JS_GetOpaque(object, template_class);
-    if (template == NULL) return;
-    JS_FreeValueRT(rt, template->strings);
-    JS_FreeValueRT(rt, template->values);
-    js_free_rt(rt, template);
+    struct markup *markup = JS_GetOpaque(object, template_class);
+    if (markup == NULL) return;
+    JS_FreeValueRT(rt, markup->strings);
+    JS_FreeValueRT(rt, markup->values);
+    js_free_rt(rt, markup);
 }
 
 static void template_mark(JSRuntime *rt, JSValueConst object, JS_MarkFunc *mark)
 {
-    const struct template *template = JS_GetOpaque(object, template_class);
-    if (template == NULL) return;
-    JS_MarkValue(rt, template->strings, mark);
-    JS_MarkValue(rt, template->values, mark);
+    const struct markup *markup = JS_GetOpaque(object, template_class);
+    if (markup == NULL) return;
+    JS_MarkValue(rt, markup->strings, mark);
+    JS_MarkValue(rt, markup->values, mark);
 }
 
 bool plan_open_template(JSValueConst object, JSValueConst parts[2])
 {
-    const struct template *template = JS_GetOpaque(object, template_class);
-    if (template == NULL) return false;
-    parts[0] = template->strings;
-    parts[1] = template->values;
+    const struct markup *markup = JS_GetOpaque(object, template_class);
+    if (markup == NULL) return false;
+    parts[0] = markup->strings;
+    parts[1] = markup->values;
     return true;
 }
 
@@ -85,12 +84,12 @@ static JSValue html_tag(JSContext *ctx, JSValueConst self, int argc, JSValueCons
     JSValue object = JS_NewObjectClass(ctx, (int)template_class);
     JSValue *elements = NULL;
     JSValue values = qjs_new_array(ctx, (uint32_t)argc - 1, &elements);
-    struct template *template = js_malloc(ctx, sizeof *template);
+    struct markup *markup = js_malloc(ctx, sizeof *markup);
     /* Only the memory limit fails these, and then the whole heap goes. */
-    if (JS_IsException(object) || JS_IsException(values) || template == NULL) return JS_EXCEPTION;
+    if (JS_IsException(object) || JS_IsException(values) || markup == NULL) return JS_EXCEPTION;
     for (int i = 1; i < argc; i++) elements[i - 1] = JS_DupValue(ctx, argv[i]);
-    *template = (struct template){JS_DupValue(ctx, argv[0]), values};
-    JS_SetOpaque(object, template);
+    *markup = (struct markup){JS_DupValue(ctx, argv[0]), values};
+    JS_SetOpaque(object, markup);
     return object;
 }
 

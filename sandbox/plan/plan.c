@@ -45,6 +45,8 @@ void plan_configure(uint32_t memory_bytes, uint32_t stack_bytes, double timeout_
                     uint32_t seed_high, uint32_t seed_low)
 {
     engine_set_limits(plan.engine, (struct engine_limits){memory_bytes, stack_bytes});
+    /* A block that grows may need its old and new places at once. */
+    sandbox_cap_heap(2 * (uint64_t)memory_bytes);
     engine_seed(plan.engine, (uint64_t)seed_high << 32U | seed_low);
     budget.limit_ms = timeout_ms;
 }
@@ -120,10 +122,12 @@ static void carry_out(JSContext *ctx, enum plan_command command, uint32_t id, JS
     bool is_unreadable = JS_IsException(value);
     switch (command) {
     case PLAN_START:
-        plan_begin_entry(&plan, id, is_unreadable ? value : start(ctx, value));
+        plan_begin_entry(&plan, id, false, is_unreadable ? value : start(ctx, value));
         break;
-    case PLAN_INVOKE:
-        plan_begin_entry(&plan, id, is_unreadable ? value : invoke(ctx, value));
+    case PLAN_RENDER:
+    case PLAN_HANDLE:
+        plan_begin_entry(&plan, id, command == PLAN_HANDLE,
+                         is_unreadable ? value : invoke(ctx, value));
         break;
     case PLAN_RESOLVE:
     case PLAN_REJECT:
@@ -139,7 +143,7 @@ static void carry_out(JSContext *ctx, enum plan_command command, uint32_t id, JS
 
 enum engine_stop plan_step(enum plan_command command, uint32_t id, double epoch_ms)
 {
-    if (command == PLAN_START || command == PLAN_INVOKE) budget.spent_ms = 0;
+    if (command != PLAN_RESOLVE && command != PLAN_REJECT) budget.spent_ms = 0;
     budget.step_began = host_now();
     budget.step_epoch_ms = epoch_ms;
     engine_set_clock(plan.engine, epoch_ms);

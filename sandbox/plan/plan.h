@@ -6,7 +6,7 @@
  *     plan_prepare (see sandbox_state_start).
  * P2. The guest never calls the host. What it wants is listed in the outbox when a step returns.
  * P3. An entry is the plan's body (id 0) or one call of a function that it gave out. Each ends
- *     with one RETURNED, THREW or UNCOPIED, unless a step returns a stop, which ends them all.
+ *     with one RETURNED or THREW, unless a step returns a stop, which ends them all.
  * P4. Each entry renews the time budget. It is charged only inside plan_step: by the imported
  *     clock, or by counted steps where that stands still. */
 #ifndef SANDBOX_PLAN_H
@@ -22,7 +22,8 @@ enum plan_command {
     PLAN_START,   /* 0; [source, input, tool names joined by line feeds, whether there is a UI] */
     PLAN_RESOLVE, /* a tool call; its result */
     PLAN_REJECT,  /* a tool call; its error */
-    PLAN_INVOKE,  /* a new entry; [function id, ...arguments] */
+    PLAN_RENDER,  /* a new entry; [function id, ...arguments] */
+    PLAN_HANDLE,  /* the same, but the entry's value is undefined unless it is plain data */
     PLAN_RELEASE, /* 0; [...function ids] */
 };
 
@@ -34,7 +35,6 @@ enum plan_message {
     PLAN_DEFERRED, /* an entry whose function returned a promise; nothing */
     PLAN_RETURNED, /* an entry; its value */
     PLAN_THREW,    /* an entry; a description */
-    PLAN_UNCOPIED, /* an entry whose value cannot be copied; a description */
 };
 
 /* Milliseconds from any fixed moment. */

@@ -54,7 +54,7 @@ void plan_answer_call(struct plan *plan, uint32_t id, bool is_rejection, JSValue
 
 /* entries.c. Takes `returned`, which is what the entry's function returned, or an exception. */
 bool plan_prepare_entries(struct plan *plan);
-void plan_begin_entry(struct plan *plan, uint32_t id, JSValue returned);
+void plan_begin_entry(struct plan *plan, uint32_t id, bool is_handler, JSValue returned);
 
 /* After the jobs have run, reports the entries that have ended or that never can. */
 void plan_settle_entries(struct plan *plan);

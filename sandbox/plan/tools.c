@@ -83,8 +83,7 @@ static JSValue node_get(JSContext *ctx, JSValueConst node, JSAtom key, JSValueCo
     JSValue name = JS_AtomToValue(ctx, key);
     bool is_symbol = JS_IsSymbol(name);
     JS_FreeValue(ctx, name);
-    /* `then`, `bind` and the like mean what they do on any function, unless a tool has that name.
-     */
+    /* `then`, `bind` and the like mean what they do on a function, unless a tool has the name. */
     JSValue reserved = JS_GetClassProto(ctx, path_class);
     bool is_reserved = is_symbol || (JS_HasProperty(ctx, reserved, key) > 0 &&
                                      node_get_own(ctx, NULL, node, key) == 0);
