@@ -1,0 +1,131 @@
+/** The far end of the frames in JavaScript: runs cells, and any tools it is given, over any channel. */
+import { describeError } from '../runtime/bridge.js'
+import type { MessageSocket, ToolDefinition, ToolHost } from '../runtime/contracts.js'
+import { HandInstance, type HandMessage } from './instance.js'
+import { closeSocket } from './socket.js'
+
+export interface HandOptions {
+  /** What a turn calls this hand. An executor needs none. */
+  name?: string | undefined
+  /** Tools that run here and not on the runtime's host. */
+  tools?: (ToolHost & { definitions: readonly ToolDefinition[] }) | undefined
+  max_frame_bytes?: number | undefined
+}
+
+/** The way back to one runtime. */
+export interface HandChannel {
+  send(frame: string): void
+  /** The runtime broke the protocol. */
+  reject(reason: string): void
+}
+
+export interface HandLink {
+  receive(frame: string): void
+  close(): void
+}
+
+export const DEFAULT_FRAME_BYTES = 64 * 1024 * 1024
+const CELL_FRAME_PREFIX = '{"type":"cell.'
+/** WebAssembly memory never shrinks, so an instance that grew past this is not kept idle. */
+const IDLE_MEMORY_BYTES = 16 * 1024 * 1024
+
+export class Hand {
+  readonly #module: WebAssembly.Module
+  readonly #tools: ToolHost | undefined
+  readonly #catalog: string
+  readonly #channels = new Map<number, HandChannel>()
+  readonly #running = new Map<number, AbortController>()
+  readonly #calls: HandInstance
+  #cells: HandInstance | undefined
+  #lastLink = 0
+
+  constructor(sandboxModule: WebAssembly.Module, options: HandOptions = {}) {
+    this.#module = sandboxModule
+    this.#tools = options.tools
+    this.#calls = new HandInstance(sandboxModule)
+    this.#catalog = JSON.stringify({
+      name: options.name,
+      runtime_id: crypto.getRandomValues(new Uint32Array(4)).join('-'),
+      max_frame_bytes: options.max_frame_bytes ?? DEFAULT_FRAME_BYTES,
+      tools: options.tools?.definitions ?? [],
+    })
+  }
+
+  /** Serves a runtime over `channel`, and sends the catalog at once. Calls outlive their link. */
+  link(channel: HandChannel): HandLink {
+    const link = ++this.#lastLink
+    this.#channels.set(link, channel)
+    this.#calls.write(this.#catalog).hand_greet(link)
+    this.#carryOut()
+    return {
+      receive: (frame) => {
+        if (frame.startsWith(CELL_FRAME_PREFIX)) return this.#stepCell(frame, channel)
+        this.#calls.write(frame).hand_receive(link, performance.now())
+        this.#carryOut()
+      },
+      close: () => {
+        this.#channels.delete(link)
+        if (this.#channels.size === 0) this.#cells = undefined
+      },
+    }
+  }
+
+  /** As `link`, over an open socket. */
+  serve(socket: MessageSocket): void {
+    const reject = (reason: string) => closeSocket(socket, 1002, reason)
+    const link = this.link({ send: (frame) => socket.send(frame), reject })
+    socket.addEventListener('message', ({ data }) => {
+      if (typeof data === 'string') link.receive(data)
+      else closeSocket(socket, 1003, 'remote frames must be text')
+    })
+    socket.addEventListener('close', link.close)
+    socket.addEventListener('error', link.close)
+  }
+
+  #stepCell(frame: string, channel: HandChannel): void {
+    this.#cells ??= new HandInstance(this.#module)
+    const cells = this.#cells
+    const exports = cells.write(frame)
+    try {
+      exports.cells_receive()
+    } catch (trap) {
+      this.#cells = undefined
+      if (cells.recover(trap)) this.#cells = cells
+    }
+    const messages = cells.read()
+    if (exports.memory.buffer.byteLength > IDLE_MEMORY_BYTES && exports.cells_idle())
+      this.#cells = undefined
+    for (const { kind, text } of messages) {
+      if (kind === 'reject') channel.reject(text)
+      else if (text.startsWith(CELL_FRAME_PREFIX)) channel.send(text)
+    }
+  }
+
+  #carryOut(): void {
+    for (const message of this.#calls.read()) {
+      const { kind, target, text } = message
+      if (kind === 'run') void this.#run(message)
+      else if (kind === 'stop') this.#running.get(target)?.abort()
+      else if (kind) this.#channels.get(target)?.[kind](text)
+    }
+  }
+
+  async #run({ target: ticket, text }: HandMessage): Promise<void> {
+    const controller = new AbortController()
+    this.#running.set(ticket, controller)
+    let json: string
+    let failed = 0
+    try {
+      const { tool, input, call_id } = JSON.parse(text)
+      if (!this.#tools) throw new Error('this hand has no tools')
+      const value = await this.#tools.call(tool, input, controller.signal, { call_id })
+      json = JSON.stringify(value) ?? 'null'
+    } catch (error) {
+      json = JSON.stringify(describeError(error))
+      failed = 1
+    }
+    this.#running.delete(ticket)
+    this.#calls.write(json).hand_finish(ticket, failed)
+    this.#carryOut()
+  }
+}

@@ -1,0 +1,78 @@
+/** An instance of sandbox.wasm as a hand uses it. sandbox/hand/hand.h and sandbox/cell/cells.h have the contract. */
+import { sandboxImports } from '../sandbox/instance.js'
+
+export interface HandExports {
+  memory: WebAssembly.Memory
+  __stack_pointer: WebAssembly.Global
+  mailbox_inbox(size: number): number
+  mailbox_outbox(): number
+  mailbox_outbox_size(): number
+  hand_greet(link: number): void
+  hand_receive(link: number, nowMs: number): void
+  hand_finish(ticket: number, failed: number): void
+  cells_receive(): void
+  cells_idle(): number
+  cells_recover(overflowed: number): number
+}
+
+const KINDS = ['send', 'reject', 'run', 'stop'] as const
+const HEAD_BYTES = 12
+
+export interface HandMessage {
+  kind: (typeof KINDS)[number] | undefined
+  target: number
+  text: string
+}
+
+const encoder = new TextEncoder()
+const decoder = new TextDecoder()
+/** Most frames are encoded here, which spares them an allocation. */
+const scratch = new Uint8Array(16 * 1024)
+
+export class HandInstance {
+  readonly exports: HandExports
+  readonly #stackTop: number
+
+  constructor(module: WebAssembly.Module) {
+    this.exports = new WebAssembly.Instance(module, sandboxImports)
+      .exports as unknown as HandExports
+    this.#stackTop = this.exports.__stack_pointer.value as number
+  }
+
+  /** Fills the inbox for the next call. */
+  write(text: string): HandExports {
+    const bytes =
+      text.length * 3 <= scratch.length
+        ? scratch.subarray(0, encoder.encodeInto(text, scratch).written)
+        : encoder.encode(text)
+    const inbox = this.exports.mailbox_inbox(bytes.length) >>> 0
+    if (inbox === 0) throw new Error('the sandbox is out of memory')
+    new Uint8Array(this.exports.memory.buffer).set(bytes, inbox)
+    return this.exports
+  }
+
+  /** What the last call put in the outbox. */
+  read(): HandMessage[] {
+    const { exports } = this
+    const { buffer } = exports.memory
+    const start = exports.mailbox_outbox() >>> 0
+    const view = new DataView(buffer, start, exports.mailbox_outbox_size())
+    const messages: HandMessage[] = []
+    for (let at = 0; at < view.byteLength; ) {
+      const length = view.getUint32(at + 8, true)
+      messages.push({
+        kind: KINDS[view.getUint32(at, true)],
+        target: view.getUint32(at + 4, true),
+        text: decoder.decode(new Uint8Array(buffer, start + at + HEAD_BYTES, length)),
+      })
+      at += HEAD_BYTES + length
+    }
+    return messages
+  }
+
+  /** Ends the cell that trapped. False if the instance is of no further use. */
+  recover(trap: unknown): boolean {
+    this.exports.__stack_pointer.value = this.#stackTop
+    return this.exports.cells_recover(trap instanceof WebAssembly.RuntimeError ? 0 : 1) !== 0
+  }
+}

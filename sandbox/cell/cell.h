@@ -1,0 +1,102 @@
+/* cell.h: one cell, as the files of this folder share it.
+ *
+ * What a step reports is kept outside the guest's heap, so it survives an engine that has stopped.
+ */
+#ifndef SANDBOX_CELL_H
+#define SANDBOX_CELL_H
+
+#include "../hand/mailbox.h"
+
+#define CELL_FILENAME "cell"
+
+struct cell_limits {
+    size_t frame_bytes;
+    size_t output_bytes; /* Of one step's text. */
+    size_t store_bytes;
+    size_t sent_bytes; /* Of all its calls and images. */
+    uint32_t calls;
+    uint32_t run_ms;
+    uint32_t total_ms;
+};
+
+/* Text of any length, as its two ends. */
+struct printed {
+    DynBuf head;
+    uint64_t omitted;
+    DynBuf tail;
+};
+
+struct cell {
+    struct cell *next;
+    char id[FRAME_MAX_ID_BYTES + 1];
+    uint64_t run;
+    struct engine *engine;
+    JSContext *ctx;
+    struct cell_limits limits;
+    double interrupts; /* Used by earlier steps. */
+    uint64_t now;
+    JSValue script; /* Its promise. */
+
+    struct open_call *calls; /* By number, from 1. */
+    uint32_t call_count;
+    uint32_t open_calls;
+    size_t sent_bytes;
+
+    struct timer *timers;
+    uint32_t timer_count;
+    uint32_t last_timer;
+
+    JSValue stored; /* Keys to JSON text. */
+    struct change *changes;
+
+    struct printed printed;
+    bool yields;
+    const char *end; /* NULL until it has ended. */
+    DynBuf error;
+};
+
+static inline struct cell *cell_of(JSContext *ctx)
+{
+    return engine_owner(engine_of(ctx));
+}
+
+/* Ends the cell as `completed`, `failed` or `diverged`. The first end stays. */
+void cell_end(struct cell *cell, const char *end, const char *error);
+
+/* Ends the cell with the pending exception. */
+void cell_fail(struct cell *cell);
+
+/* Begins a frame with its type and run. */
+DynBuf *cell_begin_frame(uint64_t run, const char *type);
+
+/* Sends the frame, or throws a RangeError that names `what`. */
+bool cell_send(struct cell *cell, const char *what);
+
+JSValue cell_parse(struct cell *cell, struct span json);
+
+/* Appends `before`, then the value's text: as it is, or as a JSON string. */
+bool cell_put_string(JSContext *ctx, DynBuf *out, const char *before, JSValueConst value,
+                     bool quoted);
+
+void cell_define(JSContext *ctx, JSValueConst object, const char *name, JSCFunction *function);
+
+/* calls.c: `tools`. */
+void calls_install(struct cell *cell, JSValueConst global, struct span names);
+void calls_settle(struct cell *cell, const struct frame *input);
+
+/* timers.c: `setTimeout` and `clearTimeout`. */
+void timers_install(struct cell *cell, JSValueConst global);
+void timers_fire(struct cell *cell);
+uint64_t timers_next(const struct cell *cell); /* 0 for none. */
+
+/* output.c: `text`, `image`, `console`, `yield_control` and `exit`. */
+void output_install(struct cell *cell, JSValueConst global);
+bool output_print(struct cell *cell, int count, JSValueConst *values);
+void output_put(struct cell *cell, DynBuf *step); /* And empties it. */
+
+/* store.c: `store` and `load`. */
+void store_install(struct cell *cell, JSValueConst global, struct span values);
+void store_put_changes(const struct cell *cell, DynBuf *step);
+void store_free(struct cell *cell);
+
+#endif

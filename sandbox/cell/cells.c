@@ -1,0 +1,245 @@
+#include "cells.h"
+
+#include <stdlib.h>
+
+#include "cell.h"
+
+enum { MAX_CELLS = 64, STACK_BYTES = 512 * 1024, LARGEST_LIMIT = 1 << 30 };
+
+static struct cell *cells; /* The one that ran last is first. */
+
+static void drop(struct cell **link)
+{
+    struct cell *cell = *link;
+    *link = cell->next;
+    engine_free(cell->engine);
+    store_free(cell);
+    dbuf_free(&cell->printed.head);
+    dbuf_free(&cell->printed.tail);
+    dbuf_free(&cell->error);
+    free(cell);
+}
+
+static void send_bare_end(uint64_t run, const char *end, const char *error)
+{
+    DynBuf *out = cell_begin_frame(run, "step");
+    put_quoted(out, ",\"end\":", span_of(end));
+    put_quoted(out, ",\"error\":", span_of(error));
+    dbuf_putc(out, '}');
+    mailbox_end(SIZE_MAX);
+}
+
+/* C2, for the first of `cells`. */
+static void send_step(void)
+{
+    struct cell *cell = cells;
+    DynBuf *out = cell_begin_frame(cell->run, "step");
+    output_put(cell, out);
+    if (cell->end != NULL) {
+        put_quoted(out, ",\"end\":", span_of(cell->end));
+        put_quoted(out, ",\"error\":", span_in(&cell->error));
+        store_put_changes(cell, out);
+    } else if (timers_next(cell) != 0) {
+        put_number(out, ",\"wake_at\":", timers_next(cell));
+    }
+    dbuf_putstr(out, cell->yields ? ",\"yield\":true}" : "}");
+    cell->yields = false;
+    bool sent = mailbox_end(cell->limits.frame_bytes);
+    if (!sent)
+        send_bare_end(cell->run, "failed", "its error and stored values pass max_frame_bytes");
+    if (!sent || cell->end != NULL) drop(&cells);
+}
+
+static void end_if_stopped(struct cell *cell)
+{
+    enum engine_stop stop = engine_stopped(cell->engine);
+    if (stop == ENGINE_LIVE || cell->end != NULL) return;
+    cell_end(cell, stop == ENGINE_HALTED ? "completed" : "failed", "");
+    if (stop == ENGINE_OUT_OF_MEMORY) {
+        dbuf_putstr(&cell->error, "the cell ran out of memory (limits.cell_memory_bytes)");
+    } else if (stop == ENGINE_OUT_OF_BUDGET) {
+        const struct cell_limits *limits = &cell->limits;
+        bool spent =
+            (cell->interrupts / ENGINE_INTERRUPTS_PER_MS) + limits->run_ms >= limits->total_ms;
+        put_number(&cell->error, "the cell computed for ",
+                   spent ? limits->total_ms : limits->run_ms);
+        dbuf_putstr(&cell->error, spent ? " ms in all (limits.cell_ms)"
+                                        : " ms without waiting (limits.cell_run_ms)");
+    }
+}
+
+static void end_if_settled(struct cell *cell)
+{
+    JSContext *ctx = cell->ctx;
+    if (cell->end != NULL || engine_stopped(cell->engine) != ENGINE_LIVE) return;
+    JSPromiseStateEnum state = JS_PromiseState(ctx, cell->script);
+    if (state == JS_PROMISE_PENDING && (cell->open_calls > 0 || cell->timers != NULL)) return;
+
+    JSValue value = JS_PromiseResult(ctx, cell->script);
+    if (state == JS_PROMISE_FULFILLED && !JS_IsUndefined(value) && !output_print(cell, 1, &value)) {
+        cell_fail(cell);
+    } else if (state == JS_PROMISE_REJECTED || engine_take_rejection(cell->engine, &value)) {
+        /* A rejection counts as unhandled only now, since the script may await it late. */
+        JS_Throw(ctx, value);
+        cell_fail(cell);
+    } else if (state == JS_PROMISE_PENDING) {
+        cell_end(cell, "failed", "the cell awaits a promise that nothing will settle");
+    } else {
+        cell_end(cell, "completed", "");
+    }
+}
+
+static void evaluate(struct cell *cell, const struct frame *start)
+{
+    JSContext *ctx = cell->ctx;
+    JSValue global = JS_GetGlobalObject(ctx);
+    calls_install(cell, global, frame_get(start, "tools"));
+    store_install(cell, global, frame_get(start, "store"));
+    timers_install(cell, global);
+    output_install(cell, global);
+
+    /* A function allows `return` as well as `await`. Its head adds no line. */
+    DynBuf source;
+    dbuf_init(&source);
+    JSValue code = cell_parse(cell, frame_get(start, "code"));
+    bool whole = JS_IsString(code) && cell_put_string(ctx, &source, "(async()=>{", code, false) &&
+                 dbuf_put(&source, (const uint8_t *)"\n})()", sizeof "\n})()") == 0;
+    JS_FreeValue(ctx, code);
+    JSValue function = whole ? JS_Eval(ctx, (const char *)source.buf, source.size - 1,
+                                       CELL_FILENAME, JS_EVAL_FLAG_COMPILE_ONLY)
+                             : JS_ThrowTypeError(ctx, "the cell has no code");
+    dbuf_free(&source);
+    cell->script = JS_IsException(function) ? function : JS_EvalFunction(ctx, function);
+    if (!JS_IsException(cell->script) && (int)JS_PromiseState(ctx, cell->script) < 0) {
+        cell->script = JS_ThrowSyntaxError(ctx, "a brace is closed that was not opened");
+    }
+    if (JS_IsException(cell->script)) cell_fail(cell);
+}
+
+static void step(const struct frame *frame, bool starts)
+{
+    struct cell *cell = cells;
+    uint64_t now = frame_number(frame, "now");
+    if (now > cell->now) cell->now = now;
+    engine_set_clock(cell->engine, (double)cell->now);
+
+    double left = ((double)cell->limits.total_ms * ENGINE_INTERRUPTS_PER_MS) - cell->interrupts;
+    double allowed = (double)cell->limits.run_ms * ENGINE_INTERRUPTS_PER_MS;
+    if (left < allowed) allowed = left > 1 ? left : 1;
+    engine_enter(cell->engine, allowed < INT32_MAX ? (uint32_t)allowed : INT32_MAX);
+    if (left <= 0) {
+        engine_stop(cell->engine, ENGINE_OUT_OF_BUDGET);
+    } else if (starts) {
+        evaluate(cell, frame);
+    } else {
+        timers_fire(cell);
+        calls_settle(cell, frame);
+    }
+    if (cell->end == NULL) engine_drain(cell->engine);
+    end_if_settled(cell);
+    engine_leave(cell->engine);
+    end_if_stopped(cell);
+    cell->interrupts += engine_interrupts(cell->engine);
+    send_step();
+}
+
+static uint32_t read_limit(const struct frame *start, const char *key)
+{
+    uint64_t limit = frame_number(start, key);
+    return limit < LARGEST_LIMIT ? (uint32_t)limit : LARGEST_LIMIT;
+}
+
+static void start(const struct frame *frame, const char *id)
+{
+    uint64_t run = frame_number(frame, "run");
+    struct cell *cell = calloc(1, sizeof *cell);
+    struct engine_limits room = {read_limit(frame, "memory_bytes"), STACK_BYTES};
+    struct engine *engine = cell != NULL ? engine_new(room, cell) : NULL;
+    if (engine == NULL) {
+        free(cell);
+        send_bare_end(run, "failed", "there is no memory for the cell (limits.cell_memory_bytes)");
+        return;
+    }
+    *cell = (struct cell){.next = cells, .run = run, .engine = engine};
+    cell->ctx = engine_context(engine);
+    memcpy(cell->id, id, strlen(id));
+    cell->limits = (struct cell_limits){
+        .frame_bytes = read_limit(frame, "max_frame_bytes"),
+        .output_bytes = read_limit(frame, "output_bytes"),
+        .store_bytes = read_limit(frame, "store_bytes"),
+        .sent_bytes = read_limit(frame, "sent_bytes"),
+        .calls = read_limit(frame, "calls"),
+        .run_ms = read_limit(frame, "run_ms"),
+        .total_ms = read_limit(frame, "total_ms"),
+    };
+    dbuf_init(&cell->printed.head);
+    dbuf_init(&cell->printed.tail);
+    dbuf_init(&cell->error);
+    engine_seed(engine, frame_number(frame, "seed"));
+    cells = cell;
+    step(frame, true);
+}
+
+static void resume(const struct frame *frame)
+{
+    uint64_t run = frame_number(frame, "run");
+    struct cell **link = &cells;
+    while (*link != NULL && (*link)->run != run) link = &(*link)->next;
+    struct cell *cell = *link;
+    if (cell == NULL) {
+        send_bare_end(run, "lost", ""); /* C3 */
+        return;
+    }
+    *link = cell->next;
+    cell->next = cells;
+    cells = cell;
+    step(frame, false);
+}
+
+/* Also drops the longest idle, if the rest leave no room for one more. */
+static void stop(const char *id)
+{
+    size_t kept = 0;
+    for (struct cell **link = &cells; *link != NULL;) {
+        if (strcmp((*link)->id, id) == 0 || ++kept >= MAX_CELLS) {
+            drop(link);
+        } else {
+            link = &(*link)->next;
+        }
+    }
+}
+
+void cells_receive(void)
+{
+    struct frame frame;
+    char id[FRAME_MAX_ID_BYTES + 1];
+    bool is_read = frame_read(&frame, mailbox_received());
+    bool starts = is_read && frame_is(&frame, "type", "cell.start");
+    if (is_read && frame_is(&frame, "type", "cell.input")) {
+        resume(&frame);
+    } else if (!is_read || !frame_id(&frame, "cell", id)) {
+        mailbox_reject(0, "a frame is malformed");
+    } else if (starts || frame_is(&frame, "type", "cell.stop")) {
+        stop(id);
+        if (starts) start(&frame, id);
+    } else {
+        mailbox_reject(0, "a frame has an unknown type");
+    }
+}
+
+bool cells_recover(bool overflowed)
+{
+    struct engine *engine = engine_abandoned();
+    if (engine == NULL) return false;
+    /* A stack runs out only as a function is entered, which leaves what cells share intact. */
+    bool sound = overflowed || engine_stopped(engine) != ENGINE_LIVE;
+    end_if_stopped(cells);
+    cell_end(cells, "failed", overflowed ? "InternalError: stack overflow" : "the sandbox crashed");
+    send_step();
+    return sound;
+}
+
+bool cells_idle(void)
+{
+    return cells == NULL;
+}
