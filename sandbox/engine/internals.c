@@ -1,7 +1,30 @@
 /* QuickJS is compiled as part of this file, unchanged, which puts its static names in reach. */
+#include "internals.h"
+
+/* QuickJS enters its interpreter even to call a built-in or an async function, and that frame is
+ * the largest on the host's stack. Going round it lets recursion through `map` or `await` run half
+ * as deep again. The first token of its arguments tells the interpreter's declaration from a call.
+ */
+static inline JSValue call(JSContext *ctx, JSValueConst function, JSValueConst self,
+                           JSValueConst target, int argc, JSValue *argv, int flags);
+/* clang-format off */
+#define JS_CallInternal(first, ...) CALL_WITH_##first, __VA_ARGS__)
+#define CALL_WITH_JSContext interpret(JSContext
+#define CALL_WITH_ctx call(ctx
+/* clang-format on */
+
 #include <quickjs.c> /* NOLINT(bugprone-suspicious-include) */
 
-#include "internals.h"
+static JSValue call(JSContext *ctx, JSValueConst function, JSValueConst self, JSValueConst target,
+                    int argc, JSValue *argv, int flags)
+{
+    JSClassCall *native = NULL;
+    if (JS_IsObject(function))
+        native = ctx->rt->class_array[JS_VALUE_GET_OBJ(function)->class_id].call;
+    if (native == NULL) return interpret(ctx, function, self, target, argc, argv, flags);
+    if (js_poll_interrupts(ctx)) return JS_EXCEPTION;
+    return native(ctx, function, self, argc, argv, flags);
+}
 
 void qjs_set_random_state(JSContext *ctx, uint64_t state)
 {

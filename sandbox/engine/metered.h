@@ -2,8 +2,8 @@
  *
  * QuickJS polls for interrupts only at jumps and calls in bytecode, so one call of a built-in, such
  * as `indexOf` on `{length: 2 ** 53}`, could run for ever, and a loop of slow calls nearly so.
- * Counting each turn of each `for` loop, the interpreter's own among them, closes that gap without
- * a patch. Its `while` loops are bounded by the heap or reach a `for` on each turn. */
+ * Counting each turn of each loop, the interpreter's own among them, closes that gap without a
+ * patch. */
 #ifndef SANDBOX_METERED_H
 #define SANDBOX_METERED_H
 
@@ -13,6 +13,8 @@
 
 /* clang-format off */
 #define for(...) for (__VA_ARGS__) if (meter_step(), 0) {} else
+/* `do ... while (0)` is no loop. */
+#define while(more) while (__builtin_constant_p(more) && !(more) ? 0 : (meter_step(), (more)))
 /* clang-format on */
 
 #define METERED_SIZE(size) (__builtin_constant_p(size) ? (size) : meter_bytes(size))

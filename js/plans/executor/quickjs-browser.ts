@@ -7,7 +7,7 @@ import { type CodePlanExecutor, executorError, planBody } from '../executor.js'
 export interface QuickJsBrowserCodePlanExecutorOptions {
   /** Of one plan's whole heap. From 512 KiB to 1 GiB; by default 16 MiB. */
   memoryLimitBytes?: number | undefined
-  /** From 16 KiB to 1 MiB, which is the default. */
+  /** From 16 KiB to 1 MiB; by default 512 KiB. */
   maxStackBytes?: number | undefined
   /** Of the plan's own running time, renewed for each render and event. By default 2,000. */
   timeoutMs?: number | undefined
@@ -25,7 +25,7 @@ function checked(name: keyof Limits, value: number, least: number, most: number)
 
 function limitsOf({
   memoryLimitBytes = 16 * MIB,
-  maxStackBytes = MIB,
+  maxStackBytes = 512 * KIB,
   timeoutMs = 2000,
 }: QuickJsBrowserCodePlanExecutorOptions): Limits {
   return {
