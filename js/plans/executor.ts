@@ -52,7 +52,7 @@ export interface CodePlanExecutorContext {
   /** The caller's own. `onClose` covers it, and also the deadline and the cap on tool calls. */
   readonly signal: AbortSignal | undefined
   readonly toolNames: readonly string[]
-  /** `globals.tools` without the paths. It takes any name and never throws, only rejects. */
+  /** `globals.tools` without the paths. It takes any name. After `onClose` it never settles. */
   callTool(name: string, input: unknown): Promise<unknown>
   /**
    * `close` is called once: when the plan fails or is aborted; when it has returned data and its

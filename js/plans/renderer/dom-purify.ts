@@ -1,0 +1,42 @@
+import DOMPurify, { type Config } from 'dompurify'
+import { ATTRIBUTES, EVENTS, HANDLER_PREFIX, TAGS } from '../markup/policy.js'
+import type { GeneratedUiRenderer } from '../renderer.js'
+import { DomSession } from './session.js'
+
+export interface Purifier {
+  readonly isSupported: boolean
+  sanitize(html: string, config: Config & { RETURN_DOM_FRAGMENT: true }): DocumentFragment
+}
+
+export interface DomPurifyRendererOptions {
+  /** By default an instance of our own, which the page's hooks and `setConfig` do not reach. */
+  readonly purifier?: Purifier
+}
+
+const ID = 'dom-purify'
+
+const CONFIG = {
+  ALLOWED_TAGS: TAGS,
+  ALLOWED_ATTR: [...ATTRIBUTES, ...EVENTS.map((event) => HANDLER_PREFIX + event)],
+  ALLOW_ARIA_ATTR: true,
+  ALLOW_DATA_ATTR: false,
+  // These hold text, which would be dropped if it looked like a link: "Total: 3".
+  ADD_URI_SAFE_ATTR: ATTRIBUTES.filter((name) => name !== 'href'),
+  // This would drop name="name" and id="title". The policy refuses the names that do harm.
+  SANITIZE_DOM: false,
+  RETURN_DOM_FRAGMENT: true,
+} satisfies Config
+
+export function createDomPurifyGeneratedUiRenderer(
+  options: DomPurifyRendererOptions = {},
+): GeneratedUiRenderer {
+  const purifier = options.purifier ?? DOMPurify()
+  function sanitize(html: string): DocumentFragment {
+    if (!purifier.isSupported) throw new Error('DOMPurify is not supported in this environment.')
+    return purifier.sanitize(html, CONFIG)
+  }
+  return {
+    id: ID,
+    mount: (target, ui, callbacks = {}) => new DomSession(ID, sanitize, target, ui, callbacks),
+  }
+}

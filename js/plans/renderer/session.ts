@@ -1,0 +1,164 @@
+import { EVENTS, HANDLER_PREFIX, MarkupError, type UiEventName } from '../markup/policy.js'
+import type {
+  GeneratedUiActionEnd,
+  GeneratedUiEvent,
+  GeneratedUiRenderOptions,
+  GeneratedUiRenderSession,
+} from '../renderer.js'
+import { isolated } from '../run/listener.js'
+import type { GeneratedUi } from '../ui.js'
+import { patch } from './patch.js'
+
+function fieldsOf(form: HTMLFormElement, submitter: HTMLElement | null) {
+  const data = new FormData(form, submitter)
+  const entries = [...new Set(data.keys())].map((name) => {
+    const values = data.getAll(name).map(String)
+    return [name, values.length === 1 ? values[0] : values]
+  })
+  return Object.fromEntries(entries)
+}
+
+/** Only text and flags, since a form's `name` may well be one of its fields. */
+function payloadOf(event: Event, source: EventTarget | null): GeneratedUiEvent {
+  const { name, value, checked } = (source ?? {}) as Partial<HTMLInputElement>
+  const target = {
+    ...(typeof name === 'string' && { name }),
+    ...(typeof value === 'string' && { value }),
+    ...(typeof checked === 'boolean' && { checked }),
+  }
+  const submitter = (event as SubmitEvent).submitter
+  return {
+    type: event.type,
+    ...(source && { target }),
+    ...(submitter !== undefined && { fields: fieldsOf(source as HTMLFormElement, submitter) }),
+    preventDefault: () => event.preventDefault(),
+  }
+}
+
+/** Shows one UI at a time in an element, and carries the element's events to it. */
+export class DomSession implements GeneratedUiRenderSession {
+  readonly rendererId: string
+  readonly #sanitize: (html: string) => DocumentFragment
+  readonly #target: Element
+  readonly #callbacks: GeneratedUiRenderOptions
+  /** The sources of actions that are still running, once for each. */
+  readonly #busy: unknown[] = []
+  /** Absent once the session is destroyed. */
+  #ui: GeneratedUi | undefined
+  #isPatching = false
+
+  constructor(
+    rendererId: string,
+    sanitize: (html: string) => DocumentFragment,
+    target: Element,
+    ui: GeneratedUi,
+    callbacks: GeneratedUiRenderOptions,
+  ) {
+    if (typeof ui?.render !== 'function') {
+      throw new TypeError('mount needs a UI, as from createGeneratedUi(result).unwrap().')
+    }
+    this.rendererId = rendererId
+    this.#sanitize = sanitize
+    this.#target = target
+    this.#ui = ui
+    this.#callbacks = callbacks
+    for (const name of EVENTS) target.addEventListener(name, this.#onEvent)
+    target.replaceChildren()
+    this.render()
+  }
+
+  readonly render = (): void => {
+    if (!this.#ui) return
+    try {
+      const outcome = this.#ui.render()
+      if (outcome.isErr()) throw new MarkupError(outcome.error.code, outcome.error.message)
+      const fragment = this.#sanitize(outcome.value.html)
+      this.#isPatching = true
+      patch(this.#target, fragment, this.#busy)
+      this.#isPatching = false
+      this.#tell(() => this.#callbacks.onRender?.(outcome.value))
+    } catch (error) {
+      this.#isPatching = true
+      this.#target.replaceChildren()
+      this.#isPatching = false
+      this.#report(error)
+    }
+  }
+
+  readonly runHandler = (id: string, event?: Event, eventName?: UiEventName): Promise<void> =>
+    this.#act(id, event && payloadOf(event, event.target), eventName, event?.target)
+
+  readonly update = (next: GeneratedUi): void => {
+    const last = this.#ui
+    if (!last) return next.destroy()
+    if (next !== last) {
+      this.#ui = undefined
+      last.destroy()
+      this.#target.replaceChildren()
+      this.#ui = next
+    }
+    this.render()
+  }
+
+  readonly destroy = (): void => {
+    const ui = this.#ui
+    if (!ui) return
+    this.#ui = undefined
+    for (const name of EVENTS) this.#target.removeEventListener(name, this.#onEvent)
+    this.#target.replaceChildren()
+    ui.destroy()
+  }
+
+  readonly #onEvent = (event: Event): void => {
+    const name = event.type as UiEventName
+    const origin = event.target as HTMLInputElement
+    // A form with no handler would otherwise leave the page.
+    if (name === 'submit') event.preventDefault()
+    // Removing a field fires its `change`, while the page is half of one frame and half another.
+    if (this.#isPatching) return
+    const marked = origin.closest(`[${HANDLER_PREFIX}${name}]`)
+    if (!marked || marked === this.#target || !this.#target.contains(marked)) return
+    const isToggle = origin.type === 'checkbox' || origin.type === 'radio'
+    if (name === 'click' && !isToggle) event.preventDefault()
+    // A click on a button's icon means the button.
+    const source = (name === 'click' && origin.closest('button')) || origin
+    const id = marked.getAttribute(HANDLER_PREFIX + name) as string
+    void this.#act(id, payloadOf(event, source), name, source)
+  }
+
+  async #act(
+    handlerId: string,
+    payload: GeneratedUiEvent | undefined,
+    eventName: UiEventName | undefined,
+    source: unknown,
+  ): Promise<void> {
+    const ui = this.#ui
+    if (!ui) return
+    const action = { handlerId, eventName }
+    let end: GeneratedUiActionEnd = { ...action, status: 'done' }
+    this.#tell(() => this.#callbacks.onActionStart?.(action))
+    this.#busy.push(source)
+    try {
+      const returned = payload ? ui.runHandler(handlerId, payload) : ui.runHandler(handlerId)
+      // Shows what an async handler has done so far, such as disabling its button.
+      if (returned instanceof Promise && this.#ui === ui) this.render()
+      await returned
+    } catch (error) {
+      end = { ...action, status: 'error', error }
+    }
+    this.#busy.splice(this.#busy.indexOf(source), 1)
+    if (this.#ui === ui) {
+      if (end.status === 'error') this.#report(end.error)
+      this.render()
+    }
+    this.#tell(() => this.#callbacks.onActionEnd?.(end))
+  }
+
+  #report(error: unknown): void {
+    this.#tell(() => (this.#callbacks.onError ?? console.error)(error))
+  }
+
+  #tell(callback: () => void): void {
+    if (this.#ui) isolated(callback)()
+  }
+}
