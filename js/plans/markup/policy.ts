@@ -69,7 +69,10 @@ export function refuseAttribute(message: string): never {
 /** The spelling to emit for a lower-case `name`, or undefined if the attribute is dropped. */
 export function admitAttribute(tag: string, name: string): string | undefined {
   const isRefused =
-    REFUSED.has(name) || name.startsWith('on') || name.startsWith(HANDLER_PREFIX) || name.includes(':')
+    REFUSED.has(name) ||
+    name.startsWith('on') ||
+    name.startsWith(HANDLER_PREFIX) ||
+    name.includes(':')
   if (isRefused) refuseAttribute(`The attribute "${name}" is not allowed.`)
   // A named form would hide the member of `document` with that name.
   if (tag === 'form' && name === 'name') return undefined

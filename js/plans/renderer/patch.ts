@@ -14,7 +14,9 @@ function identityOf(node: Node): string {
   if (!isElement(node)) return node.nodeName
   const type = node.getAttribute('type')
   const choice = type === 'radio' || type === 'checkbox' ? node.getAttribute('value') : null
-  return [node.nodeName, node.getAttribute('id'), node.getAttribute('name'), type, choice].join('\n')
+  return [node.nodeName, node.getAttribute('id'), node.getAttribute('name'), type, choice].join(
+    '\n',
+  )
 }
 
 /** Tells the wrapper of a field from a message that has appeared before it. */

@@ -90,8 +90,8 @@ export class DomSession implements GeneratedUiRenderSession {
 
   readonly update = (next: GeneratedUi): void => {
     const last = this.#ui
-    if (!last) return next.destroy()
-    if (next !== last) {
+    if (!last) next.destroy()
+    else if (next !== last) {
       this.#ui = undefined
       last.destroy()
       this.#target.replaceChildren()

@@ -93,7 +93,13 @@ export class PlanRun {
     const planConsole = consoleOf((level, args) => {
       if (this.#state === 'closed') return
       if (custom) isolated(() => custom[level](...args))()
-      else this.#emit?.({ type: 'plan.console', planId: this.#planId, level, args: clipArguments(args) })
+      else
+        this.#emit?.({
+          type: 'plan.console',
+          planId: this.#planId,
+          level,
+          args: clipArguments(args),
+        })
     })
     const tools = toolNamespace(toolNames, this.#callTool)
     return {

@@ -33,7 +33,9 @@ export function planBody(code: string): string {
   if (name && text.endsWith('}') && !UNINDENTED_STATEMENT.test(text)) {
     const uses = text.split(/[^\w$]+/).filter((word) => word === name).length
     if (uses === 1) {
-      throw new SyntaxError(`The plan declares ${name}() but never calls it: add "return ${name}()"`)
+      throw new SyntaxError(
+        `The plan declares ${name}() but never calls it: add "return ${name}()"`,
+      )
     }
   }
   return body
