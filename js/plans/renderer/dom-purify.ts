@@ -30,7 +30,7 @@ const CONFIG = {
 export function createDomPurifyGeneratedUiRenderer(
   options: DomPurifyRendererOptions = {},
 ): GeneratedUiRenderer {
-  const purifier = options.purifier ?? DOMPurify()
+  const purifier = options.purifier ?? (DOMPurify() as Purifier)
   function sanitize(html: string): DocumentFragment {
     if (!purifier.isSupported) throw new Error('DOMPurify is not supported in this environment.')
     return purifier.sanitize(html, CONFIG)

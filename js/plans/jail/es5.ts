@@ -1,0 +1,83 @@
+import * as Babel from '@babel/standalone'
+import type { File, Node, Program } from '@babel/types'
+import { guardDeadZones } from './dead-zone.js'
+import { checkSyntax } from './syntax.js'
+
+/**
+ * JailJS's own `transformToES5` runs these in their loose modes, in which `[...'ab']` is `['ab']`.
+ * Regular expressions and `typeof` are left alone, since the host's engine evaluates them.
+ */
+const PLUGINS = [
+  'class-properties',
+  'private-methods',
+  'private-property-in-object',
+  'logical-assignment-operators',
+  'nullish-coalescing-operator',
+  'optional-chaining',
+  'optional-catch-binding',
+  'parameters',
+  'async-generator-functions',
+  'object-rest-spread',
+  'async-to-generator',
+  'template-literals',
+  'function-name',
+  'arrow-functions',
+  'block-scoped-functions',
+  'classes',
+  'object-super',
+  'shorthand-properties',
+  'computed-properties',
+  'for-of',
+  'spread',
+  'destructuring',
+  'block-scoping',
+  'regenerator',
+].map((name) => `transform-${name}`)
+
+/** Babel holds the thread while it works, and no budget counts that. */
+const MAX_SOURCE_LENGTH = 256 * 1024
+const PREFIX = 'return async function () { "use strict"; '
+
+function parse(source: string): File {
+  try {
+    return Babel.packages.parser.parse(source, { allowReturnOutsideFunction: true })
+  } catch (error) {
+    const { name, message } = error as Error
+    throw new Error(`${name}: ${message.replace(/\.? \((\d+):\d+\)$/, ' (line $1)')}`)
+  }
+}
+
+/** An ES5 function body that returns the plan as a function. Its nodes keep the plan's lines. */
+export function toEs5(body: string): Program {
+  if (body.length > MAX_SOURCE_LENGTH) {
+    throw new RangeError(`JailJS takes plans of up to ${MAX_SOURCE_LENGTH} characters.`)
+  }
+  const source = `${PREFIX}${body}\n}`
+  const file = parse(source)
+  const [first, ...others] = file.program.body
+  if (others.length > 0 || (first as { argument?: Node }).argument?.type !== 'FunctionExpression') {
+    throw new Error('SyntaxError: The plan has an unmatched "}"')
+  }
+  Babel.packages.types.traverseFast(first, checkSyntax)
+  const options = {
+    plugins: PLUGINS,
+    sourceType: 'script',
+    ast: true,
+    code: false,
+    cloneInputAst: false,
+  }
+  return Babel.transformFromAst(guardDeadZones(file), source, options).ast.program
+}
+
+/** The names that `var` and `function` declare in a function's body. */
+export function declaredNames(node: Node, names = new Set<string>()): Set<string> {
+  const { types } = Babel.packages
+  if (types.isVariableDeclarator(node) || types.isFunctionDeclaration(node)) {
+    if (types.isIdentifier(node.id)) names.add(node.id.name)
+  }
+  if (types.isFunction(node) || types.isExpression(node)) return names
+  for (const key of types.VISITOR_KEYS[node.type] ?? []) {
+    for (const child of [Reflect.get(node, key)].flat()) if (child) declaredNames(child, names)
+  }
+  return names
+}

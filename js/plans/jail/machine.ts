@@ -1,0 +1,148 @@
+import type { Program, Statement } from '@babel/types'
+import { Interpreter } from '@mariozechner/jailjs'
+import { checkCall } from './builtins.js'
+
+type Callable = (...args: unknown[]) => unknown
+
+const BUDGET_MESSAGE = 'Execution timeout: maximum operations exceeded'
+const JUMPS = new Set<unknown>(['break', 'continue', 'return'])
+
+/** JailJS throws objects with a `type` to jump, and takes a thrown null for no exception. */
+class Disguised {
+  readonly value: unknown
+
+  constructor(value: unknown) {
+    this.value = value
+  }
+}
+
+export function undisguise(thrown: unknown): unknown {
+  return thrown instanceof Disguised ? thrown.value : thrown
+}
+
+function programOf(body: Statement[]): Program {
+  return { type: 'Program', body, directives: [], sourceType: 'script' }
+}
+
+function ignore(): void {}
+
+/** One plan's interpreter, with what the lowered code needs of the host while it runs. */
+export class Machine {
+  /** Why the plan's code can run no more. */
+  failure: Error | undefined
+  /** The line of the latest call that the plan made. */
+  line: number | undefined
+  readonly #interpreter: Interpreter
+  readonly #maxOps: number
+  readonly #waiting = new Set<(failure: Error) => void>()
+  readonly #lines = new WeakMap<Error, number>()
+  #isWatching = false
+
+  constructor(globals: Record<string, unknown>, maxOps: number) {
+    this.#interpreter = new Interpreter(globals, { maxOps })
+    this.#maxOps = maxOps
+  }
+
+  evaluate(statement: Statement): unknown {
+    return this.#interpreter.evaluate(programOf([statement]))
+  }
+
+  /** JailJS counts operations from its last `evaluate`. */
+  renewBudget(): void {
+    if (this.failure) throw this.failure
+    this.#interpreter.evaluate(programOf([]))
+  }
+
+  stop(failure: Error): void {
+    this.failure ??= failure
+    for (const reject of this.#waiting) reject(this.failure)
+    this.#waiting.clear()
+  }
+
+  /** Settles as `promise` does, or fails when the machine stops, after which it never would. */
+  follow(promise: Promise<unknown>): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.failure) reject(this.failure)
+      this.#waiting.add(reject)
+      promise.then(resolve, reject).finally(() => this.#waiting.delete(reject))
+    })
+  }
+
+  /** Gives an error the first line at which the plan met it. */
+  locate<Value>(value: Value, line: number | undefined): Value {
+    if (line && value instanceof Error && !this.#lines.has(value)) this.#lines.set(value, line)
+    return value
+  }
+
+  /** What to throw into the interpreter. */
+  disguise(thrown: unknown, line: number | undefined): unknown {
+    this.locate(thrown, line)
+    const isMistaken = thrown === null || JUMPS.has((thrown as { type?: unknown })?.type)
+    return isMistaken ? new Disguised(thrown) : thrown
+  }
+
+  /** One line of text for whatever the plan threw. */
+  describe(thrown: unknown): Error {
+    if (this.failure) return this.failure
+    if (thrown instanceof Error) {
+      const line = this.#lines.get(thrown)
+      return new Error(Error.prototype.toString.call(thrown) + (line ? ` (line ${line})` : ''))
+    }
+    try {
+      return new Error(
+        `Uncaught ${typeof thrown === 'object' ? JSON.stringify(thrown) : String(thrown)}`,
+      )
+    } catch {
+      return new Error('Uncaught object that has no JSON form')
+    }
+  }
+
+  /** JailJS's functions are plain objects, which built-ins cannot call or construct. */
+  realFunction(interpreted: Callable, name: string, length: number): Callable {
+    const machine = this
+    function real(this: unknown, ...args: unknown[]): unknown {
+      if (machine.failure) throw machine.failure
+      try {
+        // biome-ignore lint/complexity/noArguments: it becomes the plan's own `arguments`
+        return interpreted(this, arguments, real, ...args)
+      } catch (thrown) {
+        throw machine.#escape(thrown)
+      }
+    }
+    return Object.defineProperties(real, { name: { value: name }, length: { value: length } })
+  }
+
+  call(callee: unknown, self: unknown, args: unknown[], name: string): unknown {
+    if (typeof callee !== 'function') throw new TypeError(`${name} is not a function`)
+    checkCall(callee, args)
+    return this.watch(Reflect.apply(callee, self, args))
+  }
+
+  construct(callee: unknown, args: unknown[], name: string): unknown {
+    if (typeof callee !== 'function') throw new TypeError(`${name} is not a constructor`)
+    checkCall(callee, args)
+    return this.locate(this.watch(Reflect.construct(callee, args)), this.line)
+  }
+
+  /** The plan's promises are the host's, and in Node an unhandled one ends the process. */
+  watch<Value>(value: Value): Value {
+    // `then` on a subclass constructs another, which comes back here.
+    if (value instanceof Promise && !this.#isWatching) {
+      this.#isWatching = true
+      try {
+        Promise.prototype.then.call(value, undefined, ignore)
+      } finally {
+        this.#isWatching = false
+      }
+    }
+    return value
+  }
+
+  #escape(thrown: unknown): unknown {
+    if (thrown instanceof Error && thrown.message === BUDGET_MESSAGE) {
+      const limit = `its limit is ${this.#maxOps} (maxOps)`
+      this.stop(new Error(`The plan was interrupted: maximum operations exceeded; ${limit}`))
+    }
+    return undisguise(thrown)
+  }
+}

@@ -1,0 +1,127 @@
+import { Decoder } from '../../sandbox/decode.js'
+import { encode } from '../../sandbox/encode.js'
+import { type CodePlanExecutorContext, type HtmlTag, planBody } from '../executor.js'
+import { UiTemplate } from '../markup/template.js'
+import { consoleOf } from '../run/console.js'
+import { toolNamespace } from '../run/namespace.js'
+import { toEs5 } from './es5.js'
+import { TEMPORARY } from './expressions.js'
+import { Machine } from './machine.js'
+import { lowerProgram } from './statements.js'
+
+type Callable = (...args: unknown[]) => unknown
+
+const MAX_VALUE_BYTES = 256 * 1024 * 1024
+
+/** Goes through the sandbox's encoding, so that both executors have one rule for values. */
+function copy(value: unknown, name: string, adopt?: (fn: Callable) => unknown): unknown {
+  if (typeof value !== 'symbol' && Object(value) !== value) return value
+  const functions: Callable[] = []
+  const keepFunction = adopt && ((fn: Callable) => functions.push(fn) - 1)
+  const bytes = encode(value, { name, maxBytes: MAX_VALUE_BYTES, keepFunction })
+  return new Decoder(bytes, new DataView(bytes.buffer), 0, bytes.length, {
+    function: (id) => adopt?.(functions[id] as Callable),
+    template: () => undefined,
+  }).value()
+}
+
+/** The array that a tagged template passes is frozen, and one copied from data never is. */
+function templateTag(strings: readonly string[], ...values: unknown[]): UiTemplate {
+  return new UiTemplate(Object.isFrozen(strings) ? strings : [], values)
+}
+
+/** One plan on JailJS, and the closures that it gives out. */
+export class JailPlan {
+  readonly #context: CodePlanExecutorContext
+  readonly #globals: Record<string, unknown>
+  readonly #machine: Machine
+  #openCalls = 0
+  #isBodyRunning = true
+  #stallCheck: ReturnType<typeof setTimeout> | undefined
+
+  constructor(context: CodePlanExecutorContext) {
+    const { input, console, html } = context.globals
+    this.#context = context
+    this.#globals = {
+      input: copy(input, 'input'),
+      tools: toolNamespace(context.toolNames, (name, value) =>
+        this.#machine.watch(this.#callTool(name, value)),
+      ),
+      console: consoleOf((level, args) => console[level](...args)),
+      ...(html && { html: templateTag }),
+    }
+    this.#machine = new Machine({ ...this.#globals, [TEMPORARY.name]: undefined }, context.maxOps)
+  }
+
+  async run(): Promise<unknown> {
+    const machine = this.#machine
+    const program = toEs5(planBody(this.#context.code))
+    const lowered = lowerProgram(machine, program, Object.keys(this.#globals))
+    this.#context.onClose(() => machine.stop(new Error('The UI session was destroyed.')))
+    this.#expectProgress()
+    try {
+      return await this.#enter(() => (machine.evaluate(lowered) as () => Callable)()())
+    } finally {
+      this.#isBodyRunning = false
+      clearTimeout(this.#stallCheck)
+    }
+  }
+
+  /** Runs the body, a render or a handler on a budget of its own, and copies out its result. */
+  #enter(entry: () => unknown): unknown {
+    const machine = this.#machine
+    const fail = (thrown: unknown): never => {
+      throw machine.describe(thrown)
+    }
+    try {
+      machine.renewBudget()
+      const result = entry()
+      if (!(result instanceof Promise)) return this.#export(result)
+      return machine.follow(result.then((value) => this.#export(value))).catch(fail)
+    } catch (thrown) {
+      return fail(thrown)
+    }
+  }
+
+  #export(value: unknown): unknown {
+    if (this.#machine.failure) throw this.#machine.failure
+    const { html } = this.#context.globals
+    return html ? this.#exportUi(value, html) : copy(value, 'result')
+  }
+
+  #exportUi(value: unknown, html: HtmlTag): unknown {
+    const each = (child: unknown) => this.#exportUi(child, html)
+    if (UiTemplate.is(value)) return html(value.strings, ...value.values.map(each))
+    if (Array.isArray(value)) return value.map(each)
+    return copy(value, 'result', (closure) => (...args: unknown[]) => {
+      const copies = copy(args, 'arguments', (notify) => () => void notify()) as unknown[]
+      return this.#enter(() => closure(...copies))
+    })
+  }
+
+  async #callTool(name: string, input: unknown): Promise<unknown> {
+    const { line } = this.#machine
+    this.#openCalls++
+    try {
+      const result = await this.#context.callTool(name, copy(input, 'input')).catch((error) => {
+        throw copy(error, 'error')
+      })
+      return copy(result, 'result')
+    } catch (error) {
+      throw this.#machine.locate(error, line)
+    } finally {
+      this.#openCalls--
+      this.#expectProgress()
+    }
+  }
+
+  /** A plan has no timers, so once its promise jobs have run only a tool call can wake it. */
+  #expectProgress(): void {
+    if (!this.#isBodyRunning || this.#stallCheck !== undefined) return
+    this.#stallCheck = setTimeout(() => {
+      this.#stallCheck = undefined
+      if (this.#openCalls > 0) return
+      this.#machine.stop(new Error('The plan awaits a promise that nothing can settle'))
+    })
+  }
+}
