@@ -90,6 +90,11 @@ uint64_t json_get_number(yyjson_val *object, const char *key)
     return number;
 }
 
+bool json_get_is(yyjson_val *object, const char *key, const char *text)
+{
+    return slice_is(json_get_string(object, key), text);
+}
+
 bool json_get_true(yyjson_val *object, const char *key)
 {
     return yyjson_is_true(json_get(object, key));

@@ -23,6 +23,7 @@ bool json_to_number(yyjson_val *value, uint64_t *out);
 
 struct slice json_get_string(yyjson_val *object, const char *key);
 uint64_t json_get_number(yyjson_val *object, const char *key);
+bool json_get_is(yyjson_val *object, const char *key, const char *text);
 bool json_get_true(yyjson_val *object, const char *key);
 
 static inline bool json_present(yyjson_val *value)

@@ -5,8 +5,7 @@ static bool is_continuation(char byte)
     return ((uint8_t)byte & 0xC0) == 0x80;
 }
 
-/* The length of the valid character that starts `s`, or 0. */
-static size_t character_length(struct slice s)
+size_t text_character_length(struct slice s)
 {
     uint8_t first = (uint8_t)s.ptr[0];
     if (first < 0x80) return 1;
@@ -26,7 +25,7 @@ void text_put_valid(struct buffer *out, struct slice bytes)
 {
     size_t start = 0;
     for (size_t at = 0; at < bytes.len;) {
-        size_t len = character_length(slice_from(bytes, at));
+        size_t len = text_character_length(slice_from(bytes, at));
         if (len == 0) {
             buffer_put_bytes(out, bytes.ptr + start, at - start);
             PUT(out, "\xEF\xBF\xBD");

@@ -7,6 +7,9 @@
 
 #include "base/buffer.h"
 
+/* The length of the valid character that starts `s`, which is not empty, or 0. */
+size_t text_character_length(struct slice s);
+
 /* Appends `bytes` with U+FFFD in place of whatever is not UTF-8. */
 void text_put_valid(struct buffer *out, struct slice bytes);
 

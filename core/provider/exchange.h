@@ -16,7 +16,7 @@ struct link *link_new(struct bridge *bridge);
 /* The next request does not continue the last one and its reply, so it must be sent whole. */
 void link_forget(struct link *link);
 
-/* Call on every poll while a turn is driven. */
+/* Retires an idle socket that is near the end of its life. Call on each poll of a driven turn. */
 void link_poll(struct link *link);
 
 /* Closes what is open. Free its exchange first. */

@@ -25,6 +25,8 @@ struct request {
     const void *owner;
 };
 
+struct decoder;
+
 struct provider {
     const char *name;
     const char *default_model; /* NULL if a model must be named. */
@@ -35,6 +37,17 @@ struct provider {
     /* From and to the stored form. `write_plain` appends nothing for an empty reply. */
     struct plain_reply (*read_plain)(struct arena *arena, struct slice stored);
     void (*write_plain)(struct buffer *out, struct arena *scratch, const struct plain_reply *reply);
+
+    /* The rest is for the exchange. */
+    const char *path;    /* Follows the endpoint. */
+    const char *headers; /* JSON pairs, each after a comma. */
+    bool ends_with_done; /* `data: [DONE]` says that the reply is whole. */
+    void (*write_request)(struct buffer *out, const struct request *request);
+    void (*read_event)(struct decoder *decoder, yyjson_val *event);
+
+    /* Turns the blocks that were read into `stored` and the calls, and leaves out what is
+     * unfinished or would be refused (P2). */
+    void (*assemble)(struct decoder *decoder);
 };
 
 /* NULL unless `name` is claude, codex or chat. */
@@ -43,6 +56,9 @@ const struct provider *provider_find(struct slice name);
 /* Checks the model against the thinking level, and fills `context_window` if it is 0. Returns why
  * the config is refused, in its arena, or nothing. */
 struct slice provider_configure(struct config *config);
+
+/* Where requests go: the endpoint with the provider's path, ahead of any query. */
+struct slice provider_url(struct arena *arena, const struct config *config);
 
 /* The `kind` of a failed turn: transient, unreachable, timeout, rate, context, invalid, auth,
  * quota, policy, configuration or limit. */

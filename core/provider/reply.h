@@ -22,6 +22,7 @@ struct failure {
     enum failure_kind kind;
     struct slice message;    /* One short sentence of valid text, not escaped, naming the cause. */
     uint64_t retry_after_ms; /* 0 if the provider named no delay. */
+    bool final;              /* The provider said not to retry, whatever the kind. */
 };
 
 struct usage {

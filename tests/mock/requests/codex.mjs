@@ -137,10 +137,9 @@ function checkReasoning(item, next, stored, options) {
     `Item '${item.id}' of type 'reasoning' was provided without its required following item.`,
   )
   if (!item.encrypted_content) {
-    // Compatible servers send reasoning in the clear, and take it back.
-    const readable = options.foreignSignatures && item.content?.length > 0
+    // Recordings include stored responses, and servers that do not encrypt their reasoning.
     demand(
-      stored || readable,
+      stored || options.foreignSignatures,
       `Item with id '${item.id}' not found. Items are not persisted when \`store\` is false.`,
     )
     return

@@ -1,0 +1,328 @@
+#include "provider/exchange.h"
+
+#include "provider/failure.h"
+#include "provider/link.h"
+#include "provider/stream/decoder.h"
+#include "provider/stream/sse.h"
+
+enum {
+    ERROR_BODY_BYTES = 65536,
+    EVENT_SLACK_BYTES = 1 << 20, /* Some events repeat the instructions and the tools. */
+};
+
+/*   HEAD --200, 101--> STREAM --> DONE      A socket that is open starts in STREAM.
+ *    `----otherwise--> ERROR_BODY --^       One that fails early goes back to HEAD. */
+enum stage { STAGE_HEAD, STAGE_STREAM, STAGE_ERROR_BODY, STAGE_DONE };
+
+struct exchange {
+    struct link *link;
+    struct wait wait; /* The HTTP request, or the socket's listener. */
+    enum stage stage;
+    bool on_socket;
+    bool may_reconnect; /* The socket was open already, and may have died unnoticed. */
+
+    /* For when the response turns out not to be a stream. */
+    uint64_t status;
+    yyjson_val *headers;
+    struct buffer body;
+
+    uint64_t sent_at;
+    uint64_t progress_at; /* 0 until the head comes. */
+    uint64_t progress;    /* What the decoder had kept by then. */
+    bool has_bytes;
+
+    struct sse sse;
+    struct decoder decoder;
+};
+
+static size_t estimate_size(const struct request *request)
+{
+    enum { OVERHEAD = 80 };
+    size_t size = request->instructions.len + 8 * OVERHEAD;
+    for (size_t i = 0; i < request->tool_count; i++) {
+        size += request->tools[i].description.len + request->tools[i].parameters.len + 2 * OVERHEAD;
+    }
+    for (size_t i = 0; i < request->message_count; i++) {
+        const struct message *message = &request->messages[i];
+        size += message->stored.len + message->call_id.len + OVERHEAD;
+        for (size_t j = 0; j < message->part_count; j++)
+            size += message->parts[j].data.len + OVERHEAD;
+    }
+    return size;
+}
+
+static void post(struct exchange *exchange)
+{
+    struct bridge *bridge = exchange->link->bridge;
+    const struct request *request = exchange->decoder.request;
+    const struct provider *provider = request->config->provider;
+    struct buffer body = buffer_on_heap(&bridge->heap);
+    buffer_reserve(&body, estimate_size(request));
+    provider->write_request(&body, request);
+    struct slice head = JOIN(&bridge->scratch, "{\"op\":\"http_start\",\"endpoint\":",
+                             quoted(provider_url(&bridge->scratch, request->config)),
+                             ",\"headers\":[[\"content-type\",\"application/json\"],"
+                             "[\"accept\",\"text/event-stream\"]",
+                             provider->headers, "]}");
+    bridge_dispatch(bridge, &exchange->wait, head, buffer_slice(&body));
+    buffer_free(&body);
+}
+
+static void send_request(struct exchange *exchange, bool on_socket)
+{
+    struct link *link = exchange->link;
+    exchange->on_socket = on_socket;
+    exchange->may_reconnect = on_socket && link_is_open(link);
+    exchange->stage = exchange->may_reconnect ? STAGE_STREAM : STAGE_HEAD;
+    link->listener = on_socket ? &exchange->wait : NULL;
+    if (exchange->may_reconnect) {
+        link_send(link, exchange->decoder.request);
+    } else if (on_socket) {
+        link_open(link, exchange->decoder.request->config);
+    } else {
+        link_close(link);
+        post(exchange);
+    }
+}
+
+/* Nothing has been shown yet, so this costs no attempt. */
+static void reconnect(struct exchange *exchange)
+{
+    const struct request *request = exchange->decoder.request;
+    decoder_free(&exchange->decoder);
+    decoder_init(&exchange->decoder, exchange->link->bridge, request);
+    link_close(exchange->link);
+    send_request(exchange, true);
+}
+
+/* Lets go of the transport. A socket stays open only if its response ended in good order. */
+static void conclude(struct exchange *exchange)
+{
+    struct link *link = exchange->link;
+    const struct decoder *decoder = &exchange->decoder;
+    if (exchange->stage == STAGE_DONE) return;
+    exchange->stage = STAGE_DONE;
+    bridge_cancel(link->bridge, &exchange->wait);
+    if (!exchange->on_socket) return;
+
+    link->listener = NULL;
+    enum failure_kind kind = decoder->reply.failure.kind;
+    if (!decoder->ended || decoder->aborted) {
+        link_close(link);
+    } else if (decoder->reply.outcome == OUTCOME_FAILURE) {
+        link->failures += kind == FAILURE_TRANSIENT || kind == FAILURE_TIMEOUT;
+        link_close(link);
+    } else {
+        link->failures = 0;
+        if (decoder->altered) return;
+        link_remember(link, decoder->request, decoder->response_id, decoder->reply.stored);
+    }
+}
+
+static void read_head(struct exchange *exchange, yyjson_val *head)
+{
+    struct arena *arena = &exchange->decoder.arena;
+    uint64_t status = json_get_number(head, "status");
+    if (exchange->on_socket && status == 101) {
+        exchange->stage = STAGE_STREAM;
+        link_send(exchange->link, exchange->decoder.request);
+        return;
+    }
+    bool http_would_fail = status == 401 || status == 402 || status == 429;
+    if (exchange->on_socket && !http_would_fail) {
+        exchange->link->failures++;
+        exchange->link->refused = status < 500;
+        send_request(exchange, false);
+        return;
+    }
+    bool streams = status >= 200 && status < 300;
+    exchange->stage = streams ? STAGE_STREAM : STAGE_ERROR_BODY;
+    exchange->status = status;
+    if (!streams) exchange->headers = json_parse(arena, JOIN(arena, json_get(head, "headers")));
+}
+
+static void fail_with_body(struct exchange *exchange)
+{
+    struct decoder *decoder = &exchange->decoder;
+    struct complaint complaint = {
+        .status = exchange->stage == STAGE_ERROR_BODY ? exchange->status : 0,
+        .headers = exchange->headers,
+        .body = json_parse(&decoder->scratch, buffer_slice(&exchange->body)),
+        .text = buffer_slice(&exchange->body),
+        .wall_clock = bridge_wall_clock(decoder->bridge),
+    };
+    yyjson_val *details = failure_details(complaint.body);
+    bool is_error = details != complaint.body || json_present(json_get(details, "error")) ||
+                    yyjson_is_str(json_get(details, "message"));
+    if (exchange->stage == STAGE_ERROR_BODY || is_error) {
+        decoder_fail(decoder, failure_read(&decoder->arena, complaint));
+    } else if (complaint.body != NULL || slice_contains(complaint.text, "<html")) {
+        struct slice message = slice_of("the endpoint did not answer with an event stream");
+        decoder_fail(decoder, (struct failure){FAILURE_CONFIGURATION, message});
+    }
+}
+
+static bool event_fits(struct decoder *decoder, size_t size)
+{
+    uint64_t limit = decoder->request->config->limits.reply_bytes;
+    if (size <= limit + EVENT_SLACK_BYTES) return true;
+    struct slice message =
+        JOIN(&decoder->arena, "an event is larger than limits.reply_bytes (", limit, ")");
+    decoder_fail(decoder, (struct failure){FAILURE_LIMIT, message});
+    return false;
+}
+
+static void read_bytes(struct exchange *exchange, struct slice bytes)
+{
+    struct decoder *decoder = &exchange->decoder;
+    exchange->has_bytes = true;
+    struct slice rest = bytes;
+    if (exchange->stage == STAGE_STREAM && exchange->on_socket) {
+        if (event_fits(decoder, bytes.len)) decoder_read(decoder, bytes);
+        return;
+    }
+    if (exchange->stage == STAGE_STREAM) {
+        for (struct slice data; !decoder->ended && sse_next(&exchange->sse, &rest, &data);) {
+            if (event_fits(decoder, data.len)) decoder_read(decoder, data);
+        }
+        event_fits(decoder, sse_held(&exchange->sse));
+    }
+    if (decoder->began) return;
+    size_t room = ERROR_BODY_BYTES - exchange->body.len;
+    buffer_put_bytes(&exchange->body, bytes.ptr, MIN(bytes.len, room));
+    if (bytes.len >= room && exchange->stage == STAGE_ERROR_BODY) fail_with_body(exchange);
+}
+
+/* Some servers leave out the blank line after their last event. */
+static void read_last_event(struct exchange *exchange)
+{
+    struct slice ending = slice_of("\n\n");
+    struct slice data;
+    struct decoder *decoder = &exchange->decoder;
+    if (!sse_next(&exchange->sse, &ending, &data)) return;
+    if (slice_is(data, "[DONE]") || json_parse(&decoder->scratch, data) != NULL) {
+        decoder_read(decoder, data);
+    }
+}
+
+static void read_end(struct exchange *exchange, const struct answer *answer)
+{
+    struct decoder *decoder = &exchange->decoder;
+    struct failure broken = {0};
+    if (answer->kind == ANSWER_ERROR) {
+        enum failure_kind kind =
+            exchange->stage == STAGE_HEAD ? FAILURE_UNREACHABLE : FAILURE_TRANSIENT;
+        broken = failure_from_host(&decoder->arena, kind, answer->value, answer->bytes);
+    }
+    if (exchange->stage == STAGE_ERROR_BODY) {
+        fail_with_body(exchange);
+    } else if (broken.kind == FAILURE_AUTH || broken.kind == FAILURE_CONFIGURATION) {
+        decoder_fail(decoder, broken);
+    } else if (exchange->on_socket && exchange->stage == STAGE_HEAD) {
+        /* A browser cannot tell a refused upgrade from a server that is down. HTTP will. */
+        exchange->link->failures++;
+        send_request(exchange, false);
+    } else if (exchange->may_reconnect && !decoder->began) {
+        reconnect(exchange);
+    } else if (answer->kind == ANSWER_ERROR && !decoder->may_end) {
+        decoder_fail(decoder, broken);
+    } else {
+        read_last_event(exchange);
+        if (!decoder->began) fail_with_body(exchange);
+        decoder_close(decoder);
+    }
+}
+
+static void answered(struct wait *wait, const struct answer *answer)
+{
+    struct exchange *exchange = CONTAINER_OF(wait, struct exchange, wait);
+    struct decoder *decoder = &exchange->decoder;
+    if (answer->kind == ANSWER_BYTES) {
+        read_bytes(exchange, answer->bytes);
+    } else if (answer->kind == ANSWER_VALUE && exchange->stage == STAGE_HEAD) {
+        read_head(exchange, answer->value);
+    } else {
+        read_end(exchange, answer);
+    }
+    if (!decoder->ended) return;
+    if (decoder->lost_thread && exchange->may_reconnect && decoder->kept == 0) {
+        reconnect(exchange);
+    } else {
+        conclude(exchange);
+    }
+}
+
+struct exchange *exchange_start(struct link *link, const struct request *request)
+{
+    struct bridge *bridge = link->bridge;
+    struct exchange *exchange = HEAP_NEW(&bridge->heap, struct exchange);
+    exchange->link = link;
+    exchange->wait = (struct wait){.answered = answered, .stream = true};
+    exchange->body = buffer_on_heap(&bridge->heap);
+    exchange->sent_at = bridge->now;
+    exchange->sse = sse_begin(&bridge->heap);
+    decoder_init(&exchange->decoder, bridge, request);
+    send_request(exchange, request->config->subscription && link_is_usable(link));
+    return exchange;
+}
+
+static void time_out(struct exchange *exchange, const char *what, uint64_t limit)
+{
+    struct decoder *decoder = &exchange->decoder;
+    if (exchange->stage == STAGE_ERROR_BODY) fail_with_body(exchange);
+    if (decoder->may_end) decoder_finish(decoder);
+    decoder_fail(decoder,
+                 (struct failure){FAILURE_TIMEOUT, JOIN(&decoder->arena, what, limit, ")")});
+    conclude(exchange);
+}
+
+static void check_deadlines(struct exchange *exchange)
+{
+    struct bridge *bridge = exchange->link->bridge;
+    const struct limits *limits = &exchange->decoder.request->config->limits;
+    bool has_head = exchange->stage != STAGE_HEAD;
+    if (has_head && (exchange->progress_at == 0 || exchange->progress != exchange->decoder.kept)) {
+        exchange->progress_at = bridge->now;
+        exchange->progress = exchange->decoder.kept;
+    }
+    bool silent = !has_head || !exchange->has_bytes;
+    if (silent && bridge_due(bridge, exchange->sent_at + limits->first_byte_ms)) {
+        time_out(exchange, "the provider sent nothing within limits.first_byte_ms (",
+                 limits->first_byte_ms);
+    } else if (has_head && bridge_due(bridge, exchange->progress_at + limits->stall_ms)) {
+        time_out(exchange, "the reply stalled for longer than limits.stall_ms (", limits->stall_ms);
+    }
+}
+
+const struct reply *exchange_poll(struct exchange *exchange)
+{
+    if (exchange->stage != STAGE_DONE) check_deadlines(exchange);
+    return exchange->stage == STAGE_DONE ? &exchange->decoder.reply : NULL;
+}
+
+struct slice exchange_text(const struct exchange *exchange)
+{
+    return strand_text(&exchange->decoder.text);
+}
+
+struct slice exchange_reasoning(const struct exchange *exchange)
+{
+    return strand_text(&exchange->decoder.reasoning);
+}
+
+const struct reply *exchange_abort(struct exchange *exchange)
+{
+    decoder_abort(&exchange->decoder);
+    conclude(exchange);
+    return &exchange->decoder.reply;
+}
+
+void exchange_free(struct exchange *exchange)
+{
+    if (exchange == NULL) return;
+    conclude(exchange);
+    decoder_free(&exchange->decoder);
+    sse_free(&exchange->sse);
+    buffer_free(&exchange->body);
+    heap_free(&exchange->link->bridge->heap, exchange);
+}

@@ -1,0 +1,42 @@
+/* link.h: a session's Responses WebSocket, and what the server remembers on it.
+ *
+ * L1. A frame leaves out only what the server is known to have: the last request on this socket
+ *     and its reply, under the same settings. The stored history is always whole. */
+#ifndef CAIRN_PROVIDER_LINK_H
+#define CAIRN_PROVIDER_LINK_H
+
+#include "provider/exchange.h"
+
+struct link {
+    struct bridge *bridge;
+    struct wait socket;
+    struct wait sending;
+    struct wait *listener; /* Gets the socket's answers, and a failure to send, as its own. */
+    uint64_t opened_at;
+    unsigned failures; /* Requests in a row that the socket did not carry to their end. */
+    bool refused;      /* The server has no socket. */
+
+    struct buffer settings;    /* Of the last frame. */
+    struct buffer response_id; /* Escaped. Empty if there is nothing to continue. */
+    size_t known_messages;     /* The last of them is the reply. */
+    uint64_t reply_hash;
+};
+
+/* False once the link has fallen back to HTTP. */
+bool link_is_usable(const struct link *link);
+
+static inline bool link_is_open(const struct link *link)
+{
+    return link->socket.id != 0;
+}
+
+void link_open(struct link *link, const struct config *config);
+void link_send(struct link *link, const struct request *request);
+
+/* The server holds `request`, and after it `stored`, under `response_id`. */
+void link_remember(struct link *link, const struct request *request, struct slice response_id,
+                   struct slice stored);
+
+void link_close(struct link *link);
+
+#endif

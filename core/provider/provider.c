@@ -1,0 +1,82 @@
+#include "provider/provider.h"
+
+#include "provider/chat/chat.h"
+#include "provider/claude/claude.h"
+#include "provider/model.h"
+#include "provider/responses/responses.h"
+
+static const struct provider providers[] = {
+    {
+        .name = "claude",
+        .default_model = "claude-opus-5-5",
+        .unbind = claude_unbind,
+        .read_plain = claude_read_plain,
+        .write_plain = claude_write_plain,
+        .path = "",
+        .headers = ",[\"anthropic-version\",\"2023-06-01\"]",
+        .write_request = claude_write_request,
+        .read_event = claude_read_event,
+        .assemble = claude_assemble,
+    },
+    {
+        .name = "codex",
+        .default_model = "gpt-6.1-sol",
+        .unbind = responses_unbind,
+        .read_plain = responses_read_plain,
+        .write_plain = responses_write_plain,
+        .path = "/responses",
+        .headers = "",
+        .write_request = responses_write_request,
+        .read_event = responses_read_event,
+        .assemble = responses_assemble,
+    },
+    {
+        .name = "chat",
+        .unbind = chat_unbind,
+        .read_plain = chat_read_plain,
+        .write_plain = chat_write_plain,
+        .path = "/chat/completions",
+        .headers = "",
+        .ends_with_done = true,
+        .write_request = chat_write_request,
+        .read_event = chat_read_event,
+        .assemble = chat_assemble,
+    },
+};
+
+const struct provider *provider_find(struct slice name)
+{
+    for (size_t i = 0; i < COUNT_OF(providers); i++) {
+        if (slice_is(name, providers[i].name)) return &providers[i];
+    }
+    return NULL;
+}
+
+struct slice provider_configure(struct config *config)
+{
+    const struct model *model = model_find(config->model);
+    if (config->context_window == 0) config->context_window = model->window;
+    if (config->thinking == THINKING_DEFAULT || model_allows(model, config->thinking)) {
+        return NO_SLICE;
+    }
+
+    struct buffer error = buffer_in(&config->arena);
+    PUT(&error, config->model, " has no thinking level \"", thinking_name(config->thinking), "\"");
+    const char *separator = "; it has ";
+    for (enum thinking level = THINKING_NONE; level <= THINKING_MAX; level++) {
+        if (!model_allows(model, level)) continue;
+        PUT(&error, separator, thinking_name(level));
+        separator = ", ";
+    }
+    return buffer_slice(&error);
+}
+
+struct slice provider_url(struct arena *arena, const struct config *config)
+{
+    struct slice query = config->endpoint;
+    struct slice base = slice_split(&query, '?');
+    const char *path = config->provider->path;
+    if (*path != '\0' && base.len > 0 && base.ptr[base.len - 1] == '/') base.len--;
+    if (slice_is(slice_from(base, base.len - MIN(base.len, strlen(path))), path)) path = "";
+    return JOIN(arena, base, path, query.len > 0 ? "?" : "", query);
+}
