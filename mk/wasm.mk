@@ -5,7 +5,7 @@ WASM_OPT ?= -Os
 # SIMD is not among the shared flags because wasm2c, which translates the sandbox, lacks it.
 WASM_CFLAGS = --target=wasm32-wasi --sysroot=$(WASI_SYSROOT) -mbulk-memory -msign-ext \
     -mnontrapping-fptoint
-WASM_STRIP ?= --strip-all
+WASM_STRIP ?= --strip-all --compress-relocations
 WASM_LDFLAGS = --no-entry --stack-first $(WASM_STRIP)
 WASM_LIBS = -L$(WASI_SYSROOT)/lib/wasm32-wasi -lc $(WASM_BUILTINS)
 

@@ -114,10 +114,12 @@ static inline void buffer_put_string(struct buffer *buffer, const char *text)
               PUT_3, PUT_2, PUT_1, )(buffer, __VA_ARGS__))
 
 /* The pieces joined into a slice that lasts as long as `arena`. */
-#define JOIN(arena, ...) __extension__({        \
-    struct buffer joined_ = buffer_in(arena);   \
-    PUT(&joined_, __VA_ARGS__);                 \
-    buffer_slice(&joined_);                     \
+#define JOIN(arena, ...) JOIN_NUMBERED(__COUNTER__, arena, __VA_ARGS__)
+#define JOIN_NUMBERED(n, arena, ...) JOIN_INTO(n, arena, __VA_ARGS__)
+#define JOIN_INTO(n, arena, ...) __extension__({    \
+    struct buffer joined##n = buffer_in(arena);     \
+    PUT(&joined##n, __VA_ARGS__);                   \
+    buffer_slice(&joined##n);                       \
 })
 /* clang-format on */
 

@@ -13,6 +13,12 @@
 #define CONTAINER_OF(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* A limit as a size, which is narrower in WebAssembly. */
+static inline size_t as_size(uint64_t limit)
+{
+    return (size_t)MIN(limit, SIZE_MAX);
+}
+
 /* `ptr` may be NULL when `len` is 0. */
 struct slice {
     const char *ptr;

@@ -69,6 +69,14 @@ struct slice text_head(struct slice text, size_t limit)
     return (struct slice){text.ptr, limit};
 }
 
+bool text_has_control(struct slice text)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        if ((uint8_t)text.ptr[i] < 0x20) return true;
+    }
+    return false;
+}
+
 static bool needs_escape(char byte)
 {
     return (uint8_t)byte < 0x20 || byte == '"' || byte == '\\';

@@ -23,6 +23,8 @@ struct slice text_head(struct slice text, size_t limit);
  * around a note of how much is left out. */
 void text_put_clipped(struct buffer *out, struct slice text, size_t limit);
 
+bool text_has_control(struct slice text);
+
 /* Whether escaped `text` is empty or all white space, which providers refuse as content. */
 bool text_is_blank(struct slice text);
 

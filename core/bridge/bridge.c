@@ -153,3 +153,17 @@ struct slice bridge_random_name(struct bridge *bridge, size_t length)
     }
     return (struct slice){name, length};
 }
+
+struct slice bridge_uuid(struct bridge *bridge)
+{
+    uint64_t halves[2] = {bridge_wall_clock(bridge) << 16 | 0x7000 |
+                              (bridge_random(bridge) & 0xFFF),
+                          UINT64_C(1) << 63 | bridge_random(bridge) >> 2};
+    struct buffer uuid = buffer_in(&bridge->scratch);
+    for (unsigned digit = 0; digit < 32; digit++) {
+        if (digit >= 8 && digit <= 20 && digit % 4 == 0) PUT(&uuid, "-");
+        unsigned value = halves[digit / 16] >> (60 - digit % 16 * 4) & 15;
+        buffer_put_bytes(&uuid, &"0123456789abcdef"[value], 1);
+    }
+    return buffer_slice(&uuid);
+}

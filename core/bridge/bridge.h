@@ -78,4 +78,7 @@ uint64_t bridge_random(struct bridge *bridge);
 /* `length` random letters and digits, in the scratch arena. */
 struct slice bridge_random_name(struct bridge *bridge, size_t length);
 
+/* A UUID of version 7, in the scratch arena. */
+struct slice bridge_uuid(struct bridge *bridge);
+
 #endif

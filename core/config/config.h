@@ -3,33 +3,35 @@
 #ifndef CAIRN_CONFIG_CONFIG_H
 #define CAIRN_CONFIG_CONFIG_H
 
-#include "base/json.h"
+#include "base/fields.h"
 
-/* Each limit with its default. */
-#define LIMITS(X)                \
-    X(first_byte_ms, 120000)     \
-    X(stall_ms, 300000)          \
-    X(attempts, 5)               \
-    X(backoff_ms, 500)           \
-    X(retry_after_ms, 3600000)   \
-    X(wait_ms, 10000)            \
-    X(recoveries, 4)             \
-    X(tool_ms, 600000)           \
-    X(parallel_calls, 64)        \
-    X(steps, 1000)               \
-    X(tokens, 10000000)          \
-    X(output_tokens, 32000)      \
-    X(reply_bytes, 32 << 20)     \
-    X(request_bytes, 24 << 20)   \
-    X(result_bytes, 16 << 20)    \
-    X(tool_output_bytes, 100000) \
-    X(image_bytes, 5 << 20)      \
-    X(nesting, 128)              \
-    X(subagent_depth, 2)         \
-    X(subagents, 16)
+/* Each limit with its default and its least value. */
+/* clang-format off */
+#define LIMITS(X)                      \
+    X(first_byte_ms,     120000,   1)  \
+    X(stall_ms,          300000,   1)  \
+    X(attempts,          5,        1)  \
+    X(backoff_ms,        500,      0)  \
+    X(retry_after_ms,    3600000,  0)  \
+    X(wait_ms,           10000,    0)  \
+    X(recoveries,        4,        0)  \
+    X(tool_ms,           600000,   1)  \
+    X(parallel_calls,    64,       1)  \
+    X(steps,             1000,     1)  \
+    X(tokens,            10000000, 1)  \
+    X(output_tokens,     32000,    1)  \
+    X(reply_bytes,       32 << 20, 1)  \
+    X(request_bytes,     24 << 20, 1)  \
+    X(result_bytes,      16 << 20, 1)  \
+    X(tool_output_bytes, 100000,   1)  \
+    X(image_bytes,       5 << 20,  0)  \
+    X(nesting,           128,      1)  \
+    X(subagent_depth,    2,        0)  \
+    X(subagents,         16,       0)
+/* clang-format on */
 
 struct limits {
-#define DECLARE_LIMIT(name, initial) uint64_t name;
+#define DECLARE_LIMIT(name, initial, least) uint64_t name;
     LIMITS(DECLARE_LIMIT)
 #undef DECLARE_LIMIT
 };
@@ -56,6 +58,7 @@ struct tool {
     const char *raw_field;
     bool replay_safe;
     bool approval;
+    const struct builtin *builtin; /* NULL if the host runs it. */
 };
 
 struct config {
@@ -70,16 +73,30 @@ struct config {
     bool subscription; /* Use the Responses WebSocket. */
     bool gateway;      /* The endpoint is the Vercel AI Gateway. */
     bool subagents;
+    bool code_mode; /* Also set by `remote` and `hands`. */
+    bool remote;
+    bool hands;
+    struct slice executor;
     uint64_t context_window; /* As given, or the model's. */
     uint64_t event_coalesce_ms;
     struct limits limits;
     struct tool *tools; /* Sorted by name, so the order they were given in changes no request. */
     size_t tool_count;
+    size_t tool_capacity;
 };
 
-/* Fills `config`, whose arena is set. Returns why `json` is refused, in that arena, or nothing. */
-struct slice config_read(struct config *config, yyjson_val *json);
+/* Fills `config`, whose arena is set. Returns why `json` is refused, or nothing. */
+struct slice config_read(struct config *config, struct arena *scratch, yyjson_val *json);
+
+/* Adds a tool in its place by name. False if there is one of that name. */
+bool config_add_tool(struct config *config, const struct tool *tool);
 
 const struct tool *config_find_tool(const struct config *config, struct slice name);
+
+/* Reads the name of a scope, which is stored as it is. */
+struct slice config_read_scope(struct fields *fields, const char *key);
+
+/* Whether `text` has only letters, digits, `_` and `-`. */
+bool config_is_word(struct slice text);
 
 #endif

@@ -50,6 +50,16 @@ size_t event_put(struct buffer *out, const struct record *record, uint64_t value
     return size;
 }
 
+size_t event_size_past(struct arena *scratch, const struct record *record, uint64_t limit)
+{
+    enum { MOST_ENVELOPE_BYTES = 200 };
+    size_t most = record->request_id.len + record->fields.len + record->payload.len;
+    if (most + MOST_ENVELOPE_BYTES <= limit) return 0;
+    struct buffer event = buffer_in(scratch);
+    size_t size = event_put(&event, record, UINT64_MAX);
+    return size > limit ? size : 0;
+}
+
 void event_publish(const struct store *store, struct slice scope, const struct commit *commit)
 {
     struct bridge *bridge = store->bridge;

@@ -12,6 +12,9 @@
  * of `event`. One larger than `value_limit` becomes an `omitted` marker. */
 size_t event_put(struct buffer *out, const struct record *record, uint64_t value_limit);
 
+/* The size of the record's `event` if that is over `limit`, and otherwise 0. */
+size_t event_size_past(struct arena *scratch, const struct record *record, uint64_t limit);
+
 /* Appends the event's members other than its type, each after a comma. */
 void event_put_members(struct buffer *out, const struct record *record);
 

@@ -79,6 +79,12 @@ void index_record(struct draft *draft, const struct record *record)
     }
 }
 
+void index_put_mark_use(struct buffer *out, uint64_t scope_id, uint64_t time)
+{
+    PUT(out, SQL "UPDATE cairn_scopes SET used_at = " NUMBER " WHERE id = " NUMBER BIND, time, BIND,
+        scope_id);
+}
+
 void index_put_find_turn(struct buffer *out, uint64_t scope_id, struct slice request_id)
 {
     PUT(out, FIND_TURN BIND, scope_id, BIND, request_id);
@@ -87,4 +93,66 @@ void index_put_find_turn(struct buffer *out, uint64_t scope_id, struct slice req
 void index_put_find_steer(struct buffer *out, uint64_t scope_id, struct slice id)
 {
     PUT(out, FIND_TURN BIND, scope_id, BIND STEER_PREFIX, id);
+}
+
+void index_put_find_context(struct buffer *out, uint64_t scope_id, struct slice key)
+{
+    PUT(out,
+        SQL "SELECT session_id, CAST(context_at AS TEXT) FROM cairn_sessions" WHERE_SESSION BIND,
+        scope_id, BIND, key);
+}
+
+#define ROOTS_OF(scope) " FROM cairn_sessions WHERE scope = " scope " AND session > 's'"
+#define LATEST " ORDER BY first_at DESC LIMIT 1"
+
+void index_put_find_root(struct buffer *out, uint64_t scope_id, struct slice id)
+{
+    /* clang-format off */
+    PUT(out,
+        SQL "SELECT (SELECT session" ROOTS_OF(NUMBER) " AND ? IN ('', session_id)" LATEST "), "
+            "CAST(coalesce(max(CAST(substr(session, 2) AS INTEGER)), 0) + 1 AS TEXT)"
+            ROOTS_OF(NUMBER) BIND,
+        scope_id, BIND, id, BIND, scope_id);
+    /* clang-format on */
+}
+
+void index_put_list_agents(struct buffer *out, uint64_t scope_id, size_t count)
+{
+    PUT(out,
+        SQL "SELECT session, notes FROM cairn_sessions WHERE scope = " NUMBER
+            " AND session < 's' AND closed IS NULL ORDER BY first_at DESC LIMIT " NUMBER BIND,
+        scope_id, BIND, count);
+}
+
+void index_put_locate(struct buffer *out, struct slice scope, struct slice request_id,
+                      bool with_latest)
+{
+    PUT(out, SQL "SELECT CAST(id AS TEXT), CAST(first_at AS TEXT), CAST(last_at AS TEXT)",
+        with_latest ? ", (SELECT CAST(max(last_at) AS TEXT) FROM cairn_turns WHERE scope = id)"
+                    : "",
+        " FROM cairn_scopes LEFT JOIN cairn_turns ON scope = id AND request_id = ?"
+        " WHERE name = ?" BIND,
+        request_id, BIND, scope);
+}
+
+void index_put_list_unfinished(struct buffer *out, uint64_t scope_id, uint64_t position)
+{
+    PUT(out,
+        SQL "SELECT request_id FROM cairn_turns WHERE scope = " NUMBER " AND first_at <= " NUMBER
+            " AND (last_at IS NULL OR last_at > " NUMBER ")" BIND,
+        scope_id, BIND, position, BIND, position);
+}
+
+#define UNFINISHED " FROM cairn_turns INDEXED BY cairn_turns_unfinished WHERE last_at IS NULL"
+
+void index_put_list_scopes(struct buffer *out, uint64_t count, bool only_unfinished)
+{
+    /* clang-format off */
+    PUT(out,
+        SQL "SELECT name, (SELECT session_id" ROOTS_OF("id") LATEST "), title, "
+            "CAST(used_at AS TEXT), (SELECT 'yes'" UNFINISHED " AND scope = id) "
+            "FROM cairn_scopes WHERE ",
+        only_unfinished ? "id IN (SELECT scope" UNFINISHED ")" : "used_at IS NOT NULL",
+        " ORDER BY used_at DESC, id DESC LIMIT " NUMBER BIND, count);
+    /* clang-format on */
 }

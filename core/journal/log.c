@@ -34,8 +34,12 @@ size_t log_put_draft(struct buffer *out, const struct store *store, const struct
         rest = slice_from(rest, body.len);
         unsigned tag = (rows > 0 ? TAG_CONTINUES : 0U) | (rest.len > 0 ? TAG_MORE : 0U) |
                        (draft->has_context ? 0U : TAG_NO_CONTEXT);
-        PUT(out, SQL "INSERT INTO cairn_log VALUES (" NUMBER ", " NUMBER ", ?)" BIND,
-            key_of(draft->scope_id, draft->position + rows), BIND, tag, BIND, body);
+        /* A removed scope gives a null tag, which the table refuses. */
+        PUT(out,
+            SQL "INSERT INTO cairn_log VALUES (" NUMBER ", (SELECT " NUMBER " FROM cairn_scopes"
+                " WHERE id = " NUMBER " AND name IS NOT NULL), ?)" BIND,
+            key_of(draft->scope_id, draft->position + rows), BIND, tag, BIND, draft->scope_id, BIND,
+            body);
     }
     PUT(out, buffer_slice(&draft->index));
     return rows;
@@ -54,16 +58,20 @@ void log_put_find_scope(struct buffer *out, struct slice name, bool create)
         name);
 }
 
-void log_put_remove(struct buffer *out, uint64_t scope_id)
+#define ID_NAMED "(SELECT id FROM cairn_scopes WHERE name = ?)"
+
+void log_put_remove(struct buffer *out, struct slice name)
 {
-    PUT(out, SQL "DELETE FROM cairn_log WHERE key >= " NUMBER " AND key < " NUMBER BIND,
-        key_of(scope_id, 0), BIND, key_of(scope_id, POSITION_END));
-    PUT(out, SQL "DELETE FROM cairn_turns WHERE scope = " NUMBER BIND, scope_id);
-    PUT(out, SQL "DELETE FROM cairn_sessions WHERE scope = " NUMBER BIND, scope_id);
+    PUT(out, SQL "SELECT name FROM cairn_scopes WHERE name = ?" BIND, name);
     PUT(out,
-        SQL "UPDATE cairn_scopes SET name = NULL, title = NULL, used_at = NULL"
-            " WHERE id = " NUMBER BIND,
-        scope_id);
+        SQL "DELETE FROM cairn_log WHERE key >= " ID_NAMED " << 36 AND key < (" ID_NAMED
+            " + 1) << 36" BIND,
+        name, BIND, name);
+    PUT(out, SQL "DELETE FROM cairn_turns WHERE scope = " ID_NAMED BIND, name);
+    PUT(out, SQL "DELETE FROM cairn_sessions WHERE scope = " ID_NAMED BIND, name);
+    PUT(out,
+        SQL "UPDATE cairn_scopes SET name = NULL, title = NULL, used_at = NULL WHERE name = ?" BIND,
+        name);
 }
 
 static void request_page(struct scan *scan)

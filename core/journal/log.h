@@ -16,8 +16,9 @@ size_t log_put_draft(struct buffer *out, const struct store *store, const struct
  * position of its oldest unfinished turn, or else of its last commit. */
 void log_put_find_scope(struct buffer *out, struct slice name, bool create);
 
-/* Deletes a scope's rows. Its id is never used again, so a stale writer harms no later scope. */
-void log_put_remove(struct buffer *out, uint64_t scope_id);
+/* Deletes a scope's rows. The first statement has a row if there was such a scope. Its id is never
+ * used again, so a stale writer harms no later scope. */
+void log_put_remove(struct buffer *out, struct slice name);
 
 /* Reads commits in order, a bounded page at a time. Set the public members, then call scan_start.
  */

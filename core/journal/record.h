@@ -35,6 +35,7 @@ enum record_trait {
     X(USAGE,              "usage",              NULL,     IS_EVENT)                              \
     X(CALL,               "tool.call",          "input",  IS_EVENT | IS_SYNCED)                  \
     X(CALL_STARTED,       "tool.started",       NULL,     IS_SYNCED)                             \
+    X(CALL_HELD,          "tool.held",          NULL,     0)                                     \
     X(CALL_RESULT,        "tool.result",        "output", IS_EVENT | IS_SYNCED)                  \
     X(APPROVAL_REQUESTED, "approval.requested", "input",  IS_EVENT | IS_SYNCED)                  \
     X(APPROVAL_RESOLVED,  "approval.resolved",  NULL,     IS_EVENT | IS_SYNCED)                  \

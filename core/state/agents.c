@@ -1,7 +1,6 @@
 #include "state/agents.h"
 
 #include "base/text.h"
-#include "journal/event.h"
 
 enum { TASK_BYTES = 200 };
 
@@ -35,7 +34,11 @@ struct agent *agents_add(struct state *state, struct slice key, struct slice not
     agent = ARENA_NEW(&arena, struct agent);
     agent->arena = arena;
     agent->key = arena_keep(&agent->arena, key);
-    agent->parent = arena_keep(&agent->arena, json_get_string(json, "parent"));
+    struct slice parent = json_get_string(json, "parent");
+    /* Only a forged import breaks this, and walks up the tree rely on it to end. */
+    if (!session_is_agent(parent) || is_older(parent, key)) {
+        agent->parent = arena_keep(&agent->arena, parent);
+    }
     agent->task = arena_keep(&agent->arena, json_get_string(json, "task"));
     agent->depth = json_get_number(json, "depth");
     agent->report = buffer_on_heap(arena.heap);
@@ -87,9 +90,14 @@ void agents_note_result(struct state *state, struct turn *turn, const struct rec
     }
     agent->unreported = true;
     agent->report.len = 0;
-    event_put_members(&agent->report, result);
+    yyjson_val *fields = json_parse(state->scratch, result->fields);
+    PUT(&agent->report, "{\"agent_id\":", quoted(agent->key),
+        ",\"status\":", json_get(fields, "status"));
+    if (json_get(fields, "ok") != NULL)
+        PUT(&agent->report, ",\"message\":\"", result->payload, "\"");
+    if (json_get(fields, "error") != NULL)
+        PUT(&agent->report, ",\"error\":", json_get(fields, "error"));
     PUT(&agent->report, "}");
-    agent->report.ptr[0] = '{'; /* In place of the comma before its first member, `agent`. */
 }
 
 void agents_clear(struct state *state)

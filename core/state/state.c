@@ -55,6 +55,15 @@ struct turn *state_running_turn(const struct state *state)
     return turn;
 }
 
+bool state_is_cancelled(const struct state *state, const struct turn *turn)
+{
+    for (const struct agent *agent = turn->agent; agent != NULL;
+         agent = agents_find(state, agent->parent)) {
+        if (agent->turn != NULL && agent->turn->cancel_requested) return true;
+    }
+    return turn->root->cancel_requested;
+}
+
 struct call *turn_find_call(const struct turn *turn, struct slice call_id)
 {
     struct call *call = turn->calls;
@@ -165,10 +174,13 @@ static void apply_to_call(struct turn *turn, const struct record *record, yyjson
         call->state = CALL_STARTED;
         call->started_at = record->position;
         call->replay_safe = json_get_true(notes, "safe");
+    } else if (record->kind == RECORD_CALL_HELD) {
+        call->state = CALL_READY;
     } else if (record->kind == RECORD_APPROVAL_REQUESTED) {
         call->state = CALL_ASKING;
     } else if (record->kind == RECORD_APPROVAL_RESOLVED) {
-        call->state = json_get_true(fields, "approved") ? CALL_READY : CALL_DENIED;
+        call->approved = json_get_true(fields, "approved");
+        call->state = call->approved ? CALL_READY : CALL_DENIED;
         call->denial = arena_keep(&call->arena, json_get_string(fields, "reason"));
         turn->root->woken = true;
     } else {
@@ -190,7 +202,7 @@ static void apply_to_steers(struct turn *turn, const struct record *record, yyjs
         (*link)->prompt = arena_keep(&turn->arena, record->payload);
     } else if (record->kind != RECORD_STEER_QUEUED && *link != NULL) {
         *link = (*link)->next;
-        turn->inputs++;
+        turn->inputs += record->kind == RECORD_STEER_TAKEN;
     }
 }
 
@@ -233,7 +245,8 @@ static void apply_usage(struct turn *turn, yyjson_val *fields, yyjson_val *notes
     turn->answered = true;
     turn->inputs = 0;
     turn->concluded = slice_is(ending, "final");
-    turn->cut_replies = slice_is(ending, "cut") ? turn->cut_replies + 1 : 0;
+    turn->was_cut = slice_is(ending, "cut");
+    turn->cut_replies = turn->was_cut ? turn->cut_replies + 1 : 0;
 }
 
 static void apply_to_turn(struct state *state, struct turn *turn, const struct record *record)
@@ -271,6 +284,7 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
         add_call(turn, record, fields, notes);
         break;
     case RECORD_CALL_STARTED:
+    case RECORD_CALL_HELD:
     case RECORD_APPROVAL_REQUESTED:
     case RECORD_APPROVAL_RESOLVED:
     case RECORD_CALL_RESULT:
@@ -311,7 +325,7 @@ void state_apply(struct state *state, const struct record *record)
         end_turn(state, turn);
         break;
     case RECORD_USER_MESSAGE:
-        if (turn != NULL) turn->concluded = false;
+        if (turn != NULL) turn->concluded = turn->was_cut = false;
         break;
     case RECORD_REPLY_MESSAGE:
     case RECORD_RESULT_MESSAGE:

@@ -8,7 +8,7 @@
  *   turn:  queued --running--> running --result--> gone
  *
  *   call:  ASKING --approved--> READY --tool.started--> STARTED --tool.result--> gone
- *             `---denied--> DENIED
+ *             `---denied--> DENIED  ^------tool.held------'
  */
 #ifndef CAIRN_STATE_STATE_H
 #define CAIRN_STATE_STATE_H
@@ -29,6 +29,7 @@ struct call {
     /* The notes of the message that will answer it. Empty if the model did not make the call. */
     struct slice answers;
     enum call_state state;
+    bool approved;
     bool replay_safe;    /* As declared when it started. */
     uint64_t started_at; /* A position. */
     uint64_t time;       /* When it was made. */
@@ -62,8 +63,8 @@ struct turn {
     struct agent *agent; /* NULL for a root. */
     struct slice request_id;
     struct slice session;
-    struct slice prompt;
-    struct slice queued_fields; /* Its metadata and hand, and whether it is a compaction. */
+    struct slice prompt;        /* JSON. Empty if the turn only compacts the context. */
+    struct slice queued_fields; /* Its metadata and hand. */
     uint64_t first_seq;
 
     uint64_t running_at; /* The position of its latest `running`; 0 while it is queued. */
@@ -79,6 +80,7 @@ struct turn {
     struct slice retry; /* The fields of the `retrying` it is waiting out. */
     uint64_t steps;
     uint64_t cut_replies; /* In a row, in the middle of a call. */
+    bool was_cut;         /* Its last reply was, and the model has not been told. */
     uint64_t inputs;      /* Prompts and steers since the last reply. */
     bool answered;        /* It has had a reply. */
     bool concluded;       /* Its last reply was final, but its subagents had more to say. */
@@ -123,6 +125,9 @@ struct turn *state_find_turn(const struct state *state, struct slice request_id,
 
 /* The root turn that has been taken up, if any. There is at most one. */
 struct turn *state_running_turn(const struct state *state);
+
+/* Whether it, or a turn above it, has been asked to stop. */
+bool state_is_cancelled(const struct state *state, const struct turn *turn);
 
 struct call *turn_find_call(const struct turn *turn, struct slice call_id);
 

@@ -1,0 +1,92 @@
+/* command.h: one command from the host, from its JSON to its one reply.
+ *
+ *   check --> wait in its scope's lane --> start --> ... --> reply
+ *
+ * A command that writes goes round one loop, and holds its scope from the first step to the last:
+ *
+ *   refresh --> decide --stages records--> commit --> committed
+ *      ^           `--replies                 |
+ *      `------ another writer came first -----'
+ */
+#ifndef CAIRN_COMMANDS_COMMAND_H
+#define CAIRN_COMMANDS_COMMAND_H
+
+#include "instance.h"
+
+struct command;
+
+struct command_kind {
+    const char *name;
+    const char *fields; /* Space-separated. NULL if `check` looks at them all. */
+    size_t size;        /* Of a struct that begins with struct command, if it has one. */
+    /* Reads the fields, and names a scope if the command has one. It may reply. */
+    void (*check)(struct command *command);
+    /* The database is ready and the scope is idle. NULL for command_refresh. */
+    void (*start)(struct command *command);
+
+    bool creates_scope;
+    void (*put_lookups)(struct command *command, struct buffer *out);
+    void (*decide)(struct command *command, const struct tables *lookups);
+    void (*committed)(struct command *command);
+};
+
+struct command {
+    struct command *next;
+    struct command *previous;
+    const struct command_kind *kind;
+    cairn *instance;
+    struct arena *scratch;
+    struct lane *lane;
+    struct scope *scope;
+    uint32_t id;
+    bool replied; /* It is then freed by the next poll. */
+
+    struct arena arena;
+    struct fields fields;
+    struct slice scope_name;
+    struct slice request_id; /* Escaped. */
+
+    struct scope_user user;
+    unsigned tries;
+    struct wait wait;
+    void (*queried)(struct command *command, const struct tables *tables);
+    struct scan scan;
+    struct buffer out; /* The reply so far, for those that build one over time. */
+    void (*release)(struct command *command); /* Optional: frees what its own struct holds. */
+};
+
+void command_accept(cairn *instance, uint32_t id, struct slice json);
+void command_free(struct command *command);
+
+void command_reply(struct command *command, struct slice json);
+void command_refuse(struct command *command, const char *kind, struct slice error);
+void command_fail(struct command *command, const struct fault *fault);
+
+/* Read `scope` and `request_id` into the command. */
+void command_read_scope(struct command *command);
+void command_read_request_id(struct command *command, bool required);
+
+/* The prompt as minified JSON. */
+struct slice command_read_prompt(struct command *command);
+
+/* Refuses the command and returns false unless `open` has been accepted. */
+bool command_use_open_scope(struct command *command);
+
+void command_refresh(struct command *command);
+
+/* Runs statements apart from the scope. `then` is not called if they fail. */
+void command_query(struct command *command, bool synced, struct slice statements,
+                   void (*then)(struct command *command, const struct tables *tables));
+
+/* Fills in what every scan of a command has in common, and starts it. */
+void command_scan(struct command *command, struct scan scan);
+
+/* The most that metadata and the like may nest. */
+enum { FIELD_NESTING = 64 };
+
+extern const struct command_kind configure_command, open_command, drive_command, settle_command,
+    close_command, submit_command, turn_command, pending_command, cancel_command, steer_command,
+    approve_command, page_command, scopes_command, remove_command, export_command, import_command,
+    fork_command;
+
+#endif

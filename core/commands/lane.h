@@ -1,0 +1,41 @@
+/* lane.h: who uses a scope next.
+ *
+ * V1. The commands for one scope start in the order they came, so each sees the writes before it.
+ * V2. They take turns with the driver, so neither a flood of them nor a fast model starves the
+ * other. V3. Only the driven scope and the one used last stay in memory when they are idle. */
+#ifndef CAIRN_COMMANDS_LANE_H
+#define CAIRN_COMMANDS_LANE_H
+
+#include "commands/command.h"
+
+struct command_list {
+    struct command *first;
+    struct command *last;
+};
+
+struct lane {
+    struct lane *next;
+    struct scope *scope;
+    struct command_list waiting;
+    struct command_list started;
+    struct command_list retired;
+    bool drivers_turn;
+};
+
+/* The lane of the scope with that name. Commands with no scope share the one with none. */
+struct lane *lane_for(cairn *instance, struct slice name);
+
+void lane_enqueue(struct command *command);
+
+/* The command has had its reply. */
+void lane_retire(struct command *command);
+
+/* Starts and steps all that can go on. */
+void lanes_poll(cairn *instance);
+
+/* Refuses the commands that wait for the database to be ready. */
+void lanes_fail_waiting(cairn *instance, const struct fault *fault);
+
+void lanes_free(cairn *instance);
+
+#endif

@@ -1,0 +1,108 @@
+/* `page`: events from a cursor on. It reads the log directly and needs no state. */
+#include "commands/command.h"
+#include "journal/event.h"
+#include "journal/index.h"
+
+struct paging {
+    struct command command;
+    uint64_t cursor;
+    uint64_t room;    /* In events. */
+    uint64_t last_at; /* The position of the turn's result, if one finished turn is asked for. */
+    bool has_events;
+    bool has_more;
+};
+
+static void check_page(struct command *command)
+{
+    struct paging *paging = (struct paging *)command;
+    command_read_scope(command);
+    command_read_request_id(command, false);
+    fields_require(&command->fields, "limit");
+    paging->cursor = fields_number(&command->fields, "after", 0, 0);
+    paging->room = fields_number(&command->fields, "limit", 0, 0);
+}
+
+static void reply(struct paging *paging)
+{
+    struct buffer *out = &paging->command.out;
+    PUT(out, "],\"next_cursor\":", paging->cursor, ",\"has_more\":", paging->has_more, "}");
+    command_reply(&paging->command, buffer_slice(out));
+}
+
+/* A page holds at least one event, however large. It is full when one more is found. */
+static bool add_event(struct paging *paging, const struct record *record)
+{
+    const cairn *instance = paging->command.instance;
+    struct buffer *out = &paging->command.out;
+    size_t before = out->len;
+    paging->has_more = paging->room == 0;
+    if (paging->has_more) return false;
+
+    buffer_comma(out);
+    event_put(out, record, instance->store.value_limit);
+    paging->has_more = paging->has_events && out->len > instance->limits.page_bytes;
+    if (paging->has_more) {
+        out->len = before;
+        return false;
+    }
+    paging->has_events = true;
+    paging->cursor = record->seq;
+    paging->room--;
+    return true;
+}
+
+static bool commit_found(struct scan *scan, const struct commit *commit)
+{
+    struct command *command = CONTAINER_OF(scan, struct command, scan);
+    struct paging *paging = (struct paging *)command;
+    for (size_t i = 0; i < commit->record_count; i++) {
+        const struct record *record = &commit->records[i];
+        bool wanted =
+            record_is(record->kind, IS_EVENT) && record->seq > paging->cursor &&
+            (command->request_id.len == 0 || slice_equals(record->request_id, command->request_id));
+        if (wanted && !add_event(paging, record)) return false;
+    }
+    return paging->last_at == 0 || commit->position < paging->last_at;
+}
+
+static void scan_ended(struct scan *scan, const struct tables *tables, const struct fault *fault)
+{
+    (void)tables;
+    struct command *command = CONTAINER_OF(scan, struct command, scan);
+    if (fault != NULL) {
+        command_fail(command, fault);
+    } else {
+        reply((struct paging *)command);
+    }
+}
+
+static void located(struct command *command, const struct tables *tables)
+{
+    struct paging *paging = (struct paging *)command;
+    const struct row *row = sql_first_row(tables, 0);
+    PUT(&command->out, "{\"events\":[");
+    if (row == NULL || (command->request_id.len > 0 && sql_number(row, 1) == 0)) {
+        reply(paging);
+        return;
+    }
+    paging->last_at = sql_number(row, 2);
+    command_scan(command, (struct scan){
+                              .scope_id = sql_number(row, 0),
+                              .from = MAX(paging->cursor + 1, sql_number(row, 1)),
+                              .seek = true,
+                              /* Most commits hold several events. */
+                              .page_rows = as_size(paging->room / 4 + 4),
+                              .found = commit_found,
+                              .ended = scan_ended,
+                          });
+}
+
+static void start_page(struct command *command)
+{
+    struct buffer statement = buffer_in(command->scratch);
+    index_put_locate(&statement, command->scope_name, command->request_id, false);
+    command_query(command, false, buffer_slice(&statement), located);
+}
+
+const struct command_kind page_command = {"page", "scope after limit request_id",
+                                          sizeof(struct paging), check_page, .start = start_page};

@@ -1,0 +1,63 @@
+/* The commands that list and remove scopes. */
+#include "commands/command.h"
+#include "journal/index.h"
+
+enum { DEFAULT_LISTED = 1000 };
+
+struct listing {
+    struct command command;
+    uint64_t limit;
+    bool only_unfinished;
+};
+
+static void check_scopes(struct command *command)
+{
+    struct listing *listing = (struct listing *)command;
+    listing->limit = fields_number(&command->fields, "limit", 0, DEFAULT_LISTED);
+    listing->only_unfinished = fields_flag(&command->fields, "unfinished", false);
+}
+
+static void listed(struct command *command, const struct tables *tables)
+{
+    struct buffer *out = &command->out;
+    struct table table = sql_table(tables, 0);
+    PUT(out, "[");
+    for (const struct row *row = table.rows; table.count > 0; table.count--, row++) {
+        struct slice session_id = row->cells[1];
+        buffer_comma(out);
+        PUT(out, "{\"scope\":", quoted(row->cells[0]), ",\"session_id\":",
+            session_id.len > 0 ? JOIN(command->scratch, "\"", session_id, "\"") : slice_of("null"));
+        PUT(out, ",\"title\":\"", row->cells[2], "\",\"used_at\":", sql_number(row, 3),
+            ",\"unfinished\":", (bool)(row->cells[4].len > 0), "}");
+    }
+    PUT(out, "]");
+    command_reply(command, buffer_slice(out));
+}
+
+static void start_scopes(struct command *command)
+{
+    struct listing *listing = (struct listing *)command;
+    struct buffer statement = buffer_in(command->scratch);
+    index_put_list_scopes(&statement, listing->limit, listing->only_unfinished);
+    command_query(command, false, buffer_slice(&statement), listed);
+}
+
+const struct command_kind scopes_command = {"scopes", "limit unfinished", sizeof(struct listing),
+                                            check_scopes, .start = start_scopes};
+
+static void removed(struct command *command, const struct tables *tables)
+{
+    command_reply(command, JOIN(command->scratch, (bool)(sql_first_row(tables, 0) != NULL)));
+}
+
+/* It reads nothing first, so that even a damaged scope can be removed. */
+static void start_remove(struct command *command)
+{
+    struct buffer statements = buffer_in(command->scratch);
+    log_put_remove(&statements, command->scope_name);
+    scope_forget(command->scope);
+    command_query(command, true, buffer_slice(&statements), removed);
+}
+
+const struct command_kind remove_command = {"remove", "scope", .check = command_read_scope,
+                                            .start = start_remove};

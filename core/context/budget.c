@@ -1,0 +1,126 @@
+#include "context/budget.h"
+
+enum { TOOL_OVERHEAD_BYTES = 64, LEAST_TEXT_BYTES = 1000 };
+
+#define RECENT_SHARE 0.25
+/* Less than this is not worth losing, or asking for a summary of. */
+#define NEGLIGIBLE_SHARE 0.2
+
+static void mix(struct prefix *prefix, struct slice text)
+{
+    prefix->fingerprint = prefix->fingerprint * 1099511628211U ^ slice_hash(text);
+    prefix->bulk.bytes += text.len;
+}
+
+struct prefix prefix_make(struct slice model, struct slice instructions, const struct tool *tools,
+                          size_t tool_count)
+{
+    struct prefix prefix = {.instructions = instructions, .tools = tools, .tool_count = tool_count};
+    mix(&prefix, model);
+    mix(&prefix, instructions);
+    for (size_t i = 0; i < tool_count; i++) {
+        mix(&prefix, tools[i].name);
+        mix(&prefix, tools[i].description);
+        mix(&prefix, tools[i].parameters);
+        prefix.bulk.bytes += TOOL_OVERHEAD_BYTES;
+    }
+    prefix.fingerprint = prefix.fingerprint >> 16 | 1; /* Exact as a JSON number. */
+    prefix.bulk.tokens = prefix.bulk.bytes / BYTES_PER_TOKEN;
+    return prefix;
+}
+
+/* A prefix that takes nearly everything still leaves a little, and the provider decides. */
+static uint64_t room_after(uint64_t whole, uint64_t taken)
+{
+    return MAX(whole - MIN(taken, whole), whole / 8 + 1);
+}
+
+struct bulk budget_for(const struct context *context, const struct config *config,
+                       const struct prefix *prefix, struct bulk ceiling)
+{
+    uint64_t window = config->context_window;
+    uint64_t reserve = MIN(config->limits.output_tokens, window / 4) + window / 20;
+    struct bulk budget = {
+        .tokens = room_after(window, reserve + prefix->bulk.tokens),
+        .bytes = room_after(config->limits.request_bytes, prefix->bulk.bytes),
+    };
+    /* The provider's last count shows how far off the guesses are. */
+    if (context->tokens > 0) {
+        double scale = (double)context->bulk.tokens / (double)context->tokens;
+        budget.tokens = (uint64_t)((double)budget.tokens * MIN(scale, 4.0)) + 1;
+    }
+    if (ceiling.tokens > 0) budget.tokens = MIN(budget.tokens, ceiling.tokens);
+    if (ceiling.bytes > 0) budget.bytes = MIN(budget.bytes, ceiling.bytes);
+    return budget;
+}
+
+double budget_share(struct bulk budget, struct bulk bulk)
+{
+    double of_tokens = (double)bulk.tokens / (double)budget.tokens;
+    double of_bytes = (double)bulk.bytes / (double)budget.bytes;
+    return MAX(of_tokens, of_bytes);
+}
+
+double budget_share_of(struct bulk budget, const struct context *context, size_t start, size_t end)
+{
+    struct bulk total = {0};
+    for (size_t i = start; i < end; i++) {
+        struct bulk bulk = message_bulk(&context->messages[i]);
+        total.tokens += bulk.tokens;
+        total.bytes += bulk.bytes;
+    }
+    return budget_share(budget, total);
+}
+
+size_t budget_text_bytes(struct bulk budget, double share)
+{
+    uint64_t whole = MIN(budget.tokens * BYTES_PER_TOKEN, budget.bytes);
+    return as_size(MAX((uint64_t)((double)whole * share), LEAST_TEXT_BYTES));
+}
+
+/* The model has yet to see the results that end at `end`, so they stay, however shortened. */
+static void squeeze_last_round(struct recipe *recipe, struct bulk budget,
+                               const struct context *context, size_t end, double allowance)
+{
+    size_t first = context_unproven(context);
+    if (first < 2 || first >= end || context->messages[first].role != ROLE_RESULT ||
+        budget_share_of(budget, context, first - 1, first) > allowance) {
+        return;
+    }
+    recipe->from = first - 1;
+    recipe->result_bytes = budget_text_bytes(budget, allowance) / (end - first) + 1;
+
+    double image_share = 0;
+    for (size_t i = first; i < end; i++) {
+        for (size_t j = 0; j < context->messages[i].part_count; j++) {
+            struct message alone = {.parts = &context->messages[i].parts[j], .part_count = 1};
+            if (alone.parts->media_type.len == 0) continue;
+            image_share += budget_share(budget, message_bulk(&alone));
+        }
+    }
+    if (image_share > allowance) recipe->images = REACH_UNPROVEN;
+}
+
+struct recipe budget_cut(struct bulk budget, const struct context *context, size_t inputs)
+{
+    size_t end = context->count - inputs;
+    struct recipe recipe = {.from = end, .inputs = inputs};
+    double left = 1 - budget_share_of(budget, context, end, context->count);
+    if (left <= 0) return recipe;
+
+    double allowance = left * RECENT_SHARE;
+    double share = 0;
+    for (size_t i = end; i > 1; i--) {
+        share += budget_share_of(budget, context, i - 1, i);
+        if (share > allowance) break;
+        if (context->messages[i - 1].role != ROLE_RESULT) recipe.from = i - 1;
+    }
+    if (recipe.from > context_unproven(context)) {
+        squeeze_last_round(&recipe, budget, context, end, allowance);
+    }
+    bool squeezed = recipe.result_bytes > 0;
+    if (squeezed && budget_share_of(budget, context, 0, recipe.from) < left * NEGLIGIBLE_SHARE) {
+        recipe.from = 0;
+    }
+    return recipe;
+}

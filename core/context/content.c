@@ -1,0 +1,215 @@
+#include "context/content.h"
+
+#include "base/text.h"
+
+static const struct {
+    const char *type;
+    const char *base64_magic;
+} image_kinds[] = {
+    {"image/png", "iVBORw0KGg"},
+    {"image/jpeg", "/9j/"},
+    {"image/gif", "R0lGOD"},
+    {"image/webp", "UklGR"},
+};
+
+struct slice content_image_type(struct slice name)
+{
+    for (size_t i = 0; i < COUNT_OF(image_kinds); i++) {
+        if (slice_is(name, image_kinds[i].type)) return slice_of(image_kinds[i].type);
+    }
+    return NO_SLICE;
+}
+
+static bool is_base64_digit(char c)
+{
+    return (uint8_t)((c | 0x20) - 'a') < 26 || (uint8_t)(c - '/') < 11 || c == '+';
+}
+
+/* Without line breaks and with its padding, or nothing if it is not base64. */
+static struct slice clean_base64(struct arena *arena, struct slice data)
+{
+    char *clean = arena_alloc(arena, data.len + 2);
+    size_t len = 0;
+    bool ended = false;
+    for (size_t i = 0; i < data.len; i++) {
+        char c = data.ptr[i];
+        if (is_base64_digit(c) && !ended) {
+            clean[len++] = c;
+        } else if (c == '=') {
+            ended = true;
+        } else if (c != '\n' && c != '\r' && c != ' ') {
+            return NO_SLICE;
+        }
+    }
+    if (len % 4 == 1) return NO_SLICE;
+    while (len % 4 != 0) clean[len++] = '=';
+    return (struct slice){clean, len};
+}
+
+/* Returns what is wrong with the image, or NULL. */
+static const char *read_image(struct arena *arena, yyjson_val *json, struct part *out)
+{
+    out->data = clean_base64(arena, json_get_string(json, "data"));
+    out->media_type = content_image_type(json_get_string(json, "mimeType"));
+    /* Providers refuse an image whose bytes contradict its declared type. */
+    for (size_t i = 0; i < COUNT_OF(image_kinds); i++) {
+        if (slice_starts_with(out->data, image_kinds[i].base64_magic)) {
+            out->media_type = slice_of(image_kinds[i].type);
+        }
+    }
+    if (out->data.len == 0) return "its `data` is not base64";
+    return out->media_type.len == 0 ? "it is not PNG, JPEG, GIF or WebP" : NULL;
+}
+
+static bool has_type(yyjson_val *part, const char *type)
+{
+    return slice_is(json_get_string(part, "type"), type);
+}
+
+static bool is_text_part(yyjson_val *part)
+{
+    return has_type(part, "text") && yyjson_is_str(json_get(part, "text"));
+}
+
+static bool is_blank(struct arena *arena, struct slice text)
+{
+    bool starts_with_ink = text.len > 0 && text.ptr[0] > ' ' && text.ptr[0] < 0x7F;
+    return !starts_with_ink && text_is_blank(JOIN(arena, escaped(text)));
+}
+
+struct slice content_check_prompt(struct arena *arena, yyjson_val *prompt)
+{
+    if (!yyjson_is_str(prompt) && !yyjson_is_arr(prompt)) {
+        return slice_of("must be a string or a list of parts");
+    }
+    bool empty = is_blank(arena, json_string(prompt));
+    JSON_EACH (json, prompt) {
+        if (is_text_part(json)) {
+            empty &= is_blank(arena, json_get_string(json, "text"));
+        } else if (has_type(json, "image")) {
+            const char *fault = read_image(arena, json, &(struct part){0});
+            if (fault != NULL) return JOIN(arena, "has a bad image: ", fault);
+            empty = false;
+        } else {
+            return slice_of("has a part that is neither {type: \"text\", text} nor "
+                            "{type: \"image\", data, mimeType}");
+        }
+    }
+    return empty ? slice_of("is empty") : NO_SLICE;
+}
+
+struct content content_of_text(struct arena *arena, struct slice text)
+{
+    struct part *part = ARENA_NEW(arena, struct part);
+    part->data = text_is_blank(text) ? slice_of("(no output)") : text;
+    return (struct content){part, 1};
+}
+
+static struct slice escaped_json(struct arena *arena, yyjson_val *value)
+{
+    return JOIN(arena, escaped(JOIN(arena, value)));
+}
+
+static struct part read_part(struct arena *arena, yyjson_val *json, uint64_t image_bytes)
+{
+    struct part part = {0};
+    if (is_text_part(json)) {
+        part.data = JOIN(arena, escaped(json_get_string(json, "text")));
+    } else if (!has_type(json, "image")) {
+        part.data = escaped_json(arena, json);
+    } else {
+        const char *fault = read_image(arena, json, &part);
+        if (fault != NULL) {
+            part = (struct part){.data = JOIN(arena, "[An image was left out: ", fault, ".]")};
+        } else if (part.data.len > image_bytes) {
+            part = (struct part){.data = JOIN(arena, "[An image was left out: it is ",
+                                              part.data.len, " bytes as base64, and the limit is ",
+                                              image_bytes, ".]")};
+        }
+    }
+    return part;
+}
+
+static struct content read_parts(struct arena *arena, yyjson_val *list, uint64_t image_bytes)
+{
+    struct content content = {ARENA_ARRAY(arena, struct part, yyjson_arr_size(list)), 0};
+    JSON_EACH (json, list) {
+        struct part part = read_part(arena, json, image_bytes);
+        if (!text_is_blank(part.data)) content.parts[content.count++] = part;
+    }
+    return content.count > 0 ? content : content_of_text(arena, NO_SLICE);
+}
+
+struct content content_of_prompt(struct arena *arena, struct slice prompt, uint64_t image_bytes)
+{
+    if (slice_starts_with(prompt, "\"")) return content_of_text(arena, json_inside(prompt));
+    return read_parts(arena, json_parse(arena, prompt), image_bytes);
+}
+
+/* If there is more text than `limit`, joins it into the first part and keeps its head and tail. */
+static struct content clip(struct arena *arena, struct content content, size_t limit)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < content.count; i++) {
+        if (content.parts[i].media_type.len == 0) total += content.parts[i].data.len;
+    }
+    if (total <= limit) return content;
+
+    struct content clipped = {ARENA_ARRAY(arena, struct part, content.count), 1};
+    struct buffer joined = buffer_in(arena);
+    for (size_t i = 0; i < content.count; i++) {
+        if (content.parts[i].media_type.len > 0) {
+            clipped.parts[clipped.count++] = content.parts[i];
+        } else if (content.count > 1) {
+            PUT(&joined, joined.len > 0 ? "\\n" : "", content.parts[i].data);
+        }
+    }
+    struct buffer text = buffer_in(arena);
+    text_put_clipped(&text, content.count > 1 ? buffer_slice(&joined) : content.parts[0].data,
+                     limit);
+    clipped.parts[0].data = buffer_slice(&text);
+    return clipped;
+}
+
+/* The list in `{content: [parts]}`, or NULL if `output` is other data with a field of that name. */
+static yyjson_val *parts_of(yyjson_val *output)
+{
+    yyjson_val *list = json_get(output, "content");
+    JSON_EACH (part, list) {
+        if (json_get_string(part, "type").len == 0) return NULL;
+    }
+    return yyjson_is_arr(list) ? list : NULL;
+}
+
+bool content_reports_error(yyjson_val *output)
+{
+    return json_get_true(output, "isError") && parts_of(output) != NULL;
+}
+
+struct content content_of_output(struct arena *arena, struct slice output,
+                                 const struct limits *limits)
+{
+    struct content content;
+    bool may_have_parts = slice_starts_with(output, "{") && slice_contains(output, "\"content\":[");
+    yyjson_val *value = may_have_parts ? json_parse(arena, output) : NULL;
+    /* Any other field makes it data, of which the model should see all. */
+    bool only_parts = json_unknown_key(value, "content isError structuredContent _meta") == NULL;
+
+    if (only_parts && yyjson_arr_size(parts_of(value)) > 0) {
+        content = read_parts(arena, parts_of(value), limits->image_bytes);
+    } else if (slice_starts_with(output, "\"")) {
+        content = content_of_text(arena, json_inside(output));
+    } else {
+        content = content_of_text(arena, JOIN(arena, escaped(output)));
+    }
+    return clip(arena, content, as_size(limits->tool_output_bytes));
+}
+
+size_t content_largest_image(struct content content)
+{
+    size_t largest = 0;
+    for (size_t i = 0; i < content.count; i++) {
+        if (content.parts[i].media_type.len > 0) largest = MAX(largest, content.parts[i].data.len);
+    }
+    return largest;
+}

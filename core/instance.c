@@ -1,0 +1,131 @@
+#include "instance.h"
+
+#include <stdlib.h>
+
+#include "commands/lane.h"
+
+enum { DEFAULT_PROMPT_BYTES = 32 << 20, DEFAULT_QUEUED_TURNS = 1000, DEFAULT_PAGE_BYTES = 1 << 20 };
+
+static void escape(struct heap *heap, const char *message)
+{
+    cairn *instance = CONTAINER_OF(heap, cairn, bridge.heap);
+    instance->dead = true;
+    instance->bridge.host.panicked(instance->bridge.host.context, message, strlen(message));
+#ifndef __wasm__
+    longjmp(instance->escape, 1);
+#endif
+}
+
+static void store_failed(struct store *store, const struct fault *fault)
+{
+    lanes_fail_waiting(CONTAINER_OF(store, cairn, store), fault);
+}
+
+cairn *cairn_new(const cairn_host *host)
+{
+    cairn *instance = host->reallocate != NULL
+                          ? host->reallocate(host->context, NULL, sizeof(cairn))
+                          : malloc(sizeof(cairn));
+    if (instance == NULL) return NULL;
+    *instance = (cairn){
+        .bridge = {.heap = {host->context, host->reallocate, escape, NULL},
+                   .scratch.heap = &instance->bridge.heap,
+                   .host = *host},
+        .store = {.bridge = &instance->bridge,
+                  .value_limit = UINT64_MAX,
+                  .shared = true,
+                  .failed = store_failed},
+        .limits = {DEFAULT_PROMPT_BYTES, DEFAULT_QUEUED_TURNS, DEFAULT_PAGE_BYTES},
+    };
+    driver_init(&instance->driver, &instance->bridge);
+    return instance;
+}
+
+static void ignore_cancel(void *context, uint32_t id)
+{
+    (void)context;
+    (void)id;
+}
+
+void cairn_free(cairn *instance)
+{
+    if (instance == NULL) return;
+    cairn_host *host = &instance->bridge.host;
+    if (instance->dead) {
+        heap_free_all(&instance->bridge.heap); /* H2 */
+    } else {
+        /* Piece by piece, so that a leak in a long-lived instance shows in every test. */
+        host->cancel = ignore_cancel;
+        driver_free(&instance->driver);
+        lanes_free(instance);
+        arena_free(&instance->bridge.scratch);
+    }
+    if (host->reallocate != NULL) {
+        host->reallocate(host->context, instance, 0);
+    } else {
+        free(instance);
+    }
+}
+
+static struct answer read_answer(struct arena *scratch, struct slice json)
+{
+    yyjson_val *root = json_parse(scratch, json);
+    yyjson_val *ok = json_get(root, "ok");
+    if (ok != NULL) return (struct answer){.kind = ANSWER_VALUE, .value = ok};
+
+    yyjson_val *error = json_get(root, "error");
+    struct slice detail = json_get_string(error, "detail");
+    if (detail.len == 0) {
+        detail =
+            slice_of(error != NULL ? "no reason was given" : "the host's answer was malformed");
+    }
+    return (struct answer){.kind = ANSWER_ERROR, .value = error, .bytes = detail};
+}
+
+enum entry { ENTRY_COMMAND, ENTRY_COMPLETE, ENTRY_BYTES, ENTRY_POLL };
+
+static void run_entry(cairn *instance, enum entry entry, uint32_t id, struct slice bytes)
+{
+    struct bridge *bridge = &instance->bridge;
+    struct answer answer = {.kind = ANSWER_BYTES, .bytes = bytes};
+    if (entry == ENTRY_COMMAND) {
+        command_accept(instance, id, bytes);
+    } else if (entry == ENTRY_POLL) {
+        bridge_begin_poll(bridge);
+        lanes_poll(instance);
+        bridge_end_poll(bridge);
+    } else {
+        if (entry == ENTRY_COMPLETE) answer = read_answer(&bridge->scratch, bytes);
+        bridge_answer(bridge, id, &answer);
+    }
+    arena_reset(&bridge->scratch);
+}
+
+static void enter(cairn *instance, enum entry entry, uint32_t id, const char *bytes, size_t length)
+{
+    if (instance->dead) return;
+#ifndef __wasm__
+    if (setjmp(instance->escape) != 0) return;
+#endif
+    run_entry(instance, entry, id, (struct slice){bytes, length});
+}
+
+void cairn_command(cairn *instance, uint32_t id, const char *json, size_t length)
+{
+    enter(instance, ENTRY_COMMAND, id, json, length);
+}
+
+void cairn_complete(cairn *instance, uint32_t id, const char *json, size_t length)
+{
+    enter(instance, ENTRY_COMPLETE, id, json, length);
+}
+
+void cairn_complete_bytes(cairn *instance, uint32_t id, const char *bytes, size_t length)
+{
+    enter(instance, ENTRY_BYTES, id, bytes, length);
+}
+
+void cairn_poll(cairn *instance)
+{
+    enter(instance, ENTRY_POLL, 0, NULL, 0);
+}

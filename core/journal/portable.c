@@ -1,0 +1,162 @@
+#include "journal/portable.h"
+
+#include "base/fields.h"
+#include "journal/store.h"
+
+enum { MOST_NESTING = 1024, KEY_BYTES = 20, REQUEST_ID_BYTES = 256 };
+
+/* How a payload appears in a line. */
+enum shape { AS_VALUE, AS_TEXT, AS_TEXTS, AS_VALUES };
+
+static const struct {
+    const char *before, *after;
+} brackets[] = {{"", ""}, {"\"", "\""}, {"[\"", "\"]"}, {"[", "]"}};
+
+static enum shape shape_of(enum record_kind kind)
+{
+    if (kind == RECORD_USER_MESSAGE || kind == RECORD_RESULT_MESSAGE) return AS_TEXTS;
+    if (kind == RECORD_REPLY_MESSAGE) return AS_VALUES;
+    return record_is(kind, HAS_TEXT) ? AS_TEXT : AS_VALUE;
+}
+
+void portable_put_header(struct buffer *out)
+{
+    PUT(out, "{\"cairn\":\"session\",\"format\":", FORMAT_VERSION, "}\n");
+}
+
+void portable_put_end(struct buffer *out)
+{
+    PUT(out, "{\"end\":true}\n");
+}
+
+void portable_put_commit(struct buffer *out, const struct commit *commit)
+{
+    PUT(out, "{\"seq\":", commit->records[0].seq, ",\"time\":", commit->records[0].time,
+        ",\"records\":[");
+    for (size_t i = 0; i < commit->record_count; i++) {
+        const struct record *record = &commit->records[i];
+        enum shape shape = shape_of(record->kind);
+        buffer_comma(out);
+        PUT(out, "{\"kind\":\"", record_name(record->kind), "\"");
+        if (record->session.len > 0) PUT(out, ",\"session\":\"", record->session, "\"");
+        if (record->request_id.len > 0) PUT(out, ",\"request_id\":\"", record->request_id, "\"");
+        if (record->fields.len > 0) PUT(out, ",\"fields\":", record->fields);
+        if (record->notes.len > 0) PUT(out, ",\"notes\":", record->notes);
+        if (record->payload.len > 0) {
+            PUT(out, ",\"payload\":", brackets[shape].before, record->payload,
+                brackets[shape].after);
+        }
+        PUT(out, "}");
+    }
+    PUT(out, "]}\n");
+}
+
+struct slice portable_check_header(struct arena *arena, yyjson_val *line)
+{
+    uint64_t format = json_get_number(line, "format");
+    if (!slice_is(json_get_string(line, "cairn"), "session") || format == 0) {
+        return slice_of("this is not a session exported by cairn");
+    }
+    if (format <= FORMAT_VERSION) return NO_SLICE;
+    return JOIN(arena, "the session has format ", format,
+                ", and this release of cairn reads format ", FORMAT_VERSION,
+                ": upgrade cairn to import it");
+}
+
+bool portable_is_end(yyjson_val *line)
+{
+    return json_get_true(line, "end");
+}
+
+static bool has_shape(yyjson_val *payload, enum shape shape)
+{
+    if (shape == AS_VALUE) return true;
+    if (shape == AS_TEXT) return yyjson_is_str(payload);
+    JSON_EACH (item, payload) {
+        if (shape == AS_TEXTS ? !yyjson_is_str(item) : !yyjson_is_obj(item)) return false;
+    }
+    return yyjson_arr_size(payload) > 0;
+}
+
+static struct slice read_payload(struct fields *fields, enum record_kind kind, yyjson_val *notes)
+{
+    yyjson_val *payload = json_get(fields->object, "payload");
+    enum shape shape = shape_of(kind);
+    bool needed = kind == RECORD_CALL || kind == RECORD_STEER_QUEUED || shape == AS_TEXTS;
+    if (payload == NULL && !needed) return NO_SLICE;
+
+    size_t parts = MAX(yyjson_arr_size(json_get(notes, "types")), 1);
+    if (payload == NULL || !has_shape(payload, shape) ||
+        (shape == AS_TEXTS && yyjson_arr_size(payload) != parts) ||
+        !json_nests_within(fields->arena, payload, MOST_NESTING)) {
+        fields_refuse(fields, "payload", slice_of("does not suit its record"));
+        return NO_SLICE;
+    }
+    struct slice json = JOIN(fields->arena, payload);
+    size_t before = strlen(brackets[shape].before);
+    return (struct slice){json.ptr + before, json.len - before - strlen(brackets[shape].after)};
+}
+
+static struct slice read_session(struct fields *fields)
+{
+    struct slice key = fields_name(fields, "session", KEY_BYTES);
+    uint64_t number = 0;
+    if (key.len > 0 && ((key.ptr[0] != 's' && !session_is_agent(key)) ||
+                        !slice_to_number(slice_from(key, 1), &number) || number >= POSITION_END)) {
+        fields_refuse(fields, "session", slice_of("is not a session's key"));
+    }
+    return key;
+}
+
+/* A completed turn's message is spliced into the `ok` that its fields end with. */
+static bool can_take_message(yyjson_val *members)
+{
+    yyjson_val *last = NULL;
+    JSON_EACH_MEMBER (key, members) last = json_member(key);
+    return !slice_is(json_get_string(members, "status"), "completed") || yyjson_obj_size(last) > 0;
+}
+
+static void read_record(struct fields *fields, struct record *out)
+{
+    struct arena *arena = fields->arena;
+    if (!record_kind_named(fields_text(fields, "kind"), &out->kind)) {
+        fields_refuse(fields, "kind", slice_of("is not a kind of record"));
+        return;
+    }
+    yyjson_val *members = fields_object(fields, "fields", MOST_NESTING);
+    yyjson_val *notes = fields_object(fields, "notes", MOST_NESTING);
+    out->session = read_session(fields);
+    out->request_id = JOIN(arena, escaped(fields_name(fields, "request_id", REQUEST_ID_BYTES)));
+    out->fields = members != NULL ? JOIN(arena, members) : NO_SLICE;
+    out->notes = notes != NULL ? JOIN(arena, notes) : NO_SLICE;
+    out->payload = read_payload(fields, out->kind, notes);
+
+    if (record_is(out->kind, IS_EVENT)) fields_require(fields, "request_id");
+    bool is_result = out->kind == RECORD_RESULT || out->kind == RECORD_AGENT_RESULT;
+    if (is_result && !can_take_message(members)) {
+        fields_refuse(fields, "fields", slice_of("must end with `ok`"));
+    }
+}
+
+struct slice portable_read_commit(struct commit *out, struct arena *arena, yyjson_val *line)
+{
+    struct fields fields = fields_open(arena, line, slice_of("a commit"), "seq time records");
+    uint64_t seq = fields_number(&fields, "seq", FIRST_POSITION, 0);
+    uint64_t time = fields_number(&fields, "time", 0, 0);
+    yyjson_val *records = fields_value(&fields, "records");
+    if (yyjson_arr_size(records) == 0)
+        fields_refuse(&fields, "records", slice_of("must list some"));
+    if (seq >= POSITION_END / 2) fields_refuse(&fields, "seq", slice_of("is too large"));
+
+    *out = (struct commit){.records = ARENA_ARRAY(arena, struct record, yyjson_arr_size(records))};
+    JSON_EACH (json, records) {
+        struct record *record = &out->records[out->record_count++];
+        struct fields members = fields_open(arena, json, slice_of("a record"),
+                                            "kind session request_id fields notes payload");
+        *record = (struct record){.seq = seq, .time = time};
+        read_record(&members, record);
+        fields_merge(&fields, &members);
+        seq += record_is(record->kind, IS_EVENT);
+    }
+    return fields.error;
+}

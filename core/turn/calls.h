@@ -1,0 +1,41 @@
+/* calls.h: a turn's tool calls, from the reply that makes them to their results.
+ *
+ * K1. A tool starts only after its `tool.started` is on disk, and an instance starts a call once.
+ * K2. A call that an earlier instance started runs again only if its tool was replay-safe then and
+ *     is now. Otherwise its outcome is unknown, and the model is told so.
+ * K3. Every call gets exactly one result, in the same commit as the message that answers it. */
+#ifndef CAIRN_TURN_CALLS_H
+#define CAIRN_TURN_CALLS_H
+
+#include "turn/run.h"
+
+/* A tool that the core carries out itself. Its effects are records, committed with its result, so
+ * its call stays READY until then and a crash leaves nothing in doubt. */
+struct builtin {
+    /* Stages the call's result or a step towards it, or does nothing while it waits. */
+    void (*step)(struct run *run, const struct call *call, yyjson_val *input);
+};
+
+/* Stages the calls of `reply`, and starts or asks about those that it can. */
+void calls_stage_reply(struct run *run, const struct reply *reply);
+
+void calls_step(struct run *run);
+
+/* Aborts what is running, and stages a result for every open call. */
+void calls_abandon(struct run *run);
+
+/* `output` is minified JSON. */
+void calls_stage_result(struct run *run, const struct call *call, const char *status,
+                        struct slice output);
+
+/* A result whose output is the valid text `reason`. */
+void calls_stage_refusal(struct run *run, const struct call *call, const char *status,
+                         struct slice reason);
+
+/* Takes a committed `tool.result`, while its call is still in the state. */
+void calls_observe_result(struct run *run, const struct record *result);
+
+/* Aborts what is running. */
+void calls_free(struct run *run);
+
+#endif

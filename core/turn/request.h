@@ -1,0 +1,23 @@
+/* request.h: deciding what the next model request carries.
+ *
+ * Usually that is the session's context as it stands. It is rewritten first if it does not fit, if
+ * the provider has refused it, or if it was made under other settings. No history can therefore
+ * stop a session for good: the last resort sends the user's input alone. */
+#ifndef CAIRN_TURN_REQUEST_H
+#define CAIRN_TURN_REQUEST_H
+
+#include "turn/run.h"
+
+/* Starts an attempt, for a reply or for a summary, once the session has been read. */
+void request_start(struct run *run);
+
+/* The next way to set aside what a provider may be refusing, or 0 if none is left. */
+unsigned request_next_remedy(const struct run *run);
+
+/* Stages the attempt's stand-in as the session's context, if it was a rewrite on trial. */
+void request_stage_rewrite(struct run *run);
+
+/* Stages the context that begins with the escaped `summary`. */
+void request_stage_summary(struct run *run, struct slice summary);
+
+#endif

@@ -1,0 +1,207 @@
+#include "turn/run.h"
+
+#include "base/text.h"
+#include "turn/attempt.h"
+#include "turn/calls.h"
+#include "turn/ending.h"
+#include "turn/request.h"
+#include "turn/subagents.h"
+
+enum { CAUSE_BYTES = 600, MOST_CUT_REPLIES = 3 };
+
+void run_new(struct driver *driver, struct turn *turn)
+{
+    struct heap *heap = &driver->bridge->heap;
+    struct run *run = turn->run = HEAP_NEW(heap, struct run);
+    run->driver = driver;
+    run->turn = turn;
+    run->session = turn->session.len > 0 ? session_get(driver, turn->session) : driver->sessions;
+    run->scratch = &driver->bridge->scratch;
+    run->limits = &driver->config.limits;
+    run->attempt.stand_in.arena.heap = heap;
+    run->cause = buffer_on_heap(heap);
+}
+
+void run_free(struct run *run)
+{
+    if (run == NULL) return;
+    if (run->driver->writer == run) run->driver->writer = NULL;
+    attempt_clear(run);
+    calls_free(run);
+    buffer_free(&run->cause);
+    run->turn->run = NULL;
+    heap_free(&run->driver->bridge->heap, run);
+}
+
+void run_stage(struct run *run, struct record record)
+{
+    if (record.session.len == 0) record.session = run->session->key;
+    record.request_id = run->turn->request_id;
+    scope_stage(run->driver->scope, &record);
+}
+
+void run_fail(struct run *run, const char *kind, struct slice cause)
+{
+    if (run->failure_kind != NULL) return;
+    run->failure_kind = kind;
+    run->cause.len = 0;
+    PUT(&run->cause, text_head(cause, CAUSE_BYTES));
+}
+
+bool run_expects_input(const struct run *run)
+{
+    return run->turn->steers != NULL || subagents_outstanding(run);
+}
+
+void run_committed(struct run *run)
+{
+    attempt_committed(run);
+}
+
+static bool needs_taking_up(const struct run *run)
+{
+    const struct turn *turn = run->turn;
+    if (turn->agent != NULL) return turn->running_at == 0;
+    return turn->running_at < run->driver->opened_at || turn->parked.reason != WAIT_NONE;
+}
+
+static void stage_input(struct run *run, struct slice prompt)
+{
+    struct content content = content_of_prompt(run->scratch, prompt, run->limits->image_bytes);
+    run_stage(run, context_user_record(run->scratch, content));
+}
+
+/* A question about an image is better refused than answered without it. */
+static void check_images(struct run *run, struct slice prompt)
+{
+    if (prompt.len <= run->limits->image_bytes) return;
+    size_t bytes = content_largest_image(content_of_prompt(run->scratch, prompt, UINT64_MAX));
+    if (bytes <= run->limits->image_bytes) return;
+    run_fail(run, "limit",
+             JOIN(run->scratch, "an image in the prompt is ", bytes,
+                  " bytes as base64, and limits.image_bytes is ", run->limits->image_bytes));
+}
+
+static void take_up(struct run *run)
+{
+    const struct turn *turn = run->turn;
+    /* Counted before the work, so a turn that kills its process each time still comes to an end. */
+    bool recovered = turn->running_at != 0 && turn->parked.reason == WAIT_NONE;
+    run_stage(run, (struct record){
+                       .kind = turn->agent != NULL ? RECORD_AGENT_RUNNING : RECORD_RUNNING,
+                       .notes = recovered ? slice_of("{\"recovered\":true}") : NO_SLICE,
+                   });
+    if (turn->running_at != 0 || turn->prompt.len == 0) return;
+    check_images(run, turn->prompt);
+    stage_input(run, turn->prompt);
+}
+
+static void fail_on_limit(struct run *run, const char *what, const char *name, uint64_t limit)
+{
+    run_fail(run, "limit", JOIN(run->scratch, what, " (limits.", name, " is ", limit, ")"));
+}
+
+/* These cover the whole tree, and end whatever is going on in it. */
+static void check_root_limits(struct run *run)
+{
+    const struct turn *turn = run->turn;
+    const struct usage *usage = &turn->usage;
+    uint64_t tokens = usage->input - MIN(usage->cache_read, usage->input) + usage->output;
+    if (tokens > run->limits->tokens) {
+        fail_on_limit(run, "the turn has used up its tokens", "tokens", run->limits->tokens);
+    }
+    if (turn->recoveries > run->limits->recoveries) {
+        fail_on_limit(run, "the turn was interrupted again and again without making progress",
+                      "recoveries", run->limits->recoveries);
+    }
+}
+
+static void take_inputs(struct run *run)
+{
+    if (run->turn->was_cut) {
+        struct slice note =
+            slice_of("Your reply reached the output limit in the middle of a tool "
+                     "call, so that call was cut short and did not run. Do the work "
+                     "in smaller calls.");
+        run_stage(run, context_user_record(run->scratch, content_of_text(run->scratch, note)));
+    }
+    subagents_stage_reports(run);
+    for (const struct steer *steer = run->turn->steers; steer != NULL; steer = steer->next) {
+        run_stage(run, (struct record){
+                           .kind = RECORD_STEER_TAKEN,
+                           .fields = JOIN(run->scratch, "{\"id\":", quoted(steer->id), "}"),
+                       });
+        stage_input(run, steer->prompt);
+    }
+}
+
+static bool waits_to_retry(struct run *run)
+{
+    struct driver *driver = run->driver;
+    uint64_t retry_at = run->turn->retry_at;
+    uint64_t now = retry_at != 0 ? bridge_wall_clock(driver->bridge) : 0;
+    if (retry_at <= now) return false;
+
+    bridge_due(driver->bridge, driver->bridge->now + (retry_at - now));
+    if (retry_at - now <= run->limits->wait_ms) {
+        driver_note_busy(driver);
+    } else {
+        driver_note_blocked(driver, (struct blockage){WAIT_RETRY, retry_at});
+    }
+    return true;
+}
+
+/* No request is out and no call is open. */
+static void go_on(struct run *run)
+{
+    const struct turn *turn = run->turn;
+    if (turn->cut_replies > MOST_CUT_REPLIES) {
+        fail_on_limit(run, "the model's tool calls keep being cut short", "output_tokens",
+                      run->limits->output_tokens);
+    } else if (turn->steps >= run->limits->steps) {
+        fail_on_limit(run, "the turn has used up its steps", "steps", run->limits->steps);
+    } else if (!waits_to_retry(run)) {
+        take_inputs(run);
+        /* A turn that has said all it had to say waits here for its subagents' reports. */
+        bool waits = turn->concluded && subagents_outstanding(run);
+        if (!run_has_staged(run) && !waits) request_start(run);
+    }
+}
+
+/* Returns whether something changed in memory that calls for another look. */
+static bool advance(struct run *run)
+{
+    struct driver *driver = run->driver;
+    const struct turn *turn = run->turn;
+    if (turn->agent == NULL) check_root_limits(run);
+
+    if (run->failure_kind != NULL || state_is_cancelled(&driver->scope->state, turn)) {
+        ending_wind_down(run);
+        return false;
+    }
+    if (run->attempt.exchange != NULL) {
+        attempt_step(run);
+        return run->attempt.exchange == NULL;
+    }
+    if (turn->calls != NULL) {
+        calls_step(run);
+    } else if (!driver->closing) {
+        go_on(run);
+    }
+    return run->failure_kind != NULL || run->attempt.exchange != NULL;
+}
+
+void run_step(struct run *run)
+{
+    attempt_unstage(run); /* D2 */
+    link_poll(run->session->link);
+    if (session_is_reading(run->session)) {
+        driver_note_busy(run->driver);
+    } else if (needs_taking_up(run)) {
+        if (!run->driver->closing) take_up(run);
+    } else if (run->turn->streaming && run->attempt.exchange == NULL) {
+        attempt_stage_retraction(run);
+    } else {
+        while (advance(run) && !run_has_staged(run)) continue;
+    }
+}

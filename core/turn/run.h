@@ -1,0 +1,102 @@
+/* run.h: a turn while it is being driven. `struct turn` is what the log says of it, and survives a
+ * crash. `struct run` is what this instance is doing about it, and need not.
+ *
+ * run_step does the first of these that applies:
+ *
+ *   not taken up       `running`, with the prompt                      run.c
+ *   must end           wind down, then `result`                        ending.c
+ *   a request is out   deltas, then the reply with its calls           attempt.c
+ *   calls are open     ask, start, and record results                  calls.c
+ *   input is waiting   steers, subagents' reports                      run.c
+ *   otherwise          fit the context and send the next request       request.c */
+#ifndef CAIRN_TURN_RUN_H
+#define CAIRN_TURN_RUN_H
+
+#include "turn/driver.h"
+
+/* What a finished request means for the run, once its records are committed. */
+enum verdict {
+    VERDICT_NONE,
+    VERDICT_ANSWERED,
+    VERDICT_SUMMARISED,
+    VERDICT_RETRY,
+    VERDICT_SHRINK,     /* It was too large. */
+    VERDICT_SET_ASIDE,  /* Something in the history may be to blame. */
+    VERDICT_NO_SUMMARY, /* Trim instead. */
+    VERDICT_FAIL,
+};
+
+/* How much of a reply's text and reasoning. */
+struct progress {
+    size_t text;
+    size_t reasoning;
+};
+
+/* One model request. */
+struct attempt {
+    struct exchange *exchange; /* NULL between requests. */
+    struct request request;
+    uint64_t number;
+    bool for_summary;
+    bool is_minimal;      /* No request could be smaller. */
+    struct recipe recipe; /* for_summary: what stays after the summary. */
+
+    /* What was sent in place of the session's context, if anything. A rewrite that loses history
+     * is only a trial: it is journaled with the reply, so a request that fails anyway costs none.
+     */
+    struct context stand_in;
+    struct slice rewrite_fields;
+
+    struct progress committed;
+    struct progress staged;
+    uint64_t next_flush_at;
+    enum verdict verdict; /* Of the staged records. */
+};
+
+/* What has gone wrong since the last reply. */
+struct setbacks {
+    unsigned overflows;
+    struct bulk ceiling;
+    unsigned remedy; /* The last one tried for a refused history, from 1. */
+    bool summarised;
+    bool summary_failed;
+};
+
+struct run {
+    struct driver *driver;
+    struct turn *turn;
+    struct session *session;
+    struct arena *scratch;
+    const struct limits *limits;
+
+    struct attempt attempt;
+    struct setbacks setbacks;
+    struct buffer cause;      /* The last failure's message. */
+    const char *failure_kind; /* Set once the turn is bound to fail, for `cause`. */
+};
+
+void run_new(struct driver *driver, struct turn *turn);
+
+/* Aborts its work. Takes NULL. */
+void run_free(struct run *run);
+
+void run_step(struct run *run);
+
+/* What it staged in its last step is in the log. */
+void run_committed(struct run *run);
+
+/* Stages `record` as part of this turn, and of its session unless the record names another. */
+void run_stage(struct run *run, struct record record);
+
+/* The turn will end as failed. The first cause stands. */
+void run_fail(struct run *run, const char *kind, struct slice cause);
+
+static inline bool run_has_staged(const struct run *run)
+{
+    return scope_has_staged(run->driver->scope);
+}
+
+/* Whether a final reply would leave something unanswered. */
+bool run_expects_input(const struct run *run);
+
+#endif

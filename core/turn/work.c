@@ -1,0 +1,80 @@
+#include "turn/work.h"
+
+#include "base/text.h"
+#include "context/content.h"
+
+/* The tool has had its effect, so an output past the limits is shortened and not made a failure. */
+static void keep_as_text(struct work *work)
+{
+    struct slice json = buffer_slice(&work->output);
+    struct slice text = slice_starts_with(json, "\"") ? json_inside(json)
+                                                      : JOIN(&work->bridge->scratch, escaped(json));
+    struct buffer clipped = buffer_on_heap(&work->bridge->heap);
+    PUT(&clipped, "\"");
+    text_put_clipped(&clipped, text,
+                     as_size(MIN(work->limits->result_bytes, work->limits->tool_output_bytes)));
+    PUT(&clipped, "\"");
+    buffer_free(&work->output);
+    work->output = clipped;
+}
+
+static void answered(struct wait *wait, const struct answer *answer)
+{
+    struct work *work = CONTAINER_OF(wait, struct work, wait);
+    struct arena *scratch = &work->bridge->scratch;
+    bool too_deep = false;
+    work->status = "failed";
+    if (answer->kind == ANSWER_VALUE) {
+        if (!content_reports_error(answer->value)) work->status = "completed";
+        too_deep = !json_nests_within(scratch, answer->value, as_size(work->limits->nesting));
+        PUT(&work->output, answer->value);
+    } else if (answer->kind == ANSWER_ERROR) {
+        PUT(&work->output, quoted(answer->bytes));
+    } else {
+        PUT(&work->output, "\"The host answered this call with bytes, not JSON.\"");
+    }
+    if (too_deep || work->output.len > work->limits->result_bytes) keep_as_text(work);
+}
+
+struct work *work_start(struct bridge *bridge, const struct limits *limits, const struct call *call)
+{
+    struct work *work = HEAP_NEW(&bridge->heap, struct work);
+    *work = (struct work){
+        .bridge = bridge,
+        .limits = limits,
+        .wait.answered = answered,
+        .deadline = bridge->now + limits->tool_ms,
+        .output = buffer_on_heap(&bridge->heap),
+    };
+    bridge_dispatch(bridge, &work->wait,
+                    JOIN(&bridge->scratch, "{\"op\":\"tool_call\",\"name\":", quoted(call->tool),
+                         ",\"call_id\":", quoted(call->id), ",\"input\":", call->input, "}"),
+                    NO_SLICE);
+    return work;
+}
+
+bool work_poll(struct work *work)
+{
+    if (work->status == NULL && bridge_due(work->bridge, work->deadline)) {
+        work_abort(work, "failed",
+                   JOIN(&work->bridge->scratch, "The call timed out after ", work->limits->tool_ms,
+                        " ms and was stopped. It may have taken effect."));
+    }
+    return work->status != NULL;
+}
+
+void work_abort(struct work *work, const char *status, struct slice reason)
+{
+    if (work->status != NULL) return;
+    bridge_cancel(work->bridge, &work->wait);
+    work->status = status;
+    PUT(&work->output, quoted(reason));
+}
+
+void work_free(struct work *work)
+{
+    if (work == NULL) return;
+    bridge_cancel(work->bridge, &work->wait);
+    buffer_free(&work->output);
+    heap_free(&work->bridge->heap, work);
+}

@@ -1,0 +1,30 @@
+/* work.h: one tool call in the hands of the host, and its outcome until that is committed. */
+#ifndef CAIRN_TURN_WORK_H
+#define CAIRN_TURN_WORK_H
+
+#include "bridge/bridge.h"
+#include "config/config.h"
+#include "state/state.h"
+
+struct work {
+    struct bridge *bridge;
+    const struct limits *limits;
+    struct wait wait;
+    uint64_t deadline;
+    const char *status;   /* NULL until there is an outcome. */
+    struct buffer output; /* Minified JSON, within `result_bytes` and `nesting`. */
+};
+
+struct work *work_start(struct bridge *bridge, const struct limits *limits,
+                        const struct call *call);
+
+/* Checks the deadline, and says whether there is an outcome. */
+bool work_poll(struct work *work);
+
+/* Aborts the call and gives it this outcome, unless it has one. `reason` is valid text. */
+void work_abort(struct work *work, const char *status, struct slice reason);
+
+/* Aborts the call if it is still running. Takes NULL. */
+void work_free(struct work *work);
+
+#endif
