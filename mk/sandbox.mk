@@ -25,8 +25,7 @@ build/wasm/quickjs/%.o: $(SANDBOX_SETTING) | $(WASM_TOOLS) $(QUICKJS_SOURCE)
 	$(Q)$(CCACHE) $(WASM_CC) $(SANDBOX_FLAGS) $(QUICKJS_FLAGS) -MMD -MP -c $(QUICKJS_DIR)/$*.c -o $@
 
 # The stack is ENGINE_MAX_STACK_BYTES and 64 KiB.
-SANDBOX_LDFLAGS = $(WASM_LDFLAGS) -z stack-size=1114112 --export=__stack_pointer \
-    $(if $(WASM_STRIP),--compress-relocations)
+SANDBOX_LDFLAGS = $(WASM_LDFLAGS) -z stack-size=1114112 --export=__stack_pointer
 
 dist/sandbox.wasm: $(SANDBOX_WASM_OBJECTS) \
     $(call setting,sandbox-link,$(SANDBOX_LDFLAGS) $(SANDBOX_WASM_OBJECTS))
