@@ -47,11 +47,11 @@ static inline struct slice json_inside(struct slice json)
 #define JSON_EACH(item, array)                                                               \
     for (yyjson_arr_iter item##_at = yyjson_arr_iter_with(array), *item##_once = &item##_at; \
          item##_once != NULL; item##_once = NULL)                                            \
-        for (yyjson_val * item; ((item) = yyjson_arr_iter_next(&item##_at)) != NULL;)
+        for (yyjson_val * (item); ((item) = yyjson_arr_iter_next(&item##_at)) != NULL;)
 #define JSON_EACH_MEMBER(key, object)                                                      \
     for (yyjson_obj_iter key##_at = yyjson_obj_iter_with(object), *key##_once = &key##_at; \
          key##_once != NULL; key##_once = NULL)                                            \
-        for (yyjson_val * key; ((key) = yyjson_obj_iter_next(&key##_at)) != NULL;)
+        for (yyjson_val * (key); ((key) = yyjson_obj_iter_next(&key##_at)) != NULL;)
 
 static inline yyjson_val *json_member(yyjson_val *key)
 {
