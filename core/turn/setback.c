@@ -23,7 +23,7 @@ static bool may_retry(const struct run *run, const struct failure *failure)
     /* Waiting out a rate limit is better than losing the summary to it. */
     if (run->attempt.for_summary && failure->kind != FAILURE_RATE)
         most = MIN(most, SUMMARY_ATTEMPTS);
-    return is_passing(failure->kind) && run->turn->failures + 1 < most &&
+    return is_passing(failure->kind) && !failure->final && run->turn->failures + 1 < most &&
            failure->retry_after_ms <= run->limits->retry_after_ms;
 }
 
