@@ -82,7 +82,7 @@ uint64_t model_output_tokens(const struct config *config)
 
 bool model_takes_output_limit(const struct config *config)
 {
-#define INITIAL_LIMIT(name, initial) .name = (initial),
+#define INITIAL_LIMIT(name, initial, least) .name = (initial),
     const struct limits defaults = {LIMITS(INITIAL_LIMIT)};
 #undef INITIAL_LIMIT
     return config->limits.output_tokens != defaults.output_tokens ||
