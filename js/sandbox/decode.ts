@@ -37,6 +37,8 @@ export class Decoder {
   readonly #end: number
   readonly #revivers: Revivers
   #at: number
+  /** A few bytes can stand for an object, so their number does not bound the host's memory. */
+  objectsLeft = Number.POSITIVE_INFINITY
   #shapes: string[][] = []
 
   /** `start` is aligned to 2, and both views begin where the memory does. */
@@ -84,7 +86,11 @@ export class Decoder {
   }
 
   #value(): unknown {
-    switch (this.byte()) {
+    const kind = this.byte()
+    if (kind >= tag.ARRAY && --this.objectsLeft < 0) {
+      throw new RangeError('The plan ran out of memory: it sent more objects than its limit holds')
+    }
+    switch (kind) {
       case tag.UNDEFINED:
         return undefined
       case tag.NULL:

@@ -24,6 +24,9 @@ export const Kind = {
 const LIVE = 0
 const OUT_OF_MEMORY = 1
 
+/** Less than any object takes in QuickJS. */
+const LEAST_OBJECT_BYTES = 32
+
 export interface Limits {
   memoryLimitBytes: number
   maxStackBytes: number
@@ -126,6 +129,7 @@ export class Guest {
     if (size === 0) return
     const start = instance.exports.plan_outbox()
     const decoder = new Decoder(instance.bytes, instance.view, start, size, this.#revivers)
+    decoder.objectsLeft = this.#limits.memoryLimitBytes / LEAST_OBJECT_BYTES
     while (!decoder.done) {
       const kind = decoder.byte()
       const id = decoder.count()

@@ -60,7 +60,19 @@ static JSValue describe(struct plan *plan, JSValue thrown)
 
 static bool keep_function(JSContext *ctx, JSValueConst function, uint32_t *id)
 {
-    return handles_add(ctx, &plan_of(ctx)->functions, JS_DupValue(ctx, function), id);
+    struct plan *plan = plan_of(ctx);
+    return handles_add(ctx, &plan->functions, JS_DupValue(ctx, function), id) &&
+           value_put_bytes(ctx, &plan->just_kept, id, sizeof *id);
+}
+
+/* The host never learns the ids in a value that failed to cross, so it cannot release them. */
+static void release_just_kept(struct plan *plan)
+{
+    for (size_t at = 0; at < plan->just_kept.size; at += sizeof(uint32_t)) {
+        uint32_t id = 0;
+        memcpy(&id, plan->just_kept.bytes + at, sizeof id);
+        JS_FreeValue(plan->ctx, handles_take(&plan->functions, id));
+    }
 }
 
 static bool send_value(struct plan *plan, uint32_t id, bool is_handler, JSValueConst value)
@@ -69,7 +81,9 @@ static bool send_value(struct plan *plan, uint32_t id, bool is_handler, JSValueC
     static const struct value_rules ui = {
         .name = "result", .keep_function = keep_function, .open_template = plan_open_template};
     const struct value_rules *rules = plan->has_ui && !is_handler ? &ui : &data;
+    plan->just_kept.size = 0;
     if (plan_send(plan, PLAN_RETURNED, id, &value, 1, rules)) return true;
+    release_just_kept(plan);
     if (!is_handler) return false;
     /* `() => (selected = row)` returns its row only by accident. */
     JS_FreeValue(plan->ctx, JS_GetException(plan->ctx));

@@ -27,9 +27,10 @@ struct plan {
     struct engine *engine;
     JSContext *ctx;
     bool has_ui;
-    struct handles calls;     /* for each unanswered tool call, [resolve, reject] */
-    struct handles functions; /* those given out */
-    struct entry *entries;    /* those that wait for a promise */
+    struct handles calls;          /* for each unanswered tool call, [resolve, reject] */
+    struct handles functions;      /* those given out */
+    struct value_buffer just_kept; /* the ids of those in the value being sent */
+    struct entry *entries;         /* those that wait for a promise */
     JSValue tool_names;
     struct value_buffer outbox;
     size_t outbox_whole; /* its size without a message being written */
