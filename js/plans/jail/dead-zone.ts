@@ -49,7 +49,8 @@ function guard(name: string, binding: Binding, uses: Path[], block: t.BlockState
   const declarator = (id: string, init: t.Expression) =>
     types.variableDeclarator(types.identifier(id), init)
   for (const use of uses) {
-    if (!types.isExpression(use.node)) continue
+    // The operand of `++` is listed besides the whole expression.
+    if (!types.isExpression(use.node) || use.parent.type === 'UpdateExpression') continue
     const early = { ...types.identifier('early'), name: EARLY + name, loc: use.node.loc }
     const check = types.logicalExpression('||', types.identifier(flag), early)
     // In place, so that the paths of other uses stay valid.

@@ -6,6 +6,7 @@
 import type * as t from '@babel/types'
 import { declaredNames } from './es5.js'
 import { local, lower, native, type Scope, store, THIS, update } from './expressions.js'
+import { NATIVE_HELPERS } from './helpers.js'
 import { type Machine, undisguise } from './machine.js'
 import { assign, binary, block, call, constant, statement, variable } from './nodes.js'
 import { refuse } from './syntax.js'
@@ -24,7 +25,7 @@ function scopeOf(machine: Machine, names: ReadonlySet<string>, parent?: Scope): 
   return scope
 }
 
-function lowerFunction(outer: Scope, node: FunctionNode): t.Expression {
+function lowerFunction(outer: Scope, node: FunctionNode, isProgram = false): t.Expression {
   const { machine } = outer
   const name = (node.type !== 'ObjectMethod' && node.id?.name) || ''
   const parameters = node.params.map((parameter) =>
@@ -43,7 +44,9 @@ function lowerFunction(outer: Scope, node: FunctionNode): t.Expression {
   const rest: t.Statement[] = []
   for (const child of node.body.body) {
     if (child.type === 'FunctionDeclaration' && child.id) {
-      hoisted.push(statement(assign(local(child.id.name), lowerFunction(scope, child))))
+      const helper = isProgram && NATIVE_HELPERS.get(child.id.name)
+      const value = helper ? constant(helper) : lowerFunction(scope, child)
+      hoisted.push(statement(assign(local(child.id.name), value)))
     } else rest.push(lowerStatement(scope, child))
   }
   const { length } = parameters
@@ -73,9 +76,9 @@ function continueLabel(label: t.Identifier): t.Identifier {
   return variable(`%continue ${label.name}`)
 }
 
-function loop(scope: Scope, node: t.Loop, labels: readonly t.Identifier[]): t.Statement {
+function loop(scope: Scope, node: t.Loop, label?: t.Identifier): t.Statement {
   let body = lowerStatement(scope, node.body)
-  for (const label of labels) body = { type: 'LabeledStatement', label: continueLabel(label), body }
+  if (label) body = { type: 'LabeledStatement', label: continueLabel(label), body }
   switch (node.type) {
     case 'ForStatement':
       return {
@@ -135,7 +138,7 @@ function catcher(outer: Scope, node: t.CatchClause): t.CatchClause {
   return { ...node, param, body }
 }
 
-function lowerStatement(scope: Scope, node: t.Statement, labels: t.Identifier[] = []): t.Statement {
+function lowerStatement(scope: Scope, node: t.Statement, label?: t.Identifier): t.Statement {
   const inner = (child: t.Statement) => lowerStatement(scope, child)
   const innerBlock = (child: t.BlockStatement) => block(child.body.map(inner))
   switch (node.type) {
@@ -145,7 +148,7 @@ function lowerStatement(scope: Scope, node: t.Statement, labels: t.Identifier[] 
     case 'ContinueStatement':
       return node.label ? { type: 'BreakStatement', label: continueLabel(node.label) } : node
     case 'LabeledStatement':
-      return { ...node, body: lowerStatement(scope, node.body, [...labels, node.label]) }
+      return { ...node, body: lowerStatement(scope, node.body, node.label) }
     case 'BlockStatement':
       return innerBlock(node)
     case 'ExpressionStatement':
@@ -180,7 +183,7 @@ function lowerStatement(scope: Scope, node: t.Statement, labels: t.Identifier[] 
     case 'ForInStatement':
     case 'WhileStatement':
     case 'DoWhileStatement':
-      return loop(scope, node, labels)
+      return loop(scope, node, label)
     default:
       return refuse(`${node.type} here`, node)
   }
@@ -190,6 +193,6 @@ function lowerStatement(scope: Scope, node: t.Statement, labels: t.Identifier[] 
 export function lowerProgram(machine: Machine, program: t.Program, globals: string[]): t.Statement {
   const node = { type: 'FunctionExpression', params: [], body: block(program.body) }
   return statement(
-    lowerFunction(scopeOf(machine, new Set(globals)), node as unknown as FunctionNode),
+    lowerFunction(scopeOf(machine, new Set(globals)), node as unknown as FunctionNode, true),
   )
 }

@@ -45,5 +45,8 @@ export function checkSyntax(node: Node): void {
   if (node.type === 'ArrayExpression' && node.elements.includes(null)) {
     refuse('a hole in an array literal', node)
   }
+  if (node.type === 'LabeledStatement' && node.body.type === 'LabeledStatement') {
+    refuse('two labels on one statement', node)
+  }
   if (node.type === 'VariableDeclaration' && node.kind.endsWith('using')) refuse('using', node)
 }
