@@ -136,7 +136,7 @@ class Parser {
     for (; end === undefined; end = this.#match(TAG_END)) {
       this.#match(SPACE)
       const name = this.#match(NAME)?.toLowerCase()
-      if (name === undefined || isClosing) this.#malformed()
+      if (name === undefined || isClosing || this.#atSlot) this.#malformed()
       this.#attribute(tag, name, seen.has(name))
       seen.add(name)
     }
