@@ -35,7 +35,7 @@ lint-types: | $(NPM_TESTS)
 lint-tidy: $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(CHOSEN_C_FILES)))
 
 TIDY_FLAGS = $(NATIVE_CPPFLAGS) $(TEST_CPPFLAGS)
-build/tidy/core/wasm/%.ok: TIDY_FLAGS = $(WASM_CFLAGS) -msimd128 $(CORE_CPPFLAGS)
+build/tidy/core/wasm/%.ok: TIDY_FLAGS = $(WASM_CFLAGS) $(CORE_CPPFLAGS)
 build/tidy/sandbox/%.ok: TIDY_FLAGS = $(WASM_CFLAGS) $(SANDBOX_CPPFLAGS)
 
 build/tidy/%.ok: %.c .clang-tidy | $(LINT_TOOLS) $(SANITIZER_TOOLS) $(NATIVE_TOOLS) $(WASM_TOOLS) \

@@ -2,14 +2,15 @@
 
 WASM_OPT ?= -Os
 
-# SIMD is not among the shared flags because wasm2c, which translates the sandbox, lacks it.
+# No SIMD: wasm2c, which translates the sandbox, lacks it, and with it clang 14 gives wrong sums
+# for struct usage.
 WASM_CFLAGS = --target=wasm32-wasi --sysroot=$(WASI_SYSROOT) -mbulk-memory -msign-ext \
     -mnontrapping-fptoint
 WASM_STRIP ?= --strip-all --compress-relocations
 WASM_LDFLAGS = --no-entry --stack-first $(WASM_STRIP)
 WASM_LIBS = -L$(WASI_SYSROOT)/lib/wasm32-wasi -lc $(WASM_BUILTINS)
 
-CORE_WASM_FLAGS = $(WASM_CFLAGS) -msimd128 -flto $(WASM_OPT) $(CORE_CPPFLAGS)
+CORE_WASM_FLAGS = $(WASM_CFLAGS) -flto $(WASM_OPT) $(CORE_CPPFLAGS)
 CORE_WASM_SETTING := $(call setting,wasm,$(WASM_CC) $(CORE_WASM_FLAGS))
 CORE_WASM_OBJECTS := $(call objects,wasm,$(CORE_SOURCES) $(WASM_ENTRY_SOURCES)) build/wasm/yyjson.o
 

@@ -267,7 +267,7 @@ static void reply_cancelled(struct viewing *viewing, struct slice view)
 {
     command_reply(&viewing->command,
                   JOIN(viewing->command.scratch, "{\"turn\":", view,
-                       ",\"dequeued\":", viewing->wrote && viewing->dequeues, "}"));
+                       ",\"dequeued\":", (bool)(viewing->wrote && viewing->dequeues), "}"));
 }
 
 static void decide_cancel(struct command *command, const struct tables *lookups)

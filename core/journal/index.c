@@ -30,6 +30,7 @@ static void index_queued(struct draft *draft, const struct record *record)
     PUT(out, SQL "INSERT INTO cairn_turns VALUES (" NUMBER ", ?, " NUMBER ", NULL)" BIND,
         draft->scope_id, BIND, record->request_id, BIND, draft->position);
     if (!draft->marks_use) return;
+    draft->marked_use = true;
     PUT(out,
         SQL "UPDATE cairn_scopes SET title = coalesce(title, ?), used_at = " NUMBER
             " WHERE id = " NUMBER BIND,

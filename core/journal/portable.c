@@ -6,16 +6,15 @@
 enum { MOST_NESTING = 1024, KEY_BYTES = 20, REQUEST_ID_BYTES = 256 };
 
 /* How a payload appears in a line. */
-enum shape { AS_VALUE, AS_TEXT, AS_TEXTS, AS_VALUES };
+enum shape { AS_VALUE, AS_TEXT, AS_TEXTS };
 
 static const struct {
     const char *before, *after;
-} brackets[] = {{"", ""}, {"\"", "\""}, {"[\"", "\"]"}, {"[", "]"}};
+} brackets[] = {{"", ""}, {"\"", "\""}, {"[\"", "\"]"}};
 
 static enum shape shape_of(enum record_kind kind)
 {
     if (kind == RECORD_USER_MESSAGE || kind == RECORD_RESULT_MESSAGE) return AS_TEXTS;
-    if (kind == RECORD_REPLY_MESSAGE) return AS_VALUES;
     return record_is(kind, HAS_TEXT) ? AS_TEXT : AS_VALUE;
 }
 
@@ -68,12 +67,13 @@ bool portable_is_end(yyjson_val *line)
     return json_get_true(line, "end");
 }
 
-static bool has_shape(yyjson_val *payload, enum shape shape)
+static bool has_shape(yyjson_val *payload, enum record_kind kind)
 {
-    if (shape == AS_VALUE) return true;
+    enum shape shape = shape_of(kind);
+    if (shape == AS_VALUE) return kind != RECORD_REPLY_MESSAGE || yyjson_is_ctn(payload);
     if (shape == AS_TEXT) return yyjson_is_str(payload);
     JSON_EACH (item, payload) {
-        if (shape == AS_TEXTS ? !yyjson_is_str(item) : !yyjson_is_obj(item)) return false;
+        if (!yyjson_is_str(item)) return false;
     }
     return yyjson_arr_size(payload) > 0;
 }
@@ -86,7 +86,7 @@ static struct slice read_payload(struct fields *fields, enum record_kind kind, y
     if (payload == NULL && !needed) return NO_SLICE;
 
     size_t parts = MAX(yyjson_arr_size(json_get(notes, "types")), 1);
-    if (payload == NULL || !has_shape(payload, shape) ||
+    if (payload == NULL || !has_shape(payload, kind) ||
         (shape == AS_TEXTS && yyjson_arr_size(payload) != parts) ||
         !json_nests_within(fields->arena, payload, MOST_NESTING)) {
         fields_refuse(fields, "payload", slice_of("does not suit its record"));

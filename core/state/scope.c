@@ -91,7 +91,7 @@ static void note_landing(struct scope *scope, uint64_t next_position)
     const struct draft *draft = &scope->draft;
     scope->unsynced = draft->synced ? 0 : scope->unsynced + (next_position - draft->position);
     scope->tail_in_doubt = false;
-    if (draft->marks_use && draft->index.len > 0) scope->used_at = draft->time;
+    if (draft->marked_use) scope->used_at = draft->time;
 }
 
 static bool commit_found(struct scan *scan, const struct commit *commit)
