@@ -25,7 +25,7 @@ $(DEPS)/%/.ready:
 
 # Debian packages, installed on the system by the first target that needs them.
 PACKAGES_native := gcc libc6-dev binutils libsqlite3-dev libcurl4-openssl-dev libuv1-dev \
-    libwslay-dev libedit-dev wabt ca-certificates
+    libwslay-dev nettle-dev libedit-dev wabt ca-certificates
 PACKAGES_sanitizers := clang-14 libclang-rt-14-dev llvm-14 libsqlite3-dev libstdc++-12-dev
 PACKAGES_lint := clang-format-14 clang-tidy-14
 PACKAGES_tests := chromium openssl pkg-config procps sqlite3 tmux

@@ -6,7 +6,7 @@
 CFLAGS ?= -O2 -g
 SANITIZER_CC ?= clang-14
 SQLITE_LIBS ?= -lsqlite3
-HOST_LIBS ?= $(SQLITE_LIBS) -lcurl -luv -lwslay -lpthread -lm
+HOST_LIBS ?= $(SQLITE_LIBS) -lcurl -luv -lwslay -lnettle -lpthread -lm
 PROGRAM_LIBS ?= $(HOST_LIBS) -ledit
 
 NATIVE_CPPFLAGS = $(CORE_CPPFLAGS) -Inative -D_GNU_SOURCE $(SANDBOX_HOST_CPPFLAGS) $(CPPFLAGS)

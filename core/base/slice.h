@@ -7,6 +7,10 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Native code may have met them in <sys/param.h>. */
+#undef MIN
+#undef MAX
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

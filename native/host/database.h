@@ -1,0 +1,31 @@
+/* database.h: the journal's SQLite file, and the lock that a session's driver holds beside it. */
+#ifndef CAIRN_HOST_DATABASE_H
+#define CAIRN_HOST_DATABASE_H
+
+#include "host/reactor.h"
+
+struct database;
+
+/* Opens `path` or ":memory:". A new file and its folders are made for their owner alone. A file
+ * that is not cairn's is left untouched. Returns why it fails, in `arena`, or nothing. */
+struct slice database_open(struct database **out, struct arena *arena, const char *path);
+
+/* Takes NULL. */
+void database_close(struct database *database);
+
+/* With links resolved. NULL if it is in memory. */
+const char *database_path(const struct database *database);
+
+/* Runs the statements of docs/bridge.md. Fills `out` with their rows, or else with an error. */
+bool database_transact(struct database *database, bool synced, struct slice statements,
+                       struct buffer *out);
+
+/* Becomes the driver of `scope` until the database is closed or the process dies. Returns why it
+ * cannot, or nothing. `*busy` says whether that is because another is. */
+struct slice database_lock(struct database *database, struct arena *arena, struct slice scope,
+                           bool *busy);
+
+/* Makes the folders that lead to `path`. Sets errno on failure. */
+bool make_parents(struct arena *scratch, const char *path, mode_t mode);
+
+#endif

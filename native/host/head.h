@@ -1,0 +1,18 @@
+/* head.h: the header lines of an HTTP message. */
+#ifndef CAIRN_HOST_HEAD_H
+#define CAIRN_HOST_HEAD_H
+
+#include "base/buffer.h"
+
+struct slice trim_space(struct slice text);
+
+/* The value of the first header called `name`, in any case, or nothing. */
+struct slice head_get(struct slice head, const char *name);
+
+/* The status on a response's first line, or 0. */
+unsigned head_status(struct slice head);
+
+/* Appends `{"status": ..., "headers": [[name, value], ...]}` with the names in lower case. */
+void head_put_json(struct buffer *out, struct slice head);
+
+#endif

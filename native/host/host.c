@@ -1,0 +1,284 @@
+#include "host/host.h"
+
+#include "host/model.h"
+
+/* A copy of what the core asked for. One without JSON cancels `id`. */
+struct request {
+    struct request *next;
+    uint32_t id;
+    size_t json_length;
+    size_t body_length;
+    char bytes[];
+};
+
+struct sleep {
+    struct job job;
+    uv_timer_t *timer;
+};
+
+static void stay_awake(uv_idle_t *idle)
+{
+    (void)idle; /* While it is active, the loop does not block before it reaches the pump. */
+}
+
+static void ask_for_poll(struct host *host)
+{
+    host->needs_poll = true;
+    uv_idle_start(host->awake, stay_awake);
+}
+
+void host_complete(struct host *host, uint32_t id, struct slice json)
+{
+    cairn_complete(host->core, id, json.ptr, json.len);
+    ask_for_poll(host);
+}
+
+void host_answer_bytes(struct host *host, uint32_t id, struct slice bytes)
+{
+    cairn_complete_bytes(host->core, id, bytes.ptr, bytes.len);
+    ask_for_poll(host);
+}
+
+void host_answer(struct host *host, uint32_t id, struct slice json_value)
+{
+    host_complete(host, id, JOIN(&host->scratch, "{\"ok\":", json_value, "}"));
+}
+
+void host_refuse(struct host *host, uint32_t id, struct slice detail)
+{
+    host_complete(host, id, JOIN(&host->scratch, "{\"error\":{\"detail\":", quoted(detail), "}}"));
+}
+
+void host_hold(struct host *host, struct job *job, uint32_t id)
+{
+    job->host = host;
+    job->id = id;
+    job->next = host->jobs;
+    host->jobs = job;
+}
+
+void host_release(struct job *job)
+{
+    struct job **link = &job->host->jobs;
+    while (*link != job) link = &(*link)->next;
+    *link = job->next;
+}
+
+static struct job *find_job(struct host *host, uint64_t id)
+{
+    struct job *job = host->jobs;
+    while (job != NULL && job->id != id) job = job->next;
+    return job;
+}
+
+static void abort_job(struct job *job)
+{
+    if (job == NULL) return;
+    host_release(job);
+    job->abort(job);
+}
+
+static void end_sleep(struct job *job)
+{
+    struct sleep *sleep = CONTAINER_OF(job, struct sleep, job);
+    reactor_discard(sleep->timer);
+    heap_free(&job->host->reactor->heap, sleep);
+}
+
+static void slept(uv_timer_t *timer)
+{
+    struct job *job = timer->data;
+    host_answer(job->host, job->id, slice_of("null"));
+    abort_job(job);
+}
+
+static void start_sleep(struct host *host, uint32_t id, yyjson_val *request)
+{
+    struct sleep *sleep = HEAP_NEW(&host->reactor->heap, struct sleep);
+    sleep->job.abort = end_sleep;
+    sleep->timer = reactor_timer(host->reactor, &sleep->job);
+    timer_start(sleep->timer, slept, json_get_number(request, "milliseconds"));
+    host_hold(host, &sleep->job, id);
+}
+
+static void transact(struct host *host, uint32_t id, bool synced, struct slice statements)
+{
+    buffer_clear(&host->rows);
+    if (database_transact(host->database, synced, statements, &host->rows)) {
+        host_answer_bytes(host, id, buffer_slice(&host->rows));
+    } else {
+        host_refuse(host, id, buffer_slice(&host->rows));
+    }
+}
+
+static void publish(struct host *host, struct slice events)
+{
+    if (host->published.start == NULL) return;
+    JSON_EACH (event, json_parse(&host->scratch, events)) {
+        host->published.start(host->published.context, host, 0, event);
+    }
+}
+
+static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struct slice body)
+{
+    struct slice op = json_get_string(request, "op");
+    if (slice_is(op, "store") || slice_is(op, "log")) {
+        transact(host, id, slice_is(op, "store"), body);
+    } else if (slice_is(op, "events")) {
+        publish(host, body);
+    } else if (slice_is(op, "sleep")) {
+        start_sleep(host, id, request);
+    } else if (slice_is(op, "http_start")) {
+        model_post(host, id, request, body);
+    } else if (slice_is(op, "socket_open")) {
+        model_socket_open(host, id, request);
+    } else if (slice_is(op, "socket_send")) {
+        model_socket_send(host, id, find_job(host, json_get_number(request, "socket")), body);
+    } else if (slice_is(op, "tool_call") && host->tools.start != NULL) {
+        host->tools.start(host->tools.context, host, id, request);
+    } else if (slice_starts_with(op, "remote_") && host->remote.start != NULL) {
+        host->remote.start(host->remote.context, host, id, request);
+    } else {
+        host_refuse(host, id, JOIN(&host->scratch, "this host cannot carry out ", op));
+    }
+}
+
+static void pump(uv_check_t *check)
+{
+    struct host *host = check->data;
+    while (host->needs_poll || host->first != NULL) {
+        struct request *request = host->first;
+        if (request == NULL) {
+            host->needs_poll = false;
+            cairn_poll(host->core);
+            continue;
+        }
+        host->first = request->next;
+        if (host->first == NULL) host->last = &host->first;
+
+        struct slice json = {request->bytes, request->json_length};
+        struct slice body = {request->bytes + json.len, request->body_length};
+        if (json.len == 0) abort_job(find_job(host, request->id));
+        if (json.len > 0) carry_out(host, request->id, json_parse(&host->scratch, json), body);
+        heap_free(&host->reactor->heap, request);
+        arena_reset(&host->scratch);
+    }
+    arena_reset(&host->scratch);
+    uv_idle_stop(host->awake);
+}
+
+static void dispatch(void *context, uint32_t id, const char *json, size_t length, const char *body,
+                     size_t body_length)
+{
+    struct host *host = context;
+    struct request *request =
+        heap_resize(&host->reactor->heap, NULL, sizeof *request + length + body_length);
+    *request = (struct request){NULL, id, length, body_length};
+    if (length > 0) memcpy(request->bytes, json, length);
+    if (body_length > 0) memcpy(request->bytes + length, body, body_length);
+    *host->last = request;
+    host->last = &request->next;
+}
+
+static void cancel(void *context, uint32_t id)
+{
+    dispatch(context, id, NULL, 0, NULL, 0);
+}
+
+static double read_clock(void *context, uint32_t monotonic)
+{
+    (void)context;
+    return monotonic ? (double)uv_hrtime() / 1e6 : (double)wall_clock_ms();
+}
+
+static void fill_random(void *context, uint8_t *bytes, size_t length)
+{
+    (void)context;
+    random_bytes(bytes, length);
+}
+
+static void reply(void *context, uint32_t id, const char *json, size_t length)
+{
+    struct command **link = &((struct host *)context)->commands;
+    while (*link != NULL && (*link)->id != id) link = &(*link)->next;
+    struct command *command = *link;
+    if (command == NULL) return;
+    *link = command->next;
+
+    command->json = arena_keep(command->arena, (struct slice){json, length});
+    yyjson_val *root = json_parse(command->arena, command->json);
+    command->ok = json_get(root, "ok");
+    command->error = json_get_string(root, "error");
+    command->kind = json_get_string(root, "kind");
+    command->done = true;
+}
+
+static void refuse_commands(struct host *host)
+{
+    while (host->commands != NULL)
+        reply(host, host->commands->id, host->panic.ptr, host->panic.len);
+}
+
+static void panicked(void *context, const char *message, size_t length)
+{
+    struct host *host = context;
+    struct slice cause = {message, length};
+    host->panic = JOIN(&host->arena, "{\"error\":\"cairn stopped: ", escaped(cause),
+                       "\",\"kind\":\"closed\"}");
+    refuse_commands(host);
+}
+
+void host_send(struct host *host, struct command *command, struct slice json)
+{
+    *command = (struct command){
+        .arena = command->arena, .id = ++host->last_command, .next = host->commands};
+    host->commands = command;
+    cairn_command(host->core, command->id, json.ptr, json.len);
+    if (host->panic.len > 0) refuse_commands(host);
+    ask_for_poll(host);
+}
+
+struct command host_call(struct host *host, struct arena *arena, struct slice json)
+{
+    struct command command = {.arena = arena};
+    host_send(host, &command, json);
+    while (!command.done) reactor_step(host->reactor);
+    return command;
+}
+
+void host_init(struct host *host, struct reactor *reactor)
+{
+    struct heap *heap = &reactor->heap;
+    cairn_host callbacks = {host, dispatch, cancel, read_clock, fill_random, reply, panicked};
+    *host = (struct host){.reactor = reactor,
+                          .core = cairn_new(&callbacks),
+                          .arena.heap = heap,
+                          .scratch.heap = heap,
+                          .rows = buffer_on_heap(heap),
+                          .last = &host->first,
+                          .awake = HEAP_NEW(heap, uv_idle_t),
+                          .pump = HEAP_NEW(heap, uv_check_t)};
+    if (host->core == NULL) panic(heap, "out of memory");
+    uv_idle_init(&reactor->loop, host->awake);
+    uv_check_init(&reactor->loop, host->pump);
+    host->pump->data = host;
+    uv_check_start(host->pump, pump);
+    uv_unref((uv_handle_t *)host->pump);
+}
+
+void host_close(struct host *host)
+{
+    while (host->jobs != NULL) abort_job(host->jobs);
+    while (host->first != NULL) {
+        struct request *request = host->first;
+        host->first = request->next;
+        heap_free(&host->reactor->heap, request);
+    }
+    cairn_free(host->core);
+    database_close(host->database);
+    reactor_discard(host->awake);
+    reactor_discard(host->pump);
+    buffer_free(&host->rows);
+    arena_free(&host->scratch);
+    arena_free(&host->arena);
+}

@@ -1,0 +1,89 @@
+/* host.h: one core on a reactor, with SQLite, the network and timers behind it.
+ *
+ * The core's requests are queued, and carried out once it has returned (B2 of cairn.h). So a hook
+ * may answer at once or later, and may send commands. Only host_call must not be used in one. */
+#ifndef CAIRN_HOST_HOST_H
+#define CAIRN_HOST_HOST_H
+
+#include "cairn.h"
+#include "host/database.h"
+#include "host/service.h"
+
+struct host;
+
+/* A request that is still being worked on. */
+struct job {
+    /* The core has cancelled the request, or the host is closing. The job is already released. */
+    void (*abort)(struct job *job);
+    struct host *host;
+    uint32_t id;
+    struct job *next;
+};
+
+/* Carries out one kind of request. `request` lasts for the call. */
+struct handler {
+    void (*start)(void *context, struct host *host, uint32_t id, yyjson_val *request);
+    void *context;
+};
+
+/* A command on its way. Set `arena`, which receives the reply. */
+struct command {
+    struct arena *arena;
+    bool done;
+    yyjson_val *ok;     /* NULL if it was refused, */
+    struct slice error; /* and then why, */
+    struct slice kind;  /* and of which kind that is. */
+    struct slice json;  /* The whole reply. */
+    uint32_t id;
+    struct command *next;
+};
+
+struct host {
+    /* The owner sets these. */
+    struct database *database;
+    struct service service;
+    struct handler tools;     /* `tool_call` */
+    struct handler remote;    /* The four `remote_*` */
+    struct handler published; /* Each event in turn, as `request`, with an id of 0 */
+
+    struct reactor *reactor;
+    cairn *core;
+    struct slice panic;
+    struct arena arena;   /* Lasts as long as the host. */
+    struct arena scratch; /* Lasts for one request. */
+    struct buffer rows;
+    struct request *first;
+    struct request **last;
+    struct job *jobs;
+    struct command *commands;
+    uint32_t last_command;
+    bool needs_poll;
+    uv_idle_t *awake;
+    uv_check_t *pump;
+};
+
+void host_init(struct host *host, struct reactor *reactor);
+
+/* Aborts every job and closes the database, as a crash would. Send `close` first to be gentle. */
+void host_close(struct host *host);
+
+/* `command` must stay where it is until it is done. Step the reactor meanwhile. */
+void host_send(struct host *host, struct command *command, struct slice json);
+
+/* Sends a command and steps the reactor until it is done. */
+struct command host_call(struct host *host, struct arena *arena, struct slice json);
+
+/* Registers `job`, whose `abort` is set, as the work behind request `id`. */
+void host_hold(struct host *host, struct job *job, uint32_t id);
+
+/* Call before a job's last answer. */
+void host_release(struct job *job);
+
+/* Answers request `id` with a whole `{"ok": ...}` or `{"error": ...}`. */
+void host_complete(struct host *host, uint32_t id, struct slice json);
+
+void host_answer(struct host *host, uint32_t id, struct slice json_value);
+void host_answer_bytes(struct host *host, uint32_t id, struct slice bytes);
+void host_refuse(struct host *host, uint32_t id, struct slice detail);
+
+#endif

@@ -1,0 +1,146 @@
+#include "host/head.h"
+#include "host/model.h"
+#include "host/network.h"
+
+/* The core lets go of a response on seeing its last event. Closing that one at once would lose a
+ * connection that the next request can use. */
+enum { LINGER_MS = 100, REFUSAL_BYTES = 1 << 20 };
+
+struct response {
+    struct job job;
+    struct resource resource;
+    struct transfer transfer;
+    struct curl_slist *headers;
+    struct buffer head;
+    struct buffer refusal;
+    unsigned status;    /* 0 until the head is whole. */
+    uv_timer_t *linger; /* Set once the core has let go. */
+};
+
+void model_answer_head(struct job *job, struct slice head)
+{
+    struct buffer json = buffer_in(&job->host->scratch);
+    head_put_json(&json, service_redact(&job->host->service, &job->host->scratch, head));
+    host_answer(job->host, job->id, buffer_slice(&json));
+}
+
+void model_answer_refusal(struct job *job, struct slice body)
+{
+    struct host *host = job->host;
+    if (body.len == 0) return;
+    host_answer_bytes(host, job->id, service_redact(&host->service, &host->scratch, body));
+}
+
+static void release(struct resource *resource)
+{
+    struct response *response = CONTAINER_OF(resource, struct response, resource);
+    reactor_forget(resource);
+    reactor_discard(response->linger);
+    transfer_close(&response->transfer);
+    curl_slist_free_all(response->headers);
+    buffer_free(&response->head);
+    buffer_free(&response->refusal);
+    heap_free(&response->transfer.reactor->heap, response);
+}
+
+static void lingered(uv_timer_t *timer)
+{
+    release(timer->data);
+}
+
+static void abort_response(struct job *job)
+{
+    struct response *response = CONTAINER_OF(job, struct response, job);
+    if (response->status == 0) {
+        release(&response->resource);
+        return;
+    }
+    response->linger = reactor_timer(response->transfer.reactor, &response->resource);
+    timer_start(response->linger, lingered, LINGER_MS);
+}
+
+static size_t take_header(char *bytes, size_t size, size_t count, void *context)
+{
+    struct response *response = context;
+    struct slice line = {bytes, size * count};
+    if (response->status != 0) return line.len; /* A trailer. */
+    PUT(&response->head, line);
+    if (trim_space(line).len > 0) return line.len;
+
+    unsigned status = head_status(buffer_slice(&response->head));
+    if (status >= 200) {
+        response->status = status;
+        model_answer_head(&response->job, buffer_slice(&response->head));
+    }
+    buffer_clear(&response->head);
+    return line.len;
+}
+
+static size_t take_chunk(char *bytes, size_t size, size_t count, void *context)
+{
+    struct response *response = context;
+    struct slice chunk = {bytes, size * count};
+    if (response->linger != NULL || response->refusal.len > REFUSAL_BYTES) {
+        return CURL_WRITEFUNC_ERROR;
+    }
+    if (response->status >= 300) {
+        PUT(&response->refusal, chunk);
+    } else {
+        host_answer_bytes(response->job.host, response->job.id, chunk);
+    }
+    return chunk.len;
+}
+
+static void ended(struct transfer *transfer, const char *error)
+{
+    struct response *response = CONTAINER_OF(transfer, struct response, transfer);
+    struct job *job = &response->job;
+    if (response->linger == NULL) {
+        host_release(job);
+        model_answer_refusal(job, buffer_slice(&response->refusal));
+        if (error == NULL || response->status >= 300) {
+            host_answer(job->host, job->id, slice_of("null"));
+        } else {
+            host_refuse(job->host, job->id, slice_of(error));
+        }
+    }
+    release(&response->resource);
+}
+
+static struct curl_slist *list_headers(struct host *host, yyjson_val *request)
+{
+    struct slice lines = service_headers(&host->service, &host->scratch, request);
+    /* libcurl would otherwise ask before it sends a large body, and wait for the answer. */
+    struct curl_slist *list = curl_slist_append(NULL, "Expect:");
+    while (list != NULL && lines.len > 0) {
+        struct slice line = trim_space(slice_split(&lines, '\n'));
+        list = curl_slist_append(list, c_string(&host->scratch, line));
+    }
+    if (list == NULL) panic(&host->reactor->heap, "out of memory");
+    return list;
+}
+
+void model_post(struct host *host, uint32_t id, yyjson_val *request, struct slice body)
+{
+    struct reactor *reactor = host->reactor;
+    struct response *response = HEAP_NEW(&reactor->heap, struct response);
+    response->job.abort = abort_response;
+    response->resource.release = release;
+    response->transfer.done = ended;
+    response->head = response->refusal = buffer_on_heap(&reactor->heap);
+    transfer_init(&response->transfer, reactor,
+                  c_string(&host->scratch, json_get_string(request, "endpoint")));
+    response->headers = list_headers(host, request);
+
+    CURL *easy = response->transfer.easy;
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, response->headers);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.len);
+    curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body.ptr);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, response);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_chunk);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, response);
+    reactor_keep(reactor, &response->resource);
+    host_hold(host, &response->job, id);
+    transfer_start(&response->transfer);
+}

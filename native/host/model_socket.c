@@ -1,0 +1,72 @@
+#include "host/model.h"
+#include "host/websocket/websocket.h"
+
+enum { FRAME_BYTES = 64 << 20 };
+
+struct model_socket {
+    struct job job;
+    struct websocket *link;
+};
+
+static void finish(struct model_socket *socket, struct slice error)
+{
+    struct job *job = &socket->job;
+    host_release(job);
+    if (error.len > 0) {
+        host_refuse(job->host, job->id, error);
+    } else {
+        host_answer(job->host, job->id, slice_of("null"));
+    }
+    heap_free(&job->host->reactor->heap, socket);
+}
+
+static void opened(void *socket, struct slice head)
+{
+    model_answer_head(&((struct model_socket *)socket)->job, head);
+}
+
+static void refused(void *socket, struct slice head, struct slice body)
+{
+    opened(socket, head);
+    model_answer_refusal(&((struct model_socket *)socket)->job, body);
+    finish(socket, NO_SLICE);
+}
+
+static void received(void *socket, struct slice frame)
+{
+    struct job *job = &((struct model_socket *)socket)->job;
+    host_answer_bytes(job->host, job->id, frame);
+}
+
+static void closed(void *socket, unsigned code, struct slice reason)
+{
+    finish(socket, code == 0 ? reason : NO_SLICE);
+}
+
+static void abort_socket(struct job *job)
+{
+    struct model_socket *socket = CONTAINER_OF(job, struct model_socket, job);
+    websocket_close(socket->link, WEBSOCKET_NORMAL, NO_SLICE);
+    heap_free(&job->host->reactor->heap, socket);
+}
+
+void model_socket_open(struct host *host, uint32_t id, yyjson_val *request)
+{
+    static const struct websocket_events events = {opened, refused, received, closed};
+    struct model_socket *socket = HEAP_NEW(&host->reactor->heap, struct model_socket);
+    socket->job.abort = abort_socket;
+    socket->link = websocket_dial(host->reactor,
+                                  c_string(&host->scratch, json_get_string(request, "endpoint")),
+                                  service_headers(&host->service, &host->scratch, request),
+                                  (struct websocket_options){&events, socket, FRAME_BYTES});
+    host_hold(host, &socket->job, id);
+}
+
+void model_socket_send(struct host *host, uint32_t id, struct job *job, struct slice frame)
+{
+    if (job != NULL && websocket_send(CONTAINER_OF(job, struct model_socket, job)->link, frame)) {
+        host_answer(host, id, slice_of("null"));
+    } else {
+        host_refuse(host, id, slice_of("the socket is closed"));
+    }
+}

@@ -1,0 +1,26 @@
+/* network.h: libcurl on the reactor. It brings TLS, proxies, HTTP/2 and reused connections. */
+#ifndef CAIRN_HOST_NETWORK_H
+#define CAIRN_HOST_NETWORK_H
+
+#include <curl/curl.h>
+
+#include "host/reactor.h"
+
+struct transfer {
+    /* `error` is NULL on success. The transfer lasts until transfer_close. */
+    void (*done)(struct transfer *transfer, const char *error);
+    struct reactor *reactor;
+    CURL *easy;
+    char error[CURL_ERROR_SIZE];
+};
+
+/* Prepares `easy` for `url`. It speaks HTTP or HTTPS only, and follows no redirect. */
+void transfer_init(struct transfer *transfer, struct reactor *reactor, const char *url);
+void transfer_start(struct transfer *transfer);
+
+/* Not from inside one of libcurl's own callbacks. `done` is not one. */
+void transfer_close(struct transfer *transfer);
+
+void network_close(struct reactor *reactor);
+
+#endif

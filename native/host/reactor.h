@@ -1,0 +1,57 @@
+/* reactor.h: the event loop and the memory that the native code shares. One thread uses it. */
+#ifndef CAIRN_HOST_REACTOR_H
+#define CAIRN_HOST_REACTOR_H
+
+#include <uv.h>
+
+#include "base/json.h"
+
+/* Something that may outlive whoever started it, such as a socket that is saying goodbye. */
+struct resource {
+    /* Frees it at once, and calls reactor_forget. */
+    void (*release)(struct resource *resource);
+    struct resource *next;
+    struct resource **link;
+};
+
+struct reactor {
+    uv_loop_t loop;
+    struct heap heap;
+    struct resource *resources;
+    struct network *network; /* Made by the first transfer. */
+};
+
+/* A heap that ends the process when memory runs out. The journal survives that. */
+struct heap native_heap(void);
+
+/* A copy of `text` that ends in NUL. */
+char *c_string(struct arena *arena, struct slice text);
+
+void reactor_init(struct reactor *reactor);
+
+/* Waits until something happens, and runs its callbacks. */
+void reactor_step(struct reactor *reactor);
+
+/* Releases every resource that is left, and then the heap. Close other handles first. */
+void reactor_close(struct reactor *reactor);
+
+void reactor_keep(struct reactor *reactor, struct resource *resource);
+void reactor_forget(struct resource *resource);
+
+/* These handles own their memory, so `data` can be freed right after reactor_discard. */
+uv_timer_t *reactor_timer(struct reactor *reactor, void *data);
+uv_poll_t *reactor_poll(struct reactor *reactor, int fd, void *data);
+uv_signal_t *reactor_signal(struct reactor *reactor, void *data);
+
+/* Stops and frees one of those handles, or any other from the reactor's heap. Takes NULL. */
+void reactor_discard(void *handle);
+
+/* Fires once, `milliseconds` from now, however long the current callback has taken. */
+void timer_start(uv_timer_t *timer, uv_timer_cb fired, uint64_t milliseconds);
+
+void random_bytes(void *bytes, size_t length);
+
+/* Since the Unix epoch. */
+uint64_t wall_clock_ms(void);
+
+#endif

@@ -1,0 +1,32 @@
+/* service.h: where a provider's requests go, and the credential that goes with them. This is the
+ * only code that handles a credential. */
+#ifndef CAIRN_HOST_SERVICE_H
+#define CAIRN_HOST_SERVICE_H
+
+#include "base/json.h"
+
+struct service {
+    const char *provider;
+    struct slice endpoint;
+    bool gateway;
+    struct slice key;         /* Empty for a server that needs none. */
+    const char *key_variable; /* Where the key is looked for. */
+};
+
+/* Each argument that is NULL is taken from the environment. Returns why that fails, or nothing. */
+struct slice service_choose(struct service *service, struct arena *arena, const char *provider,
+                            const char *base_url, const char *key);
+
+/* The headers of `request` and the credential, as lines that end in CRLF. */
+struct slice service_headers(const struct service *service, struct arena *arena,
+                             yyjson_val *request);
+
+struct slice service_redact(const struct service *service, struct arena *arena, struct slice text);
+
+/* Whether `NAME=value` must be kept from a child process. `service` may be NULL. */
+bool service_is_secret(const struct service *service, const char *variable);
+
+/* Moves credentials out of the memory that /proc/PID/environ shows to child processes. */
+void service_hide_secrets(void);
+
+#endif

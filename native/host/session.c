@@ -1,0 +1,60 @@
+#include "host/session.h"
+
+enum { REQUEST_ID_LENGTH = 12 };
+
+struct slice session_add_config(struct buffer *more, struct arena *arena, struct slice config)
+{
+    static const char *const reserved[] = {"scope", "provider", "endpoint",    "gateway",
+                                           "model", "tools",    "instructions"};
+    yyjson_val *object = json_parse(arena, config);
+    if (!yyjson_is_obj(object)) return slice_of("the configuration is not a JSON object");
+    JSON_EACH_MEMBER (key, object) {
+        for (size_t i = 0; i < COUNT_OF(reserved); i++) {
+            if (!slice_is(json_string(key), reserved[i])) continue;
+            return JOIN(arena, "\"", reserved[i], "\" cannot be set in the configuration here");
+        }
+        PUT(more, ",", key, ":", json_member(key));
+    }
+    return NO_SLICE;
+}
+
+struct slice session_check(struct host *host, struct arena *arena,
+                           const struct session_settings *settings, struct slice *open)
+{
+    const struct service *service = &host->service;
+    struct buffer json = buffer_in(arena);
+    PUT(&json, "{\"open\":{\"scope\":", quoted(settings->name), ",\"provider\":\"",
+        service->provider, "\",\"endpoint\":", quoted(service->endpoint), ",\"tools\":[",
+        settings->tools, "]", settings->more);
+    if (service->gateway) PUT(&json, ",\"gateway\":\"vercel\"");
+    if (settings->model.len > 0) PUT(&json, ",\"model\":", quoted(settings->model));
+    if (settings->instructions.len > 0) {
+        PUT(&json, ",\"instructions\":", quoted(settings->instructions));
+    }
+    PUT(&json, "}}");
+    *open = buffer_slice(&json);
+
+    /* A core refuses bad settings before it asks for anything, and this one's requests are dropped.
+     */
+    struct host trial;
+    struct command command = {.arena = arena};
+    host_init(&trial, host->reactor);
+    host_send(&trial, &command, *open);
+    cairn_poll(trial.core);
+    host_close(&trial);
+    return command.error;
+}
+
+struct slice random_name(struct arena *arena, size_t length)
+{
+    static const char alphabet[] = "0123456789abcdefghjkmnpqrstvwxyz";
+    char *name = arena_alloc(arena, length);
+    random_bytes(name, length);
+    for (size_t i = 0; i < length; i++) name[i] = alphabet[name[i] & 31];
+    return (struct slice){name, length};
+}
+
+struct slice new_request_id(struct arena *arena)
+{
+    return random_name(arena, REQUEST_ID_LENGTH);
+}

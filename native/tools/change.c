@@ -1,0 +1,152 @@
+#include "tools/change.h"
+
+#include "tools/tool.h"
+
+/* Walks a file while counting positions as if each CRLF were LF. */
+struct cursor {
+    struct slice file;
+    size_t at;
+    size_t plain_at;
+    size_t line_end; /* Up to here, */
+    bool crlf;       /* this is the answer of uses_crlf. */
+};
+
+static struct slice with_lf(struct arena *arena, struct slice text)
+{
+    struct buffer out = buffer_in(arena);
+    put_with_lf(&out, text);
+    return buffer_slice(&out);
+}
+
+static void put_lines(struct buffer *out, struct slice text, bool crlf)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        if (crlf && text.ptr[i] == '\n' && (i == 0 || text.ptr[i - 1] != '\r')) PUT(out, "\r");
+        buffer_put_bytes(out, &text.ptr[i], 1);
+    }
+}
+
+/* Returns the bytes passed on the way. */
+static struct slice advance(struct cursor *cursor, size_t plain_at)
+{
+    size_t start = cursor->at;
+    for (; cursor->plain_at < plain_at; cursor->plain_at++) {
+        cursor->at += slice_starts_with(slice_from(cursor->file, cursor->at), "\r\n") ? 2 : 1;
+    }
+    return (struct slice){cursor->file.ptr + start, cursor->at - start};
+}
+
+/* Goes by the end of the current line or, on a last line without one, of the line before. */
+static bool uses_crlf(struct cursor *cursor)
+{
+    struct slice file = cursor->file;
+    if (file.len == 0) return false;
+    if (cursor->line_end <= cursor->at) {
+        const char *next = memchr(file.ptr + cursor->at, '\n', file.len - cursor->at);
+        if (next == NULL) next = memrchr(file.ptr, '\n', file.len);
+        cursor->crlf = next != NULL && next > file.ptr && next[-1] == '\r';
+        cursor->line_end = next != NULL && next >= file.ptr + cursor->at
+                               ? (size_t)(next - file.ptr) + 1
+                               : SIZE_MAX;
+    }
+    return cursor->crlf;
+}
+
+static struct slice plan_write(struct arena *arena, yyjson_val *input, struct change *change)
+{
+    struct slice content = json_get_string(input, "content");
+    struct buffer after = buffer_in(arena);
+    if (slice_starts_with(change->before, BYTE_ORDER_MARK)) {
+        PUT(&after, BYTE_ORDER_MARK);
+        content = without_mark(content);
+    }
+    put_lines(&after, content, uses_crlf(&(struct cursor){.file = change->before}));
+    change->after = buffer_slice(&after);
+    return NO_SLICE;
+}
+
+static const char *find(struct slice text, size_t from, struct slice wanted)
+{
+    return from < text.len ? memmem(text.ptr + from, text.len - from, wanted.ptr, wanted.len)
+                           : NULL;
+}
+
+static struct slice plan_edit(struct arena *arena, yyjson_val *input, struct change *change)
+{
+    struct slice name = change->file.name;
+    struct slice old = with_lf(arena, json_get_string(input, "old_text"));
+    struct slice new = json_get_string(input, "new_text");
+    struct slice plain = with_lf(arena, change->before);
+    if (old.len == 0) return slice_of("old_text is empty: use write to make a file");
+
+    const char *match = find(plain, 0, old);
+    if (match == NULL) return JOIN(arena, "old_text is not in ", name, ": read the file again");
+    if (!json_get_true(input, "replace_all") && find(plain, match + 1 - plain.ptr, old) != NULL) {
+        return JOIN(arena, "old_text is in ", name,
+                    " more than once: give more of the text around it, or set replace_all");
+    }
+    /* Two encodings in one file would be readable in neither. */
+    for (size_t i = 0; i < new.len; i++) {
+        if ((unsigned char)new.ptr[i] < 0x80) continue;
+        if (is_text(arena, plain)) break;
+        return JOIN(arena, name, " is not UTF-8, so only ASCII can be put in it");
+    }
+
+    struct buffer after = buffer_in(arena);
+    struct cursor cursor = {.file = change->before};
+    for (; match != NULL; match = find(plain, cursor.plain_at, old), change->replacements++) {
+        PUT(&after, advance(&cursor, (size_t)(match - plain.ptr)));
+        put_lines(&after, new, uses_crlf(&cursor));
+        advance(&cursor, cursor.plain_at + old.len);
+        if (after.len > 2 * (size_t)LARGEST_FILE_BYTES)
+            return JOIN(arena, name, " would grow too large");
+    }
+    PUT(&after, slice_from(change->before, cursor.at));
+    change->after = buffer_slice(&after);
+    return NO_SLICE;
+}
+
+struct slice change_plan(const struct workspace *workspace, struct arena *arena, struct slice tool,
+                         yyjson_val *input, struct change *out)
+{
+    *out = (struct change){0};
+    struct file *file = &out->file;
+    bool is_edit = slice_is(tool, "edit");
+    struct slice error = file_find(workspace, arena, json_get_string(input, "path"), file);
+    if (error.len > 0) return error;
+    if (file->status.st_size > LARGEST_FILE_BYTES) {
+        return JOIN(arena, file->name, " is larger than ", LARGEST_FILE_BYTES, " bytes: use bash");
+    }
+    if (file->exists || is_edit) error = file_load(file, arena, LARGEST_FILE_BYTES, &out->before);
+    if (error.len > 0) return error;
+    if (is_edit && out->before.len > 0 && memchr(out->before.ptr, '\0', out->before.len) != NULL) {
+        return JOIN(arena, file->name, " is not UTF-8 text: it is binary, or UTF-16");
+    }
+    return is_edit ? plan_edit(arena, input, out) : plan_write(arena, input, out);
+}
+
+static struct tool_result apply(struct workspace *workspace, struct arena *scratch,
+                                const char *tool, yyjson_val *input)
+{
+    struct change change;
+    struct slice error = change_plan(workspace, scratch, slice_of(tool), input, &change);
+    if (error.len == 0) error = file_replace(&change.file, scratch, change.after);
+    if (error.len > 0) return tool_failed(error);
+    struct slice name = change.file.name;
+    size_t count = change.replacements;
+    return (struct tool_result){
+        .text = count == 0
+                    ? JOIN(scratch, "Wrote ", change.after.len, " bytes to ", name, ".")
+                    : JOIN(scratch, "Made ", count, count == 1 ? " replacement" : " replacements",
+                           " in ", name, ".")};
+}
+
+struct tool_result tool_write(struct workspace *workspace, struct arena *scratch, yyjson_val *input)
+{
+    return apply(workspace, scratch, "write", input);
+}
+
+struct tool_result tool_edit(struct workspace *workspace, struct arena *scratch, yyjson_val *input)
+{
+    return apply(workspace, scratch, "edit", input);
+}

@@ -1,0 +1,54 @@
+/* file.h: files inside a workspace. Each function returns why it fails, or nothing. */
+#ifndef CAIRN_TOOLS_FILE_H
+#define CAIRN_TOOLS_FILE_H
+
+#include <sys/stat.h>
+
+#include "tools/workspace.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+enum { LARGEST_FILE_BYTES = 32 << 20 };
+
+struct file {
+    struct slice name; /* As the model gave it. */
+    const char *path;  /* Absolute, with no link or `..` in it. */
+    bool exists;
+    struct stat status;
+};
+
+/* Refuses a name that leads out of the workspace, or to anything but a regular file. */
+struct slice file_find(const struct workspace *workspace, struct arena *arena, struct slice name,
+                       struct file *out);
+
+/* The first `limit` bytes. */
+struct slice file_load(const struct file *file, struct arena *arena, size_t limit,
+                       struct slice *out);
+
+/* After a crash the file is wholly old or wholly new. Its mode and owner stay. */
+struct slice file_replace(const struct file *file, struct arena *arena, struct slice bytes);
+
+/* Names the file and `errno`. */
+struct slice file_error(const struct file *file, struct arena *arena);
+
+/* Appends what `fd` holds, up to `limit` bytes. Sets errno on failure. */
+bool read_all(int fd, size_t limit, struct buffer *out);
+
+/* Sets errno on failure. */
+bool write_all(int fd, struct slice bytes);
+
+struct slice without_mark(struct slice text);
+
+/* Appends `text` with LF in place of each CRLF. */
+void put_with_lf(struct buffer *out, struct slice text);
+
+/* Whether `bytes` is valid UTF-8 without a NUL. */
+bool is_text(struct arena *scratch, struct slice bytes);
+
+/* The MIME type of an image that models take, going by its first bytes, or NULL. */
+const char *image_type(struct slice bytes);
+
+/* Appends `{"type": "image", ...}`. */
+void put_image_part(struct buffer *out, struct slice bytes);
+
+#endif

@@ -1,0 +1,112 @@
+/* The read tool. It streams, so a page of a huge file costs little memory. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "tools/file.h"
+#include "tools/tool.h"
+
+enum { PAGE_LINES = 2000, PAGE_BYTES = 48000, BLOCK_BYTES = 65536, IMAGE_BYTES = 3750000 };
+
+struct page {
+    uint64_t first; /* Lines count from 1. */
+    uint64_t line;  /* The one that the next byte belongs to. */
+    uint64_t end;
+    struct buffer bytes;
+    bool more;
+};
+
+static void take_block(struct page *page, struct slice block)
+{
+    while (block.len > 0 && !page->more) {
+        const char *newline = memchr(block.ptr, '\n', block.len);
+        size_t length = newline != NULL ? (size_t)(newline + 1 - block.ptr) : block.len;
+        page->more = page->line >= page->end;
+        if (page->line >= page->first && !page->more) {
+            buffer_put_bytes(&page->bytes, block.ptr, length);
+            page->more = page->bytes.len > PAGE_BYTES;
+        }
+        if (newline != NULL && !page->more) page->line++;
+        block = slice_from(block, length);
+    }
+}
+
+static bool read_page(const struct file *file, struct arena *scratch, struct page *page)
+{
+    char *block = arena_alloc(scratch, BLOCK_BYTES);
+    int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0) return false;
+    ssize_t count = 0;
+    while (!page->more && (count = read(fd, block, BLOCK_BYTES)) > 0) {
+        take_block(page, (struct slice){block, (size_t)count});
+    }
+    close(fd);
+    return count >= 0;
+}
+
+static struct tool_result show_page(const struct file *file, struct arena *scratch,
+                                    struct page *page)
+{
+    struct slice bytes = buffer_slice(&page->bytes);
+    if (bytes.len == 0)
+        return tool_failed(JOIN(scratch, file->name, " ends before line ", page->first));
+
+    bool cuts_line = bytes.len > PAGE_BYTES && page->line == page->first;
+    if (cuts_line) {
+        bytes = text_head(bytes, PAGE_BYTES);
+    } else if (bytes.len > PAGE_BYTES) {
+        bytes.len = (size_t)((const char *)memrchr(bytes.ptr, '\n', PAGE_BYTES) + 1 - bytes.ptr);
+    }
+    struct buffer text = buffer_in(scratch);
+    put_with_lf(&text, page->first == 1 ? without_mark(bytes) : bytes);
+    if (!is_text(scratch, bytes)) {
+        PUT(&text,
+            "\n[This file is not UTF-8: U+FFFD stands for the bytes that could not be read.]");
+    }
+    if (cuts_line) {
+        PUT(&text, "\n[Line ", page->line, " is cut at ", bytes.len,
+            " bytes. Use bash for the rest of it, or continue with offset ", page->line + 1, ".]");
+    } else if (page->more) {
+        PUT(&text, "\n[There is more. Continue with offset ", page->line, ".]");
+    }
+    return (struct tool_result){.text = buffer_slice(&text)};
+}
+
+static struct tool_result show_image(const struct file *file, struct arena *scratch)
+{
+    if (file->status.st_size > IMAGE_BYTES) {
+        return tool_failed(
+            JOIN(scratch, file->name, " is an image larger than ", IMAGE_BYTES, " bytes"));
+    }
+    struct slice bytes;
+    struct slice error = file_load(file, scratch, IMAGE_BYTES, &bytes);
+    if (error.len > 0) return tool_failed(error);
+    if (image_type(bytes) == NULL)
+        return tool_failed(JOIN(scratch, file->name, " has just changed"));
+    struct buffer json = buffer_in(scratch);
+    PUT(&json, "{\"content\":[");
+    put_image_part(&json, bytes);
+    PUT(&json, "]}");
+    return (struct tool_result){.json = buffer_slice(&json)};
+}
+
+struct tool_result tool_read(struct workspace *workspace, struct arena *scratch, yyjson_val *input)
+{
+    struct file file;
+    struct slice start = NO_SLICE;
+    struct slice error = file_find(workspace, scratch, json_get_string(input, "path"), &file);
+    if (error.len == 0) error = file_load(&file, scratch, PAGE_BYTES, &start);
+    if (error.len > 0) return tool_failed(error);
+    if (start.len == 0) return (struct tool_result){.text = slice_of("[The file is empty.]")};
+    if (image_type(start) != NULL) return show_image(&file, scratch);
+    if (memchr(start.ptr, '\0', start.len) != NULL) {
+        return tool_failed(JOIN(scratch, file.name, " is not UTF-8 text: it is binary, or UTF-16"));
+    }
+
+    uint64_t lines = json_get_number(input, "limit");
+    struct page page = {.first = MAX(json_get_number(input, "offset"), 1), .line = 1};
+    page.end = page.first + (lines > 0 ? lines : PAGE_LINES);
+    page.bytes = buffer_in(scratch);
+    if (!read_page(&file, scratch, &page)) return tool_failed(file_error(&file, scratch));
+    return show_page(&file, scratch, &page);
+}

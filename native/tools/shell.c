@@ -1,0 +1,242 @@
+/* The bash tool. Each command has a session and process group of its own.
+ *
+ *   RUNNING --exits--> DRAINING --pipe closes--> freed
+ *      `--timeout or abort--> STOPPING --exits, and its group is killed--> freed
+ *
+ * The call ends when the shell exits, whatever it left in the background. While DRAINING their
+ * output is read and dropped, so that a server neither blocks nor dies of a closed pipe. */
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tools/output.h"
+#include "tools/tool.h"
+
+enum { DEFAULT_SECONDS = 120, GRACE_MS = 250, READ_BYTES = 65536 };
+
+enum shell_state { SHELL_RUNNING, SHELL_STOPPING, SHELL_DRAINING };
+
+struct shell {
+    struct workspace *workspace;
+    struct tool_run *run; /* NULL once it is done or aborted. */
+    struct shell *next;
+    enum shell_state state;
+    pid_t pid;
+    int pipe; /* -1 once every writer has closed it. */
+    uv_poll_t *poll;
+    uv_timer_t *timer;
+    uint64_t seconds;
+    struct output output;
+};
+
+static void close_pipe(struct shell *shell)
+{
+    if (shell->pipe < 0) return;
+    reactor_discard(shell->poll);
+    close(shell->pipe);
+    shell->pipe = -1;
+}
+
+static void shell_free(struct shell *shell)
+{
+    struct shell **link = &shell->workspace->shells;
+    while (*link != shell) link = &(*link)->next;
+    *link = shell->next;
+    close_pipe(shell);
+    reactor_discard(shell->timer);
+    heap_free(&shell->workspace->reactor->heap, shell);
+}
+
+static ssize_t read_output(struct shell *shell)
+{
+    char bytes[READ_BYTES];
+    ssize_t count = read(shell->pipe, bytes, sizeof bytes);
+    if (count > 0 && shell->run != NULL) output_add(&shell->output, (struct slice){bytes, count});
+    return count;
+}
+
+static void readable(uv_poll_t *poll, int status, int events)
+{
+    (void)status;
+    (void)events;
+    struct shell *shell = poll->data;
+    ssize_t count = read_output(shell);
+    if (count > 0 || (count < 0 && errno == EAGAIN)) return;
+    close_pipe(shell);
+    if (shell->state == SHELL_DRAINING) shell_free(shell);
+}
+
+/* Reads only what is in the pipe by now, since a background child may write for ever. */
+static void read_rest(struct shell *shell)
+{
+    int waiting = 0;
+    if (shell->pipe < 0 || ioctl(shell->pipe, FIONREAD, &waiting) != 0) return;
+    for (ssize_t count = 1; waiting > 0 && count > 0; waiting -= count) count = read_output(shell);
+}
+
+static void report(struct shell *shell, int status)
+{
+    struct arena scratch = {.heap = &shell->workspace->reactor->heap};
+    struct buffer text = buffer_in(&scratch);
+    read_rest(shell);
+    output_put(&text, &shell->output);
+
+    bool ok = shell->state == SHELL_RUNNING && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+    if (!ok && text.len > 0 && text.ptr[text.len - 1] != '\n') PUT(&text, "\n");
+    if (shell->state == SHELL_STOPPING) {
+        PUT(&text, "[timed out after ", shell->seconds, " s, and was killed]");
+    } else if (WIFSIGNALED(status)) {
+        PUT(&text, "[killed by signal ", WTERMSIG(status), "]");
+    } else if (!ok) {
+        PUT(&text, "[exit status ", WEXITSTATUS(status), "]");
+    }
+    struct tool_run *run = shell->run;
+    shell->run = NULL;
+    struct slice said = buffer_slice(&text);
+    tool_finish(shell->workspace, run, &scratch,
+                ok ? (struct tool_result){.text = said} : tool_failed(said));
+    arena_free(&scratch);
+}
+
+static bool has_exited(const struct shell *shell)
+{
+    siginfo_t info = {0};
+    if (shell->state == SHELL_DRAINING) return false;
+    return waitid(P_PID, shell->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+static void child_ended(uv_signal_t *signal, int number)
+{
+    (void)number;
+    struct workspace *workspace = signal->data;
+    for (struct shell *shell = workspace->shells, *next = NULL; shell != NULL; shell = next) {
+        next = shell->next;
+        if (!has_exited(shell)) continue;
+        /* Until the shell is reaped, no other group can take its number. */
+        if (shell->state == SHELL_STOPPING) kill(-shell->pid, SIGKILL);
+        int status = 0;
+        waitpid(shell->pid, &status, 0);
+        uv_timer_stop(shell->timer);
+        if (shell->run != NULL) report(shell, status);
+        if (shell->state == SHELL_STOPPING || shell->pipe < 0) {
+            shell_free(shell);
+        } else {
+            shell->state = SHELL_DRAINING;
+        }
+    }
+}
+
+static void grace_ended(uv_timer_t *timer)
+{
+    kill(-((struct shell *)timer->data)->pid, SIGKILL);
+}
+
+static void stop(uv_timer_t *timer)
+{
+    struct shell *shell = timer->data;
+    if (shell->state != SHELL_RUNNING) return;
+    shell->state = SHELL_STOPPING;
+    kill(-shell->pid, SIGTERM);
+    timer_start(timer, grace_ended, GRACE_MS);
+}
+
+void workspace_abort(struct tool_run *run)
+{
+    run->shell->run = NULL;
+    stop(run->shell->timer);
+}
+
+void shell_close_all(struct workspace *workspace)
+{
+    while (workspace->shells != NULL) {
+        if (workspace->shells->state == SHELL_DRAINING) {
+            shell_free(workspace->shells);
+        } else {
+            stop(workspace->shells->timer);
+            reactor_step(workspace->reactor);
+        }
+    }
+    reactor_discard(workspace->child_ended);
+}
+
+static char **child_environment(const struct workspace *workspace, struct arena *scratch)
+{
+    size_t count = 0;
+    while (environ[count] != NULL) count++;
+    char **kept = ARENA_ARRAY(scratch, char *, count + 1);
+    for (size_t from = 0, to = 0; from < count; from++) {
+        if (!service_is_secret(workspace->service, environ[from])) kept[to++] = environ[from];
+    }
+    return kept;
+}
+
+/* Unlike uv_spawn this does not fork, so its cost does not grow with the process. */
+static int spawn(const struct workspace *workspace, struct arena *scratch, char *command,
+                 int output, pid_t *pid)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    posix_spawn_file_actions_addchdir_np(&files, workspace->root);
+
+    sigset_t signals;
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    char *arguments[] = {"bash", "-c", "--", command, NULL};
+    int error = posix_spawnp(pid, "bash", &files, &attributes, arguments,
+                             child_environment(workspace, scratch));
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+struct slice shell_start(struct workspace *workspace, struct tool_run *run, struct arena *scratch,
+                         yyjson_val *input)
+{
+    struct reactor *reactor = workspace->reactor;
+    struct slice text = json_get_string(input, "command");
+    char *command = c_string(scratch, text);
+    if (strlen(command) != text.len) return slice_of("a command cannot hold a NUL");
+    if (workspace->child_ended == NULL) {
+        workspace->child_ended = reactor_signal(reactor, workspace);
+        uv_signal_start(workspace->child_ended, child_ended, SIGCHLD);
+    }
+
+    int ends[2];
+    pid_t pid = 0;
+    if (pipe2(ends, O_CLOEXEC) != 0) return JOIN(scratch, "cannot run bash: ", strerror(errno));
+    int error = spawn(workspace, scratch, command, ends[1], &pid);
+    close(ends[1]);
+    if (error != 0) {
+        close(ends[0]);
+        return JOIN(scratch, "cannot run bash: ", strerror(error));
+    }
+
+    uint64_t seconds = json_get_number(input, "timeout");
+    struct shell *shell = HEAP_NEW(&reactor->heap, struct shell);
+    shell->workspace = workspace;
+    shell->run = run;
+    shell->next = workspace->shells;
+    shell->pid = pid;
+    shell->pipe = ends[0];
+    shell->poll = reactor_poll(reactor, ends[0], shell);
+    shell->timer = reactor_timer(reactor, shell);
+    shell->seconds = seconds > 0 ? seconds : DEFAULT_SECONDS;
+    workspace->shells = run->shell = shell;
+    uv_poll_start(shell->poll, UV_READABLE, readable);
+    timer_start(shell->timer, stop, shell->seconds * 1000);
+    return NO_SLICE;
+}
