@@ -38,5 +38,5 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 # Without forced inlining yyjson is half the size and parses as fast. An empty yyjson_api keeps
 # its symbols out of libcairn's exports.
 YYJSON_DEFINES := -Dyyjson_inline=inline -Dyyjson_api= -DYYJSON_DISABLE_NON_STANDARD \
-    -DYYJSON_DISABLE_UTILS
+    -DYYJSON_DISABLE_UTILS -DYYJSON_DISABLE_WRITER
 CORE_CPPFLAGS = -std=c17 -Iinclude -Icore -isystem $(YYJSON_DIR) $(YYJSON_DEFINES)

@@ -40,21 +40,52 @@ yyjson_val *json_parse(struct arena *arena, struct slice text)
     return read_document(arena, buffer_slice(&repaired), &error);
 }
 
+static void put_scalar(struct buffer *buffer, yyjson_val *value)
+{
+    if (yyjson_is_str(value)) {
+        PUT(buffer, quoted(json_string(value)));
+    } else if (yyjson_is_raw(value)) {
+        buffer_put_bytes(buffer, yyjson_get_raw(value), yyjson_get_len(value));
+    } else {
+        PUT(buffer, yyjson_is_true(value) ? "true" : yyjson_is_false(value) ? "false" : "null");
+    }
+}
+
+/* An array or object being written. */
+struct level {
+    size_t left; /* Its keys and values still to come. */
+    bool is_object;
+};
+
+/* yyjson's own writer would add a tenth to the module, mostly for numbers, which J2 leaves as text.
+ * A document lies in order in memory, so this is one pass with no recursion. */
 void buffer_put_json(struct buffer *buffer, yyjson_val *value)
 {
-    if (value == NULL) {
-        PUT(buffer, "null");
-    } else if (yyjson_is_str(value)) {
-        PUT(buffer, quoted(json_string(value)));
-    } else {
-        struct arena scratch = {.heap = buffer->heap};
-        yyjson_alc allocator = {allocate, reallocate, release, &scratch};
-        size_t len = 0;
-        const char *json = yyjson_val_write_opts(value, 0, &allocator, &len, NULL);
-        if (json == NULL) panic(buffer->heap, "a parsed value could not be written");
-        buffer_put_bytes(buffer, json, len);
-        arena_free(&scratch);
+    struct buffer outer = buffer_on_heap(buffer->heap);
+    struct level level = {.left = 1};
+    for (;; value++) {
+        bool is_object = yyjson_is_obj(value);
+        size_t members = yyjson_is_ctn(value) ? yyjson_get_len(value) : 0;
+        if (members > 0) {
+            buffer_put_bytes(&outer, (const char *)&level, sizeof level);
+            level = (struct level){is_object ? members * 2 : members, is_object};
+            PUT(buffer, is_object ? "{" : "[");
+            continue;
+        }
+        if (yyjson_is_ctn(value)) {
+            PUT(buffer, is_object ? "{}" : "[]");
+        } else {
+            put_scalar(buffer, value);
+        }
+        while (--level.left == 0 && outer.len > 0) {
+            PUT(buffer, level.is_object ? "}" : "]");
+            outer.len -= sizeof level;
+            memcpy(&level, outer.ptr + outer.len, sizeof level);
+        }
+        if (level.left == 0) break;
+        PUT(buffer, level.is_object && level.left % 2 == 1 ? ":" : ",");
     }
+    buffer_free(&outer);
 }
 
 yyjson_val *json_get(yyjson_val *object, const char *key)
