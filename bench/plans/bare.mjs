@@ -32,3 +32,15 @@ export async function prepare({ code, tool }) {
     return JSON.parse(text)
   }
 }
+
+export async function prepareUi({ code }) {
+  const vm = (await getQuickJS()).newContext()
+  const source = `const html = (strings, ...values) => ({ strings, values })
+    const view = (() => {${code}\n})();
+    () => JSON.stringify(view())`
+  const render = vm.unwrapResult(vm.evalCode(source))
+  return () => {
+    const json = vm.unwrapResult(vm.callFunction(render, vm.undefined))
+    return JSON.parse(json.consume((text) => vm.getString(text))).values[0].length
+  }
+}

@@ -1,5 +1,5 @@
-// One sample: node --expose-gc worker.mjs ROW LANE. A lane is `prepare({code, tool})`, which gives a
-// function that runs the plan once.
+// One sample: node --expose-gc worker.mjs ROW LANE. A lane has `prepare`, which gives a function that
+// runs the plan once, and `prepareUi`, which gives one that renders once and counts the rows.
 import assert from 'node:assert/strict'
 import { report, timed } from '../harness/lane.mjs'
 import { WORKLOADS } from './workloads.mjs'
@@ -7,8 +7,8 @@ import { WORKLOADS } from './workloads.mjs'
 const [row, lane] = process.argv.slice(2)
 const { runs, make } = WORKLOADS[row]
 const workload = make()
-const { prepare } = await import(`./${lane}.mjs`)
-const run = await prepare(workload)
+const { prepare, prepareUi } = await import(`./${lane}.mjs`)
+const run = await (workload.isUi ? prepareUi : prepare)(workload)
 
 async function repeat() {
   let result

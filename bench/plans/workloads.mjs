@@ -77,6 +77,19 @@ export const WORKLOADS = {
       expected: 125_250,
     }),
   },
+  'plan-render': {
+    title: 'Re-render 50 rows, a handler each; bare only copies the templates out, without markup',
+    runs: 2000,
+    make: () => ({
+      code: `const rows = Array.from({ length: 50 }, (_, id) => ({ id, name: 'Customer ' + id }))
+        let chosen
+        const item = (row) => html\`<li class="row \${row === chosen ? 'chosen' : ''}">
+          <span>\${row.name}</span><button onclick=\${() => { chosen = row }}>Choose</button></li>\`
+        return () => html\`<ul>\${rows.map(item)}</ul>\``,
+      isUi: true,
+      expected: 50,
+    }),
+  },
   'plan-loop': {
     title: 'A million turns of arithmetic',
     runs: 10,

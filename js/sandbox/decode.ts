@@ -40,6 +40,7 @@ export class Decoder {
   /** A few bytes can stand for an object, so their number does not bound the host's memory. */
   objectsLeft = Number.POSITIVE_INFINITY
   #shapes: string[][] = []
+  #literals: string[][] = []
 
   /** `start` is aligned to 2, and both views begin where the memory does. */
   constructor(bytes: Uint8Array, view: DataView, start: number, size: number, revivers: Revivers) {
@@ -70,6 +71,7 @@ export class Decoder {
 
   value(): unknown {
     this.#shapes = []
+    this.#literals = []
     return this.#value()
   }
 
@@ -132,7 +134,7 @@ export class Decoder {
       case tag.FUNCTION:
         return this.#revivers.function(this.count())
       case tag.TEMPLATE:
-        return this.#revivers.template(this.#list().map(String), this.#list())
+        return this.#template(this.count())
       default:
         return this.#malformed()
     }
@@ -186,6 +188,11 @@ export class Decoder {
       else object[key] = this.#value()
     }
     return object
+  }
+
+  #template(id: number): unknown {
+    if (id === this.#literals.length) this.#literals.push(this.#list().map(String))
+    return this.#revivers.template(this.#literals[id] ?? this.#malformed(), this.#list())
   }
 
   #map(items: readonly unknown[]): Map<unknown, unknown> {

@@ -13,6 +13,8 @@ enum {
     /* Cycles are first collected at this size, so a short script never pays for it. */
     FIRST_COLLECTION_BYTES = 4 * 1024 * 1024,
     MIN_COLLECTION_GAP_BYTES = 64 * 1024,
+    /* Stands for making and freeing the value too, which take few turns of any loop. */
+    STEPS_PER_ALLOCATION = 16,
 };
 
 /* Rejected promises, oldest first. Some have been given a handler since. */
@@ -54,6 +56,7 @@ static void note_heap_size(struct engine *engine, JSMallocState *state)
 static void *checked(JSMallocState *state, void *block)
 {
     struct engine *engine = state->opaque;
+    if (running != NULL) meter_fuel -= STEPS_PER_ALLOCATION;
     if (block == NULL) engine_stop(engine, ENGINE_OUT_OF_MEMORY);
     if (engine->heap.held != state->malloc_size) note_heap_size(engine, state);
     return block;

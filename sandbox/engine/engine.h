@@ -5,8 +5,9 @@
  * E1. Engines share nothing. Each has its own heap, globals, random sequence and clock.
  * E2. An engine never holds more than its memory limit, allocator overhead included.
  * E3. All work is metered in steps: a bytecode instruction, a turn of a loop inside a built-in,
- *     the parser or a regular expression, or 32 bytes copied. No clock is read. A count depends
- *     slightly on heap addresses, so it bounds a run but must not decide its result.
+ *     the parser or a regular expression, or 32 bytes copied. An allocation counts as 16. No
+ *     clock is read. A count depends slightly on heap addresses, so it bounds a run but must not
+ *     decide its result.
  * E4. Passing a limit stops the engine for good, and guest code cannot catch that. A stack
  *     overflow is no such limit: it is an ordinary exception.
  * E5. A built-in that keeps running after its engine has stopped cannot be unwound, so the module

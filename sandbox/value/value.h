@@ -5,7 +5,8 @@
  *     holes. A part that appears twice is copied twice.
  *
  * A value is a tag and what the tag's comment lists. `count` and `id` are LEB128; the rest is
- * little-endian. A list of keys is sent once per value as a shape; shapes count from 0. */
+ * little-endian. A list of keys is sent once per value, as a shape, and so are a template's
+ * strings. The ids of each count from 0. */
 #ifndef SANDBOX_VALUE_H
 #define SANDBOX_VALUE_H
 
@@ -37,7 +38,7 @@ enum value_tag {
     VALUE_BYTES,    /* count, bytes */
     VALUE_ERROR,    /* name, message, array with the cause or empty, object of other properties */
     VALUE_FUNCTION, /* id, given by the side that keeps the function */
-    VALUE_TEMPLATE, /* array of strings, array of values */
+    VALUE_TEMPLATE, /* id of its strings, those as an array if the id is new, array of values */
 };
 
 enum { VALUE_MAX_DEPTH = 256 };

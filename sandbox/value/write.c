@@ -5,12 +5,18 @@
 #include "../engine/meter.h"
 #include "value.h"
 
-/* Shapes are remembered by hash, the newest winning: a forgotten one is merely sent again. */
-enum { SHAPE_SLOTS = 16 };
+/* What was sent is remembered by hash, the newest winning: what is forgotten is sent again. */
+enum { SHAPE_SLOTS = 16, LITERAL_SLOTS = 13 };
 
 struct shape {
     JSPropertyEnum *keys;
     uint32_t count;
+    uint32_t id;
+};
+
+/* A template's strings. Every use of one literal has the same array. */
+struct literal {
+    JSValue strings; /* zeroed, it is a number */
     uint32_t id;
 };
 
@@ -30,6 +36,8 @@ struct writer {
     struct level *level;
     uint32_t shape_count;
     struct shape shapes[SHAPE_SLOTS];
+    uint32_t literal_count;
+    struct literal literals[LITERAL_SLOTS];
 };
 
 bool value_put_bytes(JSContext *ctx, struct value_buffer *out, const void *bytes, size_t size)
@@ -274,6 +282,18 @@ static bool write_container(struct writer *w, JSValueConst object, enum qjs_kind
     return false;
 }
 
+static bool write_template(struct writer *w, JSValueConst strings, JSValueConst values)
+{
+    struct literal *slot = &w->literals[(uintptr_t)JS_VALUE_GET_PTR(strings) % LITERAL_SLOTS];
+    bool is_known = JS_VALUE_GET_PTR(slot->strings) == JS_VALUE_GET_PTR(strings);
+    if (!is_known) {
+        JS_FreeValue(w->ctx, slot->strings);
+        *slot = (struct literal){JS_DupValue(w->ctx, strings), w->literal_count++};
+    }
+    return value_put_count(w->ctx, w->out, VALUE_TEMPLATE, slot->id) &&
+           (is_known || write_array(w, strings)) && write_array(w, values);
+}
+
 static bool write_function(struct writer *w, JSValueConst function)
 {
     if (w->rules->keep_function == NULL) return refuse(w, "it is a function", "[Function]");
@@ -304,9 +324,8 @@ static bool write_object(struct writer *w, JSValueConst object)
     if (level.depth >= VALUE_MAX_DEPTH) return refuse(w, "it is nested too deeply", "[Object]");
 
     w->level = &level;
-    bool ok = is_template ? put_tag(w, VALUE_TEMPLATE) && write_array(w, parts[0]) &&
-                                write_array(w, parts[1])
-                          : write_container(w, object, kind);
+    bool ok =
+        is_template ? write_template(w, parts[0], parts[1]) : write_container(w, object, kind);
     w->level = parent;
     return ok;
 }
@@ -355,5 +374,6 @@ bool value_write(JSContext *ctx, struct value_buffer *out, JSValueConst value,
     for (size_t i = 0; i < SHAPE_SLOTS; i++) {
         if (w.shapes[i].keys != NULL) free_keys(ctx, w.shapes[i]);
     }
+    for (size_t i = 0; i < LITERAL_SLOTS; i++) JS_FreeValue(ctx, w.literals[i].strings);
     return ok;
 }

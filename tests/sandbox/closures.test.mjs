@@ -33,6 +33,15 @@ test('closures keep their state while other plans come and go', async () => {
   for (const { ui } of views) ui.destroy()
 })
 
+test('many templates, each used many times, keep their own text', async () => {
+  const ids = Array.from({ length: 40 }, (_, id) => id)
+  const { text } =
+    await mount(`const kinds = [${ids.map((id) => `(n) => html\`<p>${id}:\${n} </p>\``)}]
+    return html\`\${[1, 2].map((n) => kinds.map((kind) => [kind(n), kind(n)]))}\``)
+  const expected = [1, 2].flatMap((n) => ids.map((id) => `${id}:${n} `.repeat(2)))
+  assert.equal(text(), expected.join(''))
+})
+
 test('a handler gets a copy of its event, can prevent the default and can await tools', async (t) => {
   const handler = `async (event) => {
     event.preventDefault()

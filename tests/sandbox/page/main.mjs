@@ -1,0 +1,3 @@
+import { runPlan } from '../portable.mjs'
+
+globalThis.runPlan = runPlan
