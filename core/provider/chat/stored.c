@@ -79,8 +79,8 @@ static void assemble_reasoning(struct decoder *decoder)
 {
     struct buffer *out = &decoder->stored;
     bool has_details = false;
-    for (const struct block *block = decoder->blocks;
-         block < decoder->blocks + decoder->block_count; block++) {
+    for (size_t i = 0; i < decoder->block_count; i++) {
+        const struct block *block = &decoder->blocks[i];
         if (block->kind != BLOCK_REASONING) continue;
         has_details = true;
         yyjson_val *detail = json_parse(&decoder->scratch, block->json);
