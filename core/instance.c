@@ -93,6 +93,7 @@ static void run_entry(cairn *instance, enum entry entry, uint32_t id, struct sli
     } else if (entry == ENTRY_POLL) {
         bridge_begin_poll(bridge);
         lanes_poll(instance);
+        code_flush(&instance->driver.code);
         bridge_end_poll(bridge);
     } else {
         if (entry == ENTRY_COMPLETE) answer = read_answer(&bridge->scratch, bytes);

@@ -101,7 +101,9 @@ void bridge_end_poll(struct bridge *bridge)
     struct wait *timer = &bridge->timer;
     if (bridge->earliest == 0) {
         /* While other work is out a spare timer is harmless, and likely to be needed again. */
-        if (bridge->waits == timer && timer->next == NULL) bridge_cancel(bridge, timer);
+        const struct wait *work = bridge->waits;
+        while (work != NULL && (work == timer || work->idle)) work = work->next;
+        if (work == NULL) bridge_cancel(bridge, timer);
         return;
     }
     if (timer->id != 0 && bridge->timer_at <= bridge->earliest) return;

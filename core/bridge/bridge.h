@@ -24,6 +24,7 @@ struct wait {
      * error or with its second value: the first is its head. */
     void (*answered)(struct wait *wait, const struct answer *answer);
     bool stream;
+    bool idle; /* It may go on while nothing else does, so it keeps no spare timer alive. */
 
     uint32_t id; /* 0 when not waiting. */
     bool has_head;

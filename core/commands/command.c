@@ -9,7 +9,7 @@ static const struct command_kind *const kinds[] = {
     &submit_command, &drive_command,  &page_command,      &turn_command,   &pending_command,
     &cancel_command, &steer_command,  &approve_command,   &settle_command, &open_command,
     &close_command,  &scopes_command, &configure_command, &remove_command, &export_command,
-    &import_command, &fork_command,
+    &import_command, &fork_command,   &catalog_command,   &attach_command, &detach_command,
 };
 
 static const struct command_kind *kind_named(struct slice name)

@@ -87,6 +87,6 @@ enum { FIELD_NESTING = 64 };
 extern const struct command_kind configure_command, open_command, drive_command, settle_command,
     close_command, submit_command, turn_command, pending_command, cancel_command, steer_command,
     approve_command, page_command, scopes_command, remove_command, export_command, import_command,
-    fork_command;
+    fork_command, catalog_command, attach_command, detach_command;
 
 #endif

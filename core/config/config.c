@@ -147,7 +147,7 @@ static struct slice read_schema(struct fields *tool, size_t nesting)
     return json;
 }
 
-static void read_tools(struct config *config, struct fields *fields)
+void config_read_tools(struct config *config, struct fields *fields)
 {
     yyjson_val *tools = fields_value(fields, "tools");
     if (tools != NULL && (!yyjson_is_arr(tools) || yyjson_arr_size(tools) > MOST_TOOLS)) {
@@ -214,7 +214,7 @@ struct slice config_read(struct config *config, struct arena *scratch, yyjson_va
     config->session_id = arena_keep(arena, read_word(&fields, "session_id"));
     read_model(config, &fields);
     read_limits(&fields, &config->limits);
-    read_tools(config, &fields);
+    config_read_tools(config, &fields);
 
     struct slice instructions = JOIN(scratch, escaped(fields_text(&fields, "instructions")));
     if (!text_is_blank(instructions)) config->instructions = arena_keep(arena, instructions);
@@ -222,7 +222,9 @@ struct slice config_read(struct config *config, struct arena *scratch, yyjson_va
     config->subagents = fields_flag(&fields, "subagents", false);
     config->remote = fields_flag(&fields, "remote", false);
     config->hands = fields_flag(&fields, "hands", false);
-    config->code_mode = fields_flag(&fields, "code_mode", false) || config->remote || config->hands;
+    config->local_engine = fields_flag(&fields, "code_mode", false);
+    config->code_mode = config->local_engine || config->remote || config->hands;
     config->executor = arena_keep(arena, read_line(&fields, "executor", WORD_BYTES));
+    if (config->executor.len == 0) config->executor = slice_of("default");
     return fields.error.len > 0 ? fields.error : provider_configure(config);
 }

@@ -26,6 +26,13 @@
     X(tool_output_bytes, 100000,   1)  \
     X(image_bytes,       5 << 20,  0)  \
     X(nesting,           128,      1)  \
+    X(cells,             8,        1)  \
+    X(cell_ms,           60000,    1)  \
+    X(cell_run_ms,       5000,     1)  \
+    X(cell_memory_bytes, 128 << 20, 1) \
+    X(cell_calls,        10000,    0)  \
+    X(cell_bytes,        32 << 20, 1)  \
+    X(store_bytes,       512 << 10, 0) \
     X(subagent_depth,    2,        0)  \
     X(subagents,         16,       0)
 /* clang-format on */
@@ -74,6 +81,7 @@ struct config {
     bool gateway;      /* The endpoint is the Vercel AI Gateway. */
     bool subagents;
     bool code_mode; /* Also set by `remote` and `hands`. */
+    bool local_engine; /* `code_mode` itself was given. */
     bool remote;
     bool hands;
     struct slice executor;
@@ -87,6 +95,9 @@ struct config {
 
 /* Fills `config`, whose arena is set. Returns why `json` is refused, or nothing. */
 struct slice config_read(struct config *config, struct arena *scratch, yyjson_val *json);
+
+/* Adds the `tools` of a config or a catalog. */
+void config_read_tools(struct config *config, struct fields *fields);
 
 /* Adds a tool in its place by name. False if there is one of that name. */
 bool config_add_tool(struct config *config, const struct tool *tool);

@@ -47,6 +47,12 @@ enum record_trait {
     X(RESULT_MESSAGE,     "message.result",     NULL,     IS_CONTEXT)                            \
     X(REWRITTEN,          "context.rewritten",  NULL,     IS_EVENT | IS_CONTEXT)                 \
     X(WITHDRAWN,          "input.withdrawn",    NULL,     IS_EVENT | IS_CONTEXT)                 \
+    X(CELL_STARTED,       "cell.started",       NULL,     0)                                     \
+    X(CELL_WOKE,          "cell.woke",          NULL,     0)                                     \
+    X(CELL_YIELDED,       "cell.yielded",       NULL,     0)                                     \
+    X(CELL_PINNED,        "cell.pinned",        NULL,     0)                                     \
+    X(CELL_ENDED,         "cell.ended",         NULL,     0)                                     \
+    X(CELL_STORED,        "cell.stored",        NULL,     IS_CONTEXT)                            \
     X(AGENT_QUEUED,       "agent.queued",       "prompt", IS_EVENT | IS_SYNCED)                  \
     X(AGENT_RUNNING,      "agent.running",      NULL,     IS_EVENT)                              \
     X(AGENT_RESULT,       "agent.result",       "message", IS_EVENT | IS_SYNCED | HAS_TEXT)      \

@@ -1,6 +1,7 @@
 #include "state/state.h"
 
 #include "state/agents.h"
+#include "state/cells.h"
 
 static const char *const wait_reasons[] = {"", "retry", "approval", "hand"};
 
@@ -86,6 +87,7 @@ static void remove_turn(struct turn **link)
     *link = turn->next;
     if (turn->agent != NULL) turn->agent->turn = NULL;
     while (turn->calls != NULL) remove_call(turn, turn->calls);
+    cells_clear(turn);
     struct arena arena = turn->arena;
     arena_free(&arena);
 }
@@ -158,6 +160,8 @@ static void add_call(struct turn *turn, const struct record *record, yyjson_val 
     if (answers != NULL) call->answers = JOIN(&call->arena, answers);
     call->state = CALL_READY;
     call->time = record->time;
+    call->for_hand = json_get_true(notes, "hand");
+    cells_note_call(turn, call);
 
     struct call **link = &turn->calls;
     while (*link != NULL) link = &(*link)->next;
@@ -173,6 +177,7 @@ static void apply_to_call(struct turn *turn, const struct record *record, yyjson
     if (record->kind == RECORD_CALL_STARTED) {
         call->state = CALL_STARTED;
         call->started_at = record->position;
+        if (call->for_hand) call->started_notes = arena_keep(&call->arena, record->notes);
         call->replay_safe = json_get_true(notes, "safe");
     } else if (record->kind == RECORD_CALL_HELD) {
         call->state = CALL_READY;
@@ -184,6 +189,7 @@ static void apply_to_call(struct turn *turn, const struct record *record, yyjson
         call->denial = arena_keep(&call->arena, json_get_string(fields, "reason"));
         turn->root->woken = true;
     } else {
+        cells_note_result(turn, call, record, json_get_string(fields, "status"));
         remove_call(turn, call);
         /* An unknown outcome is what a crash leaves behind, not a step forward. */
         if (!slice_is(json_get_string(fields, "status"), "unknown")) turn->root->recoveries = 0;
@@ -289,6 +295,13 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
     case RECORD_APPROVAL_RESOLVED:
     case RECORD_CALL_RESULT:
         apply_to_call(turn, record, fields, notes);
+        break;
+    case RECORD_CELL_STARTED:
+    case RECORD_CELL_WOKE:
+    case RECORD_CELL_YIELDED:
+    case RECORD_CELL_PINNED:
+    case RECORD_CELL_ENDED:
+        cells_apply(turn, record, notes);
         break;
     case RECORD_STEER_QUEUED:
     case RECORD_STEER_TAKEN:

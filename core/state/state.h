@@ -25,7 +25,10 @@ struct call {
     struct slice id; /* cairn's own `call_id`. */
     struct slice tool;
     struct slice input;
-    struct slice parent; /* The `call_id` of the cell that made it, if any. */
+    struct slice parent;        /* The `call_id` of the cell that made it, if any. */
+    uint64_t number;            /* Its place among that cell's calls, from 1. */
+    bool for_hand;              /* The cell's hand runs it, and not the host. */
+    struct slice started_notes; /* Of its latest `tool.started`, if it is for a hand. */
     /* The notes of the message that will answer it. Empty if the model did not make the call. */
     struct slice answers;
     enum call_state state;
@@ -87,6 +90,11 @@ struct turn {
     struct usage usage;   /* Of a root: of its whole tree. */
     uint64_t spawned;     /* Of a root: subagents begun in its tree. */
 
+    bool placed;       /* Of a root: a cell of its tree has begun, */
+    struct slice hand; /* and on which hand. Empty for the standing executor. */
+    uint64_t cells_begun;
+
+    struct cell *cells; /* Newest first. */
     struct call *calls;
     struct steer *steers;
 

@@ -1,6 +1,8 @@
 #include "turn/calls.h"
 
 #include "base/text.h"
+#include "code/errand.h"
+#include "code/exec.h"
 #include "turn/work.h"
 
 enum { CALL_ID_LETTERS = 22, SHOWN_NAME_BYTES = 128 };
@@ -25,13 +27,19 @@ static void stage_with_input(struct run *run, enum record_kind kind, const struc
                                    .payload = call->input});
 }
 
-static void stage_mark(struct run *run, enum record_kind kind, const struct call *call, bool safe)
+static void stage_mark(struct run *run, enum record_kind kind, const struct call *call,
+                       struct slice notes)
 {
     run_stage(run, (struct record){
                        .kind = kind,
                        .fields = JOIN(run->scratch, "{\"call_id\":", quoted(call->id), "}"),
-                       .notes = safe ? slice_of("{\"safe\":true}") : NO_SLICE,
+                       .notes = notes,
                    });
+}
+
+void calls_stage_held(struct run *run, const struct call *call)
+{
+    stage_mark(run, RECORD_CALL_HELD, call, NO_SLICE);
 }
 
 void calls_stage_result(struct run *run, const struct call *call, const char *status,
@@ -63,26 +71,49 @@ static void note_asking(struct run *run)
  * the turn that have started. */
 static const struct builtin *admit(struct run *run, const struct call *call, uint64_t *running)
 {
-    const struct tool *tool = config_find_tool(&run->driver->config, call->tool);
+    const struct tool *tool = exec_find_tool(run, call);
     if (tool == NULL) {
+        bool is_outside_cell = run->driver->config.code_mode && call->parent.len == 0;
         calls_stage_refusal(run, call, "failed",
-                            JOIN(run->scratch, "There is no tool named ", quoted(call->tool), "."));
+                            JOIN(run->scratch, "There is no tool named ", quoted(call->tool),
+                                 is_outside_cell ? " here. Call tools from `exec`." : "."));
     } else if (tool->approval && !call->approved) {
         stage_with_input(run, RECORD_APPROVAL_REQUESTED, call, NO_SLICE);
     } else if (tool->builtin != NULL) {
         return tool->builtin;
     } else if (*running < run->limits->parallel_calls && !run->driver->closing) {
         ++*running;
-        stage_mark(run, RECORD_CALL_STARTED, call, tool->replay_safe);
+        struct slice notes = tool->replay_safe ? slice_of("{\"safe\":true}") : NO_SLICE;
+        stage_mark(run, RECORD_CALL_STARTED, call,
+                   call->for_hand ? errand_notes(run, tool->replay_safe) : notes);
     }
     return NULL;
 }
 
-static bool nests_too_deep(struct run *run, struct slice input)
+#define NOT_AN_OBJECT "is not a valid JSON object."
+
+const char *calls_check_input(struct run *run, struct call *call)
 {
     size_t depth = as_size(run->limits->nesting);
-    return input.len / 2 > depth &&
-           !json_nests_within(run->scratch, json_parse(run->scratch, input), depth);
+    if (call->input.len / 2 > depth &&
+        !json_nests_within(run->scratch, json_parse(run->scratch, call->input), depth)) {
+        call->input = slice_of("{}");
+        return "nests too deeply.";
+    }
+    return slice_starts_with(call->input, "{") ? NULL : NOT_AN_OBJECT;
+}
+
+static void stage_new(struct run *run, struct call *call, struct slice notes, bool malformed,
+                      uint64_t *running)
+{
+    const char *fault = malformed ? NOT_AN_OBJECT : calls_check_input(run, call);
+    stage_with_input(run, RECORD_CALL, call, notes);
+    if (fault != NULL) {
+        calls_stage_refusal(run, call, "failed",
+                            JOIN(run->scratch, "The tool did not run, because its input ", fault));
+    } else {
+        admit(run, call, running);
+    }
 }
 
 void calls_stage_reply(struct run *run, const struct reply *reply)
@@ -91,24 +122,37 @@ void calls_stage_reply(struct run *run, const struct reply *reply)
     uint64_t running = 0;
     for (size_t i = 0; i < reply->call_count; i++) {
         const struct reply_call *made = &reply->calls[i];
-        bool too_deep = nests_too_deep(run, made->input);
         struct call call = {
             .id = JOIN(scratch, "call_", bridge_random_name(run->driver->bridge, CALL_ID_LETTERS)),
             .tool = text_head(made->name, SHOWN_NAME_BYTES),
-            .input = too_deep ? slice_of("{}") : made->input,
+            .input = made->input,
             .answers = context_answers(scratch, made->id, made->kind, i),
         };
-        stage_with_input(run, RECORD_CALL, &call,
-                         JOIN(scratch, "{\"answers\":", call.answers, "}"));
-        if (made->malformed || too_deep) {
-            calls_stage_refusal(
-                run, &call, "failed",
-                JOIN(scratch, "The tool did not run, because its input ",
-                     too_deep ? "nests too deeply." : "is not a valid JSON object."));
-        } else {
-            admit(run, &call, &running);
-        }
+        stage_new(run, &call, JOIN(scratch, "{\"answers\":", call.answers, "}"), made->malformed,
+                  &running);
     }
+}
+
+void calls_stage_nested(struct run *run, struct call *call, uint64_t *running)
+{
+    call->for_hand = exec_is_for_hand(run, call);
+    stage_new(run, call, call->for_hand ? slice_of("{\"hand\":true}") : NO_SLICE, false, running);
+}
+
+uint64_t calls_running(const struct turn *turn)
+{
+    uint64_t running = 0;
+    for (const struct call *call = turn->calls; call != NULL; call = call->next) {
+        running += call->state == CALL_STARTED;
+    }
+    return running;
+}
+
+bool calls_block_request(const struct turn *turn)
+{
+    const struct call *call = turn->calls;
+    while (call != NULL && call->parent.len > 0) call = call->next;
+    return call != NULL;
 }
 
 static bool was_started_before(const struct run *run, const struct call *call)
@@ -137,9 +181,10 @@ static void step_started(struct run *run, struct call *call)
         }
         if (driver->closing) {
             /* It never began, so the next instance need not doubt it. */
-            if (!is_replay) stage_mark(run, RECORD_CALL_HELD, call, false);
+            if (!is_replay) calls_stage_held(run, call);
             return;
         }
+        if (is_replay && exec_holds_back(run, call)) return;
         call->work = work_start(driver->bridge, run->limits, call); /* K1 */
     }
     if (work_poll(call->work)) {
@@ -154,8 +199,12 @@ void calls_step(struct run *run)
     uint64_t running = 0;
     for (struct call *call = run->turn->calls; call != NULL; call = call->next) {
         if (call->state != CALL_STARTED) continue;
-        step_started(run, call);
-        running += call->work != NULL && call->work->status == NULL;
+        if (call->for_hand) {
+            running += errand_step(run, call);
+        } else {
+            step_started(run, call);
+            running += call->work != NULL && call->work->status == NULL;
+        }
     }
     for (struct call *call = run->turn->calls; call != NULL; call = call->next) {
         if (call->state == CALL_ASKING) {
@@ -164,7 +213,7 @@ void calls_step(struct run *run)
             calls_stage_refusal(run, call, "denied",
                                 JOIN(run->scratch, "The user denied this call",
                                      call->denial.len > 0 ? ": " : ".", call->denial));
-        } else if (call->state == CALL_READY) {
+        } else if (call->state == CALL_READY && !exec_holds_back(run, call)) {
             const struct builtin *builtin = admit(run, call, &running);
             /* A builtin reads the state, so it gets a commit to itself. */
             if (builtin == NULL || run_has_staged(run)) continue;
@@ -173,18 +222,29 @@ void calls_step(struct run *run)
     }
 }
 
+static void abandon(struct run *run, const struct call *call)
+{
+    struct work *work = call->for_hand ? errand_work(run, call) : call->work;
+    if (work != NULL) {
+        work_abort(work, "cancelled",
+                   slice_of("The call was cancelled while it ran, and may have taken effect."));
+        calls_stage_result(run, call, work->status, buffer_slice(&work->output));
+    } else if (was_started_before(run, call)) {
+        stage_unknown(run, call);
+    } else {
+        calls_stage_refusal(run, call, "cancelled", slice_of("The call was cancelled."));
+    }
+}
+
 void calls_abandon(struct run *run)
 {
+    for (struct call *call = run->turn->calls; call != NULL; call = call->next) abandon(run, call);
+}
+
+void calls_abandon_nested(struct run *run, struct slice parent)
+{
     for (struct call *call = run->turn->calls; call != NULL; call = call->next) {
-        if (call->work != NULL) {
-            work_abort(call->work, "cancelled",
-                       slice_of("The call was cancelled while it ran, and may have taken effect."));
-            calls_stage_result(run, call, call->work->status, buffer_slice(&call->work->output));
-        } else if (was_started_before(run, call)) {
-            stage_unknown(run, call);
-        } else {
-            calls_stage_refusal(run, call, "cancelled", slice_of("The call was cancelled."));
-        }
+        if (slice_equals(call->parent, parent)) abandon(run, call);
     }
 }
 
@@ -193,6 +253,7 @@ void calls_observe_result(struct run *run, const struct record *result)
     yyjson_val *fields = json_parse(run->scratch, result->fields);
     struct call *call = turn_find_call(run->turn, json_get_string(fields, "call_id"));
     if (call == NULL) return;
+    errand_finish(run, call);
     work_free(call->work);
     call->work = NULL;
 }

@@ -19,10 +19,26 @@ struct builtin {
 /* Stages the calls of `reply`, and starts or asks about those that it can. */
 void calls_stage_reply(struct run *run, const struct reply *reply);
 
+/* The same for one call that a cell makes. `running` starts as calls_running. */
+void calls_stage_nested(struct run *run, struct call *call, uint64_t *running);
+uint64_t calls_running(const struct turn *turn);
+
+/* Says what is wrong with the input, or NULL. One that is too deep to keep becomes `{}`. */
+const char *calls_check_input(struct run *run, struct call *call);
+
+/* Whether a call that the model made is open. */
+bool calls_block_request(const struct turn *turn);
+
 void calls_step(struct run *run);
+
+/* Takes back the start of a call that never began. */
+void calls_stage_held(struct run *run, const struct call *call);
 
 /* Aborts what is running, and stages a result for every open call. */
 void calls_abandon(struct run *run);
+
+/* The same for the calls of one cell. */
+void calls_abandon_nested(struct run *run, struct slice parent);
 
 /* `output` is minified JSON. */
 void calls_stage_result(struct run *run, const struct call *call, const char *status,

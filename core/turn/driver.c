@@ -1,5 +1,7 @@
 #include "turn/driver.h"
 
+#include "code/placement.h"
+#include "code/prefix.h"
 #include "state/view.h"
 #include "turn/calls.h"
 #include "turn/subagents.h"
@@ -38,6 +40,7 @@ void driver_stop(struct driver *driver, const struct fault *fault)
     PUT(&driver->stopped, "\"error\":", quoted(fault->message), ",\"kind\":\"", fault->kind, "\"");
     if (driver->phase == DRIVER_DRIVING) end_drive(driver, stop_reply(driver));
     while (driver->sessions != NULL) session_free(driver->sessions);
+    code_free(&driver->code);
     driver->phase = DRIVER_STOPPED;
 }
 
@@ -60,6 +63,7 @@ static void observe(struct scope_observer *observer, const struct record *record
 {
     struct driver *driver = CONTAINER_OF(observer, struct driver, observer);
     if (driver->phase == DRIVER_STOPPED) return;
+    if (record != NULL) code_observe(&driver->code, record);
     if (record == NULL) {
         stop_fenced(driver, "the session has been removed");
     } else if (record->kind == RECORD_OPEN) { /* D3 */
@@ -103,12 +107,15 @@ void driver_init(struct driver *driver, struct bridge *bridge)
         .stopped = buffer_on_heap(&bridge->heap),
         .wanted = buffer_on_heap(&bridge->heap),
     };
+    code_init(&driver->code, driver);
 }
 
 void driver_free(struct driver *driver)
 {
     free_runs(driver);
     while (driver->sessions != NULL) session_free(driver->sessions);
+    for (struct peer *peer = driver->code.peers; peer != NULL; peer = peer->next) peer->command = 0;
+    code_free(&driver->code);
     arena_free(&driver->config.arena);
     buffer_free(&driver->stopped);
     buffer_free(&driver->wanted);
@@ -123,6 +130,7 @@ struct slice driver_configure(struct driver *driver, yyjson_val *json)
     if (error.len == 0 && config->subagents) error = subagents_add_tools(config);
     driver->prefix =
         prefix_make(config->model, config->instructions, config->tools, config->tool_count);
+    if (error.len == 0 && config->code_mode) prefix_begin(&driver->code);
     return error;
 }
 
@@ -177,6 +185,7 @@ static struct turn *choose_turn(const struct driver *driver)
 static bool stays_parked(struct driver *driver, const struct turn *turn)
 {
     if (turn->parked.reason == WAIT_NONE || turn->woken) return false;
+    if (placement_may_resume(driver, turn)) return false;
     uint64_t soon = bridge_wall_clock(driver->bridge) + driver->config.limits.wait_ms;
     return turn->parked.until == 0 || turn->parked.until > soon;
 }

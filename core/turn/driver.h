@@ -12,6 +12,7 @@
 #ifndef CAIRN_TURN_DRIVER_H
 #define CAIRN_TURN_DRIVER_H
 
+#include "code/code.h"
 #include "context/budget.h"
 #include "turn/session.h"
 
@@ -22,6 +23,7 @@ struct driver {
     enum driver_phase phase;
     struct config config;
     struct prefix prefix;
+    struct code code;
     struct scope *scope;
     uint64_t opened_at;       /* The position of its `open`. */
     struct session *sessions; /* The one that was opened comes first. */

@@ -26,6 +26,7 @@ static void stage_failed(struct run *run, const char *kind, struct slice error)
 void ending_stage_completed(struct run *run, struct slice message, const char *stop_reason,
                             const struct usage *usage)
 {
+    calls_abandon(run); /* Those of cells that the model has left running. */
     struct usage total = run->turn->usage;
     usage_add(&total, usage);
     struct buffer fields = buffer_in(run->scratch);

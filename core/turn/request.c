@@ -1,6 +1,7 @@
 #include "turn/request.h"
 
 #include "base/text.h"
+#include "code/placement.h"
 #include "turn/attempt.h"
 #include "turn/ending.h"
 
@@ -199,6 +200,7 @@ void request_start(struct run *run)
         driver_note_busy(run->driver);
         return;
     }
+    if (!placement_admits_request(run)) return;
     if (context->count == 0 || run->turn->concluded) {
         ending_stage_completed(run, NO_SLICE, "end_turn", &(struct usage){0});
         return;
@@ -232,6 +234,10 @@ static void stage_context(struct run *run, const struct context *context, struct
 {
     struct arena arena = {.heap = context->arena.heap};
     run_stage(run, (struct record){.kind = RECORD_REWRITTEN, .fields = fields});
+    if (run->session->values.first != NULL) { /* Nothing before a rewrite is read again. */
+        struct slice values = values_json(&run->session->values, &arena);
+        run_stage(run, (struct record){.kind = RECORD_CELL_STORED, .payload = values});
+    }
     for (size_t i = 0; i < context->count; i++) {
         run_stage(run, context_record_of(&arena, context, &context->messages[i]));
         arena_reset(&arena);

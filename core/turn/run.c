@@ -1,6 +1,7 @@
 #include "turn/run.h"
 
 #include "base/text.h"
+#include "code/script.h"
 #include "turn/attempt.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
@@ -151,7 +152,7 @@ static bool waits_to_retry(struct run *run)
     return true;
 }
 
-/* No request is out and no call is open. */
+/* No request is out and none of the model's calls is open. */
 static void go_on(struct run *run)
 {
     const struct turn *turn = run->turn;
@@ -179,15 +180,20 @@ static bool advance(struct run *run)
         ending_wind_down(run);
         return false;
     }
+    /* A cell that has yielded goes on beside whatever the model does next. */
+    if (turn->cells != NULL && !session_read(run->session)) { /* For the stored values. */
+        driver_note_busy(driver);
+        return false;
+    }
+    scripts_step(run);
+    if (!run_has_staged(run) && run->failure_kind == NULL) calls_step(run);
+    if (run_has_staged(run) || run->failure_kind != NULL) return true;
+
     if (run->attempt.exchange != NULL) {
         attempt_step(run);
         return run->attempt.exchange == NULL;
     }
-    if (turn->calls != NULL) {
-        calls_step(run);
-    } else if (!driver->closing) {
-        go_on(run);
-    }
+    if (!calls_block_request(turn) && !driver->closing) go_on(run);
     return run->failure_kind != NULL || run->attempt.exchange != NULL;
 }
 

@@ -5,8 +5,9 @@
  *
  *   not taken up       `running`, with the prompt                      run.c
  *   must end           wind down, then `result`                        ending.c
- *   a request is out   deltas, then the reply with its calls           attempt.c
+ *   cells are open     send their inputs, and record their calls       code/step.c
  *   calls are open     ask, start, and record results                  calls.c
+ *   a request is out   deltas, then the reply with its calls           attempt.c
  *   input is waiting   steers, subagents' reports                      run.c
  *   otherwise          fit the context and send the next request       request.c */
 #ifndef CAIRN_TURN_RUN_H

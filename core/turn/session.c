@@ -29,8 +29,19 @@ void session_free(struct session *session)
     scan_stop(&session->scan);
     link_free(session->link);
     context_clear(&session->context);
+    values_clear(&session->values, &bridge->heap);
     arena_free(&session->arena);
     heap_free(&bridge->heap, session);
+}
+
+static void apply(struct session *session, const struct record *record)
+{
+    struct arena *scratch = &session->driver->bridge->scratch;
+    if (record->kind == RECORD_CELL_STORED) {
+        values_apply(&session->values, scratch, record->payload);
+    } else {
+        context_apply(&session->context, scratch, record);
+    }
 }
 
 static bool commit_found(struct scan *scan, const struct commit *commit)
@@ -39,7 +50,7 @@ static bool commit_found(struct scan *scan, const struct commit *commit)
     for (size_t i = 0; i < commit->record_count; i++) {
         const struct record *record = &commit->records[i];
         if (record_is(record->kind, IS_CONTEXT) && slice_equals(record->session, session->key)) {
-            context_apply(&session->context, &session->driver->bridge->scratch, record);
+            apply(session, record);
         }
     }
     return true;
@@ -104,7 +115,7 @@ void session_observe(struct session *session, const struct record *record)
     if (record->kind == RECORD_SESSION) {
         session_begin(session, json_get_string(json_parse(scratch, record->fields), "session_id"));
     } else if (session->phase == SESSION_READY) {
-        context_apply(&session->context, scratch, record);
+        apply(session, record);
         if (record_is(record->kind, IS_EVENT)) link_forget(session->link); /* It broke X1. */
     }
 }

@@ -8,6 +8,7 @@
 #ifndef CAIRN_TURN_SESSION_H
 #define CAIRN_TURN_SESSION_H
 
+#include "code/values.h"
 #include "context/context.h"
 #include "provider/exchange.h"
 #include "state/scope.h"
@@ -21,6 +22,7 @@ struct session {
     struct slice key;
     struct slice id; /* Its `session_id`, once READY. */
     struct context context;
+    struct values values; /* Read and kept in step as the context is. */
     struct link *link;
 
     enum session_phase phase;

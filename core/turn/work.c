@@ -18,9 +18,8 @@ static void keep_as_text(struct work *work)
     work->output = clipped;
 }
 
-static void answered(struct wait *wait, const struct answer *answer)
+void work_finish(struct work *work, const struct answer *answer)
 {
-    struct work *work = CONTAINER_OF(wait, struct work, wait);
     struct arena *scratch = &work->bridge->scratch;
     bool too_deep = false;
     work->status = "failed";
@@ -36,7 +35,12 @@ static void answered(struct wait *wait, const struct answer *answer)
     if (too_deep || work->output.len > work->limits->result_bytes) keep_as_text(work);
 }
 
-struct work *work_start(struct bridge *bridge, const struct limits *limits, const struct call *call)
+static void answered(struct wait *wait, const struct answer *answer)
+{
+    work_finish(CONTAINER_OF(wait, struct work, wait), answer);
+}
+
+struct work *work_new(struct bridge *bridge, const struct limits *limits)
 {
     struct work *work = HEAP_NEW(&bridge->heap, struct work);
     *work = (struct work){
@@ -46,6 +50,12 @@ struct work *work_start(struct bridge *bridge, const struct limits *limits, cons
         .deadline = bridge->now + limits->tool_ms,
         .output = buffer_on_heap(&bridge->heap),
     };
+    return work;
+}
+
+struct work *work_start(struct bridge *bridge, const struct limits *limits, const struct call *call)
+{
+    struct work *work = work_new(bridge, limits);
     bridge_dispatch(bridge, &work->wait,
                     JOIN(&bridge->scratch, "{\"op\":\"tool_call\",\"name\":", quoted(call->tool),
                          ",\"call_id\":", quoted(call->id), ",\"input\":", call->input, "}"),

@@ -15,6 +15,10 @@ struct work {
     struct buffer output; /* Minified JSON, within `result_bytes` and `nesting`. */
 };
 
+/* One that is in other hands than the host's. Its owner gives it its outcome. */
+struct work *work_new(struct bridge *bridge, const struct limits *limits);
+void work_finish(struct work *work, const struct answer *answer);
+
 struct work *work_start(struct bridge *bridge, const struct limits *limits,
                         const struct call *call);
 

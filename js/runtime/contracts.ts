@@ -172,6 +172,13 @@ export interface Limits {
   tool_output_bytes?: number
   image_bytes?: number
   nesting?: number
+  cells?: number
+  cell_ms?: number
+  cell_run_ms?: number
+  cell_memory_bytes?: number
+  cell_calls?: number
+  cell_bytes?: number
+  store_bytes?: number
   subagent_depth?: number
   subagents?: number
 }

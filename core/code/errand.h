@@ -1,0 +1,33 @@
+/* errand.h: a call that a hand runs. Unlike a host's, it outlives its link and this instance.
+ *
+ * R1. Only the instance that committed a `tool.started` sends its call, and once. After that, and
+ * on every later link, it asks. R2. A call is sent again only under a new `tool.started`, which the
+ * fence guards, and only if the hand that should have it has never seen it or the tool is
+ * replay-safe. R3. The hand is told to release a result only after it is committed. */
+#ifndef CAIRN_CODE_ERRAND_H
+#define CAIRN_CODE_ERRAND_H
+
+#include "turn/run.h"
+
+/* The notes of the `tool.started` for a call whose hand is UP. */
+struct slice errand_notes(struct run *run, bool replay_safe);
+
+/* For a STARTED call: sends it, waits, or stages what became of it. True while it runs. */
+bool errand_step(struct run *run, const struct call *call);
+
+/* What holds its outcome, or NULL if it has not started. */
+struct work *errand_work(struct run *run, const struct call *call);
+
+/* Its result has been committed (R3). */
+void errand_finish(struct run *run, const struct call *call);
+
+/* Sends the releases that are due to hands that are UP. */
+void errands_release(struct code *code);
+
+void errands_free(struct code *code);
+
+/* For struct peer_listener. */
+bool errands_receive(struct peer *peer, yyjson_val *frame);
+void errands_refuse(struct peer *peer, uint64_t batch, struct slice reason);
+
+#endif

@@ -1,0 +1,66 @@
+/* The commands that bring hands to a session and take them away. None touches the log. */
+#include "commands/lane.h"
+
+enum { HAND_BYTES = 256, CONNECTION_BYTES = 256 };
+
+static struct slice read_name(struct command *command, const char *key, size_t longest)
+{
+    fields_require(&command->fields, key);
+    return fields_name(&command->fields, key, longest);
+}
+
+static void catalog(struct command *command)
+{
+    struct fields *fields = &command->fields;
+    fields_require(fields, "frame");
+    struct slice frame = fields_text(fields, "frame");
+    uint64_t frame_limit = fields_number(fields, "max_frame_bytes", 1, UINT64_MAX);
+    if (fields->error.len > 0) return;
+
+    struct catalog read = {.offer.arena.heap = command->scratch->heap};
+    fields->error = catalog_read(&read, command->scratch, frame, frame_limit);
+    struct slice name = JOIN(command->scratch, quoted(read.name));
+    if (fields->error.len == 0) command_reply(command, read.name.len > 0 ? name : slice_of("null"));
+    arena_free(&read.offer.arena);
+}
+
+const struct command_kind catalog_command = {"catalog", "frame max_frame_bytes", .check = catalog};
+
+static void check_attach(struct command *command)
+{
+    read_name(command, "hand", HAND_BYTES);
+    read_name(command, "connection", CONNECTION_BYTES);
+    command_use_open_scope(command);
+}
+
+static void attach(struct command *command)
+{
+    yyjson_val *fields = command->fields.object;
+    code_attach(&command->instance->driver.code, command->id, json_get_string(fields, "hand"),
+                json_get_string(fields, "connection"));
+    lane_retire(command);
+}
+
+const struct command_kind attach_command = {"attach", "hand connection", .check = check_attach,
+                                            .start = attach};
+
+/* It queues behind any `attach` of the same connection. */
+static void check_detach(struct command *command)
+{
+    read_name(command, "connection", CONNECTION_BYTES);
+    if (command->instance->driver_lane != NULL) {
+        command_use_open_scope(command);
+    } else if (command->fields.error.len == 0) {
+        command_reply(command, slice_of("null"));
+    }
+}
+
+static void detach(struct command *command)
+{
+    code_detach(&command->instance->driver.code,
+                json_get_string(command->fields.object, "connection"));
+    command_reply(command, slice_of("null"));
+}
+
+const struct command_kind detach_command = {"detach", "connection", .check = check_detach,
+                                            .start = detach};

@@ -1,0 +1,92 @@
+#include "state/cells.h"
+
+struct cell *turn_find_cell(const struct turn *turn, struct slice id)
+{
+    struct cell *cell = turn->cells;
+    while (cell != NULL && !slice_equals(cell->id, id)) cell = cell->next;
+    return cell;
+}
+
+static void add_cell(struct turn *turn, const struct call *exec, const struct record *record,
+                     yyjson_val *notes)
+{
+    struct arena arena = {.heap = turn->arena.heap};
+    struct cell *cell = ARENA_NEW(&arena, struct cell);
+    cell->arena = arena;
+    cell->id = arena_keep(&cell->arena, exec->id);
+    cell->input = arena_keep(&cell->arena, exec->input);
+    cell->number = ++turn->cells_begun;
+    cell->seed = json_get_number(notes, "seed");
+    cell->time = record->time;
+    cell->inputs = cell->call_sums = buffer_on_heap(arena.heap);
+    cell->next = turn->cells;
+    turn->cells = cell;
+
+    struct turn *root = turn->root;
+    if (!root->placed) root->hand = arena_keep(&root->arena, json_get_string(notes, "hand"));
+    root->placed = true;
+}
+
+static void remove_cell(struct turn *turn, struct cell *cell)
+{
+    struct cell **link = &turn->cells;
+    while (*link != cell) link = &(*link)->next;
+    *link = cell->next;
+    buffer_free(&cell->inputs);
+    buffer_free(&cell->call_sums);
+    struct arena arena = cell->arena;
+    arena_free(&arena);
+}
+
+static void add_input(struct cell *cell, struct cell_input input)
+{
+    buffer_put_bytes(&cell->inputs, (const char *)&input, sizeof input);
+    cell->input_count++;
+    cell->input_bytes += input.value.len;
+}
+
+void cells_apply(struct turn *turn, const struct record *record, yyjson_val *notes)
+{
+    struct slice id = json_get_string(notes, "cell");
+    struct cell *cell = turn_find_cell(turn, id);
+    if (cell == NULL) {
+        const struct call *exec = turn_find_call(turn, id);
+        if (exec != NULL && record->kind == RECORD_CELL_STARTED)
+            add_cell(turn, exec, record, notes);
+    } else if (record->kind == RECORD_CELL_WOKE) {
+        cell->wakings++;
+        add_input(cell, (struct cell_input){.now = json_get_number(notes, "now")});
+    } else if (record->kind == RECORD_CELL_PINNED) {
+        cell->pinned = arena_keep(&cell->arena, record->payload);
+    } else if (record->kind == RECORD_CELL_YIELDED) {
+        cell->shown_steps = json_get_number(notes, "steps");
+    } else if (record->kind == RECORD_CELL_ENDED) {
+        remove_cell(turn, cell);
+    }
+}
+
+void cells_note_call(struct turn *turn, struct call *call)
+{
+    struct cell *cell = turn_find_cell(turn, call->parent);
+    if (cell == NULL) return;
+    uint64_t sum = cell_call_sum(call->tool, call->input);
+    buffer_put_bytes(&cell->call_sums, (const char *)&sum, sizeof sum);
+    call->number = ++cell->call_count;
+    cell->open_calls++;
+}
+
+void cells_note_result(struct turn *turn, const struct call *call, const struct record *result,
+                       struct slice status)
+{
+    struct cell *cell = turn_find_cell(turn, call->parent);
+    if (cell == NULL || call->number == 0) return;
+    cell->open_calls--;
+    add_input(cell,
+              (struct cell_input){result->time, call->number, arena_keep(&cell->arena, status),
+                                  arena_keep(&cell->arena, result->payload)});
+}
+
+void cells_clear(struct turn *turn)
+{
+    while (turn->cells != NULL) remove_cell(turn, turn->cells);
+}
