@@ -47,8 +47,15 @@ export class SandboxInstance {
     return this.#view
   }
 
-  save(): Uint8Array {
-    return this.bytes.slice(this.#stateStart, this.exports.sandbox_state_end())
+  /** Uses `room` if the state fills half of it or more. */
+  save(room?: ArrayBufferLike): Uint8Array {
+    const state = this.bytes.subarray(this.#stateStart, this.exports.sandbox_state_end())
+    if (!room || state.length > room.byteLength || state.length < room.byteLength / 2) {
+      return state.slice()
+    }
+    const saved = new Uint8Array(room, 0, state.length)
+    saved.set(state)
+    return saved
   }
 
   /** Replaces the state and erases the old one, whose guest had `stackBytes` of stack. */

@@ -24,6 +24,8 @@ export class SandboxPool {
   /** Each holds the fresh state. */
   readonly #idle: SandboxInstance[]
   readonly #leases = new Set<Lease>()
+  /** The last saved state to be restored. Plans that take turns would spend most on new buffers. */
+  #room: ArrayBufferLike | undefined
 
   static of(module: WebAssembly.Module): SandboxPool {
     const pool = SandboxPool.#pools.get(module) ?? new SandboxPool(module)
@@ -55,6 +57,7 @@ export class SandboxPool {
     } else {
       instance = this.#takeOldest(state)
     }
+    this.#room = lease.saved?.buffer
     lease.instance = instance
     lease.saved = undefined
     this.#leases.add(lease)
@@ -65,6 +68,7 @@ export class SandboxPool {
   release(lease: Lease): void {
     const instance = lease.instance
     this.discard(lease)
+    this.#room = undefined
     if (!instance) return
     let idleBytes = instance.bytes.length
     for (const idle of this.#idle) idleBytes += idle.bytes.length
@@ -83,7 +87,7 @@ export class SandboxPool {
   #takeOldest(state: Uint8Array): SandboxInstance {
     const oldest = this.#leases.values().next().value as Lease
     const instance = oldest.instance as SandboxInstance
-    const saved = instance.save()
+    const saved = instance.save(this.#room)
     this.discard(oldest)
     oldest.saved = saved
     instance.restore(state, oldest.stackBytes)
