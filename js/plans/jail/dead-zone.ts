@@ -6,20 +6,28 @@
  */
 import * as Babel from '@babel/standalone'
 import type * as t from '@babel/types'
+import { refuse } from './syntax.js'
 
 /** Starts the name of a variable that throws when it is read. The plan's own name follows. */
 export const EARLY = '%early '
+
+const LEXICAL_KINDS = new Set(['let', 'const', 'param'])
 
 interface Path {
   node: t.Node
   parent: t.Node
   parentPath: Path
-  scope: { generateUid(name: string): string; bindings: Record<string, Binding> }
+  scope: {
+    bindings: Record<string, Binding>
+    generateUid(name: string): string
+    getFunctionParent(): unknown
+  }
   findParent(test: (path: Path) => boolean): Path | null
 }
 
 interface Binding {
   kind: string
+  identifier: t.Identifier
   path: Path
   referencePaths: Path[]
   constantViolations: Path[]
@@ -71,18 +79,36 @@ function guard(name: string, binding: Binding, uses: Path[], block: t.BlockState
   )
 }
 
+/** Parameters, patterns, the heads of loops and the cases of a switch have no place for a flag. */
+function isUnguardable(binding: Binding, use: t.Node, scope: t.Node): boolean {
+  const { node, parentPath } = binding.path
+  if (scope.type === 'SwitchStatement') {
+    const own = scope.cases.find((each) => isWithin(node, each))
+    if (own && !isWithin(use, own)) return true
+  }
+  if ('right' in scope && isWithin(use, scope.right)) return true
+  const isBeforeName = Number(use.start) < Number(binding.identifier.start)
+  if (node.type !== 'VariableDeclarator') return binding.kind === 'param' && isBeforeName
+  if (isWithin(use, node.id)) return isBeforeName
+  return parentPath.parent.type !== 'BlockStatement' && Number(use.start) < Number(node.end)
+}
+
 export function guardDeadZones(file: t.File): t.File {
   const guards: Parameters<typeof guard>[] = []
   Babel.packages.traverse.default(file, {
-    BlockStatement({ node, scope }: Path) {
+    Scopable({ node, scope }: Path) {
       for (const [name, binding] of Object.entries(scope.bindings)) {
-        const { path } = binding
+        const { path, kind } = binding
+        if (!LEXICAL_KINDS.has(kind) || path.node.type === 'FunctionDeclaration') continue
         const holder = path.node.type === 'VariableDeclarator' ? path.parentPath : path
-        const isLexical = binding.kind === 'let' || binding.kind === 'const'
-        if (!isLexical || path.node.type === 'FunctionDeclaration' || holder.parent !== node)
-          continue
-        const uses = earlyUses(binding, node)
+        const isInBlock = node.type === 'BlockStatement' && holder.parent === node
+        const uses = isInBlock ? earlyUses(binding, node) : []
         if (uses.length > 0) guards.push([name, binding, uses, node as t.BlockStatement])
+        for (const use of binding.referencePaths) {
+          const isDeferred = use.scope.getFunctionParent() !== scope.getFunctionParent()
+          if (isDeferred || !isUnguardable(binding, use.node, node)) continue
+          refuse(`a use of ${name} where its declaration may not have run`, use.node)
+        }
       }
     },
   })
