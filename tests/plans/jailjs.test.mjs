@@ -13,7 +13,7 @@ const handlers = {
 const tools = { echo: async (input) => input, fail: () => Promise.reject(new Error('It failed')) }
 
 test('the docs and the cases cover each entry of the accepted syntax', () => {
-  const page = readFileSync('docs/code-plans.md', 'utf8').toLowerCase()
+  const page = readFileSync('docs/code-plans.md', 'utf8').toLowerCase().replace(/ +/g, ' ')
   assert.deepEqual(Object.keys(CASES), Object.keys(ACCEPTED_SYNTAX))
   for (const entry of Object.keys(ACCEPTED_SYNTAX)) assert.ok(page.includes(`| ${entry} |`), entry)
 })
@@ -74,4 +74,9 @@ test("a plan cannot change the host's built-ins by accident", async () => {
 
 test('a plan that closes its own function is refused', async () => {
   assert.match(await errorOf(jail, '}; {'), /unmatched/)
+})
+
+test('a plan too large for Babel is refused', async () => {
+  assert.match(await errorOf(jail, '1;'.repeat(20_000)), /up to 32768 characters/)
+  assert.match(await errorOf(jail, '{ const [a] = [] }'.repeat(101)), /more than 100 destructuring/)
 })

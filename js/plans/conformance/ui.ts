@@ -55,6 +55,13 @@ export const UI_CHECKS: Checks = {
     ui.destroy()
   },
 
+  async "a handler's result is copied if it is data, and dropped if not"(rig) {
+    const ui = await rig.ui(button('() => (n++ ? new (class {})() : { n })'))
+    ui.render()
+    same([ui.runHandler('h0'), ui.runHandler('h0')], [{ n: 1 }, undefined])
+    ui.destroy()
+  },
+
   async 'a closure that throws leaves the UI working'(rig) {
     const ui = await rig.ui(button('() => { n++; throw new Error("no") }'))
     ui.render()

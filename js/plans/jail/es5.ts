@@ -1,7 +1,7 @@
 import * as Babel from '@babel/standalone'
 import type { File, Node, Program } from '@babel/types'
 import { guardDeadZones } from './dead-zone.js'
-import { checkSyntax } from './syntax.js'
+import { checkSyntax, refuse } from './syntax.js'
 
 /**
  * JailJS's own `transformToES5` runs these in their loose modes, in which `[...'ab']` is `['ab']`.
@@ -35,7 +35,9 @@ const PLUGINS = [
 ].map((name) => `transform-${name}`)
 
 /** Babel holds the thread while it works, and no budget counts that. */
-const MAX_SOURCE_LENGTH = 256 * 1024
+const MAX_SOURCE_LENGTH = 32 * 1024
+/** Babel walks the enclosing scope again for each, which takes quadratic time. */
+const MAX_DESTRUCTURINGS = 100
 const PREFIX = 'return async function () { "use strict"; '
 
 function parse(source: string): File {
@@ -58,7 +60,14 @@ export function toEs5(body: string): Program {
   if (others.length > 0 || (first as { argument?: Node }).argument?.type !== 'FunctionExpression') {
     throw new Error('SyntaxError: The plan has an unmatched "}"')
   }
-  Babel.packages.types.traverseFast(first, checkSyntax)
+  let destructurings = 0
+  Babel.packages.types.traverseFast(first, (node) => {
+    checkSyntax(node)
+    const isDestructuring = node.type === 'VariableDeclarator' && node.id.type !== 'Identifier'
+    if (isDestructuring && ++destructurings > MAX_DESTRUCTURINGS) {
+      refuse(`more than ${MAX_DESTRUCTURINGS} destructuring declarations`, node)
+    }
+  })
   const options = {
     plugins: PLUGINS,
     sourceType: 'script',

@@ -1,6 +1,6 @@
 import { Decoder } from '../../sandbox/decode.js'
 import { encode } from '../../sandbox/encode.js'
-import { type CodePlanExecutorContext, type HtmlTag, planBody } from '../executor.js'
+import { type CodePlanExecutorContext, planBody } from '../executor.js'
 import { UiTemplate } from '../markup/template.js'
 import { consoleOf } from '../run/console.js'
 import { toolNamespace } from '../run/namespace.js'
@@ -23,6 +23,15 @@ function copy(value: unknown, name: string, adopt?: (fn: Callable) => unknown): 
     function: (id) => adopt?.(functions[id] as Callable),
     template: () => undefined,
   }).value()
+}
+
+/** A handler's result is often an accident, as of `() => map.set(key, item)`, so it never fails. */
+function copyIfData(value: unknown): unknown {
+  try {
+    return copy(value, 'result')
+  } catch {
+    return undefined
+  }
 }
 
 /** The array that a tagged template passes is frozen, and one copied from data never is. */
@@ -60,7 +69,10 @@ export class JailPlan {
     this.#context.onClose(() => machine.stop(new Error('The UI session was destroyed.')))
     this.#expectProgress()
     try {
-      return await this.#enter(() => (machine.evaluate(lowered) as () => Callable)()())
+      return await this.#enter(
+        () => (machine.evaluate(lowered) as () => Callable)()(),
+        this.#export,
+      )
     } finally {
       this.#isBodyRunning = false
       clearTimeout(this.#stallCheck)
@@ -68,34 +80,36 @@ export class JailPlan {
   }
 
   /** Runs the body, a render or a handler on a budget of its own, and copies out its result. */
-  #enter(entry: () => unknown): unknown {
+  #enter(entry: () => unknown, copyOut: (result: unknown) => unknown): unknown {
     const machine = this.#machine
+    const finish = (result: unknown) => {
+      if (machine.failure) throw machine.failure
+      return copyOut(result)
+    }
     const fail = (thrown: unknown): never => {
       throw machine.describe(thrown)
     }
     try {
       machine.renewBudget()
       const result = entry()
-      if (!(result instanceof Promise)) return this.#export(result)
-      return machine.follow(result.then((value) => this.#export(value))).catch(fail)
+      return result instanceof Promise
+        ? machine.follow(result.then(finish)).catch(fail)
+        : finish(result)
     } catch (thrown) {
       return fail(thrown)
     }
   }
 
-  #export(value: unknown): unknown {
-    if (this.#machine.failure) throw this.#machine.failure
+  readonly #export = (value: unknown, isInSlot = false): unknown => {
     const { html } = this.#context.globals
-    return html ? this.#exportUi(value, html) : copy(value, 'result')
-  }
-
-  #exportUi(value: unknown, html: HtmlTag): unknown {
-    const each = (child: unknown) => this.#exportUi(child, html)
-    if (UiTemplate.is(value)) return html(value.strings, ...value.values.map(each))
-    if (Array.isArray(value)) return value.map(each)
+    if (!html) return copy(value, 'result')
+    if (Array.isArray(value)) return value.map((item) => this.#export(item, isInSlot))
+    if (UiTemplate.is(value)) {
+      return html(value.strings, ...value.values.map((slot) => this.#export(slot, true)))
+    }
     return copy(value, 'result', (closure) => (...args: unknown[]) => {
       const copies = copy(args, 'arguments', (notify) => () => void notify()) as unknown[]
-      return this.#enter(() => closure(...copies))
+      return this.#enter(() => closure(...copies), isInSlot ? copyIfData : this.#export)
     })
   }
 

@@ -13,7 +13,8 @@ function isElement(node: Node): node is Element {
 function identityOf(node: Node): string {
   if (!isElement(node)) return node.nodeName
   const type = node.getAttribute('type')
-  const choice = type === 'radio' || type === 'checkbox' ? node.getAttribute('value') : null
+  const isChoice = type === 'radio' || type === 'checkbox' || node.localName === 'option'
+  const choice = isChoice ? node.getAttribute('value') : null
   return [node.nodeName, node.getAttribute('id'), node.getAttribute('name'), type, choice].join(
     '\n',
   )
