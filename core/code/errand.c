@@ -4,6 +4,8 @@
 #include "turn/calls.h"
 #include "turn/work.h"
 
+enum { REMEMBERED_STOPS = 64 };
+
 enum errand_state {
     UNSENT,
     SENT,
@@ -23,6 +25,7 @@ struct errand {
     uint64_t deadline; /* Wall clock. */
     uint64_t epoch;
     uint64_t batch;
+    bool answered;
     struct work *work; /* For its outcome. */
 };
 
@@ -152,23 +155,32 @@ struct work *errand_work(struct run *run, const struct call *call)
 
 void errand_finish(struct run *run, const struct call *call)
 {
-    if (call->started_notes.len > 0) get(run, call)->state = FINISHED;
+    if (call->started_notes.len == 0) return;
+    struct errand *errand = get(run, call);
+    errand->state = FINISHED;
+    errand->epoch = 0;
+    buffer_free(&errand->work->output);
 }
 
 void errands_release(struct code *code)
 {
+    size_t remembered = 0;
     for (struct errand **link = &code->errands; *link != NULL;) {
         struct errand *errand = *link;
         struct peer *peer = errand->state == FINISHED ? code_find_peer(code, errand->hand) : NULL;
-        if (peer == NULL) {
-            link = &errand->next;
-            continue;
+        if (peer != NULL && errand->epoch != peer->epoch) {
+            errand->epoch = peer->epoch;
+            peer_send(peer,
+                      JOIN(&peer->bridge->scratch,
+                           "{\"type\":\"release\",\"call_id\":", quoted(errand->id), "}"),
+                      FRAME_TIDIES);
         }
-        peer_send(peer,
-                  JOIN(&peer->bridge->scratch,
-                       "{\"type\":\"release\",\"call_id\":", quoted(errand->id), "}"),
-                  FRAME_TIDIES);
-        remove_errand(link);
+        /* One that was given up may still be running, so each new link is told again. */
+        if (peer != NULL && (errand->answered || ++remembered > REMEMBERED_STOPS)) {
+            remove_errand(link);
+        } else {
+            link = &errand->next;
+        }
     }
 }
 
@@ -199,6 +211,7 @@ bool errands_receive(struct peer *peer, yyjson_val *frame)
     } else {
         return false;
     }
+    errand->answered = errand->state != MISSING;
     return true;
 }
 

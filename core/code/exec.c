@@ -145,7 +145,9 @@ static void begin_cell(struct run *run, const struct call *call)
     }
     uint64_t seed = bridge_random(run->driver->bridge) >> 12U;
     stage_about(run, RECORD_CELL_STARTED, &(struct cell){.id = call->id},
-                JOIN(run->scratch, ",\"seed\":", seed, ",\"hand\":", quoted(hand)), NO_SLICE);
+                JOIN(run->scratch, ",\"seed\":", seed, ",\"hand\":", quoted(hand),
+                     ",\"remote\":", run->driver->config.remote),
+                NO_SLICE);
 }
 
 static void exec(struct run *run, const struct call *call, yyjson_val *input)

@@ -79,7 +79,8 @@ struct peer *placement_await(struct run *run, struct slice hand, uint64_t until)
     }
     driver_note_blocked(driver, (struct blockage){WAIT_HAND, until});
     if (hand.len == 0) {
-        uint64_t retry_at = bridge_wall_clock(driver->bridge) + EXECUTOR_RETRY_MS;
+        uint64_t retry_at =
+            bridge_wall_clock(driver->bridge) + run->limits->wait_ms + EXECUTOR_RETRY_MS;
         driver_note_blocked(driver, (struct blockage){WAIT_HAND, retry_at});
     }
     return NULL;
@@ -112,10 +113,19 @@ bool placement_admits_request(struct run *run)
     return peer != NULL || may_go_on;
 }
 
+bool placement_is_out_of_reach(const struct driver *driver, const struct turn *turn)
+{
+    const struct turn *root = turn->root;
+    if (root->hand.len > 0) return !driver->config.hands;
+    return root->placed && root->on_executor != driver->config.remote;
+}
+
 bool placement_may_resume(struct driver *driver, const struct turn *turn)
 {
     struct slice hand;
-    if (turn->parked.reason != WAIT_HAND) return false;
-    if (placement_find(driver, turn, &hand) != NULL || hand.len == 0) return true;
+    if (turn->parked.reason != WAIT_HAND || placement_is_out_of_reach(driver, turn)) return false;
+    if (placement_find(driver, turn, &hand) != NULL) return true;
+    /* The executor is tried once in each drive. */
+    if (hand.len == 0) return driver->code.patient_for != turn->running_at;
     return code_find_peer(&driver->code, hand) != NULL;
 }

@@ -18,6 +18,10 @@ struct peer *placement_await(struct run *run, struct slice hand, uint64_t until)
  * waits or has failed. */
 bool placement_admits_request(struct run *run);
 
+/* Whether the turn has run cells on a machine that this instance's config leaves out. It then waits
+ * for an instance that has it. */
+bool placement_is_out_of_reach(const struct driver *driver, const struct turn *turn);
+
 /* Whether a turn that was parked for its hand should be taken up again. */
 bool placement_may_resume(struct driver *driver, const struct turn *turn);
 

@@ -23,8 +23,10 @@ static void add_cell(struct turn *turn, const struct call *exec, const struct re
     turn->cells = cell;
 
     struct turn *root = turn->root;
-    if (!root->placed) root->hand = arena_keep(&root->arena, json_get_string(notes, "hand"));
+    if (root->placed) return;
     root->placed = true;
+    root->hand = arena_keep(&root->arena, json_get_string(notes, "hand"));
+    root->on_executor = json_get_true(notes, "remote");
 }
 
 static void remove_cell(struct turn *turn, struct cell *cell)

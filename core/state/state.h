@@ -91,7 +91,8 @@ struct turn {
     uint64_t spawned;     /* Of a root: subagents begun in its tree. */
 
     bool placed;       /* Of a root: a cell of its tree has begun, */
-    struct slice hand; /* and on which hand. Empty for the standing executor. */
+    struct slice hand; /* and on which hand. Empty if it has no name. */
+    bool on_executor;  /* And not on a hand or the local engine. */
     uint64_t cells_begun;
 
     struct cell *cells; /* Newest first. */

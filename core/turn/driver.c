@@ -157,6 +157,7 @@ void driver_drive(struct driver *driver, uint32_t command, struct slice next)
         driver->phase = DRIVER_DRIVING;
         driver->command = command;
         driver->fresh = false;
+        driver->code.patient_for = 0;
         driver->watch_at = 0;
         driver->wanted.len = 0;
         PUT(&driver->wanted, next);

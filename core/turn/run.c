@@ -1,6 +1,7 @@
 #include "turn/run.h"
 
 #include "base/text.h"
+#include "code/placement.h"
 #include "code/script.h"
 #include "turn/attempt.h"
 #include "turn/calls.h"
@@ -180,11 +181,15 @@ static bool advance(struct run *run)
         ending_wind_down(run);
         return false;
     }
-    /* A cell that has yielded goes on beside whatever the model does next. */
+    if (placement_is_out_of_reach(driver, turn)) {
+        driver_note_blocked(driver, (struct blockage){.reason = WAIT_HAND});
+        return false;
+    }
     if (turn->cells != NULL && !session_read(run->session)) { /* For the stored values. */
         driver_note_busy(driver);
         return false;
     }
+    /* A cell that has yielded goes on beside whatever the model does next. */
     scripts_step(run);
     if (!run_has_staged(run) && run->failure_kind == NULL) calls_step(run);
     if (run_has_staged(run) || run->failure_kind != NULL) return true;
