@@ -23,7 +23,11 @@ static void socket_answered(struct wait *wait, const struct answer *answer)
 
 static void send_answered(struct wait *wait, const struct answer *answer)
 {
-    if (answer->kind == ANSWER_ERROR) pass_on(CONTAINER_OF(wait, struct link, sending), answer);
+    struct link *link = CONTAINER_OF(wait, struct link, sending);
+    if (answer->kind != ANSWER_ERROR) return;
+    /* The host may have declined the frame, and HTTP must not become a way around that. */
+    link->failures = 0;
+    pass_on(link, answer);
 }
 
 struct link *link_new(struct bridge *bridge)

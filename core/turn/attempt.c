@@ -152,6 +152,13 @@ static const struct failure *failure_of(struct run *run, const struct reply *rep
     return failure;
 }
 
+/* The model's own message, unlike a filter's verdict, belongs in the conversation. */
+static bool is_spoken_refusal(const struct reply *reply)
+{
+    return reply->outcome == OUTCOME_REFUSAL && reply->stored.len > 0 &&
+           reply->failure.message.len > 0;
+}
+
 void attempt_step(struct run *run)
 {
     const struct reply *reply = exchange_poll(run->attempt.exchange);
@@ -161,7 +168,10 @@ void attempt_step(struct run *run)
         return;
     }
     const struct failure *failure = failure_of(run, reply);
-    if (failure != NULL) {
+    if (is_spoken_refusal(reply) && !run->attempt.for_summary) {
+        stage_message(run, reply, "more");
+        run_fail(run, failure_kind_name(failure->kind), failure->message);
+    } else if (failure != NULL) {
         attempt_stage_retraction(run);
         stage_usage(run, &reply->usage, NULL);
         run->attempt.verdict = setback_judge(run, failure);

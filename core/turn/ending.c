@@ -56,7 +56,9 @@ static void withdraw_input(struct run *run)
     bool refused_for_policy = strcmp(run->failure_kind, "policy") == 0;
     bool to_blame = refused_for_policy || strcmp(run->failure_kind, "context") == 0 ||
                     strcmp(run->failure_kind, "invalid") == 0;
-    bool results = refused_for_policy && turn->answered;
+    const struct context *context = &run->session->context;
+    bool results =
+        refused_for_policy && turn->answered && context_unproven(context) < context->count;
     if (turn->prompt.len == 0 || (turn->answered && !to_blame)) return;
     if (turn->inputs == 0 && !results) return;
     run_stage(run, context_withdrawal(run->scratch, turn->inputs, results));

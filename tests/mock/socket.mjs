@@ -9,6 +9,13 @@ const OPEN = 1
 const CLOSED = 3
 export const ABNORMAL_CLOSURE = 1006
 
+/** What a server would hold of a response, from its `output_item.done` events or else its last one. */
+function outputItems(events, response) {
+  const done = events.toSorted((a, b) => a.output_index - b.output_index).map(({ item }) => item)
+  const items = done.length === 0 && Array.isArray(response?.output) ? response.output : done
+  return JSON.parse(JSON.stringify(items), (_, value) => value?.toWellFormed?.() ?? value)
+}
+
 class MockSocket extends EventTarget {
   readyState = OPEN
   #mock
@@ -64,13 +71,16 @@ class MockSocket extends EventTarget {
   }
 
   async #stream(request, { reply, plan }, exchange) {
-    const items = [...request.body.input]
+    const output = []
     for await (const step of play(plan.body, reply, plan.ping, exchange.signal)) {
       if (step.cut) throw new ConnectionReset()
       if (step.data === '' || step.data === '[DONE]') continue
       const event = parseOrUndefined(step.data)
-      if (event?.type === 'response.output_item.done') items.push(event.item)
-      if (event?.type === 'response.completed') this.#previous = { id: event.response.id, items }
+      if (event?.type === 'response.output_item.done') output.push(event)
+      if (event?.type === 'response.completed') {
+        const items = [...request.body.input, ...outputItems(output, event.response)]
+        this.#previous = { id: event.response?.id, items }
+      }
       // The client may send again, or leave, as soon as it sees the last event.
       if (step === plan.body.at(-1) || event?.type === 'response.completed') {
         this.#busy = false

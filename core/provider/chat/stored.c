@@ -84,7 +84,7 @@ static void assemble_reasoning(struct decoder *decoder)
         if (block->kind != BLOCK_REASONING) continue;
         has_details = true;
         yyjson_val *detail = json_parse(&decoder->scratch, block->json);
-        if (lacks_signature(block, detail)) continue;
+        if (block->body.repaired || lacks_signature(block, detail)) continue;
 
         struct edits edits = {0};
         if (block->body.text.len > 0) {

@@ -26,7 +26,8 @@ static bool judge_text(struct decoder *decoder, struct candidate *it)
     return !text_is_blank(strand_text(&block->body));
 }
 
-/* A signature covers the blocks before it, so it is void once one of them has been altered. */
+/* A signature covers its own block and those before it, so it is void once one of them has been
+ * altered. */
 static bool judge_thinking(struct decoder *decoder, struct candidate *it)
 {
     if (decoder->altered || it->superseded) return false;
@@ -128,6 +129,7 @@ void claude_assemble(struct decoder *decoder)
         const struct block *block = &decoder->blocks[i];
         struct candidate it = {block, json_parse(&decoder->scratch, block->json),
                                .superseded = i < fallback};
+        decoder->altered |= block->body.repaired;
         if (!judges[block->kind](decoder, &it)) continue;
         buffer_comma(out);
         edits_apply(out, it.start, &it.edits);

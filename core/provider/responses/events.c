@@ -34,8 +34,8 @@ static struct block *open_item(struct decoder *decoder, enum block_kind kind, ui
 /* Adds the end of `whole` that no delta brought. */
 static void catch_up(struct strand *strand, struct slice whole)
 {
+    strand_settle(strand);
     struct slice streamed = strand_text(strand);
-    strand->held = 0;
     if (whole.len > streamed.len &&
         slice_equals(streamed, (struct slice){whole.ptr, streamed.len})) {
         strand_add_escaped(strand, slice_from(whole, streamed.len));
@@ -46,7 +46,10 @@ static void close_item(struct decoder *decoder, uint64_t index, yyjson_val *item
 {
     struct slice json = JOIN(&decoder->scratch, item);
     struct block *block = decoder_find(decoder, index);
-    if (block != NULL && block->closed && slice_equals(block->json, json)) return;
+    if (block != NULL && block->closed && slice_equals(block->json, json)) {
+        decoder->altered = true;
+        return;
+    }
     block = open_item(decoder, responses_item_kind(item), index);
     if (block == NULL) return;
     block->closed = true;

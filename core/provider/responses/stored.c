@@ -11,8 +11,10 @@ enum { LONGEST_ID = 64 };
 struct candidate {
     const struct block *block;
     yyjson_val *item;
+    struct slice id;
     struct edits edits;
     bool keep;
+    bool anonymous; /* It must go without its id. */
 };
 
 static bool is_sound_message(yyjson_val *item)
@@ -49,7 +51,7 @@ static bool judge_reasoning(struct decoder *decoder, struct candidate *it)
 {
     yyjson_val *item = it->item;
     if (!yyjson_is_arr(json_get(item, "summary"))) edit_json(&it->edits, "summary", slice_of("[]"));
-    return it->block->closed &&
+    return it->block->closed && !it->block->body.repaired &&
            (json_get_string(item, "encrypted_content").len > 0 ||
             yyjson_arr_size(json_get(item, "content")) > 0 || decoder->server_stores ||
             !slice_starts_with(json_get_string(item, "id"), "rs_"));
@@ -130,6 +132,21 @@ static bool judge_other(struct decoder *decoder, struct candidate *it)
            !slice_is(type, "function_call_output") && !slice_is(type, "custom_tool_call_output");
 }
 
+/* An id may stand only once. Returns false if the whole item is a repeat: a call would run twice.
+ */
+static bool judge_id(struct decoder *decoder, const struct candidate *all, struct candidate *it)
+{
+    for (const struct candidate *earlier = all; earlier < it && it->id.len > 0; earlier++) {
+        if (!earlier->keep || !slice_equals(earlier->id, it->id)) continue;
+        it->anonymous = decoder->altered = true;
+        if (it->block->kind == BLOCK_REASONING ||
+            slice_equals(earlier->block->json, it->block->json)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* In the order of `output_index`, which is nearly always that of arrival. */
 static struct candidate *sort_candidates(struct decoder *decoder)
 {
@@ -158,7 +175,9 @@ void responses_assemble(struct decoder *decoder)
     struct candidate *all = sort_candidates(decoder);
     for (size_t i = 0; i < count; i++) {
         all[i].item = json_parse(&decoder->scratch, all[i].block->json);
-        all[i].keep = judges[all[i].block->kind](decoder, &all[i]);
+        all[i].id = json_get_string(all[i].item, "id");
+        all[i].keep =
+            judge_id(decoder, all, &all[i]) && judges[all[i].block->kind](decoder, &all[i]);
     }
     for (size_t i = count; i-- > 0;) {
         if (all[i].block->kind == BLOCK_REASONING) all[i].keep &= i + 1 < count && all[i + 1].keep;
@@ -171,8 +190,9 @@ void responses_assemble(struct decoder *decoder)
         enum block_kind kind = it->block->kind;
         if (kind == BLOCK_REASONING) reasoning_lost = !it->keep;
         decoder->altered |= !it->keep;
-        if (!it->keep || (reasoning_lost && kind == BLOCK_OTHER)) continue;
-        if (reasoning_lost) edit_remove(&it->edits, "id");
+        it->anonymous |= reasoning_lost;
+        if (!it->keep || (it->anonymous && kind == BLOCK_OTHER)) continue;
+        if (it->anonymous) edit_remove(&it->edits, "id");
         decoder->reply.bound |= kind == BLOCK_REASONING;
         buffer_comma(out);
         edits_apply(out, it->item, &it->edits);

@@ -135,6 +135,12 @@ struct block *decoder_find(struct decoder *decoder, uint64_t index)
     return NULL;
 }
 
+static bool sent_replacement(struct slice event)
+{
+    return slice_contains(event, REPLACEMENT) || slice_contains(event, "\\ufffd") ||
+           slice_contains(event, "\\uFFFD");
+}
+
 bool decoder_stream(struct decoder *decoder, struct strand *strand, yyjson_val *object,
                     const char *key)
 {
@@ -142,7 +148,9 @@ bool decoder_stream(struct decoder *decoder, struct strand *strand, yyjson_val *
     if (text.len == 0) return false;
     size_t before = strand->text.len;
     strand_add(strand, text, decoder->halves);
-    decoder->kept += strand->text.len - before;
+    struct slice added = slice_from(strand_text(strand), before);
+    strand->repaired |= slice_contains(added, REPLACEMENT) && !sent_replacement(decoder->event);
+    decoder->kept += added.len;
     decoder->streamed_to = strand;
     decoder->streamed_key = key;
     decoder->streamed_count++;

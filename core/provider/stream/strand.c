@@ -1,6 +1,5 @@
 #include "provider/stream/strand.h"
 
-#define REPLACEMENT "\xEF\xBF\xBD"
 enum { REPLACEMENT_BYTES = 3, ESCAPE_BYTES = 6, HIGH = 0xD800, LOW = 0xDC00, TEN_BITS = 0x3FF };
 
 /* `hex` has four valid digits. */
@@ -36,7 +35,9 @@ void strand_add_escaped(struct strand *strand, struct slice text)
 
 void strand_settle(struct strand *strand)
 {
-    if (strand->held != 0) strand_add_escaped(strand, slice_of(REPLACEMENT));
+    if (strand->held == 0) return;
+    strand_add_escaped(strand, slice_of(REPLACEMENT));
+    strand->repaired = true;
     strand->held = 0;
 }
 

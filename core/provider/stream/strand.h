@@ -8,10 +8,13 @@
 
 #include "base/buffer.h"
 
+#define REPLACEMENT "\xEF\xBF\xBD"
+
 struct strand {
     struct buffer text;
     struct buffer *echo; /* Gets a copy of what is added. May be NULL. */
     uint32_t held;       /* A high surrogate, or 0. */
+    bool repaired;       /* Some of it is not what the server sent, so no signature covers it. */
 };
 
 /* The low surrogate that begins a string of an event, and the high one that ends a string. */

@@ -1,0 +1,47 @@
+import assert from 'node:assert/strict'
+import { createMock, PROVIDERS } from '../mock/index.mjs'
+import { openSession } from '../support/session.mjs'
+
+/** Each provider, and the Responses socket. */
+export const ROUTES = [...PROVIDERS, 'socket']
+
+/**
+ * A session on one of `ROUTES` that retries without delay. The test fails if the mock refused any request, even one
+ * that the core recovered from, unless `refusals` is set.
+ */
+export async function openRoute(t, route, script, settings = {}) {
+  const { config, limits, mockOptions, refusals, ...rest } = settings
+  const mock = createMock(script, mockOptions)
+  const session = await openSession(t, {
+    provider: route === 'socket' ? 'codex' : route,
+    mock,
+    config: { subscription: route === 'socket', limits: { backoff_ms: 0, ...limits }, ...config },
+    ...rest,
+  })
+  if (!refusals) t.after(() => assert.deepEqual(mock.rejections, []))
+  return session
+}
+
+export const echo = (input) => JSON.stringify(input)
+
+/** Runs a turn that must succeed, and gives its message. */
+export async function answer(session, prompt = 'Go.') {
+  const report = await session.run(prompt)
+  assert.equal(report.status, 'completed', report.error)
+  return report.ok.message
+}
+
+/** Runs a turn until `moment` resolves, and cancels it. */
+export async function cancelAt(session, moment) {
+  const id = await session.submit('Begin.')
+  const finished = session.finish(id)
+  await Promise.race([moment(), finished])
+  await session.runtime.cancel(session.scope, id)
+  return finished
+}
+
+export const streamed = (session, type = 'assistant.delta') =>
+  session
+    .ofType(type)
+    .map((event) => event.text)
+    .join('')
