@@ -122,7 +122,13 @@ static void decide_again(struct command *command)
 static void check_turn(struct command *command)
 {
     command_read_scope(command);
-    command_read_request_id(command, true);
+    command_read_request_id(command, !fields_flag(&command->fields, "latest", false));
+}
+
+static void look_up_named_or_latest(struct command *command, struct buffer *out)
+{
+    if (command->request_id.len > 0) look_up_turn(command, out);
+    if (command->request_id.len == 0) index_put_find_latest_turn(out, command->scope->id);
 }
 
 static void reply_with_view(struct viewing *viewing, struct slice view)
@@ -132,12 +138,19 @@ static void reply_with_view(struct viewing *viewing, struct slice view)
 
 static void decide_turn(struct command *command, const struct tables *lookups)
 {
-    view_turn((struct viewing *)command, sql_first_row(lookups, 0), reply_with_view);
+    const struct row *row = sql_first_row(lookups, 0);
+    if (row != NULL && command->request_id.len == 0) {
+        command->request_id = arena_keep(&command->arena, row->cells[2]);
+    }
+    view_turn((struct viewing *)command, row, reply_with_view);
 }
 
-const struct command_kind turn_command = {
-    "turn",     "scope request_id",          sizeof(struct viewing),
-    check_turn, .put_lookups = look_up_turn, .decide = decide_turn};
+const struct command_kind turn_command = {"turn",
+                                          "scope request_id latest",
+                                          sizeof(struct viewing),
+                                          check_turn,
+                                          .put_lookups = look_up_named_or_latest,
+                                          .decide = decide_turn};
 
 static void decide_pending(struct command *command, const struct tables *lookups)
 {

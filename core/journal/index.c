@@ -91,6 +91,14 @@ void index_put_find_turn(struct buffer *out, uint64_t scope_id, struct slice req
     PUT(out, FIND_TURN BIND, scope_id, BIND, request_id);
 }
 
+void index_put_find_latest_turn(struct buffer *out, uint64_t scope_id)
+{
+    PUT(out,
+        SQL "SELECT CAST(first_at AS TEXT), CAST(last_at AS TEXT), request_id FROM cairn_turns "
+            "WHERE scope = " NUMBER " AND first_at > 0 ORDER BY first_at DESC LIMIT 1" BIND,
+        scope_id);
+}
+
 void index_put_find_steer(struct buffer *out, uint64_t scope_id, struct slice id)
 {
     PUT(out, FIND_TURN BIND, scope_id, BIND STEER_PREFIX, id);

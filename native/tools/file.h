@@ -8,7 +8,8 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
-enum { LARGEST_FILE_BYTES = 32 << 20 };
+/* In base64 the largest image is within the 5 MB that providers take. */
+enum { LARGEST_FILE_BYTES = 32 << 20, LARGEST_IMAGE_BYTES = 3750000 };
 
 struct file {
     struct slice name; /* As the model gave it. */

@@ -6,7 +6,7 @@
 #include "tools/file.h"
 #include "tools/tool.h"
 
-enum { PAGE_LINES = 2000, PAGE_BYTES = 48000, BLOCK_BYTES = 65536, IMAGE_BYTES = 3750000 };
+enum { PAGE_LINES = 2000, PAGE_BYTES = 48000, BLOCK_BYTES = 65536 };
 
 struct page {
     uint64_t first; /* Lines count from 1. */
@@ -74,12 +74,12 @@ static struct tool_result show_page(const struct file *file, struct arena *scrat
 
 static struct tool_result show_image(const struct file *file, struct arena *scratch)
 {
-    if (file->status.st_size > IMAGE_BYTES) {
+    if (file->status.st_size > LARGEST_IMAGE_BYTES) {
         return tool_failed(
-            JOIN(scratch, file->name, " is an image larger than ", IMAGE_BYTES, " bytes"));
+            JOIN(scratch, file->name, " is an image larger than ", LARGEST_IMAGE_BYTES, " bytes"));
     }
     struct slice bytes;
-    struct slice error = file_load(file, scratch, IMAGE_BYTES, &bytes);
+    struct slice error = file_load(file, scratch, LARGEST_IMAGE_BYTES, &bytes);
     if (error.len > 0) return tool_failed(error);
     if (image_type(bytes) == NULL)
         return tool_failed(JOIN(scratch, file->name, " has just changed"));

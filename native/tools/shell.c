@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/output.h"
+#include "tools/capture.h"
 #include "tools/tool.h"
 
 enum { DEFAULT_SECONDS = 120, GRACE_MS = 250, READ_BYTES = 65536 };
@@ -29,7 +29,7 @@ struct shell {
     uv_poll_t *poll;
     uv_timer_t *timer;
     uint64_t seconds;
-    struct output output;
+    struct capture output;
 };
 
 static void close_pipe(struct shell *shell)
@@ -54,7 +54,7 @@ static ssize_t read_output(struct shell *shell)
 {
     char bytes[READ_BYTES];
     ssize_t count = read(shell->pipe, bytes, sizeof bytes);
-    if (count > 0 && shell->run != NULL) output_add(&shell->output, (struct slice){bytes, count});
+    if (count > 0 && shell->run != NULL) capture_add(&shell->output, (struct slice){bytes, count});
     return count;
 }
 
@@ -82,7 +82,7 @@ static void report(struct shell *shell, int status)
     struct arena scratch = {.heap = &shell->workspace->reactor->heap};
     struct buffer text = buffer_in(&scratch);
     read_rest(shell);
-    output_put(&text, &shell->output);
+    capture_put(&text, &shell->output);
 
     bool ok = shell->state == SHELL_RUNNING && WIFEXITED(status) && WEXITSTATUS(status) == 0;
     if (!ok && text.len > 0 && text.ptr[text.len - 1] != '\n') PUT(&text, "\n");

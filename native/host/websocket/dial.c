@@ -3,21 +3,21 @@
 
 #include "cairn.h"
 #include "host/head.h"
-#include "host/websocket/link.h"
+#include "host/websocket/wire.h"
 
 enum { KEY_BYTES = 16 };
 
 static void read_response(struct websocket *socket)
 {
-    struct slice head = link_head(socket);
+    struct slice head = wire_head(socket);
     if (head.len == 0) return;
     unsigned status = head_status(head);
     if (status == 101 && slice_is(head_get(head, "sec-websocket-accept"), socket->accept)) {
-        link_open(socket, head);
+        wire_open(socket, head);
         return;
     }
     if (status == 101 || status == 0) {
-        link_fail(socket, slice_of("the server does not speak WebSocket"));
+        wire_fail(socket, slice_of("the server does not speak WebSocket"));
         return;
     }
     /* A body of unknown length is left out: the status says enough. */
@@ -38,9 +38,9 @@ static void connected(struct transfer *transfer, const char *error)
     if (socket->finished) return;
     curl_easy_getinfo(transfer->easy, CURLINFO_ACTIVESOCKET, &fd);
     if (error == NULL && fd != CURL_SOCKET_BAD) {
-        link_connected(socket, fd);
+        wire_connected(socket, fd);
     } else {
-        link_fail(socket, slice_of(error != NULL ? error : "the connection was lost"));
+        wire_fail(socket, slice_of(error != NULL ? error : "the connection was lost"));
     }
 }
 
@@ -58,7 +58,7 @@ static void put_request(struct websocket *socket, const char *address, struct sl
     char key[BASE64_ENCODE_RAW_LENGTH(KEY_BYTES) + 1] = "";
     random_bytes(nonce, sizeof nonce);
     base64_encode_raw(key, sizeof nonce, nonce);
-    link_accept(slice_of(key), socket->accept);
+    wire_accept(slice_of(key), socket->accept);
 
     struct buffer *out = &socket->output;
     CURLU *url = curl_url();
@@ -76,7 +76,7 @@ static void put_request(struct websocket *socket, const char *address, struct sl
 struct websocket *websocket_dial(struct reactor *reactor, const char *url, struct slice headers,
                                  struct websocket_options options)
 {
-    struct websocket *socket = link_new(reactor, read_response);
+    struct websocket *socket = wire_new(reactor, read_response);
     struct arena scratch = {.heap = &reactor->heap};
     if (slice_starts_with(slice_of(url), "ws")) {
         url = c_string(&scratch, JOIN(&scratch, "http", url + 2));

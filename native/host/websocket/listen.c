@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "host/head.h"
-#include "host/websocket/link.h"
+#include "host/websocket/wire.h"
 
 enum { BACKLOG = 64, ACCEPT_AGAIN_MS = 100 };
 
@@ -36,7 +36,7 @@ static bool asks_to_upgrade(struct slice head)
 
 static void read_request(struct websocket *socket)
 {
-    struct slice head = link_head(socket);
+    struct slice head = wire_head(socket);
     if (head.len == 0) return;
     struct websocket_server *server = socket->server;
     struct websocket_options options = {0};
@@ -45,14 +45,14 @@ static void read_request(struct websocket *socket)
     if (status != 101) {
         PUT(&socket->output, "HTTP/1.1 ", status,
             " Refused\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
-        socket->state = LINK_CLOSING;
+        socket->state = WIRE_CLOSING;
         return;
     }
-    link_accept(head_get(head, "sec-websocket-key"), socket->accept);
+    wire_accept(head_get(head, "sec-websocket-key"), socket->accept);
     PUT(&socket->output, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\n",
         "Upgrade: websocket\r\nSec-WebSocket-Accept: ", socket->accept, "\r\n\r\n");
     socket->options = options;
-    link_open(socket, head);
+    wire_open(socket, head);
 }
 
 static void knocked(uv_poll_t *poll, int status, int events);
@@ -75,9 +75,9 @@ static void knocked(uv_poll_t *poll, int status, int events)
         return;
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    struct websocket *socket = link_new(server->reactor, read_request);
+    struct websocket *socket = wire_new(server->reactor, read_request);
     socket->server = server;
-    link_connected(socket, fd);
+    wire_connected(socket, fd);
 }
 
 static void release(struct resource *resource)

@@ -1,4 +1,4 @@
-#include "host/websocket/link.h"
+#include "host/websocket/wire.h"
 
 #include <errno.h>
 #include <nettle/base64.h>
@@ -56,12 +56,12 @@ static void tell_closed(struct websocket *socket, unsigned code, struct slice re
 {
     const struct websocket_events *events = socket->options.events;
     socket->options.events = NULL;
-    socket->state = LINK_CLOSING;
+    socket->state = WIRE_CLOSING;
     timer_start(socket->timer, release_now, socket->finished ? 0 : GOODBYE_MS);
     if (events != NULL) events->closed(socket->options.context, code, reason);
 }
 
-void link_fail(struct websocket *socket, struct slice reason)
+void wire_fail(struct websocket *socket, struct slice reason)
 {
     socket->finished = true;
     if (socket->poll != NULL) uv_poll_stop(socket->poll);
@@ -90,8 +90,8 @@ static bool flush(struct websocket *socket)
 static void silence_lasted(uv_timer_t *timer)
 {
     struct websocket *socket = timer->data;
-    if (socket->state != LINK_OPEN || socket->pinged) {
-        link_fail(socket, slice_of("the peer did not answer"));
+    if (socket->state != WIRE_OPEN || socket->pinged) {
+        wire_fail(socket, slice_of("the peer did not answer"));
         return;
     }
     socket->pinged = true;
@@ -102,11 +102,11 @@ static void silence_lasted(uv_timer_t *timer)
 
 static void read_handshake(struct websocket *socket)
 {
-    while (socket->state == LINK_HANDSHAKE) {
+    while (socket->state == WIRE_HANDSHAKE) {
         ssize_t count = read_some(socket, buffer_reserve(&socket->input, READ_BYTES), READ_BYTES);
         if (count == 0) return;
         if (count < 0 || socket->input.len > HANDSHAKE_BYTES) {
-            link_fail(socket, slice_of("the WebSocket handshake was not completed"));
+            wire_fail(socket, slice_of("the WebSocket handshake was not completed"));
             return;
         }
         socket->input.len += (size_t)count;
@@ -117,10 +117,10 @@ static void read_handshake(struct websocket *socket)
 static void read_frames(struct websocket *socket)
 {
     if (wslay_event_recv(socket->frames) != 0) {
-        link_fail(socket, slice_of("the connection was lost"));
-    } else if (socket->state == LINK_OPEN && !wslay_event_get_read_enabled(socket->frames)) {
+        wire_fail(socket, slice_of("the connection was lost"));
+    } else if (socket->state == WIRE_OPEN && !wslay_event_get_read_enabled(socket->frames)) {
         tell_closed(socket, 0, slice_of("the peer sent a message that is malformed or too large"));
-    } else if (socket->state == LINK_OPEN && socket->options.ping_ms != 0) {
+    } else if (socket->state == WIRE_OPEN && socket->options.ping_ms != 0) {
         socket->pinged = false;
         timer_start(socket->timer, silence_lasted, socket->options.ping_ms);
     }
@@ -136,8 +136,8 @@ static void ready(uv_poll_t *poll, int status, int events)
 
     bool broken = !flush(socket) || status < 0;
     bool hears_no_more = socket->frames == NULL || !wslay_event_get_read_enabled(socket->frames);
-    bool said_goodbye = socket->state == LINK_CLOSING && socket->output.len == 0 && hears_no_more;
-    if (broken || said_goodbye) link_fail(socket, slice_of("the connection was lost"));
+    bool said_goodbye = socket->state == WIRE_CLOSING && socket->output.len == 0 && hears_no_more;
+    if (broken || said_goodbye) wire_fail(socket, slice_of("the connection was lost"));
 }
 
 static ssize_t give_bytes(wslay_event_context_ptr frames, uint8_t *bytes, size_t length, int flags,
@@ -183,7 +183,7 @@ static void received(wslay_event_context_ptr frames, const struct wslay_event_on
 {
     struct websocket *socket = context;
     struct slice bytes = {(const char *)got->msg, got->msg_length};
-    if (socket->state != LINK_OPEN) return;
+    if (socket->state != WIRE_OPEN) return;
     if (got->opcode == WSLAY_TEXT_FRAME) {
         socket->options.events->message(socket->options.context, bytes);
     } else if (got->opcode == WSLAY_CONNECTION_CLOSE) {
@@ -195,7 +195,7 @@ static void received(wslay_event_context_ptr frames, const struct wslay_event_on
     }
 }
 
-struct websocket *link_new(struct reactor *reactor, void (*handshake)(struct websocket *socket))
+struct websocket *wire_new(struct reactor *reactor, void (*handshake)(struct websocket *socket))
 {
     struct websocket *socket = HEAP_NEW(&reactor->heap, struct websocket);
     socket->resource.release = release;
@@ -208,22 +208,22 @@ struct websocket *link_new(struct reactor *reactor, void (*handshake)(struct web
     return socket;
 }
 
-void link_connected(struct websocket *socket, int fd)
+void wire_connected(struct websocket *socket, int fd)
 {
     socket->fd = fd;
-    socket->state = LINK_HANDSHAKE;
+    socket->state = WIRE_HANDSHAKE;
     socket->poll = reactor_poll(socket->reactor, fd, socket);
     flush(socket);
 }
 
-struct slice link_head(const struct websocket *socket)
+struct slice wire_head(const struct websocket *socket)
 {
     const char *end = memmem(socket->input.ptr, socket->input.len, "\r\n\r\n", 4);
     if (end == NULL) return NO_SLICE;
     return (struct slice){socket->input.ptr, (size_t)(end + 4 - socket->input.ptr)};
 }
 
-void link_open(struct websocket *socket, struct slice head)
+void wire_open(struct websocket *socket, struct slice head)
 {
     static const struct wslay_event_callbacks callbacks = {give_bytes, take_bytes, make_mask,
                                                            .on_msg_recv_callback = received};
@@ -234,11 +234,11 @@ void link_open(struct websocket *socket, struct slice head)
     wslay_event_config_set_max_recv_msg_length(socket->frames, socket->options.max_message_bytes);
     uv_timer_stop(socket->timer);
     socket->input_used = head.len;
-    socket->state = LINK_OPEN;
+    socket->state = WIRE_OPEN;
     socket->options.events->opened(socket->options.context, head);
 }
 
-void link_accept(struct slice key, char accept[ACCEPT_CHARS + 1])
+void wire_accept(struct slice key, char accept[ACCEPT_CHARS + 1])
 {
     static const char suffix[] = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"; /* RFC 6455, 1.3 */
     struct sha1_ctx hash;
@@ -254,7 +254,7 @@ void link_accept(struct slice key, char accept[ACCEPT_CHARS + 1])
 bool websocket_send(struct websocket *socket, struct slice text)
 {
     struct wslay_event_msg message = {WSLAY_TEXT_FRAME, (const uint8_t *)text.ptr, text.len};
-    if (socket->state != LINK_OPEN || wslay_event_queue_msg(socket->frames, &message) != 0) {
+    if (socket->state != WIRE_OPEN || wslay_event_queue_msg(socket->frames, &message) != 0) {
         return false;
     }
     flush(socket);
@@ -264,8 +264,8 @@ bool websocket_send(struct websocket *socket, struct slice text)
 void websocket_close(struct websocket *socket, unsigned code, struct slice reason)
 {
     socket->options.events = NULL;
-    if (socket->state != LINK_OPEN) {
-        link_fail(socket, NO_SLICE);
+    if (socket->state != WIRE_OPEN) {
+        wire_fail(socket, NO_SLICE);
         return;
     }
     reason = text_head(reason, CLOSE_REASON_BYTES);

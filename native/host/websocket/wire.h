@@ -1,22 +1,22 @@
-/* link.h: what the two handshakes share with the framing.
+/* wire.h: what the two handshakes share with the framing.
  *
  *   CONNECTING --> HANDSHAKE --> OPEN --> CLOSING --> freed */
-#ifndef CAIRN_HOST_WEBSOCKET_LINK_H
-#define CAIRN_HOST_WEBSOCKET_LINK_H
+#ifndef CAIRN_HOST_WEBSOCKET_WIRE_H
+#define CAIRN_HOST_WEBSOCKET_WIRE_H
 
 #include <wslay/wslay.h>
 
 #include "host/network.h"
 #include "host/websocket/websocket.h"
 
-enum link_state { LINK_CONNECTING, LINK_HANDSHAKE, LINK_OPEN, LINK_CLOSING };
+enum wire_state { WIRE_CONNECTING, WIRE_HANDSHAKE, WIRE_OPEN, WIRE_CLOSING };
 enum { HANDSHAKE_BYTES = 65536, STAGED_BYTES = 65536, ACCEPT_CHARS = 28 };
 
 struct websocket {
     struct resource resource;
     struct reactor *reactor;
     struct websocket_options options; /* `events` is NULL once the owner has let go. */
-    enum link_state state;
+    enum wire_state state;
     /* Looks at `input` whenever it has grown during the handshake. */
     void (*handshake)(struct websocket *socket);
     struct websocket_server *server; /* NULL for a client, */
@@ -36,20 +36,20 @@ struct websocket {
 };
 
 /* The handshake has a deadline from now on. */
-struct websocket *link_new(struct reactor *reactor, void (*handshake)(struct websocket *socket));
+struct websocket *wire_new(struct reactor *reactor, void (*handshake)(struct websocket *socket));
 
 /* Starts to send `output` and to read the peer's handshake. */
-void link_connected(struct websocket *socket, int fd);
+void wire_connected(struct websocket *socket, int fd);
 
 /* The peer's head with its blank line, or nothing if it is not whole yet. */
-struct slice link_head(const struct websocket *socket);
+struct slice wire_head(const struct websocket *socket);
 
-void link_open(struct websocket *socket, struct slice head);
+void wire_open(struct websocket *socket, struct slice head);
 
 /* Tells the owner, if it still listens, and frees the socket from the loop. */
-void link_fail(struct websocket *socket, struct slice reason);
+void wire_fail(struct websocket *socket, struct slice reason);
 
 /* The value of Sec-WebSocket-Accept that answers `key`. */
-void link_accept(struct slice key, char accept[ACCEPT_CHARS + 1]);
+void wire_accept(struct slice key, char accept[ACCEPT_CHARS + 1]);
 
 #endif

@@ -1,8 +1,8 @@
-#include "tools/output.h"
+#include "tools/capture.h"
 
 enum { LONGEST_CHARACTER = 4 };
 
-void output_add(struct output *output, struct slice bytes)
+void capture_add(struct capture *output, struct slice bytes)
 {
     size_t fits = MIN(bytes.len, sizeof output->bytes - output->kept);
     memcpy(output->bytes + output->kept, bytes.ptr, fits);
@@ -33,7 +33,7 @@ static bool continues_character(char byte)
     return (byte & 0xC0) == 0x80;
 }
 
-void output_put(struct buffer *out, const struct output *output)
+void capture_put(struct buffer *out, const struct capture *output)
 {
     const char *bytes = output->bytes;
     if (output->total == output->kept) {

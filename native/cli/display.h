@@ -1,0 +1,51 @@
+/* display.h: events as a person reads them.
+ *
+ * A terminal gets text as it streams. A pipe cannot take a retracted attempt back, so it gets each
+ * turn's answer once it is final, and what the model says on the way counts as progress. */
+#ifndef CAIRN_CLI_DISPLAY_H
+#define CAIRN_CLI_DISPLAY_H
+
+#include "cli/status.h"
+#include "host/reactor.h"
+
+enum display_mode {
+    DISPLAY_LIVE,     /* Answers to `replies`, and all else to `progress`. */
+    DISPLAY_TIMELINE, /* Stored events with their prompts, all to `replies`. */
+    DISPLAY_SILENT,   /* Only learn which calls are open. */
+    DISPLAY_JSON,
+};
+
+struct display {
+    enum display_mode mode;
+    struct slice only_reply_to; /* If set, the answers of other turns are progress. */
+    struct stream *replies;
+    struct stream *progress;
+
+    struct reactor *reactor;
+    struct arena scratch;
+    struct open_call *calls;
+    bool streamed;      /* Deltas are on the screen that no message has confirmed. */
+    struct buffer held; /* A message that may turn out to be the answer. */
+    struct status status;
+    uv_timer_t *ticker;
+    const char *activity;
+    uint64_t active_since;
+    uint64_t written_at;
+    uint64_t retry_at;
+    uint64_t turn_began;
+};
+
+void display_init(struct display *display, struct reactor *reactor, struct stream *replies,
+                  struct stream *progress);
+void display_close(struct display *display);
+
+/* Takes `{seq, request_id, created_at, event}`. */
+void display_event(struct display *display, yyjson_val *logged);
+
+/* Starts or stops the sign of life. Stopping also leaves the cursor on a fresh line. */
+void display_animate(struct display *display, bool on);
+
+/* What a call is about: its command, its path, or else its input. */
+struct slice call_subject(struct arena *arena, yyjson_val *input);
+
+#endif

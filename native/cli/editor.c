@@ -1,0 +1,207 @@
+#include "cli/editor.h"
+
+#include <errno.h>
+#include <histedit.h>
+#include <stdlib.h>
+#include <termios.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "host/head.h"
+
+/* The terminal wraps a paste in two marks, so that its line ends do not send it. */
+#define MARK_PASTES "\x1B[?2004h"
+#define STOP_MARKING_PASTES "\x1B[?2004l"
+#define PASTE_END L"\x1B[201~"
+/* libedit counts nothing between two of these towards the prompt's width. */
+#define UNSEEN "\1"
+
+enum { HISTORY_ENTRIES = 1000, HISTORY_ENTRY_BYTES = 16384 };
+
+struct editor {
+    struct program *program;
+    EditLine *line;
+    History *history;
+    const char *history_path;
+    const char *prompt;
+    struct termios found; /* The terminal's settings, to be put back. */
+    uv_signal_t *resized;
+};
+
+static struct editor *editor_of(EditLine *line)
+{
+    void *editor = NULL;
+    el_get(line, EL_CLIENTDATA, &editor);
+    return editor;
+}
+
+static const char *give_prompt(EditLine *line)
+{
+    return editor_of(line)->prompt;
+}
+
+/* The reactor runs meanwhile, for signals, sockets and background commands. */
+static int read_character(EditLine *line, wchar_t *out)
+{
+    struct editor *editor = editor_of(line);
+    mbstate_t state = {0};
+    for (char byte;;) {
+        if (!program_wait(editor->program, STDIN_FILENO, -1)) {
+            errno = EINTR;
+            return -1;
+        }
+        ssize_t count = read(STDIN_FILENO, &byte, 1);
+        if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+        if (count <= 0) return 0;
+        size_t used = mbrtowc(out, &byte, 1, &state);
+        if (used == (size_t)-1) *out = L'\uFFFD';
+        if (used != (size_t)-2) return 1;
+    }
+}
+
+static unsigned char paste(EditLine *line, int key)
+{
+    (void)key;
+    struct buffer pasted = buffer_on_heap(&editor_of(line)->program->reactor.heap);
+    const size_t mark_bytes = sizeof PASTE_END - sizeof(wchar_t);
+    for (wchar_t character, last = 0; read_character(line, &character) == 1; last = character) {
+        wchar_t kept = character == L'\r' ? L'\n' : character;
+        if (character == L'\0' || (character == L'\n' && last == L'\r')) continue;
+        buffer_put_bytes(&pasted, (const char *)&kept, sizeof kept);
+        if (pasted.len < mark_bytes) continue;
+        wchar_t *end = (wchar_t *)(pasted.ptr + pasted.len - mark_bytes);
+        if (memcmp(end, PASTE_END, mark_bytes) != 0) continue;
+        *end = L'\0';
+        el_winsertstr(line, (const wchar_t *)pasted.ptr);
+        break;
+    }
+    buffer_free(&pasted);
+    return CC_REFRESH;
+}
+
+static unsigned char break_line(EditLine *line, int key)
+{
+    (void)key;
+    el_insertstr(line, "\n");
+    return CC_REFRESH;
+}
+
+static void resized(uv_signal_t *signal, int number)
+{
+    (void)number;
+    el_resize(((struct editor *)signal->data)->line);
+}
+
+static void bind_keys(EditLine *line)
+{
+    el_set(line, EL_EDITOR, "emacs");
+    el_set(line, EL_ADDFN, "paste", "Insert pasted text", paste);
+    el_set(line, EL_ADDFN, "break-line", "Begin another line", break_line);
+    static const char *const keys[][2] = {
+        {"\\e[200~", "paste"},         {"\\e\r", "break-line"},
+        {"\\e\n", "break-line"},       {"^R", "em-inc-search-prev"},
+        {"^W", "ed-delete-prev-word"}, {"\\e[3~", "ed-delete-next-char"},
+        {"\\e[1;5C", "em-next-word"},  {"\\e[1;5D", "ed-prev-word"},
+        {"\\e[1~", "ed-move-to-beg"},  {"\\e[4~", "ed-move-to-end"},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++) el_set(line, EL_BIND, keys[i][0], keys[i][1], NULL);
+    el_source(line, NULL);
+}
+
+static struct editor *editor_open(struct program *program)
+{
+    if (program->editor != NULL) return program->editor;
+    struct editor *editor = program->editor = ARENA_NEW(&program->arena, struct editor);
+    editor->program = program;
+    tcgetattr(STDIN_FILENO, &editor->found);
+    editor->line = el_init("cairn", stdin, stderr, stderr);
+    editor->history = history_init();
+    if (editor->line == NULL || editor->history == NULL)
+        panic(&program->reactor.heap, "out of memory");
+
+    HistEvent event;
+    const char *database = database_path(program->host.database);
+    history(editor->history, &event, H_SETSIZE, HISTORY_ENTRIES);
+    history(editor->history, &event, H_SETUNIQUE, 1);
+    if (database != NULL) {
+        editor->history_path =
+            c_string(&program->arena, JOIN(&program->arena, database, "-history"));
+        history(editor->history, &event, H_LOAD, editor->history_path);
+    }
+    el_set(editor->line, EL_CLIENTDATA, editor);
+    el_set(editor->line, EL_HIST, history, editor->history);
+    el_set(editor->line, EL_PROMPT_ESC, give_prompt, UNSEEN[0]);
+    el_set(editor->line, EL_GETCFN, read_character);
+    bind_keys(editor->line);
+    editor->resized = reactor_signal(&program->reactor, editor);
+    uv_signal_start(editor->resized, resized, SIGWINCH);
+    return editor;
+}
+
+bool editor_available(const struct program *program)
+{
+    return program->options.json == NULL && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
+static void tell_terminal(struct stream *stream, const char *code)
+{
+    if (stream->is_terminal) PUT(&stream->pending, code);
+    stream_flush(stream);
+}
+
+static enum typed read_line(struct program *program, const char *prompt, struct slice *out)
+{
+    struct editor *editor = editor_open(program);
+    editor->prompt = prompt;
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &editor->found);
+    tell_terminal(&program->err, MARK_PASTES);
+    int count = 0;
+    const char *line = el_gets(editor->line, &count);
+    tell_terminal(&program->err, STOP_MARKING_PASTES);
+
+    /* Keys pressed during a turn wait for the next prompt, and stay out of the model's text. */
+    struct termios quiet = editor->found;
+    quiet.c_lflag &= ~(tcflag_t)ECHO;
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &quiet);
+
+    if (line != NULL && !program->interrupted) {
+        *out = arena_keep(&program->scratch, slice_of(line));
+        if (out->len > 0 && out->ptr[out->len - 1] == '\n') out->len--;
+        return TYPED_LINE;
+    }
+    PUT(&program->err.pending, "\n");
+    stream_flush(&program->err);
+    program_heed_signals(program);
+    bool interrupted = program->interrupted;
+    program->interrupted = false;
+    return interrupted ? TYPED_INTERRUPT : TYPED_END;
+}
+
+enum typed editor_read_message(struct program *program, struct slice *out)
+{
+    const char *coloured = UNSEEN "\x1B[" CYAN "m" UNSEEN ">" UNSEEN "\x1B[0m" UNSEEN " ";
+    enum typed typed = read_line(program, program->err.colours ? coloured : "> ", out);
+    if (typed != TYPED_LINE || trim_space(*out).len == 0 || out->len > HISTORY_ENTRY_BYTES)
+        return typed;
+    HistEvent event;
+    struct editor *editor = program->editor;
+    history(editor->history, &event, H_ENTER, c_string(&program->scratch, *out));
+    if (editor->history_path != NULL)
+        history(editor->history, &event, H_SAVE, editor->history_path);
+    return typed;
+}
+
+enum typed editor_read_answer(struct program *program, const char *question, struct slice *out)
+{
+    tcflush(STDIN_FILENO, TCIFLUSH);
+    return read_line(program, question, out);
+}
+
+void editor_close(struct editor *editor)
+{
+    if (editor == NULL) return;
+    reactor_discard(editor->resized);
+    el_end(editor->line);
+    history_end(editor->history);
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &editor->found);
+}

@@ -1,0 +1,17 @@
+/* input.h: what the user gives the model. Each function exits if that cannot be read, and leaves
+ * its result in `scratch`. */
+#ifndef CAIRN_CLI_INPUT_H
+#define CAIRN_CLI_INPUT_H
+
+#include "cli/program.h"
+
+/* A file, or standard input if `path` is "-", with LF line ends and no byte order mark. */
+struct slice input_text(struct program *program, const char *path, size_t limit);
+
+/* The arguments, standard input and images, as a prompt in JSON. */
+struct slice input_prompt(struct program *program);
+
+/* The system prompt, with each AGENTS.md from the top of the repository down to the workspace. */
+struct slice input_instructions(struct program *program);
+
+#endif

@@ -1,0 +1,164 @@
+/* The commands that read, copy and remove sessions. None needs a key. */
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/session.h"
+
+enum {
+    LISTED_SESSIONS = 20,
+    NAME_COLUMNS = 40,
+    FOLLOW_MS = 100,
+    IMPORT_BYTES = 1 << 30,
+};
+
+static const char *argument(const struct program *program, size_t index)
+{
+    return index < program->options.argument_count ? program->options.arguments[index] : NULL;
+}
+
+/* The first argument and --session mean the same. */
+static void find_named(struct program *program)
+{
+    if (argument(program, 0) != NULL && program->options.session != NULL) {
+        FAIL(program, EXIT_USAGE, "name the session once");
+    }
+    session_find(program,
+                 argument(program, 0) != NULL ? argument(program, 0) : program->options.session);
+}
+
+static size_t columns_of(struct arena *scratch, struct slice name)
+{
+    struct buffer shown = buffer_in(scratch);
+    put_exact(&shown, name);
+    return column_after(buffer_slice(&shown), 0, SIZE_MAX);
+}
+
+static void put_session(struct program *program, yyjson_val *session, size_t name_columns)
+{
+    static const char unfinished[] = "[unfinished] ";
+    struct stream *out = &program->out;
+    struct slice name = json_get_string(session, "scope");
+    put_exact(&out->pending, name);
+    for (size_t i = columns_of(&program->scratch, name); i < name_columns; i++)
+        PUT(&out->pending, " ");
+    begin_style(out, DIM);
+    PUT(&out->pending, "  ");
+    put_time(&out->pending, json_get_number(session, "used_at"));
+    PUT(&out->pending, "  ");
+    end_style(out);
+    size_t taken = name_columns + strlen("  0000-00-00 00:00:00  ") + 1;
+    if (json_get_true(session, "unfinished")) {
+        put_styled(out, YELLOW, unfinished);
+        taken += strlen(unfinished);
+    }
+    put_brief(&out->pending, json_get_string(session, "title"),
+              MAX(stream_width(out), taken + 20) - taken);
+    PUT(&out->pending, "\n");
+}
+
+int cli_sessions(struct program *program)
+{
+    const struct options *options = &program->options;
+    uint64_t limit = LISTED_SESSIONS;
+    if (options->limit != NULL && !slice_to_number(slice_of(options->limit), &limit)) {
+        FAIL(program, EXIT_USAGE, "--limit needs a number");
+    }
+    yyjson_val *sessions = session_list(program, MIN(limit, UINT32_MAX), false);
+    if (yyjson_arr_size(sessions) == 0 && limit > 0) SAY(program, "there is no session here yet");
+
+    size_t columns = 0;
+    JSON_EACH (session, sessions) {
+        columns = MAX(columns, columns_of(&program->scratch, json_get_string(session, "scope")));
+    }
+    JSON_EACH (session, sessions) {
+        if (options->json == NULL) put_session(program, session, MIN(columns, NAME_COLUMNS));
+        if (options->json != NULL)
+            put_json_safely(&program->out.pending, JOIN(&program->scratch, session, "\n"));
+    }
+    return EXIT_DONE;
+}
+
+int cli_log(struct program *program)
+{
+    find_named(program);
+    if (program->options.json == NULL) program->display.mode = DISPLAY_TIMELINE;
+    uint64_t cursor = session_replay(program, NO_SLICE, 0);
+    if (program->options.follow == NULL) return EXIT_DONE;
+    program_catch_signals(program);
+    while (!program->interrupted) {
+        program_wait(program, -1, FOLLOW_MS);
+        cursor = session_replay(program, NO_SLICE, cursor);
+    }
+    return EXIT_DONE;
+}
+
+static int print_name(struct program *program, struct slice name)
+{
+    put_exact(&program->out.pending, name);
+    PUT(&program->out.pending, "\n");
+    return EXIT_DONE;
+}
+
+static struct slice name_or_new(struct program *program, const char *name)
+{
+    return name != NULL ? slice_of(name) : session_new_name(program);
+}
+
+int cli_fork(struct program *program)
+{
+    const char *turn = program->options.turn;
+    session_find(program, argument(program, 0));
+    struct slice copy = name_or_new(program, argument(program, 1));
+    ASK_SESSION(program, "fork", ",\"to\":", quoted(copy),
+                turn != NULL ? JOIN(&program->scratch, ",\"request_id\":", quoted(slice_of(turn)))
+                             : NO_SLICE);
+    return print_name(program, copy);
+}
+
+int cli_export(struct program *program)
+{
+    find_named(program);
+    uint64_t cursor = 0;
+    for (bool more = true; more; arena_reset(&program->scratch)) {
+        yyjson_val *page = ASK_SESSION(program, "export", ",\"after\":", cursor);
+        put_json_safely(&program->out.pending, json_get_string(page, "lines"));
+        stream_flush(&program->out);
+        program_heed_signals(program);
+        cursor = json_get_number(page, "next_cursor");
+        more = json_get_true(page, "has_more");
+    }
+    return EXIT_DONE;
+}
+
+int cli_import(struct program *program)
+{
+    const char *path = argument(program, 0);
+    if (path == NULL && isatty(STDIN_FILENO))
+        FAIL(program, EXIT_USAGE, "give a file to import, or pipe one in");
+    struct slice lines = input_text(program, path != NULL ? path : "-", IMPORT_BYTES);
+    program->session = name_or_new(program, program->options.session);
+    program_open_database(program, true);
+    ASK_SESSION(program, "import", ",\"lines\":", quoted(lines));
+    return print_name(program, program->session);
+}
+
+int cli_remove(struct program *program)
+{
+    int status = EXIT_DONE;
+    for (size_t i = 0; argument(program, i) != NULL; i++) {
+        program->session = slice_of(argument(program, i));
+        struct slice error =
+            JOIN(&program->scratch, "there is no session \"", program->session, "\"");
+        if (program_open_database(program, false)) {
+            bool busy = false;
+            struct slice refusal =
+                database_lock(program->host.database, &program->scratch, program->session, &busy);
+            if (refusal.len > 0) error = refusal;
+            if (refusal.len == 0 && yyjson_is_true(ASK_SESSION(program, "remove", ""))) continue;
+        }
+        program_say(program, error);
+        status = EXIT_FAILED;
+    }
+    return status;
+}

@@ -1,0 +1,167 @@
+#include "cli/program.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/editor.h"
+
+static void publish(void *display, struct host *host, uint32_t id, yyjson_val *event)
+{
+    (void)host;
+    (void)id;
+    display_event(display, event);
+}
+
+void program_init(struct program *program)
+{
+    struct reactor *reactor = &program->reactor;
+    reactor_init(reactor);
+    program->arena.heap = program->scratch.heap = &reactor->heap;
+    stream_init(&program->out, STDOUT_FILENO, &reactor->heap);
+    stream_init(&program->err, STDERR_FILENO, &reactor->heap);
+    display_init(&program->display, reactor, &program->out, &program->err);
+    host_init(&program->host, reactor);
+    program->host.published = (struct handler){publish, &program->display};
+    signal(SIGPIPE, SIG_IGN);
+}
+
+_Noreturn void program_exit(struct program *program, int status)
+{
+    if (program->opened) host_call(&program->host, &program->scratch, slice_of("{\"close\":{}}"));
+    display_close(&program->display);
+    stream_flush(&program->out);
+    if (program->out.error == EPIPE) {
+        status = EXIT_SIGNAL + SIGPIPE;
+    } else if (program->out.error != 0) {
+        SAY(program, "cannot write the output: ", strerror(program->out.error));
+        status = EXIT_FAILED;
+    }
+    editor_close(program->editor);
+    host_close(&program->host);
+    if (program->workspace.reactor != NULL) workspace_close(&program->workspace);
+    for (size_t i = 0; i < COUNT_OF(program->signals); i++) reactor_discard(program->signals[i]);
+    reactor_close(&program->reactor);
+    exit(status);
+}
+
+void program_say(struct program *program, struct slice message)
+{
+    struct stream *err = &program->err;
+    status_erase(&program->display.status);
+    put_styled(err, BOLD, "cairn: ");
+    put_text(&err->pending, message);
+    PUT(&err->pending, "\n");
+    stream_flush(err);
+}
+
+_Noreturn void program_fail(struct program *program, int status, struct slice error)
+{
+    display_animate(&program->display, false);
+    program_say(program, error);
+    program_exit(program, status);
+}
+
+void program_check(struct program *program, int status, struct slice error)
+{
+    if (error.len > 0) program_fail(program, status, error);
+}
+
+yyjson_val *program_ask(struct program *program, struct slice json)
+{
+    struct command command = host_call(&program->host, &program->scratch, json);
+    if (command.ok == NULL) program_fail(program, EXIT_FAILED, command.error);
+    return command.ok;
+}
+
+static void signalled(uv_signal_t *handle, int number)
+{
+    struct program *program = handle->data;
+    if (number == SIGINT) program->interrupted = true;
+    if (number != SIGINT) program->stopped_by = number;
+}
+
+void program_catch_signals(struct program *program)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action;
+        sigaction(numbers[i], NULL, &action);
+        bool under_nohup = numbers[i] == SIGHUP && action.sa_handler == SIG_IGN;
+        if (program->signals[i] != NULL || under_nohup) continue;
+        program->signals[i] = reactor_signal(&program->reactor, program);
+        uv_signal_start(program->signals[i], signalled, numbers[i]);
+    }
+}
+
+void program_heed_signals(struct program *program)
+{
+    if (program->stopped_by != 0) program_exit(program, EXIT_SIGNAL + program->stopped_by);
+    if (program->out.error != 0) program_exit(program, EXIT_FAILED);
+}
+
+/* libuv would make `fd` non-blocking, for every process that shares it. */
+bool program_wait(struct program *program, int fd, int64_t milliseconds)
+{
+    uv_loop_t *loop = &program->reactor.loop;
+    uv_update_time(loop);
+    uint64_t deadline = uv_now(loop) + (uint64_t)milliseconds;
+    for (;;) {
+        uv_run(loop, UV_RUN_NOWAIT);
+        if (program->interrupted || program->stopped_by != 0) return false;
+        if (milliseconds >= 0 && uv_now(loop) >= deadline) return false;
+        int timeout = uv_loop_alive(loop) ? uv_backend_timeout(loop) : -1;
+        int left = (int)MIN(deadline - uv_now(loop), INT32_MAX);
+        if (milliseconds >= 0 && (timeout < 0 || left < timeout)) timeout = left;
+        struct pollfd watched[] = {{fd, POLLIN, 0}, {uv_backend_fd(loop), POLLIN, 0}};
+        if (poll(watched, COUNT_OF(watched), timeout) > 0 && watched[0].revents != 0) return true;
+    }
+}
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+/* It is kept out of the workspace, so that no checkout can bring along a turn to be resumed, and no
+ * commit can carry a conversation away. */
+static const char *default_database(struct program *program)
+{
+    enum { NAME_BYTES = 64 };
+    struct arena *arena = &program->arena;
+    const char *state = variable("XDG_STATE_HOME");
+    const char *home = variable("HOME");
+    if (state == NULL && home == NULL) FAIL(program, EXIT_USAGE, "HOME is not set: give --db");
+    struct slice folder = state != NULL ? slice_of(state) : JOIN(arena, home, "/.local/state");
+    const char *root = program->workspace.root;
+    struct slice name = text_head(slice_of(strrchr(root, '/') + 1), NAME_BYTES);
+    return c_string(arena,
+                    JOIN(arena, folder, "/cairn/", name, "-", slice_hash(slice_of(root)), ".db"));
+}
+
+bool program_open_database(struct program *program, bool create)
+{
+    if (program->host.database != NULL) return true;
+    const char *path = program->options.db != NULL ? program->options.db : variable("CAIRN_DB");
+    program->database_path = path = path != NULL ? path : default_database(program);
+    if (!create && access(path, F_OK) != 0 && errno == ENOENT) return false;
+    program_check(program, EXIT_FAILED,
+                  database_open(&program->host.database, &program->scratch, path));
+    return true;
+}
+
+struct slice program_hint(struct program *program, const char *command)
+{
+    const struct options *options = &program->options;
+    struct buffer out = buffer_in(&program->scratch);
+    PUT(&out, "cairn ", command, command[0] != '\0' ? " " : "", "--session ");
+    put_shell_word(&out, program->session);
+    if (options->db != NULL || options->workspace != NULL) {
+        PUT(&out, options->db != NULL ? " --db " : " -C ");
+        put_shell_word(&out, slice_of(options->db != NULL ? options->db : options->workspace));
+    }
+    return buffer_slice(&out);
+}

@@ -1,0 +1,125 @@
+/* The commands that move a turn on, and then exit. */
+#include "cli/approval.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "cli/session.h"
+#include "cli/turn.h"
+
+enum { SEARCHED_SESSIONS = 1000 };
+
+int cli_run(struct program *program)
+{
+    struct slice input = JOIN(&program->arena, "\"prompt\":", input_prompt(program));
+    session_choose(program);
+    session_open(program, false);
+    if (turn_recall(program, DISPLAY_SILENT)) SAY(program, "finishing an earlier turn first");
+    return turn_run(program, input);
+}
+
+/* The session that is named, or else the latest unfinished one. False if there is none. */
+static bool find_unfinished(struct program *program)
+{
+    const char *name = program->options.session;
+    if (name == NULL)
+        name =
+            yyjson_get_str(json_get(yyjson_arr_get_first(session_list(program, 1, true)), "scope"));
+    if (name == NULL && program->host.database == NULL && program->options.db != NULL) {
+        FAIL(program, EXIT_FAILED, "there is no database at ", program->options.db);
+    }
+    if (name != NULL) session_find(program, name);
+    return name != NULL && turn_recall(program, DISPLAY_SILENT);
+}
+
+int cli_resume(struct program *program)
+{
+    if (!find_unfinished(program)) {
+        SAY(program, "nothing to resume: no turn is unfinished");
+        return EXIT_DONE;
+    }
+    session_open(program, false);
+    return turns_finish(program);
+}
+
+int cli_cancel(struct program *program)
+{
+    if (find_unfinished(program) && turns_cancel(program) > 0) {
+        SAY(program, "cancelled the turn of session ", program->session);
+    } else {
+        SAY(program, "nothing to cancel: no turn is unfinished");
+    }
+    return EXIT_DONE;
+}
+
+/* Only the first unfinished turn can have begun. */
+static yyjson_val *waiting_calls(struct program *program)
+{
+    JSON_EACH (view, ASK_SESSION(program, "pending", "")) {
+        if (yyjson_arr_size(json_get(view, "approvals")) > 0) return json_get(view, "approvals");
+    }
+    return NULL;
+}
+
+static bool has_call(yyjson_val *calls, const char *id)
+{
+    JSON_EACH (call, calls) {
+        if (id == NULL || slice_is(json_get_string(call, "call_id"), id)) return true;
+    }
+    return false;
+}
+
+/* Chooses the session in which call `id` waits, or for NULL any call, and returns its calls. */
+static yyjson_val *find_waiting(struct program *program, const char *id)
+{
+    if (program->options.session != NULL) {
+        session_find(program, program->options.session);
+        return waiting_calls(program);
+    }
+    JSON_EACH (session, session_list(program, SEARCHED_SESSIONS, true)) {
+        program->session = arena_keep(&program->arena, json_get_string(session, "scope"));
+        yyjson_val *calls = waiting_calls(program);
+        if (has_call(calls, id)) return calls;
+    }
+    return NULL;
+}
+
+static int answer(struct program *program, bool approved)
+{
+    const struct options *options = &program->options;
+    size_t named = options->argument_count;
+    if (named > 0 && options->all != NULL)
+        FAIL(program, EXIT_USAGE, "give call ids or --all, not both");
+    yyjson_val *calls = find_waiting(program, named > 0 ? options->arguments[0] : NULL);
+    for (size_t i = 0; i < named; i++) {
+        if (has_call(calls, options->arguments[i])) continue;
+        FAIL(program, EXIT_FAILED, "call ", options->arguments[i], " is not waiting for an answer");
+    }
+    if (calls == NULL) FAIL(program, EXIT_FAILED, "no call is waiting for an answer");
+    if (named == 0 && options->all == NULL && yyjson_arr_size(calls) > 1) {
+        approval_explain(program, calls);
+        FAIL(program, EXIT_USAGE, "several calls are waiting: name some, or give --all");
+    }
+
+    calls = json_parse(&program->arena, JOIN(&program->scratch, calls));
+    turn_recall(program, DISPLAY_SILENT);
+    struct slice reason = options->reason != NULL ? slice_of(options->reason) : NO_SLICE;
+    for (size_t i = 0; i < named; i++)
+        approval_record(program, slice_of(options->arguments[i]), approved, reason);
+    JSON_EACH (call, named == 0 ? calls : NULL) {
+        approval_record(program, json_get_string(call, "call_id"), approved, reason);
+    }
+    if (!session_open(program, true)) {
+        SAY(program, "the answer is recorded for the process that is running this session");
+        return EXIT_DONE;
+    }
+    return turns_finish(program);
+}
+
+int cli_approve(struct program *program)
+{
+    return answer(program, true);
+}
+
+int cli_deny(struct program *program)
+{
+    return answer(program, false);
+}

@@ -1,0 +1,29 @@
+/* session.h: choosing a session and becoming its driver. */
+#ifndef CAIRN_CLI_SESSION_H
+#define CAIRN_CLI_SESSION_H
+
+#include "cli/program.h"
+
+/* The newest sessions, as the `scopes` command lists them. NULL if there is no database. */
+yyjson_val *session_list(struct program *program, uint64_t limit, bool only_unfinished);
+
+/* Makes `name`, or else the latest session, the program's. Exits if there is no such session. */
+void session_find(struct program *program, const char *name);
+
+struct slice session_new_name(struct program *program);
+
+/* For a new turn: the session that the options name, or else a new one. */
+void session_choose(struct program *program);
+
+/* The view of the session's newest turn, or NULL. */
+yyjson_val *session_latest_turn(struct program *program);
+
+/* Exits if anything is amiss, and then has changed nothing. With `if_free`, a session that
+ * another process drives is no error, and gives false. */
+bool session_open(struct program *program, bool if_free);
+
+/* Shows stored events after `cursor`: those of one turn, or all if `request_id` is empty. Returns
+ * the new cursor. Empties `scratch`. */
+uint64_t session_replay(struct program *program, struct slice request_id, uint64_t cursor);
+
+#endif

@@ -1,0 +1,223 @@
+#include "cli/terminal.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "base/text.h"
+
+enum { DEFAULT_WIDTH = 100, TAB_WIDTH = 8 };
+
+void stream_init(struct stream *stream, int fd, struct heap *heap)
+{
+    const char *kind = getenv("TERM");
+    const char *no_colour = getenv("NO_COLOR");
+    *stream = (struct stream){.fd = fd, .pending = buffer_on_heap(heap)};
+    stream->is_terminal = isatty(fd) && (kind == NULL || strcmp(kind, "dumb") != 0);
+    stream->colours = stream->is_terminal && (no_colour == NULL || no_colour[0] == '\0');
+    /* Everything here is UTF-8, and under another locale libedit would drop what is not ASCII. */
+    if (isatty(fd)) setlocale(LC_CTYPE, "C.UTF-8");
+}
+
+void stream_flush(struct stream *stream)
+{
+    struct slice rest = buffer_slice(&stream->pending);
+    while (rest.len > 0 && stream->error == 0) {
+        ssize_t count = write(stream->fd, rest.ptr, rest.len);
+        if (count >= 0) {
+            rest = slice_from(rest, (size_t)count);
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){stream->fd, POLLOUT, 0}, 1, -1);
+        } else if (errno != EINTR) {
+            stream->error = errno;
+        }
+    }
+    buffer_clear(&stream->pending);
+}
+
+size_t stream_width(const struct stream *stream)
+{
+    struct winsize size;
+    bool known = stream->is_terminal && ioctl(stream->fd, TIOCGWINSZ, &size) == 0;
+    return known && size.ws_col > 0 ? size.ws_col : DEFAULT_WIDTH;
+}
+
+void begin_style(struct stream *stream, const char *style)
+{
+    if (stream->colours) PUT(&stream->pending, "\x1B[", style, "m");
+}
+
+void end_style(struct stream *stream)
+{
+    begin_style(stream, "0");
+}
+
+void put_styled(struct stream *stream, const char *style, const char *text)
+{
+    begin_style(stream, style);
+    PUT(&stream->pending, text);
+    end_style(stream);
+}
+
+/* Takes the first character off valid UTF-8. */
+static struct slice take_character(struct slice *rest, uint32_t *code)
+{
+    uint8_t lead = rest->ptr[0];
+    size_t length = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    struct slice character = {rest->ptr, MIN(length, rest->len)};
+    *code = length == 1 ? lead : lead & (0x7F >> length);
+    for (size_t i = 1; i < character.len; i++) *code = *code << 6 | (character.ptr[i] & 0x3F);
+    *rest = slice_from(*rest, length);
+    return character;
+}
+
+static bool is_deceptive(uint32_t code)
+{
+    return (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ||
+           code == 0x200B || (code >= 0xE0000 && code <= 0xE007F);
+}
+
+static void put_safely(struct buffer *out, struct slice text, bool exact)
+{
+    struct buffer valid = buffer_on_heap(out->heap);
+    text_put_valid(&valid, text);
+    for (struct slice rest = buffer_slice(&valid); rest.len > 0;) {
+        uint32_t code = 0;
+        struct slice character = take_character(&rest, &code);
+        bool ends_line = code == '\r' && !exact && (rest.len == 0 || rest.ptr[0] == '\n');
+        if (code == '\n' || code == '\t' || (ends_line && rest.len > 0)) {
+            PUT(out, character);
+        } else if (code < ' ' || code == 0x7F) {
+            char picture[] = {'\xE2', '\x90', (char)(code < ' ' ? 0x80 + code : 0xA1), '\0'};
+            if (!ends_line) PUT(out, picture);
+        } else if ((code >= 0x80 && code < 0xA0) || (exact && is_deceptive(code))) {
+            PUT(out, "\uFFFD");
+        } else {
+            PUT(out, character);
+        }
+    }
+    buffer_free(&valid);
+}
+
+void put_text(struct buffer *out, struct slice text)
+{
+    put_safely(out, text, false);
+}
+
+void put_exact(struct buffer *out, struct slice text)
+{
+    put_safely(out, text, true);
+}
+
+static size_t width_of(uint32_t code)
+{
+    int width = wcwidth((wchar_t)code);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+void put_brief(struct buffer *out, struct slice text, size_t columns)
+{
+    struct buffer safe = buffer_on_heap(out->heap);
+    put_exact(&safe, text_head(text, 8 * columns));
+    struct slice rest = buffer_slice(&safe);
+    bool after_space = true;
+    for (size_t used = 0; rest.len > 0;) {
+        uint32_t code = 0;
+        struct slice character = take_character(&rest, &code);
+        bool is_space = code == ' ' || code == '\n' || code == '\t' || code == 0x240D;
+        if (is_space && (after_space || rest.len == 0)) continue;
+        after_space = is_space;
+        used += is_space ? 1 : width_of(code);
+        if (used + (rest.len > 0) > columns) {
+            PUT(out, "…");
+            break;
+        }
+        PUT(out, is_space ? slice_of(" ") : character);
+    }
+    buffer_free(&safe);
+}
+
+void put_json_safely(struct buffer *out, struct slice json)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (const char *lead; json.len > 1 && (lead = memchr(json.ptr, 0xC2, json.len - 1)) != NULL;) {
+        uint8_t code = lead[1];
+        size_t length = (size_t)(lead - json.ptr);
+        char escape[] = {'\\', 'u', '0', '0', digits[code >> 4], digits[code & 15], '\0'};
+        buffer_put_bytes(out, json.ptr, code < 0xA0 ? length : length + 2);
+        if (code < 0xA0) PUT(out, escape);
+        json = slice_from(json, length + 2);
+    }
+    PUT(out, json);
+}
+
+void put_shell_word(struct buffer *out, struct slice word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
+    bool needs_quotes = false;
+    for (size_t i = 0; i < word.len; i++)
+        needs_quotes |= memchr(plain, word.ptr[i], sizeof plain - 1) == NULL;
+    if (needs_quotes) PUT(out, "'");
+    for (const char *quote; word.len > 0 && (quote = memchr(word.ptr, '\'', word.len)) != NULL;) {
+        put_exact(out, slice_split(&word, '\''));
+        PUT(out, "'\\''");
+    }
+    put_exact(out, word);
+    if (needs_quotes) PUT(out, "'");
+}
+
+size_t column_after(struct slice text, size_t column, size_t width)
+{
+    while (text.len > 0) {
+        uint32_t code = 0;
+        take_character(&text, &code);
+        size_t cells = code == '\t' ? TAB_WIDTH - column % TAB_WIDTH : width_of(code);
+        column = code == '\n' ? 0 : column + cells > width ? cells : column + cells;
+    }
+    return column;
+}
+
+static void put_tenths(struct buffer *out, uint64_t tenths, const char *unit)
+{
+    if (tenths < 100) PUT(out, tenths / 10, ".", tenths % 10, unit);
+    if (tenths >= 100) PUT(out, tenths / 10, unit);
+}
+
+void put_duration(struct buffer *out, uint64_t milliseconds)
+{
+    uint64_t seconds = milliseconds / 1000;
+    if (seconds == 0) {
+        PUT(out, milliseconds, "ms");
+    } else if (seconds < 60) {
+        put_tenths(out, milliseconds / 100, "s");
+    } else if (seconds < 3600) {
+        PUT(out, seconds / 60, "m ", seconds % 60, "s");
+    } else {
+        PUT(out, seconds / 3600, "h ", seconds / 60 % 60, "m");
+    }
+}
+
+void put_count(struct buffer *out, uint64_t count)
+{
+    if (count < 1000) {
+        PUT(out, count);
+    } else {
+        put_tenths(out, count < 1000000 ? count / 100 : count / 100000,
+                   count < 1000000 ? "k" : "M");
+    }
+}
+
+void put_time(struct buffer *out, uint64_t epoch_ms)
+{
+    time_t seconds = (time_t)(epoch_ms / 1000);
+    struct tm local;
+    char text[64];
+    if (localtime_r(&seconds, &local) == NULL) return;
+    buffer_put_bytes(out, text, strftime(text, sizeof text, "%F %T", &local));
+}
