@@ -88,6 +88,7 @@ static void run_entry(cairn *instance, enum entry entry, uint32_t id, struct sli
 {
     struct bridge *bridge = &instance->bridge;
     struct answer answer = {.kind = ANSWER_BYTES, .bytes = bytes};
+    bridge->news++;
     if (entry == ENTRY_COMMAND) {
         command_accept(instance, id, bytes);
     } else if (entry == ENTRY_POLL) {
@@ -128,5 +129,5 @@ void cairn_complete_bytes(cairn *instance, uint32_t id, const char *bytes, size_
 
 void cairn_poll(cairn *instance)
 {
-    enter(instance, ENTRY_POLL, 0, NULL, 0);
+    if (instance->bridge.news > 0) enter(instance, ENTRY_POLL, 0, NULL, 0);
 }

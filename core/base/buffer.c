@@ -45,7 +45,8 @@ void buffer_comma(struct buffer *buffer)
 void buffer_put_bytes(struct buffer *buffer, const char *bytes, size_t len)
 {
     if (len == 0) return;
-    memcpy(buffer_reserve(buffer, len), bytes, len);
+    if (len > buffer->capacity - buffer->len) buffer_reserve(buffer, len);
+    memcpy(buffer->ptr + buffer->len, bytes, len);
     buffer->len += len;
 }
 

@@ -73,12 +73,12 @@ void buffer_put_bool(struct buffer *buffer, bool value);
 void buffer_put_json_text(struct buffer *buffer, struct json_text text);
 void buffer_put_json(struct buffer *buffer, struct yyjson_val *value);
 
-static inline void buffer_put_slice(struct buffer *buffer, struct slice bytes)
+ALWAYS_INLINE void buffer_put_slice(struct buffer *buffer, struct slice bytes)
 {
     buffer_put_bytes(buffer, bytes.ptr, bytes.len);
 }
 
-static inline void buffer_put_string(struct buffer *buffer, const char *text)
+ALWAYS_INLINE void buffer_put_string(struct buffer *buffer, const char *text)
 {
     buffer_put_bytes(buffer, text, strlen(text));
 }

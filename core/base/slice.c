@@ -14,11 +14,23 @@ bool slice_contains(struct slice s, const char *needle)
     return false;
 }
 
+/* Eight bytes at a time, which is twice as many as WebAssembly's memchr. */
+static size_t length_before(struct slice s, char separator)
+{
+    const uint64_t ones = 0x0101010101010101;
+    size_t at = 0;
+    for (uint64_t word; at + 8 <= s.len; at += 8) {
+        memcpy(&word, s.ptr + at, 8);
+        word ^= ones * (uint8_t)separator;
+        if ((word - ones) & ~word & (ones * 0x80)) break;
+    }
+    while (at < s.len && s.ptr[at] != separator) at++;
+    return at;
+}
+
 struct slice slice_split(struct slice *rest, char separator)
 {
-    struct slice first = *rest;
-    const char *found = first.len > 0 ? memchr(first.ptr, separator, first.len) : NULL;
-    if (found != NULL) first.len = (size_t)(found - first.ptr);
+    struct slice first = {rest->ptr, length_before(*rest, separator)};
     *rest = slice_from(*rest, first.len + 1);
     return first;
 }

@@ -17,6 +17,9 @@
 #define CONTAINER_OF(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* For the few functions that take a literal, whose length the compiler then knows. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* A limit as a size, which is narrower in WebAssembly. */
 static inline size_t as_size(uint64_t limit)
 {
@@ -47,9 +50,9 @@ static inline bool slice_equals(struct slice a, struct slice b)
     return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
 }
 
-static inline bool slice_is(struct slice s, const char *text)
+ALWAYS_INLINE bool slice_is(struct slice s, const char *text)
 {
-    return slice_equals(s, slice_of(text));
+    return s.len == strlen(text) && memcmp(s.len > 0 ? s.ptr : text, text, s.len) == 0;
 }
 
 bool slice_starts_with(struct slice s, const char *prefix);

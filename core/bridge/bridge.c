@@ -87,6 +87,7 @@ void bridge_begin_poll(struct bridge *bridge)
 {
     bridge->now = read_clock(bridge, true) + 1;
     bridge->earliest = 0;
+    bridge->news = 0;
 }
 
 static void timer_fired(struct wait *wait, const struct answer *answer)

@@ -37,6 +37,7 @@ struct bridge {
     cairn_host host;
     uint64_t now; /* Monotonic milliseconds, read once per poll. Never 0. */
 
+    uint32_t news; /* Commands and answers since the last poll that call for another. */
     struct wait *waits;
     uint32_t last_id;
     struct wait timer;
@@ -60,6 +61,12 @@ void bridge_abandon(struct bridge *bridge, struct wait *wait);
 
 /* Delivers an answer from the host. */
 void bridge_answer(struct bridge *bridge, uint32_t id, const struct answer *answer);
+
+/* From within `answered`: nothing follows from this answer yet, so it needs no poll of its own. */
+static inline void bridge_needs_no_poll(struct bridge *bridge)
+{
+    bridge->news--;
+}
 
 void bridge_reply(struct bridge *bridge, uint32_t command, struct slice json);
 void bridge_refuse(struct bridge *bridge, uint32_t command, const char *kind, struct slice error);

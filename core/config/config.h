@@ -80,7 +80,7 @@ struct config {
     bool subscription; /* Use the Responses WebSocket. */
     bool gateway;      /* The endpoint is the Vercel AI Gateway. */
     bool subagents;
-    bool code_mode; /* Also set by `remote` and `hands`. */
+    bool code_mode;    /* Also set by `remote` and `hands`. */
     bool local_engine; /* `code_mode` itself was given. */
     bool remote;
     bool hands;

@@ -5,7 +5,10 @@
 enum {
     ROW_BYTES = 128 << 10,
     ROW_OVERHEAD = 64, /* SQLite's limit is on the whole row. */
-    PAGE_ROWS = 256,
+    FIRST_PAGE_ROWS = 8,
+    MOST_PAGE_ROWS = 1024,
+    /* Pages aim at this size, so that each can use the memory of the one before. */
+    PAGE_BYTES = 256 << 10,
 };
 
 /* The bits of a row's `tag`. */
@@ -144,7 +147,8 @@ static void page_arrived(struct wait *wait, const struct answer *answer)
     arena_free(&arena);
 
     if (progress == SCAN_GOES_ON && page.count >= scan->page_rows) {
-        scan->page_rows = MIN(scan->page_rows * 4, PAGE_ROWS);
+        size_t fitting = PAGE_BYTES / (answer->bytes.len / page.count) + 1;
+        scan->page_rows = MIN(MIN(scan->page_rows * 8, fitting), MOST_PAGE_ROWS);
         request_page(scan);
         return;
     }
@@ -159,7 +163,8 @@ void scan_start(struct scan *scan)
 {
     scan->partial = buffer_on_heap(&scan->store->bridge->heap);
     scan->partial_rows = 0;
-    scan->page_rows = scan->page_rows == 0 ? PAGE_ROWS : MIN(scan->page_rows, PAGE_ROWS);
+    scan->page_rows =
+        scan->page_rows == 0 ? FIRST_PAGE_ROWS : MIN(scan->page_rows, MOST_PAGE_ROWS / 16);
     scan->wait.answered = page_arrived;
     request_page(scan);
 }

@@ -30,7 +30,7 @@ struct scan {
     uint64_t until;    /* The first position not to read, or 0 to read to the end. */
     bool seek;         /* `from` is a seq: begin with the commit that would hold it. */
     bool context_only; /* Skip commits that change no context. */
-    size_t page_rows;  /* Of the first page, or 0 for the largest. Later ones grow. */
+    size_t page_rows;  /* Of the first page, or 0 for a few. Later ones adapt. */
     /* Statements run with every page, so that the last page sees them at the end of the log. */
     struct slice lookups;
 

@@ -6,6 +6,8 @@
 #include "provider/stream/sse.h"
 
 enum {
+    /* A host that is fed without a pause runs no timer, so the clock is still read now and then. */
+    MOST_MUTED_CHUNKS = 256,
     ERROR_BODY_BYTES = 65536,
     EVENT_SLACK_BYTES = 1 << 20, /* Some events repeat the instructions and the tools. */
 };
@@ -30,6 +32,7 @@ struct exchange {
     uint64_t progress_at; /* 0 until the head comes. */
     uint64_t progress;    /* What the decoder had kept by then. */
     bool has_bytes;
+    unsigned muted_chunks; /* How many more may come without a poll. */
 
     struct sse sse;
     struct decoder decoder;
@@ -239,6 +242,10 @@ static void answered(struct wait *wait, const struct answer *answer)
     struct decoder *decoder = &exchange->decoder;
     if (answer->kind == ANSWER_BYTES) {
         read_bytes(exchange, answer->bytes);
+        if (!decoder->ended && exchange->muted_chunks > 0) {
+            exchange->muted_chunks--;
+            bridge_needs_no_poll(decoder->bridge);
+        }
     } else if (answer->kind == ANSWER_VALUE && exchange->stage == STAGE_HEAD) {
         read_head(exchange, answer->value);
     } else {
@@ -294,8 +301,14 @@ static void check_deadlines(struct exchange *exchange)
     }
 }
 
+void exchange_mute(struct exchange *exchange)
+{
+    exchange->muted_chunks = MOST_MUTED_CHUNKS;
+}
+
 const struct reply *exchange_poll(struct exchange *exchange)
 {
+    exchange->muted_chunks = 0;
     if (exchange->stage != STAGE_DONE) check_deadlines(exchange);
     return exchange->stage == STAGE_DONE ? &exchange->decoder.reply : NULL;
 }

@@ -31,6 +31,10 @@ struct exchange *exchange_start(struct link *link, const struct request *request
 /* Checks the deadlines. Returns the reply once there is one; it lasts until exchange_free. */
 const struct reply *exchange_poll(struct exchange *exchange);
 
+/* A poll is already set for when the text will next be looked at, so chunks that only add to it
+ * need none. Holds until exchange_poll. */
+void exchange_mute(struct exchange *exchange);
+
 /* All the answer text and readable reasoning so far, escaped. They only grow, by whole characters,
  * and the slices last until the host next calls in. */
 struct slice exchange_text(const struct exchange *exchange);

@@ -63,12 +63,12 @@ static void stage_deltas_if_due(struct run *run)
 {
     struct attempt *attempt = &run->attempt;
     struct driver *driver = run->driver;
-    if (attempt->for_summary ||
-        (exchange_text(attempt->exchange).len == attempt->committed.text &&
-         exchange_reasoning(attempt->exchange).len == attempt->committed.reasoning)) {
-        return;
+    if (attempt->for_summary) return;
+    if (!driver->closing && !bridge_due(driver->bridge, attempt->next_flush_at)) {
+        exchange_mute(attempt->exchange);
+    } else {
+        stage_deltas(run);
     }
-    if (driver->closing || bridge_due(driver->bridge, attempt->next_flush_at)) stage_deltas(run);
 }
 
 void attempt_stage_retraction(struct run *run)

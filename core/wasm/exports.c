@@ -1,7 +1,6 @@
 /* The module's imports and exports: the C interface for one instance (docs/bridge.md). */
-#include <stdlib.h>
-
 #include "cairn.h"
+#include "wasm/pool.h"
 
 #define IMPORT(name) __attribute__((import_module("host"), import_name(name)))
 #define EXPORT(name) __attribute__((export_name(name)))
@@ -21,6 +20,9 @@ EXPORT("command") void module_command(uint32_t id, char *json, size_t length);
 EXPORT("complete") void module_complete(uint32_t id, char *json, size_t length);
 EXPORT("complete_bytes") void module_complete_bytes(uint32_t id, char *bytes, size_t length);
 EXPORT("poll") void module_poll(void);
+
+/* Unless the module calls this itself, the linker wraps every export in it and in C's exit code. */
+void __wasm_call_ctors(void);
 
 static void on_dispatch(void *context, uint32_t id, const char *request, size_t length,
                         const char *body, size_t body_length)
@@ -78,33 +80,35 @@ static cairn *instance(void)
                                     .clock = on_clock,
                                     .random = on_random,
                                     .reply = on_reply,
-                                    .panicked = on_panicked};
+                                    .panicked = on_panicked,
+                                    .reallocate = pool_reallocate};
     static cairn *only;
-    if (only == NULL) only = checked(cairn_new(&host));
-    return only;
+    if (only != NULL) return only;
+    __wasm_call_ctors();
+    return only = checked(cairn_new(&host));
 }
 
 void *module_allocate(size_t length)
 {
-    return checked(malloc(length > 0 ? length : 1));
+    return checked(pool_reallocate(NULL, NULL, length));
 }
 
 void module_command(uint32_t id, char *json, size_t length)
 {
     cairn_command(instance(), id, json, length);
-    free(json);
+    pool_reallocate(NULL, json, 0);
 }
 
 void module_complete(uint32_t id, char *json, size_t length)
 {
     cairn_complete(instance(), id, json, length);
-    free(json);
+    pool_reallocate(NULL, json, 0);
 }
 
 void module_complete_bytes(uint32_t id, char *bytes, size_t length)
 {
     cairn_complete_bytes(instance(), id, bytes, length);
-    free(bytes);
+    pool_reallocate(NULL, bytes, 0);
 }
 
 void module_poll(void)
