@@ -1,0 +1,202 @@
+/**
+ * A drive's hold on its session: the lease, and the `SqlHost` whose writes become steps.
+ *
+ * J1. A transaction runs at once on a private database, and its writes join the next batch. One batch is in
+ *     flight at a time, so a crash loses a tail and never leaves a gap.
+ * J2. So nothing may leave the process on the strength of a transaction alone. Effects wait for `flush`.
+ * J3. A `store` starts a batch at once. Under `on`, a `log` waits for one, or for the lease's renewal.
+ * J4. After a failure, or the loss of the lease, nothing more is written.
+ */
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { describeError, HostFailure } from '../runtime/bridge.js'
+import type { SqlHost, SqlKind, SqlRows, SqlStatement } from '../runtime/contracts.js'
+import type { Batch, Entry, Lease, Receipt } from './ledger.js'
+import type { SessionLog } from './log.js'
+import type { Replica } from './replica.js'
+
+export type Durability = 'on' | 'strict'
+
+export interface JournalSettings {
+  durability: Durability
+  leaseMs: number
+  /** A run with this many events is left after the turn. With three times as many, it is left at once. */
+  runEvents: number
+}
+
+const MID_TURN_FACTOR = 3
+/** A lease is renewed once this share of it has passed. */
+const RENEWAL_SHARE = 1 / 3
+
+export class Journal implements SqlHost {
+  readonly shared = false
+  readonly writer: string
+  readonly #log: SessionLog
+  readonly #replica: Replica
+  readonly #settings: JournalSettings
+  readonly #failed = new AbortController()
+  #staged: Batch
+  /** Settles when all that has been asked for so far is done. */
+  #queue: Promise<void> = Promise.resolve()
+  #flushIsQueued = false
+  #renewal: Promise<void> | undefined
+  /** Ends of steps, which nothing depends on. */
+  readonly #endings = new Set<Promise<unknown>>()
+
+  /** `writer` must hold the lease. */
+  constructor(log: SessionLog, replica: Replica, writer: string, settings: JournalSettings) {
+    this.#log = log
+    this.#replica = replica
+    this.writer = writer
+    this.#settings = settings
+    replica.catchUp(log.ledger)
+    this.#staged = { n: replica.length, statements: [], receipts: [] }
+  }
+
+  /** Aborts at the first failure (J4). */
+  get failed(): AbortSignal {
+    return this.#failed.signal
+  }
+
+  /** The batch that will hold the last write, if that batch is in no hurry. */
+  get lingeringBatch(): number | undefined {
+    return this.#flushIsQueued ? undefined : this.#staged.n
+  }
+
+  transaction(kind: SqlKind, operation: string, statements: readonly SqlStatement[]): SqlRows {
+    this.failed.throwIfAborted()
+    const rows = this.#replica.transaction(kind, operation, statements)
+    const writes = statements.filter(([sql]) => !sql.startsWith('SELECT'))
+    if (writes.length === 0) return rows
+
+    for (const write of writes) this.#staged.statements.push(write)
+    if (kind === 'store' || this.#settings.durability === 'strict') this.hurry() // J3
+    return rows
+  }
+
+  /** Answers a message, in the batch that holds what it wrote. */
+  answer(receipt: Receipt): void {
+    this.#staged.receipts.push(receipt)
+    this.hurry()
+  }
+
+  /** Starts to commit every write so far. */
+  hurry(): void {
+    void this.#queueFlush()
+  }
+
+  /** Resolves once every write so far is committed. */
+  async flush(): Promise<void> {
+    await this.#queueFlush()
+    this.failed.throwIfAborted()
+  }
+
+  /** Runs `effect` as the step `tool:<call_id>`, unless that step has an output already. */
+  async tool(call_id: string, name: string, input: unknown, effect: () => unknown) {
+    await this.flush()
+    const { outputs } = this.#log.ledger
+    if (outputs.has(call_id)) return outputs.get(call_id)
+
+    const entry: Entry = { type: 'tool.call', call_id, name, input }
+    const end = await this.#guard(() => this.#log.step(`tool:${call_id}`, entry))
+    let result: Entry | undefined
+    try {
+      result = { type: 'tool.result', call_id, output: await effect() }
+      return result.output
+    } finally {
+      this.#endStep(async () => end(result))
+    }
+  }
+
+  /** Call often. Fails the journal if the lease is lost, and renews it when that is due. */
+  async keepLease(): Promise<void> {
+    await this.#guard(async () => {})
+    const { leaseMs } = this.#settings
+    const renewAt = (this.#log.ledger.lease?.until ?? 0) - leaseMs * (1 - RENEWAL_SHARE)
+    if (Date.now() < renewAt) return
+    // Not queued, so that it goes on during a long move.
+    this.#renewal ??= this.#guard(() => this.#log.post({ type: 'renew', ...this.#lease() }))
+    this.hurry()
+    await this.#renewal
+    this.#renewal = undefined
+  }
+
+  /** Call between turns. */
+  moveIfLong(): Promise<void> {
+    return this.#enqueue(() => this.#commit(this.#settings.runEvents))
+  }
+
+  /** Commits the rest and gives up the lease. */
+  async release(wake_at: number | null): Promise<void> {
+    await this.flush()
+    await Promise.all(this.#endings)
+    while (this.#log.ledger.lease?.writer === this.writer) {
+      await this.#log.post({ type: 'release', writer: this.writer, wake_at })
+    }
+  }
+
+  /** Writes no more, and resolves when nothing is in flight. The replica is left with committed batches only. */
+  async close(): Promise<void> {
+    const hadFailed = this.failed.aborted
+    this.#failed.abort(new HostFailure('the drive has ended', 'closed'))
+    await Promise.allSettled([this.#queue, this.#renewal, ...this.#endings])
+    const isClean = this.#replica.length === this.#staged.n && this.#staged.statements.length === 0
+    if (hadFailed || !isClean) this.#replica.reset()
+  }
+
+  #lease(): Lease {
+    return { writer: this.writer, until: Date.now() + this.#settings.leaseMs }
+  }
+
+  /** Runs a write, which counted only if the lease is still this drive's afterwards. */
+  async #guard<Result>(write: () => Promise<Result>): Promise<Result> {
+    this.failed.throwIfAborted()
+    try {
+      const result = await write()
+      if (this.#log.ledger.lease?.writer === this.writer) return result
+      throw new HostFailure('another drive has taken the session', 'fenced')
+    } catch (error) {
+      this.#failed.abort(error)
+      throw error
+    }
+  }
+
+  /** Never rejects: `failed` tells. */
+  #enqueue(job: () => Promise<void>): Promise<void> {
+    this.#queue = this.#queue.then(() => this.#guard(job)).catch(() => {})
+    return this.#queue
+  }
+
+  #queueFlush(): Promise<void> {
+    if (this.#flushIsQueued) return this.#queue
+    this.#flushIsQueued = true
+    return this.#enqueue(async () => {
+      // The core writes in bursts, and each should be one batch.
+      await nextTurn()
+      this.#flushIsQueued = false
+      await this.#commit(this.#settings.runEvents * MID_TURN_FACTOR)
+    })
+  }
+
+  /** Commits what is staged, then moves if the run has `moveAt` events. */
+  async #commit(moveAt: number): Promise<void> {
+    const log = this.#log
+    const batch = this.#staged
+    // Taken now, while the database is exactly the log and this batch.
+    const snapshot = log.events >= moveAt ? this.#replica.snapshot() : undefined
+
+    if (batch.statements.length + batch.receipts.length > 0) {
+      this.#staged = { n: batch.n + 1, statements: [], receipts: [] }
+      const entry: Entry = { type: 'batch', ...batch, ...this.#lease() }
+      this.#endStep(await this.#guard(() => log.step('cairn.sql', entry)))
+      this.#replica.length++
+    }
+    if (snapshot) await log.move(snapshot, () => this.#lease())
+  }
+
+  #endStep(end: () => Promise<unknown>): void {
+    const ending = end()
+      .catch((error) => console.error(`cairn: a step was left open: ${describeError(error)}`))
+      .finally(() => this.#endings.delete(ending))
+    this.#endings.add(ending)
+  }
+}

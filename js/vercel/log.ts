@@ -1,0 +1,181 @@
+/**
+ * A session's log, over a chain of runs. The first run holds the hook token that names the session, so it
+ * never ends. Each later one opens with a snapshot, which makes those between dispensable.
+ */
+import { createHash } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { World } from '@workflow/world'
+import { describeError, HostFailure } from '../runtime/bridge.js'
+import type { SqlStatement } from '../runtime/contracts.js'
+import { type Entry, type Lease, Ledger, type Receipt } from './ledger.js'
+import { isWorldError, Run, unpack } from './run.js'
+
+const WRITE_ATTEMPTS = 4
+const FIRST_BACKOFF_MS = 25
+/** Once a session has moved, little but `head` entries is added to its first run. */
+const HEAD_WINDOW = 8
+
+export interface SessionAddress {
+  world: World
+  /** The agent's name, which is that of its workflow. */
+  agent: string
+  session: string
+}
+
+export interface LogListener {
+  changed(): void
+  answered(receipt: Receipt): void
+}
+
+function tokenOf({ agent, session }: SessionAddress): string {
+  return `cairn:${agent}:${createHash('sha256').update(JSON.stringify(session)).digest('hex')}`
+}
+
+function startRun({ world, agent, session }: SessionAddress): Promise<Run<Entry>> {
+  return Run.start(world, agent, { session })
+}
+
+/** The name of the session that a run belongs to. */
+export async function sessionOfRun(world: World, runId: string): Promise<string> {
+  return unpack<{ session: string }>((await world.runs.get(runId)).input).session
+}
+
+export class SessionLog {
+  /** Of the current run. */
+  ledger!: Ledger
+  /** The id of the first run. */
+  readonly home: string
+  readonly #address: SessionAddress
+  readonly #listener: LogListener
+  #run!: Run<Entry>
+  #head = { run: '', generation: 0 }
+  #moving: Promise<void> | undefined
+
+  private constructor(address: SessionAddress, home: string, listener: LogListener) {
+    this.#address = address
+    this.home = home
+    this.#listener = listener
+  }
+
+  static async find(address: SessionAddress, listener: LogListener) {
+    const hook = await address.world.hooks.getByToken(tokenOf(address)).catch((error) => {
+      if (!isWorldError(error, 'HookNotFoundError')) throw error
+    })
+    if (!hook) return undefined
+    const log = new SessionLog(address, hook.runId, listener)
+    for (const entry of await log.#homeRun.latest(HEAD_WINDOW)) log.#noteHead(entry)
+    await log.#enter(log.#head.run || log.home)
+    return log
+  }
+
+  /** If another process has created the session meanwhile, gives that one. */
+  static async create(address: SessionAddress, listener: LogListener): Promise<SessionLog> {
+    const run = await startRun(address)
+    const log = new SessionLog(address, await run.openInbox(tokenOf(address)), listener)
+    if (log.home !== run.id) {
+      await run.end()
+      // The other process may have died with the token taken and the hook not yet made.
+      await log.#homeRun.openInbox(tokenOf(address))
+    }
+    await log.#enter(log.home)
+    return log
+  }
+
+  get runId(): string {
+    return this.#run.id
+  }
+
+  /** The number of events in the current run. */
+  get events(): number {
+    return this.#run.length
+  }
+
+  async refresh(): Promise<void> {
+    await this.#run.read()
+    await this.#follow()
+  }
+
+  /** Appends an entry and reads as far. Only `ledger` can tell whether it counted. */
+  post(entry: Entry): Promise<void> {
+    return this.#write((run) => run.post(entry))
+  }
+
+  /** Likewise as a step, which the function that it gives ends. */
+  step(name: string, entry: Entry): ReturnType<Run<Entry>['step']> {
+    return this.#write((run) => run.step(name, entry))
+  }
+
+  /** Goes on in a new run that opens with `snapshot`, the database as of the last batch. */
+  async move(snapshot: SqlStatement[][], lease: () => Lease): Promise<void> {
+    const old = this.#run
+    const batches = this.ledger.length
+    const generation = this.ledger.generation + 1
+    const next = await startRun(this.#address)
+    await next.openInbox(`cairn:${next.id}`)
+    for (const statements of snapshot) {
+      const end = await next.step('cairn.snapshot', { type: 'snapshot', statements })
+      await end()
+    }
+    await next.post({ type: 'resumed', batches, generation, ...lease() })
+
+    await this.post({ type: 'moved', writer: lease().writer, run: next.id, generation })
+    if (this.runId !== next.id) return
+    await this.#homeRun.post({ type: 'head', run: next.id, generation })
+    if (old.id !== this.home) await old.end()
+  }
+
+  get #homeRun(): Run<Entry> {
+    return new Run(this.#address.world, this.home)
+  }
+
+  #noteHead(entry: Entry): void {
+    if (entry.type === 'head' && entry.generation > this.#head.generation) this.#head = entry
+  }
+
+  /** `ledger` changes over only once the run has been read, so that it never seems to go back. */
+  async #enter(runId: string): Promise<void> {
+    const ledger = new Ledger((receipt) => this.#listener.answered(receipt))
+    const run = new Run<Entry>(this.#address.world, runId, (entry) => {
+      this.#noteHead(entry)
+      ledger.apply(entry)
+      if (this.ledger === ledger) this.#listener.changed()
+    })
+    await run.read()
+    if (ledger.movedTo) {
+      const hasShortcut = this.#head.generation > ledger.generation
+      return this.#enter(hasShortcut ? this.#head.run : ledger.movedTo)
+    }
+    this.#run = run
+    this.ledger = ledger
+    this.#listener.changed()
+  }
+
+  async #follow(): Promise<void> {
+    if (!this.ledger.movedTo) return
+    this.#moving ??= this.#enter(this.ledger.movedTo).finally(() => {
+      this.#moving = undefined
+    })
+    await this.#moving
+  }
+
+  /** A repeat of an entry that had landed (W3) changes nothing. */
+  async #write<Result>(write: (run: Run<Entry>) => Promise<Result>): Promise<Result> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        // A run refuses writes once the session has left it.
+        if (attempt > 1) await this.refresh()
+        const result = await write(this.#run)
+        await this.#follow()
+        return result
+      } catch (cause) {
+        if (cause instanceof HostFailure) throw cause
+        if (attempt === WRITE_ATTEMPTS) {
+          throw new HostFailure(`Workflow refused a write: ${describeError(cause)}`, 'storage', {
+            cause,
+          })
+        }
+        await sleep(FIRST_BACKOFF_MS * 4 ** (attempt - 1))
+      }
+    }
+  }
+}

@@ -1,0 +1,187 @@
+/**
+ * One Workflow run, used as an append-only list of entries. It relies on little:
+ *
+ * W1. Event ids count from 1 without gaps, and an event never lands behind one that was read. The local
+ *     world may still skip one while others write, so a page with a gap is read again.
+ * W2. No write is conditional. Reusing a step id would be, but a crash can leave the id taken and no event
+ *     written. Every id is fresh, and readers settle races by the order of the log.
+ * W3. A write that reports failure may have landed.
+ * W4. Only bytes in an event's payload field survive the trip to Vercel.
+ */
+import { randomBytes } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { deflateRawSync, inflateRawSync } from 'node:zlib'
+import type { CreateEventRequest, Event, EventResult, World } from '@workflow/world'
+import { HostFailure } from '../runtime/bridge.js'
+
+/** Where Workflow's own payloads name their format. */
+const FORMAT = Buffer.from('crn1')
+const CROCKFORD = '0123456789ABCDEFGHJKMNPQRSTVWXYZ'
+const GAP_REREADS = 100
+
+export function ulid(): string {
+  const value = (BigInt(Date.now()) << 80n) | BigInt(`0x${randomBytes(10).toString('hex')}`)
+  const digits = value.toString(32).padStart(26, '0')
+  return Array.from(digits, (digit) => CROCKFORD[Number.parseInt(digit, 32)]).join('')
+}
+
+export function pack(value: unknown): Uint8Array {
+  // The local world would store a Buffer as the list of numbers that its `toJSON` gives.
+  return new Uint8Array(
+    Buffer.concat([FORMAT, deflateRawSync(JSON.stringify(value), { level: 1 })]),
+  )
+}
+
+export function unpack<Value>(payload: unknown): Value {
+  if (!(payload instanceof Uint8Array) || !FORMAT.equals(payload.subarray(0, FORMAT.length))) {
+    const problem = 'the run holds data that has expired, or that this release of cairn cannot read'
+    throw new HostFailure(problem, 'format')
+  }
+  return JSON.parse(inflateRawSync(payload.subarray(FORMAT.length)).toString())
+}
+
+/** The errors of `@workflow/errors` are told apart by name, since a bundle may hold several copies. */
+export function isWorldError(error: unknown, name: string): boolean {
+  return error instanceof Error && error.name === name
+}
+
+function payloadOf(event: Event): unknown {
+  if (event.eventType === 'hook_received') return event.eventData.payload
+  if (event.eventType === 'step_created') return event.eventData.input
+  if (event.eventType === 'step_completed') return event.eventData.result
+  return null
+}
+
+function entriesOf<Entry>(events: Event[]): Entry[] {
+  return events
+    .map(payloadOf)
+    .flatMap((payload) => (payload === null ? [] : unpack<Entry>(payload)))
+}
+
+export class Run<Entry> {
+  readonly id: string
+  /** How many events have been read. */
+  length = 0
+  readonly #world: World
+  readonly #found: ((entry: Entry) => void) | undefined
+  #cursor: string | undefined
+
+  /** `found` gets each entry once, in the order of the log. Without it, a write reads nothing back. */
+  constructor(world: World, id: string, found?: (entry: Entry) => void) {
+    this.#world = world
+    this.id = id
+    this.#found = found
+  }
+
+  static async start<Entry>(world: World, workflowName: string, input: unknown) {
+    const run = new Run<Entry>(world, `wrun_${world.createRunId?.({}) ?? ulid()}`)
+    const { specVersion } = world
+    const eventData = {
+      deploymentId: await world.getDeploymentId(),
+      workflowName,
+      input: pack(input),
+    }
+    await world.events
+      .create(run.id, { eventType: 'run_created', specVersion, eventData })
+      .catch(unlessRepeated)
+    await world.events.create(
+      run.id,
+      { eventType: 'run_started', specVersion },
+      { skipPreload: true },
+    )
+    return run
+  }
+
+  /** Creates the hook that `post` needs. Gives the id of the run that holds `token`, which may be another. */
+  async openInbox(token: string): Promise<string> {
+    const result = await this.#write({
+      eventType: 'hook_created',
+      correlationId: this.#hookId,
+      eventData: { token, isWebhook: false },
+    }).catch(unlessRepeated)
+    if (result?.event?.eventType !== 'hook_conflict') return this.id
+    return (
+      result.event.eventData.conflictingRunId ?? (await this.#world.hooks.getByToken(token)).runId
+    )
+  }
+
+  /** Appends an entry as a message to the run's hook, and reads the log at least as far. */
+  post(entry: Entry): Promise<void> {
+    const eventData = { payload: pack(entry) }
+    return this.#append({ eventType: 'hook_received', correlationId: this.#hookId, eventData })
+  }
+
+  /** Likewise as the input of a new step. Gives a function that ends the step with an output. */
+  async step(stepName: string, entry: Entry): Promise<(output?: Entry) => Promise<unknown>> {
+    const correlationId = `step_${ulid()}`
+    const eventData = { stepName, input: pack(entry) }
+    await this.#append({ eventType: 'step_created', correlationId, eventData })
+    return (output) =>
+      this.#write({
+        eventType: 'step_completed',
+        correlationId,
+        eventData: { result: pack(output ?? []) },
+      })
+  }
+
+  /** Workflow may delete an ended run's data. */
+  async end(): Promise<void> {
+    await this.#write({ eventType: 'run_completed', eventData: { output: pack(null) } })
+  }
+
+  /** Reads to the end of the log. Calls may overlap. */
+  async read(): Promise<void> {
+    for (let gaps = 0; gaps < GAP_REREADS; ) {
+      const pagination = { sortOrder: 'asc', cursor: this.#cursor } as const
+      const page = await this.#world.events.list({ runId: this.id, pagination })
+      if (!this.#take(page.data, page.cursor)) await sleep(++gaps)
+      else if (!page.hasMore) return
+    }
+    throw new HostFailure(`event ${this.length + 1} of the run ${this.id} is missing`, 'storage')
+  }
+
+  /** The entries among the last few events, apart from `read`. */
+  async latest(limit: number): Promise<Entry[]> {
+    const pagination = { sortOrder: 'desc', limit } as const
+    return entriesOf((await this.#world.events.list({ runId: this.id, pagination })).data)
+  }
+
+  get #hookId(): string {
+    return this.id.replace('wrun_', 'hook_')
+  }
+
+  #write(event: CreateEventRequest, sinceCursor?: string): Promise<EventResult> {
+    const { events, specVersion } = this.#world
+    return events.create(this.id, { ...event, specVersion }, { sinceCursor })
+  }
+
+  async #append(event: CreateEventRequest): Promise<void> {
+    // A world may answer with what is new, which saves the read.
+    const result = await this.#write(event, this.#cursor)
+    if (!this.#found) return
+    if (result.events) this.#take(result.events, result.cursor)
+    if (!result.event || slotOf(result.event) > this.length) await this.read()
+  }
+
+  /** False at a gap (W1). */
+  #take(events: Event[], cursor: string | null | undefined): boolean {
+    for (const event of events) {
+      if (slotOf(event) <= this.length) continue
+      if (slotOf(event) !== this.length + 1) return false
+      for (const entry of entriesOf<Entry>([event])) this.#found?.(entry)
+      this.length++
+    }
+    const last = events.at(-1)
+    if (cursor && last && slotOf(last) === this.length) this.#cursor = cursor
+    return true
+  }
+}
+
+function slotOf(event: Event): number {
+  return Number(event.eventId.slice('evnt_'.length))
+}
+
+/** The Vercel world retries a write by itself, and reports a conflict if the first try had landed. */
+function unlessRepeated(error: unknown): undefined {
+  if (!isWorldError(error, 'EntityConflictError')) throw error
+}

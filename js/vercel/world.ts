@@ -1,0 +1,82 @@
+/** What differs between Vercel and a laptop: which world there is, and how wakes arrive. */
+import type { World } from '@workflow/world'
+
+/** A Vercel queue keeps a message for a day. A wake that comes early sends another. */
+const MAX_DELAY_SECONDS = 12 * 60 * 60
+
+/** The local world can hand messages to a function. Its queue is in memory, so a restart empties it. */
+type LocalWorld = World & {
+  registerHandler?(prefix: string, handler: (request: Request) => Promise<Response>): void
+}
+
+interface RequestContext {
+  get?(): { waitUntil?(work: Promise<unknown>): void } | undefined
+}
+
+export async function defaultWorld(): Promise<World> {
+  if (process.env.VERCEL_DEPLOYMENT_ID)
+    return (await import('@workflow/world-vercel')).createWorld()
+  const world = (await import('@workflow/world-local')).createWorld({ recoverActiveRuns: false })
+  await world.start?.()
+  return world
+}
+
+/** Keeps a Vercel function from being suspended before `work` ends, as `waitUntil` of `@vercel/functions` does. */
+export function outliveResponse(work: Promise<unknown>): void {
+  const globals = globalThis as Record<symbol, RequestContext | undefined>
+  globals[Symbol.for('@vercel/request-context')]?.get?.()?.waitUntil?.(work)
+}
+
+export interface Wake {
+  runId: string
+  /** The drive that it watches over. If another has taken the lease, that one has its own wake. */
+  writer?: string | undefined
+}
+
+/**
+ * An agent's delayed messages. They have a namespace of their own, since the Workflow SDK's route would
+ * otherwise take them for its own runs.
+ */
+export class Wakes {
+  readonly handler: (request: Request) => Promise<Response>
+  readonly #world: LocalWorld
+  readonly #agent: string
+  readonly #prefix: string
+
+  constructor(world: LocalWorld, agent: string, woken: (wake: Wake) => Promise<void>) {
+    this.#world = world
+    this.#agent = agent
+    this.#prefix = `__${agent}_wkf_workflow_`
+    this.handler = world.createQueueHandler(this.#prefix, (message) => {
+      const { runId, requestId } = message as { runId: string; requestId?: string }
+      return woken({ runId, writer: requestId })
+    })
+    world.registerHandler?.(this.#prefix, this.handler)
+  }
+
+  async send({ runId, writer }: Wake, at: number): Promise<void> {
+    const delay = Math.min(Math.ceil((at - Date.now()) / 1000), MAX_DELAY_SECONDS)
+    // Fields that Workflow's schema lacks are dropped on the way.
+    await this.#world.queue(
+      `${this.#prefix}session`,
+      { runId, requestId: writer },
+      delay > 0 ? { delaySeconds: delay } : {},
+    )
+  }
+
+  /** Makes up for the wakes that a restart of the local world has lost. */
+  async recover(): Promise<void> {
+    if (!this.#world.registerHandler) return
+    let cursor: string | undefined
+    do {
+      const page = await this.#world.runs.list({
+        workflowName: this.#agent,
+        status: 'running',
+        resolveData: 'none',
+        pagination: { cursor, limit: 1000 },
+      })
+      for (const { runId } of page.data) await this.send({ runId }, 0)
+      cursor = (page.hasMore && page.cursor) || undefined
+    } while (cursor)
+  }
+}
