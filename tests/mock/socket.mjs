@@ -7,6 +7,7 @@ import { checkKey } from './requests/index.mjs'
 
 const OPEN = 1
 const CLOSED = 3
+const LAST_EVENTS = ['response.completed', 'response.incomplete', 'response.failed']
 export const ABNORMAL_CLOSURE = 1006
 
 /** What a server would hold of a response, from its `output_item.done` events or else its last one. */
@@ -82,7 +83,7 @@ class MockSocket extends EventTarget {
         this.#previous = { id: event.response?.id, items }
       }
       // The client may send again, or leave, as soon as it sees the last event.
-      if (step === plan.body.at(-1) || event?.type === 'response.completed') {
+      if (step === plan.body.at(-1) || LAST_EVENTS.includes(event?.type)) {
         this.#busy = false
         exchange.finish()
       }

@@ -104,6 +104,7 @@ static void read_call(struct decoder *decoder, struct candidate *it, struct repl
     }
     call_set_input(call, arena, arguments_of(&decoder->scratch, it->item), nesting);
     if (call->malformed || json_get_string(it->item, "arguments").len == 0) {
+        decoder->altered = true;
         edit_json(&it->edits, "arguments", JOIN(&decoder->scratch, quoted(call->input)));
     }
 }

@@ -204,6 +204,9 @@ static void assemble(struct decoder *decoder)
 {
     struct reply *reply = &decoder->reply;
     decoder->ended = true;
+    for (size_t i = 0; i < decoder->block_count; i++) strand_settle(&decoder->blocks[i].body);
+    strand_settle(&decoder->text);
+    strand_settle(&decoder->reasoning);
     decoder->calls = ARENA_ARRAY(&decoder->arena, struct reply_call, decoder->block_count);
     decoder->request->config->provider->assemble(decoder);
     reply->calls = decoder->calls;
@@ -215,9 +218,6 @@ static void assemble(struct decoder *decoder)
 void decoder_finish(struct decoder *decoder)
 {
     if (decoder->ended || !check_size(decoder)) return;
-    for (size_t i = 0; i < decoder->block_count; i++) strand_settle(&decoder->blocks[i].body);
-    strand_settle(&decoder->text);
-    strand_settle(&decoder->reasoning);
     if (decoder->refusal.text.len > 0) {
         decoder->reply.outcome = OUTCOME_REFUSAL;
         decoder->reply.failure.message =
