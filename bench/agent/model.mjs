@@ -65,7 +65,19 @@ function spread(chunks, durationMs) {
   }
 }
 
+function rechunk(events, size) {
+  const whole = Buffer.concat(events)
+  return Array.from({ length: Math.ceil(whole.length / size) }, (_, index) =>
+    whole.subarray(index * size, (index + 1) * size),
+  )
+}
+
 export class Model {
+  /** What the lanes offer. Only the first is ever called. */
+  tools = [TOOL]
+  /** Follows each tool result. */
+  padding = ''
+
   #provider
   #words
   #random = 1
@@ -92,20 +104,23 @@ export class Model {
     })
   }
 
-  /** Prepares a turn: `calls` replies of one tool call each, then an answer in `deltas` pieces of `words` words. */
-  script({ deltas, words = 1, calls = 0, durationMs }) {
+  /**
+   * Prepares a turn: `calls` tool calls, one to a reply unless `parallel`, then an answer in `deltas` pieces of
+   * `words` words. A chunk is an event, or `chunkBytes` long.
+   */
+  script({ deltas, words = 1, calls = 0, parallel, chunkBytes, durationMs }) {
     const pieces = Array.from({ length: deltas }, () => this.#deltas(words).join(''))
     const keys = Array.from({ length: calls }, (_, index) => `${index}${this.#deltas(2).join('')}`)
-    const replies = [
-      ...keys.map((key) => ({ calls: [{ name: TOOL.name, input: { key } }] })),
-      { text: pieces },
-    ]
+    const made = keys.map((key) => ({ name: TOOL.name, input: { key } }))
+    const rounds = parallel ? [made] : made.map((call) => [call])
+    const replies = [...rounds.map((calls) => ({ calls })), { text: pieces }]
+    const responses = replies.map((reply) => this.#encode(reply))
     return {
       prompt: `${this.#encoded}${this.#deltas(4).join('')}?`,
       answer: pieces.join(''),
       keys,
-      results: keys.map((key) => `value of ${key}`),
-      responses: replies.map((reply) => this.#encode(reply)),
+      results: keys.map((key) => `value of ${key}${this.padding}`),
+      responses: chunkBytes ? responses.map((events) => rechunk(events, chunkBytes)) : responses,
       durationMs,
     }
   }
@@ -134,11 +149,25 @@ export class Model {
     )
   }
 
+  /** The Responses WebSocket. Each turn's `frames` must have been prepared. */
+  socket = {
+    open: () => {
+      const listeners = {}
+      const send = async () => {
+        for (const data of this.#turn.frames[this.#step++]) listeners.message(await { data })
+      }
+      const addEventListener = (type, listener) => {
+        listeners[type] = listener
+      }
+      return { status: 101, headers: [], socket: { send, addEventListener, close() {} } }
+    },
+  }
+
   fetch = async (_url, init) => this.respond(init.body)
 
   lookup({ key }) {
     this.lookups.push(key)
-    return `value of ${key}`
+    return `value of ${key}${this.padding}`
   }
 
   /** The last request in provider-neutral form. */

@@ -6,8 +6,8 @@ export const MODELS = { claude: 'claude-opus-5-5', codex: 'gpt-6.1-sol', chat: '
 export const INSTRUCTIONS = 'You are a helpful assistant.'
 export const MAX_OUTPUT_TOKENS = 16_000
 
-/** Large enough that no lane compacts 2 MB of history. */
-export const CONTEXT_WINDOW = 4_000_000
+/** Large enough that no lane compacts. */
+export const CONTEXT_WINDOW = 40_000_000
 
 export const TOOL = {
   name: 'lookup',

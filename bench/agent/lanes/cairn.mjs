@@ -1,27 +1,30 @@
 // cairn with its default settings, one database a session: in `memory`, in a `wal` file, or in one that is `synced`.
+// `socket` is `wal` over the Responses WebSocket.
 import { readFileSync } from 'node:fs'
 import { AgentRuntime, sessionUuid } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { CONTEXT_WINDOW, INSTRUCTIONS, MODELS, ORIGIN, TOOL } from '../settings.mjs'
+import { CONTEXT_WINDOW, INSTRUCTIONS, MODELS, ORIGIN } from '../settings.mjs'
 
 const SCOPE = 'bench'
 
 export async function createLane({ provider, model, variant }) {
   const module = await WebAssembly.compile(
-    readFileSync(new URL(import.meta.resolve('cairn-agent/cairn.wasm'))),
+    readFileSync(process.env.BENCH_WASM ?? new URL(import.meta.resolve('cairn-agent/cairn.wasm'))),
   )
   const config = {
     scope: SCOPE,
     provider,
     model: MODELS[provider],
     endpoint: provider === 'claude' ? `${ORIGIN}/v1/messages` : `${ORIGIN}/v1`,
-    subscription: false,
+    subscription: variant === 'socket',
     instructions: INSTRUCTIONS,
     context_window: CONTEXT_WINDOW,
-    tools: [TOOL],
+    tools: model.tools,
+    limits: model.limits,
   }
   const options = {
     dispatch: async (request) => model.respond(request.body),
+    socket: model.socket,
     tools: { call: async (_name, input) => model.lookup(input) },
   }
   let syncs = 0
@@ -50,7 +53,13 @@ export async function createLane({ provider, model, variant }) {
     const runtime = await AgentRuntime.instantiate(module, sql, { published })
     await runtime.open({ ...config, session_id }, options)
     return {
-      async turn(prompt) {
+      async turn(text, data) {
+        const prompt = data
+          ? [
+              { type: 'image', mimeType: 'image/png', data },
+              { type: 'text', text },
+            ]
+          : text
         const request_id = `turn-${turns++}`
         await runtime.submit(SCOPE, { request_id, prompt, metadata: {} })
         const outcome = await runtime.drive(request_id)

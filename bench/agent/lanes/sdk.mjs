@@ -1,14 +1,15 @@
 // The provider's official SDK with a plain tool loop.
-import { INSTRUCTIONS, KEY, MAX_OUTPUT_TOKENS, MODELS, ORIGIN, TOOL } from '../settings.mjs'
+import { INSTRUCTIONS, KEY, MAX_OUTPUT_TOKENS, MODELS, ORIGIN } from '../settings.mjs'
 
 // Each makes a step: it sends the history, appends the reply and any results, and gives the text if that ends the turn.
 const STEPS = {
   async claude(model) {
     const { default: Anthropic } = await import('@anthropic-ai/sdk')
     const client = new Anthropic({ apiKey: KEY, baseURL: ORIGIN, fetch: model.fetch })
-    const tools = [
-      { name: TOOL.name, description: TOOL.description, input_schema: TOOL.parameters },
-    ]
+    const tools = model.tools.map(({ parameters, ...tool }) => ({
+      ...tool,
+      input_schema: parameters,
+    }))
     const request = {
       model: MODELS.claude,
       max_tokens: MAX_OUTPUT_TOKENS,
@@ -35,7 +36,7 @@ const STEPS = {
       model: MODELS.codex,
       store: false,
       instructions: INSTRUCTIONS,
-      tools: [{ type: 'function', ...TOOL }],
+      tools: model.tools.map((tool) => ({ type: 'function', ...tool })),
     }
     return async (input) => {
       const response = await client.responses.stream({ ...request, input }).finalResponse()
@@ -54,7 +55,10 @@ const STEPS = {
 
   async chat(model) {
     const client = await openAi(model)
-    const request = { model: MODELS.chat, tools: [{ type: 'function', function: TOOL }] }
+    const request = {
+      model: MODELS.chat,
+      tools: model.tools.map((tool) => ({ type: 'function', function: tool })),
+    }
     return async (history) => {
       const messages = [{ role: 'system', content: INSTRUCTIONS }, ...history]
       const message = await client.chat.completions.stream({ ...request, messages }).finalMessage()
@@ -71,6 +75,15 @@ const STEPS = {
   },
 }
 
+const dataUrl = (data) => `data:image/png;base64,${data}`
+const IMAGES = {
+  claude: (data) => ({ type: 'image', source: { type: 'base64', media_type: 'image/png', data } }),
+  codex: (data) => ({ type: 'input_image', image_url: dataUrl(data) }),
+  chat: (data) => ({ type: 'image_url', image_url: { url: dataUrl(data) } }),
+}
+const textPart = (type) => (text) => ({ type, text })
+const TEXTS = { claude: textPart('text'), codex: textPart('input_text'), chat: textPart('text') }
+
 async function openAi(model) {
   const { default: OpenAI } = await import('openai')
   return new OpenAI({ apiKey: KEY, baseURL: `${ORIGIN}/v1`, fetch: model.fetch })
@@ -82,8 +95,9 @@ export async function createLane({ provider, model }) {
     open(_name, saved = '[]') {
       const history = JSON.parse(saved)
       return {
-        async turn(prompt) {
-          history.push({ role: 'user', content: prompt })
+        async turn(prompt, image) {
+          const content = image ? [IMAGES[provider](image), TEXTS[provider](prompt)] : prompt
+          history.push({ role: 'user', content })
           let answer
           while (answer === undefined) answer = await step(history)
           return answer
