@@ -25,7 +25,7 @@ export interface HandLink {
 }
 
 export const DEFAULT_FRAME_BYTES = 64 * 1024 * 1024
-const CELL_FRAME_PREFIX = '{"type":"cell.'
+export const CELL_FRAME_PREFIX = '{"type":"cell.'
 /** WebAssembly memory never shrinks, so an instance that grew past this is not kept idle. */
 const IDLE_MEMORY_BYTES = 16 * 1024 * 1024
 

@@ -29,6 +29,21 @@ const decoder = new TextDecoder()
 /** Most frames are encoded here, which spares them an allocation. */
 const scratch = new Uint8Array(16 * 1024)
 
+export function readMessages(outbox: Uint8Array): HandMessage[] {
+  const view = new DataView(outbox.buffer, outbox.byteOffset, outbox.byteLength)
+  const messages: HandMessage[] = []
+  for (let at = 0; at < outbox.length; ) {
+    const end = at + HEAD_BYTES + view.getUint32(at + 8, true)
+    messages.push({
+      kind: KINDS[view.getUint32(at, true)],
+      target: view.getUint32(at + 4, true),
+      text: decoder.decode(outbox.subarray(at + HEAD_BYTES, end)),
+    })
+    at = end
+  }
+  return messages
+}
+
 export class HandInstance {
   readonly exports: HandExports
   readonly #stackTop: number
@@ -53,21 +68,10 @@ export class HandInstance {
 
   /** What the last call put in the outbox. */
   read(): HandMessage[] {
-    const { exports } = this
-    const { buffer } = exports.memory
-    const start = exports.mailbox_outbox() >>> 0
-    const view = new DataView(buffer, start, exports.mailbox_outbox_size())
-    const messages: HandMessage[] = []
-    for (let at = 0; at < view.byteLength; ) {
-      const length = view.getUint32(at + 8, true)
-      messages.push({
-        kind: KINDS[view.getUint32(at, true)],
-        target: view.getUint32(at + 4, true),
-        text: decoder.decode(new Uint8Array(buffer, start + at + HEAD_BYTES, length)),
-      })
-      at += HEAD_BYTES + length
-    }
-    return messages
+    const { memory, mailbox_outbox, mailbox_outbox_size } = this.exports
+    return readMessages(
+      new Uint8Array(memory.buffer, mailbox_outbox() >>> 0, mailbox_outbox_size()),
+    )
   }
 
   /** Ends the cell that trapped. False if the instance is of no further use. */

@@ -2,11 +2,16 @@
 import { describeError, RemoteRefusal } from '../runtime/bridge.js'
 import type { RemoteHost, RemoteRequest } from '../runtime/contracts.js'
 import { checkPolicy, type RemotePolicy } from './executor.js'
-import { DEFAULT_FRAME_BYTES, Hand, type HandLink } from './hand.js'
+import { DEFAULT_FRAME_BYTES, Hand, type HandChannel, type HandLink } from './hand.js'
 import { FrameQueue } from './queue.js'
 
 /** Cells, tools and storage may all answer at once. After this long, the event loop gets a turn. */
 const BUSY_MS = 20
+
+export interface LocalChannel extends HandChannel {
+  /** Delivers frames that were sent later than within `receive`. */
+  flush(): void
+}
 
 export class LocalHand implements RemoteHost {
   readonly #module: WebAssembly.Module
@@ -56,6 +61,11 @@ export class LocalHand implements RemoteHost {
     return this.#disposed
   }
 
+  /** Makes the far end of a connection, which sends its catalog at once. */
+  protected link(channel: LocalChannel): HandLink {
+    return new Hand(this.#module, this.#policy).link(channel)
+  }
+
   /** Begins afresh, and returns the catalog frame. */
   #connect(): string | undefined {
     if (this.#disposed) throw new Error('the local hand is disposed')
@@ -63,17 +73,19 @@ export class LocalHand implements RemoteHost {
     const queue = new FrameQueue()
     let catalog: string | undefined
     this.#queue = queue
-    this.#link = new Hand(this.#module, this.#policy).link({
+    this.#link = this.link({
       send(frame) {
         if (catalog === undefined) catalog = frame
         else queue.push(frame)
       },
+      flush: () => queue.flush(),
       reject: (reason) => this.#disconnect(reason),
     })
     return catalog
   }
 
   #disconnect(reason: string): void {
+    this.#link?.close()
     this.#link = undefined
     this.#waiting = []
     this.#queue.close(reason)
