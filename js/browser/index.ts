@@ -1,0 +1,1 @@
+export { BrowserSql, type BrowserSqlOptions } from './sql.js'
