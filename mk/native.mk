@@ -39,7 +39,7 @@ $(eval $(call variant,fuzz,$(SANITIZER_TOOLS)))
 core_objects = $(call objects,$1,$(CORE_SOURCES)) build/$1/yyjson.o
 library_objects = $(call core_objects,$1) $(call objects,$1,$(HOST_SOURCES))
 program_objects = $(call library_objects,$1) $(call objects,$1,$(PROGRAM_SOURCES)) \
-    $(if $(wildcard native/hand),$(SANDBOX_OBJECTS))
+    $(SANDBOX_OBJECTS)
 
 LINK_SETTING := $(call setting,link,$(call program_objects,release) $(LDFLAGS) $(PROGRAM_LIBS))
 

@@ -2,7 +2,8 @@
 #include "cli/commands.h"
 
 #define PLACE "db workspace "
-#define DRIVING PLACE "session yes provider model thinking socket subagents config json "
+#define DRIVING \
+    PLACE "session yes provider model thinking socket subagents code-mode executor config json "
 
 enum { SUMMARY_COLUMN = 26 };
 
@@ -30,13 +31,16 @@ static const struct action actions[] = {
     {"export",   "[SESSION]",       0, 1,        PLACE "session",          cli_export,   "Print a session as JSON lines"},
     {"import",   "[FILE]",          0, 1,        PLACE "session",          cli_import,   "Read an export as a new session, and print its name"},
     {"rm",       "SESSION...",      1, SIZE_MAX, PLACE,                    cli_remove,   "Delete sessions"},
+    {"hand",     "",                0, 0,        "listen connect name tools workspace", cli_hand, "Run cells and tools for an agent elsewhere"},
 };
 /* clang-format on */
 
 static const char closing_help[] =
     "\nEnvironment:\n"
     "  ANTHROPIC_API_KEY, OPENAI_API_KEY or AI_GATEWAY_API_KEY, and the matching *_BASE_URL\n"
-    "\nExit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for approval, 130 cancelled.\n"
+    "  CAIRN_TOKEN, the secret that a hand or an executor shares with its agent\n"
+    "\nExit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for approval or an executor, 130 "
+    "cancelled.\n"
     "See `cairn COMMAND --help` and `man cairn`.\n";
 
 static void put_help(struct buffer *out, const struct action *action)

@@ -11,6 +11,7 @@ struct options {
     const char *db, *session, *latest, *workspace;
     const char *provider, *model, *thinking, *socket, *subagents, *config;
     const char *yes, *json, *all, *reason, *follow, *limit, *turn;
+    const char *code_mode, *executor, *listen, *connect, *name, *tools;
     const char *help, *version;
     const char *images[MOST_IMAGES];
     size_t image_count;

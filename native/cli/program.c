@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/editor.h"
+#include "hand/remote.h"
 
 static void publish(void *display, struct host *host, uint32_t id, yyjson_val *event)
 {
@@ -41,6 +42,7 @@ _Noreturn void program_exit(struct program *program, int status)
     }
     editor_close(program->editor);
     host_close(&program->host);
+    remote_close(program->remote);
     if (program->workspace.reactor != NULL) workspace_close(&program->workspace);
     for (size_t i = 0; i < COUNT_OF(program->signals); i++) reactor_discard(program->signals[i]);
     reactor_close(&program->reactor);
@@ -159,6 +161,10 @@ struct slice program_hint(struct program *program, const char *command)
     struct buffer out = buffer_in(&program->scratch);
     PUT(&out, "cairn ", command, command[0] != '\0' ? " " : "", "--session ");
     put_shell_word(&out, program->session);
+    if (options->executor != NULL) {
+        PUT(&out, " --executor ");
+        put_shell_word(&out, slice_of(options->executor));
+    }
     if (options->db != NULL || options->workspace != NULL) {
         PUT(&out, options->db != NULL ? " --db " : " -C ");
         put_shell_word(&out, slice_of(options->db != NULL ? options->db : options->workspace));

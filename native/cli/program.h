@@ -19,8 +19,9 @@ struct program {
     struct stream err;
     struct display display;
     struct editor *editor;
-    struct arena arena;   /* Lasts as long as the process. */
-    struct arena scratch; /* Emptied between turns and between pages. */
+    struct remote *remote; /* In Code Mode. */
+    struct arena arena;    /* Lasts as long as the process. */
+    struct arena scratch;  /* Emptied between turns and between pages. */
     const char *database_path;
     struct slice session;
     struct slice settings; /* JSON, which each turn stores for whoever carries the session on. */

@@ -1,6 +1,8 @@
 #include "cli/session.h"
 
 #include "cli/input.h"
+#include "hand/dialer.h"
+#include "hand/remote.h"
 #include "host/session.h"
 #include "tools/serve.h"
 
@@ -60,6 +62,9 @@ static struct slice merge_config(struct program *program, yyjson_val *stored)
         PUT(&flags, ",\"thinking\":", quoted(slice_of(options->thinking)));
     if (options->socket != NULL) PUT(&flags, ",\"subscription\":true");
     if (options->subagents != NULL) PUT(&flags, ",\"subagents\":true");
+    if (options->code_mode != NULL || options->executor != NULL) {
+        PUT(&flags, ",\"code_mode\":true,\"remote\":", (bool)(options->executor != NULL));
+    }
 
     yyjson_val *layers[] = {
         json_parse(scratch, JOIN(scratch, "{", slice_from(buffer_slice(&flags), 1), "}")),
@@ -95,6 +100,29 @@ static void choose_workspace(struct program *program, yyjson_val *latest, const 
     SAY(program, "working in ", workspace->root, ", where the turn began");
 }
 
+static void say_link_trouble(void *program, struct slice reason)
+{
+    program_say(program, reason);
+}
+
+/* The URL is never stored, or an imported session could say where the token goes. */
+static void choose_remote(struct program *program, yyjson_val *config)
+{
+    const char *url = program->options.executor;
+    if (url == NULL && json_get_true(config, "remote")) {
+        FAIL(program, EXIT_USAGE,
+             "this session runs on an executor: give --executor URL, or --code-mode to run here");
+    }
+    if (program->remote != NULL || !json_get_true(config, "code_mode")) return;
+    struct remote_settings settings = {url, .asks = program->options.yes == NULL,
+                                       .trouble = say_link_trouble, .context = program};
+    const char *fault = url != NULL ? dialer_check(url) : NULL;
+    if (fault != NULL) FAIL(program, EXIT_USAGE, "--executor ", fault);
+    if (url != NULL) settings.token = token_from_environment(&fault);
+    if (fault != NULL) FAIL(program, EXIT_USAGE, fault);
+    program->remote = remote_open(&program->host, settings);
+}
+
 /* Returns the command that opens the session. */
 static struct slice configure(struct program *program)
 {
@@ -122,7 +150,8 @@ static struct slice configure(struct program *program)
     struct buffer more = buffer_in(scratch);
     struct buffer tools = buffer_in(scratch);
     program_check(program, EXIT_USAGE, session_add_config(&more, scratch, config));
-    workspace_put_tools(&tools, options->yes == NULL);
+    choose_remote(program, json_parse(scratch, config));
+    if (options->executor == NULL) workspace_put_tools(&tools, options->yes == NULL);
     program->settings = JOIN(&program->arena, "{\"program\":{\"provider\":\"",
                              host->service.provider, "\",\"model\":", quoted(model),
                              ",\"workspace\":", quoted(slice_of(program->workspace.root)),

@@ -2,6 +2,7 @@
 
 #include "cli/approval.h"
 #include "cli/session.h"
+#include "hand/remote.h"
 #include "host/session.h"
 
 /* How often a turn that waits for long looks for a cancel from another process. */
@@ -104,6 +105,13 @@ static int finish_through(struct program *program, struct slice last_id)
         } else if (slice_is(json_get_string(outcome, "reason"), "approval")) {
             done = !seek_approval(program, json_get_string(outcome, "request_id"));
             if (done) status = EXIT_WAITING;
+        } else if (slice_is(json_get_string(outcome, "reason"), "hand") &&
+                   !remote_is_expected_back(program->remote)) {
+            display_animate(&program->display, false);
+            SAY(program, "the turn waits for the machine that it runs on. To try again: ",
+                program_hint(program, "resume"));
+            done = true;
+            status = EXIT_WAITING;
         } else {
             program_wait(program, -1, LOOK_AGAIN_MS);
         }

@@ -13,7 +13,7 @@ import { ABNORMAL_CLOSURE } from './socket.mjs'
 
 const HOST = '127.0.0.1'
 
-async function makeCertificate() {
+export async function makeCertificate() {
   const directory = await mkdtemp(join(tmpdir(), 'cairn-mock-'))
   const [keyFile, caFile] = [join(directory, 'key.pem'), join(directory, 'cert.pem')]
   await promisify(execFile)('openssl', [

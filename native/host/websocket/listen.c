@@ -50,7 +50,11 @@ static void read_request(struct websocket *socket)
     }
     wire_accept(head_get(head, "sec-websocket-key"), socket->accept);
     PUT(&socket->output, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\n",
-        "Upgrade: websocket\r\nSec-WebSocket-Accept: ", socket->accept, "\r\n\r\n");
+        "Upgrade: websocket\r\nSec-WebSocket-Accept: ", socket->accept, "\r\n");
+    if (options.protocol != NULL) {
+        PUT(&socket->output, "Sec-WebSocket-Protocol: ", options.protocol, "\r\n");
+    }
+    PUT(&socket->output, "\r\n");
     socket->options = options;
     wire_open(socket, head);
 }

@@ -30,6 +30,7 @@ struct websocket_options {
     /* If not 0, a peer that has been silent this long is pinged, and after as long again dropped.
      */
     uint64_t ping_ms;
+    const char *protocol; /* For a server: the subprotocol that it chooses, if any. */
 };
 
 /* `url` begins with ws, wss, http or https. `headers` is whole lines, each ending in CRLF. */

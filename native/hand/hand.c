@@ -1,0 +1,133 @@
+#include "hand/hand.h"
+
+#include "host/session.h"
+
+enum { RUNTIME_ID_LENGTH = 26 };
+
+struct hand_call {
+    struct hand_call *next;
+    struct hand *hand;
+    uint32_t ticket;
+    struct tool_run run;
+};
+
+static struct hand_call **find_call(struct hand *hand, uint32_t ticket)
+{
+    struct hand_call **link = &hand->calls;
+    while (*link != NULL && (*link)->ticket != ticket) link = &(*link)->next;
+    return link;
+}
+
+static void remove_call(struct hand_call **link)
+{
+    struct hand_call *call = *link;
+    *link = call->next;
+    heap_free(&call->hand->reactor->heap, call);
+}
+
+static void call_done(struct tool_run *run, bool ok, struct slice result)
+{
+    struct hand_call *call = CONTAINER_OF(run, struct hand_call, run);
+    struct hand *hand = call->hand;
+    struct arena scratch = {.heap = &hand->reactor->heap};
+    worker_post(hand->worker, ok ? TASK_SUCCEED : TASK_FAIL, call->ticket,
+                ok ? result : JOIN(&scratch, quoted(result)));
+    arena_free(&scratch);
+    remove_call(find_call(hand, call->ticket));
+}
+
+static bool offers(const struct hand *hand, struct slice name)
+{
+    JSON_EACH (tool, hand->tools) {
+        if (slice_equals(json_get_string(tool, "name"), name)) return true;
+    }
+    return false;
+}
+
+static void start_call(struct hand *hand, uint32_t ticket, struct slice frame)
+{
+    struct hand_call *call = HEAP_NEW(&hand->reactor->heap, struct hand_call);
+    *call = (struct hand_call){hand->calls, hand, ticket, {.done = call_done}};
+    hand->calls = call;
+
+    struct arena scratch = {.heap = &hand->reactor->heap};
+    yyjson_val *json = json_parse(&scratch, frame);
+    struct slice name = json_get_string(json, "tool");
+    if (offers(hand, name)) {
+        workspace_start(hand->workspace, &call->run, name, json_get(json, "input"));
+    } else {
+        call_done(&call->run, false, slice_of("this hand offers no such tool"));
+    }
+    arena_free(&scratch);
+}
+
+static void stop_call(struct hand_call **link)
+{
+    if (*link == NULL) return;
+    workspace_abort(&(*link)->run);
+    remove_call(link);
+}
+
+static void carry_out(struct worker_listener *listener, enum hand_message_kind kind,
+                      uint32_t target, struct slice bytes)
+{
+    struct hand *hand = CONTAINER_OF(listener, struct hand, listener);
+    if (kind == HAND_RUN) {
+        start_call(hand, target, bytes);
+    } else if (kind == HAND_STOP) {
+        stop_call(find_call(hand, target));
+    } else {
+        struct hand_link *link = hand->links;
+        while (link != NULL && link->id != target) link = link->next;
+        if (link != NULL) (kind == HAND_SEND ? link->send : link->reject)(link, bytes);
+    }
+}
+
+void hand_open(struct hand *hand, struct reactor *reactor, struct slice name,
+               struct workspace *workspace, struct slice tools)
+{
+    *hand = (struct hand){.reactor = reactor,
+                          .workspace = workspace,
+                          .arena.heap = &reactor->heap,
+                          .listener.message = carry_out};
+    struct buffer catalog = buffer_in(&hand->arena);
+    PUT(&catalog, "{\"runtime_id\":", quoted(random_name(&hand->arena, RUNTIME_ID_LENGTH)));
+    if (name.len > 0) PUT(&catalog, ",\"name\":", quoted(name));
+    hand->tools = json_parse(&hand->arena, tools);
+    if (yyjson_arr_size(hand->tools) > 0) {
+        /* A path need not be UTF-8, and reading it as JSON repairs it. */
+        struct slice root = JOIN(&hand->arena, quoted(slice_of(workspace->root)));
+        PUT(&catalog, ",\"workspace\":", json_parse(&hand->arena, root));
+    }
+    PUT(&catalog, ",\"max_frame_bytes\":", HAND_FRAME_BYTES, ",\"tools\":", tools, "}");
+    hand->catalog = buffer_slice(&catalog);
+    hand->worker = worker_start(reactor, &hand->listener);
+}
+
+void hand_close(struct hand *hand)
+{
+    while (hand->calls != NULL) stop_call(&hand->calls);
+    worker_stop(hand->worker);
+    arena_free(&hand->arena);
+}
+
+void hand_link(struct hand *hand, struct hand_link *link)
+{
+    link->id = ++hand->last_link;
+    link->next = hand->links;
+    hand->links = link;
+    worker_post(hand->worker, TASK_GREET, link->id, hand->catalog);
+}
+
+void hand_unlink(struct hand *hand, struct hand_link *link)
+{
+    struct hand_link **place = &hand->links;
+    while (*place != NULL && *place != link) place = &(*place)->next;
+    if (*place != NULL) *place = link->next;
+    if (hand->links == NULL) worker_post(hand->worker, TASK_DROP_CELLS, 0, NO_SLICE);
+}
+
+void hand_receive(struct hand *hand, const struct hand_link *link, struct slice frame)
+{
+    worker_post(hand->worker, TASK_RECEIVE, link->id, frame);
+}

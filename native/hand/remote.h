@@ -1,0 +1,25 @@
+/* remote.h: answers a host's `remote_*` requests, with cells in this process or on an executor. */
+#ifndef CAIRN_HAND_REMOTE_H
+#define CAIRN_HAND_REMOTE_H
+
+#include "host/host.h"
+
+struct remote_settings {
+    const char *url; /* NULL to run cells here. */
+    struct slice token;
+    bool asks; /* The executor's tools need approval, unless they are replay-safe. */
+    /* Optional. Tells a person that the link has dropped, or could not be made. */
+    void (*trouble)(void *context, struct slice reason);
+    void *context;
+};
+
+/* Sets `host->remote`. It starts nothing until a turn needs it. */
+struct remote *remote_open(struct host *host, struct remote_settings settings);
+
+/* Whether the executor was there a while ago and is still being dialled. Takes NULL. */
+bool remote_is_expected_back(const struct remote *remote);
+
+/* Call after host_close. Takes NULL. */
+void remote_close(struct remote *remote);
+
+#endif
