@@ -1,0 +1,145 @@
+import assert from 'node:assert/strict'
+import { execFileSync } from 'node:child_process'
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
+import { join } from 'node:path'
+import { test } from 'node:test'
+import { calling, PNG, PROGRAM, setUp } from './support.mjs'
+
+const reading = (path, more) => ({ name: 'read', input: { path, ...more } })
+const writing = (path, content) => ({ name: 'write', input: { path, content } })
+const editing = (path, old_text, new_text, more) => ({
+  name: 'edit',
+  input: { path, old_text, new_text, ...more },
+})
+
+test('read gives pages of text with LF, and images', async (t) => {
+  const { use, write, mock, path } = await setUp(t)
+  write('windows.txt', '\ufeffone\r\ntwo\r\nthree')
+  write('wide.txt', `${'😀'.repeat(50_000)}\nnext\n`)
+  write('empty', '')
+  write('latin.txt', Buffer.from('café\n', 'latin1'))
+  write('utf16.txt', Buffer.from('\ufefftext', 'utf16le'))
+  write('picture', PNG)
+  const cases = [
+    [reading(path('windows.txt')), /^one\ntwo\nthree$/],
+    [
+      reading('windows.txt', { offset: 2, limit: 1 }),
+      /^two\n\n\[There is more. Continue with offset 3.\]$/,
+    ],
+    [reading('windows.txt', { offset: 4 }), /ends before line 4/],
+    [reading('wide.txt'), /^(😀)+\n\[Line 1 is cut .* offset 2.\]$/],
+    [reading('empty'), /empty/],
+    [reading('latin.txt'), /^caf�\n\n\[This file is not UTF-8/],
+    [reading('utf16.txt'), /not UTF-8 text/],
+    [reading('absent'), /^absent: No such file/],
+    [reading('.'), /is a folder/],
+  ]
+  const results = await use(...cases.map(([call]) => call), reading('picture'))
+  for (const [index, [, pattern]] of cases.entries()) assert.match(results[index].text, pattern)
+  assert.equal(mock.last.images[0].data, PNG.toString('base64'))
+})
+
+test('following the offsets reads every line once', async (t) => {
+  const text = Array.from({ length: 5000 }, (_, line) => `${line} ${'é'.repeat(line % 40)}\n`).join(
+    '',
+  )
+  const note = /\n\[There is more. Continue with offset (\d+).\]$/
+  const { ok, write, mock } = await setUp(t, ({ step, newResults }) => {
+    const offset = step === 0 ? 1 : Number(note.exec(newResults[0].text)?.[1])
+    return offset ? { calls: [reading('long.txt', { offset })] } : 'Done.'
+  })
+  write('long.txt', text)
+  await ok(['run', 'Read it.'])
+  assert.ok(mock.last.results.length > 3)
+  assert.equal(mock.last.results.map((result) => result.text.replace(note, '')).join(''), text)
+})
+
+test('write and edit keep line ends, marks and other bytes', async (t) => {
+  const { use, write, read } = await setUp(t)
+  const latin = (text) => Buffer.from(text, 'latin1')
+  const cases = [
+    ['\ufeffa\r\nb\r\n', (name) => writing(name, 'c\nd\n'), '\ufeffc\r\nd\r\n'],
+    ['a\n', (name) => writing(name, ''), ''],
+    ['\ufeffa\r\nb\r\nc', (name) => editing(name, 'a\nb', 'x\ny\nz'), '\ufeffx\r\ny\r\nz\r\nc'],
+    ['a\r\nb', (name) => editing(name, 'b', 'b\nc'), 'a\r\nb\r\nc'],
+    ['a\r\nb\r\n', (name) => editing(name, '\nb', ''), 'a\r\n'],
+    ['k\nk\r\n', (name) => editing(name, 'k', '1\n2', { replace_all: true }), '1\n2\n1\r\n2\r\n'],
+    ['$& 世界', (name) => editing(name, '世', '$1\\'), '$& $1\\界'],
+    [latin('café a'), (name) => editing(name, ' a', ' b'), latin('café b')],
+    [latin('café a'), (name) => editing(name, ' a', ' é'), latin('café a'), /not UTF-8/],
+    ['aaa', (name) => editing(name, 'aa', 'b'), 'aaa', /more than once/],
+    ['a', (name) => editing(name, 'b', 'c'), 'a', /is not in/],
+    ['a', (name) => editing(name, '', 'c'), 'a', /old_text is empty/],
+    ['a', (name) => writing(name), 'a', /needs "content"/],
+  ]
+  for (const [index, [before]] of cases.entries()) write(`${index}`, before)
+  const results = await use(...cases.map(([, call], index) => call(`${index}`)))
+  for (const [index, [, , after, error]] of cases.entries()) {
+    assert.deepEqual(read(`${index}`, null), Buffer.from(after), `case ${index}`)
+    assert.match(results[index].text, error ?? /^(Wrote|Made)/)
+  }
+})
+
+test('a write makes folders, keeps modes and goes through a link', async (t) => {
+  const { use, write, read, path, folder } = await setUp(t)
+  write('run.sh', 'old')
+  chmodSync(path('run.sh'), 0o751)
+  symlinkSync(path('run.sh'), path('link'))
+  await use(writing('link', 'new'), writing('a/./b//ü.txt', 'deep'))
+  assert.deepEqual([read('run.sh'), read('a/b/ü.txt')], ['new', 'deep'])
+  assert.equal(statSync(path('run.sh')).mode & 0o777, 0o751)
+  assert.ok(lstatSync(path('link')).isSymbolicLink())
+  assert.deepEqual(readdirSync(folder).sort(), ['a', 'link', 'run.sh'])
+})
+
+test('a write that runs out of room leaves the old file', async (t) => {
+  const { ok, mock, write, read, folder } = await setUp(t, calling(editing('big', 'old', 'new')))
+  const content = `old${'.'.repeat(3_000_000)}`
+  write('big', content)
+  await ok(['-c', `trap '' XFSZ; ulimit -f 2000; exec "$0" run --yes Go.`, PROGRAM], {
+    command: 'bash',
+  })
+  assert.match(mock.last.newResults[0].text, /big: File too large/)
+  assert.ok(read('big') === content)
+  assert.deepEqual(readdirSync(folder), ['big'])
+})
+
+test('no path leads out of the workspace', async (t) => {
+  const { use, home, path } = await setUp(t)
+  const outside = join(home, 'work-other')
+  mkdirSync(outside)
+  writeFileSync(join(outside, 'secret'), 'hidden')
+  symlinkSync(outside, path('folder'))
+  symlinkSync('../work-other/secret', path('file'))
+  symlinkSync(join(outside, 'new'), path('dangling'))
+  execFileSync('mkfifo', [path('pipe')])
+  const paths = [
+    '../work-other/secret',
+    join(outside, 'secret'),
+    'folder/secret',
+    'folder/new/file',
+    'file',
+  ]
+  paths.push('dangling', 'dangling/file', 'absent/../../work-other/new', 'pipe', 'a\0b', '', '/')
+  const results = await use(
+    ...paths.flatMap((name) => [reading(name), writing(name, 'x'), editing(name, 'hidden', 'x')]),
+  )
+  assert.equal(results.filter((result) => result.isError).length, 3 * paths.length)
+  assert.deepEqual(readdirSync(outside), ['secret'])
+  assert.equal(readFileSync(join(outside, 'secret'), 'utf8'), 'hidden')
+})
+
+test('the file tools keep away from a journal in the workspace', async (t) => {
+  const { ok, mock } = await setUp(t, calling(reading('own.db-shm'), writing('own.db', '')))
+  await ok(['run', '--yes', '--db', 'own.db', 'Go.'])
+  for (const index of [0, 1]) assert.match(mock.last.newResults[index].text, /session's journal/)
+})

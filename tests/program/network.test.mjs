@@ -1,0 +1,107 @@
+import assert from 'node:assert/strict'
+import { once } from 'node:events'
+import http from 'node:http'
+import net from 'node:net'
+import { test } from 'node:test'
+import { bash, KEY, QUICK_RETRIES, setUp } from './support.mjs'
+
+const SOCKET = ['--provider', 'codex', '--socket']
+
+/** A proxy that tunnels to `port` whatever is asked for, and counts its tunnels. */
+async function tunnelTo(t, port) {
+  const tunnels = []
+  const proxy = http.createServer().on('connect', (request, client) => {
+    tunnels.push(request.url)
+    const server = net.connect(port, '127.0.0.1', () => client.write('HTTP/1.1 200 OK\r\n\r\n'))
+    client.on('error', () => server.destroy()).pipe(server)
+    server.on('error', () => client.destroy()).pipe(client)
+  })
+  await once(proxy.listen(0, '127.0.0.1'), 'listening')
+  t.after(() => proxy.close())
+  return { tunnels, url: `http://127.0.0.1:${proxy.address().port}` }
+}
+
+test('TLS works with a trusted certificate, and sends nothing to any other', async (t) => {
+  const { ok, refused, mock, server } = await setUp(t, 'Hello.', { tls: true, webSocket: true })
+  for (const flags of [[], SOCKET])
+    await refused(['run', ...flags, ...QUICK_RETRIES, 'Hi.'], 1, /certificate/)
+  assert.deepEqual(mock.requests, [])
+  const env = { SSL_CERT_FILE: server.caFile }
+  for (const flags of [[], SOCKET])
+    assert.equal(await ok(['run', ...flags, 'Hi.'], { env }), 'Hello.\n')
+  assert.deepEqual(
+    mock.requests.map((request) => request.transport),
+    ['http', 'socket'],
+  )
+})
+
+test('a proxy carries the steps of a turn on one connection', async (t) => {
+  const script = ({ step }) => (step < 3 ? { calls: [bash('true')], chunk: 'whole' } : 'Done.')
+  const { ok, server } = await setUp(t, script, { tls: true, webSocket: true })
+  const { tunnels, url } = await tunnelTo(t, server.port)
+  const env = { SSL_CERT_FILE: server.caFile, HTTPS_PROXY: url }
+  await ok(['run', '-y', ...SOCKET, 'Go.'], { env })
+  assert.deepEqual(tunnels, [`127.0.0.1:${server.port}`])
+  await ok(['run', '-y', 'Go.'], { env: { ...env, NO_PROXY: '127.0.0.1' } })
+  assert.equal(tunnels.length, 1)
+  await ok(['run', '-y', 'Go.'], { env })
+  assert.ok(tunnels.length > 1)
+})
+
+test('a socket carries megabytes both ways over TLS', async (t) => {
+  const long = 'é😀 '.repeat(300_000)
+  const options = { tls: true, webSocket: true }
+  const { ok, mock, server } = await setUp(t, `${long}.`, options)
+  const flags = [...SOCKET, '--config', '{"context_window":9000000}']
+  const reply = await ok(['run', ...flags], { env: { SSL_CERT_FILE: server.caFile }, input: long })
+  assert.ok(reply === `${long}.\n` && mock.last.prompt === long)
+  assert.equal(mock.last.transport, 'socket')
+})
+
+test('a dropped socket is dialled again, and a refused one gives way to HTTP', async (t) => {
+  const { ok, mock } = await setUp(t, [{ text: 'Cut.', cut: 'text' }, 'Whole.', 'Plain.'], {
+    webSocket: true,
+  })
+  assert.equal(await ok(['run', ...SOCKET, ...QUICK_RETRIES, 'Hi.']), 'Whole.\n')
+  assert.equal(mock.sockets.length, 2)
+  mock.options.refuseUpgrade = 426
+  assert.equal(await ok(['run', ...SOCKET, 'Hi.']), 'Plain.\n')
+  assert.equal(mock.last.transport, 'http')
+})
+
+test('a redirect is not followed', async (t) => {
+  const elsewhere = await setUp(t)
+  const headers = { location: `${elsewhere.server.url}/v1/messages` }
+  const { refused } = await setUp(t, { http: 307, headers })
+  await refused(['run', 'Hi.'], 1, /307|redirect/)
+  assert.deepEqual(elsewhere.mock.requests, [])
+})
+
+test('base URLs and keys work as people paste them', async (t) => {
+  const { ok, mock, server } = await setUp(t)
+  for (const suffix of ['', '/', '/v1', '/v1/\r']) {
+    const url = server.url + suffix
+    const env = { ANTHROPIC_BASE_URL: url, OPENAI_BASE_URL: url, ANTHROPIC_API_KEY: `${KEY}\r\n` }
+    await ok(['run', 'Hi.'], { env })
+    assert.equal(mock.last.url, `${server.url}/v1/messages`)
+    await ok(['run', '-p', 'codex', 'Hi.'], { env })
+    assert.equal(mock.last.url, `${server.url}/v1/responses`)
+  }
+})
+
+test('a local server needs no key, and the gateway gets its own', async (t) => {
+  const { ok, mock, server } = await setUp(t, 'Hello.', { mock: { key: undefined } })
+  const bare = {
+    ANTHROPIC_API_KEY: undefined,
+    ANTHROPIC_BASE_URL: undefined,
+    OPENAI_API_KEY: undefined,
+  }
+  const authorization = () => new Headers(mock.last.headers).get('authorization')
+  await ok(['run', '--model', 'local', 'Hi.'], { env: bare })
+  assert.deepEqual([mock.last.provider, authorization()], ['chat', null])
+  await ok(['run', 'Hi.'], {
+    env: { ...bare, AI_GATEWAY_API_KEY: KEY, AI_GATEWAY_BASE_URL: server.url },
+  })
+  assert.equal(authorization(), `Bearer ${KEY}`)
+  assert.match(mock.last.model, /^anthropic\//)
+})

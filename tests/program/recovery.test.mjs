@@ -1,0 +1,79 @@
+import assert from 'node:assert/strict'
+import { symlinkSync } from 'node:fs'
+import { test } from 'node:test'
+import { gate } from '../mock/index.mjs'
+import { bash, calling, setUp, until } from './support.mjs'
+
+async function kill(child) {
+  child.kill('SIGKILL')
+  await child.ended
+}
+
+test('a kill during a command repeats nothing', async (t) => {
+  const { start, ok, read, lineOf, mock } = await setUp(t, [
+    { calls: [bash('echo first >> ledger')] },
+    { calls: [bash('echo second >> ledger; echo $$ > pid; exec sleep 600')] },
+    'Done.',
+  ])
+  const child = start(['run', '--yes', '--provider', 'codex', 'Go.'])
+  const pid = Number(await lineOf('pid'))
+  await kill(child)
+  process.kill(pid)
+  assert.equal(await ok(['resume', '--yes']), 'Done.\n')
+  assert.equal(read('ledger'), 'first\nsecond\n')
+  assert.equal(mock.last.provider, 'codex')
+  assert.match(mock.last.newResults[0].text, /unknown/)
+})
+
+test('after a kill in mid-reply, a new prompt waits for the old turn', async (t) => {
+  const { start, cairn, mock } = await setUp(t, [
+    { text: ['Half', ' more'], stall: 'text' },
+    'Old.',
+    'New.',
+  ])
+  const child = start(['run', '--json', 'One.'])
+  await until(() => child.output.stdout.includes('assistant.delta'))
+  await kill(child)
+  const { stdout, stderr } = await cairn(['run', '--continue', 'Two.'])
+  assert.equal(stdout, 'New.\n')
+  assert.match(stderr, /finishing an earlier turn first\nOld\./)
+  assert.deepEqual(mock.last.texts, ['One.', 'Old.', 'Two.'])
+})
+
+test('a busy session is refused, by any name of its database, and others go on', async (t) => {
+  const held = gate()
+  const { start, ok, refused, db, path } = await setUp(t, [
+    { text: 'Held.', hold: { gate: held } },
+    'Other.',
+  ])
+  const child = start(['run', '--session', 'work', 'One.'])
+  await held.reached
+  symlinkSync(db, path('alias.db'))
+  await refused(['run', '--db', 'alias.db', '--session', 'work', 'Two.'], 1, /"work" is busy/)
+  await refused(['resume'], 1, /"work" is busy/)
+  await refused(['rm', 'work'], 1, /"work" is busy/)
+  assert.equal(await ok(['run', 'Elsewhere.']), 'Other.\n')
+  held.release()
+  assert.equal((await child.ended).stdout, 'Held.\n')
+})
+
+test('programs that start at once share a new database', async (t) => {
+  const { ok } = await setUp(t, calling(bash('true')))
+  await Promise.all(Array.from({ length: 8 }, (_, index) => ok(['run', '-y', `Turn ${index}.`])))
+  assert.equal((await ok(['sessions'])).match(/Turn \d/g).length, 8)
+})
+
+for (const [name, reply, sign] of [
+  ['a reply', { text: ['a', 'b'], stall: 'text' }, 'assistant.delta'],
+  ['a long wait to retry', { http: 'rate_limit', headers: { 'retry-after': '600' } }, 'retrying'],
+]) {
+  test(`\`cancel\` from another process ends ${name}`, async (t) => {
+    const { start, ok, mock } = await setUp(t, [reply, 'Next.'])
+    const child = start(['run', '--json', 'One.'])
+    await until(() => child.output.stdout.includes(sign))
+    await ok(['cancel'])
+    assert.equal((await child.ended).status, 130)
+    assert.equal(await ok(['run', '-c', 'Two.']), 'Next.\n')
+    assert.equal(mock.requests.length, 2)
+  })
+}

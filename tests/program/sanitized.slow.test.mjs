@@ -1,0 +1,15 @@
+// The program's tests again, under ASan and UBSan.
+process.env.CAIRN_TEST_PROGRAM = 'cairn-asan'
+
+for (const name of [
+  'run',
+  'errors',
+  'network',
+  'shell',
+  'files',
+  'approvals',
+  'recovery',
+  'sessions',
+]) {
+  await import(`./${name}.test.mjs`)
+}

@@ -1,0 +1,90 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { NodeSql } from 'cairn-agent/node'
+import { openSession } from '../support/session.mjs'
+import { bash, calling, jsonLines, setUp, until } from './support.mjs'
+
+const echo = ({ prompt }) => ({ thinking: 'Hm.', text: `Heard ${prompt}` })
+
+test('sessions are listed newest first, and removed', async (t) => {
+  const { ok, refused } = await setUp(t)
+  for (const name of ['old', '新しい', 'old']) await ok(['run', '-s', name, `About\n${name}.`])
+  assert.match(
+    await ok(['sessions']),
+    /^old +\S+ \S+ {2}About old\.\n新しい +\S+ \S+ {2}About 新しい\.\n$/,
+  )
+  assert.deepEqual(
+    jsonLines(await ok(['sessions', '-n', '1', '--json'])).map(({ scope }) => scope),
+    ['old'],
+  )
+  await refused(['rm', 'absent', 'old'], 1, /no session "absent"/)
+  assert.doesNotMatch(await ok(['sessions']), /old/)
+})
+
+test('log is a timeline, and follows another process', async (t) => {
+  const { ok, start } = await setUp(t, calling(bash('exit 2')))
+  await ok(['run', '-y', 'One.'])
+  const turn =
+    /\n[\d-]+ [\d:]+ {2}turn \w+\n> One\.\n {2}✗ bash exit 2 · \[exit status 2\] · \S+\nDone\.\n.* tokens in/
+  assert.match(await ok(['log']), turn)
+  const follower = start(['log', '--follow'])
+  await until(() => follower.output.stdout.includes('tokens in'))
+  await ok(['run', '-y', '-c', 'Two.'])
+  await until(() => follower.output.stdout.match(/tokens in/g).length === 2)
+  follower.kill('SIGINT')
+  assert.equal((await follower.ended).stdout, await ok(['log']))
+})
+
+test('a fork goes its own way from a turn', async (t) => {
+  const { ok, mock, events, refused } = await setUp(t, echo)
+  for (const prompt of ['One.', 'Two.']) await ok(['run', '-s', 'main', prompt])
+  const [{ request_id }] = await events()
+  assert.equal(await ok(['fork', 'main', 'branch', '--turn', request_id]), 'branch\n')
+  await ok(['run', '-s', 'branch', 'Other.'])
+  assert.deepEqual(mock.last.prompts, ['One.', 'Other.'])
+  await ok(['run', '-s', (await ok(['fork', 'main'])).trim(), 'Three.'])
+  assert.deepEqual(mock.last.prompts, ['One.', 'Two.', 'Three.'])
+  await refused(['fork', 'main', 'branch'], 1, /branch/)
+})
+
+test('an export of many pages is imported whole or not at all', async (t) => {
+  const { ok, refused, write } = await setUp(t, () => `${'é'.repeat(400_000)}.`)
+  const roomy = ['--config', '{"context_window":9000000}']
+  for (const prompt of ['One.', 'Two.']) await ok(['run', ...roomy, '-s', 'main', prompt])
+  const lines = await ok(['export'])
+  write('saved', `\ufeff${lines.replaceAll('\n', '\r\n')}`)
+  assert.equal(await ok(['import', 'saved', '--session', 'copy']), 'copy\n')
+  assert.ok((await ok(['export', 'copy'])) === lines)
+  await refused(['import', '-s', 'cut'], 1, /line|cut short/, { input: lines.slice(0, 500_000) })
+  await refused(['import', '-s', 'other'], 1, /not a session exported by cairn/, { input: '{}' })
+  assert.equal(jsonLines(await ok(['sessions', '--json'])).length, 2)
+})
+
+test('a session passes between the program and Node through one file', async (t) => {
+  const { ok, mock, db } = await setUp(t, echo, { mock: { key: undefined } })
+  async function inNode(scope, prompt) {
+    const sql = new NodeSql(db)
+    const session = await openSession(t, { mock, scope, sql })
+    assert.equal((await session.run(prompt)).status, 'completed')
+    await session.runtime.dispose()
+    sql.close()
+  }
+  await ok(['run', '-s', 'first', 'Program.'])
+  await inNode('first', 'Node.')
+  assert.deepEqual(mock.last.texts, ['Program.', 'Heard Program.', 'Node.'])
+  await inNode('second', 'Node.')
+  await ok(['run', '--continue', 'Program.'])
+  assert.deepEqual(mock.last.texts, ['Node.', 'Heard Node.', 'Program.'])
+})
+
+test('exports pass between the program and Node', async (t) => {
+  const { ok, mock } = await setUp(t, echo, { mock: { key: undefined } })
+  await ok(['run', 'One.'])
+  const first = await openSession(t, { mock })
+  await first.runtime.import('moved', await ok(['export']))
+  const moved = await first.reopen({ scope: 'moved' })
+  await moved.run('Two.')
+  const { lines } = await moved.runtime.export('moved')
+  await ok(['run', '-s', (await ok(['import'], { input: lines })).trim(), 'Three.'])
+  assert.deepEqual(mock.last.prompts, ['One.', 'Two.', 'Three.'])
+})

@@ -1,0 +1,115 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { bash, calling, isAlive, KEY, setUp, until } from './support.mjs'
+
+const STUBBORN = `echo partial; (trap '' TERM; echo $BASHPID > pid; sleep 600) | cat`
+
+test('the model gets both streams, and how a command ended', async (t) => {
+  const { use, folder } = await setUp(t)
+  const results = await use(
+    bash('pwd; cat; echo to stderr >&2'),
+    bash('printf oops; exit 7'),
+    bash('kill -9 $$'),
+    bash('yes | head -1; echo "status ${PIPESTATUS[0]}"; ls /proc/self/fd | wc -l'),
+    { name: 'bash', input: { cmd: 'true' } },
+  )
+  assert.deepEqual(
+    results.map(({ text, isError }) => [text, Boolean(isError)]),
+    [
+      [`${folder}\nto stderr\n`, false],
+      ['oops\n[exit status 7]', true],
+      ['[killed by signal 9]', true],
+      ['y\nstatus 141\n4\n', false],
+      ['bash needs "command" to be of type string', true],
+    ],
+  )
+})
+
+test('a timeout kills the whole group, and gives the output so far', async (t) => {
+  const { use, read } = await setUp(t)
+  const [result] = await use(bash(STUBBORN, { timeout: 1 }))
+  assert.equal(result.text, 'partial\n[timed out after 1 s, and was killed]')
+  await until(() => !isAlive(read('pid').trim()))
+})
+
+for (const [signal, status, after] of [
+  ['SIGINT', 130, /nothing to resume/],
+  ['SIGTERM', 143, /outcome unknown/],
+]) {
+  test(`${signal} kills the whole group`, async (t) => {
+    const { start, cairn, lineOf } = await setUp(t, calling(bash(STUBBORN)))
+    const child = start(['run', '--yes', 'Go.'])
+    const pid = await lineOf('pid')
+    child.kill(signal)
+    assert.equal((await child.ended).status, status)
+    await until(() => !isAlive(pid))
+    assert.match((await cairn(['resume', '--yes'])).stderr, after)
+  })
+}
+
+test('200 MB of output leaves memory flat, and the model a head and a tail', async (t) => {
+  const peak = bash(`awk '/VmHWM/ { print $2 }' /proc/$PPID/status`)
+  const flood = bash(`printf first; head -c 200000000 /dev/zero; printf '\\377last'`)
+  const { ok, mock } = await setUp(t, [
+    { calls: [peak] },
+    { calls: [flood] },
+    { calls: [peak] },
+    'Done.',
+  ])
+  await ok(['run', '--yes', 'Go.'])
+  const [before, output, after] = mock.last.results.map(({ text }) => text)
+  const [, head, omitted, tail] = /^first(�+)\n\[(\d+) bytes omitted\]\n(�+)last$/.exec(output)
+  assert.equal(head.length + Number(omitted) + tail.length, 200_000_001)
+  assert.ok(after - before < 20_000, `${before} KiB grew to ${after} KiB`)
+})
+
+test('characters survive one-byte writes and the cuts in long output', async (t) => {
+  const { use } = await setUp(t)
+  const bytes = [...Buffer.from('世😀')].map((byte) => byte.toString(8)).join(' ')
+  const [slow, ...long] = await use(
+    bash(`for byte in ${bytes}; do printf "\\\\$byte"; sleep 0.01; done`),
+    ...['', 'a', 'ab', 'abc'].map((pad) =>
+      bash(`printf '${pad}'; printf '😀%.0s' {1..20000}; printf '${pad}'`),
+    ),
+  )
+  assert.equal(slow.text, '世😀')
+  for (const { text } of long)
+    assert.match(text, /^[abc]*(😀)+\n\[\d+ bytes omitted\]\n(😀)+[abc]*$/)
+})
+
+test('a background child neither blocks its call nor dies of its output', async (t) => {
+  const waitFor = (name) => `until [ -e ${name} ]; do sleep 0.01; done`
+  const { ok, mock } = await setUp(t, [
+    {
+      calls: [bash(`(${waitFor('go')}; head -c 1000000 /dev/zero && touch wrote) & echo started`)],
+    },
+    { calls: [bash(`touch go; ${waitFor('wrote')}; echo alive`)] },
+    'Done.',
+  ])
+  await ok(['run', '--yes', 'Go.'])
+  assert.deepEqual(
+    mock.last.results.map(({ text }) => text),
+    ['started\n', 'alive\n'],
+  )
+})
+
+test('no credential reaches a command, or the journal through one', async (t) => {
+  const { ok, mock, write, read } = await setUp(
+    t,
+    calling(bash('env > seen; cat /proc/$PPID/environ > parent; cat .env')),
+  )
+  write('.env', `KEY=${KEY}\n`)
+  const env = {
+    OPENAI_API_KEY: 'other-secret',
+    AI_GATEWAY_API_KEY: 'other-secret',
+    ORDINARY: 'kept',
+  }
+  await ok(['run', '--yes', 'Go.'], { env })
+  assert.equal(mock.last.newResults[0].text, 'KEY=[redacted]\n')
+  for (const name of ['seen', 'parent']) {
+    assert.match(read(name), /ORDINARY=kept/)
+    assert.doesNotMatch(read(name), new RegExp(`${KEY}|other-secret`))
+  }
+  await ok(['run', '--yes', 'Go.'], { env: { ALIAS: `Bearer ${KEY}` } })
+  assert.doesNotMatch(read('seen'), /ALIAS/)
+})
