@@ -17,7 +17,7 @@
 #define CONTAINER_OF(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-/* For the few functions that take a literal, whose length the compiler then knows. */
+/* For the few functions that mostly fold away when they are given a literal. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* A limit as a size, which is narrower in WebAssembly. */

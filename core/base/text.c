@@ -100,18 +100,22 @@ static size_t plain_length(struct slice text)
 
 static void put_escape(struct buffer *out, char byte)
 {
-    static const char raw[] = "\"\\\n\t\r\b\f";
-    static const char letters[] = "\"\\ntrbf";
-    const char *found = memchr(raw, byte, sizeof raw - 1);
-    char escape[] = {'\\', 'u', '0', '0', (char)('0' + (byte >> 4)), "0123456789ABCDEF"[byte & 15]};
-    if (found != NULL) escape[1] = letters[found - raw];
-    buffer_put_bytes(out, escape, found != NULL ? 2 : sizeof escape);
+    static const char letters[] = "uuuuuuuubtnufruuuuuuuuuuuuuuuuuu";
+    char *at = buffer_reserve(out, 6);
+    at[0] = '\\';
+    at[1] = byte < 0x20 ? letters[(uint8_t)byte] : byte;
+    out->len += 2;
+    if (at[1] != 'u') return;
+    at[2] = at[3] = '0';
+    at[4] = (char)('0' + (byte >> 4));
+    at[5] = "0123456789ABCDEF"[byte & 15];
+    out->len += 4;
 }
 
 void buffer_put_json_text(struct buffer *buffer, struct json_text text)
 {
     struct slice rest = text.text;
-    buffer_reserve(buffer, rest.len + 2);
+    buffer_reserve(buffer, rest.len + rest.len / 4 + 2);
     if (text.quotes) PUT(buffer, "\"");
     while (rest.len > 0) {
         size_t plain = plain_length(rest);

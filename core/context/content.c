@@ -25,13 +25,35 @@ static bool is_base64_digit(char c)
     return (uint8_t)((c | 0x20) - 'a') < 26 || (uint8_t)(c - '/') < 11 || c == '+';
 }
 
+/* Bit 7 of each byte that is from `low` to `high`. The bytes are ASCII. */
+ALWAYS_INLINE uint64_t bytes_within(uint64_t word, uint8_t low, uint8_t high)
+{
+    const uint64_t ones = 0x0101010101010101;
+    return (word + ones * (0x80 - low)) & ~(word + ones * (0x7F - high)) & ones * 0x80;
+}
+
+/* Images are large and nearly always clean, so this tests eight bytes at a time. */
+static size_t leading_digits(struct slice data)
+{
+    const uint64_t tops = 0x8080808080808080;
+    size_t len = 0;
+    for (uint64_t word; len + 8 <= data.len; len += 8) {
+        memcpy(&word, data.ptr + len, 8);
+        uint64_t digits = bytes_within(word | tops >> 2, 'a', 'z') | bytes_within(word, '/', '9') |
+                          bytes_within(word, '+', '+');
+        if ((digits & ~word) != tops) break;
+    }
+    return len;
+}
+
 /* Without line breaks and with its padding, or nothing if it is not base64. */
 static struct slice clean_base64(struct arena *arena, struct slice data)
 {
     char *clean = arena_alloc(arena, data.len + 2);
-    size_t len = 0;
+    size_t len = leading_digits(data);
+    if (len > 0) memcpy(clean, data.ptr, len);
     bool ended = false;
-    for (size_t i = 0; i < data.len; i++) {
+    for (size_t i = len; i < data.len; i++) {
         char c = data.ptr[i];
         if (is_base64_digit(c) && !ended) {
             clean[len++] = c;

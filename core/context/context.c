@@ -78,7 +78,14 @@ void context_clear(struct context *context)
 static struct slice take_part(struct slice *rest)
 {
     size_t len = 0;
-    while (len < rest->len && rest->ptr[len] != '"') len += rest->ptr[len] == '\\' ? 2 : 1;
+    for (bool is_escaped = true; is_escaped && len < rest->len; len += is_escaped) {
+        struct slice tail = slice_from(*rest, len);
+        struct slice run = slice_split(&tail, '"');
+        len += run.len;
+        for (is_escaped = false; run.len > 0 && run.ptr[run.len - 1] == '\\'; run.len--) {
+            is_escaped = !is_escaped;
+        }
+    }
     struct slice part = {rest->ptr, MIN(len, rest->len)};
     *rest = slice_from(*rest, len + strlen(BETWEEN_PARTS));
     return part;

@@ -94,7 +94,6 @@ void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint
     PUT(&draft->text, time, " ", gap, "\n");
 }
 
-/* WebAssembly's memcmp goes a byte at a time. */
 static size_t common_prefix(const char *a, const char *b, size_t len)
 {
     size_t same = 0;

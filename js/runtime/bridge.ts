@@ -118,6 +118,7 @@ export class Bridge {
   #lastCommand = 0
   #pumping = false
   #needsPoll = false
+  #gathering = false
   #panic: string | undefined
 
   constructor(module: WebAssembly.Module, host: BridgeHost, counters: Counters) {
@@ -153,6 +154,20 @@ export class Bridge {
     if (this.#work.delete(id)) return true
     this.#counters.dropped_replies++
     return false
+  }
+
+  /** Holds the next poll back for the answers that are already due, so that one commit takes them all. */
+  gather(): void {
+    if (this.#gathering) return
+    this.#gathering = true
+    void Promise.resolve().then(() => {
+      this.#gathering = false
+      try {
+        this.#pump()
+      } catch (error) {
+        this.#crash(error)
+      }
+    })
   }
 
   /** Throws if `value` is not JSON. */
@@ -320,8 +335,10 @@ export class Bridge {
     this.#counters.bridge_reply_bytes += length
     entry(id, pointer, length)
     this.#needsPoll = true
-    if (this.#pumping) return
+    if (!this.#pumping && !this.#gathering) this.#pump()
+  }
 
+  #pump(): void {
     this.#pumping = true
     while (this.#needsPoll && !this.stopped) {
       this.#needsPoll = false

@@ -126,9 +126,12 @@ class ModelResponse extends ModelStream {
   }
 
   async #linger(reader: ReadableStreamDefaultReader<Uint8Array>): Promise<void> {
+    const next = reader.read()
+    // Most have ended already, and a timer costs more than the rest of a short response.
+    if ((await Promise.race([next, undefined]))?.done) return
     const timer = setTimeout(() => this.#hangUp(), LINGER_MS)
     try {
-      if (!(await reader.read()).done) this.#hangUp()
+      if (!(await next).done) this.#hangUp()
     } finally {
       clearTimeout(timer)
     }
@@ -299,6 +302,7 @@ export class Requests implements BridgeHost {
     bridge.hold(id, work)
     result.then(
       (value) => {
+        if (work !== UNSTOPPABLE) bridge.gather()
         try {
           if (bridge.release(id)) bridge[form](id, value as SqlRows)
         } catch (error) {

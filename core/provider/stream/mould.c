@@ -81,19 +81,6 @@ bool mould_make(struct mould *mould, struct slice event, const char *key)
     return texts == 1 && add_fixed(mould, event, copied, end);
 }
 
-/* The C library's memcmp takes a byte at a time in WebAssembly. */
-static bool same_bytes(const char *a, const char *b, size_t len)
-{
-    size_t at = 0;
-    for (uint64_t x, y; at + 8 <= len; at += 8) {
-        memcpy(&x, a + at, 8);
-        memcpy(&y, b + at, 8);
-        if (x != y) return false;
-    }
-    while (at < len && a[at] == b[at]) at++;
-    return at == len;
-}
-
 /* Where the run of valid characters and one-letter escapes from `at` ends. */
 static size_t plain_string_end(struct slice event, size_t at)
 {
@@ -119,7 +106,7 @@ struct slice mould_fit(const struct mould *mould, struct slice event)
     for (size_t i = 0;; i++) {
         const struct hole *hole = &mould->holes[i];
         size_t len = (i < mould->hole_count ? hole->at : mould->fixed_len) - matched;
-        if (len > event.len - at || !same_bytes(event.ptr + at, mould->fixed + matched, len)) {
+        if (len > event.len - at || memcmp(event.ptr + at, mould->fixed + matched, len) != 0) {
             return NO_SLICE;
         }
         matched += len;
