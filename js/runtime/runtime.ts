@@ -165,6 +165,11 @@ export class AgentRuntime {
     return this.#command({ turn: { scope, request_id } })
   }
 
+  /** The turn that was submitted last. */
+  latest(scope: string): Promise<TurnView | null> {
+    return this.#command({ turn: { scope, latest: true } })
+  }
+
   /** The unfinished turns, oldest first. */
   pending(scope: string): Promise<TurnView[]> {
     return this.#command({ pending: { scope } })

@@ -1,0 +1,58 @@
+/**
+ * Sessions as the HTTP handler and `Reply` see them, on any platform. Types only.
+ *
+ * S1. A command resolves once it is durable, and the platform then sees to it that the turn is driven.
+ *     A read made after that shows its effect.
+ * S2. Only `submit` creates a session. One that does not exist reads as empty and takes no command.
+ * S3. A reader notes `version`, reads a page and, if that was the last, waits on the version it noted.
+ *     So it misses nothing, holds one page at a time, and delays nobody.
+ *
+ * A refusal is a `HostFailure`, whose `kind` decides the HTTP status.
+ */
+import type { RemoteExecutor } from '../remote/executor.js'
+import type {
+  CancelResult,
+  Decision,
+  EventPage,
+  Prompt,
+  Submission,
+  SubmitResult,
+  TurnView,
+} from '../runtime/events.js'
+
+export interface SessionDirectory {
+  /** Cheap, and touches no storage. */
+  session(name: string): SessionService
+}
+
+/** Commands and reads answer as those of `AgentRuntime` do. */
+export interface SessionService {
+  submit(turn: Submission): Promise<SubmitResult>
+  cancel(request_id: string): Promise<CancelResult>
+  steer(id: string, prompt: Prompt): Promise<boolean>
+  approve(call_id: string, decision: Decision): Promise<boolean>
+
+  turn(request_id: string): Promise<TurnView | null>
+  /** The turn that was submitted last. */
+  latest(): Promise<TurnView | null>
+  pending(): Promise<TurnView[]>
+  page(after: number, limit: number, request_id?: string): Promise<EventPage>
+
+  /** Changes when there may be new events. */
+  readonly version: number
+  /** Ends when `version` is no longer current, at the timeout or at an abort. It may end sooner. */
+  wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<void>
+
+  /** Absent if the session takes no hands. */
+  readonly hands?: HandService | undefined
+}
+
+export interface HandService {
+  /**
+   * Lends the hand to the session until its connection closes, and resolves with its name: `name`, or
+   * else the one in its catalog. It takes that name over from an older hand.
+   */
+  attach(hand: RemoteExecutor, name?: string): Promise<string>
+  /** Of the hands that are attached now. */
+  names(): string[]
+}
