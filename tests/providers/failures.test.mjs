@@ -55,14 +55,12 @@ for (const route of ROUTES) {
   })
 
   test(`${route}: pings are no progress, and silence is no first byte`, async (t) => {
-    const script = [
-      { text: ['One', 'two'], stall: 'text', ping: 5 },
-      { stall: 'head', ping: 0 },
-    ]
-    const limits = { stall_ms: 60, first_byte_ms: 60, attempts: 1 }
-    for (const [index, name] of ['stall_ms', 'first_byte_ms'].entries()) {
-      const only = { attempts: 1, [name]: limits[name] }
-      const session = await openRoute(t, route, script[index], { limits: only })
+    const replies = {
+      stall_ms: { text: ['One', 'two'], stall: 'text', ping: 5 },
+      first_byte_ms: { stall: 'head', ping: 0 },
+    }
+    for (const [name, reply] of Object.entries(replies)) {
+      const session = await openRoute(t, route, reply, { limits: { attempts: 1, [name]: 100 } })
       const report = await session.run('Go.')
       assert.equal(report.kind, 'timeout')
       assert.match(report.error, new RegExp(name))

@@ -30,11 +30,14 @@ static void put_thinking(struct buffer *out, const struct config *config, uint64
 static void put_tools_and_system(struct buffer *out, const struct request *request)
 {
     bool has_system = !text_is_blank(request->instructions);
+    /* Otherwise the server holds a call's input back, and a long one looks like a stall. */
+    bool eager = slice_contains(request->config->model, "claude-");
     for (size_t i = 0; i < request->tool_count; i++) {
         const struct tool *tool = &request->tools[i];
         bool is_last = i + 1 == request->tool_count;
         PUT(out, i == 0 ? ",\"tools\":[" : ",", "{\"name\":\"", tool->name, "\",\"description\":\"",
             tool->description, "\",\"input_schema\":", tool->parameters,
+            eager ? ",\"eager_input_streaming\":true" : "",
             is_last && !has_system ? CACHE_MARK : "", is_last ? "}]" : "}");
     }
     if (has_system) {
