@@ -1,6 +1,6 @@
 # dist/cairn.wasm, and the WebAssembly flags that it shares with the sandbox.
 
-# -Os is a quarter larger and no faster: what V8 spends compiling outweighs what the code saves.
+# Higher levels are larger and no faster: what V8 spends compiling outweighs what the code saves.
 WASM_OPT ?= -Oz
 
 # No SIMD: wasm2c, which translates the sandbox, lacks it, and with it clang 14 gives wrong sums

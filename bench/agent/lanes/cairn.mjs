@@ -7,9 +7,9 @@ import { CONTEXT_WINDOW, INSTRUCTIONS, MODELS, ORIGIN } from '../settings.mjs'
 
 const SCOPE = 'bench'
 
-export async function createLane({ provider, model, variant }) {
+export async function createLane({ provider, model, variant, wasm }) {
   const module = await WebAssembly.compile(
-    readFileSync(process.env.BENCH_WASM ?? new URL(import.meta.resolve('cairn-agent/cairn.wasm'))),
+    readFileSync(wasm ?? new URL(import.meta.resolve('cairn-agent/cairn.wasm'))),
   )
   const config = {
     scope: SCOPE,
