@@ -219,7 +219,7 @@ test("an executor's commands ask first, and its session goes on nowhere else", a
   assert.equal(bare.status, 2)
   assert.match(bare.stderr, /give --executor/)
   assert.equal((await cairn('resume', '--yes', '--code-mode')).status, 3)
-  assert.ok((await cairn('approve', '--executor', executor.url)).stdout.includes(executor.folder))
+  assert.ok((await cairn('resume', '--executor', executor.url)).stdout.includes(executor.folder))
 })
 
 test('run --executor ends at once when the token is refused', async (t) => {
