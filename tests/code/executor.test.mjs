@@ -3,6 +3,7 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { describe, test } from 'node:test'
 import { RemoteExecutor, RemoteRefusal, RemoteRouter } from 'cairn-agent'
+import { WebSocket as NodeWebSocket } from 'ws'
 import { DIRECTIONS, startExecutor, TOKEN } from './program.mjs'
 import { accept, openCode, openWithHands, policy, printed } from './support.mjs'
 
@@ -193,6 +194,22 @@ test('a policy must be two positive integers', async () => {
       await assert.rejects(RemoteExecutor.connect(assert.fail, bad), expected)
     }
   }
+})
+
+test('a runtime that is busy during the handshake still gets the catalog', async (t) => {
+  const { url } = await startExecutor(t)
+  const open = async () => {
+    const socket = new NodeWebSocket(url, {
+      headers: { authorization: `Bearer ${TOKEN}` },
+      finishRequest: (request) =>
+        request.end(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100)),
+    })
+    await new Promise((resolve) => socket.once('open', resolve))
+    return socket
+  }
+  const executor = await RemoteExecutor.connect(open, policy)
+  assert.equal(JSON.parse(executor.catalog).type, 'catalog')
+  executor.dispose()
 })
 
 test('the standard WebSocket gives its token as a subprotocol, and can still be closed', async (t) => {

@@ -53,15 +53,10 @@ export async function startExecutor(t, args = []) {
   const hand = start(t, ['hand', '--listen', '0', ...args])
   await Promise.race([once(hand.child.stdout, 'data'), hand.ended])
   const url = hand.output.stdout.trim()
-  const dial = (to = url) =>
+  const dial = () =>
     new Promise((resolve, reject) => {
-      const socket = new WebSocket(to, { headers: { authorization: `Bearer ${TOKEN}` } })
-      // The catalog may come with the handshake, so it must wait for whoever awaits this.
-      socket.once('open', () => {
-        socket.pause()
-        setImmediate(() => socket.resume())
-        resolve(socket)
-      })
+      const socket = new WebSocket(url, { headers: { authorization: `Bearer ${TOKEN}` } })
+      socket.once('open', () => resolve(socket))
       socket.on('error', reject)
     })
   return { ...hand, url, dial }

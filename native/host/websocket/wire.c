@@ -178,11 +178,18 @@ static int make_mask(wslay_event_context_ptr frames, uint8_t *bytes, size_t leng
     return 0;
 }
 
+static void announce(struct websocket *socket)
+{
+    socket->announced = true;
+    socket->options.events->opened(socket->options.context, wire_head(socket));
+}
+
 static void received(wslay_event_context_ptr frames, const struct wslay_event_on_msg_recv_arg *got,
                      void *context)
 {
     struct websocket *socket = context;
     struct slice bytes = {(const char *)got->msg, got->msg_length};
+    if (socket->state == WIRE_OPEN && !socket->announced) announce(socket);
     if (socket->state != WIRE_OPEN) return;
     if (got->opcode == WSLAY_TEXT_FRAME) {
         socket->options.events->message(socket->options.context, bytes);
@@ -235,7 +242,13 @@ void wire_open(struct websocket *socket, struct slice head)
     uv_timer_stop(socket->timer);
     socket->input_used = head.len;
     socket->state = WIRE_OPEN;
-    socket->options.events->opened(socket->options.context, head);
+    if (socket->server == NULL) {
+        announce(socket);
+        return;
+    }
+    /* A client that awaits its `open` and then listens misses a message that came with the
+     * handshake. Its pong shows that it is past that point. */
+    wslay_event_queue_msg(socket->frames, &(struct wslay_event_msg){.opcode = WSLAY_PING});
 }
 
 void wire_accept(struct slice key, char accept[ACCEPT_CHARS + 1])

@@ -25,6 +25,7 @@ struct websocket {
     int fd;
     uv_poll_t *poll;
     uv_timer_t *timer;
+    bool announced; /* The owner has had `opened`. */
     bool pinged;
     bool finished; /* Nothing more can be sent or received. */
     wslay_event_context_ptr frames;
