@@ -4,6 +4,7 @@ import { cpus } from 'node:os'
 import { dirname } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { parseArgs } from 'node:util'
+import { drawChart } from './harness/chart.mjs'
 import { measureRow } from './harness/measure.mjs'
 import { formatRow, formatSummary } from './harness/report.mjs'
 
@@ -103,6 +104,8 @@ await writeFile(
   out,
   `${JSON.stringify({ date: new Date(), machine, options, rows: results }, null, 2)}\n`,
 )
+const chart = drawChart(results)
+if (chart) await writeFile(out.replace(/(\.json)?$/, '.svg'), chart)
 console.log(`${formatSummary(results)} Results: ${out}`)
 
 // A missed target is a result. Only a lane that failed its checks is an error.

@@ -10,6 +10,8 @@ const BUSY_TIMEOUT_MS = 10_000
 const SMALLEST_DATABASE_BYTES = 512
 const CACHED_STATEMENTS = 256
 const SQLITE_BUSY = 5
+/** Half of SQLite's default. Most commits are smaller still, and each connection reserves twenty pages. */
+const SET_PAGE_SIZE = 'PRAGMA page_size = 2048'
 
 export interface NodeSqlOptions {
   /** `false` syncs no commit: a power cut may then undo steps whose effects happened. A crash still cannot. */
@@ -65,6 +67,7 @@ function openFile(path: string): DatabaseSync {
     if (file.size > 0 && file.size < SMALLEST_DATABASE_BYTES)
       throw new Error('file is not a database')
     database = openDatabase(path, BUSY_TIMEOUT_MS)
+    database.exec(SET_PAGE_SIZE)
     switchToWal(database)
     database.exec('PRAGMA synchronous = NORMAL')
     return database
@@ -91,6 +94,7 @@ export class NodeSql implements SqlHost {
     this.shared = path !== ':memory:'
     this.path = this.shared ? paths.resolve(path) : path
     this.#database = this.shared ? openFile(this.path) : openDatabase(path, 0)
+    if (!this.shared) this.#database.exec(SET_PAGE_SIZE)
     this.#syncsStores = this.shared && options.sync !== false
   }
 
@@ -136,6 +140,7 @@ export class NodeSql implements SqlHost {
       if (this.#statements.size >= CACHED_STATEMENTS) this.#statements.clear()
       statement = this.#database.prepare(sql)
       statement.setReturnArrays(true)
+      if (sql.startsWith('CREATE')) return statement
       // The key is a copy. `sql` is a slice of the whole request, which it would keep alive.
       this.#statements.set(statement.sourceSQL === sql ? statement.sourceSQL : sql, statement)
     }
