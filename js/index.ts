@@ -1,3 +1,16 @@
+import type { Agent, AgentOptions } from './agent/agent.js'
+import type { McpClient, McpOptions } from './agent/mcp.js'
+import type { AgentTool, AgentTools } from './agent/tools.js'
+import type { StandardSchemaV1 } from './plans/schema.js'
+
+export type { Agent, AgentOptions } from './agent/agent.js'
+export type { Activity } from './agent/driver.js'
+export type { McpClient, McpOptions } from './agent/mcp.js'
+export type { Reply, SendOptions } from './agent/reply.js'
+export type * from './agent/service.js'
+export type { Session } from './agent/session.js'
+export type { AgentSettings } from './agent/setup.js'
+export type { AgentTool, AgentTools, RunContext, ToolPolicy } from './agent/tools.js'
 export { RemoteExecutor, type RemotePolicy } from './remote/executor.js'
 export { Hand, type HandChannel, type HandLink, type HandOptions } from './remote/hand.js'
 export { LocalHand } from './remote/local.js'
@@ -16,4 +29,21 @@ export async function loadModule(): Promise<WebAssembly.Module> {
 /** The same for sandbox.wasm, which `LocalHand` and `Hand` take. */
 export async function loadSandboxModule(): Promise<WebAssembly.Module> {
   return (await import('#sandbox-module')).loadModule()
+}
+
+// These load their code when called, so that a host of `AgentRuntime` alone starts sooner.
+
+/** Checks the settings, and takes up the turns that the database has unfinished. */
+export async function createAgent(options: AgentOptions): Promise<Agent> {
+  return (await import('./agent/agent.js')).Agent.start(options)
+}
+
+/** The tools that a connected MCP client offers, for `createAgent`. */
+export async function mcpTools(client: McpClient, options?: McpOptions): Promise<AgentTools> {
+  return (await import('./agent/mcp.js')).mcpTools(client, options)
+}
+
+/** Types the input of `run` by the schema. */
+export function tool<Schema extends StandardSchemaV1>(tool: AgentTool<Schema>): AgentTool<Schema> {
+  return tool
 }

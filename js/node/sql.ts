@@ -18,7 +18,7 @@ export interface NodeSqlOptions {
   sync?: boolean | undefined
 }
 
-export function openDatabase(path: string, timeout: number): DatabaseSync {
+function openDatabase(path: string, timeout: number): DatabaseSync {
   const sqlite = process.getBuiltinModule('node:sqlite')
   if (!sqlite)
     throw new HostFailure(
@@ -28,12 +28,12 @@ export function openDatabase(path: string, timeout: number): DatabaseSync {
   return new sqlite.DatabaseSync(path, { timeout })
 }
 
-export function isBusy(error: unknown): boolean {
+function isBusy(error: unknown): boolean {
   return ((error as { errcode?: number }).errcode ?? 0) % 256 === SQLITE_BUSY
 }
 
 /** Makes an empty file for its owner alone, unless there is one. SQLite gives its side files the same mode. */
-export function createPrivateFile(path: string): void {
+function createPrivateFile(path: string): void {
   fs.mkdirSync(paths.dirname(path), { recursive: true, mode: 0o700 })
   try {
     // An existing file is not opened: closing it would drop the locks that this process holds on it.
@@ -77,6 +77,22 @@ function openFile(path: string): DatabaseSync {
   }
 }
 
+/** The `cairn` program takes the same locks. The system frees them when a process dies. */
+function lockFile(database: string, scope: string): (() => void) | undefined {
+  const name = process.getBuiltinModule('node:crypto').hash('sha256', scope).slice(0, 32)
+  const path = `${fs.realpathSync(database)}-locks/${name}`
+  createPrivateFile(path)
+  const holder = openDatabase(path, 0)
+  try {
+    holder.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
+    return () => holder.close()
+  } catch (cause) {
+    holder.close()
+    if (isBusy(cause)) return undefined
+    throw new HostFailure(`cannot lock ${path}: ${describeError(cause)}`, 'storage', { cause })
+  }
+}
+
 /** The `SqlHost` over node:sqlite. Any number of runtimes can share one. */
 export class NodeSql implements SqlHost {
   /** Absolute, or `:memory:`. */
@@ -85,6 +101,8 @@ export class NodeSql implements SqlHost {
   readonly #database: DatabaseSync
   readonly #statements = new Map<string, StatementSync>()
   readonly #syncsStores: boolean
+  /** In memory, where there is no file to lock. */
+  readonly #locked = new Set<string>()
   #syncing = false
 
   constructor(path: string, options: NodeSqlOptions = {}) {
@@ -117,6 +135,13 @@ export class NodeSql implements SqlHost {
       if (this.#database.isTransaction) this.#database.exec('ROLLBACK')
       throw error
     }
+  }
+
+  lock(scope: string): (() => void) | undefined {
+    if (this.shared) return lockFile(this.path, scope)
+    if (this.#locked.has(scope)) return undefined
+    this.#locked.add(scope)
+    return () => this.#locked.delete(scope)
   }
 
   close(): void {

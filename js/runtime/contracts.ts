@@ -26,13 +26,18 @@ export interface SqlHost {
   readonly value_limit?: number | undefined
   /** `false` if nothing else writes to the database while a runtime drives, which then need not look. */
   readonly shared?: boolean | undefined
+  /**
+   * For `createAgent`: takes a scope's lock, which ends with the process, and gives the function that
+   * frees it. Gives nothing if another has it.
+   */
+  lock?(scope: string): Awaitable<(() => void) | undefined>
 }
 
 /** Bounds on the commands that need no open session. */
 export interface LogLimits {
-  prompt_bytes?: number
-  queued_turns?: number
-  page_bytes?: number
+  prompt_bytes?: number | undefined
+  queued_turns?: number | undefined
+  page_bytes?: number | undefined
 }
 
 export interface InstanceOptions {

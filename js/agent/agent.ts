@@ -1,0 +1,187 @@
+import { loadModule } from '#cairn-module'
+import { describeError, HostFailure } from '../runtime/bridge.js'
+import type { SqlHost } from '../runtime/contracts.js'
+import type { LoggedEvent, ScopeSummary } from '../runtime/events.js'
+import { AgentRuntime } from '../runtime/runtime.js'
+import { type Activity, closedError } from './driver.js'
+import type { SessionDirectory } from './service.js'
+import { type Life, Session, type SessionHost } from './session.js'
+import { type AgentSettings, Setup } from './setup.js'
+
+export interface AgentOptions extends AgentSettings {
+  /** Where sessions are kept. It stays yours to close. */
+  sql: SqlHost
+  /** The compiled cairn.wasm. The default is the package's own. */
+  module?: WebAssembly.Module | undefined
+  /** How long an idle session keeps its runtime. With `Infinity` no timer is set. */
+  idle_ms?: number | undefined
+  /** `false` leaves the unfinished turns that are found at the start until `resume`. */
+  resume?: boolean | undefined
+  /**
+   * Takes the place of the timers that wake sessions. It is awaited with `busy` before each command is
+   * written, and told `idle` or `{retry_at}` when driving stops. Call the session's `resume` when it is due.
+   */
+  schedule?: ((session: string, activity: Activity) => unknown) | undefined
+  /** Receives each batch of events that this agent commits or finds, in order. */
+  published?: ((session: string, events: LoggedEvent[]) => unknown) | undefined
+  /** Receives failures of driving itself, such as a full disk. The default prints them. */
+  onError?: ((error: unknown, session: string) => unknown) | undefined
+}
+
+type Timer = ReturnType<typeof setTimeout>
+
+const DEFAULT_IDLE_MS = 30_000
+const MAX_IDLE_RUNTIMES = 1000
+const LONGEST_TIMER_MS = 2 ** 31 - 1
+/** Unfinished sessions are taken up at least this far apart, unless the one before stops sooner. */
+const RESUME_SPACING_MS = 2
+
+function printError(error: unknown, session: string): void {
+  console.error(`cairn: session ${JSON.stringify(session)}: ${describeError(error)}`)
+}
+
+/** Any number of durable sessions with the same model and tools, in one database. */
+export class Agent implements SessionDirectory {
+  readonly #host: SessionHost
+  readonly #idleMs: number
+  /** Weak, so that a name gives the same object for as long as anyone has it, and costs nothing after. */
+  readonly #sessions = new Map<string, WeakRef<Session>>()
+  readonly #forget = new FinalizationRegistry<string>((name) => {
+    if (!this.#sessions.get(name)?.deref()) this.#sessions.delete(name)
+  })
+  /** The sessions that have work, a runtime or a hand. */
+  readonly #alive = new Set<Life>()
+  /** Those with only a runtime, longest idle first. */
+  readonly #idle = new Map<Life, Timer | undefined>()
+  readonly #wakes = new Map<Session, Timer>()
+  #reader: AgentRuntime | undefined
+  #closing: Promise<void> | undefined
+
+  private constructor(options: AgentOptions, module: WebAssembly.Module) {
+    const { sql, module: _module, idle_ms, resume: _resume, ...rest } = options
+    const { schedule, published, onError = printError, ...settings } = rest
+    this.#idleMs = idle_ms ?? DEFAULT_IDLE_MS
+    if (!(this.#idleMs >= 0)) throw new HostFailure('idle_ms must be 0 or more', 'configuration')
+    this.#host = {
+      module,
+      sql,
+      setup: new Setup(settings),
+      reader: () => this.#read(),
+      published: (session, events) => published?.(session, events),
+      schedule: (session, activity) =>
+        schedule ? schedule(session.name, activity) : this.#setWake(session, activity),
+      isClosed: () => this.#closing !== undefined,
+      changed: (life) => this.#review(life),
+      report: onError,
+    }
+  }
+
+  static async start(options: AgentOptions): Promise<Agent> {
+    if (typeof options?.sql?.transaction !== 'function') {
+      throw new HostFailure(
+        "an agent needs `sql`, such as new NodeSql('agent.db')",
+        'configuration',
+      )
+    }
+    const agent = new Agent(options, options.module ?? (await loadModule()))
+    await agent.#host.setup.check(agent.#host.module)
+    if (options.resume !== false) void agent.#resumeAll(await agent.#unfinished())
+    return agent
+  }
+
+  session(name: string): Session {
+    const known = this.#sessions.get(name)?.deref()
+    if (known) return known
+    const session = new Session(this.#host, name)
+    this.#sessions.set(name, new WeakRef(session))
+    this.#forget.register(session, name)
+    return session
+  }
+
+  /** The database's sessions, last used first. Each one's name is its `scope`. */
+  async sessions(filter?: { limit?: number; unfinished?: boolean }): Promise<ScopeSummary[]> {
+    return (await this.#read()).scopes(filter)
+  }
+
+  /** Drives every unfinished session, and resolves when they have ended or must wait. */
+  async resume(): Promise<void> {
+    await this.#resumeAll(await this.#unfinished())
+  }
+
+  /** Stops at once. Unfinished turns stay in the database, for the next agent to finish. */
+  close(): Promise<void> {
+    this.#closing ??= Promise.resolve().then(() => this.#shutDown())
+    return this.#closing
+  }
+
+  async #shutDown(): Promise<void> {
+    for (const timer of [...this.#wakes.values(), ...this.#idle.values()]) clearTimeout(timer)
+    this.#wakes.clear()
+    this.#idle.clear()
+    await Promise.all(Array.from(this.#alive, (life) => life.close()))
+    this.#alive.clear()
+    await this.#reader?.dispose()
+    // Each finds that it is closed, and tells its readers.
+    await Promise.all(Array.from(this.#sessions.values(), (session) => session.deref()?.resume()))
+  }
+
+  #unfinished(): Promise<ScopeSummary[]> {
+    return this.sessions({ unfinished: true, limit: 2 ** 31 - 1 })
+  }
+
+  async #resumeAll(unfinished: ScopeSummary[]): Promise<void> {
+    const running: Promise<void>[] = []
+    for (const { scope } of unfinished) {
+      if (this.#closing) break
+      const stopped = this.session(scope).resume()
+      running.push(stopped)
+      await Promise.race([stopped, new Promise((wake) => setTimeout(wake, RESUME_SPACING_MS))])
+    }
+    await Promise.all(running)
+  }
+
+  async #read(): Promise<AgentRuntime> {
+    if (this.#closing) throw closedError()
+    if (!this.#reader || this.#reader.closed) {
+      const { module, sql, setup } = this.#host
+      this.#reader = await AgentRuntime.instantiate(module, sql, { limits: setup.limits })
+    }
+    return this.#reader
+  }
+
+  #setWake(session: Session, activity: Activity): void {
+    clearTimeout(this.#wakes.get(session))
+    this.#wakes.delete(session)
+    if (typeof activity === 'string') return
+    const delay = Math.min(activity.retry_at - Date.now(), LONGEST_TIMER_MS)
+    const timer = setTimeout(() => void session.resume(), Math.max(delay, 1))
+    this.#wakes.set(session, timer)
+  }
+
+  #review(life: Life): void {
+    if (this.#closing) return
+    clearTimeout(this.#idle.get(life))
+    this.#idle.delete(life)
+    this.#alive.add(life)
+    if (life.driver.isBusy) return
+    if (!life.driver.isOpen) {
+      this.#retire(life)
+      return
+    }
+
+    const isTimed = this.#idleMs <= LONGEST_TIMER_MS
+    const timer = isTimed ? setTimeout(() => this.#retire(life), this.#idleMs) : undefined
+    // An idle session is no reason for a process to stay.
+    ;(timer as { unref?(): void } | undefined)?.unref?.()
+    this.#idle.set(life, timer)
+    const [longestIdle] = this.#idle.keys()
+    if (longestIdle && this.#idle.size > MAX_IDLE_RUNTIMES) this.#retire(longestIdle)
+  }
+
+  #retire(life: Life): void {
+    clearTimeout(this.#idle.get(life))
+    this.#idle.delete(life)
+    if (!life.session.hands?.names().length) this.#alive.delete(life)
+    void life.driver.release()
+  }
+}

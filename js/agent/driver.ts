@@ -1,0 +1,206 @@
+/**
+ * Keeps one session's turns moving: it owns the runtime, takes the lock, and says when to come back.
+ *
+ * D1. The scheduler hears `busy` before a command is written, and nothing else until driving has stopped
+ *     with no command in flight. So a durable scheduler covers a crash at any point.
+ * D2. The lock is held only while driving. An idle runtime may therefore have been fenced, and is then
+ *     replaced. One that is fenced under the lock gives way: `AgentRuntime.open` always wins.
+ */
+import { HostFailure } from '../runtime/bridge.js'
+import type { SqlHost } from '../runtime/contracts.js'
+import type { DriveResult, LoggedEvent } from '../runtime/events.js'
+import { AgentRuntime } from '../runtime/runtime.js'
+import type { Hands } from './hands.js'
+import type { Setup } from './setup.js'
+
+/** `idle` includes waiting for an approval: only a command can move the session on. */
+export type Activity = 'busy' | 'idle' | { retry_at: number }
+
+export interface DriverHost {
+  name: string
+  module: WebAssembly.Module
+  sql: SqlHost
+  setup: Setup
+  hands: Hands | undefined
+  published(events: LoggedEvent[], bytes: number[]): void
+  /** `isDriving` or `failure` changed, or another process may have written. */
+  changed(): void
+  schedule(activity: Activity): unknown
+  report(error: unknown): void
+  isClosed(): boolean
+}
+
+/** How often to see whether the process that has the lock has finished or died. */
+const LOCKED_MS = 250
+const FIRST_BACKOFF_MS = 100
+const MAX_FAILURES = 10
+
+export function closedError(): HostFailure {
+  return new HostFailure('the agent is closed', 'closed')
+}
+
+export class Driver {
+  /** Whether every new event of the session now comes through `published`. */
+  isDriving = false
+  /** Why it has given up, until the next `resume`. */
+  failure: unknown
+  readonly #host: DriverHost
+  #starting: Promise<AgentRuntime> | undefined
+  #runtime: AgentRuntime | undefined
+  #running: Promise<void> | undefined
+  #isDue = false
+  #commands = 0
+  #failures = 0
+
+  constructor(host: DriverHost) {
+    this.#host = host
+  }
+
+  get isBusy(): boolean {
+    return this.#running !== undefined || this.#commands > 0
+  }
+
+  get isOpen(): boolean {
+    return this.#runtime?.opened === true && !this.#runtime.closed
+  }
+
+  /** Writes through this session's runtime, and then drives whatever that made possible. */
+  async command<Result>(write: (runtime: AgentRuntime) => Promise<Result>): Promise<Result> {
+    if (this.#host.isClosed()) throw closedError()
+    this.#commands++
+    try {
+      await this.#host.schedule('busy')
+      return await this.#write(write)
+    } finally {
+      this.#commands--
+      void this.resume()
+    }
+  }
+
+  /** Resolves when driving stops. It never rejects. */
+  resume(): Promise<void> {
+    this.#isDue = true
+    this.failure = undefined
+    this.#running ??= this.#run()
+    return this.#running
+  }
+
+  /** Frees the runtime. The next command or `resume` makes another. */
+  async release(): Promise<void> {
+    const starting = this.#starting
+    this.#starting = this.#runtime = undefined
+    await starting?.then(
+      (runtime) => runtime.dispose(),
+      () => {},
+    )
+  }
+
+  /** Once the host is closed. */
+  async close(): Promise<void> {
+    await this.release()
+    await this.#running
+  }
+
+  /** Commands are idempotent, so one that a runtime's end cut short can go to the next. */
+  async #write<Result>(write: (runtime: AgentRuntime) => Promise<Result>): Promise<Result> {
+    const runtime = await this.#instance()
+    try {
+      return await write(runtime)
+    } catch (error) {
+      if (!(error instanceof HostFailure) || error.kind !== 'closed') throw error
+      return write(await this.#instance())
+    }
+  }
+
+  async #instance(): Promise<AgentRuntime> {
+    if (this.#host.isClosed()) throw closedError()
+    if (this.#runtime?.closed) this.#starting = this.#runtime = undefined
+    const { module, sql, setup, published } = this.#host
+    this.#starting ??= AgentRuntime.instantiate(module, sql, { published, limits: setup.limits })
+    const starting = this.#starting
+    try {
+      const runtime = await starting
+      if (this.#starting === starting) this.#runtime = runtime
+      return runtime
+    } catch (error) {
+      if (this.#starting === starting) this.#starting = undefined
+      throw error
+    }
+  }
+
+  async #run(): Promise<void> {
+    do {
+      this.#isDue = false
+      const activity = await this.#work().catch((error) => this.#backOff(error))
+      if (this.#isDue || this.#commands > 0 || this.#host.isClosed()) continue
+      try {
+        await this.#host.schedule(activity)
+      } catch (error) {
+        this.#host.report(error)
+      }
+    } while (this.#isDue && !this.#host.isClosed())
+    this.#running = undefined
+    this.#host.changed()
+  }
+
+  async #work(): Promise<Activity> {
+    const { name, sql } = this.#host
+    const runtime = await this.#instance()
+    if ((await runtime.pending(name)).length === 0) return 'idle'
+    const unlock = sql.lock ? await sql.lock(name) : () => {}
+    if (!unlock) return { retry_at: Date.now() + LOCKED_MS }
+    try {
+      this.#setDriving(true)
+      return await this.#drive()
+    } finally {
+      this.#setDriving(false)
+      unlock()
+    }
+  }
+
+  async #drive(): Promise<Activity> {
+    if (this.#runtime?.reusable === false) await this.release()
+    let mayBeStale = this.isOpen
+    for (;;) {
+      const result: DriveResult = await (await this.#open()).drive()
+      if ('retry' in result) {
+        if (result.kind !== 'fenced') throw new HostFailure(result.error, result.kind)
+        if (!mayBeStale) return 'idle'
+      } else {
+        this.#failures = 0
+        if ('retry_at' in result && result.retry_at) return { retry_at: result.retry_at }
+        if (!('finished' in result)) return 'idle'
+      }
+      mayBeStale = false
+    }
+  }
+
+  async #open(): Promise<AgentRuntime> {
+    const { name, setup, hands } = this.#host
+    const runtime = await this.#instance()
+    if (runtime.opened) return runtime
+    const options = await setup.options(name)
+    if (hands) options.remote = hands.route(options.remote)
+    await runtime.open({ ...setup.config, scope: name }, options)
+    await hands?.lend(runtime)
+    return runtime
+  }
+
+  #setDriving(isDriving: boolean): void {
+    this.isDriving = isDriving
+    this.#host.changed()
+  }
+
+  #backOff(error: unknown): Activity {
+    if (this.#host.isClosed()) return 'idle'
+    const isFinal = error instanceof HostFailure && error.permanent
+    // A name that the core refuses has nothing to drive, and its sender has been told.
+    if (!isFinal || error.kind !== 'invalid') this.#host.report(error)
+    if (!isFinal && ++this.#failures < MAX_FAILURES) {
+      return { retry_at: Date.now() + FIRST_BACKOFF_MS * 2 ** (this.#failures - 1) }
+    }
+    this.#failures = 0
+    this.failure = error
+    return 'idle'
+  }
+}

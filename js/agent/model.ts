@@ -1,0 +1,117 @@
+/** Chooses the provider, its URL and its key, by the rules that the `cairn` program follows. */
+import { readText } from '../runtime/body.js'
+import { HostFailure } from '../runtime/bridge.js'
+import type { Awaitable, Dispatch, Provider, SessionConfig } from '../runtime/contracts.js'
+
+export type Environment = Readonly<Record<string, unknown>>
+
+export interface ModelSettings extends Pick<SessionConfig, 'provider' | 'gateway'> {
+  /** With or without `/v1`. */
+  base_url?: string | undefined
+  /** In place of `base_url`: the URL exactly as `open` takes it. */
+  endpoint?: string | undefined
+  /** A function is asked before each request. */
+  api_key?: string | (() => Awaitable<string>) | undefined
+  /** Where keys and base URLs are looked up. The default is `process.env`, where there is one. */
+  env?: Environment | undefined
+  fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined
+  /** Sends requests in place of `fetch`, and adds its own credentials. */
+  dispatch?: Dispatch | undefined
+}
+
+export interface ModelService {
+  provider: Provider
+  endpoint: string
+  gateway: 'vercel' | undefined
+  dispatch: Dispatch
+}
+
+const DEFAULT_URLS = {
+  ANTHROPIC: 'https://api.anthropic.com',
+  OPENAI: 'https://api.openai.com',
+  AI_GATEWAY: 'https://ai-gateway.vercel.sh',
+}
+/** A shorter key is a placeholder, such as "ollama", that ordinary text may hold too. */
+const SHORTEST_SECRET = 8
+const ERROR_BODY_BYTES = 64 * 1024
+
+function refusal(message: string): HostFailure {
+  return new HostFailure(message, 'configuration')
+}
+
+function defaultProvider(variable: (name: string) => string): Provider {
+  if (variable('ANTHROPIC_API_KEY') || variable('AI_GATEWAY_API_KEY')) return 'claude'
+  if (variable('OPENAI_API_KEY')) return 'codex'
+  return variable('OPENAI_BASE_URL') ? 'chat' : 'claude'
+}
+
+function endpointOf(provider: Provider, base: string, source: string): string {
+  const url = /^https?:\/\//.test(base) && URL.canParse(base) && new URL(base)
+  if (!url) throw refusal(`${source} must be a URL that begins with https:// or http://`)
+  if (url.username || url.password) throw refusal(`${source} must not hold a user name or password`)
+
+  const path = url.pathname.replace(/\/+$/, '')
+  const hasVersion = provider === 'claude' ? path.endsWith('/v1') : /\/v\d/.test(path)
+  return `${url.origin}${path}${hasVersion ? '' : '/v1'}${provider === 'claude' ? '/messages' : ''}`
+}
+
+/** Left to itself, `fetch` would refuse such a key with an error that quotes it. */
+function checkKey(key: string, source: string): string {
+  if (/^[!-~]*$/.test(key)) return key
+  throw refusal(`${source} holds a space or a character that no key has`)
+}
+
+/** Some servers repeat the key in a refusal, which goes into the journal. */
+async function redact(response: Response, key: string): Promise<Response> {
+  const { text } = await readText(response.body, ERROR_BODY_BYTES)
+  return new Response(text.replaceAll(key, '[redacted]'), response)
+}
+
+function sender(settings: ModelSettings, getKey: () => Awaitable<string>, isBearer: boolean) {
+  const dispatch: Dispatch = async ({ endpoint, headers, body }, signal) => {
+    const key = await getKey()
+    if (key) headers.push(isBearer ? ['authorization', `Bearer ${key}`] : ['x-api-key', key])
+    const send = settings.fetch ?? fetch
+    const init = { method: 'POST', headers, body, signal, redirect: 'manual' } as const
+    const response = await send(endpoint, init)
+    const mayHoldKey = response.status >= 400 && key.length >= SHORTEST_SECRET
+    return mayHoldKey ? redact(response, key) : response
+  }
+  return dispatch
+}
+
+export function chooseModelService(settings: ModelSettings): ModelService {
+  const {
+    api_key,
+    base_url,
+    env = (globalThis as { process?: ModelSettings }).process?.env,
+  } = settings
+  const variable = (name: string) => String(env?.[name] ?? '').trim()
+  const provider = settings.provider ?? defaultProvider(variable)
+
+  // A key from the environment is sent only to its own vendor's base URL, or to one given here.
+  const own = provider === 'claude' ? 'ANTHROPIC' : 'OPENAI'
+  const givenUrl = settings.endpoint ?? base_url
+  const hasOwn = givenUrl || api_key || variable(`${own}_API_KEY`) || variable(`${own}_BASE_URL`)
+  const gateway =
+    settings.gateway ?? (!hasOwn && variable('AI_GATEWAY_API_KEY') ? 'vercel' : undefined)
+  const vendor = gateway ? 'AI_GATEWAY' : own
+  const url = givenUrl ?? variable(`${vendor}_BASE_URL`)
+  const source = base_url === undefined ? `${vendor}_BASE_URL` : 'base_url'
+  const endpoint = settings.endpoint ?? endpointOf(provider, url || DEFAULT_URLS[vendor], source)
+  const service = { provider, endpoint, gateway }
+  if (settings.dispatch) return { ...service, dispatch: settings.dispatch }
+
+  const isBearer = vendor !== 'ANTHROPIC'
+  if (typeof api_key === 'function') {
+    const getKey = async () => checkKey(await api_key(), 'api_key')
+    return { ...service, dispatch: sender(settings, getKey, isBearer) }
+  }
+  const name = `${vendor}_API_KEY`
+  const key = checkKey(api_key?.trim() ?? variable(name), api_key === undefined ? name : 'api_key')
+  if (!key && api_key === undefined && !(provider === 'chat' && url)) {
+    const others = settings.provider || gateway ? '' : ', OPENAI_API_KEY or AI_GATEWAY_API_KEY'
+    throw refusal(`no API key: set ${name}${others}, or pass api_key`)
+  }
+  return { ...service, dispatch: sender(settings, () => key, isBearer) }
+}

@@ -1,0 +1,87 @@
+/** Turns an agent's settings into the arguments of `AgentRuntime`, for any platform. */
+import { LocalHand } from '../remote/local.js'
+import { HostFailure } from '../runtime/bridge.js'
+import type {
+  Awaitable,
+  Dispatch,
+  Limits,
+  LogLimits,
+  RemoteHost,
+  RuntimeOptions,
+  SessionConfig,
+  SocketHost,
+} from '../runtime/contracts.js'
+import { AgentRuntime } from '../runtime/runtime.js'
+import { chooseModelService, type ModelSettings } from './model.js'
+import { type AgentTools, toolDefinitions, toolHost } from './tools.js'
+
+type PassedOn = Omit<SessionConfig, 'scope' | 'session_id' | 'endpoint' | 'tools' | 'remote'>
+
+export interface AgentSettings extends PassedOn, ModelSettings {
+  tools?: AgentTools | undefined
+  limits?: (Limits & LogLimits) | undefined
+  /** Makes the standing executor of each runtime. With `code_mode` the default is a `LocalHand`. */
+  remote?: ((session: string) => Awaitable<RemoteHost>) | undefined
+  /** Opens the Responses WebSocket, for `subscription: true`. */
+  socket?: SocketHost | undefined
+}
+
+async function localHand(): Promise<RemoteHost> {
+  return new LocalHand(await (await import('#sandbox-module')).loadModule())
+}
+
+export class Setup {
+  readonly config: Omit<SessionConfig, 'scope'>
+  readonly limits: LogLimits
+  readonly #tools: AgentTools
+  readonly #dispatch: Dispatch
+  readonly #socket: SocketHost | undefined
+  readonly #remote: AgentSettings['remote']
+
+  constructor(settings: AgentSettings) {
+    const { base_url, api_key, env, fetch, dispatch: given, ...rest } = settings
+    const { tools = {}, limits: allLimits = {}, remote, socket, ...passedOn } = rest
+    const { prompt_bytes, queued_turns, page_bytes, ...limits } = allLimits
+    const { dispatch, ...service } = chooseModelService(settings)
+    for (const field of ['scope', 'session_id']) {
+      if (field in settings) {
+        throw new HostFailure(`an agent takes no \`${field}\`: use session(name)`, 'configuration')
+      }
+    }
+    if (settings.subscription && !socket) {
+      throw new HostFailure('`subscription` needs a `socket` option', 'configuration')
+    }
+
+    // The core refuses the fields that neither of us knows.
+    this.config = {
+      ...passedOn,
+      ...service,
+      limits,
+      tools: toolDefinitions(tools),
+      remote: remote !== undefined && !settings.code_mode,
+    }
+    this.limits = { prompt_bytes, queued_turns, page_bytes }
+    this.#tools = tools
+    this.#dispatch = dispatch
+    this.#socket = socket
+    this.#remote = remote ?? (settings.code_mode ? localHand : undefined)
+  }
+
+  /** For one `open`. */
+  async options(session: string): Promise<RuntimeOptions> {
+    return {
+      dispatch: this.#dispatch,
+      socket: this.#socket,
+      tools: toolHost(this.#tools, session),
+      remote: await this.#remote?.(session),
+    }
+  }
+
+  /** Rejects if the core would refuse the configuration, which it does before its first SQL. */
+  async check(module: WebAssembly.Module): Promise<void> {
+    const { promise: accepted, resolve } = Promise.withResolvers<void>()
+    const transaction = () => new Promise<never>(() => resolve())
+    const runtime = await AgentRuntime.instantiate(module, { transaction }, { limits: this.limits })
+    await Promise.race([accepted, runtime.open({ ...this.config, scope: 'check' }, {})])
+  }
+}

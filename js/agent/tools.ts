@@ -1,0 +1,105 @@
+/** Tools that carry their own schema and code, and how they become those of a runtime. */
+import {
+  describeIssues,
+  type InferOutput,
+  isStandardSchema,
+  type StandardSchemaV1,
+} from '../plans/schema.js'
+import { describeError, HostFailure } from '../runtime/bridge.js'
+import type { ToolContext, ToolDefinition, ToolHost } from '../runtime/contracts.js'
+
+export interface RunContext extends ToolContext {
+  /** The name of the session that calls. */
+  session: string
+  /** Aborts at a cancel, at `limits.tool_ms` and when the agent closes. */
+  signal: AbortSignal
+}
+
+export interface AgentTool<Schema extends StandardSchemaV1 = StandardSchemaV1>
+  extends Pick<ToolDefinition, 'description' | 'replay' | 'approval'> {
+  /** Checks the model's input before `run` gets it. */
+  input?: Schema | undefined
+  /** The JSON Schema that the model sees. By default `input` is asked for it. */
+  parameters?: object | undefined
+  /** A string is text, `{content}` is a list of parts, anything else is JSON, and a throw is a tool error. */
+  run(input: InferOutput<Schema>, context: RunContext): unknown
+}
+
+export type AgentTools = Readonly<Record<string, AgentTool>>
+
+/** The part of https://standardschema.dev/json-schema that we use. */
+interface JsonSchemaSource {
+  jsonSchema?: { input(options: { target: string }): object }
+}
+
+function unfit(name: string, problem: string): HostFailure {
+  return new HostFailure(`the tool "${name}" ${problem}`, 'configuration')
+}
+
+function parametersOf(name: string, input: StandardSchemaV1 | undefined): object {
+  if (!input) return { type: 'object', properties: {} }
+  const { jsonSchema, vendor } = input['~standard'] as JsonSchemaSource & { vendor: string }
+  if (!jsonSchema) {
+    const remedy =
+      vendor === 'valibot' ? ', or wrap it in toStandardJsonSchema of @valibot/to-json-schema' : ''
+    throw unfit(name, `has an input that gives no JSON Schema: add \`parameters\`${remedy}`)
+  }
+  try {
+    return { ...jsonSchema.input({ target: 'draft-2020-12' }), $schema: undefined }
+  } catch (error) {
+    throw unfit(name, `needs \`parameters\`: ${describeError(error)}`)
+  }
+}
+
+/** Fields that we do not know are passed on, so that the core refuses a misspelt `approval`. */
+function define([name, tool]: [string, AgentTool]): ToolDefinition {
+  if (typeof tool?.run !== 'function') throw unfit(name, 'needs a `run` function')
+  const { run: _run, input, parameters, ...definition } = tool
+  if (input !== undefined && !isStandardSchema(input)) {
+    throw unfit(name, 'needs a Standard Schema as its `input`; a JSON Schema goes in `parameters`')
+  }
+  return { ...definition, name, parameters: parameters ?? parametersOf(name, input) }
+}
+
+export function toolDefinitions(tools: AgentTools): ToolDefinition[] {
+  if (Array.isArray(tools) || tools instanceof Promise) {
+    throw new HostFailure('`tools` must be an object of tools by name', 'configuration')
+  }
+  return Object.entries(tools).map(define)
+}
+
+export function toolHost(tools: AgentTools, session: string): ToolHost {
+  return {
+    async call(name, input, signal, { call_id }) {
+      const tool = tools[name] as AgentTool
+      const checked = (await tool.input?.['~standard'].validate(input)) ?? { value: input }
+      if (checked.issues) throw new Error(`Invalid input: ${describeIssues(checked.issues)}`)
+      signal.throwIfAborted()
+      return tool.run(checked.value, { call_id, session, signal })
+    },
+  }
+}
+
+/** Gives tools from elsewhere names that providers accept. */
+export function renameTools(tools: Iterable<[string, AgentTool]>): AgentTools {
+  const renamed = new Map<string, AgentTool>()
+  for (const [original, tool] of tools) {
+    const name = original.replace(/[^\w-]/g, '_').slice(0, 64)
+    if (renamed.has(name)) throw unfit(original, `and another would both be named "${name}"`)
+    renamed.set(name, tool)
+  }
+  return Object.fromEntries(renamed)
+}
+
+/** Decides for each tool of a set, by its original name, what `AgentTool` would say of it. */
+export interface ToolPolicy {
+  approval?: boolean | ((name: string) => boolean) | undefined
+  replay?: ((name: string) => 'safe' | undefined) | undefined
+}
+
+export function applyPolicy({ approval, replay }: ToolPolicy, name: string) {
+  return {
+    approval: typeof approval === 'function' ? approval(name) : approval,
+    replay: replay?.(name),
+  }
+}

@@ -1,0 +1,101 @@
+/** The half of the handler that runs beside the session. */
+import { follow } from '../agent/follow.js'
+import type { HandService, SessionService } from '../agent/service.js'
+import type { Awaitable } from '../runtime/contracts.js'
+import { eventFrames } from '../runtime/hub.js'
+import type { Call } from './call.js'
+import { resumeChat, sendChat, stopChat } from './chat.js'
+import { describeTurn, orNotFound, perform, submit, turnOutcome } from './commands.js'
+import { errorResponse, HttpError, respond } from './errors.js'
+import type { SocketIntent } from './socket.js'
+import { streamResponse } from './stream.js'
+
+/** What a platform lends to one request. */
+export interface RequestContext {
+  /** Accepts the WebSocket, and gives the response that the platform wants for that. */
+  upgrade?: ((intent: SocketIntent, session: SessionService) => Awaitable<Response>) | undefined
+}
+
+function ok(body: object): Response {
+  return respond({ status: 200, body })
+}
+
+function streamEvents(session: SessionService, after: number, request_id?: string): Response {
+  return streamResponse(async function* (signal) {
+    for await (const { events } of follow(session, after, { request_id, signal })) {
+      yield eventFrames(events)
+    }
+  })
+}
+
+async function events(session: SessionService, call: Call): Promise<Response> {
+  const { id, after, limit, form } = call
+  const turn = id === undefined ? undefined : orNotFound(await session.turn(id))
+  if (form !== 'stream') return ok(await session.page(after, limit, id))
+  // This status stops an EventSource from coming back.
+  if (turn?.last_seq && after >= turn.last_seq) return new Response(null, { status: 204 })
+  return streamEvents(session, after, id)
+}
+
+function handsOf({ hands }: SessionService): HandService {
+  if (!hands) throw new HttpError(501, 'unsupported', 'this agent takes no hands')
+  return hands
+}
+
+function upgrade(session: SessionService, call: Call, context: RequestContext | undefined) {
+  if (call.operation === 'hand') handsOf(session)
+  if (call.form !== 'socket') throw new HttpError(426, 'invalid', 'this route is a WebSocket')
+  if (typeof context?.upgrade !== 'function') {
+    throw new HttpError(501, 'unsupported', 'this server has no WebSockets')
+  }
+  const { session: name, after, may, body_bytes: frame_bytes, protocol } = call
+  const intent: SocketIntent =
+    call.operation === 'hand'
+      ? { kind: 'hand', session: name, name: call.id, protocol }
+      : { kind: 'watch', session: name, after, may, frame_bytes, protocol }
+  return context.upgrade(intent, session)
+}
+
+async function answer(session: SessionService, call: Call, context: RequestContext | undefined) {
+  const { operation, id, body } = call
+  switch (operation) {
+    case 'submit': {
+      const turn = await submit(session, body)
+      if (call.form !== 'stream') return respond(turnOutcome(turn))
+      const after = Math.max(call.after, turn.first_seq - 1)
+      return streamEvents(session, after, turn.report.request_id)
+    }
+    case 'cancel':
+      return respond(await perform(session, operation, { ...body, request_id: id }))
+    case 'steer':
+      return respond(await perform(session, operation, body))
+    case 'approve':
+      return respond(await perform(session, operation, { ...body, call_id: id }))
+    case 'report':
+      return respond(turnOutcome(orNotFound(await session.turn(id as string))))
+    case 'pending':
+      return ok({ turns: (await session.pending()).map(describeTurn) })
+    case 'events':
+      return events(session, call)
+    case 'hands':
+      return ok({ hands: handsOf(session).names() })
+    case 'watch':
+    case 'hand':
+      return upgrade(session, call, context)
+    case 'chat.send':
+      return sendChat(session, call)
+    case 'chat.resume':
+      return resumeChat(session)
+    case 'chat.stop':
+      return stopChat(session)
+  }
+}
+
+/** Carries out a call that a router has authorized. It never rejects. */
+export function answerCall(
+  session: SessionService,
+  call: Call,
+  context?: RequestContext,
+): Promise<Response> {
+  return answer(session, call, context).catch(errorResponse)
+}

@@ -1,0 +1,149 @@
+/** Reads a request into a `Call`: plain JSON that says all there is to do. */
+import { PAGE_EVENTS } from '../agent/follow.js'
+import { readText } from '../runtime/body.js'
+import { HttpError, invalid, notFound } from './errors.js'
+
+/** What `authorize` is asked about. */
+export type Action = 'read' | 'submit' | 'cancel' | 'steer' | 'approve' | 'hand'
+
+export type Fields = Record<string, unknown>
+
+/** `{session}` is a session's name, and `{id}` that of a turn, a call or a hand. */
+const ROUTES = [
+  ['POST', 'sessions/{session}/turns', 'submit', 'submit'],
+  ['GET', 'sessions/{session}/turns', 'pending', 'read'],
+  ['GET', 'sessions/{session}/turns/{id}', 'report', 'read'],
+  ['GET', 'sessions/{session}/turns/{id}/events', 'events', 'read'],
+  ['POST', 'sessions/{session}/turns/{id}/cancel', 'cancel', 'cancel'],
+  ['POST', 'sessions/{session}/steer', 'steer', 'steer'],
+  ['POST', 'sessions/{session}/approvals/{id}', 'approve', 'approve'],
+  ['GET', 'sessions/{session}/events', 'events', 'read'],
+  ['GET', 'sessions/{session}/socket', 'watch', 'read'],
+  ['GET', 'sessions/{session}/hands', 'hands', 'read'],
+  ['GET', 'sessions/{session}/hands/{id}', 'hand', 'hand'],
+  ['POST', 'chat', 'chat.send', 'submit'],
+  ['GET', 'chat/{session}/stream', 'chat.resume', 'read'],
+  ['DELETE', 'chat/{session}/stream', 'chat.stop', 'cancel'],
+] as const
+
+export interface Call {
+  operation: (typeof ROUTES)[number][2]
+  session: string
+  action: Action
+  id?: string | undefined
+  body: Fields
+  body_bytes: number
+  after: number
+  limit: number
+  /** `stream` is server-sent events. */
+  form: 'json' | 'stream' | 'socket'
+  /** The commands that a watcher's socket may send. */
+  may: Action[]
+  /** The WebSocket subprotocol to answer with. */
+  protocol?: string | undefined
+}
+
+const MAX_PAGE_EVENTS = 1000
+const NAME_BYTES = 512
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+export function parseFields(text: string): Fields {
+  let value: unknown
+  try {
+    value = JSON.parse(text)
+  } catch (error) {
+    throw invalid(`the body is not JSON: ${(error as Error).message}`)
+  }
+  if (!isFields(value)) throw invalid('the body must be a JSON object')
+  return value
+}
+
+/** A browser cannot set a WebSocket's headers, so it offers the subprotocols `bearer` and the token. */
+export function offeredProtocols(request: Request): string[] {
+  const offer = request.headers.get('sec-websocket-protocol') ?? ''
+  return offer.split(',').map((protocol) => protocol.trim())
+}
+
+function decodeSegment(segment: string): string {
+  try {
+    return decodeURIComponent(segment)
+  } catch {
+    throw invalid('the path has a malformed escape')
+  }
+}
+
+function findRoute(method: string, path: string) {
+  const segments = path.split('/').map(decodeSegment)
+  const matches = ROUTES.map((route) => ({ route, parts: route[1].split('/') })).filter(
+    ({ parts }) =>
+      parts.length === segments.length &&
+      parts.every((part, at) => (part[0] === '{' ? segments[at] !== '' : part === segments[at])),
+  )
+  if (matches.length === 0) throw notFound('there is no such route')
+  const match = matches.find(({ route }) => route[0] === method)
+  if (!match) {
+    const methods = matches.map(({ route }) => route[0]).join(' or ')
+    throw new HttpError(405, 'invalid', `this route takes ${methods}`)
+  }
+  const [, , operation, action] = match.route
+  const session = segments[match.parts.indexOf('{session}')] ?? ''
+  return { operation, action, session, id: segments[match.parts.indexOf('{id}')] }
+}
+
+function wholeNumber(name: string, text: string | null): number | undefined {
+  if (text === null || text === '') return undefined
+  if (!/^\d{1,15}$/.test(text)) throw invalid(`${name} must be a whole number`)
+  return Number(text)
+}
+
+function formOf({ headers }: Request): Call['form'] {
+  if (headers.get('upgrade')?.toLowerCase() === 'websocket') return 'socket'
+  return headers.get('accept')?.includes('text/event-stream') ? 'stream' : 'json'
+}
+
+/** All but the body. `base` has no slash at either end. */
+export function readHead(request: Request, base: string, body_bytes: number): Call {
+  const { pathname, searchParams } = new URL(request.url)
+  const prefix = base ? `/${base}/` : '/'
+  if (!pathname.startsWith(prefix)) throw notFound('there is no such route')
+  const route = findRoute(request.method, pathname.slice(prefix.length).replace(/\/$/, ''))
+
+  const limit = wholeNumber('limit', searchParams.get('limit')) ?? PAGE_EVENTS
+  const call: Call = {
+    ...route,
+    body: {},
+    body_bytes,
+    // An EventSource that reconnects keeps its first URL, and adds the header.
+    after: Math.max(
+      wholeNumber('after', searchParams.get('after')) ?? 0,
+      wholeNumber('Last-Event-ID', request.headers.get('last-event-id')) ?? 0,
+    ),
+    limit: Math.min(limit, MAX_PAGE_EVENTS),
+    form: formOf(request),
+    may: [],
+    protocol: offeredProtocols(request)[0] === 'bearer' ? 'bearer' : undefined,
+  }
+  const isHand = call.operation === 'hands' && call.form === 'socket'
+  return isHand ? { ...call, operation: 'hand', action: 'hand' } : call
+}
+
+export async function readBody(request: Request, limit: number): Promise<Fields> {
+  const isDeclaredLarger = Number(request.headers.get('content-length')) > limit
+  const read = isDeclaredLarger
+    ? undefined
+    : await readText(request.body, limit).catch(() => {
+        throw invalid('the body was cut short')
+      })
+  if (!read?.isWhole) throw new HttpError(413, 'too_large', `the body is over ${limit} bytes`)
+  return read.text === '' ? {} : parseFields(read.text)
+}
+
+/** The core's rule for scopes, applied before a name reaches `authorize` or a platform. */
+export function checkSessionName(name: unknown): string {
+  const isLine = typeof name === 'string' && /^[^\p{Cc}\p{Cs}]+$/u.test(name)
+  if (isLine && new TextEncoder().encode(name).length <= NAME_BYTES) return name
+  throw invalid(`a session's name is one line of at most ${NAME_BYTES} bytes`)
+}

@@ -1,0 +1,139 @@
+/** The routes of the AI SDK's `useChat`. A chat is a session, and a user's message is a turn with its id. */
+import { follow } from '../agent/follow.js'
+import type { SessionService } from '../agent/service.js'
+import type { ContentPart, Decision, TurnView } from '../runtime/events.js'
+import { type Call, type Fields, isFields } from './call.js'
+import { describeTurn, orNotFound, submit } from './commands.js'
+import { invalid, respond } from './errors.js'
+import { streamResponse } from './stream.js'
+import { MESSAGE_ID_PREFIX, UiMessage } from './ui-message.js'
+
+/** What we take from a POST. The journal has the history, so the client's copy of it is ignored. */
+type ChatRequest =
+  | { request_id: string; prompt: ContentPart[]; regenerate: boolean }
+  | { request_id: string; cursor: number; decisions: (Decision & { call_id: string })[] }
+
+const MAX_REGENERATIONS = 100
+
+function decodeText(base64: string): string {
+  try {
+    return new TextDecoder().decode(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)))
+  } catch {
+    throw invalid("a file's data is not base64")
+  }
+}
+
+function promptParts(part: Fields): ContentPart[] {
+  if (part.type === 'text') return part.text ? [{ type: 'text', text: part.text as string }] : []
+  if (part.type !== 'file') return []
+  const url = String(part.url)
+  const [head, mimeType = ''] = /^data:([^;,]*)[^,]{0,200};base64,/.exec(url.slice(0, 500)) ?? []
+  const data = url.slice(head?.length)
+  if (mimeType.startsWith('image/')) return [{ type: 'image', data, mimeType }]
+  if (mimeType.startsWith('text/')) return [{ type: 'text', text: decodeText(data) }]
+  throw invalid('a file must be an image or text, in a base64 data: URL')
+}
+
+function decisionOf({ state, approval }: Fields) {
+  if (state !== 'approval-responded' || !isFields(approval)) return []
+  const { id, approved, reason } = approval
+  return [{ call_id: id, approved, reason } as Decision & { call_id: string }]
+}
+
+function readMessage(message: Fields, trigger: unknown): ChatRequest {
+  const { id, role, metadata } = message
+  if (typeof id !== 'string' || !Array.isArray(message.parts)) {
+    throw invalid('a message needs an `id` and `parts`')
+  }
+  const parts = message.parts.filter(isFields)
+  if (role === 'user') {
+    const regenerate = trigger === 'regenerate-message'
+    return { request_id: id, prompt: parts.flatMap(promptParts), regenerate }
+  }
+  const cursor = isFields(metadata) && metadata.cursor
+  if (role !== 'assistant' || !id.startsWith(MESSAGE_ID_PREFIX) || typeof cursor !== 'number') {
+    throw invalid("the message must be the user's, or a reply that waits for approvals")
+  }
+  const request_id = id.slice(MESSAGE_ID_PREFIX.length)
+  return { request_id, cursor, decisions: parts.flatMap(decisionOf) }
+}
+
+export function readChatCall(call: Call, body: Fields): Call {
+  const { id, trigger, messageId } = body
+  const messages = Array.isArray(body.messages) ? body.messages.filter(isFields) : []
+  const named = trigger === 'submit-message' && messages.find((each) => each.id === messageId)
+  const message = named || messages.at(-1)
+  if (typeof id !== 'string' || !message) throw invalid('a chat needs an `id` and `messages`')
+  const request = readMessage(message, trigger)
+  return { ...call, session: id, action: 'prompt' in request ? 'submit' : 'approve', body: request }
+}
+
+function frames(chunks: readonly object[]): string {
+  return chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join('')
+}
+
+/** Through the turn's result, or until only the user can move it on. The client has seen up to `cursor`. */
+function streamMessage(session: SessionService, turn: TurnView, cursor = 0): Response {
+  const { request_id } = turn.report
+  const stream = async function* (signal: AbortSignal) {
+    const message = new UiMessage(request_id, cursor)
+    for await (const batch of follow(session, turn.first_seq - 1, { request_id, signal })) {
+      for (const event of batch.events) message.add(event)
+      if (!batch.has_more) message.pauseIfAsking()
+      yield frames(message.take())
+      if (message.hasEnded) break
+    }
+    yield 'data: [DONE]\n\n'
+  }
+  return streamResponse(stream, { 'x-vercel-ai-ui-message-stream': 'v1' })
+}
+
+/** The journal only grows, so the prompt is asked again under a new id, unless that is under way. */
+async function regenerationId(session: SessionService, original: string): Promise<string> {
+  for (let count = 0; count <= MAX_REGENERATIONS; count++) {
+    const request_id = count === 0 ? original : `${original}~${count}`
+    if (!(await session.turn(request_id))?.last_seq) return request_id
+  }
+  throw invalid(`a message can be regenerated ${MAX_REGENERATIONS} times`)
+}
+
+export async function sendChat(session: SessionService, call: Call): Promise<Response> {
+  const request = call.body as ChatRequest
+  if ('decisions' in request) {
+    const turn = orNotFound(await session.turn(request.request_id))
+    // A call that was answered elsewhere keeps that answer, which the stream then shows.
+    for (const { call_id, ...decision } of request.decisions) {
+      if (turn.approvals.some((asking) => asking.call_id === call_id)) {
+        await session.approve(call_id, decision)
+      }
+    }
+    return streamMessage(session, turn, request.cursor)
+  }
+
+  const { prompt, regenerate } = request
+  const request_id = regenerate
+    ? await regenerationId(session, request.request_id)
+    : request.request_id
+  const turn = await submit(session, { request_id, prompt, metadata: { chat: true } })
+  // The user wrote on instead of answering, and this turn would wait behind that question for ever.
+  for (const { first_seq, metadata, approvals, report } of await session.pending()) {
+    const isPassedOver = first_seq < turn.first_seq && metadata.chat && approvals.length > 0
+    if (isPassedOver) await session.cancel(report.request_id)
+  }
+  return streamMessage(session, turn)
+}
+
+/** A finished turn is replayed too, since the client may hold only half of it. It replaces by id. */
+export async function resumeChat(session: SessionService): Promise<Response> {
+  const turn = (await session.pending())[0] ?? (await session.latest())
+  return turn ? streamMessage(session, turn) : new Response(null, { status: 204 })
+}
+
+export async function stopChat(session: SessionService): Promise<Response> {
+  const turns = []
+  // The newest first, so that none starts when the one before it ends.
+  for (const { report } of (await session.pending()).reverse()) {
+    turns.push(describeTurn(orNotFound((await session.cancel(report.request_id)).turn)))
+  }
+  return respond({ status: 200, body: { turns } })
+}

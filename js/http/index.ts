@@ -1,0 +1,34 @@
+import type { SessionDirectory } from '../agent/service.js'
+import { answerCall, type RequestContext } from './answer.js'
+import { createRouter, type HandlerOptions } from './router.js'
+
+export { answerCall, type RequestContext } from './answer.js'
+export type { Action, Call } from './call.js'
+export {
+  type Access,
+  type Authorize,
+  bearer,
+  bearerToken,
+  createRouter,
+  type HandlerOptions,
+} from './router.js'
+export {
+  answerFrame,
+  eventFrame,
+  type HandIntent,
+  type SocketIntent,
+  type WatchIntent,
+} from './socket.js'
+
+/** A platform's own second argument, such as that of Next.js, does no harm. */
+export type Handler = (request: Request, context?: RequestContext | object) => Promise<Response>
+
+/** The HTTP API of an agent's sessions. docs/http.md lists the routes. */
+export function createHandler(agent: SessionDirectory, options: HandlerOptions): Handler {
+  if (typeof agent?.session !== 'function') {
+    throw new TypeError('createHandler needs an agent: await createAgent(...)')
+  }
+  return createRouter<RequestContext | undefined>(options, (call, _request, context) =>
+    answerCall(agent.session(call.session), call, context),
+  )
+}

@@ -1,0 +1,46 @@
+/** Lends the tools of code plans to an agent. */
+import {
+  type AgentTool,
+  type AgentTools,
+  applyPolicy,
+  renameTools,
+  type ToolPolicy,
+} from '../agent/tools.js'
+import { parseStandardSchema } from './schema.js'
+import { err, ok, type Tool, type ToolHandlerMap, type ToolHandlerMapFor } from './tool.js'
+
+function adapt(tool: Tool, handlers: ToolHandlerMap): AgentTool {
+  const { name, description, parameters } = tool
+  const handler = Object.hasOwn(handlers, name) && handlers[name]
+  if (!handler) throw new TypeError(`Tool "${name}" has no handler.`)
+  // A plan's `parameters` may be any description, such as an example.
+  const isJsonSchema = (parameters as { type?: unknown } | undefined)?.type === 'object'
+  return {
+    description,
+    input: tool.input,
+    parameters: isJsonSchema ? (parameters as object) : undefined,
+    async run(input, { signal }) {
+      const result = await handler({ input, signal, ok, err, attempt: 1, maxAttempts: 1 })
+      if (result?.status === 'ok') return parseStandardSchema(tool.output, result.value)
+      if (result?.status === 'error')
+        throw new Error(`${result.error.code}: ${result.error.message}`)
+      throw new Error(
+        `The handler of tool "${name}" must return ok(data) or err({ code, message }).`,
+      )
+    },
+  }
+}
+
+/** Dots in names become underscores. */
+export function planTools<Tools extends readonly Tool[]>(
+  tools: Tools,
+  handlers: ToolHandlerMapFor<Tools>,
+  policy: ToolPolicy = {},
+): AgentTools {
+  return renameTools(
+    tools.map((tool) => [
+      tool.name,
+      { ...adapt(tool, handlers as ToolHandlerMap), ...applyPolicy(policy, tool.name) },
+    ]),
+  )
+}
