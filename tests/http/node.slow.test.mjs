@@ -1,0 +1,20 @@
+import { fork } from 'node:child_process'
+import { once } from 'node:events'
+import { temporaryFolder } from '../support/session.mjs'
+import { httpScenarios } from './scenarios.mjs'
+
+async function start(t, env) {
+  let child
+  const kill = () => child.kill('SIGKILL') && once(child, 'exit')
+  t.after(kill)
+  const database = `${temporaryFolder(t)}/agent.db`
+  const launch = async () => {
+    child = fork(new URL('node-host.mjs', import.meta.url), [database], { env, execArgv: [] })
+    host.url = (await once(child, 'message'))[0]
+  }
+  const host = { restart: () => kill().then(launch) }
+  await launch()
+  return host
+}
+
+httpScenarios({ start, sockets: true })

@@ -1,0 +1,56 @@
+// One suite for the HTTP API on every platform.
+//
+//   httpScenarios({ start, sockets: true })
+//
+// `start(t, env)` serves app.mjs with `env` as its environment, until the test `t` ends. It gives
+// `{url, restart}`. `restart()` kills the host without warning, starts another on the same storage, and
+// updates `url`. With `sockets`, WebSockets are tested too, and the agent must have `hands: true` if
+// `env.HANDS` is set.
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { json } from 'node:stream/consumers'
+import { test } from 'node:test'
+import { createMock } from '../mock/index.mjs'
+import { serve } from '../mock/server.mjs'
+import { sessionClient } from './client.mjs'
+import { chatScenarios } from './scenarios/chat.mjs'
+import { crashScenarios } from './scenarios/crashes.mjs'
+import { handScenarios, socketScenarios } from './scenarios/sockets.mjs'
+import { turnScenarios } from './scenarios/turns.mjs'
+
+/** Records each tool call. One whose label is `hang` is never answered. */
+async function serveEffects(t) {
+  const effects = []
+  const server = createServer(async (request, response) => {
+    const effect = await json(request)
+    effects.push(effect)
+    if (effect.input.label !== 'hang') response.end(`did ${effect.input.label}`)
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.after(() => server.close().closeAllConnections())
+  return { effects, url: `http://127.0.0.1:${server.address().port}` }
+}
+
+async function runScenarios(t, start, scenarios, env) {
+  const mock = createMock([])
+  const provider = await serve(mock)
+  t.after(() => provider.close())
+  const { effects, url } = await serveEffects(t)
+  const { ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL } = provider.env
+  const host = await start(t, { ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL, EFFECTS_URL: url, ...env })
+
+  for (const [name, scenario] of Object.entries(scenarios)) {
+    await t.test(name, async (t) => {
+      mock.requests.length = effects.length = 0
+      await scenario({ t, host, mock, effects, session: sessionClient(host) })
+      t.assert.deepEqual(mock.rejections.splice(0), [])
+    })
+  }
+}
+
+export function httpScenarios({ start, sockets = false }) {
+  const scenarios = { ...turnScenarios, ...crashScenarios, ...chatScenarios }
+  test('the HTTP API', (t) =>
+    runScenarios(t, start, { ...scenarios, ...(sockets && socketScenarios) }))
+  if (sockets) test('hands', (t) => runScenarios(t, start, handScenarios, { HANDS: '1' }))
+}
