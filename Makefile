@@ -25,7 +25,7 @@ all: program dist
 demo: all
 	$(Q)node examples/demo/demo.mjs
 
-bench: all $(NPM_TESTS) $(NPM_BENCH)
+bench: all $(NPM_TESTS) $(NPM_BENCH) $(BENCH_TOOLS)
 	$(Q)$(NODE) bench/run.mjs $(ARGS)
 
 site: dist

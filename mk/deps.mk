@@ -29,14 +29,16 @@ PACKAGES_native := gcc libc6-dev binutils libsqlite3-dev libcurl4-openssl-dev li
 PACKAGES_sanitizers := clang-14 libclang-rt-14-dev llvm-14 libsqlite3-dev libstdc++-12-dev
 PACKAGES_lint := clang-format-14 clang-tidy-14
 PACKAGES_tests := chromium openssl pkg-config procps sqlite3 tmux
+PACKAGES_bench := iproute2 time util-linux
 
 packages = build/stamps/packages-$1
 NATIVE_TOOLS := $(call packages,native)
 SANITIZER_TOOLS := $(call packages,sanitizers)
 LINT_TOOLS := $(call packages,lint)
 TEST_TOOLS := $(call packages,tests)
+BENCH_TOOLS := $(call packages,bench)
 
-$(NATIVE_TOOLS) $(SANITIZER_TOOLS) $(LINT_TOOLS) $(TEST_TOOLS): $(call packages,%): mk/deps.mk
+$(NATIVE_TOOLS) $(SANITIZER_TOOLS) $(LINT_TOOLS) $(TEST_TOOLS) $(BENCH_TOOLS): $(call packages,%): mk/deps.mk
 	$(Q)$(if $(NO_APT),:,scripts/install-packages $(PACKAGES_$*))
 	@mkdir -p $(@D); touch $@
 

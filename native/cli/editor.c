@@ -23,9 +23,10 @@ struct editor {
     EditLine *line;
     History *history;
     const char *history_path;
-    const char *prompt;
+    const char *prompt;   /* NULL unless a line is being read. */
     struct termios found; /* The terminal's settings, to be put back. */
     uv_signal_t *resized;
+    uv_signal_t *continued;
 };
 
 static struct editor *editor_of(EditLine *line)
@@ -92,6 +93,35 @@ static void resized(uv_signal_t *signal, int number)
     el_resize(((struct editor *)signal->data)->line);
 }
 
+static void tell_terminal(struct stream *stream, const char *code)
+{
+    if (stream->is_terminal) PUT(&stream->pending, code);
+    stream_flush(stream);
+}
+
+/* Keys pressed during a turn wait for the next prompt, and stay out of the model's text. */
+static void stop_echo(const struct editor *editor)
+{
+    struct termios quiet = editor->found;
+    quiet.c_lflag &= ~(tcflag_t)ECHO;
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &quiet);
+}
+
+/* After Ctrl-Z and `fg`, the terminal has the shell's settings. */
+static void continued(uv_signal_t *signal, int number)
+{
+    (void)number;
+    struct editor *editor = signal->data;
+    tell_terminal(&editor->program->err, MARK_PASTES);
+    if (editor->prompt == NULL) {
+        stop_echo(editor);
+        return;
+    }
+    el_set(editor->line, EL_PREP_TERM, 0);
+    el_set(editor->line, EL_PREP_TERM, 1);
+    el_set(editor->line, EL_REFRESH);
+}
+
 static void bind_keys(EditLine *line)
 {
     el_set(line, EL_EDITOR, "emacs");
@@ -135,6 +165,9 @@ static struct editor *editor_open(struct program *program)
     bind_keys(editor->line);
     editor->resized = reactor_signal(&program->reactor, editor);
     uv_signal_start(editor->resized, resized, SIGWINCH);
+    editor->continued = reactor_signal(&program->reactor, editor);
+    uv_signal_start(editor->continued, continued, SIGCONT);
+    tell_terminal(&program->err, MARK_PASTES);
     return editor;
 }
 
@@ -143,26 +176,15 @@ bool editor_available(const struct program *program)
     return program->options.json == NULL && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
-static void tell_terminal(struct stream *stream, const char *code)
-{
-    if (stream->is_terminal) PUT(&stream->pending, code);
-    stream_flush(stream);
-}
-
 static enum typed read_line(struct program *program, const char *prompt, struct slice *out)
 {
     struct editor *editor = editor_open(program);
     editor->prompt = prompt;
     tcsetattr(STDIN_FILENO, TCSADRAIN, &editor->found);
-    tell_terminal(&program->err, MARK_PASTES);
     int count = 0;
     const char *line = el_gets(editor->line, &count);
-    tell_terminal(&program->err, STOP_MARKING_PASTES);
-
-    /* Keys pressed during a turn wait for the next prompt, and stay out of the model's text. */
-    struct termios quiet = editor->found;
-    quiet.c_lflag &= ~(tcflag_t)ECHO;
-    tcsetattr(STDIN_FILENO, TCSADRAIN, &quiet);
+    editor->prompt = NULL;
+    stop_echo(editor);
 
     if (line != NULL && !program->interrupted) {
         *out = arena_keep(&program->scratch, slice_of(line));
@@ -201,6 +223,8 @@ void editor_close(struct editor *editor)
 {
     if (editor == NULL) return;
     reactor_discard(editor->resized);
+    reactor_discard(editor->continued);
+    tell_terminal(&editor->program->err, STOP_MARKING_PASTES);
     el_end(editor->line);
     history_end(editor->history);
     tcsetattr(STDIN_FILENO, TCSADRAIN, &editor->found);

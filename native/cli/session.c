@@ -3,6 +3,7 @@
 #include "cli/input.h"
 #include "hand/dialer.h"
 #include "hand/remote.h"
+#include "host/network.h"
 #include "host/session.h"
 #include "tools/serve.h"
 
@@ -167,6 +168,7 @@ static struct slice configure(struct program *program)
 bool session_open(struct program *program, bool if_free)
 {
     struct host *host = &program->host;
+    network_prepare(&program->reactor);
     struct slice open = configure(program);
     program_open_database(program, true);
     bool busy = false;

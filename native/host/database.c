@@ -108,6 +108,8 @@ static const char *open_file(struct database *database, struct arena *arena, con
         return sqlite3_errmsg(database->connection);
     }
     const char *problem = file.st_size > 0 ? check_owner(database->connection) : NULL;
+    /* An empty file has nothing to roll back to, and a journal for the switch costs three syncs. */
+    if (file.st_size == 0) execute(database->connection, "PRAGMA journal_mode = MEMORY");
     if (problem != NULL || switch_to_wal(database->connection) == SQLITE_OK) return problem;
     return sqlite3_errmsg(database->connection);
 }

@@ -8,6 +8,8 @@ struct network {
     struct reactor *reactor;
     CURLM *multi;
     uv_timer_t *timer;
+    uv_thread_t starter;
+    bool starting;
 };
 
 static void advance(struct network *network, curl_socket_t socket, int events)
@@ -66,24 +68,39 @@ static int set_timer(CURLM *multi, long milliseconds, void *context)
     return 0;
 }
 
-static struct network *network_new(struct reactor *reactor)
+static void start_libcurl(void *context)
 {
-    struct network *network = HEAP_NEW(&reactor->heap, struct network);
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK) network->multi = curl_multi_init();
-    if (network->multi == NULL) panic(&reactor->heap, "libcurl could not start");
-    network->reactor = reactor;
-    network->timer = reactor_timer(reactor, network);
+    struct network *network = context;
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) return;
+    network->multi = curl_multi_init();
     curl_multi_setopt(network->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(network->multi, CURLMOPT_SOCKETDATA, network);
     curl_multi_setopt(network->multi, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(network->multi, CURLMOPT_TIMERDATA, network);
-    return network;
+}
+
+void network_prepare(struct reactor *reactor)
+{
+    if (reactor->network != NULL) return;
+    struct network *network = reactor->network = HEAP_NEW(&reactor->heap, struct network);
+    network->reactor = reactor;
+    network->timer = reactor_timer(reactor, network);
+    network->starting = uv_thread_create(&network->starter, start_libcurl, network) == 0;
+    if (!network->starting) start_libcurl(network);
+}
+
+static void finish_starting(struct network *network)
+{
+    if (network->starting) uv_thread_join(&network->starter);
+    network->starting = false;
+    if (network->multi == NULL) panic(&network->reactor->heap, "libcurl could not start");
 }
 
 void network_close(struct reactor *reactor)
 {
     struct network *network = reactor->network;
     if (network == NULL) return;
+    finish_starting(network);
     curl_multi_cleanup(network->multi);
     reactor_discard(network->timer);
     curl_global_cleanup();
@@ -111,7 +128,8 @@ static void choose_authorities(CURL *easy)
 
 void transfer_init(struct transfer *transfer, struct reactor *reactor, const char *url)
 {
-    if (reactor->network == NULL) reactor->network = network_new(reactor);
+    network_prepare(reactor);
+    finish_starting(reactor->network);
     CURL *easy = curl_easy_init();
     if (easy == NULL) panic(&reactor->heap, "out of memory");
     transfer->reactor = reactor;

@@ -14,6 +14,10 @@ struct transfer {
     char error[CURL_ERROR_SIZE];
 };
 
+/* Optional. Starts libcurl and OpenSSL on another thread, since that takes about as long as the
+ * commits before a first request. */
+void network_prepare(struct reactor *reactor);
+
 /* Prepares `easy` for `url`. It speaks HTTP or HTTPS only, and follows no redirect. */
 void transfer_init(struct transfer *transfer, struct reactor *reactor, const char *url);
 void transfer_start(struct transfer *transfer);

@@ -18,7 +18,7 @@ struct reactor {
     uv_loop_t loop;
     struct heap heap;
     struct resource *resources;
-    struct network *network; /* Made by the first transfer. */
+    struct network *network; /* Made when it is first needed. */
 };
 
 /* A heap that ends the process when memory runs out. The journal survives that. */
