@@ -1,0 +1,87 @@
+/** The sockets of hands. A hand sends its catalog only once, so that is stored for after hibernation. */
+import { HAND_POLICY } from '../agent/hands.js'
+import type { SessionDirectory } from '../agent/service.js'
+import type { HandIntent } from '../http/socket.js'
+import { RemoteExecutor } from '../remote/executor.js'
+import { exceeds } from '../remote/socket.js'
+import { acceptSocket, isOpen, type ObjectSocket, type ObjectState } from './platform.js'
+
+/** `catalog_id` is there once the catalog is stored. An attachment is too small to hold it. */
+type Attachment = HandIntent & { catalog_id?: string }
+
+/** Cloudflare documents 2 MB for a row. */
+const CATALOG_BYTES = 1024 * 1024
+
+const CREATE =
+  'CREATE TABLE IF NOT EXISTS cairn_catalogs (id TEXT PRIMARY KEY, frame TEXT NOT NULL) WITHOUT ROWID'
+const KEEP_ONLY = 'DELETE FROM cairn_catalogs WHERE id NOT IN (SELECT value FROM json_each(?))'
+const INSERT = 'INSERT INTO cairn_catalogs VALUES (?, ?)'
+const SELECT = 'SELECT frame FROM cairn_catalogs WHERE id = ?'
+
+function attachmentOf(socket: ObjectSocket): Attachment {
+  return socket.deserializeAttachment() as Attachment
+}
+
+export class HandSockets {
+  readonly #state: ObjectState
+  readonly #sessions: SessionDirectory
+  readonly #hands = new WeakMap<ObjectSocket, RemoteExecutor>()
+
+  constructor(state: ObjectState, sessions: SessionDirectory) {
+    this.#state = state
+    this.#sessions = sessions
+  }
+
+  accept(intent: HandIntent): Response {
+    const { socket, response } = acceptSocket(this.#state, intent)
+    void this.#attach(socket, RemoteExecutor.accept(socket, HAND_POLICY))
+    return response
+  }
+
+  /** Attaches the hands that an earlier life of the object accepted. */
+  async restore(): Promise<void> {
+    for (const socket of this.#state.getWebSockets('hand').filter(isOpen)) {
+      const { catalog_id } = attachmentOf(socket)
+      const [row] = catalog_id ? this.#state.storage.sql.exec(SELECT, catalog_id).raw() : []
+      if (row) {
+        await this.#attach(socket, RemoteExecutor.restore(socket, HAND_POLICY, row[0] as string))
+      } else {
+        void this.#attach(socket, RemoteExecutor.accept(socket, HAND_POLICY))
+      }
+    }
+  }
+
+  receive(socket: ObjectSocket, frame: unknown): void {
+    const hand = this.#hands.get(socket)
+    if (!hand || hand.failed()) return
+    if (hand.catalog === undefined && typeof frame === 'string') {
+      if (exceeds(frame, CATALOG_BYTES)) hand.refuse(`the catalog is over ${CATALOG_BYTES} bytes`)
+      else this.#store(socket, frame)
+    }
+    hand.receive(frame)
+  }
+
+  closed(socket: ObjectSocket): void {
+    this.#hands.get(socket)?.disconnected()
+  }
+
+  async #attach(socket: ObjectSocket, hand: RemoteExecutor): Promise<void> {
+    const { session, name } = attachmentOf(socket)
+    const { hands } = this.#sessions.session(session)
+    this.#hands.set(socket, hand)
+    if (!hands) return hand.refuse('this agent takes no hands')
+    // A hand that is turned away reads why in its close frame.
+    await hands.attach(hand, name).catch(() => {})
+  }
+
+  /** Old catalogs go now and not at a close, which a restart of the object would not report. */
+  #store(socket: ObjectSocket, catalog: string): void {
+    const { sql } = this.#state.storage
+    const inUse = this.#state.getWebSockets('hand').flatMap((s) => attachmentOf(s).catalog_id ?? [])
+    const catalog_id = crypto.randomUUID()
+    sql.exec(CREATE)
+    sql.exec(KEEP_ONLY, JSON.stringify(inUse))
+    sql.exec(INSERT, catalog_id, catalog)
+    socket.serializeAttachment({ ...attachmentOf(socket), catalog_id })
+  }
+}
