@@ -1,11 +1,11 @@
 /** One spell of work on a session: take the lease, answer the inbox, run turns, give the lease up. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { World } from '@workflow/world'
+import type { Setup } from '../agent/setup.js'
 import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { RuntimeOptions } from '../runtime/contracts.js'
-import type { DriveResult, LoggedEvent } from '../runtime/events.js'
+import type { LoggedEvent } from '../runtime/events.js'
 import { AgentRuntime } from '../runtime/runtime.js'
-import type { Harness } from './harness.js'
 import { Journal, type JournalSettings } from './journal.js'
 import type { Command, Message, Receipt } from './ledger.js'
 import type { SessionLog } from './log.js'
@@ -25,12 +25,12 @@ export interface Platform extends JournalSettings {
   agent: string
   world: World
   wakes: Wakes
-  harness: Harness
+  setup: Setup
   module: WebAssembly.Module
+  closed: AbortSignal
 }
 
 export interface DriveTarget {
-  session: string
   log: SessionLog
   /** Private to the drive while it runs. */
   replica: Replica
@@ -96,6 +96,11 @@ export class Drive {
     return new Drive(platform, target, writer, deadline)
   }
 
+  /** While it does, nobody else commits. */
+  get holdsLease(): boolean {
+    return this.#target.log.ledger.lease?.writer === this.#journal.writer && !this.#stopped
+  }
+
   /** Rejects if the journal fails. The lease then runs out, and its wake starts another drive. */
   async run(): Promise<void> {
     const journal = this.#journal
@@ -115,9 +120,9 @@ export class Drive {
   }
 
   /** Keeps finished work and aborts the rest. `run` then leaves the session to another drive. */
-  stop(): void {
+  async stop(): Promise<void> {
     this.#stopped = true
-    void this.#runtime?.dispose()
+    await this.#runtime?.dispose()
   }
 
   /** Call when the log has changed. */
@@ -132,15 +137,15 @@ export class Drive {
 
   /** Gives the time at which the session next needs a drive, if it does. */
   async #work(): Promise<number | null> {
-    const { leaseMs } = this.#platform
+    const { leaseMs, report } = this.#platform
+    const { log } = this.#target
     let runtime: AgentRuntime
     try {
       runtime = await this.#open()
     } catch (error) {
       this.#journal.failed.throwIfAborted()
-      console.error(`cairn: the session did not open: ${describeError(error)}`)
-      for (const id of this.#target.log.ledger.inbox.keys())
-        this.#journal.answer(refusal(id, error))
+      report(error, log.session)
+      for (const id of log.ledger.inbox.keys()) this.#journal.answer(refusal(id, error))
       return error instanceof HostFailure && error.permanent ? null : Date.now() + leaseMs
     }
 
@@ -148,13 +153,13 @@ export class Drive {
       await this.#answerInbox()
       if (this.#stopped) return Date.now()
       this.#hasNews = false
-      const result: DriveResult = await runtime.drive()
+      const result = await runtime.drive()
       if ('finished' in result) {
         this.#attempts.clear()
         await this.#journal.moveIfLong()
       } else if ('retry' in result) {
         if (this.#stopped) return Date.now()
-        console.error(`cairn: a drive failed: ${result.error}`)
+        report(new HostFailure(result.error, result.kind), log.session)
         return result.kind === 'format' ? null : Date.now() + leaseMs
       } else {
         await this.#answerInbox()
@@ -164,8 +169,9 @@ export class Drive {
   }
 
   async #open(): Promise<AgentRuntime> {
-    const { harness, module } = this.#platform
-    const { config, options, limits } = await harness.prepare(this.#target.session)
+    const { setup, module } = this.#platform
+    const { config, limits } = setup
+    const options = await setup.options(this.#target.log.session)
     const published = (events: LoggedEvent[]) => this.#publish(events)
     const runtime = await AgentRuntime.instantiate(module, this.#journal, { published, limits })
     await runtime.open({ ...config, scope: SCOPE }, this.#holdEffects(options))
@@ -187,10 +193,7 @@ export class Drive {
       dispatch:
         dispatch &&
         (async (request, signal, timing) => {
-          if (this.#shouldHandOver()) {
-            this.stop()
-            await this.#runtime?.dispose()
-          }
+          if (this.#shouldHandOver()) await this.stop()
           if (this.#platform.durability === 'strict') await journal.flush()
           signal.throwIfAborted()
           return dispatch(request, signal, timing)

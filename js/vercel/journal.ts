@@ -8,7 +8,7 @@
  * J4. After a failure, or the loss of the lease, nothing more is written.
  */
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { describeError, HostFailure } from '../runtime/bridge.js'
+import { HostFailure } from '../runtime/bridge.js'
 import type { SqlHost, SqlKind, SqlRows, SqlStatement } from '../runtime/contracts.js'
 import type { Batch, Entry, Lease, Receipt } from './ledger.js'
 import type { SessionLog } from './log.js'
@@ -21,6 +21,7 @@ export interface JournalSettings {
   leaseMs: number
   /** A run with this many events is left after the turn. With three times as many, it is left at once. */
   runEvents: number
+  report(error: unknown, session: string): unknown
 }
 
 const MID_TURN_FACTOR = 3
@@ -195,7 +196,7 @@ export class Journal implements SqlHost {
 
   #endStep(end: () => Promise<unknown>): void {
     const ending = end()
-      .catch((error) => console.error(`cairn: a step was left open: ${describeError(error)}`))
+      .catch((error) => this.#settings.report(error, this.#log.session))
       .finally(() => this.#endings.delete(ending))
     this.#endings.add(ending)
   }

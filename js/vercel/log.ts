@@ -8,7 +8,7 @@ import type { World } from '@workflow/world'
 import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { SqlStatement } from '../runtime/contracts.js'
 import { type Entry, type Lease, Ledger, type Receipt } from './ledger.js'
-import { isWorldError, Run, unpack } from './run.js'
+import { isWorldError, Run, startRun, unpack } from './run.js'
 
 const WRITE_ATTEMPTS = 4
 const FIRST_BACKOFF_MS = 25
@@ -31,8 +31,8 @@ function tokenOf({ agent, session }: SessionAddress): string {
   return `cairn:${agent}:${createHash('sha256').update(JSON.stringify(session)).digest('hex')}`
 }
 
-function startRun({ world, agent, session }: SessionAddress): Promise<Run<Entry>> {
-  return Run.start(world, agent, { session })
+function startSessionRun({ world, agent, session }: SessionAddress): Promise<string> {
+  return startRun(world, agent, { session })
 }
 
 /** The name of the session that a run belongs to. */
@@ -45,40 +45,50 @@ export class SessionLog {
   ledger!: Ledger
   /** The id of the first run. */
   readonly home: string
+  listener: LogListener | undefined
   readonly #address: SessionAddress
-  readonly #listener: LogListener
+
   #run!: Run<Entry>
   #head = { run: '', generation: 0 }
   #moving: Promise<void> | undefined
+  #readAt = Date.now()
 
-  private constructor(address: SessionAddress, home: string, listener: LogListener) {
+  private constructor(address: SessionAddress, home: string) {
     this.#address = address
     this.home = home
-    this.#listener = listener
   }
 
-  static async find(address: SessionAddress, listener: LogListener) {
+  static async find(address: SessionAddress) {
     const hook = await address.world.hooks.getByToken(tokenOf(address)).catch((error) => {
       if (!isWorldError(error, 'HookNotFoundError')) throw error
     })
     if (!hook) return undefined
-    const log = new SessionLog(address, hook.runId, listener)
-    for (const entry of await log.#homeRun.latest(HEAD_WINDOW)) log.#noteHead(entry)
+    const log = new SessionLog(address, hook.runId)
+    for (const entry of await log.#runOf(log.home).latest(HEAD_WINDOW)) log.#noteHead(entry)
     await log.#enter(log.#head.run || log.home)
     return log
   }
 
   /** If another process has created the session meanwhile, gives that one. */
-  static async create(address: SessionAddress, listener: LogListener): Promise<SessionLog> {
-    const run = await startRun(address)
-    const log = new SessionLog(address, await run.openInbox(tokenOf(address)), listener)
+  static async create(address: SessionAddress): Promise<SessionLog> {
+    const run = new Run(address.world, await startSessionRun(address), tokenOf(address))
+    const log = new SessionLog(address, await run.openInbox())
     if (log.home !== run.id) {
       await run.end()
       // The other process may have died with the token taken and the hook not yet made.
-      await log.#homeRun.openInbox(tokenOf(address))
+      await log.#runOf(log.home).openInbox()
     }
     await log.#enter(log.home)
     return log
+  }
+
+  get session(): string {
+    return this.#address.session
+  }
+
+  /** Milliseconds since the last `refresh` began. */
+  get age(): number {
+    return Date.now() - this.#readAt
   }
 
   get runId(): string {
@@ -91,6 +101,7 @@ export class SessionLog {
   }
 
   async refresh(): Promise<void> {
+    this.#readAt = Date.now()
     await this.#run.read()
     await this.#follow()
   }
@@ -110,8 +121,8 @@ export class SessionLog {
     const old = this.#run
     const batches = this.ledger.length
     const generation = this.ledger.generation + 1
-    const next = await startRun(this.#address)
-    await next.openInbox(`cairn:${next.id}`)
+    const next = this.#runOf(await startSessionRun(this.#address))
+    await next.openInbox()
     for (const statements of snapshot) {
       const end = await next.step('cairn.snapshot', { type: 'snapshot', statements })
       await end()
@@ -120,12 +131,13 @@ export class SessionLog {
 
     await this.post({ type: 'moved', writer: lease().writer, run: next.id, generation })
     if (this.runId !== next.id) return
-    await this.#homeRun.post({ type: 'head', run: next.id, generation })
+    await this.#runOf(this.home).post({ type: 'head', run: next.id, generation })
     if (old.id !== this.home) await old.end()
   }
 
-  get #homeRun(): Run<Entry> {
-    return new Run(this.#address.world, this.home)
+  #runOf(id: string, found?: (entry: Entry) => void): Run<Entry> {
+    const token = id === this.home ? tokenOf(this.#address) : `cairn:${id}`
+    return new Run(this.#address.world, id, token, found)
   }
 
   #noteHead(entry: Entry): void {
@@ -134,11 +146,11 @@ export class SessionLog {
 
   /** `ledger` changes over only once the run has been read, so that it never seems to go back. */
   async #enter(runId: string): Promise<void> {
-    const ledger = new Ledger((receipt) => this.#listener.answered(receipt))
-    const run = new Run<Entry>(this.#address.world, runId, (entry) => {
+    const ledger = new Ledger((receipt) => this.listener?.answered(receipt))
+    const run = this.#runOf(runId, (entry) => {
       this.#noteHead(entry)
       ledger.apply(entry)
-      if (this.ledger === ledger) this.#listener.changed()
+      if (this.ledger === ledger) this.listener?.changed()
     })
     await run.read()
     if (ledger.movedTo) {
@@ -147,7 +159,7 @@ export class SessionLog {
     }
     this.#run = run
     this.ledger = ledger
-    this.#listener.changed()
+    this.listener?.changed()
   }
 
   async #follow(): Promise<void> {

@@ -25,12 +25,12 @@ function streamName({ ledger }: SessionLog): string | undefined {
 export class Previews {
   readonly #world: World
   readonly #log: SessionLog
-  readonly #arrived: (batch: number) => void
+  readonly #arrived: () => void
   #stream: string | undefined
   #previews: Preview[] = []
   #following: AbortController | undefined
 
-  constructor(world: World, log: SessionLog, arrived: (batch: number) => void) {
+  constructor(world: World, log: SessionLog, arrived: () => void) {
     this.#world = world
     this.#log = log
     this.#arrived = arrived
@@ -43,10 +43,17 @@ export class Previews {
     return this.#previews.flatMap(({ batch, events }) => (batch === next ? events : []))
   }
 
+  /** Whether the stream is being read, and has told of no batch that the log has yet to show. */
+  get isLive(): boolean {
+    this.#prune()
+    const newest = this.#previews.at(-1)?.batch
+    return this.#following !== undefined && newest === this.#log.ledger.length
+  }
+
   add(preview: Preview): void {
     this.#prune()
     this.#previews.push(preview)
-    this.#arrived(preview.batch)
+    this.#arrived()
   }
 
   /** Reads the stream of the lease's holder from its start, unless it is being read. */

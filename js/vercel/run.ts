@@ -2,7 +2,8 @@
  * One Workflow run, used as an append-only list of entries. It relies on little:
  *
  * W1. Event ids count from 1 without gaps, and an event never lands behind one that was read. The local
- *     world may still skip one while others write, so a page with a gap is read again.
+ *     world may still skip one while others write, so a page with a gap is read again. So is
+ *     one that ends before the reader's own write.
  * W2. No write is conditional. Reusing a step id would be, but a crash can leave the id taken and no event
  *     written. Every id is fresh, and readers settle races by the order of the log.
  * W3. A write that reports failure may have landed.
@@ -58,56 +59,57 @@ function entriesOf<Entry>(events: Event[]): Entry[] {
     .flatMap((payload) => (payload === null ? [] : unpack<Entry>(payload)))
 }
 
+/** Gives the id of a new, running run. */
+export async function startRun(
+  world: World,
+  workflowName: string,
+  input: unknown,
+): Promise<string> {
+  const { events, specVersion } = world
+  const id = `wrun_${world.createRunId?.({}) ?? ulid()}`
+  const deploymentId = await world.getDeploymentId()
+  const eventData = { deploymentId, workflowName, input: pack(input) }
+  await events
+    .create(id, { eventType: 'run_created', specVersion, eventData })
+    .catch(unlessRepeated)
+  await events.create(id, { eventType: 'run_started', specVersion }, { skipPreload: true })
+  return id
+}
+
 export class Run<Entry> {
   readonly id: string
   /** How many events have been read. */
   length = 0
   readonly #world: World
+  /** Of the hook that takes its messages. */
+  readonly #token: string
   readonly #found: ((entry: Entry) => void) | undefined
   #cursor: string | undefined
 
   /** `found` gets each entry once, in the order of the log. Without it, a write reads nothing back. */
-  constructor(world: World, id: string, found?: (entry: Entry) => void) {
+  constructor(world: World, id: string, token: string, found?: (entry: Entry) => void) {
     this.#world = world
     this.id = id
+    this.#token = token
     this.#found = found
   }
 
-  static async start<Entry>(world: World, workflowName: string, input: unknown) {
-    const run = new Run<Entry>(world, `wrun_${world.createRunId?.({}) ?? ulid()}`)
-    const { specVersion } = world
-    const eventData = {
-      deploymentId: await world.getDeploymentId(),
-      workflowName,
-      input: pack(input),
-    }
-    await world.events
-      .create(run.id, { eventType: 'run_created', specVersion, eventData })
-      .catch(unlessRepeated)
-    await world.events.create(
-      run.id,
-      { eventType: 'run_started', specVersion },
-      { skipPreload: true },
-    )
-    return run
-  }
-
-  /** Creates the hook that `post` needs. Gives the id of the run that holds `token`, which may be another. */
-  async openInbox(token: string): Promise<string> {
+  /** Creates the hook that `post` needs. Gives the id of the run that has the token, which may be another. */
+  async openInbox(): Promise<string> {
     const result = await this.#write({
       eventType: 'hook_created',
       correlationId: this.#hookId,
-      eventData: { token, isWebhook: false },
+      eventData: { token: this.#token, isWebhook: false },
     }).catch(unlessRepeated)
-    if (result?.event?.eventType !== 'hook_conflict') return this.id
-    return (
-      result.event.eventData.conflictingRunId ?? (await this.#world.hooks.getByToken(token)).runId
-    )
+    const event = result?.event
+    if (event?.eventType === 'hook_created') return this.id
+    const other = event?.eventType === 'hook_conflict' && event.eventData.conflictingRunId
+    return other || (await this.#world.hooks.getByToken(this.#token)).runId
   }
 
   /** Appends an entry as a message to the run's hook, and reads the log at least as far. */
   post(entry: Entry): Promise<void> {
-    const eventData = { payload: pack(entry) }
+    const eventData = { token: this.#token, payload: pack(entry) }
     return this.#append({ eventType: 'hook_received', correlationId: this.#hookId, eventData })
   }
 
@@ -129,13 +131,15 @@ export class Run<Entry> {
     await this.#write({ eventType: 'run_completed', eventData: { output: pack(null) } })
   }
 
-  /** Reads to the end of the log. Calls may overlap. */
-  async read(): Promise<void> {
+  /** Reads to the end of the log, which is known to have `least` events. Calls may overlap. */
+  async read(least = 0): Promise<void> {
     for (let gaps = 0; gaps < GAP_REREADS; ) {
       const pagination = { sortOrder: 'asc', cursor: this.#cursor } as const
       const page = await this.#world.events.list({ runId: this.id, pagination })
-      if (!this.#take(page.data, page.cursor)) await sleep(++gaps)
-      else if (!page.hasMore) return
+      const isWhole = this.#take(page.data, page.cursor)
+      if (isWhole && page.hasMore) continue
+      if (isWhole && this.length >= least) return
+      await sleep(++gaps)
     }
     throw new HostFailure(`event ${this.length + 1} of the run ${this.id} is missing`, 'storage')
   }
@@ -160,7 +164,8 @@ export class Run<Entry> {
     const result = await this.#write(event, this.#cursor)
     if (!this.#found) return
     if (result.events) this.#take(result.events, result.cursor)
-    if (!result.event || slotOf(result.event) > this.length) await this.read()
+    if (!result.event) throw new Error('the answer names no event')
+    if (slotOf(result.event) > this.length) await this.read(slotOf(result.event))
   }
 
   /** False at a gap (W1). */

@@ -43,13 +43,24 @@ export class Wakes {
   readonly #agent: string
   readonly #prefix: string
 
-  constructor(world: LocalWorld, agent: string, woken: (wake: Wake) => Promise<void>) {
+  constructor(
+    world: LocalWorld,
+    agent: string,
+    closed: AbortSignal,
+    woken: (wake: Wake) => Promise<void>,
+  ) {
     this.#world = world
     this.#agent = agent
     this.#prefix = `__${agent}_wkf_workflow_`
-    this.handler = world.createQueueHandler(this.#prefix, (message) => {
+    this.handler = world.createQueueHandler(this.#prefix, async (message) => {
       const { runId, requestId } = message as { runId: string; requestId?: string }
-      return woken({ runId, writer: requestId })
+      try {
+        return await woken({ runId, writer: requestId })
+      } catch (error) {
+        // It is left for another process.
+        if (error === closed.reason) return { timeoutSeconds: 1 }
+        throw error
+      }
     })
     world.registerHandler?.(this.#prefix, this.handler)
   }

@@ -1,0 +1,136 @@
+import type { World } from '@workflow/world'
+import { loadModule } from '#cairn-module'
+import type { SessionDirectory } from '../agent/service.js'
+import { describeError, HostFailure } from '../runtime/bridge.js'
+import type { Awaitable } from '../runtime/contracts.js'
+import type { Platform } from './drive.js'
+import { checkDurability, type Harness } from './harness.js'
+import type { Durability } from './journal.js'
+import { sessionOfRun } from './log.js'
+import { WorkflowSession } from './session.js'
+import { defaultWorld, type Wake, Wakes } from './world.js'
+
+export interface DurableAgentOptions {
+  harness: Harness
+  /** `strict` if either this or the harness's is. */
+  durability?: Durability | undefined
+  /** Keeps agents in one project apart. Lower-case letters and digits; the default is `cairn`. */
+  name?: string | undefined
+  /** The default is Vercel's in a deployment, and else the local one. One that you give stays yours to close. */
+  world?: Awaitable<World> | undefined
+  /** How long after a drive's last sign of life another takes its session. */
+  lease_ms?: number | undefined
+  /** A session moves to a new run, between turns, once its run has this many events. */
+  run_events?: number | undefined
+  /** Receives failures of driving itself, such as an outage of Workflow. The default prints them. */
+  onError?: ((error: unknown, session: string) => unknown) | undefined
+}
+
+const DEFAULT_LEASE_MS = 15_000
+/** A long turn may triple it, and Workflow slows down past 2,000. */
+const DEFAULT_RUN_EVENTS = 600
+/** So many sessions keep their databases though nobody is using them. */
+const WARM_SESSIONS = 16
+
+function printError(error: unknown, session: string): void {
+  console.error(`cairn: session ${JSON.stringify(session)}: ${describeError(error)}`)
+}
+
+function demand(condition: boolean, problem: string): void {
+  if (!condition) throw new HostFailure(problem, 'configuration')
+}
+
+function settingsOf(options: DurableAgentOptions) {
+  demand(typeof options?.harness?.setup === 'function', 'an agent needs `harness: cairnHarness()`')
+  const {
+    harness,
+    durability,
+    name = 'cairn',
+    world: _world,
+    onError = printError,
+    ...rest
+  } = options
+  const { lease_ms = DEFAULT_LEASE_MS, run_events = DEFAULT_RUN_EVENTS, ...unknown } = rest
+  const [stray] = Object.keys(unknown)
+  demand(!stray, `durableAgent has no option \`${stray}\`; model and tools go to cairnHarness`)
+  demand(/^[a-z][a-z0-9]{0,39}$/.test(name), 'name must be up to 40 lower-case letters and digits')
+  demand(lease_ms >= 1000 && lease_ms <= 3_600_000, 'lease_ms must be from 1,000 to 3,600,000')
+  demand(run_events >= 10 && run_events <= 5000, 'run_events must be from 10 to 5,000')
+
+  const level = checkDurability(durability) === 'strict' ? 'strict' : harness.durability
+  return {
+    agent: name,
+    durability: level,
+    setup: harness.setup(level),
+    leaseMs: lease_ms,
+    runEvents: run_events,
+    report: onError,
+  }
+}
+
+/** Any number of durable sessions with the same model and tools, each in Workflow runs of its own. */
+export class DurableAgent implements SessionDirectory {
+  readonly name: string
+  readonly #platform: Promise<Platform>
+  readonly #ownsWorld: boolean
+  readonly #closed = new AbortController()
+  /** Weak, so that a name gives the same object for as long as anyone has it. */
+  readonly #sessions = new Map<string, WeakRef<WorkflowSession>>()
+  readonly #collected = new FinalizationRegistry<string>((name) => {
+    if (!this.#sessions.get(name)?.deref()) this.#sessions.delete(name)
+  })
+  /** Last used last. */
+  readonly #warm = new Set<WorkflowSession>()
+
+  constructor(options: DurableAgentOptions) {
+    const settings = settingsOf(options)
+    this.name = settings.agent
+    this.#ownsWorld = options.world === undefined
+    const start = async (): Promise<Platform> => {
+      const module = options.harness.module ?? (await loadModule())
+      await settings.setup.check(module)
+      const world = await (options.world ?? defaultWorld())
+      const closed = this.#closed.signal
+      const wakes = new Wakes(world, this.name, closed, (wake) => this.#wake(wake))
+      return { ...settings, module, world, wakes, closed }
+    }
+    this.#platform = start()
+    this.#platform
+      .then(({ wakes }) => wakes.recover())
+      .catch((error) => console.error(`cairn: the agent did not start: ${describeError(error)}`))
+  }
+
+  /** The function that Vercel's queue calls with the topic `__<name>_wkf_workflow_session`. */
+  readonly handler = async (request: Request): Promise<Response> =>
+    (await this.#platform).wakes.handler(request)
+
+  session(name: string): WorkflowSession {
+    let session = this.#sessions.get(name)?.deref()
+    if (!session) {
+      session = new WorkflowSession(this.#platform, name)
+      this.#sessions.set(name, new WeakRef(session))
+      this.#collected.register(session, name)
+    }
+    this.#warm.delete(session)
+    const [coldest] = this.#warm.add(session)
+    if (coldest && this.#warm.size > WARM_SESSIONS) this.#warm.delete(coldest)
+    return session
+  }
+
+  /** Stops this process's drives. Their turns go on in another, or at the next start. */
+  async close(): Promise<void> {
+    this.#closed.abort(new HostFailure('the agent is closed', 'closed'))
+    await Promise.all(Array.from(this.#sessions.values(), (session) => session.deref()?.stop()))
+    const platform = await this.#platform.catch(() => undefined)
+    if (this.#ownsWorld) await platform?.world.close?.()
+  }
+
+  async #wake(wake: Wake): Promise<void> {
+    const { world } = await this.#platform
+    await this.session(await sessionOfRun(world, wake.runId)).wake(wake)
+  }
+}
+
+export function durableAgent(options: DurableAgentOptions): DurableAgent {
+  return new DurableAgent(options)
+}

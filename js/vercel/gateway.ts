@@ -1,0 +1,37 @@
+/** Sends model requests to the Vercel AI Gateway, unless the settings name another service. */
+import type { ModelSettings } from '../agent/model.js'
+import { describeError, HostFailure } from '../runtime/bridge.js'
+
+const GATEWAY_URL = 'https://ai-gateway.vercel.sh'
+
+/** The token expires, and on Vercel comes with each request, so it is never kept. */
+async function oidcToken(): Promise<string> {
+  try {
+    return await (await import('@vercel/oidc')).getVercelOidcToken()
+  } catch (error) {
+    const problem = `AI_GATEWAY_API_KEY is not set, and there is no OIDC token: ${describeError(error)}`
+    throw new HostFailure(problem, 'auth')
+  }
+}
+
+function originOf(url: string): string {
+  return URL.canParse(url) ? new URL(url).origin : url
+}
+
+/** The gateway's key and the project's token go to the gateway's origin and to no other. */
+export function viaGateway(settings: ModelSettings): ModelSettings {
+  const { env = process.env } = settings
+  const variable = (name: string) => String(env[name] ?? '').trim()
+  const gatewayUrl = variable('AI_GATEWAY_BASE_URL') || GATEWAY_URL
+  const url = settings.endpoint ?? settings.base_url
+  if (settings.api_key !== undefined) return {}
+
+  if (url === undefined || originOf(url) === originOf(gatewayUrl)) {
+    return { gateway: 'vercel', api_key: () => variable('AI_GATEWAY_API_KEY') || oidcToken() }
+  }
+  if (settings.gateway && !settings.dispatch) {
+    const problem = `${originOf(url)} is not the AI Gateway: pass an api_key for it, or set AI_GATEWAY_BASE_URL`
+    throw new HostFailure(problem, 'configuration')
+  }
+  return {}
+}

@@ -1,0 +1,196 @@
+/**
+ * One process's copy of a session that exists. A command is a message in the session's inbox, which the drive
+ * that holds the lease answers, here or elsewhere. Reads come from a replica of the committed batches.
+ */
+import { HostFailure } from '../runtime/bridge.js'
+import type { EventPage, LoggedEvent } from '../runtime/events.js'
+import type { EventHub } from '../runtime/hub.js'
+import { AgentRuntime } from '../runtime/runtime.js'
+import { Drive, INBOX_POLL_MS, type Platform, SCOPE } from './drive.js'
+import type { Command, Receipt } from './ledger.js'
+import { SessionLog } from './log.js'
+import { Previews } from './preview.js'
+import { Replica } from './replica.js'
+import { ulid } from './run.js'
+import { outliveResponse, type Wake } from './world.js'
+
+/** A watcher hears of most changes from the drive's stream, and of a new drive by looking this often. */
+export const WATCH_POLL_MS = 1000
+const INBOX_LIMIT = 256
+/** Time for a dead drive's lease to run out, and for the next drive to begin. */
+const LEASES_TO_ANSWER = 3
+const LEAST_ANSWER_MS = 30_000
+/** A run that the session has left may be deleted, so a copy that has lain unread is not brought up to date. */
+const CURRENT_MS = 3_600_000
+
+export class Mirror {
+  readonly #platform: Platform
+  readonly #log: SessionLog
+  readonly #changes: EventHub
+  readonly #previews: Previews
+  readonly #committed = new Replica()
+  readonly #working = new Replica()
+  /** By message id, for the messages that this process waits on. */
+  readonly #receipts = new Map<string, Receipt | undefined>()
+  #reader: AgentRuntime | undefined
+  #driving: Promise<boolean> | undefined
+  #drive: Drive | undefined
+  #unwatch: NodeJS.Timeout | undefined
+
+  private constructor(platform: Platform, log: SessionLog, changes: EventHub) {
+    this.#platform = platform
+    this.#log = log
+    this.#changes = changes
+    this.#previews = new Previews(platform.world, log, () => changes.notify())
+    log.listener = {
+      changed: () => {
+        changes.notify()
+        this.#drive?.notice()
+      },
+      answered: (receipt) => {
+        const isAwaited = this.#receipts.has(receipt.id) && !this.#receipts.get(receipt.id)
+        if (isAwaited) this.#receipts.set(receipt.id, receipt)
+      },
+    }
+  }
+
+  static async open(platform: Platform, session: string, changes: EventHub, create: boolean) {
+    const address = { world: platform.world, agent: platform.agent, session }
+    const log = (await SessionLog.find(address)) ?? (create && (await SessionLog.create(address)))
+    return log ? new Mirror(platform, log, changes) : undefined
+  }
+
+  get isCurrent(): boolean {
+    return this.#log.age < CURRENT_MS
+  }
+
+  /** Gives the runtime's answer, once that is committed. */
+  async ask<Result>(command: Command): Promise<Result> {
+    const log = this.#log
+    if (log.ledger.inbox.size >= INBOX_LIMIT) await log.refresh()
+    if (Math.max(log.ledger.inbox.size, this.#receipts.size) >= INBOX_LIMIT) {
+      throw new HostFailure(`the session has ${INBOX_LIMIT} unanswered commands`, 'limit')
+    }
+
+    const id = ulid()
+    const { leaseMs, closed } = this.#platform
+    const deadline = Date.now() + Math.max(leaseMs * LEASES_TO_ANSWER, LEAST_ANSWER_MS)
+    this.#receipts.set(id, undefined)
+    try {
+      while (Date.now() < deadline) {
+        const receipt = this.#receipts.get(id)
+        if (receipt && 'ok' in receipt) return receipt.ok as Result
+        if (receipt) throw new HostFailure(receipt.error, receipt.kind)
+        closed.throwIfAborted()
+        // It is posted again only if the session has moved (L3).
+        if (log.ledger.inbox.has(id)) await this.#awaitDrive()
+        else await log.post({ type: 'message', id, sent_at: Date.now(), command })
+      }
+    } finally {
+      this.#receipts.delete(id)
+    }
+    throw new HostFailure('no drive has answered; the command may still take effect', 'storage')
+  }
+
+  /** Gives nothing before the first batch. */
+  async read<Result>(read: (reader: AgentRuntime) => Promise<Result>) {
+    if (!this.#drive?.holdsLease) await this.#log.refresh()
+    return this.#query(read)
+  }
+
+  async page(after: number, limit: number, request_id?: string): Promise<EventPage | undefined> {
+    const laterThan = (cursor: number) => (event: LoggedEvent) =>
+      event.seq > cursor && event.request_id === (request_id ?? event.request_id)
+    const read = async (reader: AgentRuntime) => {
+      const previewed = this.#previews.events
+      const page = await reader.page(SCOPE, after, limit, request_id)
+      if (page.has_more) return page
+      const all = page.events.concat(previewed.filter(laterThan(page.next_cursor)))
+      const events = all.slice(0, limit)
+      return { events, next_cursor: events.at(-1)?.seq ?? after, has_more: all.length > limit }
+    }
+    // Text that streams in costs no look at the log.
+    const isStreaming = this.#previews.isLive && this.#previews.events.some(laterThan(after))
+    return isStreaming ? this.#query(read) : this.read(read)
+  }
+
+  /** Follows the stream of a drive elsewhere, for as long as the calls keep coming. */
+  watch(): void {
+    if (this.#driving || this.#platform.closed.aborted) return
+    this.#previews.follow()
+    clearTimeout(this.#unwatch)
+    this.#unwatch = setTimeout(() => this.#previews.stop(), WATCH_POLL_MS * 3).unref()
+  }
+
+  /** Drives if that is called for, and else sees to it that a wake comes when it may be. */
+  async wake({ writer }: Wake): Promise<void> {
+    const log = this.#log
+    await log.refresh()
+    if (this.#isDue(0) && (await this.#startDrive())) return
+
+    const { dueAt, lease } = log.ledger
+    const isSuperseded = writer && lease && writer !== lease.writer
+    if (dueAt === null || isSuperseded) return
+    const at = Math.max(dueAt, Date.now() + 1000)
+    await this.#platform.wakes.send({ runId: log.home, writer: lease?.writer }, at)
+  }
+
+  async stop(): Promise<void> {
+    this.#previews.stop()
+    void this.#drive?.stop()
+    await this.#driving?.catch(() => {})
+  }
+
+  async #query<Result>(read: (reader: AgentRuntime) => Promise<Result>) {
+    const { module, setup, leaseMs } = this.#platform
+    // A reader may be near the end of its function's time, so it drives only if a wake is long overdue.
+    this.#driveIfDue(leaseMs)
+    if (!this.#reader || this.#reader.closed) {
+      const { limits } = setup
+      this.#reader = await AgentRuntime.instantiate(module, this.#committed, { limits })
+    }
+    this.#committed.catchUp(this.#log.ledger)
+    return this.#committed.length === 0 ? undefined : read(this.#reader)
+  }
+
+  async #awaitDrive(): Promise<void> {
+    const { version } = this.#changes
+    // Driving here and now spares the turn a trip through the queue.
+    this.#driveIfDue(0)
+    await this.#changes.wait(INBOX_POLL_MS, version)
+    // Those who wait together share one look.
+    if (this.#log.age >= INBOX_POLL_MS / 2 && !this.#drive?.holdsLease) await this.#log.refresh()
+  }
+
+  #isDue(lateness: number): boolean {
+    const dueAt = this.#log.ledger.dueAt ?? Number.POSITIVE_INFINITY
+    return dueAt + lateness <= Date.now() && !this.#driving && !this.#platform.closed.aborted
+  }
+
+  #driveIfDue(lateness: number): void {
+    if (!this.#isDue(lateness)) return
+    const { report } = this.#platform
+    outliveResponse(this.#startDrive().catch((error) => report(error, this.#log.session)))
+  }
+
+  /** False if another process has the lease. */
+  #startDrive(): Promise<boolean> {
+    const drive = async () => {
+      try {
+        const target = { log: this.#log, replica: this.#working, previews: this.#previews }
+        this.#drive = await Drive.claim(this.#platform, target)
+        if (!this.#drive) return false
+        if (this.#platform.closed.aborted) void this.#drive.stop()
+        await this.#drive.run()
+        return true
+      } finally {
+        const hasDriven = this.#drive !== undefined
+        this.#drive = this.#driving = undefined
+        // A message may have come too late for it.
+        if (hasDriven) this.#changes.notify()
+      }
+    }
+    this.#driving = drive()
+    return this.#driving
+  }
+}

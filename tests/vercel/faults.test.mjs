@@ -1,0 +1,143 @@
+import assert from 'node:assert/strict'
+import { describe, mock, test } from 'node:test'
+import { gate } from '../mock/index.mjs'
+import { deploy, finish, run, shownText, tool, watch } from './support.mjs'
+
+const lookUp = (request) => (request.step === 0 ? { calls: [{ name: 'look' }] } : 'Done.')
+const ofType = (events, type) => events.map(({ event }) => event).filter((e) => e.type === type)
+const isResult = (event) => event.type === 'result'
+const SOON_MISSED = { lease_ms: 1000 }
+
+// The local world prints each wake that a broken instance fails.
+mock.method(console, 'error', () => {})
+
+describe('faults of the platform', { concurrency: true, timeout: 60_000 }, () => {
+  test('text that was shown and then lost is retracted', async (t) => {
+    const [first, never] = [gate(), gate()]
+    const script = [{ text: ['one ', first, 'two ', never] }, { text: ['one ', 'two ', 'three'] }]
+    const deployment = deploy(t, { script })
+    const one = deployment.start(SOON_MISSED)
+    await one.session.submit({ request_id: 'a', prompt: 'Count.' })
+    await watch(one.session, (event) => event.text === 'one ')
+    first.release()
+    const before = await watch(one.session, (event) => event.text === 'two ')
+    await one.die()
+
+    const { session } = deployment.start()
+    const after = await watch(session, isResult, before.at(-1).seq)
+    assert.equal(shownText([...before, ...after]), 'one two three')
+  })
+
+  test('a drive that stalls past its lease acts no more', async (t) => {
+    const [reply, stall] = [gate(), Promise.withResolvers()]
+    const ran = []
+    const toolsOf = (name) => ({ tools: { look: tool(() => ran.push(name)) } })
+    const calls = [{ name: 'look' }]
+    const script = [{ calls, hold: { gate: reply } }, { calls }, 'Done.']
+    const deployment = deploy(t, { script })
+    const stale = deployment.start({ ...SOON_MISSED, harness: toolsOf('stale') })
+    await stale.session.submit({ request_id: 'a', prompt: 'Go.' })
+    await reply.reached
+
+    // It has a reply with a call, and its batch is stuck on the way.
+    const stuck = []
+    stale.faults.list = () => stall.promise.then(() => Promise.reject(new Error('timed out')))
+    stale.faults.intercept = (_, write) => stuck[stuck.push(stall.promise.then(write)) - 1]
+    reply.release()
+    const { session } = deployment.start({ harness: toolsOf('fresh') })
+    assert.equal((await finish(session, 'a')).ok.message, 'Done.')
+    const log = await session.page(0, 100)
+
+    stale.faults.list = undefined
+    stall.resolve()
+    await Promise.all(stuck)
+    assert.deepEqual(await stale.session.page(0, 100), log)
+    await stale.close()
+    assert.deepEqual(ran, ['fresh'])
+    assert.deepEqual(await session.page(0, 100), log)
+  })
+
+  for (const [replay, status, runs] of [
+    [undefined, 'unknown', 1],
+    ['safe', 'completed', 2],
+  ]) {
+    test(`a tool in flight at a crash, with replay ${replay}, ends as ${status}`, async (t) => {
+      const ids = []
+      const started = Promise.withResolvers()
+      const execute = (_, { call_id }) => {
+        started.resolve()
+        return ids.push(call_id) === 1 ? new Promise(() => {}) : 'again'
+      }
+      const tools = { look: tool(execute, { replay }) }
+      const deployment = deploy(t, { script: lookUp, harness: { tools } })
+      const one = deployment.start(SOON_MISSED)
+      await one.session.submit({ request_id: 'a', prompt: 'Go.' })
+      await started.promise
+      await one.die()
+
+      const events = await watch(deployment.start().session, isResult)
+      assert.equal(ofType(events, 'tool.result')[0].status, status)
+      assert.deepEqual(ids, Array(runs).fill(ids[0]))
+    })
+  }
+
+  test('a safe tool whose step has ended is not run again when its batch was lost', async (t) => {
+    let calls = 0
+    const ended = Promise.withResolvers()
+    const execute = () => {
+      one.faults.intercept = (event, write) => {
+        if (event.eventType !== 'step_completed') throw new Error('down')
+        return write().finally(ended.resolve)
+      }
+      return `call ${++calls}`
+    }
+    const tools = { look: tool(execute, { replay: 'safe' }) }
+    const deployment = deploy(t, { script: lookUp, harness: { tools } })
+    const one = deployment.start(SOON_MISSED)
+    await one.session.submit({ request_id: 'a', prompt: 'Go.' })
+    await ended.promise
+    await one.die()
+
+    const events = await watch(deployment.start().session, isResult)
+    assert.equal(ofType(events, 'tool.result')[0].output, 'call 1')
+    assert.equal(ofType(events, 'running').length, 2)
+  })
+
+  test('writes that land and then report failure change nothing', async (t) => {
+    let calls = 0
+    const tools = { look: tool(() => ++calls) }
+    const deployment = deploy(t, { script: lookUp, harness: { tools } })
+    const { session, faults } = deployment.start()
+    await run(session, 'One.')
+
+    const failedLast = {}
+    faults.intercept = async ({ eventType }, write) => {
+      const result = await write()
+      failedLast[eventType] = !failedLast[eventType]
+      if (failedLast[eventType] && eventType !== 'step_completed') throw new Error('reset')
+      return result
+    }
+    assert.equal((await run(session, 'Two.')).ok.message, 'Done.')
+    assert.deepEqual([calls, deployment.mock.requests.length], [2, 4])
+    const { events } = await deployment.start().session.page(0, 100)
+    assert.equal(ofType(events, 'result').length, 2)
+  })
+
+  test('a page that skips an event is read again', async (t) => {
+    const deployment = deploy(t, { script: 'Fine.' })
+    const one = deployment.start()
+    await run(one.session, 'Go.')
+    await one.close()
+
+    const { session, faults, local } = deployment.start()
+    let skips = 3
+    faults.list = async (params) => {
+      const page = await local.events.list(params)
+      const skipped = page.data.findIndex((event) => event.eventType === 'step_created')
+      if (skipped >= 0 && skips-- > 0) page.data.splice(skipped, 1)
+      return page
+    }
+    const { events } = await session.page(0, 100)
+    assert.deepEqual([events[0].event.type, events.at(-1).event.type], ['queued', 'result'])
+  })
+})
