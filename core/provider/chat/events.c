@@ -9,17 +9,58 @@ static uint64_t index_of(yyjson_val *fragment)
     return index;
 }
 
-/* Servers that give every call the same index, and no id or the same one, send each call whole. */
-static bool begins_another(struct decoder *decoder, const struct block *call, yyjson_val *function)
+/* Whether the brackets of the call's input have closed. Reads each byte once, however often it is
+ * asked. */
+static bool has_whole_input(struct block *call)
 {
-    struct slice so_far = strand_text(&call->body);
-    return json_get_string(function, "name").len > 0 && call->name.len > 0 &&
-           slice_starts_with(json_get_string(function, "arguments"), "{") && so_far.len > 0 &&
-           so_far.ptr[so_far.len - 1] == '}' &&
-           json_parse(&decoder->scratch, decoder_unescape(decoder, so_far)) != NULL;
+    struct slice text = strand_text(&call->body);
+    struct brackets *seen = &call->brackets;
+    while (seen->read < text.len) {
+        char byte = text.ptr[seen->read++];
+        if (byte == '\\') byte = text.ptr[seen->read++];
+        if (seen->after_backslash) {
+            seen->after_backslash = false;
+        } else if (byte == '"') {
+            seen->in_string = !seen->in_string;
+        } else if (seen->in_string) {
+            seen->after_backslash = byte == '\\';
+        } else if (byte == '{' || (byte == '}' && seen->depth > 0)) {
+            seen->depth = byte == '{' ? seen->depth + 1 : seen->depth - 1;
+            seen->closed = seen->depth == 0;
+        }
+    }
+    return seen->closed;
 }
 
-/* The call that a fragment continues, or NULL. */
+/* Some servers give every call the same index, and no id or the same one. */
+static bool begins_another(struct block *call, yyjson_val *fragment)
+{
+    yyjson_val *function = json_get(fragment, "function");
+    struct slice name = json_get_string(function, "name");
+    struct slice so_far = strand_text(&call->body);
+    if (name.len == 0 || call->name.len == 0) return false;
+    if (!slice_equals(name, call->name)) return so_far.len == 0 || has_whole_input(call);
+    bool is_placeholder = json_get_string(fragment, "id").len > 0 && slice_is(so_far, "{}");
+    return slice_starts_with(json_get_string(function, "arguments"), "{") && !is_placeholder &&
+           has_whole_input(call);
+}
+
+/* Some send a call once more, whole, after its fragments. It must not run twice. */
+static bool repeats(struct decoder *decoder, struct block *call, yyjson_val *fragment)
+{
+    struct arena *scratch = &decoder->scratch;
+    yyjson_val *function = json_get(fragment, "function");
+    if (json_get_string(fragment, "id").len == 0 || call->name.len == 0 ||
+        !slice_equals(json_get_string(function, "name"), call->name) || !has_whole_input(call)) {
+        return false;
+    }
+    yyjson_val *again = json_parse(scratch, json_get_string(function, "arguments"));
+    if (!yyjson_is_obj(again)) return false;
+    yyjson_val *input = json_parse(scratch, decoder_unescape(decoder, strand_text(&call->body)));
+    return input != NULL && slice_equals(JOIN(scratch, input), JOIN(scratch, again));
+}
+
+/* The call that a fragment names, or NULL. */
 static struct block *find_call(struct decoder *decoder, yyjson_val *fragment)
 {
     struct slice id = json_get_string(fragment, "id");
@@ -34,7 +75,7 @@ static struct block *find_call(struct decoder *decoder, yyjson_val *fragment)
         bool same_index = index == NO_INDEX || call->index == NO_INDEX || call->index == index;
         bool same_id =
             id.len == 0 || slice_equals(call->id, id) || (call->id.len == 0 && !is_named);
-        if (same_index && same_id) return begins_another(decoder, call, function) ? NULL : call;
+        if (same_index && same_id) return call;
     }
     /* Without a name it cannot be a call of its own. Some servers give each fragment a new id. */
     bool continues = !is_named && latest != NULL && latest->index == index &&
@@ -50,7 +91,11 @@ static void read_call(struct decoder *decoder, yyjson_val *fragment)
     yyjson_val *arguments = json_get(function, "arguments");
     if (id.len + name.len + yyjson_get_len(arguments) == 0) return;
     struct block *call = find_call(decoder, fragment);
-    if (call == NULL) call = decoder_open(decoder, BLOCK_CALL, index_of(fragment));
+    decoder->repeatable &= name.len == 0 && !yyjson_is_obj(arguments);
+    if (call != NULL && repeats(decoder, call, fragment)) return;
+    if (call == NULL || begins_another(call, fragment)) {
+        call = decoder_open(decoder, BLOCK_CALL, index_of(fragment));
+    }
     if (call == NULL) return;
 
     if (call->id.len == 0) call->id = decoder_keep(decoder, id);
@@ -64,7 +109,6 @@ static void read_call(struct decoder *decoder, yyjson_val *fragment)
         decoder->kept += json.len;
     }
     decoder_stream(decoder, &call->body, function, "arguments");
-    decoder->repeatable &= name.len == 0 && !yyjson_is_obj(arguments);
 }
 
 /* Adjacent fragments of one type and index are one detail. `shown` if its text came twice. */
@@ -131,8 +175,9 @@ static void read_finish(struct decoder *decoder, struct slice reason)
     } else if (slice_is(reason, "content_filter")) {
         decoder->reply.outcome = OUTCOME_REFUSAL;
     } else if (slice_contains(reason, "error") || slice_is(reason, "abort") ||
-               slice_is(reason, "insufficient_system_resource")) {
-        struct slice message = slice_of("the provider gave up on the reply");
+               slice_is(reason, "insufficient_system_resource") ||
+               slice_contains(reason, "MALFORMED_FUNCTION_CALL")) {
+        struct slice message = JOIN(&decoder->arena, "the provider gave up on the reply: ", reason);
         decoder_fail(decoder, (struct failure){FAILURE_TRANSIENT, message});
     }
 }
@@ -152,12 +197,22 @@ static void read_usage(struct usage *usage, yyjson_val *counts)
     };
 }
 
+/* [DONE] may follow an error, and would make a cut reply look whole. */
+static bool is_error(yyjson_val *event)
+{
+    if (json_present(json_get(event, "error")) || json_get_is(event, "object", "error"))
+        return true;
+    bool complains =
+        json_get_string(event, "message").len > 0 || json_present(json_get(event, "detail"));
+    return complains && json_get(event, "choices") == NULL && json_get(event, "usage") == NULL;
+}
+
 void chat_read_event(struct decoder *decoder, yyjson_val *event)
 {
     yyjson_val *choice = yyjson_arr_get_first(json_get(event, "choices"));
     read_usage(&decoder->reply.usage, json_get(json_get(event, "x_groq"), "usage"));
     read_usage(&decoder->reply.usage, json_get(event, "usage"));
-    if (json_present(json_get(event, "error")) || json_get_is(event, "object", "error")) {
+    if (is_error(event)) {
         decoder_fail_with(decoder, event);
     } else if (json_present(json_get(choice, "error"))) {
         decoder_fail_with(decoder, choice);

@@ -33,10 +33,20 @@ static void put_call(struct buffer *out, struct arena *scratch, const struct rep
         "\",\"arguments\":\"", escaped_arguments, "\"}");
 }
 
+/* Some servers send `{}` for arguments that are yet to come, or once more after them. */
+static struct slice without_placeholder(struct slice arguments)
+{
+    if (slice_starts_with(arguments, "{}{")) arguments = slice_from(arguments, 2);
+    if (arguments.len > 3 && slice_is(slice_from(arguments, arguments.len - 3), "}{}")) {
+        arguments.len -= 2;
+    }
+    return arguments;
+}
+
 static void assemble_call(struct decoder *decoder, const struct block *block, bool is_last)
 {
     const struct config *config = decoder->request->config;
-    struct slice arguments = strand_text(&block->body);
+    struct slice arguments = without_placeholder(strand_text(&block->body));
     bool is_empty = text_is_blank(arguments);
     yyjson_val *input = json_parse(
         &decoder->scratch, is_empty ? slice_of("{}") : decoder_unescape(decoder, arguments));

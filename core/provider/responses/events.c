@@ -21,10 +21,20 @@ void responses_put_text(struct buffer *out, yyjson_val *parts, const char *key)
     JSON_EACH (part, parts) PUT(out, escaped(json_get_string(part, key)));
 }
 
+/* llama.cpp gives no item an index and ends them all at the end, so only their kinds differ. */
+static struct block *find_open(struct decoder *decoder, enum block_kind kind, uint64_t index)
+{
+    for (size_t i = decoder->block_count; i-- > 0;) {
+        struct block *block = &decoder->blocks[i];
+        if (block->index == index && block->kind == kind && !block->closed) return block;
+    }
+    return NULL;
+}
+
 static struct block *open_item(struct decoder *decoder, enum block_kind kind, uint64_t index)
 {
-    struct block *block = decoder_find(decoder, index);
-    if (block != NULL && !block->closed && block->kind == kind) return block;
+    struct block *block = find_open(decoder, kind, index);
+    if (block != NULL) return block;
     block = decoder_open(decoder, kind, index);
     if (block != NULL && kind == BLOCK_TEXT) block->body.echo = &decoder->text.text;
     if (block != NULL && kind == BLOCK_REASONING) block->body.echo = &decoder->reasoning.text;
@@ -109,14 +119,25 @@ static void read_error(struct decoder *decoder, yyjson_val *holder)
     if (decoder->lost_thread) decoder->reply.failure.kind = FAILURE_TRANSIENT;
 }
 
-/* For a server that sends no `output_item.done`. */
+static bool is_open_call(struct decoder *decoder, uint64_t index, yyjson_val *item)
+{
+    struct block *block = find_open(decoder, BLOCK_CALL, index);
+    yyjson_val *added = block != NULL ? json_parse(&decoder->scratch, block->json) : NULL;
+    return added != NULL &&
+           slice_equals(json_get_string(added, "call_id"), json_get_string(item, "call_id"));
+}
+
+/* For a server that sends no `output_item.done`, or none for a call. */
 static void adopt_output(struct decoder *decoder, yyjson_val *output)
 {
-    for (size_t i = 0; i < decoder->block_count; i++) {
-        if (decoder->blocks[i].closed) return;
-    }
+    bool has_closed = false;
+    for (size_t i = 0; i < decoder->block_count; i++) has_closed |= decoder->blocks[i].closed;
     uint64_t index = 0;
-    JSON_EACH (item, output) close_item(decoder, index++, item);
+    JSON_EACH (item, output) {
+        if (decoder->ended) return;
+        if (!has_closed || is_open_call(decoder, index, item)) close_item(decoder, index, item);
+        index++;
+    }
 }
 
 static void read_ending(struct decoder *decoder, struct slice type, yyjson_val *response)

@@ -16,6 +16,15 @@
 
 enum block_kind { BLOCK_OTHER, BLOCK_TEXT, BLOCK_REASONING, BLOCK_CALL };
 
+/* How far some JSON has been read, and where that left it. */
+struct brackets {
+    size_t read;
+    size_t depth;
+    bool in_string;
+    bool after_backslash;
+    bool closed;
+};
+
 /* A content block, an output item, or a call or reasoning detail of Chat. */
 struct block {
     enum block_kind kind;
@@ -27,6 +36,8 @@ struct block {
     struct slice id;        /* Not escaped. */
     struct slice name;      /* Not escaped. */
     struct slice signature; /* Escaped. */
+
+    struct brackets brackets; /* Chat: of a call's `body`. */
 };
 
 struct decoder {

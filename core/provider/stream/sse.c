@@ -42,6 +42,17 @@ static bool take_line(struct sse *sse, struct slice *chunk, struct slice *line)
     return true;
 }
 
+/* llama.cpp has sent errors in a field of their own. They become what other servers send. */
+static void hold_error(struct sse *sse, struct slice error)
+{
+    sse->data.len = 0;
+    if (slice_starts_with(error, "{")) {
+        PUT(&sse->data, "{\"error\":", error, "}\n");
+    } else {
+        PUT(&sse->data, "{\"error\":", quoted(error), "}\n");
+    }
+}
+
 bool sse_next(struct sse *sse, struct slice *chunk, struct slice *data)
 {
     for (struct slice line; take_line(sse, chunk, &line);) {
@@ -52,7 +63,10 @@ bool sse_next(struct sse *sse, struct slice *chunk, struct slice *data)
             sse->data.len = 0;
             return true;
         }
-        if (line.len < 5 || memcmp(line.ptr, "data", 4) != 0 || line.ptr[4] != ':') continue;
+        if (line.len < 5 || memcmp(line.ptr, "data", 4) != 0 || line.ptr[4] != ':') {
+            if (slice_starts_with(line, "error: ")) hold_error(sse, slice_from(line, 7));
+            continue;
+        }
 
         *data = slice_from(line, line.len > 5 && line.ptr[5] == ' ' ? 6 : 5);
         if (sse->data.len == 0 && !sse->after_cr && chunk->len > 0 && chunk->ptr[0] == '\n') {

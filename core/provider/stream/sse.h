@@ -1,4 +1,4 @@
-/* sse.h: server-sent events from chunks that are cut anywhere. Only `data` is read, because some
+/* sse.h: server-sent events from chunks that are cut anywhere. `event` is not read, because some
  * servers name no events and all of them repeat the name in the data. */
 #ifndef CAIRN_PROVIDER_STREAM_SSE_H
 #define CAIRN_PROVIDER_STREAM_SSE_H
