@@ -86,9 +86,12 @@ static uint64_t take_unit(struct slice *text)
 
 static uint64_t read_prose(struct slice text)
 {
-    static const char cue[] = "try again in ";
-    while (text.len > 0 && !slice_starts_with(text, cue)) text = slice_from(text, 1);
-    text = slice_from(text, sizeof cue - 1);
+    while (text.len > 0 && !slice_starts_with(text, "try again in ") &&
+           !slice_starts_with(text, "retry in ")) {
+        text = slice_from(text, 1);
+    }
+    text = slice_from(text, slice_starts_with(text, "try") ? strlen("try again in ")
+                                                           : strlen("retry in "));
     uint64_t delay = 0;
     while (starts_with_digit(text)) {
         uint64_t thousandths = take_thousandths(&text);

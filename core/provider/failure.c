@@ -23,25 +23,36 @@ const char *failure_kind_name(enum failure_kind kind)
 struct sign {
     enum failure_kind kind;
     const char *words;
+    bool only_in_code; /* In a message, the words could be part of a tool's name. */
 };
 
-/* Servers send these under any status: a spent quota as 429, a missing flag as 500. */
+/* Those three in lower case. `code` is its start, without the message. */
+struct said {
+    struct slice all;
+    struct slice code;
+};
+
+/* Servers send these under any status: a spent quota as 429, a missing flag as 500. A request that
+ * is "too large" for a limit on tokens per minute will be so after any wait. */
 static const struct sign signs_over_status[] = {
     {FAILURE_QUOTA, "insufficient_quota|usage_limit_reached|usage_not_included|billing_error|"
                     "spend_limit_|credit balance is too low|insufficient_funds|api usage limits"},
-    {FAILURE_RATE, "rate_limit|ramp_limit"},
+    {FAILURE_CONTEXT, "request too large for"},
+    {FAILURE_RATE, "rate_limit|ramp_limit", .only_in_code = true},
     {FAILURE_CONTEXT,
      "prompt is too long|prompt too long|input is too long|context_length_exceeded|"
-     "exceed_context_size|maximum context length|exceeds the context window|"
-     "exceed context limit|maximum prompt length|request_too_large|"
-     "the available context size|greater than the context length|"
-     "exceeds the maximum number of tokens|maximum model length"},
-    {FAILURE_POLICY, "invalid_prompt|_policy|content_filter|usage policy|content filtering policy|"
-                     "requires moderation"},
+     "exceed_context_size|context length|context window|context size|exceed context limit|"
+     "maximum prompt length|request_too_large|exceeds the maximum number of tokens|"
+     "maximum model length|model token limit|prompt token count|reduce the length of the messages"},
+    {FAILURE_POLICY, "_policy", .only_in_code = true},
+    {FAILURE_POLICY, "invalid_prompt|_policy_violation|content_filter|usage policy|"
+                     "content filtering policy|requires moderation"},
+    {FAILURE_AUTH, "api key not valid|api key expired|incorrect api key"},
     {FAILURE_CONFIGURATION, "--jinja|--enable-auto-tool-choice|does not support tools|"
                             "does not support thinking|model_not_found|unsupported_parameter"},
-    {FAILURE_INVALID, "image input|not persisted when"},
-    {FAILURE_TRANSIENT, "tool_use_failed"}, /* The model garbled a call, and may not again. */
+    {FAILURE_INVALID, "image input|not persisted when|roles must alternate"},
+    /* The model garbled a call, and may not again. */
+    {FAILURE_TRANSIENT, "tool_use_failed|output_parse_failed"},
 };
 
 /* For an error inside a stream that names no status. */
@@ -51,13 +62,14 @@ static const struct sign signs_without_status[] = {
     {FAILURE_INVALID, "invalid_|image_|badrequest"},
 };
 
-static const struct sign *find_sign(const struct sign *signs, size_t count, struct slice said)
+static const struct sign *find_sign(const struct sign *signs, size_t count, struct said said)
 {
     for (size_t i = 0; i < count; i++) {
+        struct slice text = signs[i].only_in_code ? said.code : said.all;
         for (struct slice rest = slice_of(signs[i].words); rest.len > 0;) {
             struct slice word = slice_split(&rest, '|');
-            for (size_t at = 0; at + word.len <= said.len; at++) {
-                if (memcmp(said.ptr + at, word.ptr, word.len) == 0) return &signs[i];
+            for (size_t at = 0; at + word.len <= text.len; at++) {
+                if (memcmp(text.ptr + at, word.ptr, word.len) == 0) return &signs[i];
             }
         }
     }
@@ -90,7 +102,7 @@ static enum failure_kind kind_of_status(uint64_t status)
     }
 }
 
-static enum failure_kind classify(uint64_t status, struct slice said)
+static enum failure_kind classify(uint64_t status, struct said said)
 {
     const struct sign *sign = find_sign(signs_over_status, COUNT_OF(signs_over_status), said);
     if (sign != NULL) return sign->kind;
@@ -147,22 +159,38 @@ static struct slice read_message(struct arena *arena, const struct complaint *co
     return text_head(buffer_slice(&message), SEARCHED_BYTES);
 }
 
-static bool may_be_key(struct slice word)
+static bool is_alphanumeric(char byte)
 {
-    if (slice_contains(word, "sk-")) return true;
-    return word.len >= SHORTEST_KEY && !slice_contains(word, "://");
+    return (uint8_t)((byte | 0x20) - 'a') < 26 || (uint8_t)(byte - '0') < 10;
 }
 
-/* On one line. The core cannot know a key that a server echoes, so it hides what might be one. */
-static void put_words(struct buffer *out, struct slice text, bool hide_keys)
+/* How the keys of well-known servers begin, and where a URL would carry one. */
+static bool looks_like_key(struct slice word)
 {
-    const char *separator = ": ";
-    while (text.len > 0) {
+    static const char *const starts[] = {"sk-", "gsk_", "xai-",    "vck_",  "AIza",
+                                         "eyJ", "key=", "apikey=", "token="};
+    for (size_t at = 0; at < word.len; at++) {
+        if (at > 0 && is_alphanumeric(word.ptr[at - 1])) continue;
+        for (size_t i = 0; i < COUNT_OF(starts); i++) {
+            if (slice_starts_with(slice_from(word, at), starts[i])) return true;
+        }
+    }
+    return slice_contains(word, "://") && slice_contains(word, "@");
+}
+
+/* On one line. The core cannot know a key that is quoted to it, so it hides what might be one: in
+ * an error that is `about_key`, any long word. */
+static void put_words(struct buffer *out, const char *separator, struct slice text, bool about_key)
+{
+    for (bool after_bearer = false; text.len > 0;) {
         struct slice word = {text.ptr, 0};
         while (word.len < text.len && (uint8_t)text.ptr[word.len] > ' ') word.len++;
         text = slice_from(text, word.len + 1);
         if (word.len == 0) continue;
-        PUT(out, separator, hide_keys && may_be_key(word) ? slice_of("[hidden]") : word);
+        bool is_long = word.len >= SHORTEST_KEY && !slice_contains(word, "://");
+        bool hidden = looks_like_key(word) || (is_long && (about_key || after_bearer));
+        PUT(out, separator, hidden ? slice_of("[hidden]") : word);
+        after_bearer = slice_contains(word, "Bearer");
         separator = " ";
     }
 }
@@ -177,7 +205,7 @@ static struct slice describe(struct arena *arena, enum failure_kind kind, uint64
         PUT(&out, "the provider answered ", status);
     }
     if (status >= 300 && status < 400) PUT(&out, ", and redirects are not followed");
-    put_words(&out, message, kind == FAILURE_AUTH);
+    put_words(&out, ": ", message, kind == FAILURE_AUTH);
     struct slice head = text_head(buffer_slice(&out), QUOTED_BYTES);
     return head.len < out.len ? JOIN(arena, head, "...") : head;
 }
@@ -194,24 +222,29 @@ struct failure failure_read(struct arena *arena, struct complaint complaint)
     struct slice message = read_message(arena, &complaint);
     struct buffer said = buffer_in(arena);
     PUT(&said, json_get_string(details, "code"), " ", json_get_string(details, "type"), " ",
-        json_get_string(json_get(details, "details"), "error_code"), " ", message);
+        json_get_string(json_get(details, "details"), "error_code"), " ");
+    size_t code_len = MIN(said.len, SEARCHED_BYTES);
+    PUT(&said, message);
     said.len = MIN(said.len, SEARCHED_BYTES);
     for (size_t i = 0; i < said.len; i++) {
         if (said.ptr[i] >= 'A' && said.ptr[i] <= 'Z') said.ptr[i] |= 0x20;
     }
 
-    enum failure_kind kind = classify(status, buffer_slice(&said));
+    struct slice words = buffer_slice(&said);
+    enum failure_kind kind = classify(status, (struct said){words, {words.ptr, code_len}});
     struct slice advice = header_value(headers, "x-should-retry");
     if (slice_is(advice, "true") && kind == FAILURE_INVALID) kind = FAILURE_TRANSIENT;
     struct failure failure = {
         .kind = kind,
         .message = describe(arena, kind, status, message),
         .final = slice_is(advice, "false"),
+        .wants_alternation =
+            slice_contains(words, "alternat") || slice_contains(words, "successive user"),
     };
     if (kind == FAILURE_RATE || kind == FAILURE_TRANSIENT) {
-        failure.retry_after_ms = delay_asked(header_value(headers, "retry-after-ms"),
-                                             header_value(headers, "retry-after"),
-                                             buffer_slice(&said), complaint.wall_clock);
+        failure.retry_after_ms =
+            delay_asked(header_value(headers, "retry-after-ms"),
+                        header_value(headers, "retry-after"), words, complaint.wall_clock);
     }
     return failure;
 }
@@ -219,11 +252,18 @@ struct failure failure_read(struct arena *arena, struct complaint complaint)
 struct failure failure_from_host(struct arena *arena, enum failure_kind kind, yyjson_val *error,
                                  struct slice detail)
 {
+    if (slice_contains(detail, "invalid header value")) { /* `fetch` quotes the whole value. */
+        return (struct failure){
+            FAILURE_CONFIGURATION,
+            slice_of("a header of the request, such as the key, holds a line break or a NUL")};
+    }
     struct slice named = json_get_string(error, "kind");
     if (slice_is(named, "auth")) kind = FAILURE_AUTH;
     if (slice_is(named, "configuration")) kind = FAILURE_CONFIGURATION;
     const char *lead = kind == FAILURE_UNREACHABLE ? "the provider could not be reached: "
                        : kind == FAILURE_TRANSIENT ? "the connection to the provider broke: "
                                                    : "";
-    return (struct failure){kind, JOIN(arena, lead, text_head(detail, QUOTED_BYTES))};
+    struct buffer message = buffer_in(arena);
+    put_words(&message, lead, text_head(detail, QUOTED_BYTES), false);
+    return (struct failure){kind, buffer_slice(&message)};
 }

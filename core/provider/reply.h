@@ -23,6 +23,7 @@ struct failure {
     struct slice message;    /* One short sentence of valid text, not escaped, naming the cause. */
     uint64_t retry_after_ms; /* 0 if the provider named no delay. */
     bool final;              /* The provider said not to retry, whatever the kind. */
+    bool wants_alternation;  /* It takes no user's message straight after another. */
 };
 
 struct usage {

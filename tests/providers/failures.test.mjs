@@ -130,6 +130,29 @@ test('errors are sorted by what they say, in the shapes that servers use', async
     [400, [{ error: { code: 400, message: 'Bad argument' } }], 'invalid'],
     [403, { message: 'Forbidden' }, 'auth'],
     [408, 'Too slow', 'transient'],
+    [400, { error: "The input (9 tokens) is longer than the model's context length" }, 'context'],
+    [400, { error: 'the model is loaded with context length of only 4096 tokens' }, 'context'],
+    [400, { error: 'Your request exceeded model token limit: 8192' }, 'context'],
+    [400, { error: 'prompt token count of 9 exceeds the limit of 8' }, 'context'],
+    [400, { error: 'Please reduce the length of the messages or completion.' }, 'context'],
+    [429, { error: 'You have reached your token limit for this minute' }, 'rate'],
+    // No wait makes room for a request that is larger than a whole minute's allowance.
+    [
+      413,
+      { error: { code: 'rate_limit_exceeded', message: 'Request too large for m' } },
+      'context',
+    ],
+    [
+      429,
+      { error: { code: 'rate_limit_exceeded', message: 'Request too large for m' } },
+      'context',
+    ],
+    [400, [{ error: { code: 400, message: 'API key not valid.' } }], 'auth'],
+    [400, { code: 'Invalid argument', error: 'Incorrect API key provided.' }, 'auth'],
+    [400, { error: { code: 'output_parse_failed', message: 'Parsing failed.' } }, 'transient'],
+    // The name of a tool is no sign.
+    [400, { error: { message: "Invalid schema for function 'get_policy'" } }, 'invalid'],
+    [400, { error: { message: "Invalid schema for function 'set_rate_limit'" } }, 'invalid'],
   ]) {
     const text = typeof body === 'string' ? body : JSON.stringify(body)
     const report = await failureOf(t, 'chat', [], answering(status, text))
@@ -151,6 +174,29 @@ test('an error is one short line, with no page and no key in it', async (t) => {
   assert.ok(long.length < 400 && !/[\n\ufffd]/.test(long))
 })
 
+test('a key reaches no event, whoever quotes it', async (t) => {
+  const key = 'sk-ant-api03-SECRET0123456789SECRET'
+  const send = (url, value) => () => new Request(url, { headers: { 'x-api-key': value } })
+  for (const [dispatch, kind] of [
+    // As when a key is pasted from a wrapped line.
+    [send('https://a.invalid', `${key}\nSECRET`), 'configuration'],
+    [send(`https://me:${key}@a.invalid`, ''), 'unreachable'],
+    [send('a.invalid/v1?key=SECRET', ''), 'unreachable'],
+    [() => Response.json({ error: `Limit for key=${key}` }, { status: 429 }), 'rate'],
+    [
+      () => Response.json({ error: 'Sent "Bearer SECRET0123456789SECRET"' }, { status: 500 }),
+      'transient',
+    ],
+  ]) {
+    const limits = { attempts: 2 }
+    const session = await openRoute(t, 'claude', [], { limits, options: { dispatch } })
+    assert.equal((await session.run('Go.')).kind, kind)
+    assert.doesNotMatch((await session.runtime.export(session.scope)).lines, /SECRET/)
+  }
+  const useful = 'The task-runner failed; quote req_0123456789abcdef0123 at https://a.invalid/help'
+  assert.ok((await failureOf(t, 'chat', [], answering(500, useful))).error.endsWith(useful))
+})
+
 test('x-should-retry overrules the status', async (t) => {
   const advise = (http, advice) => ({ http, headers: { 'x-should-retry': advice } })
   const session = await openRoute(t, 'claude', [advise(400, 'true'), advise(500, 'false')])
@@ -165,6 +211,7 @@ test('a delay is read from either header, or from the message', async (t) => {
     [11_054, {}, 'Please try again in 11.054s. Visit our site.'],
     [90_500, { 'retry-after': 'soon' }, 'Try again in 1m30.5s'],
     [35_000, {}, 'Try again in 35 seconds.'],
+    [32_500, {}, 'You exceeded your current quota. Please retry in 32.500123s.'],
   ]) {
     const reply = { http: { kind: 'rate_limit', message }, headers }
     const { retry_at, before, after } = await retryTime(t, 'codex', reply)
