@@ -24,7 +24,7 @@ static void add_text(struct rewriter *rewriter, struct message message, struct s
 static bool reaches(const struct rewriter *rewriter, enum reach reach, size_t index)
 {
     if (index >= rewriter->in->count - rewriter->recipe->inputs) return false;
-    return reach == REACH_ALL || (reach == REACH_UNPROVEN && index >= rewriter->unproven);
+    return (reach & (index >= rewriter->unproven ? REACH_UNPROVEN : REACH_PROVEN)) != 0;
 }
 
 /* Adds `message`, which is or stands for the one at `index`. */
@@ -95,6 +95,46 @@ static void add_plain_round(struct rewriter *rewriter, size_t index)
     }
 }
 
+/* The images of these user messages, and then their texts as one. */
+static struct message join_messages(struct arena *arena, const struct message *first,
+                                    const struct message *end)
+{
+    struct buffer parts = buffer_in(arena);
+    struct buffer text = buffer_in(arena);
+    for (const struct message *message = first; message < end; message++) {
+        for (size_t i = 0; i < message->part_count; i++) {
+            const struct part *part = &message->parts[i];
+            if (part->media_type.len > 0) {
+                buffer_put_bytes(&parts, (const char *)part, sizeof *part);
+            } else {
+                PUT(&text, text.len > 0 ? "\\n\\n" : "", part->data);
+            }
+        }
+    }
+    struct part joined = {.data = buffer_slice(&text)};
+    if (text.len > 0) buffer_put_bytes(&parts, (const char *)&joined, sizeof joined);
+    return (struct message){
+        .role = ROLE_USER, .parts = (void *)parts.ptr, .part_count = parts.len / sizeof joined};
+}
+
+static void join_user_messages(struct context *context, struct arena *scratch)
+{
+    struct context apart = *context;
+    *context = (struct context){.arena.heap = apart.arena.heap, .provider = apart.provider};
+    for (size_t i = 0, end; i < apart.count; i = end) {
+        struct message message = apart.messages[i];
+        end = i + 1;
+        while (message.role == ROLE_USER && end < apart.count &&
+               apart.messages[end].role == ROLE_USER) {
+            end++;
+        }
+        if (end > i + 1) message = join_messages(scratch, apart.messages + i, apart.messages + end);
+        context_add(context, &message);
+        arena_reset(scratch);
+    }
+    context_clear(&apart);
+}
+
 void rewrite_context(struct context *out, const struct context *in, const struct recipe *recipe,
                      const struct provider *provider, struct bridge *bridge)
 {
@@ -123,6 +163,7 @@ void rewrite_context(struct context *out, const struct context *in, const struct
     }
     /* A paused reply cannot be resumed once it has been changed. */
     if (context_unproven(out) == out->count) add_text(&rewriter, user, slice_of("Go on."));
+    if (recipe->joins) join_user_messages(out, &scratch);
     arena_free(&scratch);
 }
 

@@ -8,7 +8,8 @@
 #include "bridge/bridge.h"
 #include "context/context.h"
 
-enum reach { REACH_NONE, REACH_UNPROVEN, REACH_ALL };
+/* Bits, for the messages after the last reply and for those before it. */
+enum reach { REACH_NONE, REACH_UNPROVEN, REACH_PROVEN, REACH_ALL };
 
 /* All zero changes nothing but the reasoning. */
 struct recipe {
@@ -16,6 +17,7 @@ struct recipe {
     struct slice preface; /* Escaped. */
     size_t inputs;        /* So many last messages are the user's own, and stay as they are. */
     bool plain;           /* Replies keep only their text and calls. */
+    bool joins;           /* User messages that follow each other become one. */
     enum reach images;    /* Which images give way to a note. */
     enum reach results;   /* Which results do. */
     size_t result_bytes;  /* Longer results keep their head and tail. 0 for no limit. */

@@ -26,12 +26,15 @@ enum retelling { KEEP_MESSAGES, RETELL_ALL, RETELL_WITHOUT_RESULTS, RETELL_NOTHI
 /* From the least loss to the most. */
 static const struct remedy {
     const char *sets_aside;
+    bool joins;
     bool plain;
     enum reach images;
     enum reach results;
     enum retelling retelling;
 } remedies[] = {
+    {"the breaks between the user's messages", .joins = true},
     {"the model's reasoning", .plain = true},
+    {"the earlier images", .images = REACH_PROVEN}, /* There may be too many. */
     {"the latest images", .images = REACH_UNPROVEN},
     {"the images", .plain = true, .images = REACH_ALL},
     {"the latest tool output", .results = REACH_UNPROVEN},
@@ -48,6 +51,7 @@ static size_t count_inputs(const struct run *run)
 static bool remedy_applies(const struct remedy *remedy, const struct context *context, size_t end)
 {
     bool only_latest = remedy->images == REACH_UNPROVEN || remedy->results == REACH_UNPROVEN;
+    if (remedy->images == REACH_PROVEN) end = context_unproven(context);
     for (size_t i = only_latest ? context_unproven(context) : 0; i < end; i++) {
         const struct message *message = &context->messages[i];
         struct content content = {(struct part *)message->parts, message->part_count};
@@ -62,11 +66,15 @@ static bool remedy_applies(const struct remedy *remedy, const struct context *co
     return false;
 }
 
-unsigned request_next_remedy(const struct run *run)
+unsigned request_next_remedy(const struct run *run, const struct failure *failure)
 {
     const struct context *context = &run->session->context;
     for (unsigned i = run->setbacks.remedy; i < COUNT_OF(remedies); i++) {
-        if (remedy_applies(&remedies[i], context, context->count - count_inputs(run))) return i + 1;
+        size_t end = context->count - count_inputs(run);
+        if (remedies[i].joins ? failure->wants_alternation
+                              : remedy_applies(&remedies[i], context, end)) {
+            return i + 1;
+        }
     }
     return 0;
 }
@@ -119,7 +127,8 @@ static void retell(struct run *run, struct recipe *recipe, double share, enum re
 static void apply_remedy(struct run *run, struct recipe *recipe, const struct remedy *remedy)
 {
     recipe->plain = remedy->plain;
-    recipe->images = MAX(recipe->images, remedy->images);
+    recipe->joins = remedy->joins;
+    recipe->images |= remedy->images;
     recipe->results = remedy->results;
     if (remedy->retelling == KEEP_MESSAGES) return;
 

@@ -12,7 +12,7 @@
 void request_start(struct run *run);
 
 /* The next way to set aside what a provider may be refusing, or 0 if none is left. */
-unsigned request_next_remedy(const struct run *run);
+unsigned request_next_remedy(const struct run *run, const struct failure *failure);
 
 /* Stages the attempt's stand-in as the session's context, if it was a rewrite on trial. */
 void request_stage_rewrite(struct run *run);

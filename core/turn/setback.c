@@ -61,7 +61,7 @@ enum verdict setback_judge(struct run *run, const struct failure *failure)
         return VERDICT_SHRINK;
     }
     if (attempt->for_summary) return run->turn->prompt.len > 0 ? VERDICT_NO_SUMMARY : VERDICT_FAIL;
-    bool has_remedy = failure->kind == FAILURE_INVALID && request_next_remedy(run) != 0;
+    bool has_remedy = failure->kind == FAILURE_INVALID && request_next_remedy(run, failure) != 0;
     return has_remedy ? VERDICT_SET_ASIDE : VERDICT_FAIL;
 }
 
@@ -93,7 +93,7 @@ void setback_absorb(struct run *run, const struct failure *failure)
         lower_ceiling(setbacks, ((const struct context *)attempt->request.owner)->bulk);
         return;
     }
-    if (attempt->verdict == VERDICT_SET_ASIDE) setbacks->remedy = request_next_remedy(run);
+    if (attempt->verdict == VERDICT_SET_ASIDE) setbacks->remedy = request_next_remedy(run, failure);
     setbacks->summary_failed |= attempt->verdict == VERDICT_NO_SUMMARY;
     run->cause.len = 0;
     PUT(&run->cause, text_head(failure->message, MESSAGE_BYTES));

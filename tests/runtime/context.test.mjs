@@ -121,6 +121,18 @@ for (const provider of PROVIDERS) {
     }
   })
 
+  test(`${provider}: past a limit on images, the model still sees each new one`, async (t) => {
+    const seen = []
+    const script = ({ images, results }) => {
+      if (images.length > 3) return { http: 'invalid' }
+      seen.push(images.length)
+      return results.length < 7 ? { calls: [call('shoot')] } : 'Done.'
+    }
+    const tools = { shoot: () => ({ content: [image()] }) }
+    await completes(await openSession(t, { provider, script, tools }), 'Go.')
+    assert.deepEqual(seen, [0, 1, 2, 3, 1, 2, 3, 1])
+  })
+
   test(`${provider}: a refusal that no change of history cures costs no history`, async (t) => {
     const session = await openSession(t, { provider, script: { thinking: 'Hm.', text: 'Noted.' } })
     await completes(session, 'Remember this.')
