@@ -42,9 +42,10 @@ function guardWorld(local, faults) {
     ...local,
     events: { ...local.events, create: alive(create), list: alive(list) },
     streams: { ...local.streams, write: alive(local.streams.write) },
-    queue: alive((name, wake, options) =>
-      local.queue(name, QueuePayloadSchema.parse(wake), options),
-    ),
+    queue: alive((name, wake, options) => {
+      faults.topics.add(name)
+      return local.queue(name, QueuePayloadSchema.parse(wake), options)
+    }),
     getRuntimeDeadline: async () => faults.deadline?.(),
   }
 }
@@ -68,7 +69,7 @@ export function deploy(t, { script, harness: shared, ...settings } = {}) {
     /** Another instance of the function. */
     start({ harness, ...changes } = {}) {
       const local = openWorld()
-      const faults = { deltas: closers.length % 2 === 0 }
+      const faults = { deltas: closers.length % 2 === 0, topics: new Set() }
       const { provider, endpoint, model } = mock.config(shared?.provider ?? 'claude')
       const agent = durableAgent({
         onError: (error) => deployment.errors.push(error),

@@ -1,0 +1,6 @@
+import { bearer, createHandler } from 'cairn-agent/http'
+import { agent } from '../lib/agent.js'
+
+const handler = createHandler(agent, { authorize: bearer(process.env.CAIRN_TOKEN) })
+
+export { handler as DELETE, handler as GET, handler as OPTIONS, handler as POST }

@@ -1,0 +1,59 @@
+import assert from 'node:assert/strict'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { cpSync, readFileSync } from 'node:fs'
+import { test } from 'node:test'
+import { createMock } from '../mock/index.mjs'
+import { serve } from '../mock/server.mjs'
+import { runExample, scratchFolder, writeExamples } from '../support/docs.mjs'
+import { deploy, run } from './support.mjs'
+
+async function serveGateway(t, script) {
+  const server = await serve(createMock(script))
+  t.after(() => server.close())
+  return { AI_GATEWAY_BASE_URL: server.url, AI_GATEWAY_API_KEY: 'gateway-key' }
+}
+
+test('the examples of docs/vercel.md run, and a second process continues the session', async (t) => {
+  const env = await serveGateway(t, (request) => `Turn ${request.prompts.length}.`)
+  const folder = writeExamples(t, 'docs/vercel.md')
+  assert.equal(await runExample(folder, 'ask.js', { env }), 'Turn 1.')
+  assert.equal(await runExample(folder, 'ask.js', { env }), 'Turn 2.')
+  for (const route of ['api/sessions.js', 'api/wake.js']) {
+    await runExample(folder, route, {
+      env: { ...env, CAIRN_TOKEN: 'token', WORKFLOW_LOCAL_DATA_DIR: 'empty' },
+    })
+  }
+})
+
+test('examples/vercel answers over HTTP', async (t) => {
+  const call = { name: 'time', input: { zone: 'UTC' } }
+  const env = await serveGateway(t, [{ calls: [call] }, (request) => request.newResults[0].text])
+  let child
+  t.after(() => child.kill('SIGKILL') && once(child, 'exit'))
+  const cwd = scratchFolder(t)
+  cpSync('examples/vercel', cwd, { recursive: true })
+  child = spawn(process.execPath, ['dev.js'], {
+    cwd,
+    env: { ...env, PORT: 0, CAIRN_TOKEN: 'token' },
+  })
+  const url = String(await once(child.stdout, 'data')).trim()
+
+  const response = await fetch(`${url}/sessions/demo/turns`, {
+    method: 'POST',
+    headers: {
+      authorization: 'Bearer token',
+      accept: 'text/event-stream',
+      'content-type': 'application/json',
+    },
+    body: JSON.stringify({ request_id: 'first', prompt: 'What time is it?' }),
+  })
+  assert.match(await response.text(), /"type":"result".*"message":"\d\d\/\d\d\/\d{4}/)
+})
+
+test("the example's trigger names the topic that wakes are sent to", async (t) => {
+  const { functions } = JSON.parse(readFileSync('examples/vercel/vercel.json'))
+  const { session, faults } = deploy(t, { script: 'Hello.' }).start()
+  await run(session, 'Hi.')
+  assert.deepEqual([...faults.topics], [functions['api/wake.js'].experimentalTriggers[0].topic])
+})
