@@ -108,12 +108,19 @@ static struct slice read_session(struct fields *fields)
     return key;
 }
 
-/* A completed turn's message is spliced into the `ok` that its fields end with. */
-static bool can_take_message(yyjson_val *members)
+/* A completed turn's message is spliced into the `ok` that its fields end with, and a tool that
+ * sorts keys may have moved that. */
+static struct slice end_with_ok(struct fields *fields, yyjson_val *members)
 {
-    yyjson_val *last = NULL;
-    JSON_EACH_MEMBER (key, members) last = json_member(key);
-    return !slice_is(json_get_string(members, "status"), "completed") || yyjson_obj_size(last) > 0;
+    yyjson_val *ok = json_get(members, "ok");
+    if (yyjson_obj_size(ok) == 0) fields_refuse(fields, "fields", slice_of("must have `ok`"));
+    struct buffer out = buffer_in(fields->arena);
+    PUT(&out, "{");
+    JSON_EACH_MEMBER (key, members) {
+        if (!slice_is(json_string(key), "ok")) PUT(&out, key, ":", json_member(key), ",");
+    }
+    PUT(&out, "\"ok\":", ok, "}");
+    return buffer_slice(&out);
 }
 
 static void read_record(struct fields *fields, struct record *out)
@@ -133,8 +140,8 @@ static void read_record(struct fields *fields, struct record *out)
 
     if (record_is(out->kind, IS_EVENT)) fields_require(fields, "request_id");
     bool is_result = out->kind == RECORD_RESULT || out->kind == RECORD_AGENT_RESULT;
-    if (is_result && !can_take_message(members)) {
-        fields_refuse(fields, "fields", slice_of("must end with `ok`"));
+    if (is_result && slice_is(json_get_string(members, "status"), "completed")) {
+        out->fields = end_with_ok(fields, members);
     }
 }
 

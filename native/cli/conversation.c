@@ -1,4 +1,6 @@
 /* Bare `cairn`: a conversation at the terminal. */
+#include <stdlib.h>
+
 #include "cli/commands.h"
 #include "cli/editor.h"
 #include "cli/session.h"
@@ -20,12 +22,20 @@ static void tell(struct program *program, struct slice text)
     stream_flush(&program->err);
 }
 
+static struct slice with_tilde(struct arena *arena, const char *path)
+{
+    const char *home = getenv("HOME");
+    if (home == NULL || home[0] == '\0') return slice_of(path);
+    bool is_under = slice_starts_with(slice_of(path), home) && path[strlen(home)] == '/';
+    return is_under ? JOIN(arena, "~", path + strlen(home)) : slice_of(path);
+}
+
 static void greet(struct program *program)
 {
     struct arena *scratch = &program->scratch;
     put_styled(&program->err, BOLD, "cairn " CAIRN_VERSION);
-    tell(program, JOIN(scratch, " · session ", program->session, " · ", program->workspace.root,
-                       " · /help\n"));
+    tell(program, JOIN(scratch, " · session ", program->session, " · ",
+                       with_tilde(scratch, program->workspace.root), " · /help\n"));
     struct slice other =
         json_get_string(yyjson_arr_get_first(session_list(program, 1, true)), "scope");
     if (other.len == 0 || slice_equals(other, program->session)) return;

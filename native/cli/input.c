@@ -33,6 +33,7 @@ static struct slice input_file(struct program *program, const char *path, size_t
 static struct slice as_text(struct program *program, const char *name, struct slice bytes)
 {
     if (!is_text(&program->scratch, bytes)) FAIL(program, EXIT_FAILED, name, " is not UTF-8 text");
+    if (ends_lines_with_cr(bytes)) bytes = swap_byte(&program->scratch, bytes, '\r', '\n');
     struct buffer text = buffer_in(&program->scratch);
     put_with_lf(&text, without_mark(bytes));
     return buffer_slice(&text);

@@ -140,6 +140,9 @@ int cli_import(struct program *program)
     program->session = name_or_new(program, program->options.session);
     program_open_database(program, true);
     ASK_SESSION(program, "import", ",\"lines\":", quoted(lines));
+    if (yyjson_arr_size(ASK_SESSION(program, "pending", "")) > 0) {
+        SAY(program, "it has an unfinished turn, which keeps the approvals that it was given");
+    }
     return print_name(program, program->session);
 }
 

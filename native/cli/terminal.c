@@ -164,7 +164,7 @@ void put_shell_word(struct buffer *out, struct slice word)
     for (size_t i = 0; i < word.len; i++)
         needs_quotes |= memchr(plain, word.ptr[i], sizeof plain - 1) == NULL;
     if (needs_quotes) PUT(out, "'");
-    for (const char *quote; word.len > 0 && (quote = memchr(word.ptr, '\'', word.len)) != NULL;) {
+    while (slice_contains(word, "'")) {
         put_exact(out, slice_split(&word, '\''));
         PUT(out, "'\\''");
     }

@@ -122,6 +122,8 @@ struct slice change_plan(const struct workspace *workspace, struct arena *arena,
     if (is_edit && out->before.len > 0 && memchr(out->before.ptr, '\0', out->before.len) != NULL) {
         return JOIN(arena, file->name, " is not UTF-8 text: it is binary, or UTF-16");
     }
+    out->uses_cr = ends_lines_with_cr(out->before) && is_text(arena, out->before);
+    if (out->uses_cr) out->before = swap_byte(arena, out->before, '\r', '\n');
     return is_edit ? plan_edit(arena, input, out) : plan_write(arena, input, out);
 }
 
@@ -130,6 +132,7 @@ static struct tool_result apply(struct workspace *workspace, struct arena *scrat
 {
     struct change change;
     struct slice error = change_plan(workspace, scratch, slice_of(tool), input, &change);
+    if (change.uses_cr) change.after = swap_byte(scratch, change.after, '\n', '\r');
     if (error.len == 0) error = file_replace(&change.file, scratch, change.after);
     if (error.len > 0) return tool_failed(error);
     struct slice name = change.file.name;

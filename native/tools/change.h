@@ -10,6 +10,7 @@ struct change {
     struct file file;
     struct slice before;
     struct slice after;
+    bool uses_cr; /* The file's lines end in CR alone, and those two have LF in its place. */
     size_t replacements;
 };
 

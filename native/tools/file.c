@@ -183,6 +183,18 @@ void put_with_lf(struct buffer *out, struct slice text)
     out->len = (size_t)(to - out->ptr);
 }
 
+bool ends_lines_with_cr(struct slice text)
+{
+    return !slice_contains(text, "\n") && slice_contains(text, "\r");
+}
+
+struct slice swap_byte(struct arena *arena, struct slice text, char from, char to)
+{
+    char *copy = c_string(arena, text);
+    for (size_t i = 0; i < text.len; i++) copy[i] = copy[i] == from ? to : copy[i];
+    return (struct slice){copy, text.len};
+}
+
 bool is_text(struct arena *scratch, struct slice bytes)
 {
     struct buffer valid = buffer_on_heap(scratch->heap);

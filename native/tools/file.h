@@ -43,6 +43,12 @@ struct slice without_mark(struct slice text);
 /* Appends `text` with LF in place of each CRLF. */
 void put_with_lf(struct buffer *out, struct slice text);
 
+/* Whether lines end in CR alone. In text that has an LF, a lone CR is no line end. */
+bool ends_lines_with_cr(struct slice text);
+
+/* A copy with `to` in place of each `from`. */
+struct slice swap_byte(struct arena *arena, struct slice text, char from, char to);
+
 /* Whether `bytes` is valid UTF-8 without a NUL. */
 bool is_text(struct arena *scratch, struct slice bytes);
 

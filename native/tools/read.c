@@ -12,6 +12,7 @@ struct page {
     uint64_t first; /* Lines count from 1. */
     uint64_t line;  /* The one that the next byte belongs to. */
     uint64_t end;
+    char line_end;
     struct buffer bytes;
     bool more;
 };
@@ -19,7 +20,7 @@ struct page {
 static void take_block(struct page *page, struct slice block)
 {
     while (block.len > 0 && !page->more) {
-        const char *newline = memchr(block.ptr, '\n', block.len);
+        const char *newline = memchr(block.ptr, page->line_end, block.len);
         size_t length = newline != NULL ? (size_t)(newline + 1 - block.ptr) : block.len;
         page->more = page->line >= page->end;
         if (page->line >= page->first && !page->more) {
@@ -47,7 +48,7 @@ static bool read_page(const struct file *file, struct arena *scratch, struct pag
 static struct tool_result show_page(const struct file *file, struct arena *scratch,
                                     struct page *page)
 {
-    struct slice bytes = buffer_slice(&page->bytes);
+    struct slice bytes = swap_byte(scratch, buffer_slice(&page->bytes), page->line_end, '\n');
     if (bytes.len == 0)
         return tool_failed(JOIN(scratch, file->name, " ends before line ", page->first));
 
@@ -106,6 +107,7 @@ struct tool_result tool_read(struct workspace *workspace, struct arena *scratch,
     uint64_t lines = json_get_number(input, "limit");
     struct page page = {.first = MAX(json_get_number(input, "offset"), 1), .line = 1};
     page.end = page.first + (lines > 0 ? lines : PAGE_LINES);
+    page.line_end = ends_lines_with_cr(start) ? '\r' : '\n';
     page.bytes = buffer_in(scratch);
     if (!read_page(&file, scratch, &page)) return tool_failed(file_error(&file, scratch));
     return show_page(&file, scratch, &page);

@@ -25,6 +25,7 @@ test('read gives pages of text with LF, and images', async (t) => {
   const { use, write, mock, path } = await setUp(t)
   write('windows.txt', '\ufeffone\r\ntwo\r\nthree')
   write('wide.txt', `${'😀'.repeat(50_000)}\nnext\n`)
+  write('mac.txt', 'one\rtwo\r')
   write('empty', '')
   write('latin.txt', Buffer.from('café\n', 'latin1'))
   write('utf16.txt', Buffer.from('\ufefftext', 'utf16le'))
@@ -37,6 +38,7 @@ test('read gives pages of text with LF, and images', async (t) => {
     ],
     [reading('windows.txt', { offset: 4 }), /ends before line 4/],
     [reading('wide.txt'), /^(😀)+\n\[Line 1 is cut .* offset 2.\]$/],
+    [reading('mac.txt', { offset: 2 }), /^two\n$/],
     [reading('empty'), /empty/],
     [reading('latin.txt'), /^caf�\n\n\[This file is not UTF-8/],
     [reading('utf16.txt'), /not UTF-8 text/],
@@ -70,6 +72,7 @@ test('write and edit keep line ends, marks and other bytes', async (t) => {
     ['\ufeffa\r\nb\r\n', (name) => writing(name, 'c\nd\n'), '\ufeffc\r\nd\r\n'],
     ['a\n', (name) => writing(name, ''), ''],
     ['\ufeffa\r\nb\r\nc', (name) => editing(name, 'a\nb', 'x\ny\nz'), '\ufeffx\r\ny\r\nz\r\nc'],
+    ['a\rb\rc', (name) => editing(name, 'a\nb', 'x\ny'), 'x\ry\rc'],
     ['a\r\nb', (name) => editing(name, 'b', 'b\nc'), 'a\r\nb\r\nc'],
     ['a\r\nb\r\n', (name) => editing(name, '\nb', ''), 'a\r\n'],
     ['k\nk\r\n', (name) => editing(name, 'k', '1\n2', { replace_all: true }), '1\n2\n1\r\n2\r\n'],

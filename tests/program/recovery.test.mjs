@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { symlinkSync } from 'node:fs'
 import { test } from 'node:test'
+import { NodeSql } from 'cairn-agent/node'
 import { gate } from '../mock/index.mjs'
 import { bash, calling, setUp, until } from './support.mjs'
 
@@ -55,6 +56,21 @@ test('a busy session is refused, by any name of its database, and others go on',
   assert.equal(await ok(['run', 'Elsewhere.']), 'Other.\n')
   held.release()
   assert.equal((await child.ended).stdout, 'Held.\n')
+})
+
+test("the program and Node honour each other's locks", async (t) => {
+  const held = gate()
+  const { start, refused, db } = await setUp(t, { text: 'Held.', hold: { gate: held } })
+  const sql = new NodeSql(db)
+  t.after(() => sql.close())
+  const unlock = sql.lock('世界')
+  await refused(['run', '--session', '世界', 'One.'], 1, /is busy/)
+  unlock()
+  const child = start(['run', '--session', '世界', 'One.'])
+  await held.reached
+  assert.equal(sql.lock('世界'), undefined)
+  await kill(child)
+  sql.lock('世界')()
 })
 
 test('programs that start at once share a new database', async (t) => {

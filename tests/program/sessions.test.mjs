@@ -60,6 +60,18 @@ test('an export of many pages is imported whole or not at all', async (t) => {
   assert.equal(jsonLines(await ok(['sessions', '--json'])).length, 2)
 })
 
+test('an export whose keys were sorted is imported', async (t) => {
+  const { ok, mock, events } = await setUp(t, echo)
+  await ok(['run', '-s', 'main', 'One.'])
+  const sorted = (_key, value) =>
+    value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value
+  const lines = jsonLines(await ok(['export'])).map((line) => JSON.stringify(line, sorted))
+  await ok(['import', '-s', 'copy'], { input: lines.join('\n') })
+  assert.deepEqual(await events('copy'), await events('main'))
+  await ok(['run', '-s', 'copy', 'Two.'])
+  assert.deepEqual(mock.last.texts, ['One.', 'Heard One.', 'Two.'])
+})
+
 test('a session passes between the program and Node through one file', async (t) => {
   const { ok, mock, db } = await setUp(t, echo, { mock: { key: undefined } })
   async function inNode(scope, prompt) {

@@ -1,0 +1,131 @@
+// The conversation, on a real terminal.
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { gate } from '../mock/index.mjs'
+import { bash, PROGRAM, setUp, until } from './support.mjs'
+import { openTerminal } from './terminal.mjs'
+
+async function converse(t, script, env) {
+  const closers = []
+  t.after(() => Promise.all(closers.map((close) => close())))
+  const world = await setUp(t, script)
+  const terminal = await openTerminal(world, { env: { CAIRN: PROGRAM, ...env } })
+  closers.push(terminal.close)
+  await terminal.enter('$CAIRN')
+  await terminal.shows(/session \w+.*\n\n>$/)
+  return { ...world, ...terminal }
+}
+
+const PROMPT = /\n\n>$/
+
+test('lines are edited, pasted and recalled, in any locale', async (t) => {
+  const { mock, enter, type, press, paste, shows } = await converse(
+    t,
+    ({ index }) => `Reply ${index}.`,
+    { LC_ALL: 'C' },
+  )
+  const answered = (count) => until(() => mock.requests.length === count).then(() => shows(PROMPT))
+  await type('界x')
+  await press('BSpace', 'C-a')
+  await enter('世')
+  await answered(1)
+  await paste('one\n\ttwo\n')
+  await type('three')
+  await press('M-Enter')
+  await enter('four')
+  await answered(2)
+  assert.deepEqual(mock.last.prompts, ['世界', 'one\n\ttwo\nthree\nfour'])
+
+  await press('C-d')
+  await shows(/To carry on: cairn --session \w+\n\$$/)
+  await enter('clear; $CAIRN --continue')
+  await shows(/> four\nReply \d\.\n.* tokens in.*\n\n>$/)
+  await press('Up', 'Up', 'Enter')
+  await answered(3)
+  assert.equal(mock.last.prompts[2], '世界')
+})
+
+test('a diff and a command are approved, refused and always allowed', async (t) => {
+  const held = gate()
+  const { mock, write, read, has, enter, shows } = await converse(t, [
+    {
+      calls: [{ name: 'edit', input: { path: 'a.txt', old_text: 'old', new_text: 'new' } }],
+      hold: { gate: held },
+    },
+    { calls: [bash('touch refused')] },
+    { calls: [bash('touch one'), bash('touch two')] },
+    'Done.',
+  ])
+  write('a.txt', 'old\n')
+  await enter('Go.')
+  await shows(/[⠋-⠿] working/u)
+  await enter('y') // Typed before the question, this must not answer it.
+  held.release()
+  await shows(/\? edit a\.txt\n +1 - old\n +1 \+ new\n {2}Allow\?.*:$/)
+  assert.equal(read('a.txt'), 'old\n')
+  await enter('y')
+  await shows(/✓ edit a\.txt · \S+\n {2}\? bash\n {4}touch refused\n {2}Allow\?.*:$/)
+  await enter('yesterday you did')
+  await shows(/touch one\n {2}Allow\?.*:$/)
+  assert.match(mock.last.newResults[0].text, /yesterday you did/)
+  await enter('a')
+  await shows(/Done\.\n.*\n\n>$/)
+  assert.deepEqual(
+    [read('a.txt'), has('refused'), has('one'), has('two')],
+    ['new\n', false, true, true],
+  )
+})
+
+test('Ctrl-C ends a reply or a question, and keeps the conversation', async (t) => {
+  const script = [
+    { text: ['Let me think', '...'], stall: 'text' },
+    { calls: [bash('touch ran')] },
+    'Still here.',
+  ]
+  const { mock, has, enter, press, shows } = await converse(t, script)
+  await enter('One.')
+  await shows(/Let me think\n {2}. working/u)
+  await press('C-c')
+  await shows(/Let me think\n {2}Cancelled\.\n\n>$/)
+  await enter('Two.')
+  await shows(/Allow\?.*:$/)
+  await press('C-c')
+  await shows(/touch ran · cancelled\n {2}Cancelled\.\n\n>$/)
+  await enter('Three.')
+  await shows(/Still here\./)
+  assert.deepEqual(
+    [mock.last.prompts, has('ran'), mock.rejections],
+    [['One.', 'Two.', 'Three.'], false, []],
+  )
+})
+
+test('a killed conversation is taken up where it was', async (t) => {
+  const held = gate()
+  const { enter, shows, read } = await converse(t, [
+    { calls: [bash('echo ran >> count; kill -9 $PPID')] },
+    { text: 'Half', hold: { gate: held, at: 'text' }, cut: 'end' },
+    'Recovered.',
+  ])
+  await enter('Go.')
+  await shows(/Allow\?.*:$/)
+  await enter('y')
+  await shows(/Killed[\s\S]*\$$/)
+  await enter('clear; $CAIRN -c')
+  await shows(/Half/)
+  held.release()
+  await shows(
+    /> Go\.\n[\s\S]*outcome unknown\nHalf\n.*discarded\.\n {2}Retrying.*\nRecovered\.\n.*\n\n>$/,
+  )
+  assert.equal(read('count'), 'ran\n')
+})
+
+test('NO_COLOR leaves no colour, and the terminal is left as it was', async (t) => {
+  const { enter, shows, screen } = await converse(t, 'Plain.', { NO_COLOR: '1' })
+  await enter('Hi.')
+  await shows(/Plain\.\n.*\n\n>$/)
+  assert.ok(!(await screen('-e')).includes('\x1b'))
+  await enter('/exit')
+  await shows(/\$$/)
+  await enter('stty -a | grep -o ".echo \\|.icanon" | xargs')
+  await shows(/\nicanon echo\n/)
+})
