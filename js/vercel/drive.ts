@@ -1,5 +1,5 @@
 /** One spell of work on a session: take the lease, answer the inbox, run turns, give the lease up. */
-import { setTimeout as sleep } from 'node:timers/promises'
+
 import type { World } from '@workflow/world'
 import type { Setup } from '../agent/setup.js'
 import { describeError, HostFailure } from '../runtime/bridge.js'
@@ -19,6 +19,8 @@ export const SCOPE = 'session'
 export const INBOX_POLL_MS = 250
 /** The share of a function's remaining time after which a drive hands over at the next model request. */
 const HANDOVER_SHARE = 0.5
+/** After so many failed drives in a row, only a command starts another. */
+const MOST_FAILURES = 8
 
 /** What all the sessions of an agent share. */
 export interface Platform extends JournalSettings {
@@ -54,7 +56,7 @@ export class Drive {
   readonly #target: DriveTarget
   readonly #journal: Journal
   readonly #stream: PreviewWriter
-  readonly #ended = new AbortController()
+
   readonly #handoverAt: number
   /** Set once it is open. */
   #runtime: AgentRuntime | undefined
@@ -69,6 +71,7 @@ export class Drive {
   #stopped = false
   #hasRequested = false
   #runningTools = 0
+  #failures = 0
 
   private constructor(platform: Platform, target: DriveTarget, writer: string, deadline?: Date) {
     this.#platform = platform
@@ -104,18 +107,23 @@ export class Drive {
   /** Rejects if the journal fails. The lease then runs out, and its wake starts another drive. */
   async run(): Promise<void> {
     const journal = this.#journal
-    const watching = this.#watch()
+    const stopWatching = this.#watch()
     journal.failed.addEventListener('abort', () => this.stop())
     try {
-      const wakeAt = await this.#work()
+      const wakeAt = await this.#work().catch((error) => {
+        journal.failed.throwIfAborted()
+        return this.#giveUp(error)
+      })
       await this.#closeRuntime()
       await journal.moveIfLong()
-      await journal.release(wakeAt)
-      if (wakeAt !== null) await this.#platform.wakes.send({ runId: this.#target.log.home }, wakeAt)
+      stopWatching()
+      await journal.release(wakeAt, this.#failures)
+      const wake = { runId: this.#target.log.home, writer: journal.writer }
+      if (wakeAt !== null) await this.#platform.wakes.send(wake, wakeAt)
     } finally {
-      this.#ended.abort()
+      stopWatching()
       await this.#closeRuntime()
-      await Promise.all([watching, journal.close(), this.#stream.close()])
+      await Promise.all([journal.close(), this.#stream.close()])
     }
   }
 
@@ -129,7 +137,7 @@ export class Drive {
   notice(): void {
     const { inbox, length } = this.#target.log.ledger
     if (inbox.size > 0) void this.#answerInbox()
-    if (length === this.#announced || this.#ended.signal.aborted) return
+    if (length === this.#announced || !this.holdsLease) return
     // Readers elsewhere take this as their cue to read the log.
     this.#announced = length
     this.#stream.write({ batch: length, events: [] })
@@ -137,18 +145,7 @@ export class Drive {
 
   /** Gives the time at which the session next needs a drive, if it does. */
   async #work(): Promise<number | null> {
-    const { leaseMs, report } = this.#platform
-    const { log } = this.#target
-    let runtime: AgentRuntime
-    try {
-      runtime = await this.#open()
-    } catch (error) {
-      this.#journal.failed.throwIfAborted()
-      report(error, log.session)
-      for (const id of log.ledger.inbox.keys()) this.#journal.answer(refusal(id, error))
-      return error instanceof HostFailure && error.permanent ? null : Date.now() + leaseMs
-    }
-
+    const runtime = await this.#open()
     for (;;) {
       await this.#answerInbox()
       if (this.#stopped) return Date.now()
@@ -158,14 +155,26 @@ export class Drive {
         this.#attempts.clear()
         await this.#journal.moveIfLong()
       } else if ('retry' in result) {
-        if (this.#stopped) return Date.now()
-        report(new HostFailure(result.error, result.kind), log.session)
-        return result.kind === 'format' ? null : Date.now() + leaseMs
+        if (!this.#stopped) throw new HostFailure(result.error, result.kind)
       } else {
         await this.#answerInbox()
         if (!this.#hasNews) return ('retry_at' in result && result.retry_at) || null
       }
     }
+  }
+
+  /** The runtime has failed. Tells those who wait, and gives the time of the next try, if there is one. */
+  async #giveUp(error: unknown): Promise<number | null> {
+    await this.#closeRuntime()
+    const { leaseMs, report } = this.#platform
+    const { ledger, session } = this.#target.log
+    report(error, session)
+    // One of them may be the cause. For one that has its answer already, the first counts.
+    for (const id of ledger.inbox.keys()) this.#journal.answer(refusal(id, error))
+    this.#failures = ledger.failures + 1
+    const isPermanent = error instanceof HostFailure && error.permanent
+    if (isPermanent || this.#failures >= MOST_FAILURES) return null
+    return Date.now() + leaseMs * 2 ** ledger.failures
   }
 
   async #open(): Promise<AgentRuntime> {
@@ -253,7 +262,7 @@ export class Drive {
         const { id, command } = message
         await perform(runtime, command).then(
           (ok) => this.#journal.answer({ id, ok }),
-          // A runtime that has stopped refuses everything. The next drive gives the real answer.
+          // A runtime that has stopped refuses everything, which says nothing of the command.
           (error) => runtime.closed || this.#journal.answer(refusal(id, error)),
         )
       }
@@ -261,18 +270,17 @@ export class Drive {
     return this.#answering
   }
 
-  /** Looks for messages, and keeps the lease. */
-  async #watch(): Promise<void> {
-    const { signal } = this.#ended
-    const interval = Math.min(INBOX_POLL_MS, this.#platform.leaseMs / 4)
-    while (!signal.aborted) {
-      try {
-        await sleep(interval, undefined, { signal })
-        await this.#target.log.refresh().catch(() => {})
-        await this.#journal.keepLease()
-      } catch {
-        return // `run` has ended, or hears of it from the journal.
-      }
+  /** Looks for messages, and keeps the lease. Gives a function that stops it. */
+  #watch(): () => void {
+    let isLooking = false
+    const look = async () => {
+      this.#journal.keepLease()
+      if (isLooking) return
+      isLooking = true
+      await this.#target.log.refresh().catch(() => {})
+      isLooking = false
     }
+    const timer = setInterval(look, INBOX_POLL_MS)
+    return () => clearInterval(timer)
   }
 }

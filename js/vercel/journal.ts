@@ -28,6 +28,10 @@ const MID_TURN_FACTOR = 3
 /** A lease is renewed once this share of it has passed. */
 const RENEWAL_SHARE = 1 / 3
 
+function fenced(): HostFailure {
+  return new HostFailure('another drive has taken the session', 'fenced')
+}
+
 export class Journal implements SqlHost {
   readonly shared = false
   readonly writer: string
@@ -39,9 +43,10 @@ export class Journal implements SqlHost {
   /** Settles when all that has been asked for so far is done. */
   #queue: Promise<void> = Promise.resolve()
   #flushIsQueued = false
-  #renewal: Promise<void> | undefined
-  /** Ends of steps, which nothing depends on. */
-  readonly #endings = new Set<Promise<unknown>>()
+  #isRenewing = false
+  #moveRetryAt = 0
+  /** Writes that nothing waits for, such as the ends of steps. */
+  readonly #background = new Set<Promise<unknown>>()
 
   /** `writer` must hold the lease. */
   constructor(log: SessionLog, replica: Replica, writer: string, settings: JournalSettings) {
@@ -104,21 +109,22 @@ export class Journal implements SqlHost {
       result = { type: 'tool.result', call_id, output: await effect() }
       return result.output
     } finally {
-      this.#endStep(async () => end(result))
+      this.#inBackground(async () => end(result))
     }
   }
 
   /** Call often. Fails the journal if the lease is lost, and renews it when that is due. */
-  async keepLease(): Promise<void> {
-    await this.#guard(async () => {})
-    const { leaseMs } = this.#settings
-    const renewAt = (this.#log.ledger.lease?.until ?? 0) - leaseMs * (1 - RENEWAL_SHARE)
-    if (Date.now() < renewAt) return
-    // Not queued, so that it goes on during a long move.
-    this.#renewal ??= this.#guard(() => this.#log.post({ type: 'renew', ...this.#lease() }))
+  keepLease(): void {
+    const { lease } = this.#log.ledger
+    if (lease?.writer !== this.writer) this.#failed.abort(fenced())
+    const renewAt = (lease?.until ?? 0) - this.#settings.leaseMs * (1 - RENEWAL_SHARE)
+    if (this.failed.aborted || this.#isRenewing || Date.now() < renewAt) return
+
+    // Apart from the batches, so that it goes on during a long move.
+    this.#isRenewing = true
+    const renewal = this.#log.post({ type: 'renew', ...this.#lease() })
+    this.#inBackground(() => renewal.finally(() => (this.#isRenewing = false)))
     this.hurry()
-    await this.#renewal
-    this.#renewal = undefined
   }
 
   /** Call between turns. */
@@ -127,11 +133,11 @@ export class Journal implements SqlHost {
   }
 
   /** Commits the rest and gives up the lease. */
-  async release(wake_at: number | null): Promise<void> {
+  async release(wake_at: number | null, failures: number): Promise<void> {
     await this.flush()
-    await Promise.all(this.#endings)
+    await Promise.all(this.#background)
     while (this.#log.ledger.lease?.writer === this.writer) {
-      await this.#log.post({ type: 'release', writer: this.writer, wake_at })
+      await this.#log.post({ type: 'release', writer: this.writer, wake_at, failures })
     }
   }
 
@@ -139,7 +145,7 @@ export class Journal implements SqlHost {
   async close(): Promise<void> {
     const hadFailed = this.failed.aborted
     this.#failed.abort(new HostFailure('the drive has ended', 'closed'))
-    await Promise.allSettled([this.#queue, this.#renewal, ...this.#endings])
+    await Promise.allSettled([this.#queue, ...this.#background])
     const isClean = this.#replica.length === this.#staged.n && this.#staged.statements.length === 0
     if (hadFailed || !isClean) this.#replica.reset()
   }
@@ -154,7 +160,7 @@ export class Journal implements SqlHost {
     try {
       const result = await write()
       if (this.#log.ledger.lease?.writer === this.writer) return result
-      throw new HostFailure('another drive has taken the session', 'fenced')
+      throw fenced()
     } catch (error) {
       this.#failed.abort(error)
       throw error
@@ -182,22 +188,35 @@ export class Journal implements SqlHost {
   async #commit(moveAt: number): Promise<void> {
     const log = this.#log
     const batch = this.#staged
+    const isLong = log.events >= moveAt && Date.now() >= this.#moveRetryAt
     // Taken now, while the database is exactly the log and this batch.
-    const snapshot = log.events >= moveAt ? this.#replica.snapshot() : undefined
+    const snapshot = isLong ? this.#replica.snapshot() : undefined
 
     if (batch.statements.length + batch.receipts.length > 0) {
       this.#staged = { n: batch.n + 1, statements: [], receipts: [] }
       const entry: Entry = { type: 'batch', ...batch, ...this.#lease() }
-      this.#endStep(await this.#guard(() => log.step('cairn.sql', entry)))
+      this.#inBackground(await this.#guard(() => log.step('cairn.sql', entry)))
       this.#replica.length++
     }
-    if (snapshot) await log.move(snapshot, () => this.#lease())
+    if (snapshot) await this.#move(snapshot)
   }
 
-  #endStep(end: () => Promise<unknown>): void {
-    const ending = end()
-      .catch((error) => this.#settings.report(error, this.#log.session))
-      .finally(() => this.#endings.delete(ending))
-    this.#endings.add(ending)
+  async #move(snapshot: SqlStatement[][]): Promise<void> {
+    const log = this.#log
+    const successor = await log.startSuccessor(snapshot, () => this.#lease()).catch(this.#report)
+    // The old run serves meanwhile.
+    if (!successor) this.#moveRetryAt = Date.now() + this.#settings.leaseMs
+    else this.#inBackground(await this.#guard(() => log.moveTo(successor, this.writer)))
+  }
+
+  #inBackground(work: () => Promise<unknown>): void {
+    const done: Promise<unknown> = work()
+      .catch(this.#report)
+      .finally(() => this.#background.delete(done))
+    this.#background.add(done)
+  }
+
+  readonly #report = (error: unknown): undefined => {
+    this.#settings.report(error, this.#log.session)
   }
 }

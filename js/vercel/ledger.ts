@@ -34,20 +34,26 @@ export interface Batch {
   receipts: Receipt[]
 }
 
+/** A later run of a session. */
+export interface Successor {
+  run: string
+  generation: number
+}
+
 export type Entry =
   | Message
   | ({ type: 'claim'; version: string } & Lease)
   | ({ type: 'renew' } & Lease)
   | ({ type: 'batch' } & Batch & Lease)
-  | { type: 'release'; writer: string; wake_at: number | null }
+  | { type: 'release'; writer: string; wake_at: number | null; failures: number }
   | { type: 'tool.call'; call_id: string; name: string; input: unknown }
   | { type: 'tool.result'; call_id: string; output: unknown }
-  | { type: 'moved'; writer: string; run: string; generation: number }
+  | ({ type: 'moved'; writer: string } & Successor)
   // A later run opens with these two.
   | { type: 'snapshot'; statements: SqlStatement[] }
   | ({ type: 'resumed'; batches: number; generation: number } & Lease)
   // Posted to a session's first run, so that a reader need not walk the runs between.
-  | { type: 'head'; run: string; generation: number }
+  | ({ type: 'head' } & Successor)
 
 export class Ledger {
   /** How many runs the session had before this one. */
@@ -61,6 +67,10 @@ export class Ledger {
   /** The outputs of this run's finished tool steps. */
   readonly outputs = new Map<string, unknown>()
   lease: Lease | undefined
+  /** The drive that holds the lease, or held it last. */
+  writer: string | undefined
+  /** How many drives in a row have given up on an error. */
+  failures = 0
   /** When a turn that waits wants to be driven again. */
   wakeAt: number | null = null
   movedTo: string | undefined
@@ -105,7 +115,9 @@ export class Ledger {
         if (holds && entry.n === this.length) this.#commit(entry) // L2
         break
       case 'release':
-        if (holds) this.#lease(undefined, entry.wake_at)
+        if (!holds) break
+        this.#lease(undefined, entry.wake_at)
+        this.failures = entry.failures
         break
       case 'tool.result':
         this.outputs.set(entry.call_id, entry.output)
@@ -129,6 +141,7 @@ export class Ledger {
 
   #lease(lease: Lease | undefined, wakeAt: number | null = null): void {
     this.lease = lease && { writer: lease.writer, until: lease.until }
+    this.writer = lease?.writer ?? this.writer
     this.wakeAt = wakeAt
     this.#leaseChanges++
   }

@@ -7,10 +7,10 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { World } from '@workflow/world'
 import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { SqlStatement } from '../runtime/contracts.js'
-import { type Entry, type Lease, Ledger, type Receipt } from './ledger.js'
+import { type Entry, type Lease, Ledger, type Receipt, type Successor } from './ledger.js'
 import { isWorldError, Run, startRun, unpack } from './run.js'
 
-const WRITE_ATTEMPTS = 4
+const WRITE_ATTEMPTS = 5
 const FIRST_BACKOFF_MS = 25
 /** Once a session has moved, little but `head` entries is added to its first run. */
 const HEAD_WINDOW = 8
@@ -49,7 +49,7 @@ export class SessionLog {
   readonly #address: SessionAddress
 
   #run!: Run<Entry>
-  #head = { run: '', generation: 0 }
+  #head: Successor = { run: '', generation: 0 }
   #moving: Promise<void> | undefined
   #readAt = Date.now()
 
@@ -91,6 +91,11 @@ export class SessionLog {
     return Date.now() - this.#readAt
   }
 
+  /** Whether someone has ended the current run by hand. */
+  get isCancelled(): boolean {
+    return this.#run.hasEnded && !this.ledger.movedTo
+  }
+
   get runId(): string {
     return this.#run.id
   }
@@ -116,23 +121,27 @@ export class SessionLog {
     return this.#write((run) => run.step(name, entry))
   }
 
-  /** Goes on in a new run that opens with `snapshot`, the database as of the last batch. */
-  async move(snapshot: SqlStatement[][], lease: () => Lease): Promise<void> {
-    const old = this.#run
-    const batches = this.ledger.length
-    const generation = this.ledger.generation + 1
+  /** Starts a run that opens with `snapshot`, the database as of the last batch. Until `moveTo`, it is unused. */
+  async startSuccessor(snapshot: SqlStatement[][], lease: () => Lease): Promise<Successor> {
+    const { length: batches, generation } = this.ledger
     const next = this.#runOf(await startSessionRun(this.#address))
     await next.openInbox()
     for (const statements of snapshot) {
       const end = await next.step('cairn.snapshot', { type: 'snapshot', statements })
       await end()
     }
-    await next.post({ type: 'resumed', batches, generation, ...lease() })
+    await next.post({ type: 'resumed', batches, generation: generation + 1, ...lease() })
+    return { run: next.id, generation: generation + 1 }
+  }
 
-    await this.post({ type: 'moved', writer: lease().writer, run: next.id, generation })
-    if (this.runId !== next.id) return
-    await this.#runOf(this.home).post({ type: 'head', run: next.id, generation })
-    if (old.id !== this.home) await old.end()
+  /** Gives a function that tidies up, which nothing depends on. */
+  async moveTo(successor: Successor, writer: string): Promise<() => Promise<void>> {
+    const old = this.#run
+    await this.post({ type: 'moved', writer, ...successor })
+    return async () => {
+      await this.#runOf(this.home).post({ type: 'head', ...successor })
+      if (old.id !== this.home) await old.end()
+    }
   }
 
   #runOf(id: string, found?: (entry: Entry) => void): Run<Entry> {
@@ -176,6 +185,8 @@ export class SessionLog {
       try {
         // A run refuses writes once the session has left it.
         if (attempt > 1) await this.refresh()
+        if (this.isCancelled)
+          throw new HostFailure(`the run ${this.runId} has been ended`, 'storage')
         const result = await write(this.#run)
         await this.#follow()
         return result

@@ -61,7 +61,7 @@ export class Mirror {
   }
 
   get isCurrent(): boolean {
-    return this.#log.age < CURRENT_MS
+    return this.#log.age < CURRENT_MS && !this.#log.isCancelled
   }
 
   /** Gives the runtime's answer, once that is committed. */
@@ -126,13 +126,15 @@ export class Mirror {
   async wake({ writer }: Wake): Promise<void> {
     const log = this.#log
     await log.refresh()
+    const watched = log.ledger.writer
+    // A later drive has a wake of its own.
+    if (log.isCancelled || (writer ?? watched) !== watched) return
     if (this.#isDue(0) && (await this.#startDrive())) return
 
-    const { dueAt, lease } = log.ledger
-    const isSuperseded = writer && lease && writer !== lease.writer
-    if (dueAt === null || isSuperseded) return
+    const { dueAt } = log.ledger
+    if (dueAt === null) return
     const at = Math.max(dueAt, Date.now() + 1000)
-    await this.#platform.wakes.send({ runId: log.home, writer: lease?.writer }, at)
+    await this.#platform.wakes.send({ runId: log.home, writer: watched }, at)
   }
 
   async stop(): Promise<void> {
@@ -163,8 +165,9 @@ export class Mirror {
   }
 
   #isDue(lateness: number): boolean {
-    const dueAt = this.#log.ledger.dueAt ?? Number.POSITIVE_INFINITY
-    return dueAt + lateness <= Date.now() && !this.#driving && !this.#platform.closed.aborted
+    if (this.#driving || this.#log.isCancelled || this.#platform.closed.aborted) return false
+    const { dueAt } = this.#log.ledger
+    return dueAt !== null && dueAt + lateness <= Date.now()
   }
 
   #driveIfDue(lateness: number): void {

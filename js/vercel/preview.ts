@@ -7,9 +7,12 @@
  * P2. A preview is shown only on top of the batch before its own, and only while its drive holds the lease.
  *     So a reader never passes an event that it has not seen.
  */
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { World } from '@workflow/world'
 import type { LoggedEvent } from '../runtime/events.js'
 import type { SessionLog } from './log.js'
+
+const CLOSE_WAIT_MS = 1000
 
 export interface Preview {
   /** The batch that will hold the events. It also tells that the one before is on its way. */
@@ -131,9 +134,11 @@ export class PreviewWriter {
     this.#queue.catch(() => {})
   }
 
+  /** Writes to a Vercel stream have no timeout, and the next drive must not wait on one. */
   async close(): Promise<void> {
-    await this.#queue.catch(() => {})
     const stream = this.#stream
-    if (stream) await this.#world.streams.close(stream.runId, stream.name).catch(() => {})
+    if (!stream) return
+    const closing = this.#queue.then(() => this.#world.streams.close(stream.runId, stream.name))
+    await Promise.race([closing.catch(() => {}), sleep(CLOSE_WAIT_MS, undefined, { ref: false })])
   }
 }

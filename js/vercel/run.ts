@@ -18,6 +18,7 @@ import { HostFailure } from '../runtime/bridge.js'
 /** Where Workflow's own payloads name their format. */
 const FORMAT = Buffer.from('crn1')
 const CROCKFORD = '0123456789ABCDEFGHJKMNPQRSTVWXYZ'
+const ENDINGS = ['run_completed', 'run_failed', 'run_cancelled']
 const GAP_REREADS = 100
 
 export function ulid(): string {
@@ -80,6 +81,8 @@ export class Run<Entry> {
   readonly id: string
   /** How many events have been read. */
   length = 0
+  /** Whether one of them ended the run. */
+  hasEnded = false
   readonly #world: World
   /** Of the hook that takes its messages. */
   readonly #token: string
@@ -174,6 +177,7 @@ export class Run<Entry> {
       if (slotOf(event) <= this.length) continue
       if (slotOf(event) !== this.length + 1) return false
       for (const entry of entriesOf<Entry>([event])) this.#found?.(entry)
+      this.hasEnded ||= ENDINGS.includes(event.eventType)
       this.length++
     }
     const last = events.at(-1)

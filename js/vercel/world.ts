@@ -29,7 +29,7 @@ export function outliveResponse(work: Promise<unknown>): void {
 
 export interface Wake {
   runId: string
-  /** The drive that it watches over. If another has taken the lease, that one has its own wake. */
+  /** The drive that sent it. */
   writer?: string | undefined
 }
 

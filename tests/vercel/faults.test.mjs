@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict'
 import { describe, mock, test } from 'node:test'
+import { LocalHand, loadSandboxModule } from 'cairn-agent'
 import { gate } from '../mock/index.mjs'
-import { deploy, finish, run, shownText, tool, watch } from './support.mjs'
+import { deploy, finish, run, shownText, tool, until, watch } from './support.mjs'
 
 const lookUp = (request) => (request.step === 0 ? { calls: [{ name: 'look' }] } : 'Done.')
 const ofType = (events, type) => events.map(({ event }) => event).filter((e) => e.type === type)
@@ -121,6 +122,45 @@ describe('faults of the platform', { concurrency: true, timeout: 60_000 }, () =>
     assert.deepEqual([calls, deployment.mock.requests.length], [2, 4])
     const { events } = await deployment.start().session.page(0, 100)
     assert.equal(ofType(events, 'result').length, 2)
+  })
+
+  test('a move that fails costs the turn nothing', async (t) => {
+    const deployment = deploy(t, { script: 'Fine.', run_events: 10 })
+    const { session, faults, close } = deployment.start()
+    await session.submit({ request_id: 'a', prompt: 'One.' })
+    faults.intercept = (event, write) =>
+      event.eventType === 'run_created' ? Promise.reject(new Error('quota')) : write()
+    for (const prompt of ['Two.', 'Three.']) await run(session, prompt)
+    await close()
+
+    assert.deepEqual([...new Set(deployment.errors.map(String))], ['Error: quota'])
+    const { events } = await deployment.start().session.page(0, 100)
+    assert.deepEqual([ofType(events, 'running').length, ofType(events, 'result').length], [3, 3])
+  })
+
+  test('a runtime that cannot open refuses the command, and the next goes through', async (t) => {
+    let isDown = true
+    const remote = async () => {
+      if (isDown) throw new Error('no executor')
+      return new LocalHand(await loadSandboxModule())
+    }
+    const { session } = deploy(t, { script: 'Fine.', harness: { code_mode: true, remote } }).start()
+    await assert.rejects(run(session, 'One.', 'a'), /no executor/)
+    assert.equal(await session.turn('a'), null)
+    isDown = false
+    assert.equal((await run(session, 'One.', 'a')).ok.message, 'Fine.')
+  })
+
+  test('a session whose run is cancelled in Workflow starts anew', async (t) => {
+    const deployment = deploy(t, { script: 'Fine.' })
+    const { session, local } = deployment.start()
+    await run(session, 'One.', 'a')
+    const [{ runId }] = await deployment.runs()
+    await local.events.create(runId, { eventType: 'run_cancelled' })
+
+    await until(async () => (await session.turn('a')) === null)
+    await run(session, 'Two.')
+    assert.deepEqual(deployment.mock.last.prompts, ['Two.'])
   })
 
   test('a page that skips an event is read again', async (t) => {
