@@ -1,4 +1,4 @@
-// One sample: node --expose-gc worker.mjs WORKLOAD LANE, in an empty directory.
+// One sample: node --expose-gc worker.mjs WORKLOAD LANE COUNT, in an empty directory.
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
@@ -10,9 +10,9 @@ import { encodeReply } from '../../tests/mock/replies/index.mjs'
 import { MODELS, ORIGIN, TOOL } from '../agent/settings.mjs'
 import { report, timed } from '../harness/lane.mjs'
 
-const PER_TURN = 50
-const TURNS = 20
-const [workload, lane] = process.argv.slice(2)
+const [workload, lane, count] = process.argv.slice(2)
+const PER_TURN = Number(count)
+const TURNS = 1000 / PER_TURN
 
 const times = (make) => Array.from({ length: PER_TURN }, (_, index) => make(index))
 const exec = (raw) => ({ calls: [{ name: 'exec', raw }] })
@@ -103,8 +103,9 @@ async function prepare(name) {
 }
 
 const turns = []
-for (let index = 0; index <= TURNS; index++) turns.push(await prepare(`s${index}`))
-await turns.pop()()
+for (let index = 0; index < 2 * TURNS; index++) turns.push(await prepare(`s${index}`))
+// Compiling the interpreter is a cost of the process and not of a call, so every lane warms up.
+for (const turn of turns.splice(TURNS)) await turn()
 const before = handCpuMs()
 const own = await timed(async () => {
   for (const turn of turns) await turn()

@@ -35,14 +35,14 @@ export class Hand {
   readonly #catalog: string
   readonly #channels = new Map<number, HandChannel>()
   readonly #running = new Map<number, AbortController>()
-  readonly #calls: HandInstance
+  readonly #guarded: HandInstance | undefined
   #cells: HandInstance | undefined
   #lastLink = 0
 
   constructor(sandboxModule: WebAssembly.Module, options: HandOptions = {}) {
     this.#module = sandboxModule
     this.#tools = options.tools
-    this.#calls = new HandInstance(sandboxModule)
+    this.#guarded = options.tools && new HandInstance(sandboxModule)
     this.#catalog = JSON.stringify({
       name: options.name,
       runtime_id: crypto.getRandomValues(new Uint32Array(4)).join('-'),
@@ -82,9 +82,18 @@ export class Hand {
     socket.addEventListener('error', link.close)
   }
 
-  #stepCell(frame: string, channel: HandChannel): void {
+  #cellInstance(): HandInstance {
     this.#cells ??= new HandInstance(this.#module)
-    const cells = this.#cells
+    return this.#cells
+  }
+
+  /** Without tools there is nothing to keep from a cell, and one instance does for both. */
+  get #calls(): HandInstance {
+    return this.#guarded ?? this.#cellInstance()
+  }
+
+  #stepCell(frame: string, channel: HandChannel): void {
+    const cells = this.#cellInstance()
     const exports = cells.write(frame)
     try {
       exports.cells_receive()

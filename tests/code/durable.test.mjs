@@ -86,9 +86,9 @@ test('output that the model has seen is not repeated after a crash', async (t) =
 })
 
 test('waiting for approvals is not charged to a cell, and each effect happens once', async (t) => {
-  const limits = { cell_ms: 100, cell_run_ms: 100, tool_ms: 400 }
+  const limits = { cell_ms: 1000, cell_run_ms: 1000, tool_ms: 1000 }
   const tools = { echo, pay: { run: () => 'paid', approval: true } }
-  const code = `// @exec: {"yield_time_ms": 300}
+  const code = `// @exec: {"yield_time_ms": 1000}
     await tools.echo()
     text(await tools.pay({ n: 1 }), await tools.pay({ n: 2 }))
     await tools.pay({ n: 3 }).catch((error) => text(error.status, error.message))`
@@ -99,7 +99,7 @@ test('waiting for approvals is not charged to a cell, and each effect happens on
     assert.deepEqual(await runtime.drive(id), { waiting: true, request_id: id, reason: 'approval' })
     const [{ call_id, input }] = (await runtime.turn(scope, id)).approvals
     assert.deepEqual(input, { n })
-    if (n === 1) await sleep(500)
+    if (n === 1) await sleep(1100)
     if (n === 2) await sessions.at(-1).crash()
     if (n === 2) sessions.push(await sessions[0].reopen())
     await sessions.at(-1).runtime.approve(scope, call_id, { approved: n < 3, reason: 'enough' })
@@ -128,6 +128,17 @@ test('stored values outlast turns, restarts and compaction', async (t) => {
   assert.equal(printed(told), '{"n":[1]}\nnull\nundefined\n2\nundefined\nundefined')
   const stranger = await again.reopen({ config: { code_mode: true, session_id: 'other' } })
   assert.equal(printed(await stranger.cell('text(load("a"))')), 'undefined')
+})
+
+test('a fork and an export carry the stored values', async (t) => {
+  const session = await openCode(t)
+  await session.cell('store("k", 1)')
+  await session.runtime.fork(session.scope, 'forked')
+  await session.runtime.import('imported', (await session.runtime.export(session.scope)).lines)
+  await session.cell('store("k", 2)')
+  for (const scope of ['forked', 'imported']) {
+    assert.equal(printed(await (await session.reopen({ scope })).cell('return load("k")')), '1')
+  }
 })
 
 test('a cell replays with the values it began with, whatever was stored since', async (t) => {

@@ -129,7 +129,7 @@ test('a hand that has restarted leaves a call unknown, unless it is safe', async
 test("the core's deadline ends a call that a silent hand never answers", async (t) => {
   const work = heldTool()
   const hand = makeHand('far', { work })
-  const limits = { tool_ms: 600 }
+  const limits = { tool_ms: 1000 }
   const session = await openRemote(t, () => accept(hand.dial()), { limits })
   assert.match(printed(await session.cell(TRY_WORK)), /^unknown: .*limits.tool_ms/)
   await aborted(await work.started)

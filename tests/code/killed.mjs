@@ -1,13 +1,15 @@
 // The process that killed.slow.test.mjs kills: node killed.mjs MODEL_URL, in the folder of its database.
-import { appendFileSync } from 'node:fs'
+import { appendFileSync, existsSync } from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { AgentRuntime, LocalHand, loadModule, loadSandboxModule } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
 
 const runtime = await AgentRuntime.instantiate(await loadModule(), new NodeSql('cairn.db'), {})
 const tool = (name, approval) => ({ name, description: name, parameters: {}, approval })
 async function call(_name, { n }) {
+  while (!existsSync(`go-${Math.floor(n / 20)}`)) await sleep(10)
   appendFileSync('effects', `${n}\n`)
-  await new Promise((resolve) => setTimeout(resolve, n % 3))
+  await sleep(n % 3)
   return `done ${n}`
 }
 await runtime.open(

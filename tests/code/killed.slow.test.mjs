@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { test } from 'node:test'
@@ -30,15 +30,21 @@ const effectsIn = (folder) => {
   return existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : []
 }
 
-/** Kills each process that `launch` gives after a seeded number of effects, until one finishes. */
+/**
+ * Kills each process that `launch` gives soon after a seeded call, until one finishes. Call n waits for the
+ * file `go-${n / 20}`, so that a process cannot run far ahead while this one is short of time.
+ */
 async function killUntilDone(folder, launch) {
+  const latest = () => Math.max(-1, ...effectsIn(folder).map(Number).filter(Number.isInteger))
   let seed = 2027
   for (let kills = 0; ; kills++) {
     seed = (seed * 48271) % 0x7fffffff
-    const target = effectsIn(folder).length + 1 + (seed % 70)
+    const target = latest() + 1 + (seed % 60)
+    for (let block = 0; block <= (target + 20) / 20; block++)
+      writeFileSync(join(folder, `go-${block}`), '')
     const { child, ended } = launch(kills)
-    await until(() => child.exitCode !== null || effectsIn(folder).length >= target)
-    if (effectsIn(folder).length < CALLS - 70) child.kill('SIGKILL')
+    await until(() => child.exitCode !== null || (target < CALLS - 20 && latest() >= target))
+    if (child.exitCode === null) child.kill('SIGKILL')
     const { status, stdout, stderr } = await ended
     if (status === 0) return { kills, told: stdout }
     assert.ok(status === null || status === 3, stderr)
@@ -76,10 +82,12 @@ test('in Node', async (t) => {
 })
 
 test('natively', async (t) => {
-  const code = cell('(n) => tools.bash({ command: "echo " + n + " >> effects; echo done " + n })')
+  const code = cell(`(n) => tools.bash({ command: 'n=' + n +
+    '; until [ -e go-$((n / 20)) ]; do [ -e cairn.db ] || exit; sleep 0.01; done' +
+    '; echo $n >> effects; echo done $n' })`)
   const { env, mock } = await serveModel(t, runToEnd(code))
   const folder = temporaryFolder(t)
-  const cairn = (...args) => start(t, args, { folder, env })
+  const cairn = (...args) => start(t, [...args, '--db', 'cairn.db'], { folder, env })
   const config = ['--code-mode', '--config', '{"limits":{"recoveries":1000}}']
   let waits = 0
   const outcome = await killUntilDone(folder, (round) => {
