@@ -248,7 +248,7 @@ static void show_usage(struct display *display, yyjson_val *answer, uint64_t tim
     PUT(&text, " out · ");
     put_duration(&text, time - MIN(time, display->turn_began));
     PUT(&text, " · ", json_get_string(answer, "model"));
-    if (slice_is(json_get_string(answer, "stop_reason"), "length")) {
+    if (slice_is(json_get_string(answer, "stop_reason"), "max_tokens")) {
         note(display, YELLOW, "The reply was cut off at the limit of output tokens.", NO_SLICE);
     }
     note(display, DIM, "", buffer_slice(&text));

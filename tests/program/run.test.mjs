@@ -23,6 +23,11 @@ test('--json prints the events that the log holds', async (t) => {
   assert.equal(await ok(['log', '--json']), live)
 })
 
+test('an answer that the output limit cut is said to be so', async (t) => {
+  const { cairn } = await setUp(t, { text: 'Half', stop: 'length' })
+  assert.match((await cairn(['run', 'Hi.'])).stderr, /cut off/)
+})
+
 test('a pipe gets only the attempt that succeeded', async (t) => {
   const { cairn } = await setUp(t, [{ text: ['Wrong', ' half'], cut: 'text' }, 'Right.'])
   const { stdout, stderr } = await cairn(['run', '--config', '{"limits":{"backoff_ms":1}}', 'Hi.'])
