@@ -32,9 +32,19 @@ export class RemoteRefusal extends Error {
   override name = 'RemoteRefusal'
 }
 
+/** Many libraries throw plain objects, of which `String` says nothing. */
+function describeThrown(value: unknown): string {
+  try {
+    const json = typeof value === 'object' ? JSON.stringify(value) : undefined
+    return json === undefined || json === '{}' ? String(value) : json
+  } catch {
+    return 'an object was thrown that cannot be shown'
+  }
+}
+
 /** An error's message followed by those of its causes, where `fetch` keeps the real reason. */
 export function describeError(error: unknown, depth = 0): string {
-  if (!(error instanceof Error)) return String(error)
+  if (!(error instanceof Error)) return describeThrown(error)
   const inner = error instanceof AggregateError ? error.errors[0] : error.cause
   const cause = inner instanceof Error && depth < 4 ? describeError(inner, depth + 1) : ''
   if (error.message.includes(cause)) return error.message || error.name
@@ -173,6 +183,15 @@ export class Bridge {
   /** Throws if `value` is not JSON. */
   answer(id: number, value: unknown): void {
     this.#sendText(this.#exports.complete, id, `{"ok":${JSON.stringify(value) ?? 'null'}}`)
+  }
+
+  /** The tool has had its effect, so a value that is not JSON must not read as a failure to try again. */
+  answerTool(id: number, value: unknown): void {
+    try {
+      this.answer(id, value)
+    } catch (error) {
+      this.answer(id, `The tool ran, but its value is not JSON: ${describeError(error)}`)
+    }
   }
 
   refuse(id: number, cause: unknown): void {

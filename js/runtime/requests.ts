@@ -29,6 +29,11 @@ function missingOption(name: string): HostFailure {
   return new HostFailure(`open() was given no \`${name}\` option`, 'configuration')
 }
 
+/** The events are committed, so a listener's fault must not stop the turn. */
+function reportListenerFault(error: unknown): void {
+  console.error('cairn: `published` threw', error)
+}
+
 function splitStatement(text: string): SqlStatement {
   return text.split('\x1f') as unknown as SqlStatement
 }
@@ -96,6 +101,9 @@ class ModelResponse extends ModelStream {
     try {
       if (!options.dispatch) throw missingOption('dispatch')
       const response = await options.dispatch(request, this.controller.signal, this.timing)
+      if (typeof response?.status !== 'number' || (response.body && !response.body.getReader)) {
+        throw new HostFailure('`dispatch` must return a fetch Response', 'configuration')
+      }
       const reader = response.body?.getReader()
       this.#reader = reader
       if (!this.isOpen()) return this.#hangUp()
@@ -292,7 +300,7 @@ export class Requests implements BridgeHost {
     id: number,
     result: unknown,
     work: Work,
-    form: 'answer' | 'answerRows' = 'answer',
+    form: 'answer' | 'answerRows' | 'answerTool' = 'answer',
   ): void {
     const { bridge } = this
     if (!isThenable(result)) {
@@ -326,10 +334,10 @@ export class Requests implements BridgeHost {
     this.counters.event_batches++
     this.counters.events += bytes.length
     try {
-      this.#listeners.published?.(JSON.parse(json), bytes, scope)
+      const result = this.#listeners.published?.(JSON.parse(json), bytes, scope)
+      if (isThenable(result)) result.then(undefined, reportListenerFault)
     } catch (error) {
-      // The events are committed, so a listener's fault must not stop the turn.
-      console.error('cairn: `published` threw', error)
+      reportListenerFault(error)
     }
   }
 
@@ -347,6 +355,7 @@ export class Requests implements BridgeHost {
       id,
       this.options.tools.call(name, input, controller.signal, { call_id }),
       controller,
+      'answerTool',
     )
   }
 
