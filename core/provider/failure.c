@@ -205,6 +205,7 @@ static struct slice describe(struct arena *arena, enum failure_kind kind, uint64
         PUT(&out, "the provider answered ", status);
     }
     if (status >= 300 && status < 400) PUT(&out, ", and redirects are not followed");
+    if (status == 404 && message.len == 0) PUT(&out, ", so the URL may be wrong");
     put_words(&out, ": ", message, kind == FAILURE_AUTH);
     struct slice head = text_head(buffer_slice(&out), QUOTED_BYTES);
     return head.len < out.len ? JOIN(arena, head, "...") : head;

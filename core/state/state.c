@@ -253,6 +253,7 @@ static void apply_usage(struct turn *turn, yyjson_val *fields, yyjson_val *notes
     turn->concluded = slice_is(ending, "final");
     turn->was_cut = slice_is(ending, "cut");
     turn->cut_replies = turn->was_cut ? turn->cut_replies + 1 : 0;
+    turn->pauses = slice_is(ending, "paused") ? turn->pauses + 1 : 0;
 }
 
 static void apply_to_turn(struct state *state, struct turn *turn, const struct record *record)

@@ -84,6 +84,7 @@ struct turn {
     uint64_t steps;
     uint64_t cut_replies; /* In a row, in the middle of a call. */
     bool was_cut;         /* Its last reply was, and the model has not been told. */
+    uint64_t pauses;      /* Replies in a row that only asked to be continued. */
     uint64_t inputs;      /* Prompts and steers since the last reply. */
     bool answered;        /* It has had a reply. */
     bool concluded;       /* Its last reply was final, but its subagents had more to say. */

@@ -116,7 +116,8 @@ static void stage_message(struct run *run, const struct reply *reply, const char
 static void stage_reply(struct run *run, const struct reply *reply)
 {
     bool goes_on = reply->call_count > 0 || reply->cut_call || reply->outcome == OUTCOME_PAUSE;
-    stage_message(run, reply, reply->cut_call ? "cut" : goes_on ? "more" : "final");
+    const char *ending = reply->outcome == OUTCOME_PAUSE ? "paused" : goes_on ? "more" : "final";
+    stage_message(run, reply, reply->cut_call ? "cut" : ending);
     calls_stage_reply(run, reply);
     if (goes_on || run_expects_input(run)) return;
     ending_stage_completed(run, exchange_text(run->attempt.exchange),

@@ -9,7 +9,7 @@
 #include "turn/request.h"
 #include "turn/subagents.h"
 
-enum { CAUSE_BYTES = 600, MOST_CUT_REPLIES = 3 };
+enum { CAUSE_BYTES = 600, MOST_CUT_REPLIES = 3, MOST_PAUSES = 32 };
 
 void run_new(struct driver *driver, struct turn *turn)
 {
@@ -160,6 +160,10 @@ static void go_on(struct run *run)
     if (turn->cut_replies > MOST_CUT_REPLIES) {
         fail_on_limit(run, "the model's tool calls keep being cut short", "output_tokens",
                       run->limits->output_tokens);
+    } else if (turn->pauses >= MOST_PAUSES) {
+        run_fail(
+            run, "limit",
+            JOIN(run->scratch, "the provider paused its reply ", turn->pauses, " times in a row"));
     } else if (turn->steps >= run->limits->steps) {
         fail_on_limit(run, "the turn has used up its steps", "steps", run->limits->steps);
     } else if (!waits_to_retry(run)) {

@@ -55,12 +55,13 @@ enum verdict setback_judge(struct run *run, const struct failure *failure)
         stage_retry(run, failure);
         return VERDICT_RETRY;
     }
-    unsigned most_overflows = attempt->for_summary ? SUMMARY_OVERFLOWS : MOST_OVERFLOWS;
+    bool can_trim = attempt->for_summary && run->turn->prompt.len > 0;
+    unsigned most_overflows = can_trim ? SUMMARY_OVERFLOWS : MOST_OVERFLOWS;
     if (failure->kind == FAILURE_CONTEXT && !attempt->is_minimal &&
         run->setbacks.overflows < most_overflows) {
         return VERDICT_SHRINK;
     }
-    if (attempt->for_summary) return run->turn->prompt.len > 0 ? VERDICT_NO_SUMMARY : VERDICT_FAIL;
+    if (attempt->for_summary) return can_trim ? VERDICT_NO_SUMMARY : VERDICT_FAIL;
     bool has_remedy = failure->kind == FAILURE_INVALID && request_next_remedy(run, failure) != 0;
     return has_remedy ? VERDICT_SET_ASIDE : VERDICT_FAIL;
 }

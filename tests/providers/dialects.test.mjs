@@ -142,3 +142,14 @@ test('chat: a template that insists on alternating roles stops no session', asyn
     assert.match(session.mock.last.prompt, /^\[A summary.*Three\.$/s)
   }
 })
+
+test("chat: Mistral's own server is not asked for usage", async (t) => {
+  for (const [endpoint, asked] of [
+    ['https://api.mistral.ai/v1', false],
+    ['https://mock.invalid/v1', true],
+  ]) {
+    const session = await openRoute(t, 'chat', 'Hello.', { config: { endpoint } })
+    await answer(session)
+    assert.equal('stream_options' in session.mock.last.body, asked)
+  }
+})

@@ -165,6 +165,7 @@ test('an error is one short line, with no page and no key in it', async (t) => {
   const errorOf = async (...response) =>
     (await failureOf(t, 'claude', [], answering(...response))).error
   assert.equal(await errorOf(502, '<html><h1>Bad Gateway</h1></html>'), 'the provider answered 502')
+  assert.match(await errorOf(404, ''), /the URL may be wrong/)
   assert.match(await errorOf(307, ''), /redirects are not followed/)
   assert.match(
     await errorOf(401, 'Bad key:\n sk-abc or 0123456789abcdef01234567'),
@@ -232,4 +233,12 @@ test('a delay is read from each form of HTTP date', async (t) => {
     const { retry_at, before, after } = await retryTime(t, 'chat', reply)
     assert.ok(retry_at >= +date && retry_at <= +date + after - before + 1, form)
   }
+})
+
+test('a reply that is paused for ever fails its turn, and not the next', async (t) => {
+  const session = await openRoute(t, 'codex', { text: 'Soon.', stop: 'pause' })
+  assert.match((await session.run('Go.')).error, /paused its reply 32 times/)
+  assert.equal(session.mock.requests.length, 32)
+  session.mock.script('Now.')
+  assert.equal(await answer(session), 'Now.')
 })

@@ -195,3 +195,11 @@ test('output that is refused for policy is withdrawn, so the next turn can run',
   assert.equal((await session.run('Go.')).kind, 'policy')
   await completes(session, 'Something else.')
 })
+
+test('a manual compaction shrinks its request until a far smaller window takes it', async (t) => {
+  const session = await openSession(t, { script: model(filler(100_000)) })
+  for (let n = 0; n < 5; n++) await completes(session, `Prompt ${n}.`)
+  session.mock.options.contextWindow = 4096
+  await session.runtime.submit('test', { request_id: 'compact', compact: true })
+  assert.equal((await session.finish()).ok?.message, 'The gist.')
+})

@@ -14,7 +14,11 @@ static void put_settings(struct buffer *out, const struct config *config)
 {
     PUT(out, "\"model\":");
     model_put_id(out, config);
-    PUT(out, ",\"stream\":true,\"stream_options\":{\"include_usage\":true}");
+    PUT(out, ",\"stream\":true");
+    /* Mistral counts usage unasked, and is reported to refuse the field. */
+    if (!slice_contains(config->endpoint, ".mistral.ai/")) {
+        PUT(out, ",\"stream_options\":{\"include_usage\":true}");
+    }
     if (model_takes_output_limit(config)) {
         PUT(out, chat_is_openai(config->model) ? ",\"max_completion_tokens\":" : ",\"max_tokens\":",
             model_output_tokens(config));
