@@ -1,6 +1,6 @@
 # Tests, the simulator and the fuzzers.
 
-TEST_CPPFLAGS := -Itests/c
+TEST_CPPFLAGS := -Itests/c -Itests
 build/asan/tests/%.o build/fuzz/tests/%.o build/release/tests/%.o: NATIVE_CPPFLAGS += $(TEST_CPPFLAGS)
 
 SUPPORT_SOURCES := $(wildcard tests/c/support/*.c)

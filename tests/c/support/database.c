@@ -11,20 +11,23 @@ struct database *database_open(void)
 
 void database_close(struct database *database)
 {
-    for (size_t i = 0; i < KEPT_STATEMENTS; i++) sqlite3_finalize(database->prepared[i]);
+    for (size_t i = 0; i < KEPT_STATEMENTS; i++) sqlite3_finalize(database->kept[i].statement);
     CHECK(sqlite3_close(database->sqlite) == SQLITE_OK);
     free(database);
 }
 
-static sqlite3_stmt *prepare(struct database *database, struct slice sql)
+sqlite3_stmt *database_prepare(struct database *database, struct slice sql)
 {
-    sqlite3_stmt **kept = database->prepared;
-    while (*kept != NULL && !slice_is(sql, sqlite3_sql(*kept))) {
+    struct kept_statement *kept = database->kept;
+    while (kept->statement != NULL && !slice_equals(sql, kept->sql)) {
         kept++;
-        CHECK(kept < database->prepared + KEPT_STATEMENTS); /* The core has a few dozen texts. */
+        CHECK(kept < database->kept + KEPT_STATEMENTS); /* The core has a few dozen texts. */
     }
-    if (*kept == NULL) sqlite3_prepare_v2(database->sqlite, sql.ptr, (int)sql.len, kept, NULL);
-    return *kept;
+    if (kept->statement == NULL && sqlite3_prepare_v2(database->sqlite, sql.ptr, (int)sql.len,
+                                                      &kept->statement, NULL) == SQLITE_OK) {
+        kept->sql = slice_of(sqlite3_sql(kept->statement));
+    }
+    return kept->statement;
 }
 
 static size_t put_word(struct buffer *out, uint32_t word)
@@ -49,7 +52,7 @@ static void put_row(struct buffer *out, sqlite3_stmt *statement)
 
 static bool run_statement(struct database *database, struct slice text, struct buffer *out)
 {
-    sqlite3_stmt *statement = prepare(database, slice_split(&text, '\x1F'));
+    sqlite3_stmt *statement = database_prepare(database, slice_split(&text, '\x1F'));
     if (statement == NULL) return false;
     for (int i = 1; i <= sqlite3_bind_parameter_count(statement); i++) {
         struct slice value = slice_split(&text, '\x1F');
@@ -65,7 +68,7 @@ static bool run_statement(struct database *database, struct slice text, struct b
 
 static void control(struct database *database, const char *sql)
 {
-    sqlite3_stmt *statement = prepare(database, slice_of(sql));
+    sqlite3_stmt *statement = database_prepare(database, slice_of(sql));
     CHECK(sqlite3_step(statement) == SQLITE_DONE && sqlite3_reset(statement) == SQLITE_OK);
 }
 

@@ -6,16 +6,22 @@
 
 #include "base/buffer.h"
 
-enum { KEPT_STATEMENTS = 64 };
+enum { KEPT_STATEMENTS = 96 };
 
 struct database {
     sqlite3 *sqlite;
-    sqlite3_stmt *prepared[KEPT_STATEMENTS];
+    struct kept_statement {
+        struct slice sql;
+        sqlite3_stmt *statement;
+    } kept[KEPT_STATEMENTS];
 };
 
 /* In memory. */
 struct database *database_open(void);
 void database_close(struct database *database);
+
+/* Kept until the database is closed. NULL if SQLite refuses the text. */
+sqlite3_stmt *database_prepare(struct database *database, struct slice sql);
 
 /* Runs a request's body all or nothing. `out` gets the rows, or the error if it returns false. */
 bool database_run(struct database *database, struct slice statements, struct buffer *out);

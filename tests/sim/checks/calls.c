@@ -1,0 +1,93 @@
+/* The rules for a tool call's records. witness.c holds them against what the tools really did. */
+#include "sim/checks/rules.h"
+#include "sim/outside/tools.h"
+#include "sim/plan.h"
+
+static const struct tool *tool_of(const struct call *call)
+{
+    return tools_find(json_get_string(call->made->fields, "tool"));
+}
+
+static void add_call(struct book *book, struct turn *turn, const struct entry *entry,
+                     struct slice id)
+{
+    struct slice input = entry->record.payload;
+    const struct mark *reply = mark_in(input);
+    REQUIRE(book_call(book, id) == NULL, "two calls are named ", id);
+    REQUIRE(!turn_is_cancelled(turn), "a cancelled turn made a call");
+    REQUIRE(reply == NULL || reply->is_delivered, "a call was taken from a reply that was cut");
+    for (const struct call *call = book->fold.calls; call != NULL; call = call->next) {
+        REQUIRE(reply == NULL || !slice_equals(call->made->record.payload, input),
+                "one call was made twice: ", input);
+    }
+    struct call *call = NEW(struct call);
+    *call = (struct call){book->fold.calls, turn, id, entry};
+    book->fold.calls = call;
+}
+
+static void apply_start(const struct book *book, struct call *call, const struct entry *entry)
+{
+    const struct tool *tool = tool_of(call);
+    REQUIRE(tool != NULL && call->started == NULL, call->id, " was started twice");
+    REQUIRE(!turn_is_cancelled(call->turn), "a cancelled turn started ", call->id);
+    REQUIRE(!tool->needs_approval ||
+                (call->answer != NULL && json_get_true(call->answer->fields, "approved")),
+            call->id, " started without approval");
+    call->started = entry;
+
+    uint64_t running = 0;
+    for (const struct call *other = book->fold.calls; other != NULL; other = other->next) {
+        running += other->turn == call->turn && other->started != NULL && other->result == NULL;
+    }
+    REQUIRE(!plan_has(WITH_TIGHT_LIMITS) || running <= TIGHT_PARALLEL_CALLS,
+            "more calls run than limits.parallel_calls");
+}
+
+static void apply_result(const struct book *book, struct call *call, const struct entry *entry)
+{
+    const struct tool *tool = tool_of(call);
+    struct slice output = entry->record.payload;
+    struct slice status = json_get_string(entry->fields, "status");
+    call->result = entry;
+    REQUIRE(!slice_contains(output, "did not repeat"), "a cell's replay diverged");
+    if (tool == NULL || entry->author == NULL) return;
+
+    const struct mark *run = mark_in(output);
+    bool denied = call->answer != NULL && !json_get_true(call->answer->fields, "approved");
+    REQUIRE(run != NULL ? run->is_delivered && slice_equals(run->call_id, call->id)
+                        : !slice_is(status, "completed"),
+            call->id, " has a result that its tool never gave");
+    REQUIRE(denied || !slice_is(status, "denied"), "nobody denied ", call->id);
+    REQUIRE(!slice_is(status, "unknown") || tool->is_remote ||
+                (call->started != NULL && call->started->author != entry->author),
+            call->id, " is unknown, though no process was lost while it ran");
+    REQUIRE(tool->is_safe || !call_denies_running(call) || book_effects(book, call->id) == 0,
+            call->id, " ran, and the model is told ", output);
+}
+
+void rules_apply_to_call(struct book *book, struct turn *turn, const struct entry *entry)
+{
+    enum record_kind kind = entry->record.kind;
+    struct slice id = json_get_string(entry->fields, "call_id");
+    struct call *call = book_call(book, id);
+    if (kind == RECORD_CALL) {
+        add_call(book, turn, entry, id);
+        return;
+    }
+    REQUIRE(call != NULL && call->turn == turn && call->result == NULL,
+            "pairing: ", record_name(kind), " of ", id, " has no open call");
+
+    if (kind == RECORD_APPROVAL_REQUESTED) {
+        REQUIRE(call->asked == NULL, "approval of ", id, " was asked for twice");
+        call->asked = entry;
+    } else if (kind == RECORD_APPROVAL_RESOLVED) {
+        REQUIRE(call_is_asking(call), id, " was answered twice, or unasked");
+        call->answer = entry;
+    } else if (kind == RECORD_CALL_STARTED) {
+        apply_start(book, call, entry);
+    } else if (kind == RECORD_CALL_HELD) {
+        call->started = NULL;
+    } else {
+        apply_result(book, call, entry);
+    }
+}

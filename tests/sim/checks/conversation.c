@@ -1,0 +1,114 @@
+/* The rules for messages and deltas: a reply answers exactly what the log holds before it, and what
+ * readers saw of it is what the provider sent. */
+#include "sim/checks/rules.h"
+
+struct message {
+    struct message *previous;
+    const struct entry *entry;
+    uint64_t digest;
+};
+
+struct conversation {
+    struct conversation *next;
+    struct slice session;
+    struct message *last;
+};
+
+static struct conversation *conversation_of(struct book *book, struct slice session)
+{
+    struct conversation **link = &book->fold.conversations;
+    while (*link != NULL && !slice_equals((*link)->session, session)) link = &(*link)->next;
+    if (*link == NULL) *link = NEW(struct conversation);
+    (*link)->session = session;
+    return *link;
+}
+
+static bool is_a(const struct message *message, enum record_kind kind)
+{
+    return message != NULL && message->entry->record.kind == kind;
+}
+
+static void withdraw(struct conversation *conversation, yyjson_val *notes)
+{
+    uint64_t inputs = json_get_number(notes, "inputs");
+    for (; inputs > 0 && is_a(conversation->last, RECORD_USER_MESSAGE); inputs--) {
+        conversation->last = conversation->last->previous;
+    }
+    if (!json_get_true(notes, "results")) return;
+    for (struct message *message = conversation->last;
+         message != NULL && !is_a(message, RECORD_REPLY_MESSAGE); message = message->previous) {
+        if (is_a(message, RECORD_RESULT_MESSAGE)) message->digest = 0;
+    }
+}
+
+static void end_step(struct turn *turn, const struct message *last, const struct entry *usage)
+{
+    uint64_t retry_at = turn->retry_at;
+    turn->steps++;
+    turn->streaming = turn->retries = turn->retry_at = turn->deltas.len = 0;
+    if (!is_a(last, RECORD_REPLY_MESSAGE) || last->entry->record.position != usage->record.position)
+        return;
+    const struct mark *reply = mark_in(last->entry->record.payload);
+    if (reply == NULL) return;
+
+    uint64_t digest = 0;
+    while ((last = last->previous) != NULL) digest += last->digest;
+    REQUIRE(digest == reply->history, "the request for ", reply->label,
+            " did not hold the messages of the log");
+    REQUIRE(reply->asked_at >= retry_at, reply->label, " was asked for before the time to retry");
+}
+
+static void check_text(const struct turn *turn, struct slice escaped_text)
+{
+    REQUIRE(slice_equals(buffer_slice(&turn->deltas), escaped_text),
+            "deltas do not add up to their message: ", escaped_text);
+    struct slice text = json_string(parse(TEXT("\"", escaped_text, "\"")));
+    const struct mark *reply = mark_in(text);
+    if (reply == NULL) return;
+    struct slice sent = reply->text;
+    /* A subagent is also stopped by a cancel further up its tree. */
+    if (turn_is_cancelled(turn) || turn->agent.len > 0) sent.len = MIN(sent.len, text.len);
+    REQUIRE(slice_equals(text, sent), "the provider did not say ", text);
+}
+
+void rules_apply_to_conversation(struct book *book, struct turn *turn, const struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    struct conversation *conversation = conversation_of(book, record->session);
+    uint64_t attempt = json_get_number(entry->fields, "attempt");
+    REQUIRE(attempt == 0 || turn->streaming == 0 || attempt == turn->streaming, "attempt ",
+            turn->streaming, " was neither kept nor retracted");
+
+    switch (record->kind) {
+    case RECORD_TEXT_DELTA:
+    case RECORD_REASONING_DELTA:
+        turn->streaming = attempt;
+        if (record->kind == RECORD_TEXT_DELTA) PUT(&turn->deltas, record->payload);
+        break;
+    case RECORD_RETRACTED:
+        turn->streaming = turn->deltas.len = 0;
+        break;
+    case RECORD_TEXT:
+        check_text(turn, record->payload);
+        break;
+    case RECORD_USAGE:
+        if (json_get(entry->notes, "ending") != NULL) end_step(turn, conversation->last, entry);
+        break;
+    case RECORD_USER_MESSAGE:
+    case RECORD_REPLY_MESSAGE:
+    case RECORD_RESULT_MESSAGE: {
+        struct message *message = NEW(struct message);
+        *message = (struct message){conversation->last, entry, marks_digest(record->payload)};
+        conversation->last = message;
+        break;
+    }
+    case RECORD_REWRITTEN:
+        conversation->last = NULL;
+        break;
+    case RECORD_WITHDRAWN:
+        withdraw(conversation, entry->notes);
+        break;
+    default:
+        break;
+    }
+}

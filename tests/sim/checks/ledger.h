@@ -1,0 +1,99 @@
+/* ledger.h: the simulator's own account of each scope, read from the rows as they land.
+ *
+ * rules.c folds the records, apart from the core's fold, and refuses any that may not follow those
+ * before it. A power cut takes records back. It takes back nothing that the outside has seen. */
+#ifndef CAIRN_SIM_CHECKS_LEDGER_H
+#define CAIRN_SIM_CHECKS_LEDGER_H
+
+#include "journal/commit.h"
+#include "sim/checks/marks.h"
+
+enum { MOST_BOOKS = 4 };
+
+struct entry {
+    struct entry *next;
+    struct record record;
+    yyjson_val *fields;
+    yyjson_val *notes;
+    struct node *author; /* NULL if a fork or an import copied it. */
+    uint64_t write;
+    struct slice event; /* As it was first published or paged. */
+};
+
+struct turn {
+    struct turn *next;
+    struct turn *root;
+    struct slice id;
+    struct slice agent;
+    const struct entry *queued, *cancel, *result;
+    uint64_t runnings, retries, steps, open_steers;
+    uint64_t retry_at;
+    uint64_t streaming; /* The attempt that has deltas and no end, or 0. */
+    struct buffer deltas;
+};
+
+struct call {
+    struct call *next;
+    struct turn *turn;
+    struct slice id;
+    const struct entry *made, *asked, *answer, *started, *result;
+    bool has_approver;
+};
+
+/* A tool that really began to run. */
+struct effect {
+    struct effect *next;
+    struct slice call_id;
+    struct node *node;
+};
+
+struct book {
+    struct book *next;
+    struct slice name;
+    unsigned number;
+    struct entry *entries, *last;
+    struct entry *lost; /* Events that were seen, and then lost in a power cut. */
+    struct effect *effects;
+
+    struct fold {
+        struct turn *turns; /* Newest first, as are the rest. */
+        struct call *calls;
+        struct conversation *conversations;
+        const struct entry *open;
+    } fold;
+
+    uint64_t news; /* Counts what an owner should drive for. */
+    bool is_in_use;
+    bool is_restarting;
+    bool removed; /* From the moment a user asks. Its log is then checked no further. */
+    struct hand *hand;
+};
+
+extern struct book *books;
+
+/* A bit for each kind of record that this run has written. */
+extern uint64_t kinds_written;
+#define KIND(name) (UINT64_C(1) << RECORD_##name)
+#define REMOTE_EFFECT (UINT64_C(1) << 63) /* And one for a tool that ran on a hand. */
+
+void ledger_begin(void);
+struct book *ledger_book(struct slice name);
+void ledger_append(struct book *book, const struct commit *commit, struct node *author,
+                   uint64_t write);
+
+/* Forgets every later write. */
+void ledger_truncate(uint64_t write);
+
+/* `agent` is empty for a root. */
+struct turn *book_turn(const struct book *book, struct slice id, struct slice agent);
+struct turn *book_unfinished_turn(const struct book *book); /* The oldest. */
+struct call *book_call(const struct book *book, struct slice id);
+uint64_t book_effects(const struct book *book, struct slice call_id);
+
+bool entry_is_synced(const struct entry *entry); /* False for NULL. */
+bool call_is_asking(const struct call *call);
+
+/* Whether its result tells the model that the tool did not run. */
+bool call_denies_running(const struct call *call);
+
+#endif

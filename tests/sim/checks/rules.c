@@ -1,0 +1,181 @@
+#include "sim/checks/rules.h"
+
+#include "sim/faults.h"
+#include "sim/host/node.h"
+#include "sim/plan.h"
+
+/* What any instance may append. All else is the driver's. */
+static bool is_input(const struct turn *turn, const struct record *record)
+{
+    if (record->kind == RECORD_QUEUED || record->kind == RECORD_APPROVAL_RESOLVED) return true;
+    if (session_is_agent(record->session)) return false;
+    return record->kind == RECORD_CANCEL_REQUESTED || record->kind == RECORD_STEER_QUEUED ||
+           (record->kind == RECORD_RESULT && turn != NULL && turn->runnings == 0);
+}
+
+static void check_fence(const struct book *book, const struct entry *entry)
+{
+    const struct entry *open = book->fold.open;
+    if (entry->author == NULL) return;
+    REQUIRE(open != NULL && open->author == entry->author, "fence: ", entry->author->name,
+            " wrote ", record_name(entry->record.kind), " after another instance's open");
+}
+
+static void add_turn(struct book *book, const struct entry *entry, struct slice agent)
+{
+    struct turn *turn = NEW(struct turn);
+    *turn = (struct turn){book->fold.turns,
+                          turn,
+                          entry->record.request_id,
+                          agent,
+                          entry,
+                          .deltas = buffer_in(&world.arena)};
+    if (agent.len > 0) turn->root = book_turn(book, turn->id, NO_SLICE);
+    REQUIRE(turn->root != NULL && turn->root->result == NULL, "a subagent began outside a turn");
+    book->fold.turns = turn;
+}
+
+static void apply_running(const struct book *book, struct turn *turn)
+{
+    turn->runnings++;
+    for (const struct turn *other = book->fold.turns; other != NULL; other = other->next) {
+        REQUIRE(other->root == turn->root || other->runnings == 0 || other->result != NULL,
+                turn->id, " runs while ", other->id, " is half done");
+    }
+}
+
+static void apply_retrying(struct turn *turn, const struct entry *entry)
+{
+    const struct mark *refusal = mark_in(json_get_string(entry->fields, "error"));
+    turn->retry_at = json_get_number(entry->fields, "retry_at");
+    REQUIRE(++turn->retries < ATTEMPTS, turn->id, " retries past limits.attempts");
+    REQUIRE(refusal == NULL || turn->retry_at >= refusal->not_before,
+            "a retry is planned before its Retry-After");
+}
+
+static void apply_steer(const struct book *book, struct turn *turn, const struct entry *entry)
+{
+    uint64_t queued = 0;
+    uint64_t ended = 0;
+    struct slice id = json_get_string(entry->fields, "id");
+    for (const struct entry *other = book->entries; other != entry; other = other->next) {
+        if (!slice_equals(json_get_string(other->fields, "id"), id)) continue;
+        ++*(other->record.kind == RECORD_STEER_QUEUED ? &queued : &ended);
+    }
+    bool is_new = entry->record.kind == RECORD_STEER_QUEUED;
+    REQUIRE(ended == 0 && queued == !is_new, "steer ", id, " was not queued once and ended once");
+    turn->open_steers = is_new ? turn->open_steers + 1 : turn->open_steers - 1;
+}
+
+/* Faults of the process or the disk may delay a turn, and must not fail it. */
+static bool failure_has_cause(const struct turn *turn, struct slice kind, struct slice error)
+{
+    if (slice_contains(error, "limits.recoveries")) return turn->runnings > RECOVERIES + 1;
+    if (slice_contains(error, "limits.steps")) return turn->steps >= TIGHT_STEPS;
+    if (slice_contains(error, "value_limit")) return plan_has(WITH_VALUE_LIMIT);
+    if (slice_contains(error, "keep being cut")) return turn->steps > 3;
+    if (slice_contains(error, " attempts)")) return turn->retries == ATTEMPTS - 1;
+    if (slice_is(kind, "context")) return plan_has(WITH_SMALL_WINDOW);
+    /* A 400 whose body is cut short cannot be told from a refusal. */
+    if (slice_is(kind, "invalid") && plan_has(WITH_SMALL_WINDOW) &&
+        struck(FAULT_MODEL_CUT) + struck(FAULT_MODEL_STALL) + struck(FAULT_SUSPENSION) > 0) {
+        return true;
+    }
+    return struck(FAULT_MODEL_REFUSES) > 0 &&
+           (slice_is(kind, "invalid") || slice_is(kind, "quota") || slice_is(kind, "policy"));
+}
+
+static void apply_result(const struct book *book, struct turn *turn, const struct entry *entry)
+{
+    turn->result = entry;
+    for (const struct call *call = book->fold.calls; call != NULL; call = call->next) {
+        REQUIRE(call->turn != turn || call->result != NULL, "pairing: ", turn->id,
+                " ended with no result for ", call->id);
+    }
+    for (const struct turn *other = book->fold.turns; other != NULL; other = other->next) {
+        REQUIRE(other->root != turn || other->result != NULL, turn->id, " ended before ",
+                other->agent);
+    }
+    REQUIRE(turn->open_steers == 0, turn->id, " ended with a steer neither taken nor withdrawn");
+    REQUIRE(turn->streaming == 0, turn->id, " ended with deltas neither kept nor retracted");
+
+    bool cancelled = json_get_is(entry->fields, "status", "cancelled");
+    REQUIRE(cancelled || !turn_is_cancelled(turn), "a cancel of ", turn->id, " did not hold");
+    REQUIRE(!cancelled || turn->cancel != NULL || turn->runnings == 0 || turn->root != turn,
+            "nobody cancelled ", turn->id);
+    if (!json_get_is(entry->fields, "status", "failed")) return;
+    REQUIRE(failure_has_cause(turn, json_get_string(entry->fields, "kind"),
+                              json_get_string(entry->fields, "error")),
+            turn->id, " failed without cause: ", entry->record.fields);
+}
+
+static void apply_to_turn(struct book *book, struct turn *turn, const struct entry *entry)
+{
+    switch (entry->record.kind) {
+    case RECORD_RUNNING:
+    case RECORD_AGENT_RUNNING:
+        apply_running(book, turn);
+        break;
+    case RECORD_RETRYING:
+        apply_retrying(turn, entry);
+        break;
+    case RECORD_CANCEL_REQUESTED:
+        REQUIRE(turn->cancel == NULL, turn->id, " was cancelled twice");
+        turn->cancel = entry;
+        break;
+    case RECORD_STEER_QUEUED:
+    case RECORD_STEER_TAKEN:
+    case RECORD_STEER_WITHDRAWN:
+        apply_steer(book, turn, entry);
+        break;
+    case RECORD_RESULT:
+    case RECORD_AGENT_RESULT:
+        apply_result(book, turn, entry);
+        break;
+    case RECORD_CALL:
+    case RECORD_CALL_STARTED:
+    case RECORD_CALL_HELD:
+    case RECORD_CALL_RESULT:
+    case RECORD_APPROVAL_REQUESTED:
+    case RECORD_APPROVAL_RESOLVED:
+        rules_apply_to_call(book, turn, entry);
+        break;
+    default:
+        rules_apply_to_conversation(book, turn, entry);
+        break;
+    }
+}
+
+void rules_apply(struct book *book, const struct entry *entry)
+{
+    const struct record *record = &entry->record;
+    struct slice agent = session_is_agent(record->session) ? record->session : NO_SLICE;
+    struct turn *turn = book_turn(book, record->request_id, agent);
+    if (record->kind == RECORD_OPEN) book->fold.open = entry;
+    if (is_input(turn, record)) {
+        book->news++;
+    } else {
+        check_fence(book, entry);
+    }
+
+    switch (record->kind) {
+    case RECORD_OPEN:
+        book->news++;
+        break;
+    case RECORD_SESSION:
+    case RECORD_AGENT_REPORTED:
+    case RECORD_AGENT_CLOSED:
+        break;
+    case RECORD_QUEUED:
+    case RECORD_AGENT_QUEUED:
+        REQUIRE(turn == NULL || (agent.len > 0 && turn->result != NULL), record->request_id,
+                " was queued twice");
+        add_turn(book, entry, agent);
+        break;
+    default:
+        REQUIRE(turn != NULL && turn->result == NULL, record_name(record->kind), " of ",
+                record->request_id, " stands outside its turn");
+        apply_to_turn(book, turn, entry);
+        break;
+    }
+}

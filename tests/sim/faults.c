@@ -1,0 +1,92 @@
+#include "sim/faults.h"
+
+#include "sim/host/disk.h"
+#include "sim/host/owners.h"
+#include "sim/outside/users.h"
+#include "sim/plan.h"
+
+enum { MOST_FAULTS = 48 };
+
+static const struct {
+    const char *name;
+    uint64_t odds;
+} kinds[] = {
+#define DESCRIBE_FAULT(fault, name, odds) {name, odds},
+    FAULTS(DESCRIBE_FAULT)
+#undef DESCRIBE_FAULT
+};
+
+static struct schedule {
+    uint64_t left;
+    uint64_t odds[FAULT_COUNT];      /* 0 if it does not strike by chance. */
+    uint64_t countdown[FAULT_COUNT]; /* Points until it strikes for certain, or 0. */
+    uint64_t struck[FAULT_COUNT];
+} schedule;
+
+const char *fault_name(enum fault fault)
+{
+    return kinds[fault].name;
+}
+
+/* A run with every fault at once dies young. Leaving some out lets the others reach further. */
+void faults_at_random(void)
+{
+    schedule = (struct schedule){.left = between(1, MOST_FAULTS)};
+    for (size_t i = 0; i < FAULT_COUNT; i++) {
+        if (one_in(2)) schedule.odds[i] = (kinds[i].odds << roll(4)) / 4 + 1;
+    }
+}
+
+void faults_at_point(enum fault fault, uint64_t point)
+{
+    schedule = (struct schedule){.left = 1};
+    schedule.countdown[fault] = point;
+}
+
+void faults_stop(void)
+{
+    schedule.left = 0;
+}
+
+bool strikes(enum fault fault)
+{
+    if (schedule.left == 0) return false;
+    bool is_due = schedule.countdown[fault] > 0 && --schedule.countdown[fault] == 0;
+    if (!is_due && (schedule.odds[fault] == 0 || !one_in(schedule.odds[fault]))) return false;
+    schedule.left--;
+    schedule.struck[fault]++;
+    TRACE(NULL, "!!! ", kinds[fault].name);
+    return true;
+}
+
+uint64_t struck(enum fault fault)
+{
+    return schedule.struck[fault];
+}
+
+bool faults_kill(struct node *node)
+{
+    if (!node->dead && strikes(FAULT_CRASH)) node->dead = true;
+    if (!node->dead && disk_has_tail() && strikes(FAULT_POWER_CUT)) nodes_lose_power();
+    return node->dead;
+}
+
+/* Long enough for another process to get in first, and at times for every deadline to pass. */
+static void suspend(struct node *node)
+{
+    node->wakes_at = world.now + between(20, one_in(4) ? 3 * PATIENCE_MS : 150);
+    TRACE(node, "is suspended for ", node->wakes_at - world.now, " ms");
+}
+
+void faults_disturb(struct node *node)
+{
+    struct book *book = node->book;
+    if (faults_kill(node) || node->closing) return;
+    if (strikes(FAULT_SUSPENSION)) suspend(node);
+    if (strikes(FAULT_CLOSE)) later(0, node, node_close, node);
+    if (book == NULL || book->removed) return;
+
+    bool has_rival = !plan_has(WITH_NO_SHARING) && strikes(FAULT_SECOND_OWNER);
+    if (has_rival) owners_add(book);
+    if ((has_rival || users_intrude(book)) && !one_in(3)) suspend(node);
+}

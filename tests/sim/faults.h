@@ -1,0 +1,65 @@
+/* faults.h: what can go wrong, and when it does.
+ *
+ * Code asks `strikes(fault)` wherever that fault could happen. A seeded run answers by chance, with
+ * its own choice of faults and rates. A sweep answers yes at one such point, then at the next. */
+#ifndef CAIRN_SIM_FAULTS_H
+#define CAIRN_SIM_FAULTS_H
+
+#include "sim/world.h"
+
+/* Each with its name, and the odds against it at one point in a seeded run. */
+/* clang-format off */
+#define FAULTS(X)                                   \
+    X(CRASH,          "crash",             100)     \
+    X(POWER_CUT,      "power-cut",         60)      \
+    X(NO_MEMORY,      "no-memory",         600)     \
+    X(SQL_FAILS,      "sql-fails",         20)      \
+    X(WRITE_IN_DOUBT, "write-in-doubt",    10)      \
+    X(DISK_FULL,      "disk-full",         30)      \
+    X(SECOND_OWNER,   "second-owner",      80)      \
+    X(SUSPENSION,     "suspension",        100)     \
+    X(LATE,           "late-answer",       5)       \
+    X(DUPLICATE,      "duplicate-answer",  80)      \
+    X(CLOSE,          "close",             100)     \
+    X(SUBMIT,         "stray-submit",      150)     \
+    X(CANCEL,         "stray-cancel",      100)     \
+    X(STEER,          "stray-steer",       60)      \
+    X(APPROVE,        "stray-approve",     10)      \
+    X(MODEL_ERROR,    "model-error",       8)       \
+    X(MODEL_RATE,     "model-rate-limit",  10)      \
+    X(MODEL_CUT,      "model-cut",         25)      \
+    X(MODEL_STALL,    "model-stall",       60)      \
+    X(MODEL_REFUSES,  "model-refuses",     10)      \
+    X(TOOL_HANGS,     "tool-hangs",        10)      \
+    X(LINK_CUT,       "link-cut",          10)      \
+    X(SEND_REFUSED,   "send-refused",      15)      \
+    X(HAND_RESTARTS,  "hand-restarts",     15)
+/* clang-format on */
+
+enum fault {
+#define DECLARE_FAULT(fault, name, odds) FAULT_##fault,
+    FAULTS(DECLARE_FAULT)
+#undef DECLARE_FAULT
+        FAULT_COUNT
+};
+
+const char *fault_name(enum fault fault);
+
+void faults_at_random(void);
+void faults_at_point(enum fault fault, uint64_t point); /* From 1. */
+void faults_stop(void);
+
+bool strikes(enum fault fault);
+
+/* How often it has struck in this run. */
+uint64_t struck(enum fault fault);
+
+/* The process may die here, alone or with the machine. Returns whether it is dead. There is such a
+ * point before each callback and before each thing that a host does about one, so there is also one
+ * after each. */
+bool faults_kill(struct node *node);
+
+/* Whatever may happen to a process between two things that it does. */
+void faults_disturb(struct node *node);
+
+#endif

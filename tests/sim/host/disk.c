@@ -1,0 +1,204 @@
+#include "sim/host/disk.h"
+
+#include "journal/commit.h"
+#include "sim/faults.h"
+#include "sim/plan.h"
+#include "support/database.h"
+
+enum { TAG_MORE = 4 };
+
+static struct disk {
+    struct database *database;
+    uint64_t writes;
+    uint64_t synced;
+    uint64_t savepoints; /* One before each unsynced write, and perhaps one for the next. */
+    bool is_full;
+    uint64_t first_key, last_key; /* Of the log rows that this transaction has inserted. */
+} disk;
+
+static void run(const char *sql)
+{
+    REQUIRE(sqlite3_step(database_prepare(disk.database, slice_of(sql))) == SQLITE_DONE, sql, ": ",
+            sqlite3_errmsg(disk.database->sqlite));
+}
+
+static void set(struct slice pragma)
+{
+    sqlite3_exec(disk.database->sqlite, TEXT("PRAGMA ", pragma, ((struct slice){"", 1})).ptr, NULL,
+                 NULL, NULL);
+}
+
+static void row_changed(void *context, int how, const char *schema, const char *table,
+                        sqlite3_int64 key)
+{
+    (void)context;
+    (void)schema;
+    if (strcmp(table, "cairn_log") != 0 || how == SQLITE_DELETE) return;
+    REQUIRE(how == SQLITE_INSERT, "a row of the log was changed");
+    if (disk.first_key == 0) disk.first_key = (uint64_t)key;
+    disk.last_key = (uint64_t)key;
+}
+
+void disk_begin(void)
+{
+    disk = (struct disk){database_open()};
+    sqlite3 *sqlite = disk.database->sqlite;
+    sqlite3_update_hook(sqlite, row_changed, NULL);
+    if (plan_has(WITH_VALUE_LIMIT)) sqlite3_limit(sqlite, SQLITE_LIMIT_LENGTH, VALUE_LIMIT);
+    set(slice_of("page_size = 512")); /* So that most writes need a new page. */
+}
+
+void disk_end(void)
+{
+    database_close(disk.database);
+}
+
+static void sync_tail(void)
+{
+    if (disk.savepoints > 0) run("COMMIT");
+    disk.savepoints = 0;
+    disk.synced = disk.writes;
+}
+
+void disk_lose_tail(void)
+{
+    uint64_t kept = one_in(2) ? 0 : roll(disk.writes - disk.synced + 1);
+    TRACE(NULL, "the disk keeps ", kept, " of ", disk.writes - disk.synced, " unsynced writes");
+    for (; disk.savepoints > kept; disk.savepoints--) {
+        run("ROLLBACK TO tail");
+        run("RELEASE tail");
+    }
+    disk.writes = disk.synced + kept;
+    sync_tail();
+    ledger_truncate(disk.writes);
+}
+
+bool disk_has_synced(uint64_t write)
+{
+    return write <= disk.synced;
+}
+
+bool disk_has_tail(void)
+{
+    return disk.synced < disk.writes;
+}
+
+bool disk_has_failed(void)
+{
+    return struck(FAULT_SQL_FAILS) + struck(FAULT_WRITE_IN_DOUBT) + struck(FAULT_DISK_FULL) > 0;
+}
+
+static void make_room(void *subject)
+{
+    (void)subject;
+    TRACE(NULL, "the disk has room again");
+    set(slice_of("max_page_count = 1000000"));
+    disk.is_full = false;
+}
+
+/* SQLite rolls back to the outermost savepoint when it is full, so no tail is held meanwhile. */
+static void fill_up(void)
+{
+    sync_tail();
+    set(slice_of("max_page_count = 1"));
+    disk.is_full = true;
+    later(between(10, one_in(3) ? 2000 : 200), NULL, make_room, NULL);
+}
+
+static struct slice column(sqlite3_stmt *row, int index)
+{
+    const char *bytes = sqlite3_column_blob(row, index);
+    return (struct slice){bytes, (size_t)sqlite3_column_bytes(row, index)};
+}
+
+/* The ledger learns from the rows themselves, and not from what the core says of them. */
+static void read_back(struct node *author)
+{
+    sqlite3_stmt *rows = database_prepare(
+        disk.database, slice_of("SELECT key, tag, body, name FROM cairn_log, cairn_scopes "
+                                "WHERE key BETWEEN ? AND ? AND id = key >> 36 ORDER BY key"));
+    sqlite3_bind_int64(rows, 1, (sqlite3_int64)disk.first_key);
+    sqlite3_bind_int64(rows, 2, (sqlite3_int64)disk.last_key);
+    struct buffer text = buffer_in(&world.arena);
+    for (size_t count = 1; sqlite3_step(rows) == SQLITE_ROW; count++) {
+        REQUIRE(column(rows, 3).len > 0, "a removed scope was written to");
+        PUT(&text, column(rows, 2));
+        if (sqlite3_column_int(rows, 1) & TAG_MORE) continue;
+        uint64_t position = (uint64_t)sqlite3_column_int64(rows, 0) % POSITION_END + 1 - count;
+        struct commit commit;
+        REQUIRE(commit_read(&commit, &world.arena, position, count, buffer_slice(&text)),
+                "a commit cannot be read: ", buffer_slice(&text));
+        ledger_append(ledger_book(column(rows, 3)), &commit, author, disk.writes);
+        text = buffer_in(&world.arena);
+        count = 0;
+    }
+    sqlite3_reset(rows);
+}
+
+static void fail(struct request *request, struct slice why)
+{
+    TRACE(request->node, json_get_string(request->json, "operation"), " fails: ", why);
+    request->answer = ERROR_ANSWER(why);
+    request->is_raw = false;
+}
+
+static void transact(struct request *request)
+{
+    bool syncs = json_get_is(request->json, "op", "store");
+    bool writes = !slice_starts_with(request->body, "SELECT") || syncs;
+    if (writes && !disk.is_full && strikes(FAULT_DISK_FULL)) fill_up();
+    if (writes && !disk.is_full && disk.savepoints == disk.writes - disk.synced) {
+        run("SAVEPOINT tail");
+        disk.savepoints++;
+    }
+
+    struct buffer rows = buffer_in(&world.arena);
+    int changes = sqlite3_total_changes(disk.database->sqlite);
+    disk.first_key = 0;
+    request->is_raw = database_run(disk.database, request->body, &rows);
+    request->answer = buffer_slice(&rows);
+    if (!request->is_raw) {
+        REQUIRE(disk.is_full || slice_contains(request->answer, " constraint failed: cairn_log."),
+                "SQLite refused a statement: ", request->answer);
+        fail(request, request->answer);
+        return;
+    }
+    if (changes == sqlite3_total_changes(disk.database->sqlite)) return;
+
+    disk.writes++;
+    if (syncs || disk.is_full) sync_tail();
+    bool copies = json_get_is(request->json, "operation", "import") ||
+                  json_get_is(request->json, "operation", "fork");
+    if (disk.first_key != 0) read_back(copies ? NULL : request->node);
+    if (strikes(FAULT_WRITE_IN_DOUBT)) fail(request, slice_of("the answer was lost"));
+}
+
+static void execute(void *subject);
+
+static void answer(void *subject)
+{
+    struct request *request = subject;
+    struct node *node = request->node;
+    node->sql = request->next_sql;
+    if (node->sql != NULL) later(roll(2), node, execute, node->sql);
+    request_answer(request, request->answer, request->is_raw);
+}
+
+static void execute(void *subject)
+{
+    struct request *request = subject;
+    if (strikes(FAULT_SQL_FAILS)) {
+        fail(request, slice_of("disk I/O error"));
+    } else {
+        transact(request);
+    }
+    later(roll(3), request->node, answer, request);
+}
+
+void disk_serve(struct request *request)
+{
+    struct request **link = &request->node->sql;
+    if (*link == NULL) later(roll(2), request->node, execute, request);
+    while (*link != NULL) link = &(*link)->next_sql;
+    *link = request;
+}

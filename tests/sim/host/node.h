@@ -1,0 +1,89 @@
+/* node.h: one process with one core, seen only through cairn.h.
+ *
+ * A process that dies inside a callback is heard no more from that moment, and is freed once the
+ * core has returned. Every byte that its core allocated must be back by then. */
+#ifndef CAIRN_SIM_HOST_NODE_H
+#define CAIRN_SIM_HOST_NODE_H
+
+#include "cairn.h"
+#include "sim/checks/ledger.h"
+
+/* From a core to its host. */
+struct request {
+    struct request *next;
+    struct node *node;
+    uint32_t id;
+    yyjson_val *json;
+    struct slice body;
+    bool aborted; /* It was cancelled, and the host got to it in time. */
+    void *state;  /* Belongs to whoever serves it. */
+
+    struct slice answer;
+    bool is_raw;
+    struct request *next_sql;
+};
+
+/* From a host to its core. */
+struct order {
+    struct order *next;
+    struct node *node;
+    uint32_t id;
+    /* `ok` is NULL after an error, or if the process has died. It must not call the core. */
+    void (*answered)(struct order *order, yyjson_val *ok);
+    void *subject;
+    bool may_be_refused;
+};
+
+struct node {
+    struct node *next;
+    struct slice name;
+    cairn *core;
+    bool dead;
+    bool closing;
+    uint64_t wakes_at;
+    uint64_t blocks;
+    bool out_of_memory;
+    struct request *requests;
+    struct order *orders;
+    uint32_t last_order;
+    struct request *sql; /* It runs one transaction at a time, in order. */
+    uint64_t published[MOST_BOOKS];
+
+    /* If it is an owner. */
+    struct book *book;
+    bool is_open;
+    bool is_driving;
+    uint64_t news;     /* The book's, when its last drive began. */
+    uint64_t retry_at; /* When to drive again without news, or 0. */
+    struct hand *local_hand;
+};
+
+/* Those that have not been freed, newest first. */
+extern struct node *nodes;
+
+void nodes_begin(void);
+void nodes_lose_power(void);
+
+/* Frees those that have died. Call it between steps. */
+void nodes_bury(void);
+
+struct node *node_start(void);
+
+/* Sends `close`, and ends the process when that is answered. */
+void node_close(void *subject);
+
+void node_command(struct node *node, struct slice json, struct order order);
+
+struct request *node_find_request(const struct node *node, uint64_t id);
+
+/* A head, a chunk or a frame, now. */
+void request_feed(struct request *request, struct slice bytes, bool is_raw);
+
+/* The last answer, now or later. */
+void request_answer(struct request *request, struct slice bytes, bool is_raw);
+void request_answer_later(struct request *request, uint64_t delay_ms, struct slice json);
+
+#define OK_NULL slice_of("{\"ok\":null}")
+#define ERROR_ANSWER(...) TEXT("{\"error\":{\"detail\":", quoted(TEXT(__VA_ARGS__)), "}}")
+
+#endif

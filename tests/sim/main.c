@@ -1,0 +1,250 @@
+/* The simulator's command line. docs/testing.md describes it.
+ *
+ * Runs take place in child processes, so that whatever ends one, a violation, a sanitizer or a loop
+ * without end, the parent can name it and show its last steps. */
+#include <inttypes.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sim/checks/ledger.h"
+#include "sim/run.h"
+
+enum { DEFAULT_SEEDS = 2000, SHOWN_STEPS = 60, SECONDS_FOR_A_RUN = 60, EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "usage: sim                             the main sweeps and the first 2000 seeds\n"
+    "       sim seeds COUNT [FIRST]\n"
+    "       sim faults COUNT [FIRST]        seeds until so many faults have struck\n"
+    "       sim sweep [SCENARIO [FAULT]]\n"
+    "       sim trace SEED\n"
+    "       sim trace SCENARIO FAULT POINT\n";
+
+/* Recording a stack for each allocation, and holding on to freed memory for longer than a run
+ * lasts, would take a third of the time. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "malloc_context_size=0:quarantine_size_mb=8:allocator_release_to_os_interval_ms=-1";
+}
+
+/* What a child is doing, in memory that its parent shares. */
+struct progress {
+    struct run run;
+    uint64_t steps;
+};
+
+struct job {
+    bool sweeps;
+    const struct scenario *scenario; /* NULL for all. */
+    enum fault first_fault, last_fault;
+    uint64_t first_seed, seeds, faults;
+    pid_t worker;
+    struct progress *progress;
+};
+
+static struct progress *progress;
+
+static struct progress *share_progress(void)
+{
+    void *shared =
+        mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED) exit(EXIT_FAILURE);
+    return shared;
+}
+
+static void simulate(struct run run, uint64_t trace_from)
+{
+    alarm(SECONDS_FOR_A_RUN);
+    progress->run = run;
+    run_simulation(&run, trace_from, &progress->steps);
+}
+
+/* The first seed that shows what the scenario is about. */
+static uint64_t seed_of(const struct scenario *scenario)
+{
+    for (uint64_t seed = 1; seed < DEFAULT_SEEDS; seed++) {
+        simulate((struct run){seed, scenario}, UINT64_MAX);
+        if ((kinds_written & scenario->kinds) == scenario->kinds) return seed;
+    }
+    printf("no seed suits the scenario %s\n", scenario->name);
+    exit(EXIT_FAILURE);
+}
+
+/* Each sweep ends with the first run that has no such point left. */
+static void sweep(const struct job *job, const struct scenario *scenario)
+{
+    uint64_t seed = seed_of(scenario);
+    uint64_t points = 0;
+    for (enum fault fault = job->first_fault; fault <= job->last_fault; fault++) {
+        for (uint64_t point = 1;; point++, points++) {
+            simulate((struct run){seed, scenario, fault, point}, UINT64_MAX);
+            if (struck(fault) == 0) break;
+        }
+    }
+    printf("sweep of %s: %" PRIu64 " points\n", scenario->name, points);
+}
+
+/* A simulator that has stopped reaching a fault or a record would pass in silence. */
+static bool reached_everything(const uint64_t *faults, uint64_t kinds)
+{
+    static const enum record_kind all[] = {
+#define LIST_KIND(kind, name, field, traits) RECORD_##kind,
+        RECORD_KINDS(LIST_KIND)
+#undef LIST_KIND
+    };
+    bool reached = true;
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+        printf("%9" PRIu64 " %-16s%s", faults[fault], fault_name(fault),
+               fault % 3 == 2 ? "\n" : "");
+        reached &= faults[fault] > 0;
+    }
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        if (kinds >> all[i] & 1) continue;
+        printf("no run wrote %s\n", record_name(all[i]));
+        reached = false;
+    }
+    return reached;
+}
+
+static bool run_seeds(const struct job *job)
+{
+    uint64_t faults[FAULT_COUNT] = {0};
+    uint64_t seeds = 0;
+    uint64_t steps = 0;
+    uint64_t total = 0;
+    uint64_t kinds = 0;
+    for (; seeds < job->seeds || total < job->faults; seeds++) {
+        simulate((struct run){job->first_seed + seeds}, UINT64_MAX);
+        steps += progress->steps;
+        kinds |= kinds_written;
+        for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+            faults[fault] += struck(fault);
+            total += struck(fault);
+        }
+    }
+    printf("%" PRIu64 " seeds, %" PRIu64 " steps, %" PRIu64 " faults\n", seeds, steps, total);
+    return seeds < DEFAULT_SEEDS || reached_everything(faults, kinds);
+}
+
+static void start(struct job *job)
+{
+    progress = job->progress = share_progress();
+    job->worker = fork();
+    if (job->worker != 0) return;
+    for (size_t i = 0; i < scenario_count && job->sweeps; i++) {
+        if (job->scenario == NULL || job->scenario == &scenarios[i]) sweep(job, &scenarios[i]);
+    }
+    bool passed = job->sweeps || run_seeds(job);
+    progress->steps = 0;
+    exit(passed ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+static bool succeeds(pid_t child)
+{
+    int status = 0;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+static bool finish(const struct job *job, const char *program)
+{
+    if (succeeds(job->worker)) return true;
+    progress = job->progress;
+    if (progress->steps == 0) return false;
+
+    struct run run = progress->run;
+    pid_t tracer = fork();
+    if (tracer == 0) {
+        simulate(run, progress->steps - MIN(progress->steps, SHOWN_STEPS));
+        exit(EXIT_SUCCESS);
+    }
+    succeeds(tracer);
+    printf("FAILED. For the whole trace: %s trace ", program);
+    if (run.scenario != NULL) {
+        printf("%s %s %" PRIu64 "\n", run.scenario->name, fault_name(run.fault), run.point);
+    } else {
+        printf("%" PRIu64 "\n", run.seed);
+    }
+    return false;
+}
+
+static _Noreturn void refuse(const char *argument)
+{
+    fprintf(stderr, "sim: unexpected \"%s\"\n%s", argument, usage);
+    exit(EXIT_USAGE);
+}
+
+static uint64_t number_in(const char *argument)
+{
+    uint64_t number = 0;
+    if (!slice_to_number(slice_of(argument), &number)) refuse(argument);
+    return number;
+}
+
+static const struct scenario *scenario_named(const char *name)
+{
+    for (size_t i = 0; i < scenario_count; i++) {
+        if (strcmp(scenarios[i].name, name) == 0) return &scenarios[i];
+    }
+    refuse(name);
+}
+
+static enum fault fault_named(const char *name)
+{
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+        if (strcmp(fault_name(fault), name) == 0) return fault;
+    }
+    refuse(name);
+}
+
+static void trace(int count, char **words)
+{
+    progress = share_progress();
+    if (count == 1) {
+        simulate((struct run){number_in(words[0])}, 0);
+        return;
+    }
+    struct run run = {0, scenario_named(words[0]), fault_named(words[1]), number_in(words[2])};
+    run.seed = seed_of(run.scenario);
+    simulate(run, 0);
+}
+
+static struct job read_job(int count, char **words)
+{
+    struct job job = {.last_fault = FAULT_COUNT - 1, .first_seed = 1};
+    bool counts_seeds = strcmp(words[0], "seeds") == 0;
+    if (strcmp(words[0], "sweep") == 0 && count <= 3) {
+        job.sweeps = true;
+        if (count > 1) job.scenario = scenario_named(words[1]);
+        if (count > 2) job.first_fault = job.last_fault = fault_named(words[2]);
+    } else if ((counts_seeds || strcmp(words[0], "faults") == 0) && (count == 2 || count == 3)) {
+        *(counts_seeds ? &job.seeds : &job.faults) = number_in(words[1]);
+        if (count == 3) job.first_seed = number_in(words[2]);
+    } else {
+        refuse(words[0]);
+    }
+    return job;
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    if ((argc == 3 || argc == 5) && strcmp(argv[1], "trace") == 0) {
+        trace(argc - 2, argv + 2);
+        return EXIT_SUCCESS;
+    }
+
+    struct job jobs[] = {{.sweeps = true, .last_fault = FAULT_SECOND_OWNER},
+                         {.first_seed = 1, .seeds = DEFAULT_SEEDS}};
+    size_t count = argc > 1 ? 1 : COUNT_OF(jobs);
+    if (argc > 1) jobs[0] = read_job(argc - 1, argv + 1);
+    for (size_t i = 0; i < count; i++) start(&jobs[i]);
+    bool passed = true;
+    for (size_t i = 0; i < count; i++) passed &= finish(&jobs[i], argv[0]);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

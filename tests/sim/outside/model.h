@@ -1,0 +1,25 @@
+/* model.h: what the simulated model says next. It calls tools until the plan's rounds are spent. */
+#ifndef CAIRN_SIM_OUTSIDE_MODEL_H
+#define CAIRN_SIM_OUTSIDE_MODEL_H
+
+#include "sim/checks/marks.h"
+
+enum { MOST_CALLS = 4 };
+
+struct speech {
+    struct mark *mark;
+    struct slice thinking;
+    struct slice text;
+    struct spoken_call {
+        const char *name; /* NULL after the last. */
+        struct slice id;
+        struct slice input;
+    } calls[MOST_CALLS + 1];
+    enum { ENDS_FINAL, ENDS_WITH_CALLS, ENDS_CUT, ENDS_REFUSED } ending;
+    uint64_t input_tokens;
+};
+
+/* `messages` is their JSON. */
+struct speech model_speak(struct mark *mark, struct slice messages, bool has_tools);
+
+#endif

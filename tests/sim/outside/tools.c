@@ -1,0 +1,93 @@
+#include "sim/outside/tools.h"
+
+#include "sim/checks/witness.h"
+#include "sim/faults.h"
+#include "sim/plan.h"
+
+static const struct tool tools[] = {
+    {"look", .is_safe = true},          {"pay"},
+    {"delete", .needs_approval = true}, {"far_look", .is_safe = true, .is_remote = true},
+    {"far_pay", .is_remote = true},
+};
+
+const struct tool *tools_find(struct slice name)
+{
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        if (slice_is(name, tools[i].name)) return &tools[i];
+    }
+    return NULL;
+}
+
+const char *tools_pick(void)
+{
+    for (;;) {
+        const struct tool *tool = &tools[roll(COUNT_OF(tools))];
+        if (tool->needs_approval && !plan_has(WITH_APPROVALS)) continue;
+        if (!tool->is_remote || plan_has(WITH_EXECUTOR | WITH_HAND)) return tool->name;
+    }
+}
+
+void tools_put_list(struct buffer *json, bool remote, bool drops_one)
+{
+    size_t first = (size_t)roll(COUNT_OF(tools));
+    PUT(json, "[");
+    for (size_t i = drops_one; i < COUNT_OF(tools); i++) {
+        const struct tool *tool = &tools[(first + i) % COUNT_OF(tools)];
+        if (tool->is_remote != remote) continue;
+        buffer_comma(json);
+        PUT(json, "{\"name\":\"", tool->name, tool->is_safe ? "\",\"replay\":\"safe\"" : "\"",
+            tool->needs_approval ? ",\"approval\":true}" : "}");
+    }
+    PUT(json, "]");
+}
+
+static struct slice make_value(const struct mark *mark, bool as_text)
+{
+    bool is_long = plan_has(WITH_SMALL_WINDOW | WITH_VALUE_LIMIT | WITH_TIGHT_LIMITS) && one_in(2);
+    struct json_text text = quoted(mark_prose(mark, is_long ? between(500, 2500) : 20));
+    switch (as_text ? 0 : roll(8)) {
+    case 1:
+        return TEXT("{\"said\":", text, ",\"n\":1e400}");
+    case 2:
+        return TEXT("\"", mark->label, " half an emoji \\ud83d\"");
+    case 3:
+        return TEXT(
+            "{\"content\":[{\"type\":\"text\",\"text\":", text,
+            "},{\"type\":\"image\",\"mimeType\":\"image/png\",\"data\":\"iVBORw0KGgo=\"}]}");
+    default:
+        return TEXT(text);
+    }
+}
+
+struct tool_run *tools_run(struct node *node, struct slice call_id, struct slice tool,
+                           yyjson_val *input)
+{
+    struct tool_run *run = NEW(struct tool_run);
+    run->mark = mark_new();
+    run->mark->call_id = call_id;
+    TRACE(node, "RUNS ", tool, " as ", call_id, ": ", run->mark->label);
+    witness_effect(node, call_id, tool, input);
+    run->duration_ms = strikes(FAULT_TOOL_HANGS) ? 2 * PATIENCE_MS : roll(40);
+    run->fails = one_in(8);
+    run->value = make_value(run->mark, run->fails);
+    return run;
+}
+
+static void finish(void *subject)
+{
+    struct tool_run *run = subject;
+    run->mark->is_delivered = true;
+    request_answer(run->request,
+                   run->fails ? TEXT("{\"error\":{\"detail\":", run->value, "}}")
+                              : TEXT("{\"ok\":", run->value, "}"),
+                   false);
+}
+
+void tools_serve(struct request *request)
+{
+    struct tool_run *run =
+        tools_run(request->node, json_get_string(request->json, "call_id"),
+                  json_get_string(request->json, "name"), json_get(request->json, "input"));
+    run->request = request;
+    later(run->duration_ms, request->node, finish, run);
+}

@@ -1,0 +1,187 @@
+#include "sim/outside/users.h"
+
+#include "sim/checks/witness.h"
+#include "sim/faults.h"
+#include "sim/outside/copies.h"
+#include "sim/outside/hand.h"
+#include "sim/outside/wish.h"
+#include "sim/plan.h"
+
+enum { DAY_MS = 24 * 60 * 60 * 1000, PROMPT_GAP_MS = 150 };
+
+static uint64_t last_id;
+
+static void submitted(struct wish *wish, yyjson_val *ok)
+{
+    REQUIRE(json_get_is(ok, "submitted", "accepted") || json_get_is(ok, "submitted", "existing"),
+            "a prompt was turned away: ", ok);
+    witness_view(wish->book, json_get(ok, "turn"));
+    const struct turn *turn = book_turn(wish->book, wish->id, NO_SLICE);
+    REQUIRE(turn != NULL && slice_equals(turn->queued->record.payload, wish->text),
+            "the prompt of ", wish->id, " is not the one that was sent");
+}
+
+struct slice users_submit(struct book *book, uint64_t delay_ms, bool may_be_odd)
+{
+    struct wish wish = {book, .granted = submitted, .id = TEXT("r", ++last_id)};
+    struct buffer members = buffer_in(&world.arena);
+    PUT(&members, ",\"request_id\":", quoted(wish.id));
+    if (may_be_odd && plan_has(WITH_SMALL_WINDOW) && one_in(5)) {
+        PUT(&members, ",\"compact\":true");
+    } else {
+        wish.text = TEXT(quoted(mark_prose(mark_new(), plan_has(WITH_SMALL_WINDOW) ? 400 : 15)));
+        PUT(&members, ",\"prompt\":", wish.text);
+    }
+    if (plan_has(WITH_HAND) && !one_in(4)) PUT(&members, ",\"hand\":\"" HAND_NAME "\"");
+    wish.json = COMMAND("submit", book, buffer_slice(&members));
+    wish_for(delay_ms, wish);
+    if (may_be_odd && one_in(6)) wish_for(delay_ms + roll(100), wish);
+    return wish.id;
+}
+
+static void cancelled(struct wish *wish, yyjson_val *ok)
+{
+    const struct turn *turn = book_turn(wish->book, wish->id, NO_SLICE);
+    witness_view(wish->book, json_get(ok, "turn"));
+    REQUIRE(entry_is_synced(turn->cancel) || entry_is_synced(turn->result),
+            "commit, then act: a cancel of ", wish->id, " was acknowledged and is not on disk");
+}
+
+static void cancel(struct book *book)
+{
+    struct wish wish = {book, .granted = cancelled, .id = book_unfinished_turn(book)->id};
+    if (one_in(4)) wish.id = book->fold.turns->id;
+    wish.json = COMMAND("cancel", book, ",\"request_id\":", quoted(wish.id));
+    wish_for(0, wish);
+}
+
+static void steered(struct wish *wish, yyjson_val *ok)
+{
+    const struct entry *entry = wish->book->entries;
+    while (entry != NULL && !slice_equals(json_get_string(entry->fields, "id"), wish->id)) {
+        entry = entry->next;
+    }
+    REQUIRE(yyjson_is_true(ok) == entry_is_synced(entry), "steer ", wish->id, " was answered ", ok,
+            ", and the disk says otherwise");
+}
+
+static void steer(struct book *book)
+{
+    struct wish wish = {book, .granted = steered, .id = TEXT("steer", ++last_id)};
+    wish.json = COMMAND("steer", book, ",\"id\":", quoted(wish.id),
+                        ",\"prompt\":", quoted(mark_new()->label));
+    wish_for(0, wish);
+}
+
+static void approved(struct wish *wish, yyjson_val *ok)
+{
+    const struct call *call = book_call(wish->book, wish->id);
+    REQUIRE(!yyjson_is_true(ok) ||
+                (entry_is_synced(call->answer) &&
+                 json_get_true(call->answer->fields, "approved") == slice_is(wish->text, "true")),
+            "commit, then act: an answer to ", wish->id, " was acknowledged and is not on disk");
+}
+
+static void approve(struct book *book, const struct call *call, uint64_t delay_ms)
+{
+    struct wish wish = {book, .granted = approved, .id = call->id};
+    wish.text = slice_of(one_in(4) ? "false" : "true");
+    wish.json = COMMAND("approve", book, ",\"call_id\":", quoted(call->id),
+                        ",\"approved\":", wish.text, ",\"reason\":\"as I said\"");
+    wish_for(delay_ms, wish);
+}
+
+bool users_intrude(struct book *book)
+{
+    const struct call *call = book->fold.calls;
+    while (call != NULL && call->asked == NULL) call = call->next;
+    if (!book->is_in_use || book_unfinished_turn(book) == NULL) return false;
+
+    if (strikes(FAULT_SUBMIT)) {
+        users_submit(book, 0, true);
+    } else if (strikes(FAULT_CANCEL)) {
+        cancel(book);
+    } else if (strikes(FAULT_STEER)) {
+        steer(book);
+    } else if (call != NULL && call->result == NULL && strikes(FAULT_APPROVE)) {
+        approve(book, call, 0);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void users_tend(void)
+{
+    if (!plan_has(WITH_APPROVALS)) return;
+    for (struct book *book = books; book != NULL; book = book->next) {
+        for (struct call *call = book->fold.calls; call != NULL; call = call->next) {
+            if (!book->is_in_use || !call_is_asking(call) || call->has_approver) continue;
+            call->has_approver = true;
+            approve(book, call, roll(one_in(8) ? 3 * DAY_MS : 150));
+            if (one_in(4)) approve(book, call, roll(500));
+        }
+    }
+}
+
+static void ask_for_page(struct wish wish, uint64_t delay_ms)
+{
+    wish.node = NULL;
+    wish.json =
+        COMMAND("page", wish.book, ",\"after\":", wish.cursor, ",\"limit\":", between(5, 90),
+                wish.id.len > 0 ? TEXT(",\"request_id\":", quoted(wish.id)) : NO_SLICE);
+    wish_for(delay_ms, wish);
+}
+
+static void paged(struct wish *wish, yyjson_val *page)
+{
+    witness_page(wish->book, page, wish->cursor, wish->id, wish->newest);
+    wish->cursor = json_get_number(page, "next_cursor");
+    if (json_get_true(page, "has_more")) ask_for_page(*wish, 0);
+}
+
+void users_read(struct book *book)
+{
+    ask_for_page((struct wish){book, .granted = paged}, 0);
+}
+
+static void viewed(struct wish *wish, yyjson_val *views)
+{
+    if (yyjson_is_obj(views)) witness_view(wish->book, views);
+    JSON_EACH (view, views) witness_view(wish->book, view);
+}
+
+static void look(struct book *book, struct slice id, uint64_t delay_ms)
+{
+    switch (roll(6)) {
+    case 0:
+        wish_for(delay_ms, (struct wish){book, COMMAND("pending", book, ""), viewed});
+        break;
+    case 1:
+        wish_for(
+            delay_ms,
+            (struct wish){book, COMMAND("turn", book, ",\"request_id\":", quoted(id)), viewed});
+        break;
+    case 2:
+        ask_for_page((struct wish){book, .granted = paged, .id = one_in(2) ? id : NO_SLICE},
+                     delay_ms);
+        break;
+    default:
+        break;
+    }
+}
+
+void users_begin(void)
+{
+    last_id = 0;
+    uint64_t at = 0;
+    for (unsigned i = 0; i < plan.prompts; i++) {
+        bool is_second = plan_has(WITH_TWO_SCOPES) && i % 2 == 1;
+        struct book *book = ledger_book(slice_of(is_second ? "other" : "main"));
+        book->is_in_use = true;
+        struct slice id = users_submit(book, at, i > 0);
+        look(book, id, at + roll(PROMPT_GAP_MS));
+        at += roll(PROMPT_GAP_MS);
+    }
+    if (plan_has(WITH_COPIES)) copies_begin(books, at);
+}

@@ -1,0 +1,77 @@
+#include "sim/plan.h"
+
+#include "sim/outside/tools.h"
+
+struct plan plan;
+
+struct plan plan_at_random(void)
+{
+    struct plan made = {0};
+    for (unsigned feature = 1; feature < WITH_LOCAL_CELLS; feature <<= 1) {
+        if (one_in(feature <= WITH_SUBAGENTS || feature == WITH_SOCKET ? 2 : 5)) {
+            made.features |= feature;
+        }
+    }
+    if (one_in(3)) made.features |= WITH_LOCAL_CELLS << roll(3);
+    if (made.features & WITH_NO_SHARING) made.features &= ~(WITH_TWO_SCOPES | WITH_COPIES);
+    made.provider = (enum provider_name)roll(PROVIDER_COUNT);
+    made.prompts = (unsigned)between(1, 4);
+    made.rounds = (unsigned)between(1, 8);
+    return made;
+}
+
+struct slice plan_configure(void)
+{
+    struct buffer json = buffer_in(&world.arena);
+    PUT(&json, "{\"configure\":{\"page_bytes\":4000,\"shared\":", (bool)!plan_has(WITH_NO_SHARING));
+    if (plan_has(WITH_VALUE_LIMIT)) PUT(&json, ",\"value_limit\":", VALUE_LIMIT);
+    PUT(&json, "}}");
+    return buffer_slice(&json);
+}
+
+static bool upgrades(void)
+{
+    return plan_has(WITH_UPGRADES) && one_in(3);
+}
+
+/* Nothing is sent to these. The simulator answers for them. */
+static void put_provider(struct buffer *json)
+{
+    static const char *const settings[] = {
+        [CLAUDE] = "\"provider\":\"claude\",\"endpoint\":\"http://sim.invalid/messages\"",
+        [CHAT] = "\"provider\":\"chat\",\"endpoint\":\"http://sim.invalid\",\"model\":\"sim\"",
+        [CODEX] = "\"provider\":\"codex\",\"endpoint\":\"http://sim.invalid\"",
+    };
+    uint64_t provider = upgrades() ? roll(PROVIDER_COUNT) : plan.provider;
+    PUT(json, settings[provider]);
+    if (provider == CODEX && plan_has(WITH_SOCKET)) PUT(json, ",\"subscription\":true");
+}
+
+static void put_limits(struct buffer *json)
+{
+    PUT(json, ",\"limits\":{\"wait_ms\":1000,\"backoff_ms\":50,\"attempts\":", ATTEMPTS,
+        ",\"recoveries\":", RECOVERIES, ",\"first_byte_ms\":", PATIENCE_MS,
+        ",\"stall_ms\":", PATIENCE_MS, ",\"tool_ms\":", PATIENCE_MS);
+    if (plan_has(WITH_TIGHT_LIMITS)) {
+        PUT(json, ",\"steps\":", TIGHT_STEPS, ",\"parallel_calls\":", TIGHT_PARALLEL_CALLS,
+            ",\"subagents\":2,\"cells\":1,\"tool_output_bytes\":300,\"result_bytes\":900");
+    }
+    PUT(json, "}");
+}
+
+struct slice plan_open(struct slice scope)
+{
+    struct buffer json = buffer_in(&world.arena);
+    PUT(&json, "{\"open\":{\"scope\":", quoted(scope), ",");
+    put_provider(&json);
+    put_limits(&json);
+    PUT(&json, ",\"instructions\":\"Be ", upgrades() ? "bold" : "brief", ".\",\"tools\":");
+    tools_put_list(&json, false, upgrades());
+    if (upgrades()) PUT(&json, ",\"session_id\":\"session-", roll(2), "\"");
+    /* The provider's real window may be smaller than it is said to be. */
+    if (plan_has(WITH_SMALL_WINDOW) && one_in(2)) PUT(&json, ",\"context_window\":2000");
+    PUT(&json, ",\"subagents\":", plan_has(WITH_SUBAGENTS),
+        ",\"code_mode\":", plan_has(WITH_LOCAL_CELLS), ",\"remote\":", plan_has(WITH_EXECUTOR),
+        ",\"hands\":", plan_has(WITH_HAND), "}}");
+    return buffer_slice(&json);
+}

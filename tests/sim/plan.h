@@ -1,0 +1,57 @@
+/* plan.h: what a run is about, and the settings that follow from it. */
+#ifndef CAIRN_SIM_PLAN_H
+#define CAIRN_SIM_PLAN_H
+
+#include "sim/world.h"
+
+enum feature {
+    WITH_APPROVALS = 1 << 0,
+    WITH_SUBAGENTS = 1 << 1,
+    WITH_SMALL_WINDOW = 1 << 2,
+    WITH_VALUE_LIMIT = 1 << 3,
+    WITH_TIGHT_LIMITS = 1 << 4,
+    WITH_UPGRADES = 1 << 5, /* Each open may bring another provider, session, prompt or tools. */
+    WITH_TWO_SCOPES = 1 << 6,
+    WITH_COPIES = 1 << 7,
+    WITH_SOCKET = 1 << 8,
+    WITH_NO_SHARING = 1 << 9, /* One process at a time, which says `shared: false`. */
+    /* At most one of these. */
+    WITH_LOCAL_CELLS = 1 << 10,
+    WITH_EXECUTOR = 1 << 11,
+    WITH_HAND = 1 << 12,
+    WITH_CELLS = WITH_LOCAL_CELLS | WITH_EXECUTOR | WITH_HAND,
+};
+
+enum provider_name { CLAUDE, CHAT, CODEX, PROVIDER_COUNT };
+
+enum {
+    VALUE_LIMIT = 1024,
+    ATTEMPTS = 3,
+    RECOVERIES = 3,
+    TIGHT_STEPS = 3,
+    TIGHT_PARALLEL_CALLS = 2,
+    WINDOW_BYTES = 4000, /* Of messages, past which the provider refuses a request. */
+    PATIENCE_MS = 1500,  /* For a response or a tool. */
+};
+
+struct plan {
+    unsigned features;
+    enum provider_name provider;
+    unsigned prompts;
+    unsigned rounds; /* Replies with calls, in all. */
+};
+
+extern struct plan plan;
+
+static inline bool plan_has(unsigned features)
+{
+    return (plan.features & features) != 0;
+}
+
+struct plan plan_at_random(void);
+
+/* The commands that begin a process. */
+struct slice plan_configure(void);
+struct slice plan_open(struct slice scope);
+
+#endif

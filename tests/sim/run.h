@@ -1,0 +1,32 @@
+/* run.h: one simulated run, from an empty database to the last process's exit.
+ *
+ * Faults strike until their number is spent. All work must then finish by itself, a last prompt to
+ * each scope must be answered, and every event must page back as it was published. */
+#ifndef CAIRN_SIM_RUN_H
+#define CAIRN_SIM_RUN_H
+
+#include "sim/faults.h"
+#include "sim/plan.h"
+
+/* A small plan whose every fault point is tried in turn. */
+struct scenario {
+    const char *name;
+    struct plan plan;
+    uint64_t kinds; /* Of record, which it must write when nothing goes wrong. */
+};
+
+extern const struct scenario scenarios[];
+extern const size_t scenario_count;
+
+struct run {
+    uint64_t seed;
+    /* If set, the run has this plan, and one fault at one point or, at point 0, none. */
+    const struct scenario *scenario;
+    enum fault fault;
+    uint64_t point;
+};
+
+/* Ends the process on a violation. `*steps` follows the run, and outlives a crash of it. */
+void run_simulation(const struct run *run, uint64_t trace_from, volatile uint64_t *steps);
+
+#endif
