@@ -83,10 +83,13 @@ static void squeeze_last_round(struct recipe *recipe, struct bulk budget,
                                const struct context *context, size_t end, double allowance)
 {
     size_t first = context_unproven(context);
-    if (first < 2 || first >= end || context->messages[first].role != ROLE_RESULT ||
-        budget_share_of(budget, context, first - 1, first) > allowance) {
-        return;
-    }
+    size_t after = first;
+    while (after < end && context->messages[after].role == ROLE_RESULT) after++;
+    if (first < 2 || after == first) return;
+    /* Only results can be shortened. The prompts of cancelled turns may follow them. */
+    double fixed = budget_share_of(budget, context, first - 1, first) +
+                   budget_share_of(budget, context, after, end);
+    if (fixed > allowance) return;
     recipe->from = first - 1;
     recipe->result_bytes = budget_text_bytes(budget, allowance) / (end - first) + 1;
 
