@@ -105,6 +105,8 @@ static bool commit_found(struct scan *scan, const struct commit *commit)
         scope->fate = ours ? DRAFT_LANDED : DRAFT_OVERTAKEN;
         if (ours) note_landing(scope, commit->next_position);
     }
+    /* A3: another writer's tail may be unsynced too, and is lost together with this one's. */
+    if (scope->loaded) scope->unsynced += commit->next_position - commit->position;
     apply(scope, commit);
     return true;
 }

@@ -67,7 +67,7 @@ struct scope {
     struct buffer lookups;
     bool loaded;        /* It has been read to the end once; what comes later is news. */
     bool tail_in_doubt; /* A3 */
-    uint64_t unsynced;  /* Positions since this instance last synced. */
+    uint64_t unsynced;  /* At most so many positions follow its last sync. */
     uint64_t used_at;
 
     struct draft draft;
