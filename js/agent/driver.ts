@@ -4,11 +4,11 @@
  * D1. The scheduler hears `busy` before a command is written, and nothing else until driving has stopped
  *     with no command in flight. So a durable scheduler covers a crash at any point.
  * D2. The lock is held only while driving. An idle runtime may therefore have been fenced, and is then
- *     replaced. One that is fenced under the lock gives way: `AgentRuntime.open` always wins.
+ *     replaced. One that is fenced in a turn gives way: `AgentRuntime.open` always wins.
  */
 import { HostFailure } from '../runtime/bridge.js'
 import type { SqlHost } from '../runtime/contracts.js'
-import type { DriveResult, LoggedEvent } from '../runtime/events.js'
+import type { LoggedEvent } from '../runtime/events.js'
 import { AgentRuntime } from '../runtime/runtime.js'
 import type { Hands } from './hands.js'
 import type { Setup } from './setup.js'
@@ -160,18 +160,19 @@ export class Driver {
 
   async #drive(): Promise<Activity> {
     if (this.#runtime?.reusable === false) await this.release()
-    let mayBeStale = this.isOpen
-    for (;;) {
-      const result: DriveResult = await (await this.#open()).drive()
+    for (let mayBeStale = this.isOpen; ; mayBeStale = false) {
+      const runtime = await this.#open()
+      const result = await runtime.drive()
       if ('retry' in result) {
         if (result.kind !== 'fenced') throw new HostFailure(result.error, result.kind)
-        if (!mayBeStale) return 'idle'
-      } else {
-        this.#failures = 0
-        if ('retry_at' in result && result.retry_at) return { retry_at: result.retry_at }
-        if (!('finished' in result)) return 'idle'
+        if (mayBeStale && result.request_id === undefined) continue // D2
+        this.#isDue = false
+        return 'idle'
       }
-      mayBeStale = false
+      if ('waiting' in result && !runtime.reusable) throw new Error('the executor has failed')
+      this.#failures = 0
+      if ('retry_at' in result && result.retry_at) return { retry_at: result.retry_at }
+      if (!('finished' in result)) return 'idle'
     }
   }
 

@@ -83,8 +83,9 @@ export class Hands implements HandService {
     if (older?.hand === hand) return
     this.#byName.set(name, attachment)
     older?.hand.refuse('a newer hand has taken its name')
-    // The core learns of the close from its poll, after the frames that came before it.
     void hand.closed.then(() => {
+      // The core's next poll finds it gone. A result that it had not read is sent again on the next link.
+      this.#router.delete(connection)
       if (this.#byName.get(name)?.connection === connection) this.#byName.delete(name)
       this.#owner.changed()
     })

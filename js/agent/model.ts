@@ -88,6 +88,9 @@ export function chooseModelService(settings: ModelSettings): ModelService {
   } = settings
   const variable = (name: string) => String(env?.[name] ?? '').trim()
   const provider = settings.provider ?? defaultProvider(variable)
+  if (!['claude', 'codex', 'chat'].includes(provider)) {
+    throw refusal(`unknown provider "${provider}": use claude, codex or chat`)
+  }
 
   // A key from the environment is sent only to its own vendor's base URL, or to one given here.
   const own = provider === 'claude' ? 'ANTHROPIC' : 'OPENAI'

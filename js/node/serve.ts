@@ -81,8 +81,8 @@ async function send(response: Response, outgoing: ServerResponse): Promise<void>
     while (reader) {
       const { done, value } = await reader.read()
       if (done) break
-      // The callback also runs if the connection breaks.
-      await new Promise((resolve) => outgoing.write(value, resolve))
+      const broken = await new Promise((resolve) => outgoing.write(value, resolve))
+      if (broken) throw broken
     }
     outgoing.end()
   } catch {

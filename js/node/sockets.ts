@@ -37,7 +37,7 @@ async function loadWs() {
   }
 }
 
-/** Resolves when the frame has left this process, or the socket has closed. */
+/** Resolves when the frame has left this process, or with an error if the socket has closed. */
 function deliver(socket: WebSocket, frame: string): Promise<unknown> {
   return new Promise((resolve) => socket.send(frame, resolve))
 }
@@ -59,7 +59,8 @@ async function serveWatcher(socket: WebSocket, intent: WatchIntent, session: Ses
 
   try {
     for await (const { events } of follow(session, intent.after, { signal: left.signal })) {
-      await Promise.all(events.map((event) => deliver(socket, eventFrame(event))))
+      const errors = await Promise.all(events.map((event) => deliver(socket, eventFrame(event))))
+      if (errors.some(Boolean)) break
     }
   } catch (error) {
     socket.close(failureOutcome(error).status === 503 ? 1012 : 1011)

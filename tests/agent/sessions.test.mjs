@@ -1,0 +1,193 @@
+import assert from 'node:assert/strict'
+import { createHash } from 'node:crypto'
+import { statSync, symlinkSync } from 'node:fs'
+import { test } from 'node:test'
+import { NodeSql } from 'cairn-agent/node'
+import { until } from '../http/client.mjs'
+import { createMock, gate } from '../mock/index.mjs'
+import { openSession, temporaryFolder } from '../support/session.mjs'
+import { startAgent } from './support.mjs'
+
+/** Notes the operation of each transaction, and fails those that `fails` picks. */
+function watchedSql(fails = () => false) {
+  const sql = new NodeSql(':memory:')
+  const operations = []
+  const transaction = async (kind, operation, statements) => {
+    operations.push(operation)
+    if (fails(operation)) throw new Error('the disk is full')
+    return sql.transaction(kind, operation, statements)
+  }
+  return {
+    transaction,
+    shared: false,
+    opens: () => operations.filter((each) => each === 'open').length,
+  }
+}
+
+test('a reply streams its messages apart, and marks text that a retry voided', async (t) => {
+  const hold = gate()
+  const script = [
+    { text: 'Looking.', calls: [{ name: 'look' }] },
+    { text: ['Cut', hold, ''], cut: 'end' },
+    { thinking: 'Hm.', text: ['Who', 'le.'] },
+  ]
+  const tools = { look: { description: 'Looks.', run: () => 'Seen.' } }
+  const { session } = await startAgent(t, { script, tools, limits: { backoff_ms: 1 } })
+  const reply = await session.send('Go.')
+  let printed = ''
+  for await (const text of reply) {
+    printed += text
+    if (printed.endsWith('Cut')) hold.release()
+  }
+  assert.equal(printed, 'Looking.\n\nCut\n[interrupted]\nWhole.')
+  assert.equal((await Array.fromAsync(reply)).join(''), printed)
+  assert.equal(await reply.text(), 'Whole.')
+})
+
+test('a reply throws if its turn fails or is cancelled, and an id names one turn', async (t) => {
+  const script = [{ http: 'quota' }, { text: ['Long', gate()] }, 'Once.']
+  const { session, mock } = await startAgent(t, { script, limits: { prompt_bytes: 2000 } })
+  await assert.rejects(Array.fromAsync(await session.send('One.')), { kind: 'quota' })
+  const long = await session.send('Two.')
+  await mock.received(2)
+  await long.cancel()
+  await assert.rejects(long.text(), { kind: 'cancelled' })
+
+  const send = (prompt) => session.send(prompt, { request_id: 'three' })
+  assert.equal(await (await send('Three.')).text(), 'Once.')
+  assert.equal(await (await send('Three.')).text(), 'Once.')
+  await assert.rejects(send('Other.'), /another prompt/)
+  await assert.rejects(session.send('x'.repeat(2001)), { kind: 'limit' })
+})
+
+test('turns that are sent together run in order', async (t) => {
+  const { ask, mock } = await startAgent(t, { script: ({ prompt }) => prompt, sql: watchedSql() })
+  const prompts = Array.from({ length: 20 }, (_, index) => `Turn ${index}.`)
+  assert.deepEqual(await Promise.all(prompts.map((prompt) => ask(prompt))), prompts)
+  assert.deepEqual(mock.last.prompts, prompts)
+})
+
+test('closing aborts the work and its readers, and the next agent finishes it unasked', async (t) => {
+  const first = await startAgent(t, { script: { text: ['Half', gate()] } })
+  const refused = ['a', 'b'].map((name) =>
+    assert.rejects(first.ask('Go.', name), { kind: 'closed' }),
+  )
+  await first.mock.received(2)
+  await first.agent.close()
+  await Promise.all(refused)
+  await assert.rejects(first.ask('More.'), { kind: 'closed' })
+  assert.ok(first.mock.requests.every(({ aborted }) => aborted))
+
+  const { agent } = await startAgent(t, { script: 'Whole.', sql: first.sql })
+  await until(async () => (await agent.sessions({ unfinished: true })).length === 0)
+  assert.equal((await agent.session('b').latest()).report.ok.message, 'Whole.')
+  assert.deepEqual(first.errors, [])
+})
+
+test('a session keeps its runtime until it is idle, and reading creates nothing', async (t) => {
+  const sql = watchedSql()
+  const { agent, ask, mock } = await startAgent(t, { script: 'Yes.', sql, idle_ms: 60_000 })
+  t.mock.timers.enable({ apis: ['setTimeout'] })
+  await ask('One.')
+  await ask('Two.')
+  await agent.resume()
+  await agent.session('test').resume()
+  assert.equal(sql.opens(), 1)
+  t.mock.timers.tick(60_000)
+  await ask('Three.')
+  assert.equal(sql.opens(), 2)
+  assert.deepEqual(mock.last.prompts, ['One.', 'Two.', 'Three.'])
+
+  await agent.session('other').page(0, 10)
+  await agent.session('other').cancel('none')
+  assert.deepEqual(
+    (await agent.sessions()).map(({ scope }) => scope),
+    ['test'],
+  )
+  await agent.close()
+})
+
+test('a scheduler hears of a command before it is written, and then when to come back', async (t) => {
+  const heard = []
+  const schedule = async (name, activity) => {
+    heard.push([activity, (await agent.session(name).pending()).length])
+  }
+  const script = [{ http: 'rate_limit', headers: { 'retry-after': '30' } }]
+  const { agent, session } = await startAgent(t, { script, schedule })
+  const reply = await session.send('Go.')
+  await until(() => heard.length === 2)
+  const { retry_at } = (await session.latest()).report
+  await reply.cancel()
+  await until(() => heard.length === 4)
+  assert.deepEqual(heard, [
+    ['busy', 0],
+    [{ retry_at }, 1],
+    ['busy', 1],
+    ['idle', 0],
+  ])
+})
+
+test('a failure of storage is reported and outlived', async (t) => {
+  let isFull = false
+  const script = () => {
+    isFull = errors.length === 0
+    return 'Stored.'
+  }
+  const sql = watchedSql((operation) => isFull && operation !== 'page' && errors.length === 0)
+  const { ask, errors } = await startAgent(t, { script, sql })
+  assert.equal(await ask('Go.'), 'Stored.')
+  assert.match(errors[0].message, /the disk is full/)
+})
+
+test('driving that keeps failing ends with an error for the reader', async (t) => {
+  const remote = () => Promise.reject(new Error('the executor is away'))
+  const schedule = (_name, { retry_at }) => retry_at && void setImmediate(() => session.resume())
+  const { session, ask, errors } = await startAgent(t, { remote, schedule })
+  await assert.rejects(ask('Go.'), /the executor is away/)
+  assert.equal(errors.length, 10)
+})
+
+test('a second agent waits for the lock, reads along, and takes over', async (t) => {
+  const folder = temporaryFolder(t)
+  const first = await startAgent(t, {
+    script: { text: ['Half', gate()] },
+    sql: new NodeSql(`${folder}/a.db`),
+  })
+  await first.session.send('One.')
+  await first.mock.received(1)
+  const lock = createHash('sha256').update('test').digest('hex').slice(0, 32)
+  assert.equal(statSync(`${folder}/a.db-locks/${lock}`).size, 0)
+  assert.equal(statSync(`${folder}/a.db-locks`).mode & 0o777, 0o700)
+
+  symlinkSync('a.db', `${folder}/link.db`)
+  const second = await startAgent(t, { script: 'Mine.', sql: new NodeSql(`${folder}/link.db`) })
+  const answer = second.ask('Two.')
+  await until(async () => (await first.session.pending()).length === 2)
+  await second.session.resume()
+  assert.equal(second.mock.requests.length, 0)
+  await first.agent.close()
+  assert.equal(await answer, 'Mine.')
+  assert.deepEqual(second.mock.last.prompts, ['One.', 'Two.'])
+})
+
+test('two agents take turns on a session, and a bare runtime always wins', async (t) => {
+  const path = `${temporaryFolder(t)}/a.db`
+  const mock = createMock(({ prompts }) => `${prompts.length}`)
+  const agents = [
+    await startAgent(t, { mock, sql: new NodeSql(path) }),
+    await startAgent(t, { mock, sql: new NodeSql(path) }),
+  ]
+  for (let turn = 1; turn <= 4; turn++) assert.equal(await agents[turn % 2].ask('Go.'), `${turn}`)
+
+  mock.script([{ text: ['Half', gate()] }, 'Taken.'])
+  const answer = agents[0].ask('Go.')
+  const request = await mock.received(5)
+  const winner = await openSession(t, { mock, sql: new NodeSql(path) })
+  await until(() => request.aborted)
+  assert.equal((await winner.finish()).ok.message, 'Taken.')
+  assert.equal(await answer, 'Taken.')
+  assert.deepEqual(
+    agents.flatMap(({ errors }) => errors),
+    [],
+  )
+})

@@ -1,0 +1,92 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { createAgent } from 'cairn-agent'
+import { NodeSql } from 'cairn-agent/node'
+import * as v from 'valibot'
+import { z } from 'zod'
+import { createMock } from '../mock/index.mjs'
+import { startAgent } from './support.mjs'
+
+const KEY = 'a-key-that-is-secret'
+
+/** The mock stands in for `fetch`, so no URL here is dialled. */
+async function requestOf(t, options) {
+  const mock = createMock('Hello.')
+  const agent = await createAgent({ sql: new NodeSql(':memory:'), fetch: mock.fetch, ...options })
+  t.after(() => agent.close())
+  assert.equal(await (await agent.session('test').send('Hi.')).text(), 'Hello.')
+  const { url, headers } = mock.last
+  return [String(url), headers['x-api-key'] ?? headers.authorization]
+}
+
+test('the environment chooses the provider, its URL and its key', async (t) => {
+  const cases = [
+    [{ ANTHROPIC_API_KEY: ` ${KEY}\r\n` }, 'https://api.anthropic.com/v1/messages', KEY],
+    [
+      { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: 'http://a.test/v1/' },
+      'http://a.test/v1/messages',
+      KEY,
+    ],
+    [
+      { OPENAI_API_KEY: KEY, ANTHROPIC_BASE_URL: 'http://a.test' },
+      'https://api.openai.com/v1/responses',
+      `Bearer ${KEY}`,
+    ],
+    [{ AI_GATEWAY_API_KEY: KEY }, 'https://ai-gateway.vercel.sh/v1/messages', `Bearer ${KEY}`],
+  ]
+  for (const [env, ...expected] of cases) assert.deepEqual(await requestOf(t, { env }), expected)
+
+  const local = { env: { OPENAI_BASE_URL: 'http://a.test/v1beta/openai' }, model: 'small' }
+  assert.deepEqual(await requestOf(t, local), [
+    'http://a.test/v1beta/openai/chat/completions',
+    undefined,
+  ])
+  const given = {
+    env: { AI_GATEWAY_API_KEY: 'other' },
+    base_url: 'http://b.test',
+    api_key: () => KEY,
+  }
+  assert.deepEqual(await requestOf(t, given), ['http://b.test/v1/messages', KEY])
+})
+
+test('wrong settings are named before the database is touched', async () => {
+  const run = () => {}
+  const tools = (tool) => ({ tools: { a: { description: 'A.', run, ...tool } } })
+  const cases = [
+    [{ env: {} }, /no API key: set ANTHROPIC_API_KEY, OPENAI_API_KEY or AI_GATEWAY_API_KEY/],
+    [{ env: { AI_GATEWAY_API_KEY: KEY, ANTHROPIC_BASE_URL: 'http://a.test' } }, /no API key/],
+    [{ api_key: `${KEY}\nmore` }, /: api_key holds a space or a character that no key has$/],
+    [{ base_url: 'a.test:80' }, /base_url must be a URL/],
+    [{ base_url: 'http://me:pass@a.test' }, /user name or password/],
+    [{ modle: 'x' }, /modle/],
+    [{ provider: 'gemini', env: {} }, /provider/],
+    [{ limits: { step: 1 } }, /step/],
+    [{ session_id: 'a' }, /session\(name\)/],
+    [{ idle_ms: -1 }, /idle_ms/],
+    [{ sql: 'agent.db' }, /NodeSql/],
+    [{ tools: [] }, /by name/],
+    [tools({ run: undefined }), /"a" needs a `run`/],
+    [tools({ aproval: true }), /aproval/],
+    [tools({ input: { type: 'object' } }), /Standard Schema/],
+    [tools({ input: v.object({}) }), /toStandardJsonSchema/],
+    [tools({ input: z.object({ when: z.date() }) }), /needs `parameters`: Date/],
+    [tools({ input: z.string() }), /object/],
+  ]
+  const sql = { transaction: () => assert.fail('the database was touched') }
+  for (const [options, message] of cases) {
+    const settings = { sql, env: { ANTHROPIC_API_KEY: KEY }, fetch: assert.fail, ...options }
+    await assert.rejects(createAgent(settings), message)
+  }
+})
+
+test('a key that the server repeats reaches no event', async (t) => {
+  const mock = createMock({ http: { kind: 'auth', message: `The key ${KEY} is wrong.` } })
+  const { session, ask } = await startAgent(t, {
+    mock,
+    dispatch: undefined,
+    fetch: mock.fetch,
+    api_key: KEY,
+  })
+  await assert.rejects(ask('Hi.'), { kind: 'auth', message: /The key \[redacted\] is wrong/ })
+  assert.ok(!JSON.stringify(await session.page(0, 100)).includes(KEY))
+})

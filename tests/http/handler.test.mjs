@@ -1,0 +1,140 @@
+// What the shared scenarios cannot see from outside, and what only Node's server does.
+import assert from 'node:assert/strict'
+import { once } from 'node:events'
+import { get } from 'node:http'
+import { test } from 'node:test'
+import { bearer, createHandler } from 'cairn-agent/http'
+import { serve } from 'cairn-agent/node'
+import { WebSocket } from 'ws'
+import { startAgent } from '../agent/support.mjs'
+import { TOKEN } from './app.mjs'
+import { chatClient, outline, sessionClient, until } from './client.mjs'
+import { answerAll, sendAutomaticallyWhen, shows } from './scenarios/chat.mjs'
+
+const headers = { authorization: `Bearer ${TOKEN}` }
+
+async function serveAgent(t, agent, options) {
+  const host = await serve(
+    createHandler(agent, { base: '/api/', authorize: bearer(TOKEN), ...options }),
+  )
+  t.after(() => host.close())
+  return host
+}
+
+test('authorize is required, and only true passes it', async (t) => {
+  const { agent } = await startAgent(t)
+  assert.throws(() => createHandler(agent, {}), /needs `authorize`/)
+  assert.throws(() => bearer(' '), /no token/)
+  const status = async (authorize, init) =>
+    (
+      await createHandler(agent, { authorize })(
+        new Request('http://a.test/sessions/a/events', init),
+      )
+    ).status
+  assert.equal(await status(() => 'yes'), 401)
+  assert.equal(await status(() => new Response(null, { status: 402 })), 402)
+  assert.equal(await status(async (_, { session, action }) => session + action === 'aread'), 200)
+  for (const token of ['', TOKEN.slice(0, -1), `${TOKEN}x`]) {
+    assert.equal(
+      await status(bearer(TOKEN), { headers: { authorization: `Bearer ${token}` } }),
+      401,
+    )
+  }
+  assert.equal(
+    await status(bearer(TOKEN), { headers: { ...headers, origin: 'http://a.test' } }),
+    200,
+  )
+  assert.equal(await status(bearer(TOKEN), { headers: { ...headers, origin: 'null' } }), 403)
+})
+
+test('a fault of the server goes to its log and not to the client', async (t) => {
+  const printed = t.mock.method(console, 'error', () => {})
+  const sql = { transaction: () => assert.fail('/srv/secret.db is gone') }
+  const { agent } = await startAgent(t, { sql, resume: false })
+  const { status, body } = await sessionClient(await serveAgent(t, agent)).get('/events')
+  assert.deepEqual([status, body.kind, body.error.includes('secret')], [503, 'storage', false])
+  assert.match(printed.mock.calls[0].arguments[0], /secret\.db/)
+})
+
+test('a stalled reader stops the reading of pages, and one who leaves stops waiting', async (t) => {
+  const text = 'x'.repeat(512 * 1024)
+  const pages = { stream: 0, socket: 0 }
+  let waiting = 0
+  const endless = (name) => ({
+    async page(after) {
+      if (name === 'quiet') return { events: [], next_cursor: after, has_more: false }
+      if (++pages[name] > 100) throw new Error('it read on without the client')
+      return {
+        events: [{ seq: after + 1, event: { text } }],
+        next_cursor: after + 1,
+        has_more: true,
+      }
+    },
+    async wait(_milliseconds, _version, signal) {
+      waiting++
+      await once(signal, 'abort')
+      waiting--
+    },
+  })
+  const host = await serveAgent(t, { session: endless })
+  const open = async (name) => {
+    const options = { headers: { ...headers, accept: 'text/event-stream' } }
+    return (await once(get(sessionClient(host, name).address('/events'), options), 'response'))[0]
+  }
+  const stream = await open('stream')
+  const socket = new WebSocket(sessionClient(host, 'socket').address('/socket'), { headers })
+  await once(socket, 'open')
+  socket.pause()
+
+  // Each round trip gives the server time to read on, if it would.
+  for (let round = 0; round < 50; round++) await (await fetch(host.url)).text()
+  stream.destroy()
+  socket.terminate()
+
+  const quiet = await open('quiet')
+  await until(() => waiting === 1)
+  quiet.destroy()
+  await until(() => waiting === 0)
+  assert.ok(pages.stream < 50 && pages.socket < 50, JSON.stringify(pages))
+})
+
+test("useChat is asked about a subagent's call, and sees none of its text", async (t) => {
+  const script = ({ prompts, step }) => {
+    if (prompts[0] === 'The task.')
+      return step ? 'Child done.' : { text: 'Child.', calls: [{ name: 'gated' }] }
+    if (prompts.length > 1) return 'All done.'
+    return step ? 'Waiting.' : { calls: [{ name: 'spawn_agent', input: { task: 'The task.' } }] }
+  }
+  const tools = { gated: { description: 'Gated.', approval: true, run: () => 'ran' } }
+  const { agent } = await startAgent(t, { script, tools, subagents: true })
+  const chat = chatClient(await serveAgent(t, agent), { sendAutomaticallyWhen })
+  await chat.sendMessage({ text: 'Go.' })
+  await answerAll(chat, () => true)
+  await shows(chat, 'All done.')
+  const parts = outline(chat.lastMessage).slice(1).map(String).sort()
+  assert.deepEqual(parts, ['text,All done.', 'text,Waiting.', 'tool-gated,output-available,ran'])
+})
+
+test('malformed chats are refused, and a text file becomes text', async (t) => {
+  const { agent, mock } = await startAgent(t, { script: 'Read.' })
+  const { url } = await serveAgent(t, agent)
+  const post = (body) =>
+    fetch(`${url}/api/chat`, { method: 'POST', headers, body: JSON.stringify(body) })
+  const saying = (...parts) => ({ id: 'chat', messages: [{ id: 'a', role: 'user', parts }] })
+  const bodies = [
+    {},
+    { id: 'chat', messages: [null] },
+    { id: 'chat', messages: [{ id: 'a', role: 'system', parts: [] }] },
+    { ...saying({ type: 'text', text: 'Hi.' }), id: '' },
+    saying(),
+    saying({ type: 'text', text: 7 }),
+    saying({ type: 'file', mediaType: 'image/png', url: 'https://a.test/a.png' }),
+  ]
+  for (const body of bodies) assert.equal((await post(body)).status, 400, JSON.stringify(body))
+  assert.deepEqual(await agent.sessions(), [])
+
+  const file = `data:text/plain;charset=utf-8;base64,${Buffer.from('\uFEFF茶\r\n').toString('base64')}`
+  await (await post(saying({ type: 'file', url: file }))).text()
+  assert.equal(mock.last.prompt, '茶\r\n')
+  assert.equal((await post(saying({ type: 'text', text: 'Edited.' }))).status, 409)
+})
