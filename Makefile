@@ -35,6 +35,6 @@ clean:
 
 # A DEPS folder outside the checkout may serve other checkouts, so it stays.
 distclean: clean
-	$(Q)rm -rf .deps node_modules bench/node_modules
+	$(Q)rm -rf .deps node_modules bench/node_modules site/node_modules
 
 -include $(call find,build,*.d)

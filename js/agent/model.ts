@@ -74,6 +74,8 @@ function sender(settings: ModelSettings, getKey: () => Awaitable<string>, isBear
     const send = settings.fetch ?? fetch
     const init = { method: 'POST', headers, body, signal, redirect: 'manual' } as const
     const response = await send(endpoint, init)
+    // A browser hides a redirect's status, by which the core would know it.
+    if (response.type === 'opaqueredirect') throw refusal('the endpoint answered with a redirect')
     const mayHoldKey = response.status >= 400 && key.length >= SHORTEST_SECRET
     return mayHoldKey ? redact(response, key) : response
   }

@@ -1,0 +1,104 @@
+import { AgentRuntime, type SqlHost, sessionUuid } from 'cairn-agent'
+import { byId, setAvailable } from '../shared/dom.js'
+import { Conversation } from './conversation.js'
+import { Hut } from './hut.js'
+import { Journal } from './journal.js'
+import type { Endpoint } from './model-form.js'
+import { type RuntimeState, Supervisor } from './supervisor.js'
+
+const SCOPE = 'home'
+
+/** Joins the runtime in its worker, the database and the tools to what the visitor sees. */
+export class Demo {
+  /** An instance that opens no scope. It reads the journal, and is never destroyed. */
+  readonly #desk: AgentRuntime
+  readonly #supervisor: Supervisor
+  readonly #hut = new Hut(() => this.#showEffects())
+  readonly #conversation = new Conversation(byId('conversation'))
+  readonly #journal = new Journal(byId('journal'), byId('event-count'))
+  #cursor = 0
+  #reading: Promise<unknown> = Promise.resolve()
+  #crashes = 0
+
+  private constructor(module: WebAssembly.Module, sql: SqlHost, desk: AgentRuntime) {
+    this.#desk = desk
+    this.#supervisor = new Supervisor({
+      module,
+      scope: SCOPE,
+      serve: {
+        transaction: (...args) => sql.transaction(...args),
+        callTool: (name, input) => this.#hut.call(name, input as Record<string, unknown>),
+        published: () => void this.#catchUp(),
+      },
+      changed: (state, number) => this.#showRuntime(state, number),
+    })
+    this.#showRuntime('idle', 1)
+  }
+
+  static async start(module: WebAssembly.Module, sql: SqlHost): Promise<Demo> {
+    return new Demo(module, sql, await AgentRuntime.instantiate(module, sql))
+  }
+
+  async ask(prompt: string, endpoint: Endpoint | undefined): Promise<void> {
+    const request_id = sessionUuid()
+    this.#crashes = 0
+    this.#hut.reset()
+    try {
+      await this.#supervisor.finishTurn({ request_id, prompt, endpoint })
+    } finally {
+      // A turn that could not run must not run later, in place of the next one.
+      await this.#desk.cancel(SCOPE, request_id)
+      await this.#catchUp()
+    }
+    const turn = await this.#desk.turn(SCOPE, request_id)
+    if (turn?.report.status === 'completed') this.#conversation.remark('verdict', this.#verdict())
+  }
+
+  destroy(): void {
+    this.#supervisor.destroy()
+  }
+
+  /** Shows what the database holds, since a runtime may die between a commit and telling of it. */
+  #catchUp(): Promise<unknown> {
+    this.#reading = this.#reading.then(async () => {
+      for (let more = true; more; ) {
+        const page = await this.#desk.page(SCOPE, this.#cursor, 500)
+        for (const logged of page.events) {
+          this.#journal.show(logged)
+          this.#conversation.show(logged.event)
+        }
+        this.#cursor = page.next_cursor
+        more = page.has_more
+      }
+    })
+    return this.#reading
+  }
+
+  #verdict(): string {
+    const crashes = this.#crashes
+    if (crashes === 0) return 'Finished. Ask again, and destroy the runtime on the way.'
+    const repeats = this.#hut.repeated ? 'A tool was called again.' : 'Nothing was done twice.'
+    return `Finished through ${crashes} ${crashes === 1 ? 'crash' : 'crashes'}. ${repeats}`
+  }
+
+  #showRuntime(state: RuntimeState, number: number): void {
+    byId('runtime').dataset.state = state
+    byId('runtime-state').textContent = `No. ${number} ${state}`
+    setAvailable(byId('destroy'), state === 'working' || state === 'resumed')
+    if (state !== 'destroyed') return
+
+    this.#crashes++
+    void this.#catchUp().then(() => {
+      this.#journal.markCrash(`runtime ${number} destroyed`)
+      this.#conversation.remark('crash', `Runtime ${number} destroyed`)
+    })
+  }
+
+  #showEffects(): void {
+    for (const gauge of document.querySelectorAll<HTMLElement>('[data-effect]')) {
+      const times = this.#hut.timesRun(gauge.dataset.effect ?? '')
+      gauge.textContent = `${times}×`
+      gauge.classList.toggle('done', times > 0)
+    }
+  }
+}

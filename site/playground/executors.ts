@@ -1,0 +1,28 @@
+import type { CodePlanExecutor } from 'cairn-agent/plans/executor'
+
+export interface ExecutorChoice {
+  name: string
+  note: string
+  /** Downloads the executor. Nothing of it is in the page until then. */
+  load(): Promise<CodePlanExecutor>
+  loaded?: CodePlanExecutor
+}
+
+export const EXECUTORS: Record<string, ExecutorChoice> = {
+  quickjs: {
+    name: 'QuickJS',
+    note: 'QuickJS is isolated: a plan gets its own realm and heap in WebAssembly, so any plan may run.',
+    async load() {
+      const quickjs = await import('cairn-agent/plans/executor/quickjs-browser')
+      return quickjs.createQuickJsBrowserCodePlanExecutor({ timeoutMs: 1000 })
+    },
+  },
+  jailjs: {
+    name: 'JailJS',
+    note: "JailJS shares this page's realm and heap. Use it only for plans that you have read.",
+    async load() {
+      const jailjs = await import('cairn-agent/plans/executor/jailjs')
+      return jailjs.createJailJsCodePlanExecutor()
+    },
+  },
+}

@@ -1,0 +1,27 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { buffer } from 'node:stream/consumers'
+
+/** A server on another origin that lets pages call it. `respond` gives a `Response`. */
+export async function serveEndpoint(t, respond) {
+  const server = createServer(async (request, response) => {
+    response.setHeader('access-control-allow-origin', '*')
+    if (request.method === 'OPTIONS') {
+      const asked = request.headers['access-control-request-headers']
+      return response.writeHead(204, { 'access-control-allow-headers': asked }).end()
+    }
+    const { headers } = request
+    const reply = await respond({
+      endpoint: url + request.url,
+      headers,
+      body: await buffer(request),
+    })
+    response.writeHead(reply.status, Object.fromEntries(reply.headers))
+    for await (const chunk of reply.body ?? []) response.write(chunk)
+    response.end()
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.after(() => server.close().closeAllConnections())
+  const url = `http://127.0.0.1:${server.address().port}`
+  return url
+}
