@@ -73,7 +73,15 @@ export class Hand {
   /** As `link`, over an open socket. */
   serve(socket: MessageSocket): void {
     const reject = (reason: string) => closeSocket(socket, 1002, reason)
-    const link = this.link({ send: (frame) => socket.send(frame), reject })
+    const send = (frame: string) => {
+      try {
+        socket.send(frame)
+      } catch {
+        // The runtime asks again on its next link.
+        closeSocket(socket, 1011, 'a remote frame could not be sent')
+      }
+    }
+    const link = this.link({ send, reject })
     socket.addEventListener('message', ({ data }) => {
       if (typeof data === 'string') link.receive(data)
       else closeSocket(socket, 1003, 'remote frames must be text')

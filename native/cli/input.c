@@ -135,7 +135,9 @@ struct slice input_instructions(struct program *program)
     struct arena *scratch = &program->scratch;
     struct slice root = slice_of(program->workspace.root);
     struct buffer out = buffer_in(scratch);
-    PUT(&out, "You are cairn, an agent that works in a terminal, in the folder ", root,
+    PUT(&out, "You are cairn, an agent that works in a terminal, in ",
+        program->options.executor != NULL ? slice_of("the executor's folder")
+                                          : JOIN(scratch, "the folder ", root),
         ". Use your tools to find things out and to get the work done, and check what you change. "
         "Read a file before you edit it. If the outcome of a call is unknown, look at what "
         "happened "
