@@ -58,13 +58,19 @@ export default class extends WorkerEntrypoint {
 }
 `
 
+/** The core then runs the cell again from its journal, unless the run has ended or is lost too often. */
+function answerLost(channel: LocalChannel, run: number): void {
+  channel.send(JSON.stringify({ type: 'cell.step', run, end: 'lost' }))
+  channel.flush()
+}
+
 /** One run of one cell. Its steps are taken in order, one at a time. */
 class CellWorker {
   readonly run: number
+  stopped = false
   readonly #channel: LocalChannel
   readonly #stub: Promise<CellStub>
   #steps = Promise.resolve()
-  #stopped = false
 
   constructor(run: number, stub: Promise<CellStub>, channel: LocalChannel) {
     this.run = run
@@ -72,38 +78,30 @@ class CellWorker {
     this.#channel = channel
   }
 
-  get stopped(): boolean {
-    return this.#stopped
-  }
-
   send(frame: string): void {
-    this.#steps = this.#steps.then(() => this.#step(frame))
+    this.#steps = this.#steps
+      .then(() => (this.stopped ? answerLost(this.#channel, this.run) : this.#step(frame)))
+      .catch((error) => {
+        if (!this.stopped) console.error(`cairn: a cell's Worker failed: ${describeError(error)}`)
+        this.stop()
+        answerLost(this.#channel, this.run)
+      })
   }
 
   stop(): void {
-    this.#stopped = true
+    this.stopped = true
     this.#stub.then((stub) => stub[Symbol.dispose]()).catch(() => {})
   }
 
   async #step(frame: string): Promise<void> {
-    if (this.#stopped) return
-    try {
-      const { outbox, ended } = await (await this.#stub).step(frame)
-      if (this.#stopped) return
-      for (const { kind, text } of readMessages(outbox)) {
-        if (kind === 'reject') this.#channel.reject(text)
-        // Whatever has taken over a Worker can speak for its own run and no other.
-        else if (text.startsWith(CELL_FRAME_PREFIX) && JSON.parse(text).run === this.run)
-          this.#channel.send(text)
-      }
-      if (ended) this.stop()
-    } catch (error) {
-      if (this.#stopped) return
-      console.error(`cairn: a cell's Worker failed: ${describeError(error)}`)
-      // The core runs the cell again from its journal, and gives up if it is lost again and again.
-      this.#channel.send(JSON.stringify({ type: 'cell.step', run: this.run, end: 'lost' }))
-      this.stop()
+    const { outbox, ended } = await (await this.#stub).step(frame)
+    for (const { text } of readMessages(outbox)) {
+      // Code that took a Worker over could still speak only for its own run.
+      const isOwn = text.startsWith(CELL_FRAME_PREFIX) && JSON.parse(text).run === this.run
+      if (!isOwn) throw new Error('it sent a frame that is not of its cell')
+      this.#channel.send(text)
     }
+    if (ended) this.stop()
     this.#channel.flush()
   }
 }
@@ -112,6 +110,8 @@ class CellWorker {
 export class DynamicWorkerHand extends LocalHand {
   readonly #loader: WorkerLoader
   readonly #module: WebAssembly.Module
+  /** By the id of their cell. */
+  readonly #workers = new Map<string, CellWorker>()
 
   constructor(sandboxModule: WebAssembly.Module, loader: WorkerLoader) {
     super(sandboxModule, { max_frame_bytes: FRAME_BYTES })
@@ -119,25 +119,34 @@ export class DynamicWorkerHand extends LocalHand {
     this.#module = sandboxModule
   }
 
+  /** Ends the Workers, which keep an object from hibernating. A cell that goes on later is replayed. */
+  release(): void {
+    for (const worker of this.#workers.values()) worker.stop()
+    this.#workers.clear()
+  }
+
   protected override link(channel: LocalChannel): HandLink {
     const local = super.link(channel)
-    const workers = new Map<string, CellWorker>()
-    const route = (frame: string) => {
-      const { type, cell, run } = JSON.parse(frame)
-      workers.get(cell)?.stop()
-      if (type === 'cell.start') workers.set(cell, new CellWorker(run, this.#open(), channel))
-      for (const [id, worker] of workers) {
-        if (worker.stopped) workers.delete(id)
-        else if (worker.run === run) worker.send(frame)
-      }
-    }
     return {
-      receive: (frame) => (frame.startsWith(CELL_FRAME_PREFIX) ? route : local.receive)(frame),
-      close() {
-        for (const worker of workers.values()) worker.stop()
+      receive: (frame) =>
+        frame.startsWith(CELL_FRAME_PREFIX) ? this.#route(frame, channel) : local.receive(frame),
+      close: () => {
+        this.release()
         local.close()
       },
     }
+  }
+
+  #route(frame: string, channel: LocalChannel): void {
+    const { type, cell, run } = JSON.parse(frame)
+    const workers = this.#workers
+    workers.get(cell)?.stop()
+    for (const [id, { stopped }] of workers) if (stopped) workers.delete(id)
+    if (type === 'cell.stop') return
+    if (type === 'cell.start') workers.set(cell, new CellWorker(run, this.#open(), channel))
+    const worker = [...workers.values()].find((each) => each.run === run)
+    if (worker) worker.send(frame)
+    else answerLost(channel, run)
   }
 
   async #open(): Promise<CellStub> {

@@ -36,27 +36,13 @@ const COALESCE_MS = 100
 const CELL_BYTES_IN_OBJECT = 32 * 1024 * 1024
 const CELL_BYTES_IN_WORKER = 96 * 1024 * 1024
 
-/** Fills in the defaults that differ on Cloudflare. */
-function agentSettings({ loader, ...given }: Omit<ObjectSettings, 'observe'>): AgentSettings {
-  const cell_memory_bytes = loader ? CELL_BYTES_IN_WORKER : CELL_BYTES_IN_OBJECT
-  const dynamic = loader && {
-    code_mode: true,
-    remote: async () => new DynamicWorkerHand(await loadSandbox(), loader),
-  }
-  return {
-    event_coalesce_ms: COALESCE_MS,
-    ...(given.code_mode === false || given.remote ? undefined : dynamic),
-    ...given,
-    limits: given.remote ? given.limits : { cell_memory_bytes, ...given.limits },
-  }
-}
-
 /** A Durable Object that holds one session. Extend it with `settings`, and reach it with `routeToSession`. */
 export abstract class SessionObject<Env = unknown, State extends ObjectState = ObjectState> {
   protected readonly ctx: State
   protected readonly env: Env
   readonly #alarm: Alarm
   #waking: Promise<Awake> | undefined
+  #cells: DynamicWorkerHand | undefined
 
   constructor(ctx: State, env: Env) {
     this.ctx = ctx
@@ -112,17 +98,22 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
   }
 
   async #start(): Promise<Awake> {
-    const { observe, published, ...given } = await this.settings()
+    const { loader, observe, published, ...given } = await this.settings()
     const sql = new DurableObjectSql(this.ctx.storage, observe)
     sql.shared = false
     const agent = await Agent.start({
       env: this.env as AgentSettings['env'],
-      ...agentSettings(given),
+      event_coalesce_ms: COALESCE_MS,
+      ...given,
+      ...this.#placeCells(given, loader),
       sql,
       // A timer would keep the object from hibernating, which frees the runtime anyway.
       idle_ms: Number.POSITIVE_INFINITY,
       resume: false,
-      schedule: (_session, activity) => this.#alarm.schedule(activity),
+      schedule: (_session, activity) => {
+        if (activity !== 'busy') this.#cells?.release()
+        return this.#alarm.schedule(activity)
+      },
       published: (session, events) => {
         // A turn may also go on with no command, as when its hand returns.
         if (events.some(({ event }) => event.type === 'running')) void this.#alarm.schedule('busy')
@@ -136,5 +127,19 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
     // The alarm does this too, but a reader who has come back need not wait for it.
     agent.resume().catch(console.error)
     return { agent, watchers, hands }
+  }
+
+  /** The settings that say where the object's own cells run, if it has any. */
+  #placeCells(given: AgentSettings, loader: WorkerLoader | undefined): AgentSettings {
+    if (given.remote || !(given.code_mode ?? loader)) return {}
+    if (!loader) return { limits: { cell_memory_bytes: CELL_BYTES_IN_OBJECT, ...given.limits } }
+    return {
+      code_mode: true,
+      limits: { cell_memory_bytes: CELL_BYTES_IN_WORKER, ...given.limits },
+      remote: async () => {
+        this.#cells = new DynamicWorkerHand(await loadSandbox(), loader)
+        return this.#cells
+      },
+    }
   }
 }

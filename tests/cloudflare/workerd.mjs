@@ -34,7 +34,7 @@ export async function bundleWorker(entry) {
 }
 
 /** Miniflare does not say which process it started, and Node does. */
-async function launch(options) {
+async function spawnWorkerd(options) {
   const children = []
   const note = ({ process }) => children.push(process)
   subscribe('child_process', note)
@@ -51,9 +51,18 @@ async function launch(options) {
   }
 }
 
+let launching = Promise.resolve()
+
+/** One at a time, so that it is clear whose process is whose. */
+function launch(options) {
+  const spawn = () => spawnWorkerd(options)
+  launching = launching.then(spawn, spawn)
+  return launching
+}
+
 /**
  * Keeps its storage in `folder`. `objects` maps bindings to classes, and the other options are
- * Miniflare's. Start one at a time.
+ * Miniflare's.
  */
 export async function startWorkerd(modules, { folder, objects, ...more }) {
   const logs = []

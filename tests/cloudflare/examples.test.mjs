@@ -1,0 +1,92 @@
+// The example project and the examples of docs/cloudflare.md, each as its wrangler.json describes it.
+import assert from 'node:assert/strict'
+import { execFile } from 'node:child_process'
+import { cpSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { test } from 'node:test'
+import { promisify } from 'node:util'
+import { runToEnd } from '../code/support.mjs'
+import { serverEvents, until } from '../http/client.mjs'
+import { createMock } from '../mock/index.mjs'
+import { serve } from '../mock/server.mjs'
+import { scratchFolder, writeExamples } from '../support/docs.mjs'
+import { temporaryFolder } from '../support/session.mjs'
+import { bundleWorker, startWorkerd } from './workerd.mjs'
+
+async function deploy(t, project, { script, main }) {
+  const config = JSON.parse(readFileSync(join(project, 'wrangler.json'), 'utf8'))
+  const [{ name, class_name }] = config.durable_objects.bindings
+  assert.deepEqual(config.migrations[0].new_sqlite_classes, [class_name])
+  const provider = await serve(createMock(script))
+  let workerd
+  t.after(() => Promise.all([provider.close(), workerd?.stop()]))
+  workerd = await startWorkerd(await bundleWorker(join(project, main ?? config.main)), {
+    folder: temporaryFolder(t),
+    objects: { [name]: class_name },
+    compatibilityDate: config.compatibility_date,
+    workerLoaders: Object.fromEntries(
+      config.worker_loaders?.map((each) => [each.binding, {}]) ?? [],
+    ),
+    bindings: { ...provider.env, CAIRN_TOKEN: 'local' },
+  })
+  return workerd
+}
+
+async function ask({ url }, prompt) {
+  const response = await fetch(`${url}/sessions/first/turns`, {
+    method: 'POST',
+    headers: { authorization: 'Bearer local', accept: 'text/event-stream' },
+    body: JSON.stringify({ prompt }),
+  })
+  const events = await Array.fromAsync(serverEvents(response))
+  return JSON.parse(events.at(-1).data).event.ok.message
+}
+
+/** Within the checkout's own package, its name can be imported without an install. */
+function copyExample(t) {
+  const folder = scratchFolder(t)
+  cpSync('examples/cloudflare/src', join(folder, 'src'), { recursive: true })
+  for (const file of ['wrangler.json', 'tsconfig.json']) {
+    cpSync(join('examples/cloudflare', file), join(folder, file))
+  }
+  return folder
+}
+
+test('the example keeps a note through a kill', async (t) => {
+  const script = [
+    { calls: [{ name: 'remember', input: { note: '4711' } }] },
+    'Kept.',
+    { calls: [{ name: 'recall' }] },
+    (request) => request.newResults[0].text,
+  ]
+  const workerd = await deploy(t, copyExample(t), { script })
+  assert.equal(await ask(workerd, 'Remember 4711.'), 'Kept.')
+  await workerd.kill()
+  await workerd.start()
+  assert.equal(await ask(workerd, 'What was it?'), '["4711"]')
+})
+
+test("the adapter and the example fit Cloudflare's own types", async (t) => {
+  const folder = copyExample(t)
+  const fits = `
+    import type { ObjectSqlStorage, SessionObject, WorkerLoader as Loader } from 'cairn-agent/cloudflare'
+    export const storage = (given: DurableObjectStorage): ObjectSqlStorage => given
+    export const loader = (given: WorkerLoader): Loader => given
+    export const object = (ours: SessionObject): DurableObject => ours`
+  writeFileSync(join(folder, 'src/fits.ts'), fits)
+  await promisify(execFile)('node_modules/.bin/tsc', ['-p', folder]).catch((error) =>
+    assert.fail(error.stdout),
+  )
+})
+
+test("the page's Worker runs a cell", async (t) => {
+  const script = runToEnd('return tools.clock({})')
+  const workerd = await deploy(t, writeExamples(t, 'docs/cloudflare.md'), { script })
+  assert.match(await ask(workerd, 'What is the time?'), /^Script completed.*\d\d:\d\d:\d\d/s)
+})
+
+test("the page's own object observes its transactions", async (t) => {
+  const workerd = await deploy(t, writeExamples(t, 'docs/cloudflare.md'), { main: 'own.mjs' })
+  assert.deepEqual(await (await fetch(workerd.url)).json(), [])
+  await until(() => workerd.logs.some((line) => line.includes('rows_written')))
+})

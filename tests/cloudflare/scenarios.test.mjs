@@ -1,0 +1,4 @@
+import { httpScenarios } from '../http/scenarios.mjs'
+import { startHost } from './host.mjs'
+
+httpScenarios({ start: startHost, sockets: true })

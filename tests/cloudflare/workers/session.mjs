@@ -1,0 +1,52 @@
+// Serves the app of the HTTP scenarios. `/stats` tells what each object has done, and wakes none.
+import { routeToSession, SessionObject } from 'cairn-agent/cloudflare'
+import { agentSettings, handlerOptions } from '../../http/app.mjs'
+
+const stats = {}
+
+export class Session extends SessionObject {
+  #stats
+
+  constructor(ctx, env) {
+    super(ctx, env)
+    stats[ctx.id.name] ??= { lives: 0, rings: 0, alarms: 0, rows: 0, workers: 0 }
+    this.#stats = stats[ctx.id.name]
+    this.#stats.lives++
+    const setAlarm = ctx.storage.setAlarm.bind(ctx.storage)
+    ctx.storage.setAlarm = (time) => {
+      this.#stats.alarms++
+      return setAlarm(time)
+    }
+  }
+
+  settings() {
+    const { env: _, ...common } = agentSettings(this.env)
+    const load = (code) => {
+      this.#stats.workers++
+      return this.env.LOADER.load(code)
+    }
+    return {
+      ...common,
+      hands: Boolean(this.env.HANDS),
+      loader: this.env.LOADER && { load },
+      observe: ({ rows_written }) => {
+        this.#stats.rows += rows_written
+      },
+      ...this.env.SETTINGS,
+    }
+  }
+
+  alarm() {
+    this.#stats.rings++
+    return super.alarm()
+  }
+}
+
+export default {
+  fetch(request, env) {
+    const { pathname } = new URL(request.url)
+    if (pathname === '/stats') return Response.json(stats)
+    if (pathname === '/unrouted') return env.SESSIONS.getByName('unrouted').fetch(request)
+    return routeToSession(request, env.SESSIONS, handlerOptions)
+  },
+}
