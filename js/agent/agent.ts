@@ -4,6 +4,7 @@ import type { SqlHost } from '../runtime/contracts.js'
 import type { LoggedEvent, ScopeSummary } from '../runtime/events.js'
 import { AgentRuntime } from '../runtime/runtime.js'
 import { type Activity, closedError } from './driver.js'
+import { Lookout } from './lookout.js'
 import type { SessionDirectory } from './service.js'
 import { type Life, Session, type SessionHost } from './session.js'
 import { type AgentSettings, Setup } from './setup.js'
@@ -54,6 +55,7 @@ export class Agent implements SessionDirectory {
   /** Those with only a runtime, longest idle first. */
   readonly #idle = new Map<Life, Timer | undefined>()
   readonly #wakes = new Map<Session, Timer>()
+  readonly #lookout = new Lookout()
   #reader: AgentRuntime | undefined
   #closing: Promise<void> | undefined
 
@@ -159,6 +161,7 @@ export class Agent implements SessionDirectory {
   }
 
   #review(life: Life): void {
+    if (this.#host.sql.shared !== false) this.#lookout.update(life.driver)
     if (this.#closing) return
     clearTimeout(this.#idle.get(life))
     this.#idle.delete(life)

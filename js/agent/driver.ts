@@ -85,6 +85,11 @@ export class Driver {
     return this.#running
   }
 
+  /** Any command first catches up with the log. If that fails, so will the drive. */
+  look(): void {
+    this.#runtime?.pending(this.#host.name).catch(() => {})
+  }
+
   /** Frees the runtime. The next command or `resume` makes another. */
   async release(): Promise<void> {
     const starting = this.#starting
@@ -116,7 +121,13 @@ export class Driver {
     if (this.#host.isClosed()) throw closedError()
     if (this.#runtime?.closed) this.#starting = this.#runtime = undefined
     const { module, sql, setup, published } = this.#host
-    this.#starting ??= AgentRuntime.instantiate(module, sql, { published, limits: setup.limits })
+    // The agent's `Lookout` looks for other writers, so the runtime need not.
+    const { value_limit } = sql
+    const storage = { transaction: sql.transaction.bind(sql), value_limit, shared: false }
+    this.#starting ??= AgentRuntime.instantiate(module, storage, {
+      published,
+      limits: setup.limits,
+    })
     const starting = this.#starting
     try {
       const runtime = await starting

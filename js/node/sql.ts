@@ -13,6 +13,16 @@ const SQLITE_BUSY = 5
 /** Half of SQLite's default. Most commits are smaller still, and each connection reserves twenty pages. */
 const SET_PAGE_SIZE = 'PRAGMA page_size = 2048'
 
+type Statements = readonly SqlStatement[]
+type Rows = SqlValue[][][]
+
+/** A transaction that waits to be committed with others. */
+interface Member {
+  statements: Statements
+  resolve(rows: Rows): void
+  reject(error: unknown): void
+}
+
 export interface NodeSqlOptions {
   /** `false` syncs no commit: a power cut may then undo steps whose effects happened. A crash still cannot. */
   sync?: boolean | undefined
@@ -101,8 +111,8 @@ export class NodeSql implements SqlHost {
   readonly #database: DatabaseSync
   readonly #statements = new Map<string, StatementSync>()
   readonly #syncsStores: boolean
-  /** In memory, where there is no file to lock. */
   readonly #locked = new Set<string>()
+  readonly #group: Member[] = []
   #syncing = false
 
   constructor(path: string, options: NodeSqlOptions = {}) {
@@ -116,37 +126,77 @@ export class NodeSql implements SqlHost {
     this.#syncsStores = this.shared && options.sync !== false
   }
 
-  transaction(
-    kind: SqlKind,
-    _operation: string,
-    statements: readonly SqlStatement[],
-  ): SqlValue[][][] {
-    if (this.#syncsStores) this.#setSyncing(kind === 'store')
+  transaction(kind: SqlKind, _operation: string, statements: Statements): Rows | Promise<Rows> {
+    const syncs = this.#syncsStores && kind === 'store'
+    if (syncs && this.#locked.size > 1) return this.#joinGroup(statements)
+    this.#setSyncing(syncs)
     if (statements.length === 1) return statements.map(this.#run)
 
     // A deferred transaction that turns to writing fails at once if another has written, instead of waiting.
     const onlyReads = statements.every(([sql]) => sql.startsWith('SELECT'))
-    this.#prepare(onlyReads ? 'BEGIN' : 'BEGIN IMMEDIATE').run()
+    return this.#atomically(onlyReads ? 'BEGIN' : 'BEGIN IMMEDIATE', () =>
+      statements.map(this.#run),
+    )
+  }
+
+  lock(scope: string): (() => void) | undefined {
+    if (this.#locked.has(scope)) return undefined
+    const unlockFile = this.shared ? lockFile(this.path, scope) : () => {}
+    if (!unlockFile) return undefined
+    this.#locked.add(scope)
+    return () => {
+      this.#locked.delete(scope)
+      unlockFile()
+    }
+  }
+
+  close(): void {
+    this.#statements.clear()
+    if (this.#database.isOpen) this.#database.close()
+  }
+
+  #atomically<Result>(begin: string, work: () => Result): Result {
+    this.#prepare(begin).run()
     try {
-      const rows = statements.map(this.#run)
+      const result = work()
       this.#prepare('COMMIT').run()
-      return rows
+      return result
     } catch (error) {
       if (this.#database.isTransaction) this.#database.exec('ROLLBACK')
       throw error
     }
   }
 
-  lock(scope: string): (() => void) | undefined {
-    if (this.shared) return lockFile(this.path, scope)
-    if (this.#locked.has(scope)) return undefined
-    this.#locked.add(scope)
-    return () => this.#locked.delete(scope)
+  /** While several sessions are driven, the stores of one turn of the event loop share a sync. */
+  #joinGroup(statements: Statements): Promise<Rows> {
+    return new Promise((resolve, reject) => {
+      if (this.#group.push({ statements, resolve, reject }) === 1) setImmediate(this.#commitGroup)
+    })
   }
 
-  close(): void {
-    this.#statements.clear()
-    if (this.#database.isOpen) this.#database.close()
+  readonly #commitGroup = (): void => {
+    const group = this.#group.splice(0)
+    try {
+      this.#setSyncing(true)
+      const answers = this.#atomically('BEGIN IMMEDIATE', () => group.map(this.#runMember))
+      for (const answer of answers) answer()
+    } catch (error) {
+      for (const { reject } of group) reject(error)
+    }
+  }
+
+  /** Gives the function that answers it. A failure undoes this member alone, if SQLite lets the rest stand. */
+  readonly #runMember = ({ statements, resolve, reject }: Member): (() => void) => {
+    this.#prepare('SAVEPOINT member').run()
+    try {
+      const rows = statements.map(this.#run)
+      this.#prepare('RELEASE member').run()
+      return () => resolve(rows)
+    } catch (error) {
+      if (!this.#database.isTransaction) throw error
+      this.#database.exec('ROLLBACK TO member; RELEASE member')
+      return () => reject(error)
+    }
   }
 
   readonly #run = ([sql, ...values]: SqlStatement): SqlValue[][] =>

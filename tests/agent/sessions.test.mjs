@@ -191,3 +191,17 @@ test('two agents take turns on a session, and a bare runtime always wins', async
     [],
   )
 })
+
+test("a driver notices another agent's cancel", async (t) => {
+  const path = `${temporaryFolder(t)}/a.db`
+  const driver = await startAgent(t, {
+    script: [{ text: ['Half', gate()] }],
+    sql: new NodeSql(path),
+  })
+  const other = await startAgent(t, { script: [], sql: new NodeSql(path) })
+  const reply = await driver.session.send('Go.')
+  await driver.mock.received(1)
+  await other.session.cancel(reply.request_id)
+  assert.equal((await reply.report()).status, 'cancelled')
+  await until(() => driver.mock.last.aborted)
+})

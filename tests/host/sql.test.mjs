@@ -116,3 +116,29 @@ test('NodeSql makes private files, rolls back, and leaves other files alone', (t
   }
   assert.throws(() => new NodeSql(`${folder}/`), /it is a directory/)
 })
+
+test('stores that share a sync each stand or fall alone', async (t) => {
+  const sql = new NodeSql(`${temporaryFolder(t)}/a.db`)
+  const insert = (...keys) =>
+    sql.transaction(
+      'store',
+      'test',
+      keys.map((key) => ['INSERT INTO t VALUES (?)', key]),
+    )
+  const keys = () => sql.transaction('log', 'test', [['SELECT a FROM t']]).flat(2)
+  sql.transaction('store', 'test', [['CREATE TABLE t (a PRIMARY KEY)']])
+  for (const scope of ['one', 'two']) t.after(sql.lock(scope))
+  assert.equal(sql.lock('one'), undefined)
+
+  const group = Promise.allSettled([insert('a'), insert('b', 'a'), insert('c')])
+  assert.deepEqual(keys(), [])
+  assert.deepEqual(
+    (await group).map(({ status }) => status),
+    ['fulfilled', 'rejected', 'fulfilled'],
+  )
+  assert.deepEqual(keys(), ['a', 'c'])
+
+  const late = insert('d')
+  sql.close()
+  await assert.rejects(late, /not open/)
+})

@@ -80,7 +80,7 @@ test('a value that is not JSON is a tool error, and a refused request is not ret
 test('a panic aborts the work, rejects every command and leaves the turn recoverable', async (t) => {
   const { Instance } = WebAssembly
   let exports
-  const spy = t.mock.method(WebAssembly, 'Instance', function Spy(module, imports) {
+  const spy = t.mock.method(WebAssembly, 'Instance', function spying(module, imports) {
     const instance = new Instance(module, imports)
     exports = instance.exports
     return instance
