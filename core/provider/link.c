@@ -127,6 +127,7 @@ void link_remember(struct link *link, const struct request *request, struct slic
                    struct slice stored)
 {
     link_forget(link);
+    if (stored.len == 0) return; /* No message stands for it, so the next would pass for it. */
     PUT(&link->response_id, response_id);
     link->known_messages = request->message_count + 1;
     link->reply_hash = slice_hash(stored);

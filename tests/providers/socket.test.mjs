@@ -122,3 +122,10 @@ test('a frame that the host does not admit is not sent by any route', async (t) 
   assert.match((await session.run('Go.')).error, /over budget/)
   assert.deepEqual(ways(session), [])
 })
+
+test('the input after an empty reply is sent', async (t) => {
+  const session = await openRoute(t, 'socket', [{ blocks: [] }, 'Yes.'])
+  await answer(session, 'One.')
+  await answer(session, 'Two.')
+  assert.deepEqual(session.mock.last.prompts, ['One.', 'Two.'])
+})
