@@ -8,6 +8,13 @@ import { type RuntimeState, Supervisor } from './supervisor.js'
 
 const SCOPE = 'home'
 
+const STATE_NAMES: Record<RuntimeState, string> = {
+  idle: 'Idle',
+  working: 'Working',
+  destroyed: 'Destroyed',
+  resumed: 'Resumed from the journal',
+}
+
 /** Joins the runtime in its worker, the database and the tools to what the visitor sees. */
 export class Demo {
   /** An instance that opens no scope. It reads the journal, and is never destroyed. */
@@ -83,7 +90,8 @@ export class Demo {
 
   #showRuntime(state: RuntimeState, number: number): void {
     byId('runtime').dataset.state = state
-    byId('runtime-state').textContent = `No. ${number} ${state}`
+    byId('runtime-name').textContent = `Runtime ${number}`
+    byId('runtime-state').textContent = STATE_NAMES[state]
     setAvailable(byId('destroy'), state === 'working' || state === 'resumed')
     if (state !== 'destroyed') return
 

@@ -25,7 +25,7 @@ byId('composer').addEventListener('submit', (event) => {
   event.preventDefault()
   const prompt = byId<HTMLInputElement>('prompt').value.trim()
   if (askButton.ariaDisabled === 'true' || !prompt || !models.validate()) return
-  byId('demo').scrollIntoView()
+  byId('composer').scrollIntoView()
   void attempt(async () => demo?.ask(prompt, models.endpoint))
 })
 

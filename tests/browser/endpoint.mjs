@@ -1,6 +1,8 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
+import { Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
+import { pipeline } from 'node:stream/promises'
 
 /** A server on another origin that lets pages call it. `respond` gives a `Response`. */
 export async function serveEndpoint(t, respond) {
@@ -17,8 +19,8 @@ export async function serveEndpoint(t, respond) {
       body: await buffer(request),
     })
     response.writeHead(reply.status, Object.fromEntries(reply.headers))
-    for await (const chunk of reply.body ?? []) response.write(chunk)
-    response.end()
+    // A page that goes away cancels the body, which is no fault.
+    await pipeline(Readable.fromWeb(reply.body ?? new Blob([]).stream()), response).catch(() => {})
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   t.after(() => server.close().closeAllConnections())

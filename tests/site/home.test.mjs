@@ -56,7 +56,7 @@ describe('the home page', { concurrency: 3 }, () => {
     const replies = await page.locator('.reply').allTextContents()
     assert.deepEqual(replies, await rows(page, 'assistant.message'))
     assert.match(replies.at(-1), /^You have 2 bunks at the Col Hut on Saturday/)
-    assert.equal(await page.textContent('#runtime-state'), 'No. 3 idle')
+    assert.equal(await page.innerText('#runtime'), 'Runtime 3\nIdle')
 
     assert.deepEqual(problems, [])
     assert.ok(requests.some((url) => url.endsWith('.woff2')))

@@ -24,7 +24,7 @@ test('each executor loads on first use, and runs every example', async (t) => {
     expected.push(file)
 
     const combined = JSON.parse(await run(page, 'Combine calls'))
-    assert.deepEqual(combined, { highest: 'Col Hut', metres: 2310, sky: 'clear' })
+    assert.deepEqual(combined, { highest: { name: 'Col Hut', metres: 2310, free: 6 } })
     assert.match(await page.textContent('#status'), new RegExp(`^Done on ${executor} in`))
     assert.equal(await page.locator('[data-type="tool.completed"]').count(), 5)
 
