@@ -1,7 +1,7 @@
 import type { Agent, AgentOptions } from './agent/agent.js'
 import type { McpClient, McpOptions } from './agent/mcp.js'
 import type { AgentTool, AgentTools } from './agent/tools.js'
-import type { StandardSchemaV1 } from './plans/schema.js'
+import type { StandardSchemaV1 } from './schema.js'
 
 export type { Agent, AgentOptions } from './agent/agent.js'
 export type { Activity } from './agent/driver.js'

@@ -1,12 +1,13 @@
 /** Tools that carry their own schema and code, and how they become those of a runtime. */
+
+import { describeError, HostFailure } from '../runtime/bridge.js'
+import type { ToolContext, ToolDefinition, ToolHost } from '../runtime/contracts.js'
 import {
   describeIssues,
   type InferOutput,
   isStandardSchema,
   type StandardSchemaV1,
-} from '../plans/schema.js'
-import { describeError, HostFailure } from '../runtime/bridge.js'
-import type { ToolContext, ToolDefinition, ToolHost } from '../runtime/contracts.js'
+} from '../schema.js'
 
 export interface RunContext extends ToolContext {
   /** The name of the session that calls. */

@@ -6,7 +6,7 @@ import {
   renameTools,
   type ToolPolicy,
 } from '../agent/tools.js'
-import { parseStandardSchema } from './schema.js'
+import { parseStandardSchema } from '../schema.js'
 import { err, ok, type Tool, type ToolHandlerMap, type ToolHandlerMapFor } from './tool.js'
 
 function adapt(tool: Tool, handlers: ToolHandlerMap): AgentTool {

@@ -1,5 +1,5 @@
+import type { PlainIssue } from '../schema.js'
 import type { CodePlanConsoleLevel, CodePlanExecutorErrorCode } from './executor.js'
-import type { PlainIssue } from './schema.js'
 import type { ToolResult } from './tool.js'
 
 /** Applies to each call, when its handler throws or returns a `retryable` error. */

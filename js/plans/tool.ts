@@ -1,12 +1,12 @@
-import { Err, Ok, type Result } from './result.js'
 import {
   type InferInput,
   type InferOutput,
   isStandardSchema,
   type StandardSchemaV1,
-} from './schema.js'
+} from '../schema.js'
+import { Err, Ok, type Result } from './result.js'
 
-export { parseStandardSchema, type StandardSchemaV1 } from './schema.js'
+export { parseStandardSchema, type StandardSchemaV1 } from '../schema.js'
 
 export interface ToolSpec<
   Input extends StandardSchemaV1 = StandardSchemaV1,

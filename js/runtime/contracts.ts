@@ -1,4 +1,5 @@
 /** What a host supplies to the runtime, and the settings of a session. Types only. */
+/// <reference path="../modules/webassembly.ts" preserve="true" />
 import type { LoggedEvent } from './events.js'
 
 export type Awaitable<T> = T | PromiseLike<T>

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { test } from 'node:test'
-import { ATTRIBUTES, TAGS } from 'cairn-agent/plans/markup/policy'
+import { ATTRIBUTES, TAGS } from '../../dist/plans/markup/policy.js'
 import { codeBlocks, scratchFolder } from './examples.mjs'
 
 function output(t, name, source) {

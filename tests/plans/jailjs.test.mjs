@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
-import { ACCEPTED_SYNTAX } from 'cairn-agent/plans/jail/syntax'
+import { ACCEPTED_SYNTAX } from '../../dist/plans/jail/syntax.js'
 import { errorOf, jail, resultOf, run } from './support.mjs'
 import { CASES } from './syntax-cases.mjs'
 

@@ -1,3 +1,4 @@
+/// <reference path="../../modules/webassembly.ts" preserve="true" />
 import { loadModule } from '#sandbox-module'
 import type { Limits } from '../../sandbox/guest.js'
 import { SandboxPool } from '../../sandbox/pool.js'

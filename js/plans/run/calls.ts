@@ -1,6 +1,6 @@
+import { describeIssues, plainIssue, type StandardSchemaV1, type Validation } from '../../schema.js'
 import type { ToolRegistry } from '../registry.js'
 import type { RuntimeEvent, ToolRunError } from '../runtime.js'
-import { describeIssues, plainIssue, type StandardSchemaV1, type Validation } from '../schema.js'
 import { err, ok, type Tool, type ToolHandlerMap, type ToolResult } from '../tool.js'
 
 export interface CallSettings {
