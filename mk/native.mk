@@ -6,8 +6,9 @@
 CFLAGS ?= -O2 -g
 SANITIZER_CC ?= clang-14
 SQLITE_LIBS ?= -lsqlite3
-HOST_LIBS ?= $(SQLITE_LIBS) -lcurl -luv -lwslay -lnettle -lpthread -lm
-PROGRAM_LIBS ?= $(HOST_LIBS) -ledit
+# libcurl and libedit are loaded when they are needed: see native/host/lazy.h.
+HOST_LIBS ?= $(SQLITE_LIBS) -luv -lwslay -lnettle -lpthread -lm
+PROGRAM_LIBS ?= $(HOST_LIBS)
 
 NATIVE_CPPFLAGS = $(CORE_CPPFLAGS) -Inative -D_GNU_SOURCE $(SANDBOX_HOST_CPPFLAGS) $(CPPFLAGS)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all

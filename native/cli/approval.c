@@ -30,6 +30,13 @@ static void put_indented(struct buffer *out, struct slice text)
     }
 }
 
+/* Whether the name says which file it is, as a link does not. */
+static bool is_plain_path(struct program *program, const struct file *file)
+{
+    struct slice joined = JOIN(&program->scratch, program->workspace.root, "/", file->name);
+    return slice_is(file->name, file->path) || slice_is(joined, file->path);
+}
+
 /* Returns whether some of a diff is left out. A command is always shown whole. */
 static bool show_call(struct program *program, yyjson_val *call, size_t most_lines)
 {
@@ -55,6 +62,8 @@ static bool show_call(struct program *program, yyjson_val *call, size_t most_lin
             put_indented(&err->pending, JOIN(scratch, "(as things stand, ", error, ")"));
             change.before = json_get_string(input, "old_text");
             change.after = json_get_string(input, slice_is(tool, "edit") ? "new_text" : "content");
+        } else if (!is_plain_path(program, &change.file)) {
+            put_indented(&err->pending, JOIN(scratch, "(which is ", change.file.path, ")"));
         }
         is_cut = diff_put(err, scratch, without_mark(change.before), without_mark(change.after),
                           most_lines);

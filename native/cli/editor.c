@@ -1,12 +1,12 @@
 #include "cli/editor.h"
 
 #include <errno.h>
-#include <histedit.h>
 #include <stdlib.h>
 #include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
+#include "cli/libedit.h"
 #include "host/head.h"
 
 /* The terminal wraps a paste in two marks, so that its line ends do not send it. */
@@ -17,6 +17,8 @@
 #define UNSEEN "\1"
 
 enum { HISTORY_ENTRIES = 1000, HISTORY_ENTRY_BYTES = 16384 };
+
+struct lazy_library libedit = {LIBEDIT_NAME};
 
 struct editor {
     struct program *program;
@@ -151,15 +153,15 @@ static struct editor *editor_open(struct program *program)
 
     HistEvent event;
     const char *database = database_path(program->host.database);
-    history(editor->history, &event, H_SETSIZE, HISTORY_ENTRIES);
-    history(editor->history, &event, H_SETUNIQUE, 1);
+    el_history(editor->history, &event, H_SETSIZE, HISTORY_ENTRIES);
+    el_history(editor->history, &event, H_SETUNIQUE, 1);
     if (database != NULL) {
         editor->history_path =
             c_string(&program->arena, JOIN(&program->arena, database, "-history"));
-        history(editor->history, &event, H_LOAD, editor->history_path);
+        el_history(editor->history, &event, H_LOAD, editor->history_path);
     }
     el_set(editor->line, EL_CLIENTDATA, editor);
-    el_set(editor->line, EL_HIST, history, editor->history);
+    el_set(editor->line, EL_HIST, el_history, editor->history);
     el_set(editor->line, EL_PROMPT_ESC, give_prompt, UNSEEN[0]);
     el_set(editor->line, EL_GETCFN, read_character);
     bind_keys(editor->line);
@@ -207,9 +209,9 @@ enum typed editor_read_message(struct program *program, struct slice *out)
         return typed;
     HistEvent event;
     struct editor *editor = program->editor;
-    history(editor->history, &event, H_ENTER, c_string(&program->scratch, *out));
+    el_history(editor->history, &event, H_ENTER, c_string(&program->scratch, *out));
     if (editor->history_path != NULL)
-        history(editor->history, &event, H_SAVE, editor->history_path);
+        el_history(editor->history, &event, H_SAVE, editor->history_path);
     return typed;
 }
 

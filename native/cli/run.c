@@ -101,13 +101,14 @@ static int answer(struct program *program, bool approved)
 
     calls = json_parse(&program->arena, JOIN(&program->scratch, calls));
     turn_recall(program, DISPLAY_SILENT);
+    bool drives = session_open(program, true);
     struct slice reason = options->reason != NULL ? slice_of(options->reason) : NO_SLICE;
     for (size_t i = 0; i < named; i++)
         approval_record(program, slice_of(options->arguments[i]), approved, reason);
     JSON_EACH (call, named == 0 ? calls : NULL) {
         approval_record(program, json_get_string(call, "call_id"), approved, reason);
     }
-    if (!session_open(program, true)) {
+    if (!drives) {
         SAY(program, "the answer is recorded for the process that is running this session");
         return EXIT_DONE;
     }

@@ -4,6 +4,8 @@
 
 #include "cairn.h"
 
+struct lazy_library libcurl = {"libcurl.so.4"};
+
 struct network {
     struct reactor *reactor;
     CURLM *multi;

@@ -2,8 +2,7 @@
 #ifndef CAIRN_HOST_NETWORK_H
 #define CAIRN_HOST_NETWORK_H
 
-#include <curl/curl.h>
-
+#include "host/libcurl.h"
 #include "host/reactor.h"
 
 struct transfer {
@@ -14,8 +13,7 @@ struct transfer {
     char error[CURL_ERROR_SIZE];
 };
 
-/* Optional. Starts libcurl and OpenSSL on another thread, since that takes about as long as the
- * commits before a first request. */
+/* Optional. Loads and starts libcurl on another thread, ahead of the first transfer. */
 void network_prepare(struct reactor *reactor);
 
 /* Prepares `easy` for `url`. It speaks HTTP or HTTPS only, and follows no redirect. */

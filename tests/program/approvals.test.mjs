@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { symlinkSync } from 'node:fs'
 import { test } from 'node:test'
 import { bash, calling, PROGRAM, setUp } from './support.mjs'
 
@@ -15,6 +16,7 @@ test('without a terminal a call waits, and runs once however often it is approve
   const again = await cairn(['resume'])
   assert.deepEqual([again.status, callIds(again.stderr)], [3, [id]])
   assert.match(await ok(['sessions']), /\[unfinished\] Go\./)
+  await refused(['approve', id], 1, /no API key/, { env: { ANTHROPIC_API_KEY: undefined } })
   const approved = await cairn(['approve', id])
   assert.equal(approved.stdout, 'Done.\n')
   assert.match(approved.stderr, /✓ bash echo ran >> count/)
@@ -81,5 +83,16 @@ test('an edit is shown as a diff', async (t) => {
   assert.equal(
     diff,
     '? edit list|1   1|2 - x|2 + y|3 + z|4   3|5   4|⋮|7   6|8   7|8 - x|9 + y|10 + z',
+  )
+})
+
+test('a write through a link names the file that it would change', async (t) => {
+  const call = { name: 'write', input: { path: 'notes.txt', content: 'new' } }
+  const { cairn, write, path } = await setUp(t, calling(call))
+  write('hooks/pre-commit', 'old')
+  symlinkSync('hooks/pre-commit', path('notes.txt'))
+  assert.match(
+    (await cairn(['run', 'Go.'])).stderr,
+    /notes\.txt\n +\(which is \S+\/hooks\/pre-commit\)/,
   )
 })

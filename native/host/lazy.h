@@ -1,0 +1,20 @@
+/* lazy.h: libraries that are loaded when they are first called.
+ *
+ * Debian's libcurl brings thirty others, and loading them takes longer than all else that
+ * `cairn sessions` does. A turn loads them on a thread instead, while it makes its first commits.
+ */
+#ifndef CAIRN_HOST_LAZY_H
+#define CAIRN_HOST_LAZY_H
+
+struct lazy_library {
+    const char *name;
+    void *_Atomic handle;
+};
+
+/* Ends the process if the library or the function is missing, as the system's loader would. */
+void *lazy_function(struct lazy_library *library, const char *name);
+
+/* With `#define f LAZY(library, f)`, calls of `f` read as usual and keep their types. */
+#define LAZY(library, function) ((__typeof__(&(function)))lazy_function(&(library), #function))
+
+#endif
