@@ -35,7 +35,7 @@ test('TLS works with a trusted certificate, and sends nothing to any other', asy
   )
 })
 
-test('a proxy carries the steps of a turn on one connection', async (t) => {
+test("proxy variables apply to requests and to a turn's one socket", async (t) => {
   const script = ({ step }) => (step < 3 ? { calls: [bash('true')], chunk: 'whole' } : 'Done.')
   const { ok, server } = await setUp(t, script, { tls: true, webSocket: true })
   const { tunnels, url } = await tunnelTo(t, server.port)
