@@ -6,6 +6,8 @@ import { times } from '../agent/conversation.mjs'
 import { Model } from '../agent/model.mjs'
 
 const ROLES = { floor: 'floor', sdk: 'peer', cairn: 'cairn' }
+/** workerd spends far more on each chunk from a socket than any lane does on its content. */
+const CHUNK_BYTES = { event: undefined, whole: 1 << 20 }
 const TURNS = 110
 const STREAM_SECONDS = 10
 
@@ -53,12 +55,12 @@ async function withLane({ lane, text, modules, folder }, work) {
   }
 }
 
-async function cpuPerTurn({ pid }, play) {
+async function cpuPerTurn({ pid }, play, chunkBytes) {
   await play('warm', [{ deltas: 10 }])
   const before = cpuMs(pid)
   await play(
     'long',
-    times(TURNS, () => ({ deltas: 200 })),
+    times(TURNS, () => ({ deltas: 200, chunkBytes })),
   )
   return { value: (cpuMs(pid) - before) / TURNS }
 }
@@ -97,13 +99,16 @@ export default async function workerdSuite(bench) {
   })
 
   for (const text of bench.texts) {
-    await bench.row({
-      id: 'workerd-turn',
-      title: 'A turn of a 110-turn session in a Durable Object, 200 deltas a reply',
-      unit: 'CPU ms of workerd',
-      variant: { provider: 'claude', text },
-      lanes: Object.keys(ROLES).map((lane) => laneOf(lane, text, cpuPerTurn)),
-    })
+    for (const [chunk, bytes] of Object.entries(CHUNK_BYTES)) {
+      const work = (workerd, play) => cpuPerTurn(workerd, play, bytes)
+      await bench.row({
+        id: 'workerd-turn',
+        title: 'A turn of a 110-turn session in a Durable Object, 200 deltas a reply',
+        unit: 'CPU ms of workerd',
+        variant: { provider: 'claude', text, chunk },
+        lanes: Object.keys(ROLES).map((lane) => laneOf(lane, text, work)),
+      })
+    }
   }
   await bench.row({
     id: 'workerd-rows',

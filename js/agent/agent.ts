@@ -37,7 +37,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1
 /** Unfinished sessions are taken up at least this far apart, unless the one before stops sooner. */
 const RESUME_SPACING_MS = 2
 
-function printError(error: unknown, session: string): void {
+export function printError(error: unknown, session: string): void {
   console.error(`cairn: session ${JSON.stringify(session)}: ${describeError(error)}`)
 }
 

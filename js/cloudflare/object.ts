@@ -1,5 +1,5 @@
 import { loadModule as loadSandbox } from '#sandbox-module'
-import { Agent, type AgentOptions } from '../agent/agent.js'
+import { Agent, type AgentOptions, printError } from '../agent/agent.js'
 import type { AgentSettings } from '../agent/setup.js'
 import { answerCall } from '../http/answer.js'
 import { errorResponse } from '../http/errors.js'
@@ -30,8 +30,10 @@ interface Awake {
   hands: HandSockets
 }
 
-/** Each commit is billed as a row written. */
-const COALESCE_MS = 100
+/** Each commit is billed as a row written. With the alarms, this keeps them under ten a second. */
+const COALESCE_MS = 110
+/** Longer than the agent's longest delay after a failure of its own. */
+const FAILURE_MEMORY_MS = 30_000
 /** An isolate has 128 MB, and an object shares its own with the core and with other objects. */
 const CELL_BYTES_IN_OBJECT = 32 * 1024 * 1024
 const CELL_BYTES_IN_WORKER = 96 * 1024 * 1024
@@ -98,7 +100,7 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
   }
 
   async #start(): Promise<Awake> {
-    const { loader, observe, published, ...given } = await this.settings()
+    const { loader, observe, published, onError = printError, ...given } = await this.settings()
     const sql = new DurableObjectSql(this.ctx.storage, observe)
     sql.shared = false
     const agent = await Agent.start({
@@ -113,6 +115,11 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
       schedule: (_session, activity) => {
         if (activity !== 'busy') this.#cells?.release()
         return this.#alarm.schedule(activity)
+      },
+      onError(error, session) {
+        // The agent gives up by a count that hibernation would reset, and the alarm would then ring for ever.
+        setTimeout(() => {}, FAILURE_MEMORY_MS)
+        return onError(error, session)
       },
       published: (session, events) => {
         // A turn may also go on with no command, as when its hand returns.

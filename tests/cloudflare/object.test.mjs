@@ -34,6 +34,10 @@ function results(socket, count) {
   return until(() => eventsOf(socket).filter(({ event }) => event.type === 'result')[count - 1])
 }
 
+function rung(host, session) {
+  return until(async () => (await host.stats(session)).rings > 0)
+}
+
 async function startHand(t, session) {
   const url = session.address('/hands').replace('http', 'ws')
   const args = ['hand', '--connect', url, '--name', 'laptop', '--tools', 'bash']
@@ -68,7 +72,7 @@ describe('a session object', { concurrency: true }, () => {
   })
 
   test('it hibernates until retry_at', async (t) => {
-    const refusal = { http: 'rate_limit', headers: { 'retry-after': '8' } }
+    const refusal = { http: 'rate_limit', headers: { 'retry-after': '12' } }
     const { mock, host, session } = await setUp(t, [refusal, 'At last.'])
     await session.submit('Go.')
     const { retry_at } = await session.report('turn', (report) => report.retry_at)
@@ -88,8 +92,8 @@ describe('a session object', { concurrency: true }, () => {
     await results(watcher, 1)
     const attached = hand.output.stderr
 
+    await rung(host, session)
     // Only waking it shows whether it slept.
-    await until(async () => (await host.stats(session)).rings > 0)
     await until(async () => {
       await sleep(HIBERNATION_MS)
       assert.deepEqual((await session.get('/hands')).body.hands, ['laptop'])
@@ -144,19 +148,22 @@ describe('a session object', { concurrency: true }, () => {
   })
 
   test('a watcher that stops reading delays nobody, and then misses nothing', async (t) => {
-    const { session } = await setUp(t, 'word '.repeat(40_000))
-    const slow = new WebSocket(session.address('/socket'), ['bearer', TOKEN])
+    // Its events must come to more than the kernel's buffers hold.
+    const settings = { context_window: 10_000_000 }
+    const { session } = await setUp(t, 'word '.repeat(200_000), { settings })
+    const options = { perMessageDeflate: false }
+    const slow = new WebSocket(session.address('/socket'), ['bearer', TOKEN], options)
     t.after(() => slow.terminate())
     slow.frames = []
     slow.on('message', (data) => slow.frames.push(JSON.parse(data)))
     await once(slow, 'open')
     slow.pause()
-    for (const id of 'abcd') {
+    for (const id of 'abc') {
       await session.submit('Go.', id)
       await session.report(id)
     }
     slow.resume()
-    await results(slow, 4)
+    await results(slow, 3)
     assert.deepEqual(eventsOf(slow), await session.log())
   })
 
@@ -191,7 +198,7 @@ describe('a session object', { concurrency: true }, () => {
     }
     const turn = (id) => () => session.submit('Go.', id).then(() => session.report(id))
     await session.log()
-    await cost(turn('first'))
+    await cost(() => turn('first')().then(() => rung(host, session)))
     const { rows, alarms } = await cost(turn('second'))
     assert.ok(rows > 0 && rows <= 10, `${rows} rows`)
     assert.equal(alarms, 1)
