@@ -1,0 +1,49 @@
+/* Any lines, as commands. Each gets one reply in valid JSON, and whatever they did, another
+ * instance can read every scope afterwards. A line that is one `!` restarts the instance. */
+#include "support/canned.h"
+
+enum { MOST_COMMANDS = 24 };
+
+static struct test_host *restart(struct test_host *old, struct database *database)
+{
+    if (old != NULL) host_free(old);
+    struct test_host *host = host_new(database);
+    host->serve = canned_serve;
+    return host;
+}
+
+static void read_everything(struct test_host *host)
+{
+    static const char *const readers[] = {"{\"page\":{\"limit\":1000,", "{\"pending\":{",
+                                          "{\"export\":{", "{\"turn\":{\"latest\":true,"};
+    JSON_EACH (scope, host_ok(host, "{\"scopes\":{}}")) {
+        for (size_t i = 0; i < COUNT_OF(readers); i++) {
+            struct slice json =
+                JOIN(&host->arena, readers[i], "\"scope\":", json_get(scope, "scope"), "}}");
+            CHECK(json_get(strict_command(host, json), "ok") != NULL);
+        }
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct database *database = database_open();
+    struct test_host *host = restart(NULL, database);
+    struct slice rest = {(const char *)data, size};
+    for (size_t count = 0; rest.len > 0 && count < MOST_COMMANDS; count++) {
+        struct slice line = slice_split(&rest, '\n');
+        if (slice_is(line, "!")) {
+            host = restart(host, database);
+        } else {
+            yyjson_val *reply = strict_command(host, line);
+            CHECK(!json_get_is(reply, "kind", "storage") && !json_get_is(reply, "kind", "format"));
+        }
+    }
+    host = restart(host, database);
+    read_everything(host);
+    host_free(host);
+    database_close(database);
+    return 0;
+}
