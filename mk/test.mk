@@ -28,7 +28,7 @@ $(FUZZERS): build/fuzzers/%: build/fuzz/tests/fuzz/%.o $(call test_objects,fuzz)
 RUN_C_TESTS := $(C_TESTS:build/tests/%=run-%)
 RUN_FUZZERS := $(FUZZERS:build/fuzzers/%=run-%)
 
-.PHONY: check test test-c test-sim test-js fuzz $(RUN_C_TESTS) $(RUN_FUZZERS)
+.PHONY: check test test-c test-sim test-mutants test-js fuzz $(RUN_C_TESTS) $(RUN_FUZZERS)
 
 $(RUN_C_TESTS): run-%: build/tests/%
 	@printf '  %-7s %s\n' RUN $<
@@ -38,6 +38,9 @@ test-c: $(RUN_C_TESTS)
 
 test-sim: $(if $(SIM_SOURCES),build/sim)
 	$(Q)$(if $(SIM_SOURCES),build/sim $(ARGS))
+
+test-mutants: $(call objects,release,$(SIM_SOURCES)) $(call test_objects,release)
+	$(Q)tests/sim/mutants '$(COMPILE_release) $(NATIVE_CPPFLAGS)' '$(TEST_LIBS)' $(filter %.o,$^)
 
 # Inputs that reach new code collect in build/corpus, and inputs that fail in build/crashes.
 FUZZ_SECONDS ?= 60
