@@ -22,12 +22,6 @@ interface OpenCall extends ToolCall {
   wasAsked: boolean
 }
 
-const FINISH_REASONS: Record<string, string> = {
-  length: 'length',
-  max_tokens: 'length',
-  refusal: 'content-filter',
-}
-
 function errorText({ output, status }: EventOf<'tool.result'>): string {
   return typeof output === 'string' ? output : (JSON.stringify(output) ?? status)
 }
@@ -247,7 +241,7 @@ export class UiMessage {
     if (report.status === 'failed') this.#finish({ type: 'error', errorText: report.error })
     else if (report.status === 'cancelled') this.#finish({ type: 'abort', reason: 'cancelled' })
     else {
-      const finishReason = FINISH_REASONS[report.ok.stop_reason] ?? 'stop'
+      const finishReason = report.ok.stop_reason === 'max_tokens' ? 'length' : 'stop'
       this.#finish({ type: 'finish', finishReason })
     }
   }

@@ -4,8 +4,10 @@ import { createServer, type IncomingMessage, type Server, ServerResponse } from 
 import type { AddressInfo, Socket } from 'node:net'
 import type { RequestContext } from '../http/answer.js'
 import { errorResponse, invalid } from '../http/errors.js'
-import type { Handler } from '../http/index.js'
+import type { Awaitable } from '../runtime/contracts.js'
 import { Sockets } from './sockets.js'
+
+export type Responder = (request: Request, context?: RequestContext) => Awaitable<Response>
 
 export interface ServeOptions {
   /** The default, 0, takes a free one. */
@@ -56,7 +58,7 @@ function toRequest(incoming: IncomingMessage): Request {
   return new Request(origin + incoming.url, init)
 }
 
-async function ask(handler: Handler, incoming: IncomingMessage, context?: RequestContext) {
+async function ask(handler: Responder, incoming: IncomingMessage, context?: RequestContext) {
   let request: Request
   try {
     request = toRequest(incoming)
@@ -90,11 +92,18 @@ async function send(response: Response, outgoing: ServerResponse): Promise<void>
   }
 }
 
-export async function serve(handler: Handler, options: ServeOptions = {}): Promise<RunningServer> {
+export async function serve(
+  handler: Responder,
+  options: ServeOptions = {},
+): Promise<RunningServer> {
   const { port = 0, host = '127.0.0.1', server = createServer({ keepAlive: true }) } = options
   const sockets = new Sockets()
 
   server.on('request', async (incoming, outgoing) => send(await ask(handler, incoming), outgoing))
+  // Some clients offer HTTP/2 as an upgrade of every request, whose body would then go unread.
+  const isWebSocket = ({ headers }: IncomingMessage) =>
+    headers.upgrade?.toLowerCase() === 'websocket'
+  Object.assign(server, { shouldUpgradeCallback: isWebSocket })
   server.on('upgrade', async (incoming: IncomingMessage, socket: Socket, head: Buffer) => {
     socket.on('error', () => socket.destroy())
     let isTaken = false

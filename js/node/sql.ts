@@ -44,6 +44,7 @@ function isBusy(error: unknown): boolean {
 
 /** Makes an empty file for its owner alone, unless there is one. SQLite gives its side files the same mode. */
 function createPrivateFile(path: string): void {
+  if (fs.existsSync(path)) return
   fs.mkdirSync(paths.dirname(path), { recursive: true, mode: 0o700 })
   try {
     // An existing file is not opened: closing it would drop the locks that this process holds on it.
@@ -90,7 +91,7 @@ function openFile(path: string): DatabaseSync {
 /** The `cairn` program takes the same locks. The system frees them when a process dies. */
 function lockFile(database: string, scope: string): (() => void) | undefined {
   const name = process.getBuiltinModule('node:crypto').hash('sha256', scope).slice(0, 32)
-  const path = `${fs.realpathSync(database)}-locks/${name}`
+  const path = `${fs.realpathSync.native(database)}-locks/${name}`
   createPrivateFile(path)
   const holder = openDatabase(path, 0)
   try {

@@ -9,6 +9,13 @@ import {
 import { parseStandardSchema } from '../schema.js'
 import { err, ok, type Tool, type ToolHandlerMap, type ToolHandlerMapFor } from './tool.js'
 
+/** The handler has had its effect, which the model must know before it tries again. */
+function checkOutput({ output }: Tool, value: unknown): Promise<unknown> {
+  return parseStandardSchema(output, value).catch((error: Error) => {
+    throw new Error(`The tool ran, but its output is invalid: ${error.message}`)
+  })
+}
+
 function adapt(tool: Tool, handlers: ToolHandlerMap): AgentTool {
   const { name, description, parameters } = tool
   const handler = Object.hasOwn(handlers, name) && handlers[name]
@@ -21,7 +28,7 @@ function adapt(tool: Tool, handlers: ToolHandlerMap): AgentTool {
     parameters: isJsonSchema ? (parameters as object) : undefined,
     async run(input, { signal }) {
       const result = await handler({ input, signal, ok, err, attempt: 1, maxAttempts: 1 })
-      if (result?.status === 'ok') return parseStandardSchema(tool.output, result.value)
+      if (result?.status === 'ok') return checkOutput(tool, result.value)
       if (result?.status === 'error')
         throw new Error(`${result.error.code}: ${result.error.message}`)
       throw new Error(
@@ -34,7 +41,7 @@ function adapt(tool: Tool, handlers: ToolHandlerMap): AgentTool {
 /** Dots in names become underscores. */
 export function planTools<Tools extends readonly Tool[]>(
   tools: Tools,
-  handlers: ToolHandlerMapFor<Tools>,
+  handlers: NoInfer<ToolHandlerMapFor<Tools>>,
   policy: ToolPolicy = {},
 ): AgentTools {
   return renameTools(

@@ -12,7 +12,8 @@ export class Replica implements SqlHost {
   #sql = new NodeSql(':memory:')
 
   transaction(kind: SqlKind, operation: string, statements: readonly SqlStatement[]): SqlRows {
-    return this.#sql.transaction(kind, operation, statements)
+    // In memory nothing is synced, so the answer is never a promise.
+    return this.#sql.transaction(kind, operation, statements) as SqlRows
   }
 
   catchUp({ snapshot, base, batches }: Ledger): void {
@@ -65,7 +66,7 @@ export class Replica implements SqlHost {
   }
 
   #select(query: string) {
-    return this.#sql.transaction('log', 'snapshot', [[query]]).flat()
+    return this.transaction('log', 'snapshot', [[query]]).flat()
   }
 
   #replay(statements: SqlStatement[]): void {

@@ -41,7 +41,7 @@ test('the tools of code plans keep their handlers and both schemas', async (t) =
   const calls = [4, 0, 3].map((n) => ({ name: 'math_half', input: { n } }))
   const tools = planTools(plans, { 'math.half': half })
   const { ask } = await startAgent(t, { script: callThenEcho(...calls), tools })
-  assert.match(await ask('Go.'), /^2\nzero: No\.\n.*int/)
+  assert.match(await ask('Go.'), /^2\nzero: No\.\nThe tool ran, but .*int/)
 
   assert.throws(() => planTools(plans, {}), /"math.half" has no handler/)
   const twins = defineTools({ math: { half: spec }, math_half: spec })

@@ -62,15 +62,13 @@ test('dispose aborts a tool, ends the drive and refuses commands', async (t) => 
   await assert.rejects(runtime.pending(session.scope), { kind: 'closed' })
 })
 
-test('a value that is not JSON is a tool error, and a refused request is not retried', async (t) => {
+test('a value that is not JSON is described, and a refused request is not retried', async (t) => {
   const tools = { now: () => 1n, later: async () => 1n }
   const script = [{ calls: [{ name: 'now' }, { name: 'later' }] }, 'Done.']
   const session = await openSession(t, { script, tools })
   await session.run('Go.')
-  assert.deepEqual(
-    session.ofType('tool.result').map(({ status }) => status),
-    ['failed', 'failed'],
-  )
+  const described = session.mock.last.results.filter(({ text }) => /not JSON.*BigInt/.test(text))
+  assert.equal(described.length, 2)
 
   const dispatch = t.mock.fn(() => Promise.reject(new HostFailure('no token', 'auth')))
   const { kind, error } = await (await session.reopen({ options: { dispatch } })).run('Go.')

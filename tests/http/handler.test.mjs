@@ -1,7 +1,7 @@
 // What the shared scenarios cannot see from outside, and what only Node's server does.
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
-import { get } from 'node:http'
+import { get, request } from 'node:http'
 import { test } from 'node:test'
 import { bearer, createHandler } from 'cairn-agent/http'
 import { serve } from 'cairn-agent/node'
@@ -137,4 +137,12 @@ test('malformed chats are refused, and a text file becomes text', async (t) => {
   await (await post(saying({ type: 'file', url: file }))).text()
   assert.equal(mock.last.prompt, '茶\r\n')
   assert.equal((await post(saying({ type: 'text', text: 'Edited.' }))).status, 409)
+})
+
+test('a POST that offers HTTP/2 is served as it is', async (t) => {
+  const { agent } = await startAgent(t, { script: 'Hello.' })
+  const address = sessionClient(await serveAgent(t, agent)).address('/turns')
+  const options = { method: 'POST', headers: { ...headers, connection: 'upgrade', upgrade: 'h2c' } }
+  const [response] = await once(request(address, options).end('{"prompt":"Hi."}'), 'response')
+  assert.equal(response.resume().statusCode, 202)
 })

@@ -48,10 +48,13 @@ export const socketScenarios = {
   },
 }
 
-async function dial(session, path, answer) {
+async function makeHand(call) {
   const where = { name: 'where', description: 'Says where.', parameters: { type: 'object' } }
-  const tools = { definitions: [where], call: () => answer }
-  const hand = new Hand(await loadSandboxModule(), { name: 'laptop', tools })
+  const tools = { definitions: [where], call }
+  return new Hand(await loadSandboxModule(), { name: 'laptop', tools })
+}
+
+async function dial(session, path, hand) {
   const socket = new WebSocket(session.address(path).replace('http', 'ws'), ['bearer', TOKEN])
   await once(socket, 'open')
   hand.serve(socket)
@@ -62,6 +65,26 @@ const cell = (code) => ({ calls: [{ name: 'exec', input: { code } }] })
 const echo = (request) => request.newResults[0].text
 
 export const handScenarios = {
+  async "a hand's call runs once through a dropped link and a kill"({ t, mock, host, session }) {
+    mock.script([cell('text(await tools.where({}))'), echo])
+    const { promise, resolve } = Promise.withResolvers()
+    const where = t.mock.fn(() => promise)
+    const hand = await makeHand(where)
+    const first = await dial(session, '/hands', hand)
+    await session.post('/turns', { request_id: 'turn', prompt: 'Where?', hand: 'laptop' })
+    await until(() => where.mock.callCount() > 0)
+    first.close()
+    await until(async () => (await session.get('/hands')).body.hands.length === 0)
+    await dial(session, '/hands', hand)
+    await until(async () => (await session.get('/hands')).body.hands.length === 1)
+    await host.restart()
+    resolve('at home')
+    const last = await dial(session, '/hands', hand)
+    assert.match((await session.report()).ok.message, /at home/)
+    assert.equal(where.mock.callCount(), 1)
+    last.close()
+  },
+
   async 'a hand runs a cell, and a newer one takes its name'({ mock, session }) {
     mock.script((request) => (request.step ? echo(request) : cell('text(await tools.where({}))')))
     await assert.rejects(session.socket('/hands/laptop', READER_TOKEN))
@@ -72,13 +95,13 @@ export const handScenarios = {
       return (await session.report(request_id)).ok.message
     }
 
-    const older = await dial(session, '/hands', 'on the older')
+    const older = await dial(session, '/hands', await makeHand(() => 'on the older'))
     await hasHands(1)
     assert.deepEqual((await session.get('/hands')).body, { hands: ['laptop'] })
     assert.match(await run('first'), /on the older/)
 
     const closed = once(older, 'close')
-    const newer = await dial(session, '/hands/laptop', 'on the newer')
+    const newer = await dial(session, '/hands/laptop', await makeHand(() => 'on the newer'))
     assert.equal((await closed)[0].code, 1008)
     assert.match(await run('second'), /on the newer/)
     newer.close()
@@ -94,7 +117,7 @@ export const handScenarios = {
     await session.post('/turns', { request_id: 'turn', prompt: 'Go.', hand: 'laptop' })
     const chat = chatClient(host, { id: session.name, sendAutomaticallyWhen })
     const resuming = chat.resumeStream()
-    const hand = await dial(session, '/hands', '')
+    const hand = await dial(session, '/hands', await makeHand(() => ''))
     await resuming
     await answerAll(chat, () => true)
     await shows(chat, 'Done.')

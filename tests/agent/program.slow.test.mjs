@@ -1,0 +1,52 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { bearer, createHandler } from 'cairn-agent/http'
+import { NodeSql, serve } from 'cairn-agent/node'
+import { TOKEN } from '../http/app.mjs'
+import { sessionClient, until } from '../http/client.mjs'
+import { gate } from '../mock/index.mjs'
+import { setUp } from '../program/support.mjs'
+import { callThenEcho, startAgent } from './support.mjs'
+
+test('an agent and the program respect each other, and take over after a kill', async (t) => {
+  const world = await setUp(t, { text: ['Half', gate()] })
+  const program = world.start(['run', '--session', 'test', 'One.'])
+  await world.mock.received(1)
+
+  const hold = gate()
+  const script = [{ text: ['Taken ', hold, 'over.'] }]
+  const { session, mock } = await startAgent(t, { script, sql: new NodeSql(world.db) })
+  await session.resume()
+  assert.equal(mock.requests.length, 0)
+  program.kill('SIGKILL')
+  await hold.reached
+  await world.refused(['resume', '--session', 'test'], 1, /busy/)
+  hold.release()
+  await session.resume()
+  assert.equal((await session.latest()).report.ok.message, 'Taken over.')
+
+  world.mock.script(({ texts }) => texts.join(' '))
+  assert.match(await world.ok(['run', '--session', 'test', 'Two.']), /One\..*Taken over\..*Two\./s)
+})
+
+test('a native hand dials the server, and stays while the session is idle', async (t) => {
+  const code = 'text(await tools.read({ path: "note.txt" }))'
+  const script = callThenEcho({ name: 'exec', input: { code } })
+  const { agent, session, errors } = await startAgent(t, { script, hands: true, idle_ms: 0 })
+  const host = await serve(createHandler(agent, { base: '/api', authorize: bearer(TOKEN) }))
+  t.after(() => host.close())
+
+  const world = await setUp(t)
+  const url = sessionClient(host, 'test').address('/hands').replace('http', 'ws')
+  const args = ['hand', '--connect', url, '--name', 'laptop', '--tools', 'read']
+  world.start(args, { env: { CAIRN_TOKEN: TOKEN } })
+  await until(() => session.hands.names().includes('laptop'))
+  for (const note of ['Buy tea.', 'Buy milk.']) {
+    world.write('note.txt', note)
+    const reply = await session.send('Read it.', { hand: 'laptop' })
+    assert.ok((await reply.text()).includes(note))
+    await session.resume()
+    await new Promise((resolve) => setTimeout(resolve))
+  }
+  assert.deepEqual(errors, [])
+})
