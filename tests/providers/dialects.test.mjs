@@ -77,6 +77,13 @@ test('chat: calls are neither doubled nor run together', async (t) => {
   }
 })
 
+test('chat: a whole message in place of deltas is read, and one after them is not', async (t) => {
+  const whole = { choices: [{ message: { content: 'Hello.' }, finish_reason: 'stop' }] }
+  for (const raw of [sse(whole), sse(chunk({ content: 'Hello.' }), whole)]) {
+    await eachChunking(t, 'chat', raw, ({ report }) => assert.equal(report.ok.message, 'Hello.'))
+  }
+})
+
 const thought = {
   id: 'rs_1',
   type: 'reasoning',

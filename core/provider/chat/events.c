@@ -217,8 +217,11 @@ void chat_read_event(struct decoder *decoder, yyjson_val *event)
     } else if (json_present(json_get(choice, "error"))) {
         decoder_fail_with(decoder, choice);
     } else if (index_of(choice) == 0 || index_of(choice) == NO_INDEX) {
-        decoder->repeatable = true;
-        read_delta(decoder, json_get(choice, "delta"));
+        /* A proxy that cannot stream sends one event, with the whole message. */
+        yyjson_val *delta = json_get(choice, "delta");
+        bool is_whole = !json_present(delta) && decoder->kept == 0;
+        decoder->repeatable = !is_whole;
+        read_delta(decoder, is_whole ? json_get(choice, "message") : delta);
         read_finish(decoder, json_get_string(choice, "finish_reason"));
     }
 }
