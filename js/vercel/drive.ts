@@ -56,7 +56,6 @@ export class Drive {
   readonly #target: DriveTarget
   readonly #journal: Journal
   readonly #stream: PreviewWriter
-
   readonly #handoverAt: number
   /** Set once it is open. */
   #runtime: AgentRuntime | undefined
