@@ -1,6 +1,7 @@
 // One sample of a row that has no peer: node --expose-gc worker.mjs ROW, in an empty directory.
 import { readFileSync, statSync } from 'node:fs'
-import { AgentRuntime, EventHub } from 'cairn-agent'
+import { AgentRuntime, createAgent, EventHub } from 'cairn-agent'
+import { createHandler } from 'cairn-agent/http'
 import { NodeSql } from 'cairn-agent/node'
 import { times } from '../agent/conversation.mjs'
 import { Model } from '../agent/model.mjs'
@@ -74,7 +75,40 @@ async function tail(eventBytes) {
   return { value, counts: [{ name: 'events kept', value: kept }] }
 }
 
+/** The 110-turn session through `createAgent`. `ask` gives a reply's text. */
+async function throughAgent(connect) {
+  const endpoint = `${ORIGIN}/v1/messages`
+  const ask = connect(await createAgent({ sql, provider: 'claude', endpoint, dispatch }))
+  const all = script(111, { deltas: 200 })
+  return mean(110, async () => {
+    const turn = all.pop()
+    model.begin(turn)
+    if ((await ask(turn.prompt)) !== turn.answer)
+      throw new Error('the reply differs from the script')
+  })
+}
+
 const ROWS = {
+  'agent-turn': () =>
+    throughAgent((agent) => async (prompt) => {
+      const pieces = await Array.fromAsync(await agent.session('s').send(prompt))
+      return pieces.join('')
+    }),
+
+  'http-turn': () =>
+    throughAgent((agent) => {
+      const handler = createHandler(agent, { authorize: () => true })
+      return async (prompt) => {
+        const request = new Request('http://bench.invalid/sessions/s/turns', {
+          method: 'POST',
+          headers: { accept: 'text/event-stream' },
+          body: JSON.stringify({ prompt }),
+        })
+        const frames = await (await handler(request)).text()
+        return JSON.parse(frames.slice(frames.lastIndexOf('\ndata: ') + 7)).event.ok.message
+      }
+    }),
+
   instantiate: () => mean(100, () => AgentRuntime.instantiate(wasm, sql)),
 
   'open-new': () => mean(100, (run) => open(`scope-${run}`)),

@@ -9,6 +9,8 @@ const ROOT = fileURLToPath(new URL('../../', import.meta.url))
 const script = new URL('../runtime/worker.mjs', import.meta.url)
 
 const ROWS = [
+  ['agent-turn', 'A turn of the 110-turn session through createAgent'],
+  ['http-turn', 'The same through the HTTP handler, as server-sent events'],
   ['instantiate', 'Instantiate the compiled module'],
   ['open-new', 'Instantiate and open a new session'],
   ['open-again', 'Instantiate and reopen a session of two turns'],

@@ -46,6 +46,11 @@ test('the examples of agent.md', async (t) => {
   await check('files.mjs', calls, /weather\.mjs\n\d{4}\n$/)
 })
 
+test('the example of the README', async (t) => {
+  const script = callThenEcho({ name: 'weather', input: { city: 'Oslo' } })
+  assert.equal(await run(t, 'README.md', 'agent.mjs', script), 'Sunny in Oslo.')
+})
+
 test('the examples of runtime.md and node.md', async (t) => {
   assert.match(
     await run(t, 'docs/runtime.md', 'host.mjs', 'Hello.'),
