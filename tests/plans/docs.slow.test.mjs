@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { ATTRIBUTES, TAGS } from '../../dist/plans/markup/policy.js'
-import { codeBlocks, scratchFolder } from './examples.mjs'
+import { codeBlocks, scratchFolder } from '../support/docs.mjs'
 
 function output(t, name, source) {
   const path = `${scratchFolder(t)}/${name}`

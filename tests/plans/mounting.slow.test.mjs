@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs'
 import { after, test } from 'node:test'
 import { compile } from 'svelte/compiler'
 import { bundlePage, launchChromium, openPage, servePages } from '../support/chromium.mjs'
-import { codeBlocks, scratchFolder } from './examples.mjs'
+import { codeBlocks, scratchFolder } from '../support/docs.mjs'
 
 const browser = await launchChromium()
 after(() => browser.close())
