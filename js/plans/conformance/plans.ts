@@ -21,7 +21,14 @@ export const PLAN_CHECKS: Checks = {
   async 'a plan wrapped in a function is run or refused'(rig) {
     await rig.gives('async () => {\n  return await tools.echo(1)\n}', 1)
     await rig.gives('(async () => { return 2 })();', 2)
+    await rig.gives('// First\n/* second */ async () => { return 2 }; // last', 2)
+    await rig.gives('(async function main() { return tools.echo((() => 2)()) })()', 2)
+    await rig.gives('(() => {})()\nreturn 2', 2)
+    await rig.fails('async input => { return 2 }', /body of a function/)
     await rig.fails('async function main() {\n  return 3\n}', /main/)
+    await rig.fails('// First\nconst main = async () => {\n  return 3\n};', /main/)
+    await rig.gives('async function main() {\r\n  return 3\r\n}\r\nawait main();\r\n', 3)
+    await rig.fails('async function main() {\n  throw new Error("lost")\n}\nmain()', /lost/)
     await rig.gives('async function main() {\n  return 3\n}\nreturn main()', 3)
   },
 
