@@ -185,3 +185,21 @@ test('QuickJS fails to start, and says why, under a policy that forbids WebAssem
   )
   assert.match(failure, /^executor_initialization_failed .*Content Security/i)
 })
+
+test("a plan's label or button cannot work the page's own controls", async (t) => {
+  const code = `return html\`<label for="erase">Next</label><button>Send</button><input type="reset">
+    <label for="own">Own</label><input id="own" type="checkbox">\``
+  const { page } = await show(t, QUICK, code)
+  await page.evaluate(() => {
+    const form = document.body.appendChild(document.createElement('form'))
+    const erase = Object.assign(document.createElement('button'), { id: 'erase', type: 'button' })
+    form.append(erase, document.querySelector('#app'))
+    erase.onclick = () => log.push('erased')
+    form.onreset = () => log.push('reset')
+    form.onsubmit = () => !log.push('submitted')
+  })
+  for (const each of ['[for=erase]', '#app button', '[type=reset]', '[for=own]'])
+    await page.click(each)
+  assert.deepEqual(await logOf(page), ['render'])
+  assert.ok(await page.isChecked('#own'))
+})

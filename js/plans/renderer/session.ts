@@ -9,6 +9,8 @@ import { isolated } from '../run/listener.js'
 import type { GeneratedUi } from '../ui.js'
 import { patch } from './patch.js'
 
+const FORM_BUTTONS = ['submit', 'reset', 'image']
+
 function fieldsOf(form: HTMLFormElement, submitter: HTMLElement | null) {
   const data = new FormData(form, submitter)
   const entries = [...new Set(data.keys())].map((name) => {
@@ -33,6 +35,14 @@ function payloadOf(event: Event, source: EventTarget | null): GeneratedUiEvent {
     ...(submitter !== undefined && { fields: fieldsOf(source as HTMLFormElement, submitter) }),
     preventDefault: () => event.preventDefault(),
   }
+}
+
+/** Whether a click would act on the page's own control, through a label, or on a form round `target`. */
+function reachesOutside(origin: Element, target: Element): boolean {
+  const control = origin.closest<HTMLButtonElement>('button, input')
+  const usesForm = control !== null && FORM_BUTTONS.includes(control.type)
+  const reached = usesForm ? control.form : origin.closest('label')?.control
+  return !!reached && !target.contains(reached)
 }
 
 /** Shows one UI at a time in an element, and carries the element's events to it. */
@@ -114,6 +124,7 @@ export class DomSession implements GeneratedUiRenderSession {
     const origin = event.target as HTMLInputElement
     // A form with no handler would otherwise leave the page.
     if (name === 'submit') event.preventDefault()
+    if (name === 'click' && reachesOutside(origin, this.#target)) event.preventDefault()
     // Removing a field fires its `change`, while the page is half of one frame and half another.
     if (this.#isPatching) return
     const marked = origin.closest(`[${HANDLER_PREFIX}${name}]`)
