@@ -45,7 +45,7 @@ static struct errand *get(struct run *run, const struct call *call)
         errand->arena.heap = run->scratch->heap;
         errand->id = arena_keep(&errand->arena, call->id);
         errand->hand = arena_keep(&errand->arena, run->turn->root->hand);
-        errand->work = work_new(driver->bridge, run->limits);
+        errand->work = work_new(driver->bridge, run->limits, call);
         errand->next = driver->code.errands;
         driver->code.errands = errand;
     }

@@ -18,6 +18,14 @@ static void keep_as_text(struct work *work)
     work->output = clipped;
 }
 
+/* A script would compute with the shortened text as if it were the value. */
+static void withhold(struct work *work, const char *limit)
+{
+    buffer_free(&work->output);
+    work->status = "failed";
+    PUT(&work->output, "\"the tool ran, but its result passes limits.", limit, "\"");
+}
+
 void work_finish(struct work *work, const struct answer *answer)
 {
     struct arena *scratch = &work->bridge->scratch;
@@ -32,7 +40,12 @@ void work_finish(struct work *work, const struct answer *answer)
     } else {
         PUT(&work->output, "\"The host answered this call with bytes, not JSON.\"");
     }
-    if (too_deep || work->output.len > work->limits->result_bytes) keep_as_text(work);
+    if (!too_deep && work->output.len <= work->limits->result_bytes) return;
+    if (work->is_for_cell && answer->kind == ANSWER_VALUE) {
+        withhold(work, too_deep ? "nesting" : "result_bytes");
+    } else {
+        keep_as_text(work);
+    }
 }
 
 static void answered(struct wait *wait, const struct answer *answer)
@@ -40,7 +53,7 @@ static void answered(struct wait *wait, const struct answer *answer)
     work_finish(CONTAINER_OF(wait, struct work, wait), answer);
 }
 
-struct work *work_new(struct bridge *bridge, const struct limits *limits)
+struct work *work_new(struct bridge *bridge, const struct limits *limits, const struct call *call)
 {
     struct work *work = HEAP_NEW(&bridge->heap, struct work);
     *work = (struct work){
@@ -48,6 +61,7 @@ struct work *work_new(struct bridge *bridge, const struct limits *limits)
         .limits = limits,
         .wait.answered = answered,
         .deadline = bridge->now + limits->tool_ms,
+        .is_for_cell = call->parent.len > 0,
         .output = buffer_on_heap(&bridge->heap),
     };
     return work;
@@ -55,7 +69,7 @@ struct work *work_new(struct bridge *bridge, const struct limits *limits)
 
 struct work *work_start(struct bridge *bridge, const struct limits *limits, const struct call *call)
 {
-    struct work *work = work_new(bridge, limits);
+    struct work *work = work_new(bridge, limits, call);
     bridge_dispatch(bridge, &work->wait,
                     JOIN(&bridge->scratch, "{\"op\":\"tool_call\",\"name\":", quoted(call->tool),
                          ",\"call_id\":", quoted(call->id), ",\"input\":", call->input, "}"),

@@ -11,12 +11,13 @@ struct work {
     const struct limits *limits;
     struct wait wait;
     uint64_t deadline;
+    bool is_for_cell;
     const char *status;   /* NULL until there is an outcome. */
     struct buffer output; /* Minified JSON, within `result_bytes` and `nesting`. */
 };
 
 /* One that is in other hands than the host's. Its owner gives it its outcome. */
-struct work *work_new(struct bridge *bridge, const struct limits *limits);
+struct work *work_new(struct bridge *bridge, const struct limits *limits, const struct call *call);
 void work_finish(struct work *work, const struct answer *answer);
 
 struct work *work_start(struct bridge *bridge, const struct limits *limits,
