@@ -157,7 +157,10 @@ static void exec(struct run *run, const struct call *call, yyjson_val *input)
         fields_open(run->scratch, input, slice_of("exec"), "code yield_time_ms max_output_tokens");
     read_watch(&fields, "max_output_tokens", &watch);
     struct slice code = fields_text(&fields, "code");
-    if (code.len == 0) fields_refuse(&fields, "code", slice_of("must be JavaScript"));
+    while (code.len > 0 && (uint8_t)code.ptr[0] <= ' ') code = slice_from(code, 1);
+    if (code.len == 0 || slice_starts_with(code, "```")) {
+        fields_refuse(&fields, "code", slice_of("must be JavaScript, with no Markdown fence"));
+    }
     if (slice_starts_with(code, PRAGMA)) {
         struct slice json = slice_from(slice_split(&code, '\n'), strlen(PRAGMA));
         struct fields pragma = fields_open(run->scratch, json_parse(run->scratch, json),

@@ -26,23 +26,30 @@ export interface HandLink {
 
 export const DEFAULT_FRAME_BYTES = 64 * 1024 * 1024
 export const CELL_FRAME_PREFIX = '{"type":"cell.'
-/** WebAssembly memory never shrinks, so an instance that grew past this is not kept idle. */
-const IDLE_MEMORY_BYTES = 16 * 1024 * 1024
+
+function resultJson(value: unknown): string {
+  try {
+    return JSON.stringify(value) ?? 'null'
+  } catch (cause) {
+    throw new Error(`the tool ran, but its value is not JSON: ${describeError(cause)}`)
+  }
+}
 
 export class Hand {
   readonly #module: WebAssembly.Module
-  readonly #tools: ToolHost | undefined
+  readonly #tools: HandOptions['tools']
   readonly #catalog: string
   readonly #channels = new Map<number, HandChannel>()
   readonly #running = new Map<number, AbortController>()
-  readonly #guarded: HandInstance | undefined
+  /** Keeps the calls, out of any cell's reach. */
+  #guarded: HandInstance | undefined
+  /** Borrowed while a cell is open. */
   #cells: HandInstance | undefined
   #lastLink = 0
 
   constructor(sandboxModule: WebAssembly.Module, options: HandOptions = {}) {
     this.#module = sandboxModule
     this.#tools = options.tools
-    this.#guarded = options.tools && new HandInstance(sandboxModule)
     this.#catalog = JSON.stringify({
       name: options.name,
       runtime_id: crypto.getRandomValues(new Uint32Array(4)).join('-'),
@@ -55,8 +62,11 @@ export class Hand {
   link(channel: HandChannel): HandLink {
     const link = ++this.#lastLink
     this.#channels.set(link, channel)
-    this.#calls.write(this.#catalog).hand_greet(link)
-    this.#carryOut()
+    const greeter = HandInstance.borrow(this.#module)
+    greeter.write(this.#catalog).hand_greet(link)
+    const greeting = greeter.read()
+    greeter.giveBack()
+    for (const { text } of greeting) channel.send(text)
     return {
       receive: (frame) => {
         if (frame.startsWith(CELL_FRAME_PREFIX)) return this.#stepCell(frame, channel)
@@ -65,7 +75,7 @@ export class Hand {
       },
       close: () => {
         this.#channels.delete(link)
-        if (this.#channels.size === 0) this.#cells = undefined
+        if (this.#channels.size === 0) this.#dropCells()
       },
     }
   }
@@ -90,18 +100,19 @@ export class Hand {
     socket.addEventListener('error', link.close)
   }
 
-  #cellInstance(): HandInstance {
-    this.#cells ??= new HandInstance(this.#module)
-    return this.#cells
+  get #calls(): HandInstance {
+    this.#guarded ??= new HandInstance(this.#module)
+    return this.#guarded
   }
 
-  /** Without tools there is nothing to keep from a cell, and one instance does for both. */
-  get #calls(): HandInstance {
-    return this.#guarded ?? this.#cellInstance()
+  #dropCells(): void {
+    this.#cells?.giveBack()
+    this.#cells = undefined
   }
 
   #stepCell(frame: string, channel: HandChannel): void {
-    const cells = this.#cellInstance()
+    this.#cells ??= HandInstance.borrow(this.#module)
+    const cells = this.#cells
     const exports = cells.write(frame)
     try {
       exports.cells_receive()
@@ -110,8 +121,7 @@ export class Hand {
       if (cells.recover(trap)) this.#cells = cells
     }
     const messages = cells.read()
-    if (exports.memory.buffer.byteLength > IDLE_MEMORY_BYTES && exports.cells_idle())
-      this.#cells = undefined
+    if (exports.cells_idle()) this.#dropCells()
     for (const { kind, text } of messages) {
       if (kind === 'reject') channel.reject(text)
       else if (text.startsWith(CELL_FRAME_PREFIX)) channel.send(text)
@@ -134,9 +144,10 @@ export class Hand {
     let failed = 0
     try {
       const { tool, input, call_id } = JSON.parse(text)
-      if (!this.#tools) throw new Error('this hand has no tools')
+      if (!this.#tools?.definitions.some(({ name }) => name === tool))
+        throw new Error('this hand offers no such tool')
       const value = await this.#tools.call(tool, input, controller.signal, { call_id })
-      json = JSON.stringify(value) ?? 'null'
+      json = resultJson(value)
     } catch (error) {
       json = JSON.stringify(describeError(error))
       failed = 1

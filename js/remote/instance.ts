@@ -1,5 +1,5 @@
 /** An instance of sandbox.wasm as a hand uses it. sandbox/hand/hand.h and sandbox/cell/cells.h have the contract. */
-import { sandboxImports } from '../sandbox/instance.js'
+import { SandboxInstance } from '../sandbox/instance.js'
 
 export interface HandExports {
   memory: WebAssembly.Memory
@@ -10,6 +10,7 @@ export interface HandExports {
   hand_greet(link: number): void
   hand_receive(link: number, nowMs: number): void
   hand_finish(ticket: number, failed: number): void
+  cells_prepare(): void
   cells_receive(): void
   cells_idle(): number
   cells_recover(overflowed: number): number
@@ -17,6 +18,10 @@ export interface HandExports {
 
 const KINDS = ['send', 'reject', 'run', 'stop'] as const
 const HEAD_BYTES = 12
+/** As in sandbox/cell/cells.c. */
+const CELL_STACK_BYTES = 512 * 1024
+/** WebAssembly memory never shrinks, so an instance that grew past this is not kept idle. */
+const IDLE_MEMORY_BYTES = 16 * 1024 * 1024
 
 export interface HandMessage {
   kind: (typeof KINDS)[number] | undefined
@@ -44,14 +49,46 @@ export function readMessages(outbox: Uint8Array): HandMessage[] {
   return messages
 }
 
+/** What the hands of one module share, so that a session without a running cell holds no instance. */
+interface Shelf {
+  /** The state of an instance that is about to start its first cell. */
+  fresh: Uint8Array
+  spare: HandInstance | undefined
+}
+
 export class HandInstance {
+  static readonly #shelves = new WeakMap<WebAssembly.Module, Shelf>()
+
   readonly exports: HandExports
+  readonly #module: WebAssembly.Module
+  readonly #sandbox: SandboxInstance
   readonly #stackTop: number
 
   constructor(module: WebAssembly.Module) {
-    this.exports = new WebAssembly.Instance(module, sandboxImports)
-      .exports as unknown as HandExports
+    this.#module = module
+    this.#sandbox = new SandboxInstance(module)
+    this.exports = this.#sandbox.exports as unknown as HandExports
     this.#stackTop = this.exports.__stack_pointer.value as number
+  }
+
+  /** An instance for cells, with nothing left in it of any earlier one. */
+  static borrow(module: WebAssembly.Module): HandInstance {
+    const shelf = HandInstance.#shelves.get(module)
+    const instance = shelf?.spare ?? new HandInstance(module)
+    if (!shelf) {
+      instance.exports.cells_prepare()
+      HandInstance.#shelves.set(module, { fresh: instance.#sandbox.save(), spare: undefined })
+    } else if (shelf.spare) shelf.spare = undefined
+    else instance.#sandbox.restore(shelf.fresh, 0)
+    return instance
+  }
+
+  /** Ends a loan, and any cells that are in it. */
+  giveBack(): void {
+    const shelf = HandInstance.#shelves.get(this.#module)
+    if (!shelf || shelf.spare || this.#sandbox.bytes.length > IDLE_MEMORY_BYTES) return
+    this.#sandbox.restore(shelf.fresh, CELL_STACK_BYTES)
+    shelf.spare = this
   }
 
   /** Fills the inbox for the next call. */

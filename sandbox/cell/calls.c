@@ -11,8 +11,7 @@ struct open_call {
 static bool send_call(struct cell *cell, JSValueConst tool, JSValueConst input)
 {
     JSContext *ctx = cell->ctx;
-    JSValue json = JS_IsUndefined(input) ? JS_NewString(ctx, "{}")
-                                         : JS_JSONStringify(ctx, input, JS_UNDEFINED, JS_UNDEFINED);
+    JSValue json = JS_IsUndefined(input) ? JS_NewString(ctx, "{}") : json_exact(ctx, input);
     bool sent = false;
     if (JS_IsUndefined(json)) {
         JS_ThrowTypeError(ctx, "a tool's input must be an object");

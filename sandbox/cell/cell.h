@@ -80,6 +80,11 @@ bool cell_put_string(JSContext *ctx, DynBuf *out, const char *before, JSValueCon
 
 void cell_define(JSContext *ctx, JSValueConst object, const char *name, JSCFunction *function);
 
+/* json.c: as JS_JSONStringify. Of values that it would empty, one throws and one shows the
+ * contents. */
+JSValue json_exact(JSContext *ctx, JSValueConst value);
+JSValue json_readable(JSContext *ctx, JSValueConst value);
+
 /* calls.c: `tools`. */
 void calls_install(struct cell *cell, JSValueConst global, struct span names);
 void calls_settle(struct cell *cell, const struct frame *input);

@@ -7,6 +7,7 @@
 enum { MAX_CELLS = 64, STACK_BYTES = 512 * 1024, LARGEST_LIMIT = 1 << 30 };
 
 static struct cell *cells; /* The one that ran last is first. */
+static struct cell *prepared;
 
 static void drop(struct cell **link)
 {
@@ -89,6 +90,50 @@ static void end_if_settled(struct cell *cell)
     }
 }
 
+/* Whether the code's first tokens are `async () =>`. Comments and spaces may lie between them. */
+static bool begins_with_function(const char *at)
+{
+    for (const char *wanted = "async()=>"; *wanted != '\0';) {
+        bool is_line_comment = strncmp(at, "//", 2) == 0;
+        if (is_line_comment || strncmp(at, "/*", 2) == 0) {
+            at = strstr(at + 2, is_line_comment ? "\n" : "*/");
+            if (at == NULL) return false;
+            at += is_line_comment ? 1 : 2;
+        } else if (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t') {
+            at++;
+        } else if (*at++ != *wanted++) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Makes the code a function's body, which allows `return` as well as `await`, and adds no line
+ * before it. Models often wrap it in a function themselves, which would do nothing and succeed. */
+static JSValue compile(struct cell *cell, struct span json)
+{
+    JSContext *ctx = cell->ctx;
+    JSValue string = cell_parse(cell, json);
+    struct span code = {0};
+    if (JS_IsString(string)) code.ptr = JS_ToCStringLen(ctx, &code.len, string);
+    JS_FreeValue(ctx, string);
+    if (code.ptr == NULL) return JS_ThrowTypeError(ctx, "the cell has no code");
+
+    bool is_wrapped = begins_with_function(code.ptr);
+    DynBuf source;
+    dbuf_init(&source);
+    dbuf_putstr(&source, is_wrapped ? "(async()=>{const $cell=" : "(async()=>{");
+    put_span(&source, code);
+    dbuf_putstr(&source, is_wrapped ? "\n;return $cell()})()" : "\n})()");
+    dbuf_putc(&source, '\0');
+    JS_FreeCString(ctx, code.ptr);
+    JSValue function = dbuf_error(&source) ? JS_ThrowOutOfMemory(ctx)
+                                           : JS_Eval(ctx, (const char *)source.buf, source.size - 1,
+                                                     CELL_FILENAME, JS_EVAL_FLAG_COMPILE_ONLY);
+    dbuf_free(&source);
+    return function;
+}
+
 static void evaluate(struct cell *cell, const struct frame *start)
 {
     JSContext *ctx = cell->ctx;
@@ -98,17 +143,7 @@ static void evaluate(struct cell *cell, const struct frame *start)
     timers_install(cell, global);
     output_install(cell, global);
 
-    /* A function allows `return` as well as `await`. Its head adds no line. */
-    DynBuf source;
-    dbuf_init(&source);
-    JSValue code = cell_parse(cell, frame_get(start, "code"));
-    bool whole = JS_IsString(code) && cell_put_string(ctx, &source, "(async()=>{", code, false) &&
-                 dbuf_put(&source, (const uint8_t *)"\n})()", sizeof "\n})()") == 0;
-    JS_FreeValue(ctx, code);
-    JSValue function = whole ? JS_Eval(ctx, (const char *)source.buf, source.size - 1,
-                                       CELL_FILENAME, JS_EVAL_FLAG_COMPILE_ONLY)
-                             : JS_ThrowTypeError(ctx, "the cell has no code");
-    dbuf_free(&source);
+    JSValue function = compile(cell, frame_get(start, "code"));
     cell->script = JS_IsException(function) ? function : JS_EvalFunction(ctx, function);
     if (!JS_IsException(cell->script) && (int)JS_PromiseState(ctx, cell->script) < 0) {
         cell->script = JS_ThrowSyntaxError(ctx, "a brace is closed that was not opened");
@@ -149,19 +184,34 @@ static uint32_t read_limit(const struct frame *start, const char *key)
     return limit < LARGEST_LIMIT ? (uint32_t)limit : LARGEST_LIMIT;
 }
 
+void cells_prepare(void)
+{
+    if (prepared != NULL) return;
+    struct cell *cell = calloc(1, sizeof *cell);
+    if (cell == NULL) return;
+    cell->engine = engine_new((struct engine_limits){.memory_bytes = SIZE_MAX}, cell);
+    if (cell->engine == NULL) {
+        free(cell);
+        return;
+    }
+    cell->ctx = engine_context(cell->engine);
+    prepared = cell;
+}
+
 static void start(const struct frame *frame, const char *id)
 {
     uint64_t run = frame_number(frame, "run");
-    struct cell *cell = calloc(1, sizeof *cell);
-    struct engine_limits room = {read_limit(frame, "memory_bytes"), STACK_BYTES};
-    struct engine *engine = cell != NULL ? engine_new(room, cell) : NULL;
-    if (engine == NULL) {
-        free(cell);
-        send_bare_end(run, "failed", "there is no memory for the cell (limits.cell_memory_bytes)");
+    cells_prepare();
+    struct cell *cell = prepared;
+    if (cell == NULL) {
+        send_bare_end(run, "failed", "its machine has no memory for the cell");
         return;
     }
-    *cell = (struct cell){.next = cells, .run = run, .engine = engine};
-    cell->ctx = engine_context(engine);
+    prepared = NULL;
+    cell->next = cells;
+    cell->run = run;
+    engine_set_limits(cell->engine,
+                      (struct engine_limits){read_limit(frame, "memory_bytes"), STACK_BYTES});
     memcpy(cell->id, id, strlen(id));
     cell->limits = (struct cell_limits){
         .frame_bytes = read_limit(frame, "max_frame_bytes"),
@@ -175,7 +225,7 @@ static void start(const struct frame *frame, const char *id)
     dbuf_init(&cell->printed.head);
     dbuf_init(&cell->printed.tail);
     dbuf_init(&cell->error);
-    engine_seed(engine, frame_number(frame, "seed"));
+    engine_seed(cell->engine, frame_number(frame, "seed"));
     cells = cell;
     step(frame, true);
 }

@@ -12,6 +12,9 @@
 
 #include "../hand/mailbox.h"
 
+/* Sets up the next cell's engine now, for a host that saves the state and starts from copies. */
+SANDBOX_EXPORT(cells_prepare) void cells_prepare(void);
+
 /* Takes the frame in the inbox. */
 SANDBOX_EXPORT(cells_receive) void cells_receive(void);
 

@@ -49,8 +49,7 @@ static JSValue to_text(struct cell *cell, JSValueConst value)
     JSContext *ctx = cell->ctx;
     if (JS_IsError(ctx, value)) return engine_describe(cell->engine, value, CELL_FILENAME);
     if (!JS_IsObject(value) || JS_IsFunction(ctx, value)) return JS_ToString(ctx, value);
-    if ((int)JS_PromiseState(ctx, value) >= 0) return JS_NewString(ctx, "[a promise: await it]");
-    return JS_JSONStringify(ctx, value, JS_UNDEFINED, JS_UNDEFINED);
+    return json_readable(ctx, value);
 }
 
 bool output_print(struct cell *cell, int count, JSValueConst *values)

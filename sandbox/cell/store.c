@@ -47,8 +47,11 @@ static JSValue store(JSContext *ctx, JSValueConst self, int argc, JSValueConst *
     (void)self, (void)argc;
     struct cell *cell = cell_of(ctx);
     if (!JS_IsString(argv[0])) return JS_ThrowTypeError(ctx, "store needs a string as its key");
-    JSValue json = JS_JSONStringify(ctx, argv[1], JS_UNDEFINED, JS_UNDEFINED);
+    JSValue json = json_exact(ctx, argv[1]);
     if (JS_IsException(json)) return json;
+    if (JS_IsUndefined(json) && !JS_IsUndefined(argv[1])) {
+        return JS_ThrowTypeError(ctx, "store takes a JSON value, or undefined to remove one");
+    }
 
     DynBuf member;
     dbuf_init(&member);

@@ -120,6 +120,61 @@ test('errors carry their line, and what was printed stays', async (t) => {
   assert.deepEqual(session.mock.rejections, [])
 })
 
+test('a memory limit too small for any script is named', async (t) => {
+  for (const cell_memory_bytes of [1, 100_000]) {
+    const session = await openCode(t, { limits: { cell_memory_bytes } })
+    assert.match(await session.cell('text("x".repeat(1e6))'), /limits.cell_memory_bytes/)
+  }
+})
+
+test('a script is run as models write it', async (t) => {
+  const session = await openCode(t, { tools: { add } })
+  const wrapped = '// Adds.\r\n/* Twice. */ async () => {\n  return tools.add({ a: 1, b: 2 })\n};'
+  assert.equal(printed(await session.cell(wrapped)), '3')
+  assert.match(await session.cell('async()=>{\nnull.x}'), /TypeError: .* \(line 2\)/)
+  assert.match(await session.cell('```js\nreturn 1\n```'), /no Markdown fence/)
+  const indented = '\n  // @exec: {"max_output_tokens": 1}\ntext("abcdefghij")'
+  assert.match(await session.cell(indented), /left out/)
+})
+
+test('what JSON would empty is refused as an input, and printed with its contents', async (t) => {
+  const session = await openCode(t, { tools: { add } })
+  const refused = [
+    ['await tools.add({ a: Promise.resolve(1) })', /at "a", JSON cannot hold a promise: await it/],
+    ['await tools.add(new Map([["a", 1]]))', /TypeError: JSON cannot hold a Map/],
+    ['await tools.add({ b: { ids: new Set([1]) } })', /at "ids", JSON cannot hold a Set/],
+    ['store("seen", new Set([1]))', /a Set/],
+    ['store("f", () => 1)', /store takes a JSON value/],
+    ['const map = new Map(); text(map.set(1, map))', /stack overflow/],
+  ]
+  for (const [code, expected] of refused) assert.match(await session.cell(code), expected)
+  assert.deepEqual(session.calls, [])
+  const values = 'new Map([["a", new Set([1n])]]), [new Error("no"), /x/g, Promise.resolve()]'
+  assert.equal(
+    printed(await session.cell(`text(${values})`)),
+    '[["a",["1"]]] ["Error: no (line 1)","/x/g","[a promise: await it]"]',
+  )
+})
+
+test('a result past a limit rejects, and never arrives shortened', async (t) => {
+  const long = () => Array(1000).fill('a row')
+  const deep = () => JSON.parse('['.repeat(300) + ']'.repeat(300))
+  const session = await openCode(t, { tools: { long, deep }, limits: { result_bytes: 5000 } })
+  const ran = 'ToolError: the tool ran, but its result passes'
+  assert.match(await session.cell('await tools.long()'), RegExp(`${ran} limits.result_bytes`))
+  assert.match(await session.cell('await tools.deep()'), RegExp(`${ran} limits.nesting`))
+})
+
+test('sessions share one sandbox while their cells do not overlap', async (t) => {
+  await (await openCode(t)).cell('1')
+  const made = t.mock.method(WebAssembly, 'Instance')
+  for (let i = 0; i < 3; i++) {
+    const session = await openCode(t)
+    assert.equal(printed(await session.cell('text(typeof left); left = 1')), 'undefined')
+  }
+  assert.equal(made.mock.calls.filter((call) => call.arguments[0] === sandbox).length, 0)
+})
+
 test('a cell has no I/O, and shares nothing with the last', async (t) => {
   const session = await openCode(t)
   await session.cell('globalThis.left = 1; Object.prototype.left = 1')

@@ -1,7 +1,7 @@
 // Placement, and calls that outlive their link. The hands here are JavaScript's; native.test.mjs has the program's.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { LocalHand, RemoteRefusal, RemoteRouter } from 'cairn-agent'
+import { Hand, LocalHand, RemoteRefusal, RemoteRouter } from 'cairn-agent'
 import {
   aborted,
   accept,
@@ -226,6 +226,21 @@ test('a turn waits for an executor whose link has failed, and a new runtime resu
   const elsewhere = await session.reopen(local)
   assert.equal((await elsewhere.runtime.drive(id)).reason, 'hand')
   assert.equal(printed((await (await session.reopen()).finish(id)).ok.message), 'done')
+})
+
+test('a hand runs only the tools that it defines', async () => {
+  const call = (name) => assert.fail(`${name} was called`)
+  const frames = []
+  const hand = new Hand(sandbox, { tools: { definitions: [], call } })
+  hand
+    .link({ send: (frame) => frames.push(JSON.parse(frame)) })
+    .receive('{"type":"call","call_id":"c","tool":"erase","input":{},"max_frame_bytes":1000}')
+  assert.deepEqual(frames[1], {
+    type: 'result',
+    call_id: 'c',
+    outcome: 'failed',
+    value: 'this hand offers no such tool',
+  })
 })
 
 test('catalog gives the name and refuses what is no catalog', async (t) => {

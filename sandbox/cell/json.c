@@ -1,0 +1,79 @@
+/* Values as JSON. Left alone, JSON.stringify writes `{}` for a Map, a Set or a promise. */
+#include "../engine/internals.h"
+#include "cell.h"
+
+/* The replacer for what a tool or a later cell will act on. */
+static JSValue refuse_loss(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
+{
+    (void)self, (void)argc;
+    JSValueConst value = argv[1];
+    enum qjs_kind kind = JS_IsObject(value) ? qjs_kind_of(ctx, value) : QJS_OTHER;
+    const char *fault = qjs_is_promise(value) ? "a promise: await it"
+                        : kind == QJS_MAP     ? "a Map: use Object.fromEntries"
+                        : kind == QJS_SET     ? "a Set: use Array.from"
+                        : kind == QJS_REGEXP  ? "a RegExp: use its source"
+                                              : NULL;
+    if (fault == NULL) return JS_DupValue(ctx, value);
+    const char *key = JS_ToCString(ctx, argv[0]);
+    if (key == NULL) return JS_EXCEPTION;
+    if (*key == '\0') {
+        JS_ThrowTypeError(ctx, "JSON cannot hold %s", fault);
+    } else {
+        JS_ThrowTypeError(ctx, "at \"%.64s\", JSON cannot hold %s", key, fault);
+    }
+    JS_FreeCString(ctx, key);
+    return JS_EXCEPTION;
+}
+
+/* A Set's members, or a Map's entries as pairs. */
+static JSValue list_items(JSContext *ctx, JSValueConst collection, bool in_pairs)
+{
+    JSValue items = qjs_collection_items(ctx, collection);
+    if (!in_pairs || JS_IsException(items)) return items;
+    uint32_t count = 0;
+    const JSValue *flat = qjs_array_elements(ctx, items, &count);
+    JSValue *pairs = NULL;
+    JSValue list = qjs_new_array(ctx, count / 2, &pairs);
+    for (size_t i = 0; i < count / 2 && !JS_IsException(list); i++) {
+        JSValue *members = NULL;
+        JSValue pair = qjs_new_array(ctx, 2, &members);
+        if (JS_IsException(pair)) break; /* Out of memory, which has stopped the engine. */
+        members[0] = JS_DupValue(ctx, flat[2 * i]);
+        members[1] = JS_DupValue(ctx, flat[(2 * i) + 1]);
+        pairs[i] = pair;
+    }
+    JS_FreeValue(ctx, items);
+    return list;
+}
+
+/* The replacer for what only the model will read. */
+static JSValue make_readable(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
+{
+    (void)self, (void)argc;
+    JSValueConst value = argv[1];
+    enum qjs_kind kind = JS_IsObject(value) ? qjs_kind_of(ctx, value) : QJS_OTHER;
+    if (qjs_is_promise(value)) return JS_NewString(ctx, "[a promise: await it]");
+    if (kind == QJS_MAP || kind == QJS_SET) return list_items(ctx, value, kind == QJS_MAP);
+    if (kind == QJS_REGEXP || JS_IsBigInt(ctx, value)) return JS_ToString(ctx, value);
+    if (kind == QJS_ERROR) return engine_describe(engine_of(ctx), value, CELL_FILENAME);
+    return JS_DupValue(ctx, value);
+}
+
+static JSValue write_with(JSContext *ctx, JSValueConst value, JSCFunction *replace)
+{
+    JSValue replacer = JS_NewCFunction(ctx, replace, "", 2);
+    if (JS_IsException(replacer)) return replacer;
+    JSValue json = JS_JSONStringify(ctx, value, replacer, JS_UNDEFINED);
+    JS_FreeValue(ctx, replacer);
+    return json;
+}
+
+JSValue json_exact(JSContext *ctx, JSValueConst value)
+{
+    return write_with(ctx, value, refuse_loss);
+}
+
+JSValue json_readable(JSContext *ctx, JSValueConst value)
+{
+    return write_with(ctx, value, make_readable);
+}
