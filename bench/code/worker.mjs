@@ -13,6 +13,7 @@ import { report, timed } from '../harness/lane.mjs'
 const [workload, lane, count] = process.argv.slice(2)
 const PER_TURN = Number(count)
 const TURNS = 1000 / PER_TURN
+const TOKEN = crypto.randomUUID()
 
 const times = (make) => Array.from({ length: PER_TURN }, (_, index) => make(index))
 const exec = (raw) => ({ calls: [{ name: 'exec', raw }] })
@@ -40,7 +41,7 @@ let url
 if (lane === 'loopback') {
   const program = fileURLToPath(new URL('../../build/cairn', import.meta.url))
   const stdio = ['ignore', 'pipe', 'ignore']
-  hand = spawn(program, ['hand', '--listen', '0'], { env: { CAIRN_TOKEN: 'bench' }, stdio })
+  hand = spawn(program, ['hand', '--listen', '0'], { env: { CAIRN_TOKEN: TOKEN }, stdio })
   process.on('exit', () => hand.kill())
   url = String(await once(hand.stdout, 'data')).trim()
 }
@@ -55,7 +56,7 @@ async function makeRemote() {
   if (lane === 'local') return new LocalHand(await loadSandboxModule())
   if (lane === 'direct') return undefined
   const open = async () => {
-    const socket = new WebSocket(url, ['bearer', 'bench'])
+    const socket = new WebSocket(url, ['bearer', TOKEN])
     await new Promise((resolve) => socket.addEventListener('open', resolve))
     return socket
   }

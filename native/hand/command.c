@@ -9,7 +9,7 @@
 #include "hand/hand.h"
 #include "host/head.h"
 
-enum { NAME_BYTES = 64, HIGHEST_PORT = 65535 };
+enum { NAME_BYTES = 64, HIGHEST_PORT = 65535, LEAST_TOKEN_BYTES = 16 };
 
 struct station {
     struct program *program;
@@ -108,6 +108,11 @@ static void start_listening(struct station *station, const char *where)
         number > HIGHEST_PORT) {
         FAIL(program, EXIT_USAGE,
              "--listen takes a port, or an address and a port, as in 0.0.0.0:7000");
+    }
+    /* Even on loopback, any page in the user's browser can go on guessing. */
+    if (station->token.len < LEAST_TOKEN_BYTES) {
+        FAIL(program, EXIT_USAGE, "--listen needs a CAIRN_TOKEN of at least ", LEAST_TOKEN_BYTES,
+             " characters, as from `openssl rand -hex 24`");
     }
     unsigned port = (unsigned)number;
     if (websocket_listen(&program->reactor, c_string(&program->arena, address), &port, admit,

@@ -1,15 +1,19 @@
-// The JavaScript in docs/code-mode.md and docs/hands.md, given the names that the pages leave to the reader.
+// The examples in docs/code-mode.md and docs/hands.md, given the names that the pages leave to the reader.
 import assert from 'node:assert/strict'
+import { execFile } from 'node:child_process'
+import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { createServer } from 'node:net'
+import { dirname, join } from 'node:path'
 import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
+import { promisify } from 'node:util'
 import { AgentRuntime } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
 import { createMock } from '../mock/index.mjs'
 import { codeBlocks, scratchFolder } from '../support/docs.mjs'
-import { wasm } from '../support/session.mjs'
-import { startExecutor, startHand, TOKEN } from './program.mjs'
+import { temporaryFolder, wasm } from '../support/session.mjs'
+import { PROGRAM, serveModel, startExecutor, startHand, TOKEN } from './program.mjs'
 import { printed, runToEnd } from './support.mjs'
 
 async function runBlock(t, page, index, names) {
@@ -25,6 +29,14 @@ async function prepare(t) {
   const runtime = await AgentRuntime.instantiate(wasm, new NodeSql(':memory:'))
   t.after(() => runtime.dispose())
   return { runtime, config: { ...mock.config('claude'), scope: 'docs' }, dispatch: mock.dispatch }
+}
+
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1')
+  await once(server, 'listening')
+  const { port } = server.address()
+  await once(server.close(), 'close')
+  return port
 }
 
 const answerOf = async (runtime) => printed((await runtime.drive()).finished.report.ok.message)
@@ -51,4 +63,21 @@ test('a hand', async (t) => {
   const given = await prepare(t)
   await runBlock(t, 'docs/hands.md', 1, { ...given, nextSocket: dial })
   assert.match(await answerOf(given.runtime), /passed/)
+})
+
+test('an executor that refuses the token', async (t) => {
+  const { url } = await startExecutor(t)
+  const example = runBlock(t, 'docs/hands.md', 0, { url, token: 'wrong' })
+  await assert.rejects(example, /refused the link/)
+})
+
+test('an executor, from a terminal', async (t) => {
+  const { code } = codeBlocks('docs/hands.md').find(({ language }) => language === 'sh')
+  const script = `trap 'kill $!' EXIT\n${code.replaceAll('7000', await freePort())}`
+  const model = await serveModel(t, runToEnd('return tools.read({ path: "report" })'))
+  const cwd = temporaryFolder(t)
+  writeFileSync(join(cwd, 'report'), 'passed')
+  const env = { ...model.env, HOME: cwd, PATH: `${dirname(PROGRAM)}:${process.env.PATH}` }
+  const { stdout } = await promisify(execFile)('sh', ['-ec', script], { cwd, env })
+  assert.match(stdout, /Script completed.*passed/s)
 })

@@ -169,6 +169,7 @@ test('wrong usage is named', async (t) => {
     [['hand'], /--listen PORT or --connect URL/],
     [['hand', '--listen', '0'], /set CAIRN_TOKEN/, { CAIRN_TOKEN: '' }],
     [['hand', '--listen', '0'], /CAIRN_TOKEN may hold only/, { CAIRN_TOKEN: 'a\nb' }],
+    [['hand', '--listen', '0'], /at least 16 characters/, { CAIRN_TOKEN: 'secret' }],
     [['hand', '--listen', '70000'], /--listen takes a port/],
     [['hand', '--listen', '0', '--tools', 'bash,rm'], /not "rm"/],
     [['hand', '--connect', 'laptop'], /ws:\/\/ or wss:\/\//],

@@ -11,7 +11,8 @@ import { serve } from '../mock/server.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 
 export const TOKEN = 'a-token-for-tests'
-const PROGRAM = process.env.CAIRN ?? fileURLToPath(new URL('../../build/cairn', import.meta.url))
+export const PROGRAM =
+  process.env.CAIRN ?? fileURLToPath(new URL('../../build/cairn', import.meta.url))
 
 export async function until(condition) {
   while (!(await condition())) await sleep(5)
