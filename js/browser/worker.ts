@@ -60,10 +60,17 @@ async function perform(request: WorkerRequest): Promise<Cell[][][]> {
   }
 }
 
+/** sqlite-wasm reports an exhausted quota as a mere I/O error. */
+function explain({ message }: Error): string {
+  return message.startsWith('SQLITE_IOERR')
+    ? `${message} (the origin's storage may be full)`
+    : message
+}
+
 addEventListener('message', async ({ data }: MessageEvent<WorkerRequest & { id: number }>) => {
   const reply: WorkerReply = await perform(data).then(
     (rows) => ({ id: data.id, rows }),
-    (error: Error) => ({ id: data.id, error: error.message }),
+    (error: Error) => ({ id: data.id, error: explain(error) }),
   )
   postMessage(reply)
 })

@@ -179,6 +179,35 @@ test('a second tab is refused, or waits and takes over', async (t) => {
   assert.deepEqual(await taken, [['from the first']])
 })
 
+test('past the quota a write fails, and what was stored stays', async (t) => {
+  const small = await servePages({ files })
+  t.after(small.close)
+  const page = await openTab(t, small.url)
+  const devtools = await context.newCDPSession(page)
+  const { origin } = new URL(small.url)
+  await devtools.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: 16_000_000 })
+  const { written, refusal, counts } = await page.evaluate(async () => {
+    const sql = await BrowserSql.open('full')
+    await query(sql, ['CREATE TABLE t (v)'])
+    const insert = ['INSERT INTO t VALUES (?)', 'x'.repeat(100_000)]
+    let written = 0
+    let refusal
+    while (!refusal && written < 1000) {
+      refusal = await failure(() => query(sql, insert, insert))
+      if (!refusal) written += 2
+    }
+    const count = ['SELECT count(*) FROM t']
+    const before = await query(sql, count)
+    await sql.close()
+    const reopened = await query(await BrowserSql.open('full'), count)
+    return { written, refusal, counts: [before, reopened].map(Number) }
+  })
+  assert.match(refusal.message, /storage may be full/)
+  assert.ok(written > 0)
+  // As the core expects, a write that reports a failure may still have landed, but only whole.
+  for (const count of counts) assert.ok([written, written + 2].includes(count), `${count} rows`)
+})
+
 test('bad arguments are refused', async (t) => {
   const page = await openTab(t)
   const failures = await page.evaluate(() => {
