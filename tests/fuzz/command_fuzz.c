@@ -1,5 +1,6 @@
 /* Any lines, as commands. Each gets one reply in valid JSON, and whatever they did, another
  * instance can read every scope afterwards. A line that is one `!` restarts the instance. */
+#include "splice.h"
 #include "support/canned.h"
 
 enum { MOST_COMMANDS = 24 };

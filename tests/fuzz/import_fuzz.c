@@ -1,6 +1,7 @@
 /* Any text, as an import. It is refused and leaves no record, or else it exports as a file that
  * imports to the same, and can be read and driven with only valid JSON coming out. */
 #include "base/text.h"
+#include "splice.h"
 #include "support/canned.h"
 
 static bool import(struct test_host *host, const char *scope, struct slice lines)

@@ -3,6 +3,7 @@
  *
  * 0x1E separates rows and 0x1F their cells, of which the first names the table. A row that names
  * none is instead the host's answer to a read, in the encoding of docs/bridge.md or not. */
+#include "splice.h"
 #include "support/canned.h"
 
 static const struct {
