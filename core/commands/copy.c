@@ -15,6 +15,7 @@ struct copying {
     uint64_t scope_id;
     uint64_t position;
     struct slice session_id; /* Of the latest root. */
+    struct slice failure;    /* What the host said of the write. */
 
     struct slice source; /* fork */
     uint64_t source_id;
@@ -30,14 +31,19 @@ static void release_copying(struct command *command)
     arena_free(&copying->arena);
 }
 
+static void refuse_taken(struct command *command)
+{
+    command_refuse(
+        command, "invalid",
+        JOIN(command->scratch, "there is already a session ", quoted(command->scope_name)));
+}
+
 /* Refuses the command unless its scope is empty. */
 static bool begin_copy(struct copying *copying)
 {
     struct command *command = &copying->command;
     if (command->scope->position != FIRST_POSITION) {
-        command_refuse(
-            command, "invalid",
-            JOIN(command->scratch, "there is already a session ", quoted(command->scope_name)));
+        refuse_taken(command);
         return false;
     }
     copying->scope_id = command->scope->id;
@@ -92,13 +98,55 @@ static bool copy_commit(struct copying *copying, const struct commit *commit)
     return command->out.len <= MOST_BYTES;
 }
 
-static void copied(struct command *command, const struct tables *tables)
+static void reply_copied(struct copying *copying)
 {
-    (void)tables;
-    struct slice id = ((struct copying *)command)->session_id;
+    struct command *command = &copying->command;
+    struct slice id = copying->session_id;
     command_reply(command,
                   JOIN(command->scratch, "{\"session_id\":",
                        id.len > 0 ? JOIN(command->scratch, quoted(id)) : slice_of("null"), "}"));
+}
+
+static bool last_commit_found(struct scan *scan, const struct commit *commit)
+{
+    struct copying *copying = CONTAINER_OF(scan, struct copying, command.scan);
+    if (slice_equals(commit->text, buffer_slice(&copying->draft.text))) copying->failure = NO_SLICE;
+    return false;
+}
+
+static void last_commit_read(struct scan *scan, const struct tables *tables,
+                             const struct fault *fault)
+{
+    (void)tables;
+    (void)fault;
+    struct copying *copying = CONTAINER_OF(scan, struct copying, command.scan);
+    if (copying->failure.len == 0) {
+        reply_copied(copying);
+    } else {
+        command_refuse(&copying->command, "storage", copying->failure);
+    }
+}
+
+static void copy_answered(struct wait *wait, const struct answer *answer)
+{
+    struct copying *copying = CONTAINER_OF(wait, struct copying, command.wait);
+    struct command *command = &copying->command;
+    struct tables tables;
+    const struct fault *fault = sql_read(&command->instance->bridge, answer, &tables);
+    if (fault == NULL) {
+        reply_copied(copying);
+    } else if (slice_contains(fault->message, "UNIQUE constraint failed: cairn_log")) {
+        refuse_taken(command);
+    } else if (slice_contains(fault->message, "UNIQUE constraint failed")) {
+        command_refuse(command, "invalid", slice_of("a turn or a session is in the export twice"));
+    } else { /* It may have landed. */
+        copying->failure = arena_keep(&command->arena, fault->message);
+        command_scan(command, (struct scan){.scope_id = copying->scope_id,
+                                            .from = copying->draft.position,
+                                            .page_rows = 1,
+                                            .found = last_commit_found,
+                                            .ended = last_commit_read});
+    }
 }
 
 static void finish_copy(struct copying *copying)
@@ -116,7 +164,9 @@ static void finish_copy(struct copying *copying)
     }
     index_put_mark_use(&command->out, copying->scope_id,
                        bridge_wall_clock(&command->instance->bridge));
-    command_query(command, true, buffer_slice(&command->out), copied);
+    command->wait.answered = copy_answered;
+    sql_dispatch(&command->instance->bridge, &command->wait, true, command->kind->name,
+                 buffer_slice(&command->out));
     buffer_free(&command->out);
 }
 

@@ -1,6 +1,7 @@
 #include "sim/outside/copies.h"
 
 #include "sim/checks/witness.h"
+#include "sim/faults.h"
 #include "sim/outside/users.h"
 #include "sim/outside/wish.h"
 
@@ -22,6 +23,12 @@ static void copied(struct wish *wish, yyjson_val *ok)
     if (one_in(4)) later(roll(200), NULL, remove_copy, copy);
 }
 
+static void not_copied(struct wish *wish)
+{
+    REQUIRE(ledger_book(wish->id)->entries == NULL || struck(FAULT_SQL_FAILS) > 0,
+            "a copy landed, and was reported as failed");
+}
+
 /* An export's cursor does not outlast a power cut, so its pages all come from one process. */
 static void exported(struct wish *wish, yyjson_val *page)
 {
@@ -38,9 +45,10 @@ static void exported(struct wish *wish, yyjson_val *page)
 
 void copies_begin(struct book *source, uint64_t delay_ms)
 {
-    wish_for(delay_ms + between(20, 200), (struct wish){source, COMMAND("export", source, ""),
-                                                        exported, true, .id = slice_of("import")});
+    wish_for(delay_ms + between(20, 200),
+             (struct wish){source, COMMAND("export", source, ""), exported, not_copied, true,
+                           .id = slice_of("import")});
     wish_for(delay_ms + between(150, 500),
-             (struct wish){source, COMMAND("fork", source, ",\"to\":\"fork\""), copied, true,
-                           .id = slice_of("fork")});
+             (struct wish){source, COMMAND("fork", source, ",\"to\":\"fork\""), copied, not_copied,
+                           true, .id = slice_of("fork")});
 }

@@ -12,6 +12,7 @@ static void answered(struct order *order, yyjson_val *ok)
         wish->node = NULL;
         later(between(1, 60), NULL, place, wish);
     }
+    if (ok == NULL && wish->denied != NULL && !order->node->dead) wish->denied(wish);
     if (ok != NULL && wish->granted != NULL && !wish->book->removed) wish->granted(wish, ok);
     if (order->node->book == NULL && one_in(3)) later(0, order->node, node_close, order->node);
 }

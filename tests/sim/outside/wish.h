@@ -10,8 +10,9 @@ struct wish {
     struct slice json;
     /* Optional. Checks the answer, and may make another wish. */
     void (*granted)(struct wish *wish, yyjson_val *ok);
-    bool is_given_up;  /* After one failure, which it is allowed. */
-    struct node *node; /* The process to ask first. */
+    void (*denied)(struct wish *wish); /* Optional. After an error. */
+    bool is_given_up;                  /* After one failure, which it is allowed. */
+    struct node *node;                 /* The process to ask first. */
 
     /* For `granted`. */
     struct slice id;
