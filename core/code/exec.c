@@ -244,7 +244,8 @@ static const struct tool *find_on_hand(struct run *run, struct slice name)
 
 bool exec_is_for_hand(struct run *run, const struct call *call)
 {
-    return find_on_hand(run, call->tool) != NULL;
+    /* A hand that comes back with fewer tools must not leave them to the host's namesakes. */
+    return find_on_hand(run, call->tool) != NULL || turn_used_on_hand(run->turn, call->tool);
 }
 
 const struct tool *exec_find_tool(struct run *run, const struct call *call)

@@ -1,5 +1,17 @@
 #include "state/cells.h"
 
+struct hand_tool {
+    struct hand_tool *next;
+    struct slice name;
+};
+
+bool turn_used_on_hand(const struct turn *turn, struct slice tool)
+{
+    const struct hand_tool *used = turn->root->hand_tools;
+    while (used != NULL && !slice_equals(used->name, tool)) used = used->next;
+    return used != NULL;
+}
+
 struct cell *turn_find_cell(const struct turn *turn, struct slice id)
 {
     struct cell *cell = turn->cells;
@@ -75,6 +87,12 @@ void cells_note_call(struct turn *turn, struct call *call)
     buffer_put_bytes(&cell->call_sums, (const char *)&sum, sizeof sum);
     call->number = ++cell->call_count;
     cell->open_calls++;
+    if (!call->for_hand || turn_used_on_hand(turn, call->tool)) return;
+
+    struct turn *root = turn->root;
+    struct hand_tool *used = ARENA_NEW(&root->arena, struct hand_tool);
+    *used = (struct hand_tool){root->hand_tools, arena_keep(&root->arena, call->tool)};
+    root->hand_tools = used;
 }
 
 void cells_note_result(struct turn *turn, const struct call *call, const struct record *result,

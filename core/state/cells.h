@@ -38,6 +38,9 @@ struct cell {
 
 struct cell *turn_find_cell(const struct turn *turn, struct slice id);
 
+/* Whether a call of this tool in the turn's tree has been meant for its hand. */
+bool turn_used_on_hand(const struct turn *turn, struct slice tool);
+
 static inline const struct cell_input *cell_input_at(const struct cell *cell, size_t index)
 {
     return (const struct cell_input *)(const void *)cell->inputs.ptr + index;

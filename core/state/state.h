@@ -91,9 +91,10 @@ struct turn {
     struct usage usage;   /* Of a root: of its whole tree. */
     uint64_t spawned;     /* Of a root: subagents begun in its tree. */
 
-    bool placed;       /* Of a root: a cell of its tree has begun, */
-    struct slice hand; /* and on which hand. Empty if it has no name. */
-    bool on_executor;  /* And not on a hand or the local engine. */
+    bool placed;                  /* Of a root: a cell of its tree has begun, */
+    struct slice hand;            /* and on which hand. Empty if it has no name. */
+    bool on_executor;             /* And not on a hand or the local engine. */
+    struct hand_tool *hand_tools; /* Of a root: those that its tree has called on that machine. */
     uint64_t cells_begun;
 
     struct cell *cells; /* Newest first. */

@@ -82,6 +82,23 @@ test('a turn stays with its hand when that leaves and another comes', async (t) 
   assert.deepEqual([first.calls, second.calls], [['work'], []])
 })
 
+test("a tool that a hand stops offering does not become the host's", async (t) => {
+  const held = heldTool()
+  const script = runToEnd('text(await tools.where()); await tools.held(); await tools.where()')
+  const session = await openWithHands(t, { script, tools: { where: () => 'host', held } })
+  await session.attach(where('laptop').dial())
+  await session.submitTo('laptop')
+  const driven = session.runtime.drive()
+  await held.started
+  await session.attach(makeHand('laptop').dial())
+  held.answer()
+  assert.match((await driven).finished.report.ok.message, /laptop.*no tool named "where"/s)
+  assert.deepEqual(
+    session.calls.map(({ name }) => name),
+    ['held'],
+  )
+})
+
 test('naming a hand where there can be none is a configuration error', async (t) => {
   const session = await openWithHands(t, { config: { code_mode: true } })
   assert.equal((await session.finish(await session.submitTo('laptop'))).kind, 'configuration')
