@@ -52,9 +52,19 @@ static bool uses_crlf(struct cursor *cursor)
     return cursor->crlf;
 }
 
+static bool has_read_note(struct slice text)
+{
+    return slice_contains(text, MORE_LINES_NOTE) || slice_contains(text, CUT_LINE_NOTE);
+}
+
 static struct slice plan_write(struct arena *arena, yyjson_val *input, struct change *change)
 {
     struct slice content = json_get_string(input, "content");
+    /* A script that reads, replaces and writes never sees that it read only one page. */
+    if (has_read_note(content) && !has_read_note(change->before)) {
+        return slice_of("nothing was written: the content holds read's note that it is only a part "
+                        "of a file. Use edit or bash");
+    }
     struct buffer after = buffer_in(arena);
     if (slice_starts_with(change->before, BYTE_ORDER_MARK)) {
         PUT(&after, BYTE_ORDER_MARK);

@@ -65,10 +65,10 @@ static struct tool_result show_page(const struct file *file, struct arena *scrat
             "\n[This file is not UTF-8: U+FFFD stands for the bytes that could not be read.]");
     }
     if (cuts_line) {
-        PUT(&text, "\n[Line ", page->line, " is cut at ", bytes.len,
-            " bytes. Use bash for the rest of it, or continue with offset ", page->line + 1, ".]");
+        PUT(&text, CUT_LINE_NOTE, page->line, ", after ", bytes.len,
+            " bytes. Use bash for it, or continue with offset ", page->line + 1, ".]");
     } else if (page->more) {
-        PUT(&text, "\n[There is more. Continue with offset ", page->line, ".]");
+        PUT(&text, MORE_LINES_NOTE, page->line, ".]");
     }
     return (struct tool_result){.text = buffer_slice(&text)};
 }

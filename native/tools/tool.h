@@ -4,6 +4,10 @@
 
 #include "tools/workspace.h"
 
+/* How `read` begins the notes that say that it gave only a part. A line's number follows. */
+#define MORE_LINES_NOTE "\n[There is more. Continue with offset "
+#define CUT_LINE_NOTE "\n[The rest is left out of line "
+
 /* Either `error` is set, or one of the others is the tool's value. */
 struct tool_result {
     struct slice error;
