@@ -288,7 +288,10 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
         apply_usage(turn, fields, notes);
         break;
     case RECORD_CALL:
-        add_call(turn, record, fields, notes);
+        /* Only an edited import repeats an open id, and no record could ever end the second. */
+        if (turn_find_call(turn, json_get_string(fields, "call_id")) == NULL) {
+            add_call(turn, record, fields, notes);
+        }
         break;
     case RECORD_CALL_STARTED:
     case RECORD_CALL_HELD:
