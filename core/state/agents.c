@@ -6,7 +6,7 @@ enum { TASK_BYTES = 200 };
 
 struct agent *agents_find(const struct state *state, struct slice key)
 {
-    struct agent *agent = state->agents;
+    struct agent *agent = session_is_agent(key) ? state->agents : NULL;
     while (agent != NULL && !slice_equals(agent->key, key)) agent = agent->next;
     return agent;
 }

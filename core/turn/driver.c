@@ -207,7 +207,11 @@ static void report_no_work(struct driver *driver, const struct turn *parked)
 
 static void park(struct driver *driver)
 {
-    if (driver->blockage.reason == WAIT_NONE) panic(&driver->bridge->heap, "a turn is stuck");
+    if (driver->blockage.reason == WAIT_NONE) { /* Only edited records lead here. */
+        struct slice why = slice_of("the journal is damaged: a turn waits for nothing");
+        driver_stop(driver, &(struct fault){"format", why});
+        return;
+    }
     run_stage(driver->turn->run, (struct record){
                                      .kind = RECORD_PARKED,
                                      .notes = JOIN(&driver->bridge->scratch, "{\"reason\":\"",
