@@ -21,15 +21,22 @@ struct log_limits {
     uint64_t page_bytes;
 };
 
+struct command_list {
+    struct command *first;
+    struct command *last;
+};
+
 struct cairn {
     struct bridge bridge;
     struct store store;
     struct log_limits limits;
     struct driver driver;
 
-    struct lane *lanes;       /* The one used last comes first. */
-    struct lane *driver_lane; /* From the moment that `open` is accepted. */
-    bool has_begun;           /* A command has come, so it is too late to configure. */
+    struct lane *lanes; /* The one used last comes first. */
+    size_t lane_count;
+    struct command_list backlog; /* V4 */
+    struct lane *driver_lane;    /* From the moment that `open` is accepted. */
+    bool has_begun;              /* A command has come, so it is too late to configure. */
     bool closing;
     struct command *closer;
 

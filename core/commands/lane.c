@@ -1,5 +1,7 @@
 #include "commands/lane.h"
 
+enum { MOST_LANES = 64 };
+
 static void append(struct command_list *list, struct command *command)
 {
     command->previous = list->last;
@@ -32,6 +34,7 @@ struct lane *lane_for(cairn *instance, struct slice name)
     } else {
         lane = HEAP_NEW(&instance->bridge.heap, struct lane);
         lane->scope = scope_new(&instance->store, name);
+        instance->lane_count++;
     }
     lane->next = instance->lanes;
     return instance->lanes = lane;
@@ -41,6 +44,7 @@ static void free_lane(cairn *instance, struct lane **link)
 {
     struct lane *lane = *link;
     *link = lane->next;
+    instance->lane_count--;
     free_all(&lane->waiting);
     free_all(&lane->started);
     free_all(&lane->retired);
@@ -51,15 +55,28 @@ static void free_lane(cairn *instance, struct lane **link)
 void lanes_free(cairn *instance)
 {
     while (instance->lanes != NULL) free_lane(instance, &instance->lanes);
+    free_all(&instance->backlog);
     if (instance->closer != NULL) command_free(instance->closer);
+}
+
+/* Returns whether any command moved from the backlog to its lane. */
+static bool admit(cairn *instance)
+{
+    bool any = false;
+    for (; instance->backlog.first != NULL && instance->lane_count < MOST_LANES; any = true) {
+        struct command *command = take(&instance->backlog, instance->backlog.first);
+        command->lane = lane_for(instance, command->scope_name);
+        command->scope = command->lane->scope;
+        append(&command->lane->waiting, command);
+    }
+    return any;
 }
 
 void lane_enqueue(struct command *command)
 {
     if (command == command->instance->closer) return;
-    command->lane = lane_for(command->instance, command->scope_name);
-    command->scope = command->lane->scope;
-    append(&command->lane->waiting, command);
+    append(&command->instance->backlog, command);
+    admit(command->instance);
 }
 
 void lane_retire(struct command *command)
@@ -113,7 +130,8 @@ static void finish_closing(cairn *instance)
     command_free(closer);
 }
 
-void lanes_poll(cairn *instance)
+/* Returns whether no lane has a command or a transaction. */
+static bool poll_each(cairn *instance)
 {
     bool all_done = true;
     bool has_spare = false;
@@ -131,5 +149,12 @@ void lanes_poll(cairn *instance)
         has_spare |= spare;
         all_done &= done;
     }
+    return all_done;
+}
+
+void lanes_poll(cairn *instance)
+{
+    bool all_done = poll_each(instance);
+    while (admit(instance)) all_done = poll_each(instance);
     if (instance->closer != NULL && all_done) finish_closing(instance);
 }

@@ -2,16 +2,13 @@
  *
  * V1. The commands for one scope start in the order they came, so each sees the writes before it.
  * V2. They take turns with the driver, so neither a flood of them nor a fast model starves the
- * other. V3. Only the driven scope and the one used last stay in memory when they are idle. */
+ * other. V3. Only the driven scope and the one used last stay in memory when they are idle.
+ * V4. A poll visits every lane, so there are only so many. Further commands queue for their lane.
+ */
 #ifndef CAIRN_COMMANDS_LANE_H
 #define CAIRN_COMMANDS_LANE_H
 
 #include "commands/command.h"
-
-struct command_list {
-    struct command *first;
-    struct command *last;
-};
 
 struct lane {
     struct lane *next;

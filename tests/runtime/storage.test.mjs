@@ -3,7 +3,7 @@ import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { createMock } from '../mock/index.mjs'
 import { openSession } from '../support/session.mjs'
-import { call } from './common.mjs'
+import { bystander, call } from './common.mjs'
 
 /** A host that counts what crosses it, and refuses values over `cap` bytes. */
 function meteredSql({ cap = Number.POSITIVE_INFINITY, value_limit } = {}) {
@@ -77,4 +77,25 @@ test('reopening a long session reads its live context and no more', async (t) =>
   sql.read = 0
   await (await first.reopen()).run('After.')
   assert.ok(sql.read < 8000 * 4 * 2, `${sql.read} bytes were read`)
+})
+
+test('commands for thousands of scopes at once keep their order, a bounded number at a time', async (t) => {
+  const real = new NodeSql(':memory:')
+  let open = 0
+  let most = 0
+  const runtime = await bystander(t, {
+    async transaction(...request) {
+      most = Math.max(most, ++open)
+      await new Promise(setImmediate)
+      open--
+      return real.transaction(...request)
+    },
+  })
+  const views = Array.from({ length: 2000 }, (_, n) => {
+    void runtime.submit(`scope ${n}`, { request_id: 'r', prompt: 'Hi.' })
+    return runtime.turn(`scope ${n}`, 'r')
+  })
+  await runtime.dispose()
+  for (const view of await Promise.all(views)) assert.equal(view.report.status, 'queued')
+  assert.ok(most <= 64, `${most} transactions were open at once`)
 })
