@@ -133,5 +133,6 @@ bool call_denies_running(const struct call *call)
 {
     if (call->result == NULL) return false;
     struct slice output = call->result->record.payload;
-    return mark_in(output) == NULL && !slice_contains(output, "have taken effect");
+    return mark_in(output) == NULL && !slice_contains(output, "have taken effect") &&
+           !slice_contains(output, "the tool ran");
 }
