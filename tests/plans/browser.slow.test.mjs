@@ -203,3 +203,16 @@ test("a plan's label or button cannot work the page's own controls", async (t) =
   assert.deepEqual(await logOf(page), ['render'])
   assert.ok(await page.isChecked('#own'))
 })
+
+test('a field gives back the very text that it was shown', async (t) => {
+  const texts = ['a --> b', 'x[a[1]>2]', '</title></textarea>', ' javascript:go ', '<b>{{a}}</b>']
+  const lines = '\n\n  indented <b>\n'
+  const code = `return html\`\${input.texts.map((text) => html\`<input value=\${text}>\`)}
+    <textarea>\${input.lines}</textarea><pre>\${input.lines}</pre>\``
+  const { page } = await show(t, QUICK, code, { texts, lines })
+  const values = await page.$$eval('input', (fields) => fields.map(({ value }) => value))
+  assert.deepEqual(
+    [...values, await page.inputValue('textarea'), await page.textContent('pre')],
+    [...texts, lines, lines],
+  )
+})

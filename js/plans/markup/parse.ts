@@ -141,6 +141,8 @@ class Parser {
       seen.add(name)
     }
     this.#emit(end.includes('/') && !isClosing ? ' />' : '>')
+    // HTML drops a line feed here, which must not be the slot's own.
+    if (!isClosing && this.#atSlot && (tag === 'textarea' || tag === 'pre')) this.#emit('\n')
   }
 
   #unquoted(name: string): Piece[] {

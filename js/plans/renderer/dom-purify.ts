@@ -24,6 +24,9 @@ const CONFIG = {
   ADD_URI_SAFE_ATTR: ATTRIBUTES.filter((name) => name !== 'href'),
   // This would drop name="name" and id="title". The policy refuses the names that do harm.
   SANITIZE_DOM: false,
+  // This would empty a field that holds "-->" or "]>". It guards markup that is printed and parsed
+  // again, whereas these nodes go straight into the page.
+  SAFE_FOR_XML: false,
   RETURN_DOM_FRAGMENT: true,
 } satisfies Config
 
