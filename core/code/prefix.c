@@ -7,7 +7,7 @@ static const char guide[] =
     "Run JavaScript that calls tools. Do as much as you can in one script: loop, filter, and use "
     "Promise.all for calls that are independent. Only what the script prints or returns comes "
     "back to you. It is the body of an async function in a fresh sandbox with no network, files, "
-    "imports or Node APIs. Await every call: those still open when it ends are stopped.\n"
+    "imports, Node APIs or locale. Await every call: those still open when it ends are stopped.\n"
     "A script that runs for over 10 s gives you a cell ID and goes on; call `wait` for the rest, "
     "since it ends with your turn. An optional first line sets this and the output's size: "
     "// @exec: {\"yield_time_ms\": 60000, \"max_output_tokens\": 2000}\n\n"
