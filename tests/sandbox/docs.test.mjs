@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { test } from 'node:test'
-import { codeBlocks } from '../plans/examples.mjs'
+import { codeBlocks } from '../support/docs.mjs'
 
 test('the example of sandbox.md prints what its comments say', () => {
   const [{ code }] = codeBlocks('docs/sandbox.md')
