@@ -40,7 +40,9 @@ void portable_put_commit(struct buffer *out, const struct commit *commit)
         if (record->session.len > 0) PUT(out, ",\"session\":\"", record->session, "\"");
         if (record->request_id.len > 0) PUT(out, ",\"request_id\":\"", record->request_id, "\"");
         if (record->fields.len > 0) PUT(out, ",\"fields\":", record->fields);
-        if (record->notes.len > 0) PUT(out, ",\"notes\":", record->notes);
+        if (record->notes.len > 0 && !record_shows_origin(record->kind)) {
+            PUT(out, ",\"notes\":", record->notes);
+        }
         if (record->payload.len > 0) {
             PUT(out, ",\"payload\":", brackets[shape].before, record->payload,
                 brackets[shape].after);
@@ -136,6 +138,7 @@ static void read_record(struct fields *fields, struct record *out)
     out->request_id = JOIN(arena, escaped(fields_name(fields, "request_id", REQUEST_ID_BYTES)));
     out->fields = members != NULL ? JOIN(arena, members) : NO_SLICE;
     out->notes = notes != NULL ? JOIN(arena, notes) : NO_SLICE;
+    if (record_shows_origin(out->kind)) out->notes = slice_of(IMPORTED_NOTES);
     out->payload = read_payload(fields, out->kind, notes);
 
     if (record_is(out->kind, IS_EVENT)) fields_require(fields, "request_id");

@@ -87,6 +87,14 @@ const char *record_payload_field(enum record_kind kind);
 bool record_is(enum record_kind kind, enum record_trait trait);
 bool record_kind_named(struct slice name, enum record_kind *out);
 
+/* Whether an import marks it in its `notes`, because it speaks for a user who may be another. */
+static inline bool record_shows_origin(enum record_kind kind)
+{
+    return kind == RECORD_QUEUED || kind == RECORD_APPROVAL_RESOLVED;
+}
+
+#define IMPORTED_NOTES "{\"imported\":true}"
+
 static inline bool session_is_agent(struct slice key)
 {
     return key.len > 0 && key.ptr[0] == 'a';

@@ -124,6 +124,7 @@ static struct turn *add_turn(struct state *state, const struct record *record)
     turn->queued_fields = arena_keep(&turn->arena, record->fields);
     turn->prompt = arena_keep(&turn->arena, record->payload);
     turn->first_seq = record->seq;
+    turn->imported = slice_is(record->notes, IMPORTED_NOTES);
 
     struct turn **link = &state->turns;
     while (*link != NULL) link = &(*link)->next;
@@ -184,8 +185,10 @@ static void apply_to_call(struct turn *turn, const struct record *record, yyjson
     } else if (record->kind == RECORD_APPROVAL_REQUESTED) {
         call->state = CALL_ASKING;
     } else if (record->kind == RECORD_APPROVAL_RESOLVED) {
-        call->approved = json_get_true(fields, "approved");
-        call->state = call->approved ? CALL_READY : CALL_DENIED;
+        bool approved = json_get_true(fields, "approved");
+        call->state = approved ? CALL_READY : CALL_DENIED;
+        /* Nobody here gave an imported approval, so a call that has yet to run asks again. */
+        call->approved = approved && !slice_is(record->notes, IMPORTED_NOTES);
         call->denial = arena_keep(&call->arena, json_get_string(fields, "reason"));
         turn->root->woken = true;
     } else {

@@ -69,6 +69,7 @@ struct turn {
     struct slice prompt;        /* JSON. Empty if the turn only compacts the context. */
     struct slice queued_fields; /* Its metadata and hand. */
     uint64_t first_seq;
+    bool imported;
 
     uint64_t running_at; /* The position of its latest `running`; 0 while it is queued. */
     bool cancel_requested;

@@ -175,7 +175,9 @@ static void step_started(struct run *run, struct call *call)
     if (call->work == NULL) {
         const struct tool *tool = config_find_tool(&driver->config, call->tool);
         bool is_replay = was_started_before(run, call);
-        if (is_replay && !(call->replay_safe && tool != NULL && tool->replay_safe)) { /* K2 */
+        bool may_repeat = call->replay_safe && tool != NULL && tool->replay_safe &&
+                          (call->approved || !tool->approval);
+        if (is_replay && !may_repeat) { /* K2 */
             stage_unknown(run, call);
             return;
         }

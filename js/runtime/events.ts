@@ -63,6 +63,8 @@ export interface TurnView<R extends Report = Report> {
   metadata: Metadata
   /** The calls that wait for `approve`. */
   approvals: ToolCall[]
+  /** It is unfinished and came from `import`, so its `metadata` is somebody else's word. */
+  imported?: true
 }
 
 export type SubmitResult =

@@ -141,7 +141,8 @@ int cli_import(struct program *program)
     program_open_database(program, true);
     ASK_SESSION(program, "import", ",\"lines\":", quoted(lines));
     if (yyjson_arr_size(ASK_SESSION(program, "pending", "")) > 0) {
-        SAY(program, "it has an unfinished turn, which keeps the approvals that it was given");
+        SAY(program,
+            "it has an unfinished turn. To carry it on: ", program_hint(program, "resume"));
     }
     return print_name(program, program->session);
 }

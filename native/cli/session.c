@@ -85,13 +85,14 @@ static struct slice merge_config(struct program *program, yyjson_val *stored)
     return JOIN(scratch, "{", slice_from(buffer_slice(&merged), 1), "}");
 }
 
-/* An unfinished turn goes on in the folder where it began. */
+/* An unfinished turn goes on in the folder where it began. An import cannot choose that folder,
+ * or it could have `read` send any file to the provider. */
 static void choose_workspace(struct program *program, yyjson_val *latest, const char *stored)
 {
     struct workspace *workspace = &program->workspace;
     bool unfinished = latest != NULL && !json_present(json_get(latest, "last_seq"));
-    if (!unfinished || stored == NULL || program->options.workspace != NULL ||
-        strcmp(stored, workspace->root) == 0) {
+    if (!unfinished || json_get_true(latest, "imported") || stored == NULL ||
+        program->options.workspace != NULL || strcmp(stored, workspace->root) == 0) {
         return;
     }
     workspace_close(workspace);

@@ -100,3 +100,25 @@ test('exports pass between the program and Node', async (t) => {
   await ok(['run', '-s', (await ok(['import'], { input: lines })).trim(), 'Three.'])
   assert.deepEqual(mock.last.prompts, ['One.', 'Two.', 'Three.'])
 })
+
+test('an imported turn brings neither its approvals nor its folder', async (t) => {
+  const { ok, cairn, has, home, folder } = await setUp(t, calling(bash('touch ran')))
+  await cairn(['run', '-s', 'theirs', '-C', home, 'Go.'])
+  const lines = jsonLines(await ok(['export']))
+  const { seq, time, records } = lines.at(-2)
+  const asked = lines
+    .flatMap((line) => line.records ?? [])
+    .find(({ kind }) => kind === 'approval.requested')
+  const fields = { ...asked.fields, approved: true }
+  const approval = { ...asked, kind: 'approval.resolved', fields, payload: undefined }
+  lines.splice(-1, 0, { seq: seq + records.length, time, records: [approval] })
+  await ok(['import', '-s', 'mine'], {
+    input: lines.map((line) => JSON.stringify(line)).join('\n'),
+  })
+
+  const { status, stderr } = await cairn(['resume', '-s', 'mine'])
+  assert.equal(status, 3)
+  assert.match(stderr, /\? bash\n {4}touch ran\n/)
+  await ok(['approve', '-s', 'mine'])
+  assert.ok(has('ran'), `it ran outside ${folder}`)
+})

@@ -156,3 +156,30 @@ test('scopes are listed with their title, and a removed one leaves no row behind
   assert.equal((await drive).kind, 'fenced')
   assert.deepEqual(session.sql.transaction('log', 'test', [['SELECT * FROM cairn_log']]), [[]])
 })
+
+test('an imported approval does not let a replay-safe call run again', async (t) => {
+  const started = gate()
+  let runs = 0
+  function run() {
+    runs++
+    started.arrive()
+    return started.released.then(() => 'ok')
+  }
+  const source = await openSession(t, {
+    script: [{ calls: [call('send')] }, 'Sent.', 'Unsure.'],
+    tools: { send: { run, approval: true, replay: 'safe' } },
+  })
+  await (await begin(source)).drive
+  const [{ approvals }] = await source.runtime.pending('test')
+  await source.runtime.approve('test', approvals[0].call_id, { approved: true })
+  const finishing = source.finish()
+  await started.reached
+  const sql = new NodeSql(':memory:')
+  await (await bystander(t, sql)).import('test', await exportAll(source.runtime, 'test'))
+  started.release()
+  await finishing
+
+  const copy = await source.reopen({ sql })
+  await copy.finish()
+  assert.deepEqual([runs, copy.ofType('tool.result').at(-1).status], [1, 'unknown'])
+})
