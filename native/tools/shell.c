@@ -26,6 +26,7 @@ struct shell {
     enum shell_state state;
     pid_t pid;
     int pipe; /* -1 once every writer has closed it. */
+    int lifeline[2];
     uv_poll_t *poll;
     uv_timer_t *timer;
     uint64_t seconds;
@@ -38,6 +39,23 @@ static void close_pipe(struct shell *shell)
     reactor_discard(shell->poll);
     close(shell->pipe);
     shell->pipe = -1;
+}
+
+/* Has the kernel kill the group if this process dies, even of SIGKILL. Nobody else holds the pipe,
+ * so both its ends then close, and whichever is second signals its owner. */
+static void tie_lifeline(const struct shell *shell)
+{
+    for (size_t i = 0; i < COUNT_OF(shell->lifeline); i++) {
+        fcntl(shell->lifeline[i], F_SETOWN, -shell->pid);
+        fcntl(shell->lifeline[i], F_SETSIG, SIGKILL);
+        fcntl(shell->lifeline[i], F_SETFL, O_ASYNC);
+    }
+}
+
+static void untie_lifeline(const int lifeline[2])
+{
+    for (size_t i = 0; i < 2; i++) fcntl(lifeline[i], F_SETFL, 0);
+    for (size_t i = 0; i < 2; i++) close(lifeline[i]);
 }
 
 static void shell_free(struct shell *shell)
@@ -119,6 +137,7 @@ static void child_ended(uv_signal_t *signal, int number)
         if (shell->state == SHELL_STOPPING) kill(-shell->pid, SIGKILL);
         int status = 0;
         waitpid(shell->pid, &status, 0);
+        untie_lifeline(shell->lifeline);
         uv_timer_stop(shell->timer);
         if (shell->run != NULL) report(shell, status);
         if (shell->state == SHELL_STOPPING || shell->pipe < 0) {
@@ -216,13 +235,18 @@ struct slice shell_start(struct workspace *workspace, struct tool_run *run, stru
     }
 
     int ends[2];
+    int lifeline[2] = {-1, -1};
     pid_t pid = 0;
     if (pipe2(ends, O_CLOEXEC) != 0) return JOIN(scratch, "cannot run bash: ", strerror(errno));
-    int error = spawn(workspace, scratch, command, ends[1], &pid);
+    int error =
+        pipe2(lifeline, O_CLOEXEC) == 0 ? spawn(workspace, scratch, command, ends[1], &pid) : errno;
     close(ends[1]);
     if (error != 0) {
         close(ends[0]);
-        return JOIN(scratch, "cannot run bash: ", strerror(error));
+        if (lifeline[0] >= 0) untie_lifeline(lifeline);
+        if (error == E2BIG)
+            return slice_of("the command is too long: write it to a file, and run that");
+        return JOIN(scratch, "cannot run bash in ", workspace->root, ": ", strerror(error));
     }
 
     uint64_t seconds = json_get_number(input, "timeout");
@@ -231,6 +255,8 @@ struct slice shell_start(struct workspace *workspace, struct tool_run *run, stru
     shell->run = run;
     shell->next = workspace->shells;
     shell->pid = pid;
+    memcpy(shell->lifeline, lifeline, sizeof lifeline);
+    tie_lifeline(shell);
     shell->pipe = ends[0];
     shell->poll = reactor_poll(reactor, ends[0], shell);
     shell->timer = reactor_timer(reactor, shell);

@@ -17,9 +17,8 @@ test('a kill during a command repeats nothing', async (t) => {
     'Done.',
   ])
   const child = start(['run', '--yes', '--provider', 'codex', 'Go.'])
-  const pid = Number(await lineOf('pid'))
+  await lineOf('pid')
   await kill(child)
-  process.kill(pid)
   assert.equal(await ok(['resume', '--yes']), 'Done.\n')
   assert.equal(read('ledger'), 'first\nsecond\n')
   assert.equal(mock.last.provider, 'codex')

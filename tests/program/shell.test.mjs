@@ -12,6 +12,7 @@ test('the model gets both streams, and how a command ended', async (t) => {
     bash('kill -9 $$'),
     bash('yes | head -1; echo "status ${PIPESTATUS[0]}"; ls /proc/self/fd | wc -l'),
     { name: 'bash', input: { cmd: 'true' } },
+    bash(`: ${'x'.repeat(140_000)}`),
   )
   assert.deepEqual(
     results.map(({ text, isError }) => [text, Boolean(isError)]),
@@ -21,6 +22,7 @@ test('the model gets both streams, and how a command ended', async (t) => {
       ['[killed by signal 9]', true],
       ['y\nstatus 141\n4\n', false],
       ['bash needs "command" to be of type string', true],
+      ['the command is too long: write it to a file, and run that', true],
     ],
   )
 })
@@ -35,6 +37,7 @@ test('a timeout kills the whole group, and gives the output so far', async (t) =
 for (const [signal, status, after] of [
   ['SIGINT', 130, /nothing to resume/],
   ['SIGTERM', 143, /outcome unknown/],
+  ['SIGKILL', null, /outcome unknown/],
 ]) {
   test(`${signal} kills the whole group`, async (t) => {
     const { start, cairn, lineOf } = await setUp(t, calling(bash(STUBBORN)))
@@ -112,4 +115,11 @@ test('no credential reaches a command, or the journal through one', async (t) =>
   }
   await ok(['run', '--yes', 'Go.'], { env: { ALIAS: `Bearer ${KEY}` } })
   assert.doesNotMatch(read('seen'), /ALIAS/)
+})
+
+test('what a finished call left in the background outlives the program', async (t) => {
+  const { use, write, lineOf } = await setUp(t)
+  await use(bash('(until [ -e go ]; do sleep 0.01; done; echo alive > after) &> /dev/null &'))
+  write('go', '')
+  assert.equal(await lineOf('after'), 'alive')
 })
