@@ -92,11 +92,16 @@ function openFile(path: string): DatabaseSync {
 function lockFile(database: string, scope: string): (() => void) | undefined {
   const name = process.getBuiltinModule('node:crypto').hash('sha256', scope).slice(0, 32)
   const path = `${fs.realpathSync.native(database)}-locks/${name}`
+  const identify = () => fs.statSync(path, { bigint: true, throwIfNoEntry: false })?.ino
   createPrivateFile(path)
+  const opened = identify()
   const holder = openDatabase(path, 0)
   try {
     holder.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
-    return () => holder.close()
+    if (opened !== undefined && identify() === opened) return () => holder.close()
+    // The program deletes the file as it lets go, so it was busy just now.
+    holder.close()
+    return undefined
   } catch (cause) {
     holder.close()
     if (isBusy(cause)) return undefined

@@ -13,6 +13,7 @@ enum {
     BUSY_MS = 10000,
     BUSY_STEP_MS = 5,
     LOCK_MS = 100, /* Outlasts another process that only looks at the lock. */
+    LOCK_ATTEMPTS = 16,
     LOCK_NAME_BYTES = 16,
     CACHED_STATEMENTS = 128,
     SMALLEST_DATABASE_BYTES = 512,
@@ -140,12 +141,21 @@ static void forget_statements(struct database *database)
     }
 }
 
+/* The file goes while it is still held, so whoever gets its lock next sees that it has gone. */
+static void unlock(struct database *database)
+{
+    if (database->lock == NULL) return;
+    unlink(sqlite3_db_filename(database->lock, "main"));
+    sqlite3_close(database->lock);
+    database->lock = NULL;
+}
+
 void database_close(struct database *database)
 {
     if (database == NULL) return;
     forget_statements(database);
     sqlite3_close(database->connection);
-    sqlite3_close(database->lock);
+    unlock(database);
     free(database->path);
     free(database);
 }
@@ -257,6 +267,21 @@ bool database_transact(struct database *database, bool synced, struct slice stat
     return false;
 }
 
+/* Gives SQLITE_CANTOPEN if the last holder has deleted the file meanwhile. */
+static int lock_file(const char *path, sqlite3 **out)
+{
+    sqlite3 *lock = NULL;
+    int code = connect_to(path, &lock, LOCK_MS);
+    if (code == SQLITE_OK) code = execute(lock, "PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
+    int has_gone = 0;
+    if (code != SQLITE_CANTOPEN && lock != NULL)
+        sqlite3_file_control(lock, "main", SQLITE_FCNTL_HAS_MOVED, &has_gone);
+    if (has_gone) code = SQLITE_CANTOPEN;
+    if (code == SQLITE_OK) *out = lock;
+    if (code != SQLITE_OK) sqlite3_close(lock);
+    return code;
+}
+
 /* The same protocol as js/node/, which has SQLite's locks and no others. The system releases
  * them when a process dies. */
 struct slice database_lock(struct database *database, struct arena *arena, struct slice scope,
@@ -273,12 +298,13 @@ struct slice database_lock(struct database *database, struct arena *arena, struc
     base16_encode_update(name, sizeof digest, digest);
 
     char *path = c_string(arena, JOIN(arena, database->path, "-locks/", name));
-    if (!create_private(arena, path))
-        return JOIN(arena, "cannot make ", path, ": ", strerror(errno));
-    sqlite3_close(database->lock);
-    int code = connect_to(path, &database->lock, LOCK_MS);
-    if (code == SQLITE_OK)
-        code = execute(database->lock, "PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
+    unlock(database);
+    int code = SQLITE_CANTOPEN;
+    for (int i = 0; i < LOCK_ATTEMPTS && code == SQLITE_CANTOPEN; i++) {
+        if (!create_private(arena, path))
+            return JOIN(arena, "cannot make ", path, ": ", strerror(errno));
+        code = lock_file(path, &database->lock);
+    }
     if (code == SQLITE_OK) return NO_SLICE;
     *busy = code == SQLITE_BUSY;
     if (*busy) return JOIN(arena, "session \"", scope, "\" is busy: another process is running it");

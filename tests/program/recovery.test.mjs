@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { symlinkSync } from 'node:fs'
+import { readdirSync, symlinkSync } from 'node:fs'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { gate } from '../mock/index.mjs'
@@ -92,3 +92,16 @@ for (const [name, reply, sign] of [
     assert.equal(mock.requests.length, 2)
   })
 }
+
+test('programs that race for a session take turns, and leave no lock file', async (t) => {
+  const { cairn, db } = await setUp(t, calling(bash('mkdir only && sleep 0.02 && rmdir only')))
+  async function runOnceFree() {
+    for (;;) {
+      const { status, stderr } = await cairn(['run', '-y', '-s', 'one', 'Go.'])
+      if (status === 0) return assert.match(stderr, /^ {2}✓ bash/)
+      assert.match(stderr, /"one" is busy/)
+    }
+  }
+  await Promise.all(Array.from({ length: 5 }, runOnceFree))
+  assert.deepEqual(readdirSync(`${db}-locks`), [])
+})
