@@ -147,22 +147,32 @@ int cli_import(struct program *program)
     return print_name(program, program->session);
 }
 
+/* Returns why it cannot, or nothing. */
+static struct slice remove_session(struct program *program)
+{
+    if (program_open_database(program, false)) {
+        bool busy = false;
+        struct slice refusal =
+            database_lock(program->host.database, &program->scratch, program->session, &busy);
+        if (refusal.len > 0 || yyjson_is_true(ASK_SESSION(program, "remove", ""))) return refusal;
+    }
+    return JOIN(&program->scratch, "there is no session \"", program->session, "\"");
+}
+
 int cli_remove(struct program *program)
 {
-    int status = EXIT_DONE;
+    size_t removed = 0;
     for (size_t i = 0; argument(program, i) != NULL; i++) {
         program->session = slice_of(argument(program, i));
-        struct slice error =
-            JOIN(&program->scratch, "there is no session \"", program->session, "\"");
-        if (program_open_database(program, false)) {
-            bool busy = false;
-            struct slice refusal =
-                database_lock(program->host.database, &program->scratch, program->session, &busy);
-            if (refusal.len > 0) error = refusal;
-            if (refusal.len == 0 && yyjson_is_true(ASK_SESSION(program, "remove", ""))) continue;
-        }
-        program_say(program, error);
-        status = EXIT_FAILED;
+        struct slice error = remove_session(program);
+        if (error.len > 0) program_say(program, error);
+        removed += error.len == 0;
     }
-    return status;
+    struct slice error =
+        removed > 0 ? database_purge(program->host.database, &program->scratch) : NO_SLICE;
+    if (error.len > 0) {
+        FAIL(program, EXIT_FAILED, "removed, but traces may remain in ", program->database_path,
+             ": ", error);
+    }
+    return removed == program->options.argument_count ? EXIT_DONE : EXIT_FAILED;
 }

@@ -267,6 +267,16 @@ bool database_transact(struct database *database, bool synced, struct slice stat
     return false;
 }
 
+struct slice database_purge(struct database *database, struct arena *arena)
+{
+    sqlite3 *connection = database->connection;
+    /* `secure_delete` would miss the copies that other connections have left in unused space. */
+    bool purged = execute(connection, "VACUUM") == SQLITE_OK &&
+                  sqlite3_wal_checkpoint_v2(connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
+                                            NULL) == SQLITE_OK;
+    return purged ? NO_SLICE : JOIN(arena, sqlite3_errmsg(connection));
+}
+
 /* Gives SQLITE_CANTOPEN if the last holder has deleted the file meanwhile. */
 static int lock_file(const char *path, sqlite3 **out)
 {

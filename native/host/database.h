@@ -20,6 +20,10 @@ const char *database_path(const struct database *database);
 bool database_transact(struct database *database, bool synced, struct slice statements,
                        struct buffer *out);
 
+/* Rewrites the file and empties its log, so that neither holds what was deleted. Returns why it
+ * cannot, or nothing. */
+struct slice database_purge(struct database *database, struct arena *arena);
+
 /* Becomes the driver of `scope` until the database is closed or the process dies. Returns why it
  * cannot, or nothing. `*busy` says whether that is because another is. */
 struct slice database_lock(struct database *database, struct arena *arena, struct slice scope,

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { openSession } from '../support/session.mjs'
@@ -121,4 +122,18 @@ test('an imported turn brings neither its approvals nor its folder', async (t) =
   assert.match(stderr, /\? bash\n {4}touch ran\n/)
   await ok(['approve', '-s', 'mine'])
   assert.ok(has('ran'), `it ran outside ${folder}`)
+})
+
+test('rm leaves nothing readable, while another process has the database open', async (t) => {
+  const { ok, db } = await setUp(t, echo)
+  await ok(['run', '-s', 'kept', 'Ordinary.'])
+  const other = new NodeSql(db)
+  t.after(() => other.close())
+  await ok(['run', '-s', 'private-name', 'private words '.repeat(2000)])
+  await ok(['run', '-s', 'kept', 'More.'])
+  const stored = () => [db, `${db}-wal`].map((path) => readFileSync(path, 'latin1')).join('')
+  assert.ok(stored().includes('private'))
+  await ok(['rm', 'private-name'])
+  assert.ok(!stored().includes('private'))
+  assert.match(await ok(['log', 'kept']), /Heard Ordinary[\s\S]*Heard More/)
 })
