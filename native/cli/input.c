@@ -32,7 +32,8 @@ static struct slice input_file(struct program *program, const char *path, size_t
 
 static struct slice as_text(struct program *program, const char *name, struct slice bytes)
 {
-    if (!is_text(&program->scratch, bytes)) FAIL(program, EXIT_FAILED, name, " is not UTF-8 text");
+    decode_utf16(&program->scratch, &bytes);
+    if (!is_text(bytes)) FAIL(program, EXIT_FAILED, name, " is not UTF-8 text");
     if (ends_lines_with_cr(bytes)) bytes = swap_byte(&program->scratch, bytes, '\r', '\n');
     struct buffer text = buffer_in(&program->scratch);
     put_with_lf(&text, without_mark(bytes));

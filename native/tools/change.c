@@ -98,7 +98,7 @@ static struct slice plan_edit(struct arena *arena, yyjson_val *input, struct cha
     /* Two encodings in one file would be readable in neither. */
     for (size_t i = 0; i < new.len; i++) {
         if ((unsigned char)new.ptr[i] < 0x80) continue;
-        if (is_text(arena, plain)) break;
+        if (is_text(plain)) break;
         return JOIN(arena, name, " is not UTF-8, so only ASCII can be put in it");
     }
 
@@ -129,10 +129,11 @@ struct slice change_plan(const struct workspace *workspace, struct arena *arena,
     }
     if (file->exists || is_edit) error = file_load(file, arena, LARGEST_FILE_BYTES, &out->before);
     if (error.len > 0) return error;
+    out->utf16 = decode_utf16(arena, &out->before);
     if (is_edit && out->before.len > 0 && memchr(out->before.ptr, '\0', out->before.len) != NULL) {
-        return JOIN(arena, file->name, " is not UTF-8 text: it is binary, or UTF-16");
+        return JOIN(arena, file->name, NOT_TEXT);
     }
-    out->uses_cr = ends_lines_with_cr(out->before) && is_text(arena, out->before);
+    out->uses_cr = ends_lines_with_cr(out->before) && is_text(out->before);
     if (out->uses_cr) out->before = swap_byte(arena, out->before, '\r', '\n');
     return is_edit ? plan_edit(arena, input, out) : plan_write(arena, input, out);
 }
@@ -143,6 +144,9 @@ static struct tool_result apply(struct workspace *workspace, struct arena *scrat
     struct change change;
     struct slice error = change_plan(workspace, scratch, slice_of(tool), input, &change);
     if (change.uses_cr) change.after = swap_byte(scratch, change.after, '\n', '\r');
+    if (error.len == 0 && change.utf16 != NULL &&
+        !recode(scratch, "UTF-8", change.utf16, &change.after))
+        error = JOIN(scratch, "the text cannot be written as ", change.utf16);
     if (error.len == 0) error = file_replace(&change.file, scratch, change.after);
     if (error.len > 0) return tool_failed(error);
     struct slice name = change.file.name;

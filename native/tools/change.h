@@ -1,6 +1,6 @@
 /* change.h: what a call of write or edit would make of a file, so that it can be shown first.
  *
- * The model sees and gives text with LF. A file keeps its own line ends and byte order mark. */
+ * The model sees and gives text with LF. A file keeps its line ends, mark and encoding. */
 #ifndef CAIRN_TOOLS_CHANGE_H
 #define CAIRN_TOOLS_CHANGE_H
 
@@ -10,7 +10,8 @@ struct change {
     struct file file;
     struct slice before;
     struct slice after;
-    bool uses_cr; /* The file's lines end in CR alone, and those two have LF in its place. */
+    bool uses_cr;      /* The file's lines end in CR alone, and those two have LF in its place. */
+    const char *utf16; /* The file's encoding, if those two were converted from it. */
     size_t replacements;
 };
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <limits.h>
 #include <nettle/base64.h>
 #include <stdlib.h>
@@ -168,6 +169,33 @@ struct slice file_replace(const struct file *file, struct arena *arena, struct s
     return error;
 }
 
+bool recode(struct arena *arena, const char *from, const char *to, struct slice *text)
+{
+    iconv_t converter = iconv_open(to, from);
+    if ((intptr_t)converter == -1) return false;
+    size_t left = text->len;
+    size_t room = 2 * left;
+    char *in = (char *)text->ptr;
+    char *start = arena_alloc(arena, room);
+    char *end = start;
+    bool is_valid = iconv(converter, &in, &left, &end, &room) != (size_t)-1;
+    iconv_close(converter);
+    if (is_valid) *text = (struct slice){start, (size_t)(end - start)};
+    return is_valid;
+}
+
+const char *utf16_encoding(struct slice bytes)
+{
+    if (slice_starts_with(bytes, "\xFF\xFE")) return "UTF-16LE";
+    return slice_starts_with(bytes, "\xFE\xFF") ? "UTF-16BE" : NULL;
+}
+
+const char *decode_utf16(struct arena *arena, struct slice *bytes)
+{
+    const char *encoding = utf16_encoding(*bytes);
+    return encoding != NULL && recode(arena, encoding, "UTF-8", bytes) ? encoding : NULL;
+}
+
 struct slice without_mark(struct slice text)
 {
     return slice_starts_with(text, BYTE_ORDER_MARK) ? slice_from(text, 3) : text;
@@ -195,13 +223,13 @@ struct slice swap_byte(struct arena *arena, struct slice text, char from, char t
     return (struct slice){copy, text.len};
 }
 
-bool is_text(struct arena *scratch, struct slice bytes)
+bool is_text(struct slice bytes)
 {
-    struct buffer valid = buffer_on_heap(scratch->heap);
-    text_put_valid(&valid, bytes);
-    bool is_valid = slice_equals(buffer_slice(&valid), bytes);
-    buffer_free(&valid);
-    return is_valid && (bytes.len == 0 || memchr(bytes.ptr, '\0', bytes.len) == NULL);
+    for (size_t length = 0; bytes.len > 0; bytes = slice_from(bytes, length)) {
+        length = (uint8_t)bytes.ptr[0] < 0x80 ? bytes.ptr[0] != '\0' : text_character_length(bytes);
+        if (length == 0) return false;
+    }
+    return true;
 }
 
 const char *image_type(struct slice bytes)

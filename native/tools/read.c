@@ -1,4 +1,4 @@
-/* The read tool. It streams, so a page of a huge file costs little memory. */
+/* The read tool. It streams, so a page of a huge UTF-8 file costs little memory. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -60,7 +60,7 @@ static struct tool_result show_page(const struct file *file, struct arena *scrat
     }
     struct buffer text = buffer_in(scratch);
     put_with_lf(&text, page->first == 1 ? without_mark(bytes) : bytes);
-    if (!is_text(scratch, bytes)) {
+    if (!is_text(bytes)) {
         PUT(&text,
             "\n[This file is not UTF-8: U+FFFD stands for the bytes that could not be read.]");
     }
@@ -91,6 +91,18 @@ static struct tool_result show_image(const struct file *file, struct arena *scra
     return (struct tool_result){.json = buffer_slice(&json)};
 }
 
+/* The whole file, as UTF-8. */
+static struct slice load_utf16(const struct file *file, struct arena *scratch, struct slice *out)
+{
+    if (file->status.st_size > LARGEST_FILE_BYTES) {
+        return JOIN(scratch, file->name, " is UTF-16 and larger than ", LARGEST_FILE_BYTES,
+                    " bytes: use iconv in bash");
+    }
+    struct slice error = file_load(file, scratch, LARGEST_FILE_BYTES, out);
+    if (error.len > 0 || decode_utf16(scratch, out) != NULL) return error;
+    return JOIN(scratch, file->name, NOT_TEXT);
+}
+
 struct tool_result tool_read(struct workspace *workspace, struct arena *scratch, yyjson_val *input)
 {
     struct file file;
@@ -100,15 +112,21 @@ struct tool_result tool_read(struct workspace *workspace, struct arena *scratch,
     if (error.len > 0) return tool_failed(error);
     if (start.len == 0) return (struct tool_result){.text = slice_of("[The file is empty.]")};
     if (image_type(start) != NULL) return show_image(&file, scratch);
-    if (memchr(start.ptr, '\0', start.len) != NULL) {
-        return tool_failed(JOIN(scratch, file.name, " is not UTF-8 text: it is binary, or UTF-16"));
-    }
+    bool is_utf16 = utf16_encoding(start) != NULL;
+    if (is_utf16) error = load_utf16(&file, scratch, &start);
+    if (error.len > 0) return tool_failed(error);
+    if (memchr(start.ptr, '\0', start.len) != NULL)
+        return tool_failed(JOIN(scratch, file.name, NOT_TEXT));
 
     uint64_t lines = json_get_number(input, "limit");
     struct page page = {.first = MAX(json_get_number(input, "offset"), 1), .line = 1};
     page.end = page.first + (lines > 0 ? lines : PAGE_LINES);
     page.line_end = ends_lines_with_cr(start) ? '\r' : '\n';
     page.bytes = buffer_in(scratch);
-    if (!read_page(&file, scratch, &page)) return tool_failed(file_error(&file, scratch));
+    if (is_utf16) {
+        take_block(&page, start);
+    } else if (!read_page(&file, scratch, &page)) {
+        return tool_failed(file_error(&file, scratch));
+    }
     return show_page(&file, scratch, &page);
 }

@@ -14,6 +14,7 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { calling, PNG, PROGRAM, setUp } from './support.mjs'
 
+const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le')
 const reading = (path, more) => ({ name: 'read', input: { path, ...more } })
 const writing = (path, content) => ({ name: 'write', input: { path, content } })
 const editing = (path, old_text, new_text, more) => ({
@@ -28,7 +29,10 @@ test('read gives pages of text with LF, and images', async (t) => {
   write('mac.txt', 'one\rtwo\r')
   write('empty', '')
   write('latin.txt', Buffer.from('café\n', 'latin1'))
-  write('utf16.txt', Buffer.from('\ufefftext', 'utf16le'))
+  write('utf16.txt', utf16('one\r\n世😀\r\n'))
+  write('utf16be.txt', utf16('one').swap16())
+  write('utf16-cut.txt', utf16('one').subarray(0, -1))
+  write('binary', '\0\x01')
   write('picture', PNG)
   const cases = [
     [reading(path('windows.txt')), /^one\ntwo\nthree$/],
@@ -41,7 +45,10 @@ test('read gives pages of text with LF, and images', async (t) => {
     [reading('mac.txt', { offset: 2 }), /^two\n$/],
     [reading('empty'), /empty/],
     [reading('latin.txt'), /^caf�\n\n\[This file is not UTF-8/],
-    [reading('utf16.txt'), /not UTF-8 text/],
+    [reading('utf16.txt', { offset: 2 }), /^世😀\n$/],
+    [reading('utf16be.txt'), /^one$/],
+    [reading('utf16-cut.txt'), /is not text/],
+    [reading('binary'), /is not text/],
     [reading('absent'), /^absent: No such file/],
     [reading('.'), /is a folder/],
   ]
@@ -79,6 +86,8 @@ test('write and edit keep line ends, marks and other bytes', async (t) => {
     ['$& 世界', (name) => editing(name, '世', '$1\\'), '$& $1\\界'],
     [latin('café a'), (name) => editing(name, ' a', ' b'), latin('café b')],
     [latin('café a'), (name) => editing(name, ' a', ' é'), latin('café a'), /not UTF-8/],
+    [utf16('a\r\nb\r\n'), (name) => editing(name, 'a\nb', '世\n😀'), utf16('世\r\n😀\r\n')],
+    [utf16('a\r\n').swap16(), (name) => writing(name, 'é\n'), utf16('é\r\n').swap16()],
     ['aaa', (name) => editing(name, 'aa', 'b'), 'aaa', /more than once/],
     ['a', (name) => editing(name, 'b', 'c'), 'a', /is not in/],
     ['a', (name) => editing(name, '', 'c'), 'a', /old_text is empty/],

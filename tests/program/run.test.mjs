@@ -138,3 +138,15 @@ test('the manual page and the guide name every command and option of --help', as
       assert.ok(text.includes(word), `${page}: ${word}`)
   }
 })
+
+test('a prompt, AGENTS.md and an import may be UTF-16', async (t) => {
+  const { ok, mock, write } = await setUp(t)
+  const utf16 = (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le')
+  write('AGENTS.md', utf16('Réponds\nvite.'))
+  await ok(['run'], { input: utf16('世\n😀') })
+  assert.equal(mock.last.prompt, '世\n😀')
+  assert.match(mock.last.system, /:\n\nRéponds\nvite\.$/)
+  const lines = await ok(['export'])
+  await ok(['import', '-s', 'copy'], { input: utf16(lines) })
+  assert.equal(await ok(['export', 'copy']), lines)
+})
