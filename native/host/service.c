@@ -22,8 +22,8 @@ static const struct vendor gateway = {"AI_GATEWAY_API_KEY", "AI_GATEWAY_BASE_URL
                                       "https://ai-gateway.vercel.sh"};
 
 static const char *const secret_variables[] = {
-    "ANTHROPIC_API_KEY=",  "ANTHROPIC_AUTH_TOKEN=", "OPENAI_API_KEY=",
-    "AI_GATEWAY_API_KEY=", "VERCEL_OIDC_TOKEN=",    "CAIRN_TOKEN=",
+    "ANTHROPIC_API_KEY",  "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY",
+    "AI_GATEWAY_API_KEY", "VERCEL_OIDC_TOKEN",    "CAIRN_TOKEN",
 };
 
 static struct slice given_or_variable(const char *given, const char *name)
@@ -128,31 +128,40 @@ struct slice service_headers(const struct service *service, struct arena *arena,
     return buffer_slice(&lines);
 }
 
-static const char *find_key(const struct service *service, struct slice text)
+static const char *find_secret(struct slice text, struct slice secret)
 {
-    if (service == NULL || service->key.len < SHORTEST_SECRET || text.len == 0) return NULL;
-    return memmem(text.ptr, text.len, service->key.ptr, service->key.len);
+    if (secret.len < SHORTEST_SECRET || text.len == 0) return NULL;
+    return memmem(text.ptr, text.len, secret.ptr, secret.len);
 }
 
-struct slice service_redact(const struct service *service, struct arena *arena, struct slice text)
+static struct slice redact(struct arena *arena, struct slice text, struct slice secret)
 {
     struct buffer out = buffer_in(arena);
-    for (const char *key; (key = find_key(service, text)) != NULL;) {
-        struct slice before = {text.ptr, (size_t)(key - text.ptr)};
-        PUT(&out, before, "[redacted]");
-        text = slice_from(text, before.len + service->key.len);
+    for (const char *found; (found = find_secret(text, secret)) != NULL;) {
+        struct slice before = {text.ptr, (size_t)(found - text.ptr)};
+        PUT(&out, before, REDACTED);
+        text = slice_from(text, before.len + secret.len);
     }
     if (out.len == 0) return text;
     PUT(&out, text);
     return buffer_slice(&out);
 }
 
+struct slice service_redact(const struct service *service, struct arena *arena, struct slice text)
+{
+    if (service != NULL) text = redact(arena, text, service->key);
+    for (size_t i = 0; i < COUNT_OF(secret_variables); i++)
+        text = redact(arena, text, given_or_variable(NULL, secret_variables[i]));
+    return text;
+}
+
 bool service_is_secret(const struct service *service, const char *variable)
 {
+    struct slice name = {variable, strcspn(variable, "=")};
     for (size_t i = 0; i < COUNT_OF(secret_variables); i++) {
-        if (slice_starts_with(slice_of(variable), secret_variables[i])) return true;
+        if (slice_is(name, secret_variables[i])) return true;
     }
-    return find_key(service, slice_of(variable)) != NULL;
+    return service != NULL && find_secret(slice_of(variable), service->key) != NULL;
 }
 
 void service_hide_secrets(void)

@@ -21,6 +21,9 @@ struct slice service_choose(struct service *service, struct arena *arena, const 
 struct slice service_headers(const struct service *service, struct arena *arena,
                              yyjson_val *request);
 
+#define REDACTED "[redacted]"
+
+/* Hides the service's key, if there is a service, and each credential in the environment. */
 struct slice service_redact(const struct service *service, struct arena *arena, struct slice text);
 
 /* Whether `NAME=value` must be kept from a child process. `service` may be NULL. */

@@ -57,9 +57,26 @@ static bool has_read_note(struct slice text)
     return slice_contains(text, MORE_LINES_NOTE) || slice_contains(text, CUT_LINE_NOTE);
 }
 
-static struct slice plan_write(struct arena *arena, yyjson_val *input, struct change *change)
+/* Returns what `content` would lose because `read` could not show it, or NULL. */
+static const char *find_loss(const struct workspace *workspace, struct arena *arena,
+                             struct slice before, struct slice content)
+{
+    if (slice_contains(content, "\uFFFD") && !is_text(before))
+        return "U+FFFD in place of bytes that are not UTF-8";
+    bool loses_key = slice_contains(content, REDACTED) &&
+                     !slice_equals(service_redact(workspace->service, arena, before), before);
+    return loses_key ? REDACTED " in place of a key" : NULL;
+}
+
+static struct slice plan_write(const struct workspace *workspace, struct arena *arena,
+                               yyjson_val *input, struct change *change)
 {
     struct slice content = json_get_string(input, "content");
+    const char *loss = find_loss(workspace, arena, change->before, content);
+    if (loss != NULL) {
+        return JOIN(arena, "nothing was written: the content has ", loss,
+                    ". Use edit on the text around it");
+    }
     /* A script that reads, replaces and writes never sees that it read only one page. */
     if (has_read_note(content) && !has_read_note(change->before)) {
         return slice_of("nothing was written: the content holds read's note that it is only a part "
@@ -90,7 +107,13 @@ static struct slice plan_edit(struct arena *arena, yyjson_val *input, struct cha
     if (old.len == 0) return slice_of("old_text is empty: use write to make a file");
 
     const char *match = find(plain, 0, old);
-    if (match == NULL) return JOIN(arena, "old_text is not in ", name, ": read the file again");
+    if (match == NULL) {
+        bool has_stand_in = slice_contains(old, REDACTED) || slice_contains(old, "\uFFFD");
+        return JOIN(arena, "old_text is not in ", name,
+                    has_stand_in ? ": leave out " REDACTED
+                                   " and U+FFFD, which stand for other bytes"
+                                 : ": read the file again");
+    }
     if (!json_get_true(input, "replace_all") && find(plain, match + 1 - plain.ptr, old) != NULL) {
         return JOIN(arena, "old_text is in ", name,
                     " more than once: give more of the text around it, or set replace_all");
@@ -135,7 +158,7 @@ struct slice change_plan(const struct workspace *workspace, struct arena *arena,
     }
     out->uses_cr = ends_lines_with_cr(out->before) && is_text(out->before);
     if (out->uses_cr) out->before = swap_byte(arena, out->before, '\r', '\n');
-    return is_edit ? plan_edit(arena, input, out) : plan_write(arena, input, out);
+    return is_edit ? plan_edit(arena, input, out) : plan_write(workspace, arena, input, out);
 }
 
 static struct tool_result apply(struct workspace *workspace, struct arena *scratch,

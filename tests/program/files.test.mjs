@@ -12,7 +12,7 @@ import {
 } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { calling, PNG, PROGRAM, setUp } from './support.mjs'
+import { calling, KEY, PNG, PROGRAM, setUp } from './support.mjs'
 
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le')
 const reading = (path, more) => ({ name: 'read', input: { path, ...more } })
@@ -88,6 +88,15 @@ test('write and edit keep line ends, marks and other bytes', async (t) => {
     [latin('café a'), (name) => editing(name, ' a', ' é'), latin('café a'), /not UTF-8/],
     [utf16('a\r\nb\r\n'), (name) => editing(name, 'a\nb', '世\n😀'), utf16('世\r\n😀\r\n')],
     [utf16('a\r\n').swap16(), (name) => writing(name, 'é\n'), utf16('é\r\n').swap16()],
+    [
+      latin('café a'),
+      (name) => writing(name, 'caf\ufffd b'),
+      latin('café a'),
+      /nothing was written/,
+    ],
+    [`${KEY} a`, (name) => writing(name, '[redacted] b'), `${KEY} a`, /in place of a key/],
+    [`${KEY} a`, (name) => editing(name, '[redacted] a', 'b'), `${KEY} a`, /leave out/],
+    ['a', (name) => writing(name, '[redacted] \ufffd'), '[redacted] \ufffd'],
     ['aaa', (name) => editing(name, 'aa', 'b'), 'aaa', /more than once/],
     ['a', (name) => editing(name, 'b', 'c'), 'a', /is not in/],
     ['a', (name) => editing(name, '', 'c'), 'a', /old_text is empty/],

@@ -101,14 +101,14 @@ test('no credential reaches a command, or the journal through one', async (t) =>
     t,
     calling(bash('env > seen; cat /proc/$PPID/environ > parent; cat .env')),
   )
-  write('.env', `KEY=${KEY}\n`)
+  write('.env', `KEY=${KEY}\nOTHER=other-secret\n`)
   const env = {
     OPENAI_API_KEY: 'other-secret',
     AI_GATEWAY_API_KEY: 'other-secret',
     ORDINARY: 'kept',
   }
   await ok(['run', '--yes', 'Go.'], { env })
-  assert.equal(mock.last.newResults[0].text, 'KEY=[redacted]\n')
+  assert.equal(mock.last.newResults[0].text, 'KEY=[redacted]\nOTHER=[redacted]\n')
   for (const name of ['seen', 'parent']) {
     assert.match(read(name), /ORDINARY=kept/)
     assert.doesNotMatch(read(name), new RegExp(`${KEY}|other-secret`))
