@@ -37,6 +37,28 @@ static bool is_plain_path(struct program *program, const struct file *file)
     return slice_is(file->name, file->path) || slice_is(joined, file->path);
 }
 
+/* The file before and after, or failing that the texts of the call, with a note that says why. */
+static struct change preview(struct program *program, struct slice tool, yyjson_val *input)
+{
+    struct buffer *out = &program->err.pending;
+    struct arena *scratch = &program->scratch;
+    bool is_edit = slice_is(tool, "edit");
+    struct slice note = slice_of("on the executor, so the file is not shown");
+    if (program->options.executor == NULL) {
+        struct change change;
+        struct slice error = change_plan(&program->workspace, scratch, tool, input, &change);
+        if (error.len == 0 && !is_plain_path(program, &change.file))
+            put_indented(out, JOIN(scratch, "(which is ", change.file.path, ")"));
+        if (error.len == 0) return change;
+        /* A call that runs before this one may yet make it possible. */
+        note = JOIN(scratch, "as things stand, ", error);
+    }
+    bool everywhere = is_edit && json_get_true(input, "replace_all");
+    put_indented(out, JOIN(scratch, "(", note, everywhere ? "; every occurrence)" : ")"));
+    return (struct change){.before = is_edit ? json_get_string(input, "old_text") : NO_SLICE,
+                           .after = json_get_string(input, is_edit ? "new_text" : "content")};
+}
+
 /* Returns whether some of a diff is left out. A command is always shown whole. */
 static bool show_call(struct program *program, yyjson_val *call, size_t most_lines)
 {
@@ -55,22 +77,16 @@ static bool show_call(struct program *program, yyjson_val *call, size_t most_lin
 
     bool is_cut = false;
     if (changes_file) {
-        struct change change;
-        struct slice error = change_plan(&program->workspace, scratch, tool, input, &change);
-        if (error.len > 0) {
-            /* A call that runs before this one may yet make it possible. */
-            put_indented(&err->pending, JOIN(scratch, "(as things stand, ", error, ")"));
-            change.before = json_get_string(input, "old_text");
-            change.after = json_get_string(input, slice_is(tool, "edit") ? "new_text" : "content");
-        } else if (!is_plain_path(program, &change.file)) {
-            put_indented(&err->pending, JOIN(scratch, "(which is ", change.file.path, ")"));
-        }
+        struct change change = preview(program, tool, input);
         is_cut = diff_put(err, scratch, without_mark(change.before), without_mark(change.after),
                           most_lines);
     } else {
         put_indented(&err->pending, slice_is(tool, "bash") ? json_get_string(input, "command")
                                                            : JOIN(scratch, input));
     }
+    if (stream_overflows(err, 1))
+        put_styled(err, YELLOW,
+                   "  This call begins above the screen: scroll up to read all of it.\n");
     stream_flush(err);
     return is_cut;
 }

@@ -2,7 +2,7 @@
 
 #include "host/head.h"
 
-enum { TICK_MS = 100, MID_LINE_PATIENCE_MS = 700, SUBJECT_BYTES = 1024, NOTE_COLUMNS = 400 };
+enum { TICK_MS = 100, MID_LINE_PATIENCE_MS = 700, NOTE_COLUMNS = 400 };
 
 struct open_call {
     struct open_call *next;
@@ -147,8 +147,9 @@ static void track_call(struct display *display, yyjson_val *event, uint64_t time
         struct open_call *call = *link = ARENA_NEW(&arena, struct open_call);
         call->id = arena_keep(&arena, json_get_string(event, "call_id"));
         call->tool = arena_keep(&arena, json_get_string(event, "tool"));
-        call->subject =
-            arena_keep(&arena, (struct slice){subject.ptr, MIN(subject.len, SUBJECT_BYTES)});
+        struct buffer brief = buffer_in(&display->scratch);
+        put_brief(&brief, subject, NOTE_COLUMNS);
+        call->subject = arena_keep(&arena, buffer_slice(&brief));
         call->arena = arena;
     }
     (*link)->began = time;

@@ -47,6 +47,17 @@ size_t stream_width(const struct stream *stream)
     return known && size.ws_col > 0 ? size.ws_col : DEFAULT_WIDTH;
 }
 
+bool stream_overflows(const struct stream *stream, size_t more_rows)
+{
+    struct winsize size;
+    if (ioctl(stream->fd, TIOCGWINSZ, &size) != 0 || size.ws_row == 0) return false;
+    size_t width = stream_width(stream);
+    size_t rows = more_rows;
+    for (struct slice rest = buffer_slice(&stream->pending); rest.len > 0;)
+        rows += 1 + column_after(slice_split(&rest, '\n'), 0, SIZE_MAX) / width;
+    return rows > size.ws_row;
+}
+
 void begin_style(struct stream *stream, const char *style)
 {
     if (stream->colours) PUT(&stream->pending, "\x1B[", style, "m");
@@ -78,8 +89,14 @@ static struct slice take_character(struct slice *rest, uint32_t *code)
 
 static bool is_deceptive(uint32_t code)
 {
-    return (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069) ||
-           code == 0x200B || (code >= 0xE0000 && code <= 0xE007F);
+    /* Joiners and the first variation selectors are left out: ordinary text needs them. */
+    static const uint32_t ranges[][2] = {{0xAD, 0xAD},     {0x61C, 0x61C},    {0x200B, 0x200B},
+                                         {0x200E, 0x200F}, {0x2028, 0x202E},  {0x2060, 0x206F},
+                                         {0xFEFF, 0xFEFF}, {0xE0000, 0xE01EF}};
+    for (size_t i = 0; i < COUNT_OF(ranges) && code >= ranges[i][0]; i++) {
+        if (code <= ranges[i][1]) return true;
+    }
+    return false;
 }
 
 static void put_safely(struct buffer *out, struct slice text, bool exact)
@@ -123,7 +140,9 @@ static size_t width_of(uint32_t code)
 void put_brief(struct buffer *out, struct slice text, size_t columns)
 {
     struct buffer safe = buffer_on_heap(out->heap);
-    put_exact(&safe, text_head(text, 8 * columns));
+    struct slice head = text_head(text, 8 * columns);
+    put_exact(&safe, head);
+    if (head.len < text.len) PUT(&safe, "…"); /* Spaces can use up the bytes before the columns. */
     struct slice rest = buffer_slice(&safe);
     bool after_space = true;
     for (size_t used = 0; rest.len > 0;) {

@@ -27,6 +27,9 @@ void stream_init(struct stream *stream, int fd, struct heap *heap);
 void stream_flush(struct stream *stream);
 size_t stream_width(const struct stream *stream);
 
+/* Whether what is pending, and `more_rows` after it, may be taller than the screen. */
+bool stream_overflows(const struct stream *stream, size_t more_rows);
+
 /* Each does nothing without colours. */
 void begin_style(struct stream *stream, const char *style);
 void end_style(struct stream *stream);

@@ -96,3 +96,16 @@ test('a write through a link names the file that it would change', async (t) => 
     /notes\.txt\n +\(which is \S+\/hooks\/pre-commit\)/,
   )
 })
+
+test('nothing in a command is invisible, or left out without a sign', async (t) => {
+  const unseen = '\u00ad\u200f\u2060\u2028\ufeff\u{e0100}'
+  const { cairn } = await setUp(t, calling(bash(`true${' '.repeat(5000)}; : ${unseen}`)))
+  assert.match((await cairn(['run', 'Go.'])).stderr, /true +; : \ufffd{6}\n/)
+  assert.match((await cairn(['approve'])).stderr, /✓ bash true … · /)
+})
+
+test('a write is not shown as an edit by a field that it ignores', async (t) => {
+  const input = { path: 'later/../run.sh', content: 'new', old_text: 'new' }
+  const { cairn } = await setUp(t, calling({ name: 'write', input }))
+  assert.match((await cairn(['run', 'Go.'])).stderr, /as things stand.*\n +1 \+ new\n/)
+})

@@ -129,3 +129,10 @@ test('NO_COLOR leaves no colour, and the terminal is left as it was', async (t) 
   await enter('stty -a | grep -o ".echo \\|.icanon" | xargs')
   await shows(/\nicanon echo\n/)
 })
+
+test('a command that scrolls off the screen is said to do so', async (t) => {
+  const padded = bash(`touch hidden${'\n'.repeat(80)}ls`)
+  const { enter, shows } = await converse(t, { calls: [padded] })
+  await enter('Go.')
+  await shows(/ls\n {2}This call begins above the screen.*\n {2}Allow\?/)
+})
