@@ -37,9 +37,16 @@ static void put_reply(struct display *display, struct slice text)
 {
     struct stream *stream = display->replies;
     status_erase(&display->status);
-    put_text(&stream->pending, text);
-    display->status.column =
-        column_after(buffer_slice(&stream->pending), display->status.column, stream_width(stream));
+    size_t *column = &display->status.column;
+    size_t width = stream_width(stream);
+    if (stream->is_terminal) {
+        struct buffer safe = buffer_in(&display->scratch);
+        put_text(&safe, text);
+        *column = wrap_put(&display->wrap, &stream->pending, buffer_slice(&safe), *column, width);
+    } else {
+        put_text(&stream->pending, text);
+        *column = column_after(buffer_slice(&stream->pending), *column, width);
+    }
     display->written_at = wall_clock_ms();
     stream_flush(stream);
 }
@@ -49,6 +56,7 @@ static struct stream *begin_line(struct display *display)
 {
     status_erase(&display->status);
     if (display->status.column > 0) put_reply(display, slice_of("\n"));
+    display->wrap = (struct wrap){0};
     return display->mode == DISPLAY_TIMELINE ? display->replies : display->progress;
 }
 

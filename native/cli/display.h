@@ -6,6 +6,7 @@
 #define CAIRN_CLI_DISPLAY_H
 
 #include "cli/status.h"
+#include "cli/wrap.h"
 #include "host/reactor.h"
 
 enum display_mode {
@@ -27,6 +28,7 @@ struct display {
     bool streamed;      /* Deltas are on the screen that no message has confirmed. */
     struct buffer held; /* A message that may turn out to be the answer. */
     struct status status;
+    struct wrap wrap;
     uv_timer_t *ticker;
     const char *activity;
     uint64_t active_since;

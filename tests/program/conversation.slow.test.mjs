@@ -136,3 +136,14 @@ test('a command that scrolls off the screen is said to do so', async (t) => {
   await enter('Go.')
   await shows(/ls\n {2}This call begins above the screen.*\n {2}Allow\?/)
 })
+
+test('prose is wrapped between words, and code is left whole', async (t) => {
+  const words = Array.from({ length: 150 }, (_, index) => `w${'é世x'.repeat(index % 4)}${index}`)
+  const code = `echo ${'argument '.repeat(20)}end`
+  const text = `${words.join(' ')}\n\`\`\`\n${code}\n\`\`\`\n`.match(/[\s\S]{1,7}/gu)
+  const { enter, shows, screen } = await converse(t, { text, delay: 1 })
+  await enter('Go.')
+  await shows(/tokens in/)
+  assert.deepEqual(/> Go\.\n([^`]*)\n`/.exec(await screen())[1].split(/\s+/), words)
+  assert.ok((await screen('-J')).includes(code))
+})
