@@ -41,7 +41,7 @@ test('read gives pages of text with LF, and images', async (t) => {
       /^two\n\n\[There is more. Continue with offset 3.\]$/,
     ],
     [reading('windows.txt', { offset: 4 }), /ends before line 4/],
-    [reading('wide.txt'), /^(😀)+\n\[Line 1 is cut .* offset 2.\]$/],
+    [reading('wide.txt'), /^(😀)+\n\[The rest is left out of line 1, .* offset 2.\]$/],
     [reading('mac.txt', { offset: 2 }), /^two\n$/],
     [reading('empty'), /empty/],
     [reading('latin.txt'), /^caf�\n\n\[This file is not UTF-8/],

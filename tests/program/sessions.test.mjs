@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { readFileSync } from 'node:fs'
+import { execFileSync } from 'node:child_process'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { openSession } from '../support/session.mjs'
@@ -131,7 +131,8 @@ test('rm leaves nothing readable, while another process has the database open', 
   t.after(() => other.close())
   await ok(['run', '-s', 'private-name', 'private words '.repeat(2000)])
   await ok(['run', '-s', 'kept', 'More.'])
-  const stored = () => [db, `${db}-wal`].map((path) => readFileSync(path, 'latin1')).join('')
+  // Opening the file in this process would drop its locks.
+  const stored = () => execFileSync('cat', [db, `${db}-wal`])
   assert.ok(stored().includes('private'))
   await ok(['rm', 'private-name'])
   assert.ok(!stored().includes('private'))
