@@ -182,7 +182,11 @@ bool session_open(struct program *program, bool if_free)
     program->approve_all = program->options.yes != NULL;
     host->tools = (struct handler){workspace_serve, &program->workspace};
     program_catch_signals(program);
+    /* Opening publishes what the last driver did while this one waited for the lock. */
+    enum display_mode mode = program->display.mode;
+    program->display.mode = DISPLAY_SILENT;
     program_ask(program, open);
+    program->display.mode = mode;
     program->opened = true;
     return true;
 }

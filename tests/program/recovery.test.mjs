@@ -97,8 +97,8 @@ test('programs that race for a session take turns, and leave no lock file', asyn
   const { cairn, db } = await setUp(t, calling(bash('mkdir only && sleep 0.02 && rmdir only')))
   async function runOnceFree() {
     for (;;) {
-      const { status, stderr } = await cairn(['run', '-y', '-s', 'one', 'Go.'])
-      if (status === 0) return assert.match(stderr, /^ {2}✓ bash/)
+      const { status, stdout, stderr } = await cairn(['run', '-y', '-s', 'one', 'Go.'])
+      if (status === 0) return assert.match(stdout + stderr, /^Done\.\n {2}✓ bash.*\n.*\n$/)
       assert.match(stderr, /"one" is busy/)
     }
   }
