@@ -69,6 +69,8 @@ export const CASES = {
 
     const o = { a: 1, ...{ a: 2, b: 2 }, get c() { return this.a }, ...JSON.parse('{"__proto__":1}'), b: 3 }; o.a = 9; return [Object.entries(o), [...Array(2)], Object.keys([...Array(2)])]
 
+    const key = 1, { a, 0: b, [key]: c, ...rest } = JSON.parse('{"a":1,"0":2,"1":3,"2":4,"__proto__":{"admin":true}}'); return [Object.keys(rest), rest.admin]
+
     try { [...{ length: 1 }] } catch (e) { return e.name }`),
   operators: plans(`
     return [1 + '2', '3' * 2, 7 % -4, 2 ** -1, -7 >> 1, -7 >>> 28, 5 & 3 | 8 ^ 1, ~1, +'', !0, void 0, null == undefined, '10' < '9', 'a' in { a: 1 }, [] instanceof Object, (1, 2)]

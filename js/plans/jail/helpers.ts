@@ -24,9 +24,19 @@ function merge(target: object, ...sources: object[]): object {
   return target
 }
 
+/** Babel's own would make a `__proto__` key the prototype of the rest. */
+function omit(source: unknown, taken: readonly PropertyKey[]): object {
+  const object = Object(source)
+  const isLeft = (key: PropertyKey) =>
+    !taken.includes(key) && Object.prototype.propertyIsEnumerable.call(object, key)
+  const keys = Reflect.ownKeys(object).filter(isLeft)
+  return Object.fromEntries(keys.map((key) => [key, object[key]]))
+}
+
 export const NATIVE_HELPERS = new Map<string, unknown>([
   ['_defineProperty', defineField],
   ['_objectSpread', merge],
+  ['_objectWithoutProperties', omit],
   ['_slicedToArray', take],
   ['_toConsumableArray', (iterable: Iterable<unknown>) => [...iterable]],
 ])
