@@ -89,6 +89,11 @@ export function chooseModelService(settings: ModelSettings): ModelService {
     env = (globalThis as { process?: ModelSettings }).process?.env,
   } = settings
   const variable = (name: string) => String(env?.[name] ?? '').trim()
+  const givenUrl = settings.endpoint ?? base_url
+  // A guess would hand the key to another vendor.
+  if (api_key && !(settings.provider || settings.gateway || givenUrl)) {
+    throw refusal('api_key needs a `provider` or a `base_url`, to say whose key it is')
+  }
   const provider = settings.provider ?? defaultProvider(variable)
   if (!['claude', 'codex', 'chat'].includes(provider)) {
     throw refusal(`unknown provider "${provider}": use claude, codex or chat`)
@@ -96,7 +101,6 @@ export function chooseModelService(settings: ModelSettings): ModelService {
 
   // A key from the environment is sent only to its own vendor's base URL, or to one given here.
   const own = provider === 'claude' ? 'ANTHROPIC' : 'OPENAI'
-  const givenUrl = settings.endpoint ?? base_url
   const hasOwn = givenUrl || api_key || variable(`${own}_API_KEY`) || variable(`${own}_BASE_URL`)
   const gateway =
     settings.gateway ?? (!hasOwn && variable('AI_GATEWAY_API_KEY') ? 'vercel' : undefined)

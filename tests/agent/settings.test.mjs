@@ -55,7 +55,9 @@ test('wrong settings are named before the database is touched', async () => {
   const cases = [
     [{ env: {} }, /no API key: set ANTHROPIC_API_KEY, OPENAI_API_KEY or AI_GATEWAY_API_KEY/],
     [{ env: { AI_GATEWAY_API_KEY: KEY, ANTHROPIC_BASE_URL: 'http://a.test' } }, /no API key/],
-    [{ api_key: `${KEY}\nmore` }, /: api_key holds a space or a character that no key has$/],
+    [{ provider: 'claude', api_key: `${KEY}\nmore` }, /: api_key holds a space or a .* key has$/],
+    [{ api_key: KEY, env: { OPENAI_API_KEY: 'other' } }, /api_key needs a `provider`/],
+    [{ api_key: () => KEY, env: {} }, /api_key needs a `provider`/],
     [{ base_url: 'a.test:80' }, /base_url must be a URL/],
     [{ base_url: 'http://me:pass@a.test' }, /user name or password/],
     [{ modle: 'x' }, /modle/],
