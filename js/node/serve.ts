@@ -66,7 +66,9 @@ async function ask(handler: Responder, incoming: IncomingMessage, context?: Requ
     return errorResponse(invalid('the request has a malformed URL, method or header'))
   }
   try {
-    return await handler(request, context)
+    const response = await handler(request, context)
+    if (typeof response?.status !== 'number') throw new TypeError('the handler gave no Response')
+    return response
   } catch (error) {
     return errorResponse(error)
   }
@@ -74,11 +76,11 @@ async function ask(handler: Responder, incoming: IncomingMessage, context?: Requ
 
 /** Reads on only when the socket has taken what came before. */
 async function send(response: Response, outgoing: ServerResponse): Promise<void> {
-  const reader = response.body?.getReader()
-  const hangUp = () => void reader?.cancel().catch(() => {})
-  if (outgoing.destroyed) return hangUp()
-  outgoing.once('close', hangUp)
   try {
+    const reader = response.body?.getReader()
+    const hangUp = () => void reader?.cancel().catch(() => {})
+    if (outgoing.destroyed) return hangUp()
+    outgoing.once('close', hangUp)
     outgoing.writeHead(response.status, [...response.headers].flat())
     while (reader) {
       const { done, value } = await reader.read()
