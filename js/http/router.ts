@@ -79,10 +79,35 @@ function shareWith(origin: string, response: Response): Response {
   return shared
 }
 
+/** As a browser sends it: no slash at the end, no default port, and a host in lower case. */
+function originOf(site: string): string {
+  const url = URL.canParse(site) && new URL(site)
+  if (url && url.host && !url.host.includes('*')) return `${url.protocol}//${url.host}`
+  throw new TypeError(`\`origins\` has "${site}", where a site such as https://app.example belongs`)
+}
+
+/** A mistake in one of these would open the API wider than was meant, so it is refused. */
+function settingsOf(options: HandlerOptions) {
+  if (typeof options?.authorize !== 'function') {
+    throw new TypeError('the handler needs `authorize`, such as bearer(token)')
+  }
+  const { authorize, base = '', origins = [], body_bytes = DEFAULT_BODY_BYTES, ...rest } = options
+  const [unknown] = Object.keys(rest)
+  if (unknown) throw new TypeError(`the handler has no option \`${unknown}\``)
+  if (!Array.isArray(origins)) throw new TypeError('`origins` must be a list')
+  if (!Number.isSafeInteger(body_bytes) || body_bytes < 1) {
+    throw new TypeError('`body_bytes` must be a whole number above 0')
+  }
+  const path = base.replace(/^\/+|\/+$/g, '')
+  return { authorize, base: path, origins: origins.map(originOf), body_bytes }
+}
+
+type Settings = ReturnType<typeof settingsOf>
+
 /** Gives the call, or the response that `authorize` refused it with. */
-async function admit(request: Request, options: HandlerOptions): Promise<Call | Response> {
-  const { authorize, base = '', body_bytes = DEFAULT_BODY_BYTES } = options
-  let call = readHead(request, base.replace(/^\/+|\/+$/g, ''), body_bytes)
+async function admit(request: Request, settings: Settings): Promise<Call | Response> {
+  const { authorize, base, body_bytes } = settings
+  let call = readHead(request, base, body_bytes)
   // Only a chat has its session's name in the body. Other bodies are not read for a stranger.
   const isChat = call.operation === 'chat.send'
   if (isChat) call = readChatCall(call, await readBody(request, body_bytes))
@@ -104,11 +129,9 @@ export function createRouter<Context = void>(
   options: HandlerOptions,
   answer: (call: Call, request: Request, context: Context) => Awaitable<Response>,
 ): (request: Request, context: Context) => Promise<Response> {
-  if (typeof options?.authorize !== 'function') {
-    throw new TypeError('the handler needs `authorize`, such as bearer(token)')
-  }
+  const settings = settingsOf(options)
   const route = async (request: Request, context: Context) => {
-    const admitted = await admit(request, options)
+    const admitted = await admit(request, settings)
     return admitted instanceof Response ? admitted : answer(admitted, request, context)
   }
 
@@ -117,7 +140,7 @@ export function createRouter<Context = void>(
     if (origin === null || !isForeign(request, origin)) {
       return route(request, context).catch(errorResponse)
     }
-    if (!options.origins?.includes(origin)) {
+    if (!settings.origins.includes(origin)) {
       return errorResponse(new HttpError(403, 'forbidden', `${origin} is not among \`origins\``))
     }
     if (request.method === 'OPTIONS') return shareWith(origin, preflight(request))
