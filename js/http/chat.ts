@@ -6,14 +6,15 @@ import { type Call, type Fields, isFields } from './call.js'
 import { describeTurn, orNotFound, submit } from './commands.js'
 import { invalid, respond } from './errors.js'
 import { streamResponse } from './stream.js'
-import { MESSAGE_ID_PREFIX, UiMessage } from './ui-message.js'
+import { MESSAGE_ID_PREFIX, type Seen, UiMessage } from './ui-message.js'
 
 /** What we take from a POST. The journal has the history, so the client's copy of it is ignored. */
 type ChatRequest =
   | { request_id: string; prompt: ContentPart[]; regenerate: boolean }
-  | { request_id: string; cursor: number; decisions: (Decision & { call_id: string })[] }
+  | { request_id: string; seen: Seen; decisions: (Decision & { call_id: string })[] }
 
 const MAX_REGENERATIONS = 100
+const STREAM_HEADERS = { 'x-vercel-ai-ui-message-stream': 'v1' }
 
 function decodeText(base64: string): string {
   try {
@@ -55,7 +56,8 @@ function readMessage(message: Fields, trigger: unknown): ChatRequest {
     throw invalid("the message must be the user's, or a reply that waits for approvals")
   }
   const request_id = id.slice(MESSAGE_ID_PREFIX.length)
-  return { request_id, cursor, decisions: parts.flatMap(decisionOf) }
+  const asked = parts.flatMap(({ approval }) => (isFields(approval) ? String(approval.id) : []))
+  return { request_id, seen: { cursor, asked }, decisions: parts.flatMap(decisionOf) }
 }
 
 export function readChatCall(call: Call, body: Fields): Call {
@@ -72,20 +74,48 @@ function frames(chunks: readonly object[]): string {
   return chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join('')
 }
 
-/** Through the turn's result, or until only the user can move it on. The client has seen up to `cursor`. */
-function streamMessage(session: SessionService, turn: TurnView, cursor = 0): Response {
+/** Through the turn's result, or until only the user can move it on. */
+async function* messageFrames(
+  session: SessionService,
+  turn: TurnView,
+  signal: AbortSignal,
+  seen?: Seen,
+): AsyncGenerator<string, void> {
   const { request_id } = turn.report
-  const stream = async function* (signal: AbortSignal) {
-    const message = new UiMessage(request_id, cursor)
-    for await (const batch of follow(session, turn.first_seq - 1, { request_id, signal })) {
-      for (const event of batch.events) message.add(event)
-      if (!batch.has_more) message.pauseIfAsking()
-      yield frames(message.take())
-      if (message.hasEnded) break
-    }
-    yield 'data: [DONE]\n\n'
+  const message = new UiMessage(request_id, seen)
+  for await (const batch of follow(session, turn.first_seq - 1, { request_id, signal })) {
+    for (const event of batch.events) message.add(event)
+    if (!batch.has_more) message.pauseIfAsking()
+    yield frames(message.take())
+    if (message.hasEnded) break
   }
-  return streamResponse(stream, { 'x-vercel-ai-ui-message-stream': 'v1' })
+  yield 'data: [DONE]\n\n'
+}
+
+function streamMessage(session: SessionService, turn: TurnView, seen?: Seen): Response {
+  return streamResponse((signal) => messageFrames(session, turn, signal, seen), STREAM_HEADERS)
+}
+
+/**
+ * The user has written on, so `turn` would wait for ever behind an earlier one that asks for an approval.
+ * Cancels those, and tells whether others are ahead that may yet ask.
+ */
+async function cancelPassedOver(session: SessionService, turn: TurnView): Promise<boolean> {
+  const ahead = (await session.pending()).filter(
+    ({ first_seq, metadata }) => first_seq < turn.first_seq && metadata.chat,
+  )
+  const asking = ahead.filter(({ approvals }) => approvals.length > 0)
+  for (const { report } of asking) await session.cancel(report.request_id)
+  return asking.length < ahead.length
+}
+
+/** Keeps the connection open until no turn is ahead that may yet ask. */
+async function* awaitTurn(session: SessionService, turn: TurnView, signal: AbortSignal) {
+  for await (const { events } of follow(session, turn.first_seq - 1, { signal })) {
+    const isNews = events.some(({ event }) => ['approval.requested', 'result'].includes(event.type))
+    if (isNews && !(await cancelPassedOver(session, turn))) return
+    yield ''
+  }
 }
 
 /** The journal only grows, so the prompt is asked again under a new id, unless that is under way. */
@@ -107,7 +137,7 @@ export async function sendChat(session: SessionService, call: Call): Promise<Res
         await session.approve(call_id, decision)
       }
     }
-    return streamMessage(session, turn, request.cursor)
+    return streamMessage(session, turn, request.seen)
   }
 
   const { prompt, regenerate } = request
@@ -115,12 +145,11 @@ export async function sendChat(session: SessionService, call: Call): Promise<Res
     ? await regenerationId(session, request.request_id)
     : request.request_id
   const turn = await submit(session, { request_id, prompt, metadata: { chat: true } })
-  // The user wrote on instead of answering, and this turn would wait behind that question for ever.
-  for (const { first_seq, metadata, approvals, report } of await session.pending()) {
-    const isPassedOver = first_seq < turn.first_seq && metadata.chat && approvals.length > 0
-    if (isPassedOver) await session.cancel(report.request_id)
-  }
-  return streamMessage(session, turn)
+  const isBehind = await cancelPassedOver(session, turn)
+  return streamResponse(async function* (signal) {
+    if (isBehind) yield* awaitTurn(session, turn, signal)
+    yield* messageFrames(session, turn, signal)
+  }, STREAM_HEADERS)
 }
 
 /** A finished turn is replayed too, since the client may hold only half of it. It replaces by id. */

@@ -81,8 +81,8 @@ function shareWith(origin: string, response: Response): Response {
 
 /** As a browser sends it: no slash at the end, no default port, and a host in lower case. */
 function originOf(site: string): string {
-  const url = URL.canParse(site) && new URL(site)
-  if (url && url.host && !url.host.includes('*')) return `${url.protocol}//${url.host}`
+  const url = URL.canParse(site) ? new URL(site) : undefined
+  if (url?.host && !url.host.includes('*')) return `${url.protocol}//${url.host}`
   throw new TypeError(`\`origins\` has "${site}", where a site such as https://app.example belongs`)
 }
 

@@ -22,6 +22,14 @@ interface OpenCall extends ToolCall {
   wasAsked: boolean
 }
 
+/** What a client holds of the message, from a stream that ended with questions. */
+export interface Seen {
+  /** It has the chunks of the events through here. */
+  cursor: number
+  /** The calls that it was asked about, which the log cannot tell. */
+  asked: string[]
+}
+
 function errorText({ output, status }: EventOf<'tool.result'>): string {
   return typeof output === 'string' ? output : (JSON.stringify(output) ?? status)
 }
@@ -29,8 +37,8 @@ function errorText({ output, status }: EventOf<'tool.result'>): string {
 export class UiMessage {
   hasEnded = false
   #chunks: Chunk[] = []
-  /** The client has the chunks of the events through here. */
   readonly #cursor: number
+  readonly #asked: Set<string>
   #isMuted: boolean
   #seq = 0
   #step: 'none' | 'streaming' | 'complete' = 'none'
@@ -40,9 +48,10 @@ export class UiMessage {
   #text = ''
   readonly #calls = new Map<string, OpenCall>()
 
-  constructor(request_id: string, cursor: number) {
+  constructor(request_id: string, { cursor, asked }: Seen = { cursor: 0, asked: [] }) {
     this.#chunks.push({ type: 'start', messageId: MESSAGE_ID_PREFIX + request_id })
     this.#cursor = cursor
+    this.#asked = new Set(asked)
     this.#isMuted = cursor > 0
   }
 
@@ -164,15 +173,8 @@ export class UiMessage {
 
   #call({ call_id, tool, input, parent, agent }: EventOf<'tool.call'>): void {
     const isNested = parent !== undefined || agent !== undefined
-    const call = {
-      call_id,
-      tool,
-      input,
-      isNested,
-      isAsking: false,
-      isShown: false,
-      wasAsked: false,
-    }
+    const wasAsked = this.#asked.has(call_id)
+    const call = { call_id, tool, input, isNested, isAsking: false, isShown: wasAsked, wasAsked }
     this.#calls.set(call_id, call)
     if (isNested) return
     this.#endReply()

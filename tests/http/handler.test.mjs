@@ -47,6 +47,31 @@ test('authorize is required, and only true passes it', async (t) => {
   assert.equal(await status(bearer(TOKEN), { headers: { ...headers, origin: 'null' } }), 403)
 })
 
+test('a mistaken option is refused, and an origin is taken as people write it', async (t) => {
+  const { agent } = await startAgent(t)
+  const create = (options) => createHandler(agent, { authorize: () => true, ...options })
+  assert.throws(() => create({ origins: 'https://app.example.com' }), /must be a list/)
+  for (const site of ['*', 'https://*.example', 'app.example', 'localhost:3000', 'null']) {
+    assert.throws(() => create({ origins: [site] }), /a site such as/)
+  }
+  assert.throws(() => create({ body_bytes: '1mb' }), /body_bytes/)
+  assert.throws(() => create({ bodyBytes: 1024 }), /no option `bodyBytes`/)
+
+  const handler = create({ origins: ['https://App.example:443/', 'capacitor://localhost'] })
+  const status = async (origin) =>
+    (await handler(new Request('http://a.test/sessions/a/events', { headers: { origin } }))).status
+  const origins = ['https://app.example', 'capacitor://localhost', 'https://app.ex', 'null']
+  assert.deepEqual(await Promise.all(origins.map(status)), [200, 200, 403, 403])
+})
+
+test('a handler that gives no response fails its request and not the process', async (t) => {
+  const printed = t.mock.method(console, 'error', () => {})
+  const host = await serve(() => {})
+  t.after(() => host.close())
+  assert.equal((await fetch(host.url)).status, 500)
+  assert.match(printed.mock.calls[0].arguments[0], /gave no Response/)
+})
+
 test('a fault of the server goes to its log and not to the client', async (t) => {
   const printed = t.mock.method(console, 'error', () => {})
   const sql = { transaction: () => assert.fail('/srv/secret.db is gone') }
@@ -113,6 +138,35 @@ test("useChat is asked about a subagent's call, and sees none of its text", asyn
   await shows(chat, 'All done.')
   const parts = outline(chat.lastMessage).slice(1).map(String).sort()
   assert.deepEqual(parts, ['text,All done.', 'text,Waiting.', 'tool-gated,output-available,ran'])
+})
+
+test('useChat shows the output of a nested call that ends after a later question', async (t) => {
+  const code = `const slow = tools.gated({ label: 'slow' })
+    await tools.started({})
+    text(await Promise.all([slow, tools.gated({ label: 'quick' })]))`
+  const slow = { started: Promise.withResolvers(), released: Promise.withResolvers() }
+  async function run({ label }) {
+    if (label === 'quick') slow.released.resolve()
+    slow.started.resolve()
+    await slow.released.promise
+    return label
+  }
+  const tools = {
+    gated: { description: 'Gated.', approval: true, run },
+    started: { description: 'Waits.', run: () => slow.started.promise },
+  }
+  const script = [{ calls: [{ name: 'exec', input: { code } }] }, 'Done.']
+  const { agent } = await startAgent(t, { script, tools, code_mode: true })
+  const chat = chatClient(await serveAgent(t, agent), { sendAutomaticallyWhen })
+  await chat.sendMessage({ text: 'Go.' })
+  await answerAll(chat, () => true)
+  await until(() => outline(chat.lastMessage).length === 3 && chat.status === 'ready')
+  await answerAll(chat, () => true)
+  await shows(chat, 'Done.')
+  assert.deepEqual(outline(chat.lastMessage).slice(1, 3), [
+    ['tool-gated', 'output-available', 'slow'],
+    ['tool-gated', 'output-available', 'quick'],
+  ])
 })
 
 test('malformed chats are refused, and a text file becomes text', async (t) => {

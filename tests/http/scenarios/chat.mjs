@@ -117,6 +117,21 @@ export const chatScenarios = {
     assert.deepEqual(chat.messages.map(outline), [[['text', 'Go.']], [['text', 'Whole.']]])
   },
 
+  async 'useChat moves on from a stopped reply that asks only later'({ mock, host, effects }) {
+    const hold = gate()
+    mock.script([{ text: ['Let me ', hold, 'see.'], calls: [call('gated', 'x')] }, 'Fine.'])
+    const chat = chatClient(host)
+    const first = chat.sendMessage({ text: 'Go.' })
+    await shows(chat, 'Let me ')
+    await Promise.all([chat.stop(), first])
+    const second = chat.sendMessage({ text: 'Never mind.' })
+    await until(async () => (await sessionClient(host, chat.id).get('/turns')).body.turns[1])
+    hold.release()
+    await shows(chat, 'Fine.')
+    await second
+    assert.deepEqual(effects, [])
+  },
+
   async 'useChat reports a failure, regenerates, stops and moves on'({ mock, host, effects }) {
     const endless = { text: ['Long ', gate()] }
     mock.script([{ http: 'quota' }, 'Better.', endless, { calls: [call('gated', 'x')] }, 'Fine.'])
