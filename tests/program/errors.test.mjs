@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { existsSync, readdirSync } from 'node:fs'
 import { DatabaseSync } from 'node:sqlite'
 import { test } from 'node:test'
-import { KEY, QUICK_RETRIES, setUp } from './support.mjs'
+import { KEY, PROGRAM, QUICK_RETRIES, setUp } from './support.mjs'
 
 test('a mistake gives one error, and makes no file and no request', async (t) => {
   const { refused, db, mock, write } = await setUp(t)
@@ -85,4 +85,11 @@ test('an unreachable endpoint is named, and the conversation stays as it was', a
   })
   await ok(['run', '-c', 'Second.'])
   assert.deepEqual(mock.last.prompts, ['Second.'])
+})
+
+test('a closed standard stream does not crash the program', async (t) => {
+  const { ok, refused } = await setUp(t)
+  const closing = (streams) => ['-c', `exec "$0" run Hi. ${streams}`, PROGRAM]
+  assert.equal(await ok(closing('<&- 2>&-'), { command: 'sh' }), 'Hello.\n')
+  await refused(closing('>&-'), 1, /cannot write the output: Bad file/, { command: 'sh' })
 })
