@@ -2,6 +2,8 @@
 
 #include <getopt.h>
 
+#include "base/text.h"
+
 enum { HELP_COLUMN = 26, FIRST_LONG_CODE = 256 };
 
 struct flag {
@@ -84,12 +86,16 @@ struct slice options_read(struct options *options, struct arena *arena, int argc
         char letter[] = {'-', (char)optopt, '\0'};
         const char *word = optopt != 0 && optopt < FIRST_LONG_CODE ? letter : argv[optind - 1];
         if (code == ':') return JOIN(arena, word, " needs a value");
+        if (code == '?' && (optopt == ' ' || optopt < 0 || strchr(word, ' ') != NULL))
+            return slice_of("put -- before a prompt that begins with a dash");
         if (code == '?') return JOIN(arena, "unknown option ", word);
         struct slice error = take(options, arena, code);
         if (error.len > 0) return error;
     }
     options->arguments = argv + optind;
     options->argument_count = (size_t)(argc - optind);
+    if (options->session != NULL && text_has_control(slice_of(options->session)))
+        return slice_of("--session holds a control character");
     bool names_two = options->session != NULL && options->latest != NULL;
     return names_two ? slice_of("give --session or --continue, not both") : NO_SLICE;
 }

@@ -12,7 +12,8 @@ int cli_run(struct program *program)
     struct slice input = JOIN(&program->arena, "\"prompt\":", input_prompt(program));
     session_choose(program);
     session_open(program, false);
-    if (turn_recall(program, DISPLAY_SILENT)) SAY(program, "finishing an earlier turn first");
+    if (turn_recall(program, DISPLAY_SILENT))
+        SAY(program, "this prompt is queued: finishing an earlier turn first");
     return turn_run(program, input);
 }
 

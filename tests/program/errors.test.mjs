@@ -24,6 +24,8 @@ test('a mistake gives one error, and makes no file and no request', async (t) =>
     [['run', '--provider', 'other', 'Hi.'], 2, /unknown provider "other"/],
     [['run', '--provider', 'chat', 'Hi.'], 2, /needs --model/],
     [['run', '--modle', 'x'], 2, /unknown option --modle/],
+    [['run', '- Fix this.'], 2, /put -- before a prompt/],
+    [['run', '-s', 'name\r', 'Hi.'], 2, /--session holds a control character/],
     [['run', '--model'], 2, /--model needs a value/],
     [['run', ' '], 2, /give a prompt/],
     [['rnu', 'Hi.'], 2, /unknown command "rnu"/],
