@@ -136,6 +136,7 @@ static const char *default_database(struct program *program)
     struct arena *arena = &program->arena;
     const char *state = variable("XDG_STATE_HOME");
     const char *home = variable("HOME");
+    if (state != NULL && state[0] != '/') state = NULL; /* As its specification says. */
     if (state == NULL && home == NULL) FAIL(program, EXIT_USAGE, "HOME is not set: give --db");
     struct slice folder = state != NULL ? slice_of(state) : JOIN(arena, home, "/.local/state");
     const char *root = program->workspace.root;

@@ -150,3 +150,9 @@ test('a prompt, AGENTS.md and an import may be UTF-16', async (t) => {
   await ok(['import', '-s', 'copy'], { input: utf16(lines) })
   assert.equal(await ok(['export', 'copy']), lines)
 })
+
+test('a relative XDG_STATE_HOME puts no database in the workspace', async (t) => {
+  const { ok, has } = await setUp(t)
+  await ok(['run', 'Hi.'], { env: { CAIRN_DB: undefined, XDG_STATE_HOME: 'state' } })
+  assert.ok(!has('state'))
+})
