@@ -44,6 +44,8 @@ int cli_resume(struct program *program)
 int cli_cancel(struct program *program)
 {
     if (find_unfinished(program) && turns_cancel(program) > 0) {
+        program->display.mode = DISPLAY_SILENT;
+        if (session_open_to_end(program)) turn_end_cancelled(program);
         SAY(program, "cancelled the turn of session ", program->session);
     } else {
         SAY(program, "nothing to cancel: no turn is unfinished");

@@ -166,6 +166,16 @@ static struct slice configure(struct program *program)
     return open;
 }
 
+static void take_over(struct program *program, struct slice open)
+{
+    /* Opening publishes what the last driver did while this one waited for the lock. */
+    enum display_mode mode = program->display.mode;
+    program->display.mode = DISPLAY_SILENT;
+    program_ask(program, open);
+    program->display.mode = mode;
+    program->opened = true;
+}
+
 bool session_open(struct program *program, bool if_free)
 {
     struct host *host = &program->host;
@@ -182,12 +192,26 @@ bool session_open(struct program *program, bool if_free)
     program->approve_all = program->options.yes != NULL;
     host->tools = (struct handler){workspace_serve, &program->workspace};
     program_catch_signals(program);
-    /* Opening publishes what the last driver did while this one waited for the lock. */
-    enum display_mode mode = program->display.mode;
-    program->display.mode = DISPLAY_SILENT;
-    program_ask(program, open);
-    program->display.mode = mode;
-    program->opened = true;
+    take_over(program, open);
+    return true;
+}
+
+bool session_open_to_end(struct program *program)
+{
+    struct arena *scratch = &program->scratch;
+    struct host *host = &program->host;
+    yyjson_val *stored = json_get(json_get(session_latest_turn(program), "metadata"), "program");
+    const char *provider = c_string(&program->arena, json_get_string(stored, "provider"));
+    if (json_get_true(json_get(stored, "config"), "remote")) return false;
+    struct session_settings settings = {program->session, json_get_string(stored, "model")};
+    struct slice open = NO_SLICE;
+    bool busy = false;
+    if (service_choose(&host->service, &program->arena, provider, NULL, "").len > 0 ||
+        session_check(host, scratch, &settings, &open).len > 0 ||
+        database_lock(host->database, scratch, program->session, &busy).len > 0) {
+        return false;
+    }
+    take_over(program, open);
     return true;
 }
 

@@ -22,6 +22,10 @@ yyjson_val *session_latest_turn(struct program *program);
  * another process drives is no error, and gives false. */
 bool session_open(struct program *program, bool if_free);
 
+/* Opens it with no key and no tools, which is enough to end a turn that is cancelled. False if
+ * another process drives it, another host began it, or an executor has to be told. */
+bool session_open_to_end(struct program *program);
+
 /* Shows stored events after `cursor`: those of one turn, or all if `request_id` is empty. Returns
  * the new cursor. Empties `scratch`. */
 uint64_t session_replay(struct program *program, struct slice request_id, uint64_t cursor);

@@ -125,6 +125,12 @@ int turns_finish(struct program *program)
     return finish_through(program, NO_SLICE);
 }
 
+void turn_end_cancelled(struct program *program)
+{
+    yyjson_val *view = yyjson_arr_get_first(ASK_SESSION(program, "pending", ""));
+    if (json_get_true(view, "cancel_requested")) drive(program);
+}
+
 int turn_run(struct program *program, struct slice input)
 {
     struct slice id = new_request_id(&program->arena);

@@ -16,6 +16,9 @@ int turns_finish(struct program *program);
 /* Asks that every unfinished turn end, and returns how many there were. Needs no open session. */
 size_t turns_cancel(struct program *program);
 
+/* Records the end of the first turn, if it is cancelled. The session must be open. */
+void turn_end_cancelled(struct program *program);
+
 /* Shows the first unfinished turn so far in `mode`, so that the display knows its open calls.
  * False if there is none. Empties `scratch`. */
 bool turn_recall(struct program *program, enum display_mode mode);

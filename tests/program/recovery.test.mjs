@@ -105,3 +105,16 @@ test('programs that race for a session take turns, and leave no lock file', asyn
   await Promise.all(Array.from({ length: 5 }, runOnceFree))
   assert.deepEqual(readdirSync(`${db}-locks`), [])
 })
+
+for (const flags of [[], ['--provider', 'codex'], ['--code-mode']]) {
+  test(`\`cancel\` ends a turn that nobody runs, without a key ${flags.join(' ')}`, async (t) => {
+    const exec = { name: 'exec', input: { code: 'await tools.bash({ command: "touch ran" })' } }
+    const call = flags.includes('--code-mode') ? exec : bash('touch ran')
+    const { cairn, ok, has, events } = await setUp(t, [{ thinking: 'Hm.', calls: [call] }, 'Next.'])
+    assert.equal((await cairn(['run', ...flags, 'One.'])).status, 3)
+    await ok(['cancel'], { env: { ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined } })
+    assert.doesNotMatch(await ok(['sessions']), /unfinished/)
+    assert.equal(await ok(['run', '-c', 'Two.']), 'Next.\n')
+    assert.ok(!has('ran') && (await events()).every(({ type }) => type !== 'context.rewritten'))
+  })
+}
