@@ -36,6 +36,8 @@ void work_finish(struct work *work, const struct answer *answer)
         too_deep = !json_nests_within(scratch, answer->value, as_size(work->limits->nesting));
         PUT(&work->output, answer->value);
     } else if (answer->kind == ANSWER_ERROR) {
+        /* Only its value is lost. A model must not try again, and a script has no value to use. */
+        if (json_get_true(answer->value, "ran") && !work->is_for_cell) work->status = "completed";
         PUT(&work->output, quoted(answer->bytes));
     } else {
         PUT(&work->output, "\"The host answered this call with bytes, not JSON.\"");

@@ -190,7 +190,8 @@ export class Bridge {
     try {
       this.answer(id, value)
     } catch (error) {
-      this.answer(id, `The tool ran, but its value is not JSON: ${describeError(error)}`)
+      const detail = `The tool ran, but its value is not JSON: ${describeError(error)}`
+      this.#sendText(this.#exports.complete, id, JSON.stringify({ error: { detail, ran: true } }))
     }
   }
 

@@ -156,13 +156,17 @@ test('what JSON would empty is refused as an input, and printed with its content
   )
 })
 
-test('a result past a limit rejects, and never arrives shortened', async (t) => {
+test('a result that cannot arrive whole rejects', async (t) => {
   const long = () => Array(1000).fill('a row')
   const deep = () => JSON.parse('['.repeat(300) + ']'.repeat(300))
-  const session = await openCode(t, { tools: { long, deep }, limits: { result_bytes: 5000 } })
+  const session = await openCode(t, {
+    tools: { long, deep, big: () => 1n },
+    limits: { result_bytes: 5000 },
+  })
   const ran = 'ToolError: the tool ran, but its result passes'
   assert.match(await session.cell('await tools.long()'), RegExp(`${ran} limits.result_bytes`))
   assert.match(await session.cell('await tools.deep()'), RegExp(`${ran} limits.nesting`))
+  assert.match(await session.cell('await tools.big()'), /ToolError: The tool ran, but .* not JSON/)
 })
 
 test('sessions share one sandbox while their cells do not overlap', async (t) => {
