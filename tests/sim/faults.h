@@ -7,7 +7,8 @@
 
 #include "sim/world.h"
 
-/* Each with its name, and the odds against it at one point in a seeded run. */
+/* Each with its name, and the odds against it at one point in a seeded run. By default, only
+ * those through SECOND_OWNER are swept. */
 /* clang-format off */
 #define FAULTS(X)                                   \
     X(CRASH,          "crash",             100)     \
@@ -16,24 +17,24 @@
     X(SQL_FAILS,      "sql-fails",         20)      \
     X(WRITE_IN_DOUBT, "write-in-doubt",    10)      \
     X(DISK_FULL,      "disk-full",         30)      \
-    X(SECOND_OWNER,   "second-owner",      80)      \
-    X(SUSPENSION,     "suspension",        100)     \
-    X(LATE,           "late-answer",       5)       \
-    X(DUPLICATE,      "duplicate-answer",  80)      \
-    X(CLOSE,          "close",             100)     \
-    X(SUBMIT,         "stray-submit",      150)     \
-    X(CANCEL,         "stray-cancel",      100)     \
-    X(STEER,          "stray-steer",       60)      \
-    X(APPROVE,        "stray-approve",     10)      \
     X(MODEL_ERROR,    "model-error",       8)       \
     X(MODEL_RATE,     "model-rate-limit",  10)      \
     X(MODEL_CUT,      "model-cut",         25)      \
     X(MODEL_STALL,    "model-stall",       60)      \
     X(MODEL_REFUSES,  "model-refuses",     10)      \
     X(TOOL_HANGS,     "tool-hangs",        10)      \
-    X(LINK_CUT,       "link-cut",          10)      \
-    X(SEND_REFUSED,   "send-refused",      15)      \
-    X(HAND_RESTARTS,  "hand-restarts",     15)
+    X(LINK_CUT,       "link-cut",          4)       \
+    X(SEND_REFUSED,   "send-refused",      6)       \
+    X(HAND_RESTARTS,  "hand-restarts",     5)       \
+    X(LATE,           "late-answer",       5)       \
+    X(SECOND_OWNER,   "second-owner",      80)      \
+    X(DUPLICATE,      "duplicate-answer",  80)      \
+    X(SUSPENSION,     "suspension",        100)     \
+    X(CLOSE,          "close",             100)     \
+    X(SUBMIT,         "stray-submit",      150)     \
+    X(CANCEL,         "stray-cancel",      100)     \
+    X(STEER,          "stray-steer",       60)      \
+    X(APPROVE,        "stray-approve",     10)
 /* clang-format on */
 
 enum fault {

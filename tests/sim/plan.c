@@ -14,6 +14,7 @@ struct plan plan_at_random(void)
     }
     if (one_in(3)) made.features |= WITH_LOCAL_CELLS << roll(3);
     if (made.features & WITH_NO_SHARING) made.features &= ~(WITH_TWO_SCOPES | WITH_COPIES);
+    if (one_in(400)) made.features |= WITH_CHATTER;
     made.provider = (enum provider_name)roll(PROVIDER_COUNT);
     made.prompts = (unsigned)between(1, 4);
     made.rounds = (unsigned)between(1, 8);
@@ -68,6 +69,7 @@ struct slice plan_open(struct slice scope)
     PUT(&json, ",\"instructions\":\"Be ", upgrades() ? "bold" : "brief", ".\",\"tools\":");
     tools_put_list(&json, false, upgrades());
     if (upgrades()) PUT(&json, ",\"session_id\":\"session-", roll(2), "\"");
+    if (plan_has(WITH_CHATTER)) PUT(&json, ",\"event_coalesce_ms\":0");
     /* The provider's real window may be smaller than it is said to be. */
     if (plan_has(WITH_SMALL_WINDOW) && one_in(2)) PUT(&json, ",\"context_window\":2000");
     PUT(&json, ",\"subagents\":", plan_has(WITH_SUBAGENTS),

@@ -20,6 +20,7 @@ enum feature {
     WITH_EXECUTOR = 1 << 11,
     WITH_HAND = 1 << 12,
     WITH_CELLS = WITH_LOCAL_CELLS | WITH_EXECUTOR | WITH_HAND,
+    WITH_CHATTER = 1 << 13, /* The first reply has more deltas than may stay unsynced. */
 };
 
 enum provider_name { CLAUDE, CHAT, CODEX, PROVIDER_COUNT };
@@ -30,8 +31,9 @@ enum {
     RECOVERIES = 3,
     TIGHT_STEPS = 3,
     TIGHT_PARALLEL_CALLS = 2,
-    WINDOW_BYTES = 4000, /* Of messages, past which the provider refuses a request. */
-    PATIENCE_MS = 1500,  /* For a response or a tool. */
+    UNSYNCED_SPAN = 1024, /* docs/format.md */
+    WINDOW_BYTES = 4000,  /* Of messages, past which the provider refuses a request. */
+    PATIENCE_MS = 1500,   /* For a response or a tool. */
 };
 
 struct plan {

@@ -2,6 +2,7 @@
 
 #include "sim/checks/rules.h"
 #include "sim/host/disk.h"
+#include "sim/plan.h"
 
 struct book *books;
 uint64_t kinds_written;
@@ -36,6 +37,15 @@ static void check_seq(const struct book *book, const struct record *record)
     }
 }
 
+/* A power cut could strike now, whether or not this run has one. */
+static void check_tail(const struct book *book, const struct commit *commit)
+{
+    const struct entry *entry = book->entries;
+    while (entry_is_synced(entry)) entry = entry->next;
+    REQUIRE(entry == NULL || commit->next_position - entry->record.position <= UNSYNCED_SPAN,
+            "cursor: more positions are unsynced than a restart skips");
+}
+
 void ledger_append(struct book *book, const struct commit *commit, struct node *author,
                    uint64_t write)
 {
@@ -56,6 +66,7 @@ void ledger_append(struct book *book, const struct commit *commit, struct node *
         kinds_written |= UINT64_C(1) << record->kind;
         rules_apply(book, entry);
     }
+    if (!disk_has_synced(write) && !book->removed) check_tail(book, commit);
 }
 
 static void truncate_book(struct book *book, uint64_t write)

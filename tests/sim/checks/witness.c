@@ -154,8 +154,8 @@ void witness_effect(struct node *node, struct slice call_id, struct slice tool, 
     REQUIRE(call->result == NULL || is_late, call_id, " runs after its result");
     if (!declared->is_safe) {
         REQUIRE(book_effects(book, call_id) == 0, "second effect: ", call_id, " runs twice");
-        REQUIRE(!call_denies_running(call), call_id, " runs, and the model was told ",
-                call->result->record.payload);
+        REQUIRE(!call_denies_running(call), call_id,
+                " runs, and the model was told that it did not");
     }
     for (const struct effect *other = book->effects; other != NULL; other = other->next) {
         REQUIRE(declared->is_remote || other->node != node ||

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+enum { EVENTS_AT_ONCE = 32 };
+
 void pairing_call(struct pairing *pairing, struct slice id)
 {
     REQUIRE(id.len > 0 && pairing->count < MOST_CALL_IDS, "history: a call has no id");
@@ -26,7 +28,10 @@ void pairing_settle(const struct pairing *pairing)
 
 void stream_add(struct stream *stream, struct slice event)
 {
-    REQUIRE(stream->count < MOST_EVENTS, "a simulated reply is too long");
+    if (stream->count % EVENTS_AT_ONCE == 0) {
+        stream->events = heap_resize(&world.heap, stream->events,
+                                     (stream->count + EVENTS_AT_ONCE) * sizeof event);
+    }
     stream->events[stream->count++] = event;
 }
 
@@ -35,6 +40,7 @@ void stream_add_deltas(struct stream *stream, struct slice before, struct slice 
 {
     for (uint64_t pieces = between(1, 3); text.len > 0; pieces--) {
         struct slice piece = pieces > 1 ? text_head(text, (size_t)roll(text.len)) : text;
+        if (stream->chatters) piece = text_head(text, text_character_length(text));
         stream_add(stream, TEXT(before, quoted(piece), after));
         text = slice_from(text, piece.len);
     }

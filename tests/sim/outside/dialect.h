@@ -4,7 +4,7 @@
 
 #include "sim/outside/model.h"
 
-enum { MOST_EVENTS = 48, MOST_CALL_IDS = 256 };
+enum { MOST_CALL_IDS = 256 };
 
 /* What every provider asks of calls and results. A dialect reports the messages in order. */
 struct pairing {
@@ -18,7 +18,8 @@ void pairing_result(struct pairing *pairing, struct slice id);
 void pairing_settle(const struct pairing *pairing); /* Anything else comes, or the end. */
 
 struct stream {
-    struct slice events[MOST_EVENTS];
+    bool chatters;
+    struct slice *events;
     size_t count;
     size_t stop;        /* The event that holds the stop reason. */
     struct slice items; /* Codex: what a later request on the same socket builds on. */

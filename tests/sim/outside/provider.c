@@ -30,7 +30,7 @@ static void refuse(struct response *response, unsigned status, const char *code,
                               response->mark->label, "\"}}");
     TRACE(NULL, "the provider answers ", status, " ", code);
     response->mark->not_before = EPOCH_MS + world.now + wait_s * 1000;
-    response->stream.stop = MOST_EVENTS;
+    response->stream.stop = SIZE_MAX;
     if (response->socket != NULL) {
         stream_add(&response->stream, TEXT("{\"type\":\"error\",\"status\":", status,
                                            ",\"headers\":", headers, ",", error));
@@ -44,6 +44,7 @@ static void speak(struct response *response, const struct dialect *dialect,
                   const struct speech *speech, uint64_t binding)
 {
     struct stream *stream = &response->stream;
+    stream->chatters = speech->chatters;
     dialect->write(stream, speech, binding);
     if (response->socket != NULL) return;
     struct buffer body = buffer_in(&world.arena);
@@ -94,7 +95,7 @@ static void send_frame(struct response *response)
 static void send_chunk(struct response *response)
 {
     struct slice chunk = response->unsent;
-    size_t size = (size_t)between(1, chunk.len / 2 + 500);
+    size_t size = (size_t)between(1, response->stream.chatters ? 100 : chunk.len / 2 + 500);
     chunk.len = MIN(chunk.len, size);
     response->unsent = slice_from(response->unsent, chunk.len);
     response->mark->is_delivered = response->unsent.len <= response->after_stop;
