@@ -11,6 +11,9 @@ enum { WATCH_MS = 250 };
 #define CLOSED "the runtime is closed"
 const struct fault driver_closed = {"closed", {CLOSED, sizeof CLOSED - 1}};
 
+#define REMOVED "the session has been removed"
+const struct fault driver_removed = {"fenced", {REMOVED, sizeof REMOVED - 1}};
+
 static struct slice stop_reply(struct driver *driver)
 {
     struct buffer reply = buffer_in(&driver->bridge->scratch);
@@ -65,7 +68,7 @@ static void observe(struct scope_observer *observer, const struct record *record
     if (driver->phase == DRIVER_STOPPED) return;
     if (record != NULL) code_observe(&driver->code, record);
     if (record == NULL) {
-        stop_fenced(driver, "the session has been removed");
+        driver_stop(driver, &driver_removed);
     } else if (record->kind == RECORD_OPEN) { /* D3 */
         stop_fenced(driver, "another instance has opened this session");
     } else if (record->kind == RECORD_SESSION || record_is(record->kind, IS_CONTEXT)) {
