@@ -31,7 +31,8 @@ static void apply_start(const struct book *book, struct call *call, const struct
     REQUIRE(tool != NULL && call->started == NULL, call->id, " was started twice");
     REQUIRE(!turn_is_cancelled(call->turn), "a cancelled turn started ", call->id);
     REQUIRE(!tool->needs_approval ||
-                (call->answer != NULL && json_get_true(call->answer->fields, "approved")),
+                (call->answer != NULL && json_get_true(call->answer->fields, "approved") &&
+                 (call->answer->author != NULL || entry->author == NULL)),
             call->id, " started without approval");
     call->started = entry;
 
@@ -78,8 +79,12 @@ void rules_apply_to_call(struct book *book, struct turn *turn, const struct entr
             "pairing: ", record_name(kind), " of ", id, " has no open call");
 
     if (kind == RECORD_APPROVAL_REQUESTED) {
-        REQUIRE(call->asked == NULL, "approval of ", id, " was asked for twice");
+        /* An approval that came with an import does not count. */
+        REQUIRE(call->asked == NULL || (call->answer != NULL && call->answer->author == NULL),
+                "approval of ", id, " was asked for twice");
         call->asked = entry;
+        call->answer = NULL;
+        call->has_approver = false;
     } else if (kind == RECORD_APPROVAL_RESOLVED) {
         REQUIRE(call_is_asking(call), id, " was answered twice, or unasked");
         call->answer = entry;

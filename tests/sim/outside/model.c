@@ -13,8 +13,9 @@ static struct slice number_after(struct slice text, const char *lead, bool lates
     uint64_t found = 0;
     for (const char *at; text.len > 0 && (at = memmem(text.ptr, text.len, lead, len)) != NULL;) {
         text = slice_from(text, (size_t)(at - text.ptr) + len);
-        if (latest || one_in(++found))
-            chosen = (struct slice){text.ptr, strspn(text.ptr, "0123456789")};
+        if (latest || one_in(++found)) {
+            chosen = (struct slice){at + len, strspn(at + len, "0123456789")};
+        }
     }
     return chosen;
 }
