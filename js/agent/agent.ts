@@ -86,7 +86,7 @@ export class Agent implements SessionDirectory {
       )
     }
     const agent = new Agent(options, options.module ?? (await loadModule()))
-    await agent.#host.setup.check(agent.#host.module)
+    await agent.#host.setup.prepare(agent.#host.module)
     if (options.resume !== false) void agent.#resumeAll(await agent.#unfinished())
     return agent
   }

@@ -1,5 +1,4 @@
 /** Turns an agent's settings into the arguments of `AgentRuntime`, for any platform. */
-import { LocalHand } from '../remote/local.js'
 import { HostFailure } from '../runtime/bridge.js'
 import type {
   Awaitable,
@@ -27,6 +26,7 @@ export interface AgentSettings extends PassedOn, ModelSettings {
 }
 
 async function localHand(): Promise<RemoteHost> {
+  const { LocalHand } = await import('../remote/local.js')
   return new LocalHand(await (await import('#sandbox-module')).loadModule())
 }
 
@@ -57,7 +57,6 @@ export class Setup {
       ...passedOn,
       ...service,
       limits,
-      tools: toolDefinitions(tools),
       remote: remote !== undefined && !settings.code_mode,
     }
     this.limits = { prompt_bytes, queued_turns, page_bytes }
@@ -77,8 +76,9 @@ export class Setup {
     }
   }
 
-  /** Rejects if the core would refuse the configuration, which it does before its first SQL. */
-  async check(module: WebAssembly.Module): Promise<void> {
+  /** Completes `config`. Rejects if the core would refuse it, which it does before its first SQL. */
+  async prepare(module: WebAssembly.Module): Promise<void> {
+    this.config.tools = await toolDefinitions(this.#tools)
     const { promise: accepted, resolve } = Promise.withResolvers<void>()
     const transaction = () => new Promise<never>(() => resolve())
     const runtime = await AgentRuntime.instantiate(module, { transaction }, { limits: this.limits })

@@ -37,14 +37,25 @@ function unfit(name: string, problem: string): HostFailure {
   return new HostFailure(`the tool "${name}" ${problem}`, 'configuration')
 }
 
-function parametersOf(name: string, input: StandardSchemaV1 | undefined): object {
-  if (!input) return { type: 'object', properties: {} }
-  const { jsonSchema, vendor } = input['~standard'] as JsonSchemaSource & { vendor: string }
-  if (!jsonSchema) {
+/** Valibot keeps its converter in a package of its own, which no bundler may insist on. */
+async function convertValibot(name: string, input: StandardSchemaV1): Promise<StandardSchemaV1> {
+  try {
+    const converter = await import(/* webpackIgnore: true */ '@valibot/to-json-schema')
+    return converter.toStandardJsonSchema(input as never)
+  } catch {
     const remedy =
-      vendor === 'valibot' ? ', or wrap it in toStandardJsonSchema of @valibot/to-json-schema' : ''
-    throw unfit(name, `has an input that gives no JSON Schema: add \`parameters\`${remedy}`)
+      'install @valibot/to-json-schema; under webpack, also use its toStandardJsonSchema'
+    throw unfit(name, `has a Valibot schema: ${remedy}`)
   }
+}
+
+async function parametersOf(name: string, input: StandardSchemaV1 | undefined): Promise<object> {
+  if (!input) return { type: 'object', properties: {} }
+  const needsConverter =
+    input['~standard'].vendor === 'valibot' && !('jsonSchema' in input['~standard'])
+  const source = needsConverter ? await convertValibot(name, input) : input
+  const { jsonSchema } = source['~standard'] as JsonSchemaSource
+  if (!jsonSchema) throw unfit(name, 'has an input that gives no JSON Schema: add `parameters`')
   try {
     return { ...jsonSchema.input({ target: 'draft-2020-12' }), $schema: undefined }
   } catch (error) {
@@ -53,20 +64,20 @@ function parametersOf(name: string, input: StandardSchemaV1 | undefined): object
 }
 
 /** Fields that we do not know are passed on, so that the core refuses a misspelt `approval`. */
-function define([name, tool]: [string, AgentTool]): ToolDefinition {
+async function define([name, tool]: [string, AgentTool]): Promise<ToolDefinition> {
   if (typeof tool?.run !== 'function') throw unfit(name, 'needs a `run` function')
   const { run: _run, input, parameters, ...definition } = tool
   if (input !== undefined && !isStandardSchema(input)) {
     throw unfit(name, 'needs a Standard Schema as its `input`; a JSON Schema goes in `parameters`')
   }
-  return { ...definition, name, parameters: parameters ?? parametersOf(name, input) }
+  return { ...definition, name, parameters: parameters ?? (await parametersOf(name, input)) }
 }
 
-export function toolDefinitions(tools: AgentTools): ToolDefinition[] {
+export async function toolDefinitions(tools: AgentTools): Promise<ToolDefinition[]> {
   if (Array.isArray(tools) || tools instanceof Promise) {
     throw new HostFailure('`tools` must be an object of tools by name', 'configuration')
   }
-  return Object.entries(tools).map(define)
+  return Promise.all(Object.entries(tools).map(define))
 }
 
 export function toolHost(tools: AgentTools, session: string): ToolHost {

@@ -88,7 +88,7 @@ export class DurableAgent implements SessionDirectory {
     this.#ownsWorld = options.world === undefined
     const start = async (): Promise<Platform> => {
       const module = options.harness.module ?? (await loadModule())
-      await settings.setup.check(module)
+      await settings.setup.prepare(module)
       const world = await (options.world ?? defaultWorld())
       const closed = this.#closed.signal
       const wakes = new Wakes(world, this.name, closed, (wake) => this.#wake(wake))

@@ -13,11 +13,11 @@ import { z } from 'zod'
 import { temporaryFolder } from '../support/session.mjs'
 import { callThenEcho, startAgent } from './support.mjs'
 
+const valibot = v.object({ count: v.number(), unit: v.optional(v.string(), 'kg') })
 const SCHEMAS = {
   Zod: z.object({ count: z.number(), unit: z.string().default('kg') }),
-  Valibot: toStandardJsonSchema(
-    v.object({ count: v.number(), unit: v.optional(v.string(), 'kg') }),
-  ),
+  Valibot: valibot,
+  'converted Valibot': toStandardJsonSchema(valibot),
 }
 
 for (const [vendor, input] of Object.entries(SCHEMAS)) {

@@ -40,6 +40,18 @@ test('the notices name the versions that are built in', () => {
 
 test('the main job runs from the tarball', (t) => assertMainJob(t, project))
 
+test('a Valibot schema without its converter says what to install', async () => {
+  const script = `
+    import { createAgent } from 'cairn-agent'
+    const input = { '~standard': { vendor: 'valibot', validate() {} } }
+    const tools = { a: { description: 'A.', input, run() {} } }
+    await createAgent({ sql: { transaction() {} }, dispatch() {}, tools })`
+  await assert.rejects(
+    node(project, ['--input-type=module', '--eval', script]),
+    /"a" has a Valibot schema: install @valibot\/to-json-schema/,
+  )
+})
+
 describe('a subpath loads no code of another', { concurrency: 2 }, () => {
   const ADAPTERS = ['browser', 'cloudflare', 'http', 'node', 'plans', 'vercel']
   // For each subpath, the others that it is built on, and the packages that it imports at once.
