@@ -1,8 +1,9 @@
 import { loadModule } from '#cairn-module'
-import { describeError, HostFailure } from '../runtime/bridge.js'
+import { HostFailure } from '../runtime/bridge.js'
 import type { SqlHost } from '../runtime/contracts.js'
 import type { LoggedEvent, ScopeSummary } from '../runtime/events.js'
 import { AgentRuntime } from '../runtime/runtime.js'
+import { printError, SessionsByName } from './directory.js'
 import { type Activity, closedError } from './driver.js'
 import { Lookout } from './lookout.js'
 import type { SessionDirectory } from './service.js'
@@ -37,19 +38,11 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1
 /** Unfinished sessions are taken up at least this far apart, unless the one before stops sooner. */
 const RESUME_SPACING_MS = 2
 
-export function printError(error: unknown, session: string): void {
-  console.error(`cairn: session ${JSON.stringify(session)}: ${describeError(error)}`)
-}
-
 /** Any number of durable sessions with the same model and tools, in one database. */
 export class Agent implements SessionDirectory {
   readonly #host: SessionHost
   readonly #idleMs: number
-  /** Weak, so that a name gives the same object for as long as anyone has it, and costs nothing after. */
-  readonly #sessions = new Map<string, WeakRef<Session>>()
-  readonly #forget = new FinalizationRegistry<string>((name) => {
-    if (!this.#sessions.get(name)?.deref()) this.#sessions.delete(name)
-  })
+  readonly #sessions = new SessionsByName((name) => new Session(this.#host, name))
   /** The sessions that have work, a runtime or a hand. */
   readonly #alive = new Set<Life>()
   /** Those with only a runtime, longest idle first. */
@@ -92,12 +85,7 @@ export class Agent implements SessionDirectory {
   }
 
   session(name: string): Session {
-    const known = this.#sessions.get(name)?.deref()
-    if (known) return known
-    const session = new Session(this.#host, name)
-    this.#sessions.set(name, new WeakRef(session))
-    this.#forget.register(session, name)
-    return session
+    return this.#sessions.get(name)
   }
 
   /** The database's sessions, last used first. Each one's name is its `scope`. */
@@ -124,7 +112,7 @@ export class Agent implements SessionDirectory {
     this.#alive.clear()
     await this.#reader?.dispose()
     // Each finds that it is closed, and tells its readers.
-    await Promise.all(Array.from(this.#sessions.values(), (session) => session.deref()?.resume()))
+    await Promise.all(this.#sessions.all().map((session) => session.resume()))
   }
 
   #unfinished(): Promise<ScopeSummary[]> {

@@ -1,5 +1,6 @@
 import { loadModule as loadSandbox } from '#sandbox-module'
-import { Agent, type AgentOptions, printError } from '../agent/agent.js'
+import { Agent, type AgentOptions } from '../agent/agent.js'
+import { printError } from '../agent/directory.js'
 import type { AgentSettings } from '../agent/setup.js'
 import { answerCall } from '../http/answer.js'
 import { errorResponse } from '../http/errors.js'

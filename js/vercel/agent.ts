@@ -1,5 +1,6 @@
 import type { World } from '@workflow/world'
 import { loadModule } from '#cairn-module'
+import { printError, SessionsByName } from '../agent/directory.js'
 import type { SessionDirectory } from '../agent/service.js'
 import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { Awaitable } from '../runtime/contracts.js'
@@ -31,10 +32,6 @@ const DEFAULT_LEASE_MS = 15_000
 const DEFAULT_RUN_EVENTS = 600
 /** So many sessions keep their databases though nobody is using them. */
 const WARM_SESSIONS = 16
-
-function printError(error: unknown, session: string): void {
-  console.error(`cairn: session ${JSON.stringify(session)}: ${describeError(error)}`)
-}
 
 function demand(condition: boolean, problem: string): void {
   if (!condition) throw new HostFailure(problem, 'configuration')
@@ -74,11 +71,7 @@ export class DurableAgent implements SessionDirectory {
   readonly #platform: Promise<Platform>
   readonly #ownsWorld: boolean
   readonly #closed = new AbortController()
-  /** Weak, so that a name gives the same object for as long as anyone has it. */
-  readonly #sessions = new Map<string, WeakRef<WorkflowSession>>()
-  readonly #collected = new FinalizationRegistry<string>((name) => {
-    if (!this.#sessions.get(name)?.deref()) this.#sessions.delete(name)
-  })
+  readonly #sessions = new SessionsByName((name) => new WorkflowSession(this.#platform, name))
   /** Last used last. */
   readonly #warm = new Set<WorkflowSession>()
 
@@ -105,12 +98,7 @@ export class DurableAgent implements SessionDirectory {
     (await this.#platform).wakes.handler(request)
 
   session(name: string): WorkflowSession {
-    let session = this.#sessions.get(name)?.deref()
-    if (!session) {
-      session = new WorkflowSession(this.#platform, name)
-      this.#sessions.set(name, new WeakRef(session))
-      this.#collected.register(session, name)
-    }
+    const session = this.#sessions.get(name)
     this.#warm.delete(session)
     const [coldest] = this.#warm.add(session)
     if (coldest && this.#warm.size > WARM_SESSIONS) this.#warm.delete(coldest)
@@ -120,7 +108,7 @@ export class DurableAgent implements SessionDirectory {
   /** Stops this process's drives. Their turns go on in another, or at the next start. */
   async close(): Promise<void> {
     this.#closed.abort(new HostFailure('the agent is closed', 'closed'))
-    await Promise.all(Array.from(this.#sessions.values(), (session) => session.deref()?.stop()))
+    await Promise.all(this.#sessions.all().map((session) => session.stop()))
     const platform = await this.#platform.catch(() => undefined)
     if (this.#ownsWorld) await platform?.world.close?.()
   }

@@ -1,0 +1,33 @@
+/** What the agents of all platforms have in common. */
+import { describeError } from '../runtime/bridge.js'
+
+export function printError(error: unknown, session: string): void {
+  console.error(`cairn: session ${JSON.stringify(session)}: ${describeError(error)}`)
+}
+
+/** Weak, so that a name gives the same session for as long as anyone has it, and costs nothing after. */
+export class SessionsByName<Session extends object> {
+  readonly #make: (name: string) => Session
+  readonly #sessions = new Map<string, WeakRef<Session>>()
+  readonly #collected = new FinalizationRegistry<string>((name) => {
+    if (!this.#sessions.get(name)?.deref()) this.#sessions.delete(name)
+  })
+
+  constructor(make: (name: string) => Session) {
+    this.#make = make
+  }
+
+  get(name: string): Session {
+    const known = this.#sessions.get(name)?.deref()
+    if (known) return known
+    const session = this.#make(name)
+    this.#sessions.set(name, new WeakRef(session))
+    this.#collected.register(session, name)
+    return session
+  }
+
+  /** Those that are still in memory. */
+  all(): Session[] {
+    return [...this.#sessions.values()].flatMap((session) => session.deref() ?? [])
+  }
+}
