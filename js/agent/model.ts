@@ -1,7 +1,13 @@
 /** Chooses the provider, its URL and its key, by the rules that the `cairn` program follows. */
 import { readText } from '../runtime/body.js'
 import { HostFailure } from '../runtime/bridge.js'
-import type { Awaitable, Dispatch, Provider, SessionConfig } from '../runtime/contracts.js'
+import type {
+  Awaitable,
+  Dispatch,
+  Provider,
+  SessionConfig,
+  SocketHost,
+} from '../runtime/contracts.js'
 
 export type Environment = Readonly<Record<string, unknown>>
 
@@ -19,11 +25,15 @@ export interface ModelSettings extends Pick<SessionConfig, 'provider' | 'gateway
   dispatch?: Dispatch | undefined
 }
 
+type GetKey = () => Awaitable<string>
+
 export interface ModelService {
   provider: Provider
   endpoint: string
   gateway: 'vercel' | undefined
   dispatch: Dispatch
+  /** Absent if the caller sends requests in a way of its own, which a socket of ours would bypass. */
+  getSocketKey?: GetKey | undefined
 }
 
 const DEFAULT_URLS = {
@@ -67,7 +77,7 @@ async function redact(response: Response, key: string): Promise<Response> {
   return new Response(text.replaceAll(key, '[redacted]'), response)
 }
 
-function sender(settings: ModelSettings, getKey: () => Awaitable<string>, isBearer: boolean) {
+function sender(settings: ModelSettings, getKey: GetKey, isBearer: boolean) {
   const dispatch: Dispatch = async ({ endpoint, headers, body }, signal) => {
     const key = await getKey()
     if (key) headers.push(isBearer ? ['authorization', `Bearer ${key}`] : ['x-api-key', key])
@@ -80,6 +90,25 @@ function sender(settings: ModelSettings, getKey: () => Awaitable<string>, isBear
     return mayHoldKey ? redact(response, key) : response
   }
   return dispatch
+}
+
+/** A refused upgrade is a mere error, after which the core asks over HTTP and learns why. */
+export async function platformSocket(
+  getKey: GetKey | undefined,
+  idle_ms: number,
+): Promise<SocketHost> {
+  const { connect } = await import('#socket')
+  if (!connect || !getKey) {
+    throw refusal('in a browser, or with `fetch` or `dispatch`, `subscription` needs a `socket`')
+  }
+  return {
+    async open({ endpoint, headers }, signal) {
+      const key = await getKey()
+      if (key) headers.push(['authorization', `Bearer ${key}`])
+      const socket = await connect(endpoint, headers, signal)
+      return { status: 101, headers: [], socket, idle_ms, text: () => '' }
+    },
+  }
 }
 
 export function chooseModelService(settings: ModelSettings): ModelService {
@@ -111,16 +140,18 @@ export function chooseModelService(settings: ModelSettings): ModelService {
   const service = { provider, endpoint, gateway }
   if (settings.dispatch) return { ...service, dispatch: settings.dispatch }
 
-  const isBearer = vendor !== 'ANTHROPIC'
-  if (typeof api_key === 'function') {
-    const getKey = async () => checkKey(await api_key(), 'api_key')
-    return { ...service, dispatch: sender(settings, getKey, isBearer) }
-  }
+  const withKey = (getKey: GetKey) => ({
+    ...service,
+    dispatch: sender(settings, getKey, vendor !== 'ANTHROPIC'),
+    getSocketKey: settings.fetch ? undefined : getKey,
+  })
+  if (typeof api_key === 'function')
+    return withKey(async () => checkKey(await api_key(), 'api_key'))
   const name = `${vendor}_API_KEY`
   const key = checkKey(api_key?.trim() ?? variable(name), api_key === undefined ? name : 'api_key')
   if (!key && api_key === undefined && !(provider === 'chat' && url)) {
     const others = settings.provider || gateway ? '' : ', OPENAI_API_KEY or AI_GATEWAY_API_KEY'
     throw refusal(`no API key: set ${name}${others}, or pass api_key`)
   }
-  return { ...service, dispatch: sender(settings, () => key, isBearer) }
+  return withKey(() => key)
 }

@@ -11,7 +11,12 @@ import type {
   SocketHost,
 } from '../runtime/contracts.js'
 import { AgentRuntime } from '../runtime/runtime.js'
-import { chooseModelService, type ModelSettings } from './model.js'
+import {
+  chooseModelService,
+  type ModelService,
+  type ModelSettings,
+  platformSocket,
+} from './model.js'
 import { type AgentTools, toolDefinitions, toolHost } from './tools.js'
 
 type PassedOn = Omit<SessionConfig, 'scope' | 'session_id' | 'endpoint' | 'tools' | 'remote'>
@@ -21,9 +26,12 @@ export interface AgentSettings extends PassedOn, ModelSettings {
   limits?: (Limits & LogLimits) | undefined
   /** Makes the standing executor of each runtime. With `code_mode` the default is a `LocalHand`. */
   remote?: ((session: string) => Awaitable<RemoteHost>) | undefined
-  /** Opens the Responses WebSocket, for `subscription: true`. */
+  /** Opens the Responses WebSocket, for `subscription: true`. Node and workerd have a default. */
   socket?: SocketHost | undefined
 }
+
+/** As long as the core waits for a silent reply, by default. */
+const SOCKET_IDLE_MS = 300_000
 
 async function localHand(): Promise<RemoteHost> {
   const { LocalHand } = await import('../remote/local.js')
@@ -35,21 +43,19 @@ export class Setup {
   readonly limits: LogLimits
   readonly #tools: AgentTools
   readonly #dispatch: Dispatch
-  readonly #socket: SocketHost | undefined
+  readonly #getSocketKey: ModelService['getSocketKey']
   readonly #remote: AgentSettings['remote']
+  #socket: SocketHost | undefined
 
   constructor(settings: AgentSettings) {
     const { base_url, api_key, env, fetch, dispatch: given, ...rest } = settings
     const { tools = {}, limits: allLimits = {}, remote, socket, ...passedOn } = rest
     const { prompt_bytes, queued_turns, page_bytes, ...limits } = allLimits
-    const { dispatch, ...service } = chooseModelService(settings)
+    const { dispatch, getSocketKey, ...service } = chooseModelService(settings)
     for (const field of ['scope', 'session_id']) {
       if (field in settings) {
         throw new HostFailure(`an agent takes no \`${field}\`: use session(name)`, 'configuration')
       }
-    }
-    if (settings.subscription && !socket) {
-      throw new HostFailure('`subscription` needs a `socket` option', 'configuration')
     }
 
     // The core refuses the fields that neither of us knows.
@@ -62,6 +68,7 @@ export class Setup {
     this.limits = { prompt_bytes, queued_turns, page_bytes }
     this.#tools = tools
     this.#dispatch = dispatch
+    this.#getSocketKey = getSocketKey
     this.#socket = socket
     this.#remote = remote ?? (settings.code_mode ? localHand : undefined)
   }
@@ -79,6 +86,10 @@ export class Setup {
   /** Completes `config`. Rejects if the core would refuse it, which it does before its first SQL. */
   async prepare(module: WebAssembly.Module): Promise<void> {
     this.config.tools = await toolDefinitions(this.#tools)
+    if (this.config.subscription) {
+      const idle_ms = this.config.limits?.stall_ms ?? SOCKET_IDLE_MS
+      this.#socket ??= await platformSocket(this.#getSocketKey, idle_ms)
+    }
     const { promise: accepted, resolve } = Promise.withResolvers<void>()
     const transaction = () => new Promise<never>(() => resolve())
     const runtime = await AgentRuntime.instantiate(module, { transaction }, { limits: this.limits })

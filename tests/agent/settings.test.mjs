@@ -5,6 +5,7 @@ import { NodeSql } from 'cairn-agent/node'
 import * as v from 'valibot'
 import { z } from 'zod'
 import { createMock } from '../mock/index.mjs'
+import { serve } from '../mock/server.mjs'
 import { startAgent } from './support.mjs'
 
 const KEY = 'a-key-that-is-secret'
@@ -60,6 +61,7 @@ test('wrong settings are named before the database is touched', async () => {
     [{ api_key: () => KEY, env: {} }, /api_key needs a `provider`/],
     [{ base_url: 'a.test:80' }, /base_url must be a URL/],
     [{ base_url: 'http://me:pass@a.test' }, /user name or password/],
+    [{ env: { OPENAI_API_KEY: KEY }, subscription: true }, /needs a `socket`/],
     [{ modle: 'x' }, /modle/],
     [{ provider: 'gemini', env: {} }, /provider/],
     [{ limits: { step: 1 } }, /step/],
@@ -91,4 +93,19 @@ test('a key that the server repeats reaches no event', async (t) => {
   })
   await assert.rejects(ask('Hi.'), { kind: 'auth', message: /The key \[redacted\] is wrong/ })
   assert.ok(!JSON.stringify(await session.page(0, 100)).includes(KEY))
+})
+
+test('a subscription has a socket with the key, and learns of a refusal over HTTP', async (t) => {
+  const mock = createMock('Hello.', { key: KEY })
+  const provider = await serve(mock, { webSocket: true })
+  t.after(() => provider.close())
+  const settings = { ...provider.config('codex'), mock, dispatch: undefined, subscription: true }
+  const { ask } = await startAgent(t, { ...settings, api_key: KEY })
+  assert.deepEqual([await ask('One.'), await ask('Two.')], ['Hello.', 'Hello.'])
+  assert.deepEqual(
+    mock.requests.map(({ connection }) => connection),
+    [0, 0],
+  )
+  const stranger = await startAgent(t, { ...settings, api_key: 'another-key' })
+  await assert.rejects(stranger.ask('One.'), { kind: 'auth' })
 })

@@ -19,7 +19,7 @@ const HIBERNATION_MS = 11_000
 
 async function setUp(t, script, { settings, env, options } = {}) {
   const mock = createMock(script)
-  const provider = await serve(mock)
+  const provider = await serve(mock, { webSocket: true })
   t.after(() => provider.close())
   const bindings = { ...provider.env, SETTINGS: settings ?? {}, ...env }
   const host = await startHost(t, bindings, options)
@@ -50,6 +50,24 @@ const bash = (command) => runToEnd(`return tools.bash({ command: ${JSON.stringif
 
 // Most of these tests' time is spent waiting for workerd's clock.
 describe('a session object', { concurrency: true }, () => {
+  test("a subscription uses workerd's WebSocket, or HTTP if that is refused", async (t) => {
+    const settings = { provider: 'codex', subscription: true }
+    const { mock, host, session } = await setUp(t, 'Hello.', { settings })
+    mock.options.key = 'mock-key'
+    const ask = async (client, id) => {
+      await client.submit('Go.', id)
+      assert.equal((await client.report(id)).ok.message, 'Hello.')
+    }
+    await ask(session, 'one')
+    await ask(session, 'two')
+    mock.options.refuseUpgrade = 426
+    await ask(sessionClient(host), 'three')
+    assert.deepEqual(
+      mock.requests.map(({ connection }) => connection),
+      [0, 0, undefined],
+    )
+  })
+
   test('its alarm finishes a turn after a kill, with nobody asking', async (t) => {
     const { mock, host, session } = await setUp(t, [{ text: ['Half ', gate()] }, 'Whole.'])
     await session.submit('Go.')
