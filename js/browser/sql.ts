@@ -36,6 +36,7 @@ export class BrowserSql implements SqlHost {
   readonly name: string
   readonly shared = false
   readonly #storage: Storage
+  readonly #locked = new Set<string>()
   #closing: Promise<void> | undefined
 
   private constructor(name: string, storage: Storage) {
@@ -69,6 +70,13 @@ export class BrowserSql implements SqlHost {
   ): Awaitable<SqlRows> {
     if (this.#closing) throw new HostFailure(`the database ${this.name} is closed`, 'storage')
     return this.#storage.transaction(kind, statements)
+  }
+
+  /** Only this page has the database, but a second agent in it would take a running turn over. */
+  lock(scope: string): (() => void) | undefined {
+    if (this.#locked.has(scope)) return undefined
+    this.#locked.add(scope)
+    return () => this.#locked.delete(scope)
   }
 
   /** Finishes the transactions under way, and lets another tab open the database. */

@@ -154,6 +154,23 @@ test('a tab killed as it writes loses no answered transaction and tears none', a
   }
 })
 
+test('a second agent in the page leaves a running turn to the first', async (t) => {
+  const page = await openTab(t)
+  const results = await page.evaluate(async () => {
+    const sql = await BrowserSql.open(':memory:')
+    const mock = createMock([{ calls: [{ name: 'pay' }] }, ({ results }) => results[0].text])
+    const start = (more) =>
+      createAgent({ ...mock.config('claude'), dispatch: mock.dispatch, sql, tools, ...more })
+    async function run() {
+      await (await start({ resume: false, schedule() {} })).resume()
+      return 'Paid.'
+    }
+    const tools = { pay: { description: 'Pays.', run } }
+    return (await (await start()).session('main').send('Pay.')).text()
+  })
+  assert.equal(results, 'Paid.')
+})
+
 test('a second tab is refused, or waits and takes over', async (t) => {
   const first = await openTab(t)
   await first.evaluate(async () => {
