@@ -38,6 +38,15 @@ test('the notices name the versions that are built in', () => {
   assert.ok(notices.includes(`QuickJS ${pinned.match(/quickjs-([\d.]+)/)[1].replaceAll('.', '-')}`))
 })
 
+test('every example installs the tarball, and none asks a registry for it', () => {
+  const { name, version } = JSON.parse(readFileSync('package.json'))
+  for (const example of ['browser', 'cloudflare', 'node', 'vercel']) {
+    const read = (file) => readFileSync(join('examples', example, file), 'utf8')
+    assert.equal(JSON.parse(read('package.json')).dependencies[name], `file:${name}-${version}.tgz`)
+    assert.match(read('README.md'), /^npm pack \.\.\/\.\.\nnpm install$/m)
+  }
+})
+
 test('the main job runs from the tarball', (t) => assertMainJob(t, project))
 
 test('a Valibot schema without its converter says what to install', async () => {
