@@ -28,7 +28,7 @@ $(FUZZERS): build/fuzzers/%: build/fuzz/tests/fuzz/%.o $(call test_objects,fuzz)
 RUN_C_TESTS := $(C_TESTS:build/tests/%=run-%)
 RUN_FUZZERS := $(FUZZERS:build/fuzzers/%=run-%)
 
-.PHONY: check test test-c test-sim test-mutants test-js fuzz $(RUN_C_TESTS) $(RUN_FUZZERS)
+.PHONY: check test test-c test-sim test-mutants test-seeds test-js fuzz $(RUN_C_TESTS) $(RUN_FUZZERS)
 
 $(RUN_C_TESTS): run-%: build/tests/%
 	@printf '  %-7s %s\n' RUN $<
@@ -52,6 +52,11 @@ $(RUN_FUZZERS): run-%_fuzz: build/fuzzers/%_fuzz
 
 fuzz: $(RUN_FUZZERS)
 
+# Among the seeds are inputs that once failed.
+test-seeds: $(FUZZERS)
+	$(Q)$(foreach name,$(FUZZERS:build/fuzzers/%_fuzz=%),\
+	    build/fuzzers/$(name)_fuzz -runs=0 -timeout=60 -verbosity=0 tests/fuzz/seeds/$(name) &&) true
+
 # Tests that start a browser, workerd or a package install, or that are named *.slow.test.mjs,
 # are left out of `make check`.
 JS_TESTS := $(call find,tests,*.test.mjs)
@@ -65,6 +70,6 @@ test-js: dist | $(NPM_TESTS)
 check: all lint-format lint-js lint-types test-c | $(NPM_TESTS)
 	$(Q)$(call run_js,$(QUICK_JS_TESTS))
 
-test: all libraries $(if $(PROGRAM_SOURCES),build/cairn-asan) $(FUZZERS) site lint test-c test-sim \
+test: all libraries $(if $(PROGRAM_SOURCES),build/cairn-asan) site lint test-c test-sim test-seeds \
     | $(NPM_TESTS) $(TEST_TOOLS)
 	$(Q)$(call run_js,$(JS_TESTS))

@@ -88,6 +88,21 @@ for (const provider of PROVIDERS) {
       assert.match(text, /^head[語😀]+\n.*\n[語😀]+tail$/u)
   })
 
+  test(`${provider}: cancelled prompts behind the last results are summarised too`, async (t) => {
+    const script = (request) =>
+      request.index === 0 ? { calls: [call('read')] } : { stall: 'start' }
+    const mock = createMock(script, { contextWindow: 8000 })
+    const session = await openSession(t, { provider, mock, tools: { read: () => 'Short.' } })
+    for (let turn = 0; turn < 5; turn++) {
+      const { id, drive } = await begin(session, turn === 0 ? 'Go.' : filler(7000))
+      await mock.received(turn + 2)
+      await session.runtime.cancel('test', id)
+      await drive
+    }
+    mock.script(model('Noted.'))
+    await completes(session, filler(7000))
+  })
+
   test(`${provider}: a prompt that cannot fit fails, and costs no history`, async (t) => {
     const mock = createMock(model('Noted.'), { contextWindow: 8000 })
     const session = await openSession(t, { provider, mock, config: { context_window: 8000 } })
