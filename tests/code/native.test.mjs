@@ -237,6 +237,15 @@ test("an executor's commands ask first, and its session goes on nowhere else", a
   assert.ok((await cairn('resume', '--executor', executor.url)).stdout.includes(executor.folder))
 })
 
+test("a write on an executor is not compared with this machine's file", async (t) => {
+  const executor = await startExecutor(t, ['--tools', 'write'])
+  const { env } = await serveModel(t, runToEnd('await tools.write({ path: "a", content: "same" })'))
+  const folder = temporaryFolder(t)
+  writeFileSync(join(folder, 'a'), 'same')
+  const asked = await start(t, ['run', '--executor', executor.url, 'Go.'], { folder, env }).ended
+  assert.match(asked.stderr, /on the executor.*\n +1 \+ same\n/)
+})
+
 test('run --executor ends at once when the token is refused', async (t) => {
   const { url } = await startExecutor(t)
   const { env, mock } = await serveModel(t, 'Hello.')
