@@ -147,7 +147,7 @@ static void page_arrived(struct wait *wait, const struct answer *answer)
     arena_free(&arena);
 
     if (progress == SCAN_GOES_ON && page.count >= scan->page_rows) {
-        size_t fitting = PAGE_BYTES / (answer->bytes.len / page.count) + 1;
+        size_t fitting = page.count * PAGE_BYTES / answer->bytes.len + 1;
         scan->page_rows = MIN(MIN(scan->page_rows * 8, fitting), MOST_PAGE_ROWS);
         request_page(scan);
         return;
