@@ -6,12 +6,14 @@ import { createMock } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
 import { runExample, scratchFolder } from '../support/docs.mjs'
 
-test('the code on the home page runs', async (t) => {
+test('the code on the home page runs, and reserves nothing more if it is run again', async (t) => {
   const call = { name: 'reserve', input: { bunks: 2 } }
   const server = await serve(createMock([{ calls: [call] }, ({ results }) => results[0].text]))
   t.after(server.close)
   const [, code] = readFileSync('site/index.html', 'utf8').match(/<code id="sample">(.*?)<\/code>/s)
   const folder = scratchFolder(t)
   writeFileSync(join(folder, 'sample.mjs'), code.replaceAll('&gt;', '>'))
-  assert.equal(await runExample(folder, 'sample.mjs', { env: server.env }), 'Reserved 2.')
+  const run = () => runExample(folder, 'sample.mjs', { env: server.env })
+  // The script has replies for only one turn.
+  assert.deepEqual([await run(), await run()], ['Reserved 2.', 'Reserved 2.'])
 })
