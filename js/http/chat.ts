@@ -10,7 +10,7 @@ import { MESSAGE_ID_PREFIX, type Seen, UiMessage } from './ui-message.js'
 
 /** What we take from a POST. The journal has the history, so the client's copy of it is ignored. */
 type ChatRequest =
-  | { request_id: string; prompt: ContentPart[]; regenerate: boolean }
+  | { request_id: string; parts: Fields[]; regenerate: boolean }
   | { request_id: string; seen: Seen; decisions: (Decision & { call_id: string })[] }
 
 const MAX_REGENERATIONS = 100
@@ -18,7 +18,10 @@ const STREAM_HEADERS = { 'x-vercel-ai-ui-message-stream': 'v1' }
 
 function decodeText(base64: string): string {
   try {
-    return new TextDecoder().decode(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)))
+    const binary = atob(base64)
+    return new TextDecoder().decode(
+      new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at)),
+    )
   } catch {
     throw invalid("a file's data is not base64")
   }
@@ -49,7 +52,7 @@ function readMessage(message: Fields, trigger: unknown): ChatRequest {
   const parts = message.parts.filter(isFields)
   if (role === 'user') {
     const regenerate = trigger === 'regenerate-message'
-    return { request_id: id, prompt: parts.flatMap(promptParts), regenerate }
+    return { request_id: id, parts, regenerate }
   }
   const cursor = isFields(metadata) && metadata.cursor
   if (role !== 'assistant' || !id.startsWith(MESSAGE_ID_PREFIX) || typeof cursor !== 'number') {
@@ -60,6 +63,7 @@ function readMessage(message: Fields, trigger: unknown): ChatRequest {
   return { request_id, seen: { cursor, asked }, decisions: parts.flatMap(decisionOf) }
 }
 
+/** It runs before `authorize`, so it leaves the decoding of files for later. */
 export function readChatCall(call: Call, body: Fields): Call {
   const { id, trigger, messageId } = body
   const messages = Array.isArray(body.messages) ? body.messages.filter(isFields) : []
@@ -67,7 +71,7 @@ export function readChatCall(call: Call, body: Fields): Call {
   const message = named || messages.at(-1)
   if (typeof id !== 'string' || !message) throw invalid('a chat needs an `id` and `messages`')
   const request = readMessage(message, trigger)
-  return { ...call, session: id, action: 'prompt' in request ? 'submit' : 'approve', body: request }
+  return { ...call, session: id, action: 'parts' in request ? 'submit' : 'approve', body: request }
 }
 
 function frames(chunks: readonly object[]): string {
@@ -132,16 +136,15 @@ export async function sendChat(session: SessionService, call: Call): Promise<Res
   if ('decisions' in request) {
     const turn = orNotFound(await session.turn(request.request_id))
     // A call that was answered elsewhere keeps that answer, which the stream then shows.
+    const asking = new Set(turn.approvals.map(({ call_id }) => call_id))
     for (const { call_id, ...decision } of request.decisions) {
-      if (turn.approvals.some((asking) => asking.call_id === call_id)) {
-        await session.approve(call_id, decision)
-      }
+      if (asking.delete(call_id)) await session.approve(call_id, decision)
     }
     return streamMessage(session, turn, request.seen)
   }
 
-  const { prompt, regenerate } = request
-  const request_id = regenerate
+  const prompt = request.parts.flatMap(promptParts)
+  const request_id = request.regenerate
     ? await regenerationId(session, request.request_id)
     : request.request_id
   const turn = await submit(session, { request_id, prompt, metadata: { chat: true } })

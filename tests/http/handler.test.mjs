@@ -186,6 +186,8 @@ test('malformed chats are refused, and a text file becomes text', async (t) => {
   ]
   for (const body of bodies) assert.equal((await post(body)).status, 400, JSON.stringify(body))
   assert.deepEqual(await agent.sessions(), [])
+  const stranger = { method: 'POST', body: JSON.stringify(bodies.at(-1)) }
+  assert.equal((await fetch(`${url}/api/chat`, stranger)).status, 401)
 
   const file = `data:text/plain;charset=utf-8;base64,${Buffer.from('\uFEFF茶\r\n').toString('base64')}`
   await (await post(saying({ type: 'file', url: file }))).text()
