@@ -9,7 +9,7 @@ async function oidcToken(): Promise<string> {
   try {
     return await (await import('@vercel/oidc')).getVercelOidcToken()
   } catch (error) {
-    const problem = `set AI_GATEWAY_API_KEY or pass api_key, since there is no OIDC token: ${describeError(error)}`
+    const problem = `set AI_GATEWAY_API_KEY, since there is no OIDC token: ${describeError(error)}`
     throw new HostFailure(problem, 'auth')
   }
 }
