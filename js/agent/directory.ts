@@ -1,5 +1,14 @@
 /** What the agents of all platforms have in common. */
-import { describeError } from '../runtime/bridge.js'
+import { describeError, HostFailure } from '../runtime/bridge.js'
+
+const NAME_BYTES = 512
+
+/** The core's rule for scopes, for a name that `authorize` or a platform gets before the core does. */
+export function checkSessionName(name: unknown): string {
+  const isLine = typeof name === 'string' && /^[^\p{Cc}\p{Cs}]+$/u.test(name)
+  if (isLine && new TextEncoder().encode(name).length <= NAME_BYTES) return name
+  throw new HostFailure(`a session's name is one line of at most ${NAME_BYTES} bytes`, 'invalid')
+}
 
 export function printError(error: unknown, session: string): void {
   console.error(`cairn: session ${JSON.stringify(session)}: ${describeError(error)}`)

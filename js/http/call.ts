@@ -44,7 +44,6 @@ export interface Call {
 }
 
 const MAX_PAGE_EVENTS = 1000
-const NAME_BYTES = 512
 
 export function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
@@ -139,11 +138,4 @@ export async function readBody(request: Request, limit: number): Promise<Fields>
       })
   if (!read?.isWhole) throw new HttpError(413, 'too_large', `the body is over ${limit} bytes`)
   return read.text === '' ? {} : parseFields(read.text)
-}
-
-/** The core's rule for scopes, applied before a name reaches `authorize` or a platform. */
-export function checkSessionName(name: unknown): string {
-  const isLine = typeof name === 'string' && /^[^\p{Cc}\p{Cs}]+$/u.test(name)
-  if (isLine && new TextEncoder().encode(name).length <= NAME_BYTES) return name
-  throw invalid(`a session's name is one line of at most ${NAME_BYTES} bytes`)
 }

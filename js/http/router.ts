@@ -1,13 +1,7 @@
 /** The half of the handler that needs no session: it reads a request and decides whether it may pass. */
+import { checkSessionName } from '../agent/directory.js'
 import type { Awaitable } from '../runtime/contracts.js'
-import {
-  type Action,
-  type Call,
-  checkSessionName,
-  offeredProtocols,
-  readBody,
-  readHead,
-} from './call.js'
+import { type Action, type Call, offeredProtocols, readBody, readHead } from './call.js'
 import { readChatCall } from './chat.js'
 import { errorResponse, HttpError } from './errors.js'
 

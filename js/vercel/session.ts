@@ -1,3 +1,4 @@
+import { checkSessionName } from '../agent/directory.js'
 import { follow } from '../agent/follow.js'
 import { Reply, type SendOptions } from '../agent/reply.js'
 import type { SessionService } from '../agent/service.js'
@@ -109,7 +110,12 @@ export class WorkflowSession implements SessionService {
       const platform = await this.#platform
       platform.closed.throwIfAborted()
       if (!this.#mirror?.isCurrent) {
-        this.#mirror = await Mirror.open(platform, this.name, this.#changes, create)
+        this.#mirror = await Mirror.open(
+          platform,
+          checkSessionName(this.name),
+          this.#changes,
+          create,
+        )
       }
       return this.#mirror
     })

@@ -70,7 +70,7 @@ describe('a subpath loads no code of another', { concurrency: 2 }, () => {
     '/http': {},
     '/node': {},
     '/cloudflare': { on: ['http'] },
-    '/vercel': { on: ['http', 'node'] },
+    '/vercel': { on: ['node'] },
     ...Object.fromEntries(PLANS.map((subpath) => [subpath, {}])),
     '/plans/agent': { on: ['agent'] },
     '/plans/executor/jailjs': { packages: ['@babel/standalone', '@mariozechner/jailjs'] },

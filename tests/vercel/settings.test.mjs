@@ -84,3 +84,10 @@ test('a wrong setting is refused by name', async (t) => {
   const { ask } = start(t, 'Hello.', { modle: 'x' })
   await assert.rejects(ask(), { kind: 'configuration', message: /modle/ })
 })
+
+test('a missing name is refused, so that those who lack one share no session', async (t) => {
+  const { agent } = deploy(t, { script: 'Hello.' }).start()
+  for (const name of [null, undefined, '', 7]) {
+    await assert.rejects(agent.session(name).send('Hi.'), { kind: 'invalid', message: /name/ })
+  }
+})
