@@ -28,7 +28,7 @@ PACKAGES_native := gcc libc6-dev binutils libsqlite3-dev libcurl4-openssl-dev li
     libwslay-dev nettle-dev libedit-dev wabt ca-certificates
 PACKAGES_sanitizers := clang-14 libclang-rt-14-dev llvm-14 libsqlite3-dev libstdc++-12-dev
 PACKAGES_lint := clang-format-14 clang-tidy-14
-PACKAGES_tests := chromium openssl pkg-config procps sqlite3 tmux
+PACKAGES_tests := chromium curl openssl pkg-config procps sqlite3 tmux
 PACKAGES_bench := iproute2 time util-linux
 
 packages = build/stamps/packages-$1
