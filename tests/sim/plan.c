@@ -14,7 +14,7 @@ struct plan plan_at_random(void)
     }
     if (one_in(3)) made.features |= WITH_LOCAL_CELLS << roll(3);
     if (made.features & WITH_NO_SHARING) made.features &= ~(WITH_TWO_SCOPES | WITH_COPIES);
-    if (one_in(400)) made.features |= WITH_CHATTER;
+    if (one_in(400) && !(made.features & WITH_VALUE_LIMIT)) made.features |= WITH_CHATTER;
     made.provider = (enum provider_name)roll(PROVIDER_COUNT);
     made.prompts = (unsigned)between(1, 4);
     made.rounds = (unsigned)between(1, 8);

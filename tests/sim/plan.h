@@ -20,7 +20,8 @@ enum feature {
     WITH_EXECUTOR = 1 << 11,
     WITH_HAND = 1 << 12,
     WITH_CELLS = WITH_LOCAL_CELLS | WITH_EXECUTOR | WITH_HAND,
-    WITH_CHATTER = 1 << 13, /* The first reply has more deltas than may stay unsynced. */
+    /* The first reply, and the first after faults stop, have more deltas than may stay unsynced. */
+    WITH_CHATTER = 1 << 13,
 };
 
 enum provider_name { CLAUDE, CHAT, CODEX, PROVIDER_COUNT };
@@ -41,6 +42,7 @@ struct plan {
     enum provider_name provider;
     unsigned prompts;
     unsigned rounds; /* Replies with calls, in all. */
+    bool has_chattered;
 };
 
 extern struct plan plan;

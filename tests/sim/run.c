@@ -70,7 +70,7 @@ void run_simulation(const struct run *run, uint64_t trace_from, volatile uint64_
     TRACE(NULL, "faults stop");
     faults_stop();
     plan.rounds = 0;
-    plan.features &= ~(unsigned)WITH_CHATTER;
+    plan.has_chattered = false;
     for (struct book *book = books; book != NULL; book = book->next) {
         if (book->is_in_use && !book->removed) prove_health(book, steps);
     }

@@ -84,8 +84,8 @@ struct speech model_speak(struct mark *mark, struct slice messages, bool has_too
     bool is_long = plan_has(WITH_SMALL_WINDOW | WITH_VALUE_LIMIT) && plan.rounds > 0 && one_in(4);
     if (one_in(2)) speech.thinking = mark_prose(mark, 20);
     if (!calls || one_in(2)) mark->text = speech.text = mark_prose(mark, is_long ? 1100 : 30);
-    speech.chatters = plan_has(WITH_CHATTER);
-    plan.features &= ~(unsigned)WITH_CHATTER;
+    speech.chatters = plan_has(WITH_CHATTER) && !plan.has_chattered;
+    plan.has_chattered = true;
     if (speech.chatters) mark->text = speech.text = mark_prose(mark, 2 * UNSYNCED_SPAN);
     if (!calls) return speech;
 
