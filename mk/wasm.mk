@@ -24,7 +24,7 @@ build/wasm/core/%.o: core/%.c $(CORE_WASM_SETTING) | $(WASM_TOOLS) $(YYJSON_SOUR
 	$(Q)$(CCACHE) $(WASM_CC) $(CORE_WASM_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 
 # Our assertions stay on. yyjson's would bring in stdio, and with it WASI imports.
-build/wasm/yyjson.o: $(CORE_WASM_SETTING) | $(WASM_TOOLS) $(YYJSON_SOURCE)
+build/wasm/yyjson.o: core/wasm/yyjson_cold.h $(CORE_WASM_SETTING) | $(WASM_TOOLS) $(YYJSON_SOURCE)
 	$(call step,CC)
 	$(Q)$(CCACHE) $(WASM_CC) $(CORE_WASM_FLAGS) -DNDEBUG -include core/wasm/yyjson_cold.h \
 	    -c $(YYJSON_DIR)/yyjson.c -o $@

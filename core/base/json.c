@@ -27,6 +27,7 @@ static yyjson_val *read_document(struct arena *arena, struct slice text, yyjson_
 
 yyjson_val *json_parse(struct arena *arena, struct slice text)
 {
+    if (text.len == 0) return NULL;
     yyjson_read_err error;
     yyjson_val *value = read_document(arena, text, &error);
     /* yyjson reports a bad character near the end as a document that ends too soon. */

@@ -8,6 +8,7 @@
 enum {
     /* A host that is fed without a pause runs no timer, so the clock is still read now and then. */
     MOST_MUTED_CHUNKS = 256,
+    STALL_CHECKS = 8,
     ERROR_BODY_BYTES = 65536,
     EVENT_SLACK_BYTES = 1 << 20, /* Some events repeat the instructions and the tools. */
 };
@@ -236,18 +237,26 @@ static void read_end(struct exchange *exchange, const struct answer *answer)
     }
 }
 
+static size_t shown_bytes(const struct exchange *exchange)
+{
+    return exchange_text(exchange).len + exchange_reasoning(exchange).len;
+}
+
 static void answered(struct wait *wait, const struct answer *answer)
 {
     struct exchange *exchange = CONTAINER_OF(wait, struct exchange, wait);
     struct decoder *decoder = &exchange->decoder;
     if (answer->kind == ANSWER_BYTES) {
+        size_t shown = shown_bytes(exchange);
         read_bytes(exchange, answer->bytes);
-        if (!decoder->ended && exchange->muted_chunks > 0) {
-            exchange->muted_chunks--;
+        bool is_muted = exchange->muted_chunks > 0;
+        exchange->muted_chunks -= is_muted;
+        if (!decoder->ended && (is_muted || shown == shown_bytes(exchange))) {
             bridge_needs_no_poll(decoder->bridge);
         }
     } else if (answer->kind == ANSWER_VALUE && exchange->stage == STAGE_HEAD) {
         read_head(exchange, answer->value);
+        if (!decoder->ended) bridge_needs_no_poll(decoder->bridge);
     } else {
         read_end(exchange, answer);
     }
@@ -287,6 +296,8 @@ static void check_deadlines(struct exchange *exchange)
 {
     struct bridge *bridge = exchange->link->bridge;
     const struct limits *limits = &exchange->decoder.request->config->limits;
+    /* Most of what arrives causes no poll, so progress is looked for at intervals. */
+    bridge_due(bridge, bridge->now + limits->stall_ms / STALL_CHECKS + 1);
     bool has_head = exchange->stage != STAGE_HEAD;
     if (has_head && (exchange->progress_at == 0 || exchange->progress != exchange->decoder.kept)) {
         exchange->progress_at = bridge->now;

@@ -254,7 +254,7 @@ export class Bridge {
         const request = JSON.parse(this.#readText(pointer, length))
         const isBinary = request.op === 'http_start'
         request.body = isBinary
-          ? this.#read(body, bodyLength).slice()
+          ? new Uint8Array(this.#read(body, bodyLength))
           : this.#readText(body, bodyLength)
         this.#queue.push({ id, request })
       },
