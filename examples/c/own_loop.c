@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <time.h>
 
 enum { OPEN = 1, SUBMIT, DRIVE };
@@ -272,6 +273,7 @@ static void wait_for_work(void)
 int main(int argc, char **argv)
 {
     if (argc != 3) return fputs("usage: own_loop ENDPOINT PROMPT\n", stderr), 2;
+    umask(077); /* A journal holds the conversation. */
     if (sqlite3_open("own_loop.db", &database) != SQLITE_OK) return 1;
     network = curl_multi_init();
     core = cairn_new(

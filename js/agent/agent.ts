@@ -1,7 +1,7 @@
 import { loadModule } from '#cairn-module'
-import { HostFailure } from '../runtime/bridge.js'
 import type { SqlHost } from '../runtime/contracts.js'
 import type { LoggedEvent, ScopeSummary } from '../runtime/events.js'
+import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
 import { printError, SessionsByName } from './directory.js'
 import { type Activity, closedError } from './driver.js'

@@ -1,5 +1,5 @@
 /** What the agents of all platforms have in common. */
-import { describeError, HostFailure } from '../runtime/bridge.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 
 const NAME_BYTES = 512
 

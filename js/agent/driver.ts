@@ -6,9 +6,10 @@
  * D2. The lock is held only while driving. An idle runtime may therefore have been fenced, and is then
  *     replaced. One that is fenced in a turn gives way: `AgentRuntime.open` always wins.
  */
-import { HostFailure } from '../runtime/bridge.js'
+
 import type { SqlHost } from '../runtime/contracts.js'
 import type { LoggedEvent } from '../runtime/events.js'
+import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
 import type { Hands } from './hands.js'
 import type { Setup } from './setup.js'

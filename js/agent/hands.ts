@@ -1,7 +1,7 @@
 import type { RemoteExecutor } from '../remote/executor.js'
 import { RemoteRouter } from '../remote/router.js'
-import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { RemoteHost } from '../runtime/contracts.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 import type { AgentRuntime } from '../runtime/runtime.js'
 import type { HandService } from './service.js'
 

@@ -1,6 +1,5 @@
 /** Chooses the provider, its URL and its key, by the rules that the `cairn` program follows. */
 import { readText } from '../runtime/body.js'
-import { HostFailure } from '../runtime/bridge.js'
 import type {
   Awaitable,
   Dispatch,
@@ -8,6 +7,7 @@ import type {
   SessionConfig,
   SocketHost,
 } from '../runtime/contracts.js'
+import { HostFailure } from '../runtime/failure.js'
 
 export type Environment = Readonly<Record<string, unknown>>
 

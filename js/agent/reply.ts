@@ -1,5 +1,5 @@
-import { HostFailure } from '../runtime/bridge.js'
 import type { CancelResult, FinalReport, LoggedEvent, Metadata, Prompt } from '../runtime/events.js'
+import { HostFailure } from '../runtime/failure.js'
 import { follow } from './follow.js'
 import type { SessionService } from './service.js'
 

@@ -1,5 +1,5 @@
 /** Turns an agent's settings into the arguments of `AgentRuntime`, for any platform. */
-import { HostFailure } from '../runtime/bridge.js'
+
 import type {
   Awaitable,
   Dispatch,
@@ -10,6 +10,7 @@ import type {
   SessionConfig,
   SocketHost,
 } from '../runtime/contracts.js'
+import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
 import {
   chooseModelService,

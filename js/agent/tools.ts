@@ -1,7 +1,7 @@
 /** Tools that carry their own schema and code, and how they become those of a runtime. */
 
-import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { ToolContext, ToolDefinition, ToolHost } from '../runtime/contracts.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 import {
   describeIssues,
   type InferOutput,

@@ -1,5 +1,5 @@
-import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { Awaitable, SqlHost, SqlKind, SqlRows, SqlStatement } from '../runtime/contracts.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 import { Connection } from './connection.js'
 import { StoredDatabase } from './stored.js'
 

@@ -2,7 +2,7 @@
 import { CELL_FRAME_PREFIX, type HandLink } from '../remote/hand.js'
 import { readMessages } from '../remote/instance.js'
 import { type LocalChannel, LocalHand } from '../remote/local.js'
-import { describeError } from '../runtime/bridge.js'
+import { describeError } from '../runtime/failure.js'
 
 /** The part of a Worker Loader binding that cairn uses. */
 export interface WorkerLoader {

@@ -1,7 +1,7 @@
 /** The Worker's half of the HTTP API, and how a call that it has authorized travels to an object. */
 import type { Call } from '../http/call.js'
 import { createRouter, type HandlerOptions } from '../http/router.js'
-import { describeError, HostFailure } from '../runtime/bridge.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 import type { ObjectNamespace } from './platform.js'
 
 /** No request from outside has this origin, so one that is passed on unchecked is not taken for a call. */

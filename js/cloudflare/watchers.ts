@@ -3,7 +3,7 @@ import { PAGE_EVENTS } from '../agent/follow.js'
 import type { SessionDirectory } from '../agent/service.js'
 import { answerFrame, eventFrame, type WatchIntent } from '../http/socket.js'
 import { closeSocket, exceeds } from '../remote/socket.js'
-import { describeError } from '../runtime/bridge.js'
+import { describeError } from '../runtime/failure.js'
 import { acceptSocket, isOpen, type ObjectSocket, type ObjectState } from './platform.js'
 
 /** A reader that is this far behind gets no further page until it has caught up. */

@@ -1,4 +1,4 @@
-import { describeError, HostFailure } from '../runtime/bridge.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 
 /** What a request or a frame is answered with. */
 export interface Outcome {

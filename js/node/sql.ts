@@ -1,6 +1,6 @@
 import type { DatabaseSync, StatementSync } from 'node:sqlite'
-import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { SqlHost, SqlKind, SqlStatement, SqlValue } from '../runtime/contracts.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 
 // An `import` of a built-in module loads everything that it exports lazily, which slows the start.
 const fs = process.getBuiltinModule('node:fs')

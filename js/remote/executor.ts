@@ -1,6 +1,7 @@
 /** Carries frames over one socket to an executor or a hand, without looking inside them. */
-import { RemoteRefusal } from '../runtime/bridge.js'
+
 import type { MessageSocket, RemoteHost, RemoteRequest } from '../runtime/contracts.js'
+import { RemoteRefusal } from '../runtime/failure.js'
 import { FrameQueue } from './queue.js'
 import { closeSocket, exceeds } from './socket.js'
 

@@ -1,6 +1,7 @@
 /** The far end of the frames in JavaScript: runs cells, and any tools it is given, over any channel. */
-import { describeError } from '../runtime/bridge.js'
+
 import type { MessageSocket, ToolDefinition, ToolHost } from '../runtime/contracts.js'
+import { describeError } from '../runtime/failure.js'
 import { HandInstance, type HandMessage } from './instance.js'
 import { closeSocket } from './socket.js'
 

@@ -1,6 +1,7 @@
 /** Runs cells in this thread, in the sandbox. Every tool that they call is the host's. */
-import { describeError, RemoteRefusal } from '../runtime/bridge.js'
+
 import type { RemoteHost, RemoteRequest } from '../runtime/contracts.js'
+import { describeError, RemoteRefusal } from '../runtime/failure.js'
 import { checkPolicy, type RemotePolicy } from './executor.js'
 import { DEFAULT_FRAME_BYTES, Hand, type HandChannel, type HandLink } from './hand.js'
 import { FrameQueue } from './queue.js'

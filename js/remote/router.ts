@@ -1,6 +1,7 @@
 /** Joins a standing executor and any number of hands into the one `remote` of a runtime. */
-import { RemoteRefusal } from '../runtime/bridge.js'
+
 import type { RemoteHost, RemoteRequest } from '../runtime/contracts.js'
+import { RemoteRefusal } from '../runtime/failure.js'
 
 export class RemoteRouter implements RemoteHost {
   /** By `request.connection`, which is null for the standing executor. */

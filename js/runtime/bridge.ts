@@ -12,44 +12,7 @@ import type {
   SqlRows,
   SqlValue,
 } from './contracts.js'
-
-export class HostFailure extends Error {
-  override name = 'HostFailure'
-  /** The core's kind of error, `panic`, or from a host that will not send a request `auth` or `configuration`. */
-  readonly kind: string
-  /** Whether trying the same again is pointless. */
-  readonly permanent: boolean
-
-  constructor(message: string, kind: string, options?: ErrorOptions) {
-    super(message, options)
-    this.kind = kind
-    this.permanent = ['configuration', 'auth', 'invalid', 'format'].includes(kind)
-  }
-}
-
-/** Marks a batch of remote frames of which none was sent, so it is safe to send again. */
-export class RemoteRefusal extends Error {
-  override name = 'RemoteRefusal'
-}
-
-/** Many libraries throw plain objects, of which `String` says nothing. */
-function describeThrown(value: unknown): string {
-  try {
-    const json = typeof value === 'object' ? JSON.stringify(value) : undefined
-    return json === undefined || json === '{}' ? String(value) : json
-  } catch {
-    return 'an object was thrown that cannot be shown'
-  }
-}
-
-/** An error's message followed by those of its causes, where `fetch` keeps the real reason. */
-export function describeError(error: unknown, depth = 0): string {
-  if (!(error instanceof Error)) return describeThrown(error)
-  const inner = error instanceof AggregateError ? error.errors[0] : error.cause
-  const cause = inner instanceof Error && depth < 4 ? describeError(inner, depth + 1) : ''
-  if (error.message.includes(cause)) return error.message || error.name
-  return error.message ? `${error.message}: ${cause}` : cause
-}
+import { describeError, HostFailure, RemoteRefusal } from './failure.js'
 
 export type CoreRequest =
   | { op: SqlKind; operation: string; body: string }

@@ -1,4 +1,3 @@
-import { describeError, HostFailure } from './bridge.js'
 import type {
   Counters,
   InstanceOptions,
@@ -20,6 +19,7 @@ import type {
   SubmitResult,
   TurnView,
 } from './events.js'
+import { describeError, HostFailure } from './failure.js'
 import { Requests } from './requests.js'
 
 /** A UUID of version 7, which sorts by its time of making. */

@@ -2,9 +2,9 @@
 
 import type { World } from '@workflow/world'
 import type { Setup } from '../agent/setup.js'
-import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { RuntimeOptions } from '../runtime/contracts.js'
 import type { LoggedEvent } from '../runtime/events.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
 import { Journal, type JournalSettings } from './journal.js'
 import type { Command, Message, Receipt } from './ledger.js'

@@ -1,6 +1,6 @@
 /** Sends model requests to the Vercel AI Gateway, unless the settings name another service. */
 import type { ModelSettings } from '../agent/model.js'
-import { describeError, HostFailure } from '../runtime/bridge.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 
 const GATEWAY_URL = 'https://ai-gateway.vercel.sh'
 

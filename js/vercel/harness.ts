@@ -1,5 +1,5 @@
 import { type AgentSettings, Setup } from '../agent/setup.js'
-import { HostFailure } from '../runtime/bridge.js'
+import { HostFailure } from '../runtime/failure.js'
 import { viaGateway } from './gateway.js'
 import type { Durability } from './journal.js'
 

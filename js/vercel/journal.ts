@@ -8,8 +8,8 @@
  * J4. After a failure, or the loss of the lease, nothing more is written.
  */
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { HostFailure } from '../runtime/bridge.js'
 import type { SqlHost, SqlKind, SqlRows, SqlStatement } from '../runtime/contracts.js'
+import { HostFailure } from '../runtime/failure.js'
 import type { Batch, Entry, Lease, Receipt } from './ledger.js'
 import type { SessionLog } from './log.js'
 import type { Replica } from './replica.js'

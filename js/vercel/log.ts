@@ -5,8 +5,8 @@
 import { createHash } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { World } from '@workflow/world'
-import { describeError, HostFailure } from '../runtime/bridge.js'
 import type { SqlStatement } from '../runtime/contracts.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 import { type Entry, type Lease, Ledger, type Receipt, type Successor } from './ledger.js'
 import { isWorldError, Run, startRun, unpack } from './run.js'
 

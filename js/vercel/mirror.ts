@@ -2,8 +2,9 @@
  * One process's copy of a session that exists. A command is a message in the session's inbox, which the drive
  * that holds the lease answers, here or elsewhere. Reads come from a replica of the committed batches.
  */
-import { HostFailure } from '../runtime/bridge.js'
+
 import type { EventPage, LoggedEvent } from '../runtime/events.js'
+import { HostFailure } from '../runtime/failure.js'
 import type { EventHub } from '../runtime/hub.js'
 import { AgentRuntime } from '../runtime/runtime.js'
 import { Drive, INBOX_POLL_MS, type Platform, SCOPE } from './drive.js'

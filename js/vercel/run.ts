@@ -13,7 +13,7 @@ import { randomBytes } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { deflateRawSync, inflateRawSync } from 'node:zlib'
 import type { CreateEventRequest, Event, EventResult, World } from '@workflow/world'
-import { HostFailure } from '../runtime/bridge.js'
+import { HostFailure } from '../runtime/failure.js'
 
 /** Where Workflow's own payloads name their format. */
 const FORMAT = Buffer.from('crn1')
