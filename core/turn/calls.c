@@ -220,6 +220,7 @@ void calls_step(struct run *run)
             /* A builtin reads the state, so it gets a commit to itself. */
             if (builtin == NULL || run_has_staged(run)) continue;
             builtin->step(run, call, json_parse(run->scratch, call->input));
+            if (run_has_staged(run)) return; /* It may have ended the calls that follow. */
         }
     }
 }
