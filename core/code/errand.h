@@ -1,9 +1,10 @@
 /* errand.h: a call that a hand runs. Unlike a host's, it outlives its link and this instance.
  *
  * R1. Only the instance that committed a `tool.started` sends its call, and once. After that, and
- * on every later link, it asks. R2. A call is sent again only under a new `tool.started`, which the
- * fence guards, and only if the hand that should have it has never seen it or the tool is
- * replay-safe. R3. The hand is told to release a result only after it is committed. */
+ *     on every later link, it asks.
+ * R2. A call is sent again only under a new `tool.started`, which the fence guards, and only if the
+ *     hand that should have it has never seen it or the tool is replay-safe.
+ * R3. The hand is told to release a result only after it is committed. */
 #ifndef CAIRN_CODE_ERRAND_H
 #define CAIRN_CODE_ERRAND_H
 

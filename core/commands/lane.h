@@ -1,10 +1,9 @@
 /* lane.h: who uses a scope next.
  *
  * V1. The commands for one scope start in the order they came, so each sees the writes before it.
- * V2. They take turns with the driver, so neither a flood of them nor a fast model starves the
- * other. V3. Only the driven scope and the one used last stay in memory when they are idle.
- * V4. A poll visits every lane, so there are only so many. Further commands queue for their lane.
- */
+ * V2. They take turns with the driver, so neither starves the other.
+ * V3. Only the driven scope and the one used last stay in memory when they are idle.
+ * V4. A poll visits every lane, so there are only so many. Further commands queue for one. */
 #ifndef CAIRN_COMMANDS_LANE_H
 #define CAIRN_COMMANDS_LANE_H
 

@@ -2,7 +2,7 @@
  *
  * O1. Writing what was read gives the same lines, so the events of a copy are those of its source.
  * O2. Lines come from outside. Whatever they hold, the records read from them are well formed:
- * their events are JSON and their text is valid. */
+ *     their events are JSON and their text is valid. */
 #ifndef CAIRN_JOURNAL_PORTABLE_H
 #define CAIRN_JOURNAL_PORTABLE_H
 

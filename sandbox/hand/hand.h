@@ -6,7 +6,7 @@
  * H2. A result is kept until the core releases it or the call's deadline is long past, and goes to
  *     the link that last asked.
  * H3. A host with tools gives cells an instance of their own and takes only cell frames from it, so
- * a guest that breaks QuickJS can neither start a tool nor lose a result.
+ *     a guest that breaks QuickJS can neither start a tool nor lose a result.
  *
  * Each function reads the inbox and fills the outbox (mailbox.h). */
 #ifndef SANDBOX_HAND_H
