@@ -43,7 +43,7 @@ export function drawChart(results) {
   if (!rows.every((row) => row && isWhole(row))) return undefined
   const [width, height] = [PANEL.width * 2, PANEL.height * 2 + 12]
   const note =
-    'Milliseconds of CPU; less is better. cairn and Pi Durable commit to SQLite. The others store nothing.'
+    'Milliseconds of CPU; less is better. cairn and Pi Durable commit to SQLite, here without syncs. The others store nothing.'
   return `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" role="img" aria-label="${note}">
 <style>${STYLE}</style>
 ${rows.map(drawPanel).join('\n')}
