@@ -84,6 +84,9 @@ void command_scan(struct command *command, struct scan scan);
 /* The most that metadata and the like may nest. */
 enum { FIELD_NESTING = 64 };
 
+/* The longest name under which a hand is attached, and so the longest that a turn can ask for. */
+enum { HAND_BYTES = 256 };
+
 extern const struct command_kind configure_command, open_command, drive_command, settle_command,
     close_command, submit_command, turn_command, pending_command, cancel_command, steer_command,
     approve_command, page_command, scopes_command, remove_command, export_command, import_command,

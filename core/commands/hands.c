@@ -1,7 +1,7 @@
 /* The commands that bring hands to a session and take them away. None touches the log. */
 #include "commands/lane.h"
 
-enum { HAND_BYTES = 256, CONNECTION_BYTES = 256 };
+enum { CONNECTION_BYTES = 256 };
 
 static struct slice read_name(struct command *command, const char *key, size_t longest)
 {

@@ -4,8 +4,6 @@
 #include "journal/index.h"
 #include "state/view.h"
 
-enum { HAND_BYTES = 128 };
-
 /* A command whose reply holds a turn's view. */
 struct viewing {
     struct command command;

@@ -35,12 +35,12 @@ test('a tool round costs its own bytes and two syncs, whatever the history', asy
   const session = await openSession(t, {
     sql,
     mock,
-    config: { context_window: 10_000_000 },
+    config: { context_window: 10_000_000, limits: { tokens: 1e9 } },
     tools: { get: () => 'y'.repeat(5000) },
   })
   await session.run('Begin.')
   assert.equal(sql.syncs, 2)
-  for (const rounds of [20, 40]) {
+  for (const rounds of [100, 200]) {
     sql.written = sql.syncs = 0
     mock.script(({ step }) => (step < rounds ? { calls: [call('get')] } : 'Done.'))
     await session.run('Go.')

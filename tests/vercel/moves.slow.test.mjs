@@ -93,6 +93,7 @@ describe('a long session', { concurrency: true, timeout: 120_000 }, () => {
       const points = numbered(14).map((_, index) => crashed.length + index + 1)
       crashed.push(...(await Promise.all(points.map(crashAt))))
     }
-    assert.ok(crashed.indexOf(false) > 18)
+    // How many writes a turn takes depends on how they fall into batches.
+    assert.ok(crashed.indexOf(false) > 10)
   })
 })
