@@ -38,10 +38,19 @@ void text_put_valid(struct buffer *out, struct slice bytes)
 
 enum surrogate { NO_SURROGATE, HIGH_SURROGATE, LOW_SURROGATE };
 
+static bool is_hex_digit(char c)
+{
+    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F');
+}
+
 static enum surrogate surrogate_at(const char *json, size_t len, size_t at)
 {
     if (at + 6 > len || json[at] != '\\' || json[at + 1] != 'u') return NO_SURROGATE;
     if ((json[at + 2] | 0x20) != 'd') return NO_SURROGATE;
+    /* Repairing a malformed escape could swallow a quote, and make JSON of what is none. */
+    for (size_t i = 3; i < 6; i++) {
+        if (!is_hex_digit(json[at + i])) return NO_SURROGATE;
+    }
     int digit = json[at + 3] | 0x20;
     if (digit == '8' || digit == '9' || digit == 'a' || digit == 'b') return HIGH_SURROGATE;
     return digit >= 'c' && digit <= 'f' ? LOW_SURROGATE : NO_SURROGATE;
