@@ -29,7 +29,7 @@ export CCACHE_NOHASHDIR := 1
 
 WASM_ENTRY_SOURCES := $(call find,core/wasm,*.c)
 CORE_SOURCES := $(filter-out $(WASM_ENTRY_SOURCES),$(call find,core,*.c))
-HOST_SOURCES := $(call find,native/host native/tools,*.c)
+HOST_SOURCES := $(call find,native/host native/tools native/library,*.c)
 PROGRAM_SOURCES := $(call find,native/cli native/hand,*.c)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \

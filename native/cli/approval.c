@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "cli/diff.h"
 #include "cli/editor.h"
-#include "host/head.h"
 #include "tools/change.h"
+#include "tools/encoding.h"
 
 enum { DIFF_LINES = 60, REASON_BYTES = 16000 };
 

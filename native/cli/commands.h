@@ -22,7 +22,7 @@ int cli_export(struct program *program);
 int cli_import(struct program *program);
 int cli_remove(struct program *program);
 
-/* hand/command.c */
+/* hand.c */
 int cli_hand(struct program *program);
 
 #endif

@@ -1,11 +1,8 @@
 /* Bare `cairn`: a conversation at the terminal. */
-#include <stdlib.h>
-
 #include "cli/commands.h"
 #include "cli/editor.h"
 #include "cli/session.h"
 #include "cli/turn.h"
-#include "host/head.h"
 
 static const char help[] =
     "  Enter sends. Alt-Enter begins another line, and a paste may have many.\n"
@@ -24,8 +21,8 @@ static void tell(struct program *program, struct slice text)
 
 static struct slice with_tilde(struct arena *arena, const char *path)
 {
-    const char *home = getenv("HOME");
-    if (home == NULL || home[0] == '\0') return slice_of(path);
+    const char *home = environment_variable("HOME");
+    if (home == NULL) return slice_of(path);
     bool is_under = slice_starts_with(slice_of(path), home) && path[strlen(home)] == '/';
     return is_under ? JOIN(arena, "~", path + strlen(home)) : slice_of(path);
 }

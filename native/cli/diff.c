@@ -37,7 +37,7 @@ static bool comes_by_adding(const long *reach, long edits, long diagonal)
 
 /* Myers, "An O(ND) Difference Algorithm and Its Variations". `reach[d][k]` is how far into `old`
  * d edits get on diagonal k. */
-static bool mark_fewest(struct arena *arena, struct side old, struct side new)
+static bool mark_fewest(struct arena *arena, struct side old, struct side fresh)
 {
     long *reach[MOST_EDITS];
     for (long d = 0; d < MOST_EDITS; d++) {
@@ -47,16 +47,16 @@ static bool mark_fewest(struct arena *arena, struct side old, struct side new)
             if (d > 0)
                 x = comes_by_adding(reach[d - 1], d, k) ? reach[d - 1][k + 1]
                                                         : reach[d - 1][k - 1] + 1;
-            while (x < old.count &&
-                   x - k < new.count &&slice_equals(old.lines[x], new.lines[x - k]))
+            while (x < old.count && x - k < fresh.count &&
+                   slice_equals(old.lines[x], fresh.lines[x - k]))
                 x++;
             reach[d][k] = x;
-            if (x < old.count || x - k < new.count) continue;
+            if (x < old.count || x - k < fresh.count) continue;
 
             for (; d > 0; d--) {
                 bool added = comes_by_adding(reach[d - 1], d, k);
                 k += added ? 1 : -1;
-                if (added) new.changed[reach[d - 1][k] - k] = true;
+                if (added) fresh.changed[reach[d - 1][k] - k] = true;
                 if (!added) old.changed[reach[d - 1][k]] = true;
             }
             return true;
@@ -65,20 +65,20 @@ static bool mark_fewest(struct arena *arena, struct side old, struct side new)
     return false;
 }
 
-static void mark_changes(struct arena *arena, struct side old, struct side new)
+static void mark_changes(struct arena *arena, struct side old, struct side fresh)
 {
-    while (old.count > 0 && new.count > 0 && slice_equals(old.lines[0], new.lines[0])) {
+    while (old.count > 0 && fresh.count > 0 && slice_equals(old.lines[0], fresh.lines[0])) {
         old = (struct side){old.lines + 1, old.changed + 1, old.count - 1};
-        new = (struct side){new.lines + 1, new.changed + 1, new.count - 1};
+        fresh = (struct side){fresh.lines + 1, fresh.changed + 1, fresh.count - 1};
     }
-    while (old.count > 0 && new.count > 0 &&
-           slice_equals(old.lines[old.count - 1], new.lines[new.count - 1])) {
+    while (old.count > 0 && fresh.count > 0 &&
+           slice_equals(old.lines[old.count - 1], fresh.lines[fresh.count - 1])) {
         old.count--;
-        new.count--;
+        fresh.count--;
     }
-    if (mark_fewest(arena, old, new)) return;
+    if (mark_fewest(arena, old, fresh)) return;
     memset(old.changed, true, (size_t)old.count);
-    memset(new.changed, true, (size_t) new.count);
+    memset(fresh.changed, true, (size_t)fresh.count);
 }
 
 static bool is_near_change(const struct row *rows, long count, long at)
@@ -109,15 +109,15 @@ bool diff_put(struct stream *stream, struct arena *scratch, struct slice before,
               size_t most_lines)
 {
     struct side old = split_lines(scratch, before);
-    struct side new = split_lines(scratch, after);
-    mark_changes(scratch, old, new);
+    struct side fresh = split_lines(scratch, after);
+    mark_changes(scratch, old, fresh);
 
-    struct row *rows = ARENA_ARRAY(scratch, struct row, old.count + new.count + 1);
+    struct row *rows = ARENA_ARRAY(scratch, struct row, old.count + fresh.count + 1);
     long count = 0;
-    for (long x = 0, y = 0; x < old.count || y < new.count; count++) {
-        char sign = old.changed[x] ? '-' : new.changed[y] ? '+' : ' ';
+    for (long x = 0, y = 0; x < old.count || y < fresh.count; count++) {
+        char sign = old.changed[x] ? '-' : fresh.changed[y] ? '+' : ' ';
         rows[count] = sign == '-' ? (struct row){sign, x + 1, old.lines[x]}
-                                  : (struct row){sign, y + 1, new.lines[y]};
+                                  : (struct row){sign, y + 1, fresh.lines[y]};
         x += sign != '+';
         y += sign != '-';
     }

@@ -1,7 +1,5 @@
 #include "cli/display.h"
 
-#include "host/head.h"
-
 enum { TICK_MS = 100, MID_LINE_PATIENCE_MS = 700, NOTE_COLUMNS = 400 };
 
 struct open_call {
@@ -342,7 +340,8 @@ static void show(struct display *display, struct slice type, yyjson_val *event, 
     }
 }
 
-static void follow(struct display *display, struct slice type, yyjson_val *event, uint64_t time)
+static void track_activity(struct display *display, struct slice type, yyjson_val *event,
+                           uint64_t time)
 {
     set_activity(display, slice_is(type, "reasoning.delta") ? "thinking" : "working");
     if (slice_is(type, "running") && display->turn_began == 0) display->turn_began = time;
@@ -357,7 +356,7 @@ void display_event(struct display *display, yyjson_val *logged)
     yyjson_val *event = json_get(logged, "event");
     struct slice type = json_get_string(event, "type");
     uint64_t time = json_get_number(logged, "created_at");
-    follow(display, type, event, time);
+    track_activity(display, type, event, time);
     if (display->mode == DISPLAY_JSON) {
         put_json_safely(&display->replies->pending, JOIN(&display->scratch, logged, "\n"));
         stream_flush(display->replies);

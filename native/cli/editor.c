@@ -7,7 +7,6 @@
 #include <wchar.h>
 
 #include "cli/libedit.h"
-#include "host/head.h"
 
 /* The terminal wraps a paste in two marks, so that its line ends do not send it. */
 #define MARK_PASTES "\x1B[?2004h"

@@ -4,8 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "host/head.h"
+#include "tools/encoding.h"
 #include "tools/file.h"
+#include "tools/image.h"
 
 enum { PROMPT_BYTES = 24 << 20, GUIDE_BYTES = 1 << 20, INPUT_PATIENCE_MS = 1000 };
 
@@ -141,8 +142,7 @@ struct slice input_instructions(struct program *program)
                                           : JOIN(scratch, "the folder ", root),
         ". Use your tools to find things out and to get the work done, and check what you change. "
         "Read a file before you edit it. If the outcome of a call is unknown, look at what "
-        "happened "
-        "before you repeat it. Your replies are shown as plain text: keep them brief.");
+        "happened before you repeat it. Your replies are shown as plain text: keep them brief.");
 
     size_t top = repository_length(scratch, root);
     char *top_path = c_string(scratch, (struct slice){root.ptr, top});

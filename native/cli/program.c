@@ -122,20 +122,14 @@ bool program_wait(struct program *program, int fd, int64_t milliseconds)
     }
 }
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value != NULL && value[0] != '\0' ? value : NULL;
-}
-
 /* It is kept out of the workspace, so that no checkout can bring along a turn to be resumed, and no
  * commit can carry a conversation away. */
 static const char *default_database(struct program *program)
 {
     enum { NAME_BYTES = 64 };
     struct arena *arena = &program->arena;
-    const char *state = variable("XDG_STATE_HOME");
-    const char *home = variable("HOME");
+    const char *state = environment_variable("XDG_STATE_HOME");
+    const char *home = environment_variable("HOME");
     if (state != NULL && state[0] != '/') state = NULL; /* As its specification says. */
     if (state == NULL && home == NULL) FAIL(program, EXIT_USAGE, "HOME is not set: give --db");
     struct slice folder = state != NULL ? slice_of(state) : JOIN(arena, home, "/.local/state");
@@ -148,7 +142,8 @@ static const char *default_database(struct program *program)
 bool program_open_database(struct program *program, bool create)
 {
     if (program->host.database != NULL) return true;
-    const char *path = program->options.db != NULL ? program->options.db : variable("CAIRN_DB");
+    const char *path =
+        program->options.db != NULL ? program->options.db : environment_variable("CAIRN_DB");
     program->database_path = path = path != NULL ? path : default_database(program);
     if (!create && access(path, F_OK) != 0 && errno == ENOENT) return false;
     program_check(program, EXIT_FAILED,

@@ -166,7 +166,7 @@ static struct slice configure(struct program *program)
     return open;
 }
 
-static void take_over(struct program *program, struct slice open)
+static void become_driver(struct program *program, struct slice open)
 {
     /* Opening publishes what the last driver did while this one waited for the lock. */
     enum display_mode mode = program->display.mode;
@@ -192,7 +192,7 @@ bool session_open(struct program *program, bool if_free)
     program->approve_all = program->options.yes != NULL;
     host->tools = (struct handler){workspace_serve, &program->workspace};
     program_catch_signals(program);
-    take_over(program, open);
+    become_driver(program, open);
     return true;
 }
 
@@ -211,7 +211,7 @@ bool session_open_to_end(struct program *program)
         database_lock(host->database, scratch, program->session, &busy).len > 0) {
         return false;
     }
-    take_over(program, open);
+    become_driver(program, open);
     return true;
 }
 

@@ -1,18 +1,10 @@
 #include "cli/status.h"
 
-#define ERASE_LINE "\r\x1B[K"
-#define SAVE_CURSOR \
-    "\x1B"          \
-    "7"
-#define RESTORE_CURSOR \
-    "\x1B"             \
-    "8"
+#define ERASE_LINE "\r\033[K"
+#define SAVE_CURSOR "\0337"
+#define RESTORE_CURSOR "\0338"
 /* Down and up again: at the bottom of the screen this scrolls, and the column stays. */
-#define MAKE_ROOM \
-    "\x1B"        \
-    "D"           \
-    "\x1B"        \
-    "M"
+#define MAKE_ROOM "\033D\033M"
 
 enum { FRAME_AND_TIME_COLUMNS = 16 };
 

@@ -1,11 +1,8 @@
-/* terminal.h: writing to a stream that may be a terminal.
- *
- * T1. Text from a model, a tool, a file or a journal goes through put_text, put_exact or put_brief,
- *     so that it cannot move the cursor or command the terminal. */
+/* terminal.h: writing to a stream that may be a terminal. */
 #ifndef CAIRN_CLI_TERMINAL_H
 #define CAIRN_CLI_TERMINAL_H
 
-#include "base/buffer.h"
+#include "cli/legible.h"
 
 #define DIM "2"
 #define BOLD "1"
@@ -36,31 +33,5 @@ void end_style(struct stream *stream);
 
 /* Trusted `text` in a style. */
 void put_styled(struct stream *stream, const char *style, const char *text);
-
-/* Keeps line ends and tabs. Other control characters become their pictures, such as ␛. */
-void put_text(struct buffer *out, struct slice text);
-
-/* For what a person approves: also shows the marks that would reorder or hide text. */
-void put_exact(struct buffer *out, struct slice text);
-
-/* On one line, in at most `columns`. */
-void put_brief(struct buffer *out, struct slice text, size_t columns);
-
-/* JSON in which even the C1 controls are escaped. */
-void put_json_safely(struct buffer *out, struct slice json);
-
-/* One word for a shell. */
-void put_shell_word(struct buffer *out, struct slice word);
-
-/* The column that follows safe `text`, from `column`, on a screen `width` wide. */
-size_t column_after(struct slice text, size_t column, size_t width);
-
-void put_duration(struct buffer *out, uint64_t milliseconds);
-
-/* Such as 950, 1.2k or 34M. */
-void put_count(struct buffer *out, uint64_t count);
-
-/* Local time, to the second. */
-void put_time(struct buffer *out, uint64_t epoch_ms);
 
 #endif

@@ -56,7 +56,8 @@ static yyjson_val *drive(struct program *program)
     return command.ok;
 }
 
-static int judge(struct program *program, yyjson_val *report)
+/* Says why a turn failed, and gives the exit status that it deserves. */
+static int conclude(struct program *program, yyjson_val *report)
 {
     const struct service *service = &program->host.service;
     struct slice status = json_get_string(report, "status");
@@ -97,7 +98,7 @@ static int finish_through(struct program *program, struct slice last_id)
         yyjson_val *outcome = drive(program);
         yyjson_val *finished = json_get(outcome, "finished");
         if (finished != NULL) {
-            status = judge(program, json_get(finished, "report"));
+            status = conclude(program, json_get(finished, "report"));
             done = slice_equals(request_id_of(finished), last_id);
         } else if (json_get_true(outcome, "idle")) {
             done = true;

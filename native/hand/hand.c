@@ -1,7 +1,5 @@
 #include "hand/hand.h"
 
-#include "host/session.h"
-
 enum { RUNTIME_ID_LENGTH = 26 };
 
 struct hand_call {

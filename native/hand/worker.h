@@ -1,8 +1,7 @@
 /* worker.h: sandbox.wasm, as wasm2c translated it, on a thread of its own.
  *
  * That runtime's trap state is global, so a process has at most one worker. It holds the two
- * instances that H3 of sandbox/hand/hand.h calls for. Tasks are done in the order they are posted.
- */
+ * instances that H3 of sandbox/hand/hand.h calls for. Tasks are done in order. */
 #ifndef CAIRN_HAND_WORKER_H
 #define CAIRN_HAND_WORKER_H
 

@@ -36,17 +36,6 @@ struct database {
     struct prepared prepared[CACHED_STATEMENTS];
 };
 
-bool make_parents(struct arena *scratch, const char *path, mode_t mode)
-{
-    char *folder = c_string(scratch, slice_of(path));
-    for (char *slash = folder; *slash != '\0' && (slash = strchr(slash + 1, '/')) != NULL;) {
-        *slash = '\0';
-        if (mkdir(folder, mode) != 0 && errno != EEXIST) return false;
-        *slash = '/';
-    }
-    return true;
-}
-
 /* SQLite gives its side files the same mode. An existing file is not opened, since closing it
  * would drop the locks that this process holds on it. */
 static bool create_private(struct arena *scratch, const char *path)

@@ -29,7 +29,4 @@ struct slice database_purge(struct database *database, struct arena *arena);
 struct slice database_lock(struct database *database, struct arena *arena, struct slice scope,
                            bool *busy);
 
-/* Makes the folders that lead to `path`. Sets errno on failure. */
-bool make_parents(struct arena *scratch, const char *path, mode_t mode);
-
 #endif

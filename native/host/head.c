@@ -3,13 +3,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-struct slice trim_space(struct slice text)
-{
-    while (text.len > 0 && isspace((unsigned char)text.ptr[0])) text = slice_from(text, 1);
-    while (text.len > 0 && isspace((unsigned char)text.ptr[text.len - 1])) text.len--;
-    return text;
-}
-
 static bool next_header(struct slice *rest, struct slice *name, struct slice *value)
 {
     while (rest->len > 0) {

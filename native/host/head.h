@@ -2,9 +2,7 @@
 #ifndef CAIRN_HOST_HEAD_H
 #define CAIRN_HOST_HEAD_H
 
-#include "base/buffer.h"
-
-struct slice trim_space(struct slice text);
+#include "host/system.h"
 
 /* The value of the first header called `name`, in any case, or nothing. */
 struct slice head_get(struct slice head, const char *name);

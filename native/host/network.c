@@ -1,7 +1,5 @@
 #include "host/network.h"
 
-#include <stdlib.h>
-
 #include "cairn.h"
 
 struct lazy_library libcurl = {"libcurl.so.4"};
@@ -108,18 +106,12 @@ void network_close(struct reactor *reactor)
     curl_global_cleanup();
 }
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value != NULL && value[0] != '\0' ? value : NULL;
-}
-
 /* libcurl ignores OpenSSL's two variables. Without them a hashed folder beats the bundle, which
  * takes 15 ms to read. */
 static void choose_authorities(CURL *easy)
 {
-    const char *file = variable("SSL_CERT_FILE");
-    const char *folder = variable("SSL_CERT_DIR");
+    const char *file = environment_variable("SSL_CERT_FILE");
+    const char *folder = environment_variable("SSL_CERT_DIR");
     if (file == NULL && folder == NULL) curl_easy_getinfo(easy, CURLINFO_CAPATH, &folder);
     if (file == NULL && folder == NULL) return;
     curl_easy_setopt(easy, CURLOPT_CAINFO, file);

@@ -1,39 +1,11 @@
 #include "host/reactor.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "host/network.h"
-
-static void give_up(struct heap *heap, const char *message)
-{
-    (void)heap;
-    fprintf(stderr, "cairn: %s\n", message);
-    abort();
-}
-
-static void require(int status)
-{
-    if (status < 0) give_up(NULL, uv_strerror(status));
-}
-
-struct heap native_heap(void)
-{
-    return (struct heap){.escape = give_up};
-}
-
-char *c_string(struct arena *arena, struct slice text)
-{
-    char *copy = arena_alloc(arena, text.len + 1);
-    if (text.len > 0) memcpy(copy, text.ptr, text.len);
-    copy[text.len] = '\0';
-    return copy;
-}
 
 void reactor_init(struct reactor *reactor)
 {
     *reactor = (struct reactor){.heap = native_heap()};
-    require(uv_loop_init(&reactor->loop));
+    require_uv(uv_loop_init(&reactor->loop));
 }
 
 void reactor_step(struct reactor *reactor)
@@ -67,7 +39,7 @@ void reactor_forget(struct resource *resource)
 uv_timer_t *reactor_timer(struct reactor *reactor, void *data)
 {
     uv_timer_t *timer = HEAP_NEW(&reactor->heap, uv_timer_t);
-    require(uv_timer_init(&reactor->loop, timer));
+    require_uv(uv_timer_init(&reactor->loop, timer));
     timer->data = data;
     return timer;
 }
@@ -75,7 +47,7 @@ uv_timer_t *reactor_timer(struct reactor *reactor, void *data)
 uv_poll_t *reactor_poll(struct reactor *reactor, int fd, void *data)
 {
     uv_poll_t *poll = HEAP_NEW(&reactor->heap, uv_poll_t);
-    require(uv_poll_init(&reactor->loop, poll, fd));
+    require_uv(uv_poll_init(&reactor->loop, poll, fd));
     poll->data = data;
     return poll;
 }
@@ -83,7 +55,7 @@ uv_poll_t *reactor_poll(struct reactor *reactor, int fd, void *data)
 uv_signal_t *reactor_signal(struct reactor *reactor, void *data)
 {
     uv_signal_t *signal = HEAP_NEW(&reactor->heap, uv_signal_t);
-    require(uv_signal_init(&reactor->loop, signal));
+    require_uv(uv_signal_init(&reactor->loop, signal));
     signal->data = data;
     return signal;
 }
@@ -102,16 +74,4 @@ void timer_start(uv_timer_t *timer, uv_timer_cb fired, uint64_t milliseconds)
 {
     uv_update_time(timer->loop);
     uv_timer_start(timer, fired, milliseconds, 0);
-}
-
-void random_bytes(void *bytes, size_t length)
-{
-    require(uv_random(NULL, NULL, bytes, length, 0, NULL));
-}
-
-uint64_t wall_clock_ms(void)
-{
-    uv_timeval64_t now;
-    require(uv_gettimeofday(&now));
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_usec / 1000;
 }

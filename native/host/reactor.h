@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "base/json.h"
+#include "host/system.h"
 
 /* Something that may outlive whoever started it, such as a socket that is saying goodbye. */
 struct resource {
@@ -20,12 +21,6 @@ struct reactor {
     struct resource *resources;
     struct network *network; /* Made when it is first needed. */
 };
-
-/* A heap that ends the process when memory runs out. The journal survives that. */
-struct heap native_heap(void);
-
-/* A copy of `text` that ends in NUL. */
-char *c_string(struct arena *arena, struct slice text);
 
 void reactor_init(struct reactor *reactor);
 
@@ -48,10 +43,5 @@ void reactor_discard(void *handle);
 
 /* Fires once, `milliseconds` from now, however long the current callback has taken. */
 void timer_start(uv_timer_t *timer, uv_timer_cb fired, uint64_t milliseconds);
-
-void random_bytes(void *bytes, size_t length);
-
-/* Since the Unix epoch. */
-uint64_t wall_clock_ms(void);
 
 #endif

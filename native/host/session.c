@@ -34,8 +34,7 @@ struct slice session_check(struct host *host, struct arena *arena,
     PUT(&json, "}}");
     *open = buffer_slice(&json);
 
-    /* A core refuses bad settings before it asks for anything, and this one's requests are dropped.
-     */
+    /* A core refuses bad settings before it asks for anything. This one's requests are dropped. */
     struct host trial;
     struct command command = {.arena = arena};
     host_init(&trial, host->reactor);
@@ -43,15 +42,6 @@ struct slice session_check(struct host *host, struct arena *arena,
     cairn_poll(trial.core);
     host_close(&trial);
     return command.error;
-}
-
-struct slice random_name(struct arena *arena, size_t length)
-{
-    static const char alphabet[] = "0123456789abcdefghjkmnpqrstvwxyz";
-    char *name = arena_alloc(arena, length);
-    random_bytes(name, length);
-    for (size_t i = 0; i < length; i++) name[i] = alphabet[name[i] & 31];
-    return (struct slice){name, length};
 }
 
 struct slice new_request_id(struct arena *arena)

@@ -23,7 +23,4 @@ struct slice session_check(struct host *host, struct arena *arena,
 /* An id for a turn that has no natural one. */
 struct slice new_request_id(struct arena *arena);
 
-/* A random name of `length` letters and digits that are hard to mistake. */
-struct slice random_name(struct arena *arena, size_t length);
-
 #endif

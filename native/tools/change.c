@@ -1,5 +1,6 @@
 #include "tools/change.h"
 
+#include "tools/encoding.h"
 #include "tools/tool.h"
 
 /* Walks a file while counting positions as if each CRLF were LF. */

@@ -2,16 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <limits.h>
-#include <nettle/base64.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#include "base/text.h"
-#include "host/database.h"
-
-enum { READ_BYTES = 65536 };
 
 struct slice file_error(const struct file *file, struct arena *arena)
 {
@@ -86,20 +79,20 @@ struct slice file_find(const struct workspace *workspace, struct arena *arena, s
     return NO_SLICE;
 }
 
-bool read_all(int fd, size_t limit, struct buffer *out)
+struct slice file_load(const struct file *file, struct arena *arena, size_t limit,
+                       struct slice *out)
 {
-    while (limit > 0) {
-        size_t room = MIN(limit, MAX((size_t)READ_BYTES, out->capacity - out->len));
-        ssize_t count = read(fd, buffer_reserve(out, room), room);
-        if (count < 0 && errno == EINTR) continue;
-        if (count <= 0) return count == 0;
-        out->len += (size_t)count;
-        limit -= (size_t)count;
-    }
-    return true;
+    struct buffer bytes = buffer_in(arena);
+    buffer_reserve(&bytes, MIN(limit, (size_t)file->status.st_size) + READ_ALL_BYTES);
+    int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    struct slice error =
+        fd >= 0 && read_all(fd, limit, &bytes) ? NO_SLICE : file_error(file, arena);
+    if (fd >= 0) close(fd);
+    *out = buffer_slice(&bytes);
+    return error;
 }
 
-bool write_all(int fd, struct slice bytes)
+static bool write_all(int fd, struct slice bytes)
 {
     while (bytes.len > 0) {
         ssize_t count = write(fd, bytes.ptr, bytes.len);
@@ -107,19 +100,6 @@ bool write_all(int fd, struct slice bytes)
         if (count > 0) bytes = slice_from(bytes, (size_t)count);
     }
     return true;
-}
-
-struct slice file_load(const struct file *file, struct arena *arena, size_t limit,
-                       struct slice *out)
-{
-    struct buffer bytes = buffer_in(arena);
-    buffer_reserve(&bytes, MIN(limit, (size_t)file->status.st_size) + READ_BYTES);
-    int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    struct slice error =
-        fd >= 0 && read_all(fd, limit, &bytes) ? NO_SLICE : file_error(file, arena);
-    if (fd >= 0) close(fd);
-    *out = buffer_slice(&bytes);
-    return error;
 }
 
 static bool fill(int fd, const struct file *file, struct slice bytes)
@@ -167,87 +147,4 @@ struct slice file_replace(const struct file *file, struct arena *arena, struct s
     }
     close(fd);
     return error;
-}
-
-bool recode(struct arena *arena, const char *from, const char *to, struct slice *text)
-{
-    iconv_t converter = iconv_open(to, from);
-    if ((intptr_t)converter == -1) return false;
-    size_t left = text->len;
-    size_t room = 2 * left;
-    char *in = (char *)text->ptr;
-    char *start = arena_alloc(arena, room);
-    char *end = start;
-    bool is_valid = iconv(converter, &in, &left, &end, &room) != (size_t)-1;
-    iconv_close(converter);
-    if (is_valid) *text = (struct slice){start, (size_t)(end - start)};
-    return is_valid;
-}
-
-const char *utf16_encoding(struct slice bytes)
-{
-    if (slice_starts_with(bytes, "\xFF\xFE")) return "UTF-16LE";
-    return slice_starts_with(bytes, "\xFE\xFF") ? "UTF-16BE" : NULL;
-}
-
-const char *decode_utf16(struct arena *arena, struct slice *bytes)
-{
-    const char *encoding = utf16_encoding(*bytes);
-    return encoding != NULL && recode(arena, encoding, "UTF-8", bytes) ? encoding : NULL;
-}
-
-struct slice without_mark(struct slice text)
-{
-    return slice_starts_with(text, BYTE_ORDER_MARK) ? slice_from(text, 3) : text;
-}
-
-void put_with_lf(struct buffer *out, struct slice text)
-{
-    char *to = buffer_reserve(out, text.len);
-    for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] != '\r' || i + 1 == text.len || text.ptr[i + 1] != '\n')
-            *to++ = text.ptr[i];
-    }
-    out->len = (size_t)(to - out->ptr);
-}
-
-bool ends_lines_with_cr(struct slice text)
-{
-    return !slice_contains(text, "\n") && slice_contains(text, "\r");
-}
-
-struct slice swap_byte(struct arena *arena, struct slice text, char from, char to)
-{
-    char *copy = c_string(arena, text);
-    for (size_t i = 0; i < text.len; i++) copy[i] = copy[i] == from ? to : copy[i];
-    return (struct slice){copy, text.len};
-}
-
-bool is_text(struct slice bytes)
-{
-    for (size_t length = 0; bytes.len > 0; bytes = slice_from(bytes, length)) {
-        length = (uint8_t)bytes.ptr[0] < 0x80 ? bytes.ptr[0] != '\0' : text_character_length(bytes);
-        if (length == 0) return false;
-    }
-    return true;
-}
-
-const char *image_type(struct slice bytes)
-{
-    if (slice_starts_with(bytes, "\x89PNG\r\n\x1A\n")) return "image/png";
-    if (slice_starts_with(bytes, "\xFF\xD8\xFF")) return "image/jpeg";
-    if (slice_starts_with(bytes, "GIF87a") || slice_starts_with(bytes, "GIF89a"))
-        return "image/gif";
-    bool is_webp =
-        slice_starts_with(bytes, "RIFF") && slice_starts_with(slice_from(bytes, 8), "WEBP");
-    return is_webp ? "image/webp" : NULL;
-}
-
-void put_image_part(struct buffer *out, struct slice bytes)
-{
-    size_t length = BASE64_ENCODE_RAW_LENGTH(bytes.len);
-    PUT(out, "{\"type\":\"image\",\"mimeType\":\"", image_type(bytes), "\",\"data\":\"");
-    base64_encode_raw(buffer_reserve(out, length), bytes.len, (const uint8_t *)bytes.ptr);
-    out->len += length;
-    PUT(out, "\"}");
 }

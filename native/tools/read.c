@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "tools/encoding.h"
 #include "tools/file.h"
+#include "tools/image.h"
 #include "tools/tool.h"
 
 enum { PAGE_LINES = 2000, PAGE_BYTES = 48000, BLOCK_BYTES = 65536 };

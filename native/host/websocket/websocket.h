@@ -27,8 +27,7 @@ struct websocket_options {
     const struct websocket_events *events;
     void *context;
     size_t max_message_bytes;
-    /* If not 0, a peer that has been silent this long is pinged, and after as long again dropped.
-     */
+    /* If not 0, a peer that is silent this long is pinged, and after as long again dropped. */
     uint64_t ping_ms;
     const char *protocol; /* For a server: the subprotocol that it chooses, if any. */
 };

@@ -186,8 +186,7 @@ cairn_agent *cairn_agent_open(const cairn_options *options)
     return agent;
 }
 
-/* The last results are freed only after the call has read its arguments, which may be among them.
- */
+/* The last results are freed only after the call, whose arguments may be among them. */
 static struct arena begin_call(cairn_agent *agent)
 {
     struct arena last = agent->results;

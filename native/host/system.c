@@ -1,0 +1,92 @@
+#include "host/system.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <uv.h>
+
+static void give_up(struct heap *heap, const char *message)
+{
+    (void)heap;
+    fprintf(stderr, "cairn: %s\n", message);
+    abort();
+}
+
+void require_uv(int status)
+{
+    if (status < 0) give_up(NULL, uv_strerror(status));
+}
+
+struct heap native_heap(void)
+{
+    return (struct heap){.escape = give_up};
+}
+
+char *c_string(struct arena *arena, struct slice text)
+{
+    char *copy = arena_alloc(arena, text.len + 1);
+    if (text.len > 0) memcpy(copy, text.ptr, text.len);
+    copy[text.len] = '\0';
+    return copy;
+}
+
+struct slice trim_space(struct slice text)
+{
+    while (text.len > 0 && isspace((unsigned char)text.ptr[0])) text = slice_from(text, 1);
+    while (text.len > 0 && isspace((unsigned char)text.ptr[text.len - 1])) text.len--;
+    return text;
+}
+
+const char *environment_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+bool make_parents(struct arena *scratch, const char *path, mode_t mode)
+{
+    char *folder = c_string(scratch, slice_of(path));
+    for (char *slash = folder; *slash != '\0' && (slash = strchr(slash + 1, '/')) != NULL;) {
+        *slash = '\0';
+        if (mkdir(folder, mode) != 0 && errno != EEXIST) return false;
+        *slash = '/';
+    }
+    return true;
+}
+
+bool read_all(int fd, size_t limit, struct buffer *out)
+{
+    while (limit > 0) {
+        size_t room = MIN(limit, MAX((size_t)READ_ALL_BYTES, out->capacity - out->len));
+        ssize_t count = read(fd, buffer_reserve(out, room), room);
+        if (count < 0 && errno == EINTR) continue;
+        if (count <= 0) return count == 0;
+        out->len += (size_t)count;
+        limit -= (size_t)count;
+    }
+    return true;
+}
+
+void random_bytes(void *bytes, size_t length)
+{
+    require_uv(uv_random(NULL, NULL, bytes, length, 0, NULL));
+}
+
+uint64_t wall_clock_ms(void)
+{
+    uv_timeval64_t now;
+    require_uv(uv_gettimeofday(&now));
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_usec / 1000;
+}
+
+struct slice random_name(struct arena *arena, size_t length)
+{
+    static const char alphabet[] = "0123456789abcdefghjkmnpqrstvwxyz";
+    char *name = arena_alloc(arena, length);
+    random_bytes(name, length);
+    for (size_t i = 0; i < length; i++) name[i] = alphabet[name[i] & 31];
+    return (struct slice){name, length};
+}

@@ -1,0 +1,23 @@
+#include "tools/image.h"
+
+#include <nettle/base64.h>
+
+const char *image_type(struct slice bytes)
+{
+    if (slice_starts_with(bytes, "\x89PNG\r\n\x1A\n")) return "image/png";
+    if (slice_starts_with(bytes, "\xFF\xD8\xFF")) return "image/jpeg";
+    if (slice_starts_with(bytes, "GIF87a") || slice_starts_with(bytes, "GIF89a"))
+        return "image/gif";
+    bool is_webp =
+        slice_starts_with(bytes, "RIFF") && slice_starts_with(slice_from(bytes, 8), "WEBP");
+    return is_webp ? "image/webp" : NULL;
+}
+
+void put_image_part(struct buffer *out, struct slice bytes)
+{
+    size_t length = BASE64_ENCODE_RAW_LENGTH(bytes.len);
+    PUT(out, "{\"type\":\"image\",\"mimeType\":\"", image_type(bytes), "\",\"data\":\"");
+    base64_encode_raw(buffer_reserve(out, length), bytes.len, (const uint8_t *)bytes.ptr);
+    out->len += length;
+    PUT(out, "\"}");
+}
