@@ -88,6 +88,16 @@ function openFile(path: string): DatabaseSync {
   }
 }
 
+/** The file goes while it is still held, so whoever gets its lock next sees that it has gone. */
+function unlockFile(path: string, holder: DatabaseSync): void {
+  try {
+    fs.unlinkSync(path)
+  } catch {
+    // Windows deletes no open file. One that stays is used again.
+  }
+  holder.close()
+}
+
 /** The `cairn` program takes the same locks. The system frees them when a process dies. */
 function lockFile(database: string, scope: string): (() => void) | undefined {
   const name = process.getBuiltinModule('node:crypto').hash('sha256', scope).slice(0, 32)
@@ -98,8 +108,8 @@ function lockFile(database: string, scope: string): (() => void) | undefined {
   const holder = openDatabase(path, 0)
   try {
     holder.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
-    if (opened !== undefined && identify() === opened) return () => holder.close()
-    // The program deletes the file as it lets go, so it was busy just now.
+    if (opened !== undefined && identify() === opened) return () => unlockFile(path, holder)
+    // The last holder deleted the file as it let go, so it was busy just now.
     holder.close()
     return undefined
   } catch (cause) {
@@ -147,12 +157,12 @@ export class NodeSql implements SqlHost {
 
   lock(scope: string): (() => void) | undefined {
     if (this.#locked.has(scope)) return undefined
-    const unlockFile = this.shared ? lockFile(this.path, scope) : () => {}
-    if (!unlockFile) return undefined
+    const unlock = this.shared ? lockFile(this.path, scope) : () => {}
+    if (!unlock) return undefined
     this.#locked.add(scope)
     return () => {
       this.#locked.delete(scope)
-      unlockFile()
+      unlock()
     }
   }
 

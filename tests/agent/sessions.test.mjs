@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { createHash } from 'node:crypto'
-import { statSync, symlinkSync } from 'node:fs'
+import { readdirSync, statSync, symlinkSync } from 'node:fs'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { until } from '../http/client.mjs'
@@ -168,6 +168,8 @@ test('a second agent waits for the lock, reads along, and takes over', async (t)
   await first.agent.close()
   assert.equal(await answer, 'Mine.')
   assert.deepEqual(second.mock.last.prompts, ['One.', 'Two.'])
+  await second.session.resume()
+  assert.deepEqual(readdirSync(`${folder}/a.db-locks`), [])
 })
 
 test('two agents take turns on a session, and a bare runtime always wins', async (t) => {
