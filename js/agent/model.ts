@@ -73,8 +73,10 @@ function checkKey(key: string, source: string): string {
 
 /** Some servers repeat the key in a refusal, which goes into the journal. */
 async function redact(response: Response, key: string): Promise<Response> {
-  const { text } = await readText(response.body, ERROR_BODY_BYTES)
-  return new Response(text.replaceAll(key, '[redacted]'), response)
+  const { text, isWhole } = await readText(response.body, ERROR_BODY_BYTES)
+  const redacted = text.replaceAll(key, '[redacted]')
+  // A body that was cut may end in a part of the key.
+  return new Response((isWhole ? redacted : redacted.slice(0, -key.length)) || null, response)
 }
 
 function sender(settings: ModelSettings, getKey: GetKey, isBearer: boolean) {
@@ -86,7 +88,7 @@ function sender(settings: ModelSettings, getKey: GetKey, isBearer: boolean) {
     const response = await send(endpoint, init)
     // A browser hides a redirect's status, by which the core would know it.
     if (response.type === 'opaqueredirect') throw refusal('the endpoint answered with a redirect')
-    const mayHoldKey = response.status >= 400 && key.length >= SHORTEST_SECRET
+    const mayHoldKey = response.status >= 300 && key.length >= SHORTEST_SECRET
     return mayHoldKey ? redact(response, key) : response
   }
   return dispatch

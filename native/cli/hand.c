@@ -211,8 +211,6 @@ int cli_hand(struct program *program)
     struct slice tools = choose_tools(program);
     struct slice name = choose_name(program);
 
-    program->host.service.key = station.token;
-    program->workspace.service = &program->host.service;
     program_catch_signals(program);
     if (options->listen != NULL) start_listening(&station, options->listen);
     hand_open(&station.hand, &program->reactor, name, &program->workspace, tools);

@@ -130,7 +130,7 @@ int main(int argc, char **argv)
 {
     static struct program program;
     fill_closed_streams();
-    service_hide_secrets();
+    secrets_hide_environment();
     program_init(&program);
     program_exit(&program, start(&program, argc, argv));
 }

@@ -187,7 +187,7 @@ bool session_open(struct program *program, bool if_free)
     if (busy && if_free) return false;
     program_check(program, EXIT_FAILED, error);
 
-    program->workspace.service = &host->service;
+    program->workspace.key = host->service.key;
     program->workspace.database = database_path(host->database);
     program->approve_all = program->options.yes != NULL;
     host->tools = (struct handler){workspace_serve, &program->workspace};

@@ -1,6 +1,7 @@
 #include "host/head.h"
 #include "host/model.h"
 #include "host/network.h"
+#include "host/secrets.h"
 
 /* The core lets go of a response on seeing its last event. Closing that one at once would lose a
  * connection that the next request can use. */
@@ -20,7 +21,7 @@ struct response {
 void model_answer_head(struct job *job, struct slice head)
 {
     struct buffer json = buffer_in(&job->host->scratch);
-    head_put_json(&json, service_redact(&job->host->service, &job->host->scratch, head));
+    head_put_json(&json, secrets_redact(job->host->service.key, &job->host->scratch, head));
     host_answer(job->host, job->id, buffer_slice(&json));
 }
 
@@ -28,7 +29,7 @@ void model_answer_refusal(struct job *job, struct slice body)
 {
     struct host *host = job->host;
     if (body.len == 0) return;
-    host_answer_bytes(host, job->id, service_redact(&host->service, &host->scratch, body));
+    host_answer_bytes(host, job->id, secrets_redact(host->service.key, &host->scratch, body));
 }
 
 static void release(struct resource *resource)
@@ -97,7 +98,12 @@ static void ended(struct transfer *transfer, const char *error)
     struct job *job = &response->job;
     if (response->linger == NULL) {
         host_release(job);
-        model_answer_refusal(job, buffer_slice(&response->refusal));
+        struct slice refusal = buffer_slice(&response->refusal);
+        size_t dropped = 0;
+        if (error != NULL)
+            refusal =
+                secrets_redact_head(job->host->service.key, &job->host->scratch, refusal, &dropped);
+        model_answer_refusal(job, refusal);
         if (error == NULL || response->status >= 300) {
             host_answer(job->host, job->id, slice_of("null"));
         } else {

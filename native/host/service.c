@@ -2,12 +2,8 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "host/head.h"
-
-/* A shorter key is a placeholder, such as "ollama", that ordinary text may hold too. */
-enum { SHORTEST_SECRET = 8 };
+#include "host/system.h"
 
 struct vendor {
     const char *key_variable;
@@ -20,11 +16,6 @@ static const struct vendor anthropic = {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL
 static const struct vendor openai = {"OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com"};
 static const struct vendor gateway = {"AI_GATEWAY_API_KEY", "AI_GATEWAY_BASE_URL",
                                       "https://ai-gateway.vercel.sh"};
-
-static const char *const secret_variables[] = {
-    "ANTHROPIC_API_KEY",  "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY",
-    "AI_GATEWAY_API_KEY", "VERCEL_OIDC_TOKEN",    "CAIRN_TOKEN",
-};
 
 static struct slice given_or_variable(const char *given, const char *name)
 {
@@ -126,51 +117,4 @@ struct slice service_headers(const struct service *service, struct arena *arena,
         PUT(&lines, bearer ? "authorization: Bearer " : "x-api-key: ", service->key, "\r\n");
     }
     return buffer_slice(&lines);
-}
-
-static const char *find_secret(struct slice text, struct slice secret)
-{
-    if (secret.len < SHORTEST_SECRET || text.len == 0) return NULL;
-    return memmem(text.ptr, text.len, secret.ptr, secret.len);
-}
-
-static struct slice redact(struct arena *arena, struct slice text, struct slice secret)
-{
-    struct buffer out = buffer_in(arena);
-    for (const char *found; (found = find_secret(text, secret)) != NULL;) {
-        struct slice before = {text.ptr, (size_t)(found - text.ptr)};
-        PUT(&out, before, REDACTED);
-        text = slice_from(text, before.len + secret.len);
-    }
-    if (out.len == 0) return text;
-    PUT(&out, text);
-    return buffer_slice(&out);
-}
-
-struct slice service_redact(const struct service *service, struct arena *arena, struct slice text)
-{
-    if (service != NULL) text = redact(arena, text, service->key);
-    for (size_t i = 0; i < COUNT_OF(secret_variables); i++)
-        text = redact(arena, text, given_or_variable(NULL, secret_variables[i]));
-    return text;
-}
-
-bool service_is_secret(const struct service *service, const char *variable)
-{
-    struct slice name = {variable, strcspn(variable, "=")};
-    for (size_t i = 0; i < COUNT_OF(secret_variables); i++) {
-        if (slice_is(name, secret_variables[i])) return true;
-    }
-    return service != NULL && find_secret(slice_of(variable), service->key) != NULL;
-}
-
-void service_hide_secrets(void)
-{
-    for (char **entry = environ; *entry != NULL; entry++) {
-        char *original = *entry;
-        char *copy = service_is_secret(NULL, original) ? strdup(original) : NULL;
-        if (copy == NULL) continue;
-        *entry = copy;
-        explicit_bzero(original, strlen(original));
-    }
 }

@@ -1,5 +1,4 @@
-/* service.h: where a provider's requests go, and the credential that goes with them. This is the
- * only code that handles a credential. */
+/* service.h: where a provider's requests go, and the credential that goes with them. */
 #ifndef CAIRN_HOST_SERVICE_H
 #define CAIRN_HOST_SERVICE_H
 
@@ -20,16 +19,5 @@ struct slice service_choose(struct service *service, struct arena *arena, const 
 /* The headers of `request` and the credential, as lines that end in CRLF. */
 struct slice service_headers(const struct service *service, struct arena *arena,
                              yyjson_val *request);
-
-#define REDACTED "[redacted]"
-
-/* Hides the service's key, if there is a service, and each credential in the environment. */
-struct slice service_redact(const struct service *service, struct arena *arena, struct slice text);
-
-/* Whether `NAME=value` must be kept from a child process. `service` may be NULL. */
-bool service_is_secret(const struct service *service, const char *variable);
-
-/* Moves credentials out of the memory that /proc/PID/environ shows to child processes. */
-void service_hide_secrets(void);
 
 #endif

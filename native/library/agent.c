@@ -165,7 +165,7 @@ static void open_session(cairn_agent *agent)
         fail(agent, slice_of(busy ? "busy" : "storage"), error);
         return;
     }
-    agent->workspace.service = &host->service;
+    agent->workspace.key = host->service.key;
     agent->workspace.database = database_path(host->database);
     agent->opened = send_command(agent, open) != NULL;
 }

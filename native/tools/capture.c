@@ -1,5 +1,7 @@
 #include "tools/capture.h"
 
+#include "host/secrets.h"
+
 enum { LONGEST_CHARACTER = 4 };
 
 void capture_add(struct capture *output, struct slice bytes)
@@ -17,14 +19,14 @@ void capture_add(struct capture *output, struct slice bytes)
 }
 
 /* Control characters mean nothing to a model, and in JSON each takes six bytes. */
-static void put_legible(struct buffer *out, const char *bytes, size_t length)
+static void put_legible(struct buffer *out, struct slice bytes)
 {
-    for (size_t i = 0; i < length; i++) {
-        unsigned char byte = bytes[i];
+    for (size_t i = 0; i < bytes.len; i++) {
+        unsigned char byte = bytes.ptr[i];
         bool is_noise =
             byte < ' ' && byte != '\n' && byte != '\t' && byte != '\r' && byte != '\x1B';
         if (is_noise) PUT(out, "\uFFFD");
-        if (!is_noise) buffer_put_bytes(out, &bytes[i], 1);
+        if (!is_noise) buffer_put_bytes(out, &bytes.ptr[i], 1);
     }
 }
 
@@ -33,20 +35,26 @@ static bool continues_character(char byte)
     return (byte & 0xC0) == 0x80;
 }
 
-void capture_put(struct buffer *out, const struct capture *output)
+void capture_put(struct buffer *out, const struct capture *output, struct slice key,
+                 struct arena *scratch)
 {
-    const char *bytes = output->bytes;
-    if (output->total == output->kept) {
-        put_legible(out, bytes, output->kept);
+    struct slice kept = {output->bytes, output->kept};
+    if (output->total == kept.len) {
+        put_legible(out, kept);
         return;
     }
-    size_t head = OUTPUT_HEAD_BYTES - 1;
-    size_t tail = OUTPUT_HEAD_BYTES;
+    struct slice head = {kept.ptr, OUTPUT_HEAD_BYTES - 1};
+    struct slice tail = slice_from(kept, OUTPUT_HEAD_BYTES);
     for (int i = 1; i < LONGEST_CHARACTER; i++) {
-        if (continues_character(bytes[head])) head--;
-        if (continues_character(bytes[tail])) tail++;
+        if (continues_character(kept.ptr[head.len])) head.len--;
+        if (continues_character(tail.ptr[0])) tail = slice_from(tail, 1);
     }
-    put_legible(out, bytes, head);
-    PUT(out, "\n[", output->total - output->kept + (tail - head), " bytes omitted]\n");
-    put_legible(out, bytes + tail, output->kept - tail);
+    uint64_t between = output->total - head.len - tail.len;
+    size_t off_head = 0;
+    size_t off_tail = 0;
+    head = secrets_redact_head(key, scratch, head, &off_head);
+    tail = secrets_redact_tail(key, scratch, tail, &off_tail);
+    put_legible(out, head);
+    PUT(out, "\n[", off_head + between + off_tail, " bytes omitted]\n");
+    put_legible(out, tail);
 }

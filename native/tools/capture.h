@@ -15,7 +15,8 @@ struct capture {
 
 void capture_add(struct capture *output, struct slice bytes);
 
-/* Appends it, cut between characters, with a note of how much is left out. */
-void capture_put(struct buffer *out, const struct capture *output);
+/* Appends it, cut between characters and not in a secret, with a note of how much is left out. */
+void capture_put(struct buffer *out, const struct capture *output, struct slice key,
+                 struct arena *scratch);
 
 #endif

@@ -48,15 +48,19 @@ static bool read_page(const struct file *file, struct arena *scratch, struct pag
 }
 
 static struct tool_result show_page(const struct file *file, struct arena *scratch,
-                                    struct page *page)
+                                    struct page *page, struct slice key)
 {
     struct slice bytes = swap_byte(scratch, buffer_slice(&page->bytes), page->line_end, '\n');
     if (bytes.len == 0)
         return tool_failed(JOIN(scratch, file->name, " ends before line ", page->first));
 
     bool cuts_line = bytes.len > PAGE_BYTES && page->line == page->first;
+    size_t cut_at = 0;
     if (cuts_line) {
-        bytes = text_head(bytes, PAGE_BYTES);
+        struct slice head = text_head(bytes, PAGE_BYTES);
+        size_t dropped = 0;
+        bytes = secrets_redact_head(key, scratch, head, &dropped);
+        cut_at = head.len - dropped;
     } else if (bytes.len > PAGE_BYTES) {
         bytes.len = (size_t)((const char *)memrchr(bytes.ptr, '\n', PAGE_BYTES) + 1 - bytes.ptr);
     }
@@ -67,7 +71,7 @@ static struct tool_result show_page(const struct file *file, struct arena *scrat
             "\n[This file is not UTF-8: U+FFFD stands for the bytes that could not be read.]");
     }
     if (cuts_line) {
-        PUT(&text, CUT_LINE_NOTE, page->line, ", after ", bytes.len,
+        PUT(&text, CUT_LINE_NOTE, page->line, ", after ", cut_at,
             " bytes. Use bash for it, or continue with offset ", page->line + 1, ".]");
     } else if (page->more) {
         PUT(&text, MORE_LINES_NOTE, page->line, ".]");
@@ -130,5 +134,5 @@ struct tool_result tool_read(struct workspace *workspace, struct arena *scratch,
     } else if (!read_page(&file, scratch, &page)) {
         return tool_failed(file_error(&file, scratch));
     }
-    return show_page(&file, scratch, &page);
+    return show_page(&file, scratch, &page, workspace->key);
 }

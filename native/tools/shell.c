@@ -100,7 +100,7 @@ static void report(struct shell *shell, int status)
     struct arena scratch = {.heap = &shell->workspace->reactor->heap};
     struct buffer text = buffer_in(&scratch);
     read_rest(shell);
-    capture_put(&text, &shell->output);
+    capture_put(&text, &shell->output, shell->workspace->key, &scratch);
 
     bool ok = shell->state == SHELL_RUNNING && WIFEXITED(status) && WEXITSTATUS(status) == 0;
     if (!ok && text.len > 0 && text.ptr[text.len - 1] != '\n') PUT(&text, "\n");
@@ -181,17 +181,6 @@ void shell_close_all(struct workspace *workspace)
     reactor_discard(workspace->child_ended);
 }
 
-static char **child_environment(const struct workspace *workspace, struct arena *scratch)
-{
-    size_t count = 0;
-    while (environ[count] != NULL) count++;
-    char **kept = ARENA_ARRAY(scratch, char *, count + 1);
-    for (size_t from = 0, to = 0; from < count; from++) {
-        if (!service_is_secret(workspace->service, environ[from])) kept[to++] = environ[from];
-    }
-    return kept;
-}
-
 /* Unlike uv_spawn this does not fork, so its cost does not grow with the process. */
 static int spawn(const struct workspace *workspace, struct arena *scratch, char *command,
                  int output, pid_t *pid)
@@ -216,7 +205,7 @@ static int spawn(const struct workspace *workspace, struct arena *scratch, char 
 
     char *arguments[] = {"bash", "-c", "--", command, NULL};
     int error = posix_spawnp(pid, "bash", &files, &attributes, arguments,
-                             child_environment(workspace, scratch));
+                             secrets_clean_environment(workspace->key, scratch));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return error;

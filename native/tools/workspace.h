@@ -3,12 +3,12 @@
 #define CAIRN_TOOLS_WORKSPACE_H
 
 #include "host/reactor.h"
-#include "host/service.h"
+#include "host/secrets.h"
 
 struct workspace {
     /* Optional, and set by the owner after workspace_open. */
-    const struct service *service; /* Its key is kept from commands and from their output. */
-    const char *database;          /* The file tools keep away from it and its side files. */
+    struct slice key;     /* Kept from commands and out of results, like the other secrets. */
+    const char *database; /* The file tools keep away from it and its side files. */
 
     struct reactor *reactor;
     struct arena arena;

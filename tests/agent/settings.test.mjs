@@ -95,6 +95,22 @@ test('a key that the server repeats reaches no event', async (t) => {
   assert.ok(!JSON.stringify(await session.page(0, 100)).includes(KEY))
 })
 
+test('nor does a key in a redirect, or at the place where a long refusal is cut', async (t) => {
+  // The padding is copies of the key, so that the cut is within what an error quotes.
+  const key = KEY.padEnd(8000, 'x')
+  const chunks = [key.repeat(8) + key.slice(0, 4000), key.slice(4000)]
+  for (const [status, body] of [
+    [401, chunks],
+    [307, [key]],
+  ]) {
+    const bytes = ReadableStream.from(body.map((chunk) => Buffer.from(chunk)))
+    const fetch = async () => new Response(bytes, { status })
+    const { session, ask } = await startAgent(t, { dispatch: undefined, fetch, api_key: key })
+    await assert.rejects(ask('Hi.'))
+    assert.ok(!JSON.stringify(await session.page(0, 100)).includes(KEY))
+  }
+})
+
 test('a subscription has a socket with the key, and learns of a refusal over HTTP', async (t) => {
   const mock = createMock('Hello.', { key: KEY })
   const provider = await serve(mock, { webSocket: true })

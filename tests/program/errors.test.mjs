@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { existsSync, readdirSync } from 'node:fs'
+import { createServer } from 'node:http'
 import { DatabaseSync } from 'node:sqlite'
 import { test } from 'node:test'
 import { KEY, PROGRAM, QUICK_RETRIES, setUp } from './support.mjs'
@@ -75,6 +77,19 @@ test('a 401 names the variable, hides the key and leaves the conversation as it 
   await ok(['run', '-c', 'Second.'])
   assert.deepEqual(mock.last.prompts, ['First.', 'Second.'])
   assert.ok(!(await ok(['export'])).includes(KEY))
+})
+
+test('a refusal that breaks off in the key leaves no part of it', async (t) => {
+  const { refused } = await setUp(t)
+  const server = createServer((request, response) => {
+    request.resume().on('end', () => {
+      response.socket.end(`HTTP/1.1 401 No\r\nContent-Length: 99\r\n\r\nNot ${KEY.slice(0, -1)}`)
+    })
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.after(() => server.close())
+  const env = { ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}` }
+  await refused(['run', 'Hi.'], 1, /Not +\(check ANTHROPIC_API_KEY/, { env })
 })
 
 test('an unreachable endpoint is named, and the conversation stays as it was', async (t) => {

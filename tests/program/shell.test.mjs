@@ -113,8 +113,45 @@ test('no credential reaches a command, or the journal through one', async (t) =>
     assert.match(read(name), /ORDINARY=kept/)
     assert.doesNotMatch(read(name), new RegExp(`${KEY}|other-secret`))
   }
-  await ok(['run', '--yes', 'Go.'], { env: { ALIAS: `Bearer ${KEY}` } })
-  assert.doesNotMatch(read('seen'), /ALIAS/)
+  await ok(['run', '--yes', 'Go.'], {
+    env: { ...env, ALIAS: `Bearer ${KEY}`, ALIAS_2: 'other-secret' },
+  })
+  for (const name of ['seen', 'parent']) assert.doesNotMatch(read(name), /ALIAS/)
+})
+
+test('a placeholder for a key costs a command no other variable', async (t) => {
+  const script = calling(bash('echo "$FOLDER" > seen'))
+  const { ok, read } = await setUp(t, script, { mock: { key: 'lm-studio' } })
+  const env = { ANTHROPIC_API_KEY: 'lm-studio', FOLDER: '/opt/lm-studio/bin' }
+  await ok(['run', '--yes', 'Go.'], { env })
+  assert.equal(read('seen'), '/opt/lm-studio/bin\n')
+})
+
+test('no part of a key is left where long output or a long line is cut', async (t) => {
+  const { use, write } = await setUp(t)
+  const dots = (count) => '.'.repeat(count)
+  const splits = Array.from({ length: KEY.length + 1 }, (_, split) => split)
+  for (const split of splits) {
+    write(`output-${split}`, dots(11_999 - split) + KEY + dots(500) + KEY + dots(20_000 - split))
+    write(`line-${split}`, dots(48_000 - split) + KEY + dots(500))
+  }
+  const outputs = await use(...splits.map((split) => bash(`cat output-${split}`)))
+  const lines = await use(
+    ...splits.map((split) => ({ name: 'read', input: { path: `line-${split}` } })),
+  )
+  for (const split of splits) {
+    const whole = split === KEY.length ? '[redacted]' : ''
+    const [omitted, after] = whole ? [500, 48_000] : [500 + 2 * KEY.length, 48_000 - split]
+    assert.equal(
+      outputs[split].text.replaceAll('.', ''),
+      `${whole}\n[${omitted} bytes omitted]\n${whole}`,
+    )
+    assert.ok(
+      lines[split].text
+        .replaceAll('.', '')
+        .startsWith(`${whole}\n[The rest is left out of line 1, after ${after} bytes`),
+    )
+  }
 })
 
 test('what a finished call left in the background outlives the program', async (t) => {

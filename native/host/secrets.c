@@ -1,0 +1,132 @@
+#include "host/secrets.h"
+
+#include <unistd.h>
+
+enum {
+    /* A shorter key is a placeholder, such as "ollama", that ordinary text may hold too. */
+    SHORTEST_SECRET = 8,
+    /* One such as "lm-studio" is also the name of a folder, and must not cost a command its PATH.
+     */
+    SHORTEST_ALIASED_SECRET = 12,
+};
+
+static const char *const secret_variables[] = {
+    "ANTHROPIC_API_KEY",  "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY",
+    "AI_GATEWAY_API_KEY", "VERCEL_OIDC_TOKEN",    "CAIRN_TOKEN",
+};
+
+enum { SECRET_COUNT = COUNT_OF(secret_variables) + 1 };
+
+/* Some are empty. */
+struct secrets {
+    struct slice values[SECRET_COUNT];
+};
+
+static struct secrets gather(struct slice key)
+{
+    struct secrets secrets = {{key}};
+    for (size_t i = 0; i < COUNT_OF(secret_variables); i++) {
+        const char *value = environment_variable(secret_variables[i]);
+        if (value != NULL) secrets.values[i + 1] = trim_space(slice_of(value));
+    }
+    for (size_t i = 0; i < SECRET_COUNT; i++) {
+        if (secrets.values[i].len < SHORTEST_SECRET) secrets.values[i] = NO_SLICE;
+    }
+    return secrets;
+}
+
+static const char *find(struct slice text, struct slice secret)
+{
+    if (secret.len == 0 || text.len == 0) return NULL;
+    return memmem(text.ptr, text.len, secret.ptr, secret.len);
+}
+
+static struct slice redact(struct arena *arena, struct slice text, struct slice secret)
+{
+    struct buffer out = buffer_in(arena);
+    for (const char *found; (found = find(text, secret)) != NULL;) {
+        struct slice before = {text.ptr, (size_t)(found - text.ptr)};
+        PUT(&out, before, REDACTED);
+        text = slice_from(text, before.len + secret.len);
+    }
+    if (out.len == 0) return text;
+    PUT(&out, text);
+    return buffer_slice(&out);
+}
+
+struct slice secrets_redact(struct slice key, struct arena *arena, struct slice text)
+{
+    struct secrets secrets = gather(key);
+    for (size_t i = 0; i < SECRET_COUNT; i++) text = redact(arena, text, secrets.values[i]);
+    return text;
+}
+
+/* The most bytes that both end `left` and begin `right`. */
+static size_t overlap(struct slice left, struct slice right)
+{
+    size_t length = MIN(left.len, right.len);
+    while (length > 0 && memcmp(left.ptr + left.len - length, right.ptr, length) != 0) length--;
+    return length;
+}
+
+/* Whole secrets go first, since the end of one may look like the start of another. */
+struct slice secrets_redact_head(struct slice key, struct arena *arena, struct slice head,
+                                 size_t *dropped)
+{
+    struct secrets secrets = gather(key);
+    head = secrets_redact(key, arena, head);
+    *dropped = 0;
+    for (size_t i = 0; i < SECRET_COUNT; i++)
+        *dropped = MAX(*dropped, overlap(head, secrets.values[i]));
+    return (struct slice){head.ptr, head.len - *dropped};
+}
+
+struct slice secrets_redact_tail(struct slice key, struct arena *arena, struct slice tail,
+                                 size_t *dropped)
+{
+    struct secrets secrets = gather(key);
+    tail = secrets_redact(key, arena, tail);
+    *dropped = 0;
+    for (size_t i = 0; i < SECRET_COUNT; i++)
+        *dropped = MAX(*dropped, overlap(secrets.values[i], tail));
+    return slice_from(tail, *dropped);
+}
+
+static bool is_secret_variable(const struct secrets *secrets, const char *variable)
+{
+    struct slice value = slice_of(variable);
+    struct slice name = slice_split(&value, '=');
+    for (size_t i = 0; i < COUNT_OF(secret_variables); i++) {
+        if (slice_is(name, secret_variables[i])) return true;
+    }
+    for (size_t i = 0; i < SECRET_COUNT; i++) {
+        struct slice secret = secrets->values[i];
+        if (secret.len >= SHORTEST_ALIASED_SECRET && find(value, secret) != NULL) return true;
+    }
+    return false;
+}
+
+char **secrets_clean_environment(struct slice key, struct arena *arena)
+{
+    struct secrets secrets = gather(key);
+    size_t count = 0;
+    while (environ[count] != NULL) count++;
+    char **kept = ARENA_ARRAY(arena, char *, count + 1);
+    for (size_t from = 0, to = 0; from < count; from++) {
+        if (!is_secret_variable(&secrets, environ[from])) kept[to++] = environ[from];
+    }
+    return kept;
+}
+
+void secrets_hide_environment(void)
+{
+    struct secrets secrets = gather(NO_SLICE);
+    for (char **entry = environ; *entry != NULL; entry++) {
+        char *original = *entry;
+        char *copy = is_secret_variable(&secrets, original) ? strdup(original) : NULL;
+        if (copy == NULL) continue;
+        *entry = copy;
+        explicit_bzero(original, strlen(original));
+        secrets = gather(NO_SLICE); /* One of them may have been in what is now wiped. */
+    }
+}
