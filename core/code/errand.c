@@ -96,7 +96,7 @@ static void send_frame(struct run *run, struct errand *errand, const struct call
     bool sends = errand->state == UNSENT;
     struct buffer frame = buffer_in(run->scratch);
     PUT(&frame, "{\"type\":\"", sends ? "call" : "ask", "\",\"call_id\":", quoted(call->id),
-        ",\"max_frame_bytes\":", peer->catalog.frame_limit);
+        ",\"start\":", errand->started_at, ",\"max_frame_bytes\":", peer->catalog.frame_limit);
     if (sends) {
         PUT(&frame, ",\"timeout_ms\":", errand->deadline - now, ",\"tool\":", quoted(call->tool),
             ",\"input\":", call->input);

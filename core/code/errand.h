@@ -3,7 +3,8 @@
  * R1. Only the instance that committed a `tool.started` sends its call, and once. After that, and
  *     on every later link, it asks.
  * R2. A call is sent again only under a new `tool.started`, which the fence guards, and only if the
- *     hand that should have it has never seen it or the tool is replay-safe.
+ *     hand that should have it has never seen it or the tool is replay-safe. Frames name their
+ *     start, so that a hand can drop a late `call` for one that it has said it never saw.
  * R3. The hand is told to release a result only after it is committed. */
 #ifndef CAIRN_CODE_ERRAND_H
 #define CAIRN_CODE_ERRAND_H

@@ -1,12 +1,14 @@
 /* hand.h: a hand's record of the tool calls it was sent. It does no I/O and runs no guest code.
  *
- *   call --> RUNNING --hand_finish--> FINISHED --release--> RELEASED --> forgotten
+ *   MISSING --call--> RUNNING --hand_finish--> FINISHED --release--> RELEASED --> forgotten
  *
  * H1. A call id runs once, whichever link it comes on and however often.
  * H2. A result is kept until the core releases it or the call's deadline is long past, and goes to
  *     the link that last asked.
  * H3. A host with tools gives cells an instance of their own and takes only cell frames from it, so
  *     a guest that breaks QuickJS can neither start a tool nor lose a result.
+ * H4. `missing` is a promise: the start that was asked about never runs, however late its `call`
+ *     comes. The core may by then have reported that the tool did not run.
  *
  * Each function reads the inbox and fills the outbox (mailbox.h). */
 #ifndef SANDBOX_HAND_H

@@ -22,12 +22,20 @@ struct errand {
     bool released;
 };
 
+/* A start that the hand has said it never saw, and so must never run. */
+struct denial {
+    struct denial *next;
+    struct slice id;
+    uint64_t start;
+};
+
 struct hand {
     uint64_t restarts;
     uint64_t dials;
     bool is_dialling;
     struct link *links; /* Newest first. */
     struct errand *errands;
+    struct denial *denials;
     struct cell *cells;
 };
 
@@ -71,6 +79,7 @@ static void restart(struct hand *hand)
     for (struct link *link = hand->links; link != NULL; link = link->next) cut(link);
     hand->restarts++;
     hand->errands = NULL;
+    hand->denials = NULL;
     hand->cells = NULL;
 }
 
@@ -100,11 +109,21 @@ static void finish(void *subject)
     if (!errand->released) report(errand);
 }
 
+static bool was_denied(const struct hand *hand, struct slice id, uint64_t start)
+{
+    for (const struct denial *denial = hand->denials; denial != NULL; denial = denial->next) {
+        if (slice_equals(denial->id, id) && start <= denial->start) return true;
+    }
+    return false;
+}
+
 static void receive_about_call(struct link *link, yyjson_val *frame, struct slice id)
 {
     struct hand *hand = link->hand;
     struct errand *errand = hand->errands;
     while (errand != NULL && !slice_equals(errand->run->mark->call_id, id)) errand = errand->next;
+    uint64_t start = json_get_number(frame, "start");
+    if (json_get_is(frame, "type", "call") && was_denied(hand, id, start)) return;
 
     if (json_get_is(frame, "type", "release")) {
         const struct book *book = link->node->book;
@@ -115,6 +134,9 @@ static void receive_about_call(struct link *link, yyjson_val *frame, struct slic
         errand->link = link;
         report(errand);
     } else if (json_get_is(frame, "type", "ask")) {
+        struct denial *denial = NEW(struct denial);
+        *denial = (struct denial){hand->denials, TEXT(id), start};
+        hand->denials = denial;
         put_result(link, id, "missing", slice_of("null"));
     } else {
         errand = NEW(struct errand);
