@@ -9,6 +9,8 @@ SQLITE_LIBS ?= -lsqlite3
 # libcurl and libedit are loaded when they are needed: see native/host/lazy.h.
 HOST_LIBS ?= $(SQLITE_LIBS) -luv -lwslay -lnettle -lpthread -lm
 PROGRAM_LIBS ?= $(HOST_LIBS)
+# See native/cli/footprint.c.
+PROGRAM_FLAGS := -Wl,--export-dynamic-symbol=_gnutls_global_init_skip
 
 NATIVE_CPPFLAGS = $(CORE_CPPFLAGS) -Inative -D_GNU_SOURCE $(SANDBOX_HOST_CPPFLAGS) $(CPPFLAGS)
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -51,10 +53,10 @@ $(Q)$(COMPILE_$1) $(LDFLAGS) $(filter %.o,$^) $2 -o $@
 endef
 
 build/cairn: $(call program_objects,release) $(LINK_SETTING)
-	$(call link,release,$(PROGRAM_LIBS))
+	$(call link,release,$(PROGRAM_FLAGS) $(PROGRAM_LIBS))
 
 build/cairn-asan: $(call program_objects,asan) $(LINK_SETTING)
-	$(call link,asan,$(PROGRAM_LIBS))
+	$(call link,asan,$(PROGRAM_FLAGS) $(PROGRAM_LIBS))
 
 SONAME := libcairn.so.$(firstword $(subst ., ,$(VERSION)))
 SHARED_FLAGS := -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined

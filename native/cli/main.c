@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/footprint.h"
 
 #define PLACE "db workspace "
 #define DRIVING \
@@ -131,6 +132,7 @@ int main(int argc, char **argv)
     static struct program program;
     fill_closed_streams();
     secrets_hide_environment();
+    footprint_reduce();
     program_init(&program);
     program_exit(&program, start(&program, argc, argv));
 }

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "cli/editor.h"
+#include "cli/footprint.h"
 #include "hand/remote.h"
 
 static void publish(void *display, struct host *host, uint32_t id, yyjson_val *event)
@@ -46,7 +46,7 @@ _Noreturn void program_exit(struct program *program, int status)
     if (program->workspace.reactor != NULL) workspace_close(&program->workspace);
     for (size_t i = 0; i < COUNT_OF(program->signals); i++) reactor_discard(program->signals[i]);
     reactor_close(&program->reactor);
-    exit(status);
+    footprint_exit(status);
 }
 
 void program_say(struct program *program, struct slice message)

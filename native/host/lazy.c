@@ -8,7 +8,11 @@ enum { EXIT_CANNOT_LOAD = 127 };
 
 void *lazy_function(struct lazy_library *library, const char *name)
 {
-    if (library->handle == NULL) library->handle = dlopen(library->name, RTLD_LAZY);
+    if (library->handle == NULL) {
+        void *handle = dlopen(library->name, RTLD_LAZY);
+        if (handle != NULL && library->loaded != NULL) library->loaded(handle);
+        library->handle = handle;
+    }
     void *function = library->handle != NULL ? dlsym(library->handle, name) : NULL;
     if (function != NULL) return function;
     fprintf(stderr, "cairn: %s\n", dlerror());

@@ -8,6 +8,7 @@
 
 struct lazy_library {
     const char *name;
+    void (*loaded)(void *handle); /* Optional. Runs before any function of the library. */
     void *_Atomic handle;
 };
 

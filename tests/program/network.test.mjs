@@ -35,6 +35,17 @@ test('TLS works with a trusted certificate, and sends nothing to any other', asy
   )
 })
 
+test('errors of TLS are in words', async (t) => {
+  const { refused, server, write, path } = await setUp(t)
+  const run = ['run', ...QUICK_RETRIES, 'Hi.']
+  const env = { ANTHROPIC_BASE_URL: server.url.replace('http', 'https') }
+  await refused(run, 1, /wrong version number/, { env })
+  write('bad.pem', 'Not a certificate.')
+  await refused(run, 1, /certificate.*bad\.pem/, {
+    env: { ...env, SSL_CERT_FILE: path('bad.pem') },
+  })
+})
+
 test("proxy variables apply to requests and to a turn's one socket", async (t) => {
   const script = ({ step }) => (step < 3 ? { calls: [bash('true')], chunk: 'whole' } : 'Done.')
   const { ok, server } = await setUp(t, script, { tls: true, webSocket: true })
