@@ -11,6 +11,7 @@ import { createMock } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
 import { scratchFolder, writeExamples } from '../support/docs.mjs'
 import { temporaryFolder } from '../support/session.mjs'
+import { skip, specifiedExample } from '../support/specification.mjs'
 import { bundleWorker, startWorkerd } from './workerd.mjs'
 
 async function deploy(t, project, { script, main }) {
@@ -89,4 +90,24 @@ test("the page's own object observes its transactions", async (t) => {
   const workerd = await deploy(t, writeExamples(t, 'docs/cloudflare.md'), { main: 'own.mjs' })
   assert.deepEqual(await (await fetch(workerd.url)).json(), [])
   await until(() => workerd.logs.some((line) => line.includes('rows_written')))
+})
+
+test("the specification's object observes its transactions", { skip }, async (t) => {
+  const [imports, body] = specifiedExample('runtime.md', 'session.ts').split(/(?<=wasm'\n)/)
+  const worker = `${imports}
+    export class Session {
+      constructor(ctx) { this.ctx = ctx }
+      async fetch() {
+        const { ctx } = this
+        const published = ([{ event }]) => console.log('published', event.type)
+        ${body}
+        return Response.json(await runtime.submit('owner', { request_id: 'a', prompt: 'Hi.' }))
+      }
+    }
+    export default { fetch: (request, env) => env.SESSIONS.getByName('only').fetch(request) }`
+  const project = writeExamples(t, 'docs/cloudflare.md')
+  writeFileSync(join(project, 'specified.mjs'), worker)
+  const { url, logs } = await deploy(t, project, { main: 'specified.mjs' })
+  assert.equal((await (await fetch(url)).json()).submitted, 'accepted')
+  await until(() => /rows_written.*published queued/s.test(logs.join()))
 })

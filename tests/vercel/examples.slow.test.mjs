@@ -6,6 +6,7 @@ import { test } from 'node:test'
 import { createMock } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
 import { runExample, scratchFolder, writeExamples } from '../support/docs.mjs'
+import { skip, specifiedExample } from '../support/specification.mjs'
 import { deploy, run } from './support.mjs'
 
 async function serveGateway(t, script) {
@@ -24,6 +25,14 @@ test('the examples of docs/vercel.md run, and a second process continues the ses
       env: { ...env, CAIRN_TOKEN: 'token', WORKFLOW_LOCAL_DATA_DIR: 'empty' },
     })
   }
+})
+
+test("the specification's agent answers through the gateway", { skip }, async (t) => {
+  const env = await serveGateway(t, (request) => request.body.model)
+  const folder = writeExamples(t, 'docs/vercel.md', (code, title) =>
+    title === 'lib/agent.js' ? specifiedExample('runtime.md', 'lib/agent.ts') : code,
+  )
+  assert.equal(await runExample(folder, 'ask.js', { env }), 'anthropic/claude-haiku-5.5')
 })
 
 test('examples/vercel answers over HTTP', async (t) => {
