@@ -1,4 +1,4 @@
-/** Chooses the provider, its URL and its key, by the rules that the `cairn` program follows. */
+/** Chooses the provider, its URL and its key, by the rules of native/host/service.h. */
 import { readText } from '../runtime/body.js'
 import type {
   Awaitable,
@@ -59,6 +59,7 @@ function endpointOf(provider: Provider, base: string, source: string): string {
   const url = /^https?:\/\//.test(base) && URL.canParse(base) && new URL(base)
   if (!url) throw refusal(`${source} must be a URL that begins with https:// or http://`)
   if (url.username || url.password) throw refusal(`${source} must not hold a user name or password`)
+  if (/[?#]/.test(base)) throw refusal(`${source} must not hold a query or a fragment`)
 
   const path = url.pathname.replace(/\/+$/, '')
   const hasVersion = provider === 'claude' ? path.endsWith('/v1') : /\/v\d/.test(path)

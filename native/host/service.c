@@ -60,11 +60,14 @@ static struct slice set_endpoint(struct service *service, struct arena *arena, s
     size_t scheme = slice_starts_with(url, "https://")  ? 8
                     : slice_starts_with(url, "http://") ? 7
                                                         : 0;
-    if (scheme == 0) return JOIN(arena, source, " must begin with https:// or http://");
+    if (scheme == 0)
+        return JOIN(arena, source, " must be a URL that begins with https:// or http://");
     struct slice path = slice_from(url, scheme);
     if (slice_contains(slice_split(&path, '/'), "@")) {
         return JOIN(arena, source, " must not hold a user name or password");
     }
+    if (slice_contains(url, "?") || slice_contains(url, "#"))
+        return JOIN(arena, source, " must not hold a query or a fragment");
     bool is_claude = strcmp(service->provider, "claude") == 0;
     bool versioned = is_claude ? slice_is(slice_from(url, url.len - 3), "/v1") : has_version(path);
     service->endpoint = JOIN(arena, url, versioned ? "" : "/v1", is_claude ? "/messages" : "");
@@ -75,6 +78,9 @@ struct slice service_choose(struct service *service, struct arena *arena, const 
                             const char *base_url, const char *key)
 {
     *service = (struct service){.provider = provider != NULL ? provider : default_provider()};
+    /* A guess would hand the key to another vendor. */
+    if (key != NULL && key[0] != '\0' && provider == NULL && base_url == NULL)
+        return slice_of("api_key needs a `provider` or a `base_url`, to say whose key it is");
     bool is_claude = strcmp(service->provider, "claude") == 0;
     bool is_chat = strcmp(service->provider, "chat") == 0;
     if (!is_claude && !is_chat && strcmp(service->provider, "codex") != 0) {

@@ -1,4 +1,8 @@
-/* service.h: where a provider's requests go, and the credential that goes with them. */
+/* service.h: where a provider's requests go, and the credential that goes with them.
+ *
+ * js/agent/model.ts follows the same rules, and tests/agent/environment.test.mjs holds both to
+ * them. The core cannot, since it would have to see a URL before anyone knew it to hold no
+ * password. */
 #ifndef CAIRN_HOST_SERVICE_H
 #define CAIRN_HOST_SERVICE_H
 

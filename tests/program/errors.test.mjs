@@ -12,11 +12,10 @@ test('a mistake gives one error, and makes no file and no request', async (t) =>
   write('text.png', 'not an image')
   for (const [args, status, pattern, more] of [
     [['run', 'Hi.'], 1, /no API key: set ANTHROPIC_API_KEY/, { env: noKeys }],
-    [['run', 'Hi.'], 1, /ANTHROPIC_API_KEY holds/, { env: { ANTHROPIC_API_KEY: 'a\r\nb: c' } }],
     [
       ['run', 'Hi.'],
       1,
-      /ANTHROPIC_BASE_URL must begin/,
+      /ANTHROPIC_BASE_URL must be a URL/,
       { env: { ANTHROPIC_BASE_URL: 'nothing' } },
     ],
     [['run', '--config', '{"modle":"x"}', 'Hi.'], 2, /modle/],

@@ -88,18 +88,6 @@ test('a redirect is not followed', async (t) => {
   assert.deepEqual(elsewhere.mock.requests, [])
 })
 
-test('base URLs and keys work as people paste them', async (t) => {
-  const { ok, mock, server } = await setUp(t)
-  for (const suffix of ['', '/', '/v1', '/v1/\r']) {
-    const url = server.url + suffix
-    const env = { ANTHROPIC_BASE_URL: url, OPENAI_BASE_URL: url, ANTHROPIC_API_KEY: `${KEY}\r\n` }
-    await ok(['run', 'Hi.'], { env })
-    assert.equal(mock.last.url, `${server.url}/v1/messages`)
-    await ok(['run', '-p', 'codex', 'Hi.'], { env })
-    assert.equal(mock.last.url, `${server.url}/v1/responses`)
-  }
-})
-
 test('a local server needs no key, and the gateway gets its own', async (t) => {
   const { ok, mock, server } = await setUp(t, 'Hello.', { mock: { key: undefined } })
   const bare = {
