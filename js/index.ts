@@ -33,7 +33,7 @@ export async function loadSandboxModule(): Promise<WebAssembly.Module> {
 
 // These load their code when called, so that a host of `AgentRuntime` alone starts sooner.
 
-/** Checks the settings, and takes up the turns that the database has unfinished. */
+/** Checks the settings, and takes up the agent's unfinished turns. */
 export async function createAgent(options: AgentOptions): Promise<Agent> {
   return (await import('./agent/agent.js')).Agent.start(options)
 }

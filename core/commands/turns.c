@@ -4,6 +4,8 @@
 #include "journal/index.h"
 #include "state/view.h"
 
+enum { OWNER_BYTES = 256 };
+
 /* A command whose reply holds a turn's view. */
 struct viewing {
     struct command command;
@@ -15,6 +17,7 @@ struct viewing {
 
     struct slice prompt; /* submit: what it brings, and whether the turn there has the same. */
     struct slice fields;
+    struct slice notes;
     bool same_input;
     bool dequeues; /* cancel */
     bool wrote;
@@ -172,6 +175,7 @@ static struct record queued_record(const struct viewing *viewing)
     return (struct record){.kind = RECORD_QUEUED,
                            .request_id = viewing->command.request_id,
                            .fields = viewing->fields,
+                           .notes = viewing->notes,
                            .payload = viewing->prompt};
 }
 
@@ -187,7 +191,9 @@ static void check_submit(struct command *command)
     }
     yyjson_val *metadata = fields_object(fields, "metadata", FIELD_NESTING);
     struct slice hand = fields_name(fields, "hand", HAND_BYTES);
+    struct slice owner = fields_name(fields, "owner", OWNER_BYTES);
     if (fields->error.len > 0) return;
+    if (owner.len > 0) viewing->notes = JOIN(&command->arena, "{\"owner\":", quoted(owner), "}");
 
     struct buffer json = buffer_in(&command->arena);
     PUT(&json, "{\"metadata\":",
@@ -245,7 +251,7 @@ static void decide_submit(struct command *command, const struct tables *lookups)
 }
 
 const struct command_kind submit_command = {"submit",
-                                            "scope request_id prompt compact metadata hand",
+                                            "scope request_id prompt compact metadata hand owner",
                                             sizeof(struct viewing),
                                             check_submit,
                                             .creates_scope = true,

@@ -125,6 +125,8 @@ static struct turn *add_turn(struct state *state, const struct record *record)
     turn->prompt = arena_keep(&turn->arena, record->payload);
     turn->first_seq = record->seq;
     turn->imported = slice_is(record->notes, IMPORTED_NOTES);
+    yyjson_val *notes = json_parse(state->scratch, record->notes);
+    turn->owner = arena_keep(&turn->arena, json_get_string(notes, "owner"));
 
     struct turn **link = &state->turns;
     while (*link != NULL) link = &(*link)->next;

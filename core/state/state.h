@@ -68,6 +68,7 @@ struct turn {
     struct slice session;
     struct slice prompt;        /* JSON. Empty if the turn only compacts the context. */
     struct slice queued_fields; /* Its metadata and hand. */
+    struct slice owner;         /* Who submitted it, if they said. */
     uint64_t first_seq;
     bool imported;
 

@@ -28,6 +28,7 @@ void view_put_unfinished(struct buffer *out, const struct state *state, const st
     if (turn->retry.len > 2) PUT(out, ",", json_inside(turn->retry));
     PUT(out, "}");
     put_queued(out, state->scratch, turn->first_seq, turn->queued_fields);
+    if (turn->owner.len > 0) PUT(out, ",\"owner\":", quoted(turn->owner));
     if (turn->imported) PUT(out, ",\"imported\":true");
     PUT(out, ",\"last_seq\":null,\"cancel_requested\":", turn->cancel_requested,
         ",\"approvals\":[");

@@ -31,6 +31,7 @@ const tools = {
 const authorize = bearer(CAIRN_TOKEN)
 const agent = await createAgent({
   sql: new NodeSql(DATABASE),
+  name: 'support',
   instructions: "You help a tea shop's customers with their orders.",
   tools,
 })

@@ -6,13 +6,16 @@ import { AgentRuntime } from '../runtime/runtime.js'
 import { printError, SessionsByName } from './directory.js'
 import { type Activity, closedError } from './driver.js'
 import { Lookout } from './lookout.js'
+import { Owner, unclearOwnerError } from './owner.js'
 import type { SessionDirectory } from './service.js'
-import { type Life, Session, type SessionHost } from './session.js'
+import { type LiveSession, Session, type SessionHost } from './session.js'
 import { type AgentSettings, Setup } from './setup.js'
 
 export interface AgentOptions extends AgentSettings {
   /** Where sessions are kept. It stays yours to close. */
   sql: SqlHost
+  /** The agent takes up the unfinished turns of this name. Without one, those begun with the same settings. */
+  name?: string | undefined
   /** The compiled cairn.wasm. The default is the package's own. */
   module?: WebAssembly.Module | undefined
   /** How long an idle session keeps its runtime. With `Infinity` no timer is set. */
@@ -44,29 +47,29 @@ export class Agent implements SessionDirectory {
   readonly #idleMs: number
   readonly #sessions = new SessionsByName((name) => new Session(this.#host, name))
   /** The sessions that have work, a runtime or a hand. */
-  readonly #alive = new Set<Life>()
+  readonly #alive = new Set<LiveSession>()
   /** Those with only a runtime, longest idle first. */
-  readonly #idle = new Map<Life, Timer | undefined>()
+  readonly #idle = new Map<LiveSession, Timer | undefined>()
   readonly #wakes = new Map<Session, Timer>()
   readonly #lookout = new Lookout()
   #reader: AgentRuntime | undefined
   #closing: Promise<void> | undefined
 
-  private constructor(options: AgentOptions, module: WebAssembly.Module) {
-    const { sql, module: _module, idle_ms, resume: _resume, ...rest } = options
-    const { schedule, published, onError = printError, ...settings } = rest
+  private constructor(options: AgentOptions, module: WebAssembly.Module, setup: Setup) {
+    const { sql, name, idle_ms, schedule, published, onError = printError } = options
     this.#idleMs = idle_ms ?? DEFAULT_IDLE_MS
     if (!(this.#idleMs >= 0)) throw new HostFailure('idle_ms must be 0 or more', 'configuration')
     this.#host = {
       module,
       sql,
-      setup: new Setup(settings),
+      setup,
+      owner: new Owner(name, setup.config),
       reader: () => this.#read(),
       published: (session, events) => published?.(session, events),
       schedule: (session, activity) =>
         schedule ? schedule(session.name, activity) : this.#setWake(session, activity),
       isClosed: () => this.#closing !== undefined,
-      changed: (life) => this.#review(life),
+      changed: (live) => this.#review(live),
       report: onError,
     }
   }
@@ -78,9 +81,12 @@ export class Agent implements SessionDirectory {
         'configuration',
       )
     }
-    const agent = new Agent(options, options.module ?? (await loadModule()))
-    await agent.#host.setup.prepare(agent.#host.module)
-    if (options.resume !== false) void agent.#resumeAll(await agent.#unfinished())
+    const { sql, name, idle_ms, schedule, published, onError, ...rest } = options
+    const { module = await loadModule(), resume, ...settings } = rest
+    const setup = new Setup(settings)
+    await setup.prepare(module)
+    const agent = new Agent(options, module, setup)
+    if (resume !== false) void agent.#resumeAll(await agent.#unfinished())
     return agent
   }
 
@@ -93,9 +99,12 @@ export class Agent implements SessionDirectory {
     return (await this.#read()).scopes(filter)
   }
 
-  /** Drives every unfinished session, and resolves when they have ended or must wait. */
+  /** Drives the sessions with unfinished turns of this agent, and resolves when they have ended or must wait. */
   async resume(): Promise<void> {
-    await this.#resumeAll(await this.#unfinished())
+    const failures = await this.#resumeAll(await this.#unfinished())
+    // No driver has those sessions, so only the caller can try again.
+    const passing = failures.find((error) => !(error instanceof HostFailure && error.permanent))
+    if (passing) throw passing
   }
 
   /** Stops at once. Unfinished turns stay in the database, for the next agent to finish. */
@@ -108,7 +117,7 @@ export class Agent implements SessionDirectory {
     for (const timer of [...this.#wakes.values(), ...this.#idle.values()]) clearTimeout(timer)
     this.#wakes.clear()
     this.#idle.clear()
-    await Promise.all(Array.from(this.#alive, (life) => life.close()))
+    await Promise.all(Array.from(this.#alive, (live) => live.close()))
     this.#alive.clear()
     await this.#reader?.dispose()
     // Each finds that it is closed, and tells its readers.
@@ -119,15 +128,30 @@ export class Agent implements SessionDirectory {
     return this.sessions({ unfinished: true, limit: 2 ** 31 - 1 })
   }
 
-  async #resumeAll(unfinished: ScopeSummary[]): Promise<void> {
+  /** Reports why a session was not taken up, and gives those errors. */
+  async #resumeAll(unfinished: ScopeSummary[]): Promise<unknown[]> {
+    const failures: unknown[] = []
     const running: Promise<void>[] = []
     for (const { scope } of unfinished) {
       if (this.#closing) break
-      const stopped = this.session(scope).resume()
+      const stopped = this.#resumeIfOwn(this.session(scope)).catch((error) => {
+        if (this.#closing) return
+        failures.push(error)
+        this.#host.report(error, scope)
+      })
       running.push(stopped)
       await Promise.race([stopped, new Promise((wake) => setTimeout(wake, RESUME_SPACING_MS))])
     }
     await Promise.all(running)
+    return failures
+  }
+
+  /** The oldest turn decides, since it runs first. */
+  async #resumeIfOwn(session: Session): Promise<void> {
+    const [oldest] = await session.pending()
+    const ownership = this.#host.owner.compare(oldest?.owner)
+    if (ownership === 'unclear') throw unclearOwnerError()
+    if (ownership === 'own') await session.resume()
   }
 
   async #read(): Promise<AgentRuntime> {
@@ -148,31 +172,31 @@ export class Agent implements SessionDirectory {
     this.#wakes.set(session, timer)
   }
 
-  #review(life: Life): void {
-    if (this.#host.sql.shared !== false) this.#lookout.update(life.driver)
+  #review(live: LiveSession): void {
+    if (this.#host.sql.shared !== false) this.#lookout.update(live.driver)
     if (this.#closing) return
-    clearTimeout(this.#idle.get(life))
-    this.#idle.delete(life)
-    this.#alive.add(life)
-    if (life.driver.isBusy) return
-    if (!life.driver.isOpen) {
-      this.#retire(life)
+    clearTimeout(this.#idle.get(live))
+    this.#idle.delete(live)
+    this.#alive.add(live)
+    if (live.driver.isBusy) return
+    if (!live.driver.isOpen) {
+      this.#retire(live)
       return
     }
 
     const isTimed = this.#idleMs <= LONGEST_TIMER_MS
-    const timer = isTimed ? setTimeout(() => this.#retire(life), this.#idleMs) : undefined
+    const timer = isTimed ? setTimeout(() => this.#retire(live), this.#idleMs) : undefined
     // An idle session is no reason for a process to stay.
     ;(timer as { unref?(): void } | undefined)?.unref?.()
-    this.#idle.set(life, timer)
+    this.#idle.set(live, timer)
     const [longestIdle] = this.#idle.keys()
     if (longestIdle && this.#idle.size > MAX_IDLE_RUNTIMES) this.#retire(longestIdle)
   }
 
-  #retire(life: Life): void {
-    clearTimeout(this.#idle.get(life))
-    this.#idle.delete(life)
-    if (!life.session.hands?.names().length) this.#alive.delete(life)
-    void life.driver.release()
+  #retire(live: LiveSession): void {
+    clearTimeout(this.#idle.get(live))
+    this.#idle.delete(live)
+    if (!live.session.hands?.names().length) this.#alive.delete(live)
+    void live.driver.release()
   }
 }

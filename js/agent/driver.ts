@@ -204,6 +204,10 @@ export class Driver {
     this.#host.changed()
   }
 
+  /**
+   * The core times every retry within a turn. Here the core itself has stopped or could not start, perhaps
+   * for want of a journal to count in, so only the host is left to try again.
+   */
   #backOff(error: unknown): Activity {
     if (this.#host.isClosed()) return 'idle'
     const isFinal = error instanceof HostFailure && error.permanent

@@ -14,6 +14,7 @@ import type { AgentRuntime } from '../runtime/runtime.js'
 import { type Activity, Driver } from './driver.js'
 import { follow } from './follow.js'
 import { Hands } from './hands.js'
+import type { Owner } from './owner.js'
 import { Reply, type SendOptions } from './reply.js'
 import type { HandService, SessionService } from './service.js'
 import type { Setup } from './setup.js'
@@ -22,18 +23,19 @@ export interface SessionHost {
   module: WebAssembly.Module
   sql: SqlHost
   setup: Setup
+  owner: Owner
   /** One runtime for the reads of all sessions. */
   reader(): Promise<AgentRuntime>
   published(session: string, events: LoggedEvent[]): void
   schedule(session: Session, activity: Activity): unknown
   /** The session's driver or its hands changed. */
-  changed(life: Life): void
+  changed(live: LiveSession): void
   report(error: unknown, session: string): void
   isClosed(): boolean
 }
 
 /** What the agent manages of a session. */
-export interface Life {
+export interface LiveSession {
   session: Session
   driver: Driver
   close(): Promise<void>
@@ -50,7 +52,7 @@ export class Session implements SessionService {
   readonly hands: HandService | undefined
   readonly #host: SessionHost
   readonly #driver: Driver
-  readonly #life: Life
+  readonly #live: LiveSession
   readonly #hub = new EventHub(
     () => (this.#driver.isDriving ? TAIL_EVENTS : 0),
     () => TAIL_BYTES,
@@ -58,7 +60,7 @@ export class Session implements SessionService {
 
   constructor(host: SessionHost, name: string) {
     const handsChanged = () => {
-      host.changed(this.#life)
+      host.changed(this.#live)
       void this.resume()
     }
     const hands = host.setup.config.hands
@@ -81,7 +83,7 @@ export class Session implements SessionService {
       changed: () => {
         this.#hub.clear()
         this.#hub.notify()
-        host.changed(this.#life)
+        host.changed(this.#live)
       },
       schedule: (activity) => host.schedule(this, activity),
       report: (error) => host.report(error, name),
@@ -90,7 +92,7 @@ export class Session implements SessionService {
       await this.#driver.close()
       hands?.close()
     }
-    this.#life = { session: this, driver: this.#driver, close }
+    this.#live = { session: this, driver: this.#driver, close }
   }
 
   /** Queues a turn, and resolves once its prompt is durable. */
@@ -103,15 +105,16 @@ export class Session implements SessionService {
     for await (const { events } of follow(this, after, { signal })) yield* events
   }
 
-  /** Drives the unfinished turns, and resolves when they have ended or must wait. */
+  /** Drives the unfinished turns, whoever began them, and resolves when they have ended or must wait. */
   resume(): Promise<void> {
     const running = this.#driver.resume()
-    this.#host.changed(this.#life)
+    this.#host.changed(this.#live)
     return running
   }
 
   submit(turn: Submission): Promise<SubmitResult> {
-    return this.#command((runtime) => runtime.submit(this.name, turn))
+    const owned = { ...turn, owner: this.#host.owner.id }
+    return this.#command((runtime) => runtime.submit(this.name, owned))
   }
 
   cancel(request_id: string): Promise<CancelResult> {
@@ -162,7 +165,7 @@ export class Session implements SessionService {
 
   #command<Result>(write: (runtime: AgentRuntime) => Promise<Result>): Promise<Result> {
     const result = this.#driver.command(write)
-    this.#host.changed(this.#life)
+    this.#host.changed(this.#live)
     return result
   }
 }

@@ -110,6 +110,8 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
       ...given,
       ...this.#placeCells(given, loader),
       sql,
+      // An object has one agent, which finishes its turns whatever a deployment has changed.
+      name: 'object',
       // A timer would keep the object from hibernating, which frees the runtime anyway.
       idle_ms: Number.POSITIVE_INFINITY,
       resume: false,

@@ -13,8 +13,8 @@ export const COMMAND_FIELDS = {
 
 export type CommandName = keyof typeof COMMAND_FIELDS
 
-/** A report with the rest of its view beside it. */
-export function describeTurn({ report, ...view }: TurnView): object {
+/** A report with the rest of its view beside it, less what only concerns the server. */
+export function describeTurn({ report, owner: _owner, ...view }: TurnView): object {
   return { ...report, ...view }
 }
 

@@ -12,6 +12,8 @@ export type Submission = {
   request_id: string
   metadata?: Metadata | undefined
   hand?: string | undefined
+  /** Who is to finish it, where several kinds of agent share a database. */
+  owner?: string | undefined
 } & ({ prompt: Prompt } | { compact: true })
 
 export interface Usage {
@@ -65,6 +67,8 @@ export interface TurnView<R extends Report = Report> {
   approvals: ToolCall[]
   /** It is unfinished and came from `import`, so its `metadata` is somebody else's word. */
   imported?: true
+  /** As it was submitted, while it is unfinished. */
+  owner?: string
 }
 
 export type SubmitResult =

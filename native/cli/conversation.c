@@ -33,8 +33,7 @@ static void greet(struct program *program)
     put_styled(&program->err, BOLD, "cairn " CAIRN_VERSION);
     tell(program, JOIN(scratch, " · session ", program->session, " · ",
                        with_tilde(scratch, program->workspace.root), " · /help\n"));
-    struct slice other =
-        json_get_string(yyjson_arr_get_first(session_list(program, 1, true)), "scope");
+    struct slice other = json_string(yyjson_arr_get_first(session_list_unfinished(program)));
     if (other.len == 0 || slice_equals(other, program->session)) return;
     struct slice own = program->session;
     program->session = other;

@@ -64,7 +64,7 @@ int cli_sessions(struct program *program)
     if (options->limit != NULL && !slice_to_number(slice_of(options->limit), &limit)) {
         FAIL(program, EXIT_USAGE, "--limit needs a number");
     }
-    yyjson_val *sessions = session_list(program, MIN(limit, UINT32_MAX), false);
+    yyjson_val *sessions = session_list(program, MIN(limit, UINT32_MAX));
     if (yyjson_arr_size(sessions) == 0 && limit > 0) SAY(program, "there is no session here yet");
 
     size_t columns = 0;

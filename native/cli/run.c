@@ -5,8 +5,6 @@
 #include "cli/session.h"
 #include "cli/turn.h"
 
-enum { SEARCHED_SESSIONS = 1000 };
-
 int cli_run(struct program *program)
 {
     struct slice input = JOIN(&program->arena, "\"prompt\":", input_prompt(program));
@@ -21,9 +19,7 @@ int cli_run(struct program *program)
 static bool find_unfinished(struct program *program)
 {
     const char *name = program->options.session;
-    if (name == NULL)
-        name =
-            yyjson_get_str(json_get(yyjson_arr_get_first(session_list(program, 1, true)), "scope"));
+    if (name == NULL) name = yyjson_get_str(yyjson_arr_get_first(session_list_unfinished(program)));
     if (name == NULL && program->host.database == NULL && program->options.db != NULL) {
         FAIL(program, EXIT_FAILED, "there is no database at ", program->options.db);
     }
@@ -77,8 +73,8 @@ static yyjson_val *find_waiting(struct program *program, const char *id)
         session_find(program, program->options.session);
         return waiting_calls(program);
     }
-    JSON_EACH (session, session_list(program, SEARCHED_SESSIONS, true)) {
-        program->session = arena_keep(&program->arena, json_get_string(session, "scope"));
+    JSON_EACH (name, session_list_unfinished(program)) {
+        program->session = arena_keep(&program->arena, json_string(name));
         yyjson_val *calls = waiting_calls(program);
         if (has_call(calls, id)) return calls;
     }

@@ -9,11 +9,28 @@
 
 enum { NAME_LENGTH = 8, PAGE_EVENTS = 1000 };
 
-yyjson_val *session_list(struct program *program, uint64_t limit, bool only_unfinished)
+yyjson_val *session_list(struct program *program, uint64_t limit)
 {
     if (!program_open_database(program, false)) return NULL;
-    return ASK(program, "{\"scopes\":{\"limit\":", limit, ",\"unfinished\":", only_unfinished,
-               "}}");
+    return ASK(program, "{\"scopes\":{\"limit\":", limit, "}}");
+}
+
+yyjson_val *session_list_unfinished(struct program *program)
+{
+    if (!program_open_database(program, false)) return NULL;
+    struct buffer names = buffer_in(&program->scratch);
+    JSON_EACH (session, ASK(program, "{\"scopes\":{\"unfinished\":true}}")) {
+        yyjson_val *name = json_get(session, "scope");
+        struct command pending =
+            host_call(&program->host, &program->scratch,
+                      JOIN(&program->scratch, "{\"pending\":{\"scope\":", name, "}}"));
+        /* A damaged session stays in the list, and is reported only if it is chosen. */
+        struct slice owner = json_get_string(yyjson_arr_get_first(pending.ok), "owner");
+        if (owner.len > 0 && !slice_is(owner, PROGRAM_OWNER)) continue;
+        buffer_comma(&names);
+        PUT(&names, name);
+    }
+    return json_parse(&program->scratch, JOIN(&program->scratch, "[", buffer_slice(&names), "]"));
 }
 
 yyjson_val *session_latest_turn(struct program *program)
@@ -26,9 +43,8 @@ yyjson_val *session_latest_turn(struct program *program)
 void session_find(struct program *program, const char *name)
 {
     struct slice found =
-        name != NULL
-            ? slice_of(name)
-            : json_get_string(yyjson_arr_get_first(session_list(program, 1, false)), "scope");
+        name != NULL ? slice_of(name)
+                     : json_get_string(yyjson_arr_get_first(session_list(program, 1)), "scope");
     program->session = arena_keep(&program->arena, found);
     if (name == NULL && found.len == 0) FAIL(program, EXIT_FAILED, "there is no session here yet");
     if (name != NULL && session_latest_turn(program) == NULL) {

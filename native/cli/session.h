@@ -4,8 +4,15 @@
 
 #include "cli/program.h"
 
+/* The `owner` of the turns that the program submits. */
+#define PROGRAM_OWNER "cairn program"
+
 /* The newest sessions, as the `scopes` command lists them. NULL if there is no database. */
-yyjson_val *session_list(struct program *program, uint64_t limit, bool only_unfinished);
+yyjson_val *session_list(struct program *program, uint64_t limit);
+
+/* The names of those with an unfinished turn, as a JSON array, newest first. Another agent's turn
+ * would go on here with the wrong tools, so its session has to be asked for by name. */
+yyjson_val *session_list_unfinished(struct program *program);
 
 /* Makes `name`, or else the latest session, the program's. Exits if there is no such session. */
 void session_find(struct program *program, const char *name);

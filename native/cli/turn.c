@@ -135,8 +135,9 @@ void turn_end_cancelled(struct program *program)
 int turn_run(struct program *program, struct slice input)
 {
     struct slice id = new_request_id(&program->arena);
-    yyjson_val *result = ASK_SESSION(program, "submit", ",\"request_id\":\"", id,
-                                     "\",\"metadata\":", program->settings, ",", input);
+    yyjson_val *result = ASK_SESSION(
+        program, "submit", ",\"request_id\":\"", id,
+        "\",\"owner\":\"" PROGRAM_OWNER "\",\"metadata\":", program->settings, ",", input);
     if (slice_is(json_get_string(result, "submitted"), "too_large")) {
         SAY(program, "the prompt is larger than ", json_get_number(result, "limit"), " bytes");
         return EXIT_FAILED;

@@ -226,8 +226,9 @@ static const char *ask(cairn_agent *agent, struct slice id, struct slice prompt)
     struct arena *arena = &agent->results;
     struct slice turn =
         JOIN(arena, "\"scope\":", quoted(agent->session), ",\"request_id\":", quoted(id));
-    yyjson_val *submitted = send_command(
-        agent, JOIN(arena, "{\"submit\":{", turn, ",\"prompt\":", quoted(prompt), "}}"));
+    yyjson_val *submitted =
+        send_command(agent, JOIN(arena, "{\"submit\":{", turn,
+                                 ",\"owner\":\"cairn library\",\"prompt\":", quoted(prompt), "}}"));
     struct slice verdict = json_get_string(submitted, "submitted");
     if (slice_is(verdict, "too_large"))
         return fail(agent, verdict, slice_of("the prompt is too large"));

@@ -5,7 +5,7 @@ import { NodeSql, serve } from 'cairn-agent/node'
 import { TOKEN } from '../http/app.mjs'
 import { sessionClient, until } from '../http/client.mjs'
 import { gate } from '../mock/index.mjs'
-import { setUp } from '../program/support.mjs'
+import { bash, calling, setUp } from '../program/support.mjs'
 import { callThenEcho, startAgent } from './support.mjs'
 
 test('an agent and the program respect each other, and take over after a kill', async (t) => {
@@ -27,6 +27,36 @@ test('an agent and the program respect each other, and take over after a kill', 
 
   world.mock.script(({ texts }) => texts.join(' '))
   assert.match(await world.ok(['run', '--session', 'test', 'Two.']), /One\..*Taken over\..*Two\./s)
+})
+
+test("an agent and the program leave each other's turns alone", async (t) => {
+  const world = await setUp(t, calling(bash('touch ran')))
+  assert.equal((await world.cairn(['run', '--session', 'terminal', 'One.'])).status, 3)
+
+  const tools = { refund: { description: 'Refunds.', approval: true, run: () => 'Refunded.' } }
+  const script = callThenEcho({ name: 'refund' })
+  const { agent, session, errors } = await startAgent(t, {
+    script,
+    tools,
+    sql: new NodeSql(world.db),
+  })
+  await session.send('Two.')
+  await agent.resume()
+
+  await world.ok(['approve'])
+  await world.refused(['approve'], 1, /no call is waiting/)
+  assert.match((await world.cairn(['resume'])).stderr, /nothing to resume/)
+  assert.equal((await session.latest()).approvals.length, 1)
+
+  world.mock.script({ text: ['Half', gate()] })
+  const asked = world.mock.requests.length
+  const program = world.start(['run', '--session', 'terminal', 'Three.'])
+  await world.mock.received(asked + 1)
+  program.kill('SIGKILL')
+  await program.ended
+  await agent.resume()
+  assert.equal((await agent.session('terminal').latest()).report.status, 'running')
+  assert.deepEqual(errors, [])
 })
 
 test('a native hand dials the server, and stays while the session is idle', async (t) => {

@@ -84,6 +84,52 @@ test('closing aborts the work and its readers, and the next agent finishes it un
   assert.deepEqual(first.errors, [])
 })
 
+test('an agent takes up only its own turns, by their name or else their settings', async (t) => {
+  const look = { description: 'Looks.', run: () => 'Seen.' }
+  const base = { instructions: 'Help.', tools: { look, peek: look } }
+  const cases = [
+    [base, { ...base, tools: { peek: look, look }, limits: { steps: 9 } }, 'taken'],
+    [base, { ...base, name: 'shop' }, 'taken'],
+    [{ ...base, name: 'shop' }, { name: 'shop', instructions: 'Sell.' }, 'taken'],
+    [{ ...base, name: 'shop' }, { ...base, name: 'bank' }, 'left'],
+    [{ ...base, name: 'shop' }, base, 'left'],
+    [base, { ...base, instructions: 'Sell.' }, 'reported'],
+    [base, { ...base, model: 'another' }, 'reported'],
+    [base, { ...base, tools: { look, peek: { ...look, approval: true } } }, 'reported'],
+  ]
+  for (const [before, after, outcome] of cases) {
+    const first = await startAgent(t, { ...before, script: { text: ['Half', gate()] } })
+    await first.session.send('Go.')
+    await first.mock.received(1)
+    await first.agent.close()
+
+    const next = await startAgent(t, { ...after, script: 'Whole.', sql: first.sql, resume: false })
+    await next.agent.resume()
+    assert.equal(next.mock.requests.length, outcome === 'taken' ? 1 : 0)
+    assert.deepEqual(
+      next.errors.map(({ message }) => /left to the agent that began it/.test(message)),
+      outcome === 'reported' ? [true] : [],
+    )
+    await next.session.resume()
+    assert.equal((await next.session.latest()).report.ok.message, 'Whole.')
+  }
+})
+
+test('a turn whose owner cannot be read is left, and `resume` says so', async (t) => {
+  let isFailing = false
+  const sql = watchedSql((operation) => isFailing && operation !== 'scopes')
+  const first = await startAgent(t, { script: { text: ['Half', gate()] }, sql })
+  await first.session.send('Go.')
+  await first.agent.close()
+
+  const { agent, session } = await startAgent(t, { script: 'Whole.', sql, resume: false })
+  isFailing = true
+  await assert.rejects(agent.resume(), { kind: 'storage' })
+  isFailing = false
+  await agent.resume()
+  assert.equal((await session.latest()).report.ok.message, 'Whole.')
+})
+
 test('a session keeps its runtime until it is idle, and reading creates nothing', async (t) => {
   const sql = watchedSql()
   const { agent, ask, mock } = await startAgent(t, { script: 'Yes.', sql, idle_ms: 60_000 })

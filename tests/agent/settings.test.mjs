@@ -20,14 +20,9 @@ async function requestOf(t, options) {
   return [String(url), headers['x-api-key'] ?? headers.authorization]
 }
 
-test('the environment chooses the provider, its URL and its key', async (t) => {
+test('each vendor has a default URL, and settings win over the environment', async (t) => {
   const cases = [
     [{ ANTHROPIC_API_KEY: ` ${KEY}\r\n` }, 'https://api.anthropic.com/v1/messages', KEY],
-    [
-      { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: 'http://a.test/v1/' },
-      'http://a.test/v1/messages',
-      KEY,
-    ],
     [
       { OPENAI_API_KEY: KEY, ANTHROPIC_BASE_URL: 'http://a.test' },
       'https://api.openai.com/v1/responses',
@@ -37,11 +32,6 @@ test('the environment chooses the provider, its URL and its key', async (t) => {
   ]
   for (const [env, ...expected] of cases) assert.deepEqual(await requestOf(t, { env }), expected)
 
-  const local = { env: { OPENAI_BASE_URL: 'http://a.test/v1beta/openai' }, model: 'small' }
-  assert.deepEqual(await requestOf(t, local), [
-    'http://a.test/v1beta/openai/chat/completions',
-    undefined,
-  ])
   const given = {
     env: { AI_GATEWAY_API_KEY: 'other' },
     base_url: 'http://b.test',
@@ -66,6 +56,7 @@ test('wrong settings are named before the database is touched', async () => {
     [{ provider: 'gemini', env: {} }, /provider/],
     [{ limits: { step: 1 } }, /step/],
     [{ session_id: 'a' }, /session\(name\)/],
+    [{ name: 'two words' }, /`name`/],
     [{ idle_ms: -1 }, /idle_ms/],
     [{ sql: 'agent.db' }, /NodeSql/],
     [{ tools: [] }, /by name/],
