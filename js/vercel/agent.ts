@@ -4,10 +4,10 @@ import { printError, SessionsByName } from '../agent/directory.js'
 import type { SessionDirectory } from '../agent/service.js'
 import type { Awaitable } from '../runtime/contracts.js'
 import { describeError, HostFailure } from '../runtime/failure.js'
-import type { Platform } from './drive.js'
 import { checkDurability, type Harness } from './harness.js'
 import type { Durability } from './journal.js'
 import { sessionOfRun } from './log.js'
+import type { Platform } from './platform.js'
 import { WorkflowSession } from './session.js'
 import { defaultWorld, type Wake, Wakes } from './world.js'
 
@@ -37,6 +37,10 @@ function demand(condition: boolean, problem: string): void {
   if (!condition) throw new HostFailure(problem, 'configuration')
 }
 
+function isWithin(value: unknown, least: number, most: number): boolean {
+  return typeof value === 'number' && value >= least && value <= most
+}
+
 function settingsOf(options: DurableAgentOptions) {
   demand(typeof options?.harness?.setup === 'function', 'an agent needs `harness: cairnHarness()`')
   const {
@@ -51,8 +55,8 @@ function settingsOf(options: DurableAgentOptions) {
   const [stray] = Object.keys(unknown)
   demand(!stray, `durableAgent has no option \`${stray}\`; model and tools go to cairnHarness`)
   demand(/^[a-z][a-z0-9]{0,39}$/.test(name), 'name must be up to 40 lower-case letters and digits')
-  demand(lease_ms >= 1000 && lease_ms <= 3_600_000, 'lease_ms must be from 1,000 to 3,600,000')
-  demand(run_events >= 10 && run_events <= 5000, 'run_events must be from 10 to 5,000')
+  demand(isWithin(lease_ms, 1000, 3_600_000), 'lease_ms must be a number from 1,000 to 3,600,000')
+  demand(isWithin(run_events, 10, 5000), 'run_events must be a number from 10 to 5,000')
 
   const level = checkDurability(durability) === 'strict' ? 'strict' : harness.durability
   return {
@@ -85,7 +89,7 @@ export class DurableAgent implements SessionDirectory {
       const world = await (options.world ?? defaultWorld())
       const closed = this.#closed.signal
       const wakes = new Wakes(world, this.name, closed, (wake) => this.#wake(wake))
-      return { ...settings, module, world, wakes, closed }
+      return { ...settings, module, world, wakes, closed, driving: new Set() }
     }
     this.#platform = start()
     this.#platform
@@ -110,6 +114,7 @@ export class DurableAgent implements SessionDirectory {
     this.#closed.abort(new HostFailure('the agent is closed', 'closed'))
     await Promise.all(this.#sessions.all().map((session) => session.stop()))
     const platform = await this.#platform.catch(() => undefined)
+    await Promise.all(Array.from(platform?.driving ?? [], (each) => each.stop()))
     if (this.#ownsWorld) await platform?.world.close?.()
   }
 

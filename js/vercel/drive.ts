@@ -1,36 +1,21 @@
 /** One spell of work on a session: take the lease, answer the inbox, run turns, give the lease up. */
 
-import type { World } from '@workflow/world'
-import type { Setup } from '../agent/setup.js'
 import type { RuntimeOptions } from '../runtime/contracts.js'
 import type { LoggedEvent } from '../runtime/events.js'
-import { describeError, HostFailure } from '../runtime/failure.js'
+import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
-import { Journal, type JournalSettings } from './journal.js'
-import type { Command, Message, Receipt } from './ledger.js'
+import { INBOX_POLL_MS, Inbox } from './inbox.js'
+import { Journal } from './journal.js'
 import type { SessionLog } from './log.js'
+import { type Platform, SCOPE } from './platform.js'
 import { type Previews, PreviewWriter } from './preview.js'
 import type { Replica } from './replica.js'
 import { ulid } from './run.js'
-import type { Wakes } from './world.js'
 
-/** Each session has a database to itself. */
-export const SCOPE = 'session'
-export const INBOX_POLL_MS = 250
 /** The share of a function's remaining time after which a drive hands over at the next model request. */
 const HANDOVER_SHARE = 0.5
 /** After so many failed drives in a row, only a command starts another. */
 const MOST_FAILURES = 8
-
-/** What all the sessions of an agent share. */
-export interface Platform extends JournalSettings {
-  agent: string
-  world: World
-  wakes: Wakes
-  setup: Setup
-  module: WebAssembly.Module
-  closed: AbortSignal
-}
 
 export interface DriveTarget {
   log: SessionLog
@@ -39,30 +24,15 @@ export interface DriveTarget {
   previews: Previews
 }
 
-function perform(runtime: AgentRuntime, command: Command): Promise<unknown> {
-  if ('submit' in command) return runtime.submit(SCOPE, command.submit)
-  if ('cancel' in command) return runtime.cancel(SCOPE, command.cancel)
-  if ('steer' in command) return runtime.steer(command.steer.id, command.steer.prompt, SCOPE)
-  return runtime.approve(SCOPE, command.approve.call_id, command.approve.decision)
-}
-
-function refusal(id: string, error: unknown): Receipt {
-  const kind = error instanceof HostFailure ? error.kind : 'configuration'
-  return { id, error: describeError(error), kind }
-}
-
 export class Drive {
   readonly #platform: Platform
   readonly #target: DriveTarget
   readonly #journal: Journal
+  readonly #inbox: Inbox
   readonly #stream: PreviewWriter
   readonly #handoverAt: number
   /** Set once it is open. */
   #runtime: AgentRuntime | undefined
-  readonly #taken = new WeakSet<Message>()
-  #answering: Promise<void> = Promise.resolve()
-  /** Whether a message has been answered since the runtime was last asked to drive. */
-  #hasNews = false
   /** The attempts of this turn whose first delta is committed, or in a batch before any preview of theirs. */
   readonly #attempts = new Set<string>()
   /** The number of batches that the stream has told of. */
@@ -76,6 +46,7 @@ export class Drive {
     this.#platform = platform
     this.#target = target
     this.#journal = new Journal(target.log, target.replica, writer, platform)
+    this.#inbox = new Inbox(target.log, this.#journal)
     this.#stream = new PreviewWriter(platform.world, target.log)
     this.#announced = target.log.ledger.length
     const remaining = deadline ? deadline.getTime() - Date.now() : Number.POSITIVE_INFINITY
@@ -135,7 +106,7 @@ export class Drive {
   /** Call when the log has changed. */
   notice(): void {
     const { inbox, length } = this.#target.log.ledger
-    if (inbox.size > 0) void this.#answerInbox()
+    if (inbox.size > 0) void this.#inbox.answer()
     if (length === this.#announced || !this.holdsLease) return
     // Readers elsewhere take this as their cue to read the log.
     this.#announced = length
@@ -146,9 +117,9 @@ export class Drive {
   async #work(): Promise<number | null> {
     const runtime = await this.#open()
     for (;;) {
-      await this.#answerInbox()
+      await this.#inbox.answer()
       if (this.#stopped) return Date.now()
-      this.#hasNews = false
+      const { count } = this.#inbox
       const result = await runtime.drive()
       if ('finished' in result) {
         this.#attempts.clear()
@@ -156,8 +127,8 @@ export class Drive {
       } else if ('retry' in result) {
         if (!this.#stopped) throw new HostFailure(result.error, result.kind)
       } else {
-        await this.#answerInbox()
-        if (!this.#hasNews) return ('retry_at' in result && result.retry_at) || null
+        await this.#inbox.answer()
+        if (this.#inbox.count === count) return ('retry_at' in result && result.retry_at) || null
       }
     }
   }
@@ -168,8 +139,8 @@ export class Drive {
     const { leaseMs, report } = this.#platform
     const { ledger, session } = this.#target.log
     report(error, session)
-    // One of them may be the cause. For one that has its answer already, the first counts.
-    for (const id of ledger.inbox.keys()) this.#journal.answer(refusal(id, error))
+    // One of them may be the cause.
+    this.#inbox.refuseAll(error)
     this.#failures = ledger.failures + 1
     const isPermanent = error instanceof HostFailure && error.permanent
     if (isPermanent || this.#failures >= MOST_FAILURES) return null
@@ -184,14 +155,13 @@ export class Drive {
     const runtime = await AgentRuntime.instantiate(module, this.#journal, { published, limits })
     await runtime.open({ ...config, scope: SCOPE }, this.#holdEffects(options))
     this.#runtime = runtime
+    this.#inbox.open(runtime)
     return runtime
   }
 
   async #closeRuntime(): Promise<void> {
-    const runtime = this.#runtime
-    this.#runtime = undefined
-    await this.#answering
-    await runtime?.dispose()
+    await this.#inbox.close()
+    await this.#runtime?.dispose()
   }
 
   /** Nothing leaves the process before the writes that call for it are committed (J2). */
@@ -210,9 +180,12 @@ export class Drive {
         call: (name, input, signal, context) => {
           this.#runningTools++
           return journal
-            .tool(context.call_id, name, input, () => {
+            .tool(context.call_id, name, input, async () => {
               signal.throwIfAborted()
-              return tools.call(name, input, signal, context)
+              const output = await tools.call(name, input, signal, context)
+              // It may have given up half way, and a replay would take the step's output for its result.
+              signal.throwIfAborted()
+              return output
             })
             .finally(() => this.#runningTools--)
         },
@@ -248,25 +221,6 @@ export class Drive {
     if (batch === undefined || this.#stopped) return
     this.#target.previews.add({ batch, events })
     this.#stream.write({ batch, events })
-  }
-
-  #answerInbox(): Promise<void> {
-    this.#answering = this.#answering.then(async () => {
-      for (const message of this.#target.log.ledger.inbox.values()) {
-        const runtime = this.#runtime
-        if (!runtime || runtime.closed) return
-        if (this.#taken.has(message)) continue
-        this.#taken.add(message)
-        this.#hasNews = true
-        const { id, command } = message
-        await perform(runtime, command).then(
-          (ok) => this.#journal.answer({ id, ok }),
-          // A runtime that has stopped refuses everything, which says nothing of the command.
-          (error) => runtime.closed || this.#journal.answer(refusal(id, error)),
-        )
-      }
-    })
-    return this.#answering
   }
 
   /** Looks for messages, and keeps the lease. Gives a function that stops it. */

@@ -7,9 +7,11 @@ import type { EventPage, LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import type { EventHub } from '../runtime/hub.js'
 import { AgentRuntime } from '../runtime/runtime.js'
-import { Drive, INBOX_POLL_MS, type Platform, SCOPE } from './drive.js'
+import { Drive } from './drive.js'
+import { INBOX_POLL_MS } from './inbox.js'
 import type { Command, Receipt } from './ledger.js'
 import { SessionLog } from './log.js'
+import { type Platform, SCOPE } from './platform.js'
 import { Previews } from './preview.js'
 import { Replica } from './replica.js'
 import { ulid } from './run.js'
@@ -190,10 +192,12 @@ export class Mirror {
       } finally {
         const hasDriven = this.#drive !== undefined
         this.#drive = this.#driving = undefined
+        this.#platform.driving.delete(this)
         // A message may have come too late for it.
         if (hasDriven) this.#changes.notify()
       }
     }
+    this.#platform.driving.add(this)
     this.#driving = drive()
     return this.#driving
   }

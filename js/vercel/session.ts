@@ -13,9 +13,9 @@ import type {
   TurnView,
 } from '../runtime/events.js'
 import { EventHub } from '../runtime/hub.js'
-import { type Platform, SCOPE } from './drive.js'
 import type { Command } from './ledger.js'
 import { Mirror, WATCH_POLL_MS } from './mirror.js'
+import { type Platform, SCOPE } from './platform.js'
 import type { Wake } from './world.js'
 
 /** A conversation. Any number of processes can use it at once. */

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { describe, mock, test } from 'node:test'
 import { LocalHand, loadSandboxModule } from 'cairn-agent'
+import { until } from '../http/client.mjs'
 import { gate } from '../mock/index.mjs'
-import { deploy, finish, run, shownText, tool, until, watch } from './support.mjs'
+import { deploy, finish, run, shownText, tool, watch } from './support.mjs'
 
 const lookUp = (request) => (request.step === 0 ? { calls: [{ name: 'look' }] } : 'Done.')
 const ofType = (events, type) => events.map(({ event }) => event).filter((e) => e.type === type)
@@ -102,6 +104,23 @@ describe('faults of the platform', { concurrency: true, timeout: 60_000 }, () =>
     const events = await watch(deployment.start().session, isResult)
     assert.equal(ofType(events, 'tool.result')[0].output, 'call 1')
     assert.equal(ofType(events, 'running').length, 2)
+  })
+
+  test('what a safe tool returns once it is aborted is not its result', async (t) => {
+    const started = Promise.withResolvers()
+    const toolsOf = (execute) => ({ tools: { look: tool(execute, { replay: 'safe' }) } })
+    const deployment = deploy(t, { script: lookUp })
+    const giveUp = (_, { signal }) => {
+      started.resolve()
+      return once(signal, 'abort').then(() => 'half')
+    }
+    const one = deployment.start({ harness: toolsOf(giveUp) })
+    await one.session.submit({ request_id: 'a', prompt: 'Go.' })
+    await started.promise
+    await one.close()
+
+    const { session } = deployment.start({ harness: toolsOf(() => 'whole') })
+    assert.equal(ofType(await watch(session, isResult), 'tool.result')[0].output, 'whole')
   })
 
   test('writes that land and then report failure change nothing', async (t) => {

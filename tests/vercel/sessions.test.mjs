@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
+import { until } from '../http/client.mjs'
 import { gate } from '../mock/index.mjs'
-import { deploy, finish, run, shownText, tool, until, watch } from './support.mjs'
+import { deploy, finish, run, shownText, tool, watch } from './support.mjs'
 
 const lookUp = (request) =>
   request.step === 0 ? { calls: [{ name: 'look' }] } : `Found ${request.newResults[0].text}.`
@@ -14,7 +17,12 @@ describe('sessions on the local world', { concurrency: true, timeout: 60_000 }, 
   ]) {
     test(`two turns with a tool call each take at most ${most} batches under ${durability}`, async (t) => {
       const tools = { look: tool(() => 'it') }
-      const deployment = deploy(t, { script: lookUp, durability, harness: { tools } })
+      const deployment = deploy(t, {
+        script: lookUp,
+        durability,
+        lease_ms: 600_000,
+        harness: { tools },
+      })
       const { session, close } = deployment.start()
       assert.equal((await run(session, 'One.')).ok.message, 'Found it.')
       assert.equal((await run(session, 'Two.')).ok.message, 'Found it.')
@@ -163,6 +171,20 @@ describe('sessions on the local world', { concurrency: true, timeout: 60_000 }, 
       4,
     )
     assert.deepEqual([calls, deployment.mock.requests.length], [3, 4])
+  })
+
+  test('close stops the drive of a session that nobody holds any more', async (t) => {
+    const started = Promise.withResolvers()
+    const look = tool((_, { signal }) => new Promise(() => started.resolve(signal)))
+    const { agent } = deploy(t, { script: lookUp, harness: { tools: { look } } }).start()
+    await agent.session('forgotten').submit({ request_id: 'a', prompt: 'Go.' })
+    const signal = await started.promise
+    for (let n = 0; n < 100; n++) agent.session(`newer ${n}`)
+    await new Promise(setImmediate)
+    setFlagsFromString('--expose-gc')
+    runInNewContext('gc')()
+    await agent.close()
+    assert.ok(signal.aborted)
   })
 
   test('a bad command is refused with its cause, and the session goes on', async (t) => {

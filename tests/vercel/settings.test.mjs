@@ -73,10 +73,12 @@ test('another origin gets neither the gateway key nor the token', async (t) => {
 
 test('a wrong setting is refused by name', async (t) => {
   const harness = cairnHarness()
+  const world = new Promise(() => {})
   assert.throws(() => durableAgent({}), /harness/)
   assert.throws(() => durableAgent({ harness, model: 'x' }), /`model`.*cairnHarness/)
   assert.throws(() => durableAgent({ harness, name: 'My Agent' }), /name/)
   assert.throws(() => durableAgent({ harness, lease_ms: 15 }), /lease_ms/)
+  assert.throws(() => durableAgent({ harness, world, lease_ms: '15000' }), /lease_ms/)
   assert.throws(() => cairnHarness({ durability: 'off' }), /durability/)
   assert.throws(() => cairnHarness({ hands: true }), /hands/)
 

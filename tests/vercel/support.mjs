@@ -2,19 +2,10 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { EventSchema, QueuePayloadSchema } from '@workflow/world'
 import { createWorld } from '@workflow/world-local'
 import { cairnHarness, durableAgent } from 'cairn-agent/vercel'
 import { createMock } from '../mock/index.mjs'
-
-export async function until(condition) {
-  for (;;) {
-    const value = await condition()
-    if (value) return value
-    await sleep(10)
-  }
-}
 
 /**
  * The local world behind the stricter rules of the Vercel one. `intercept(event, write)` may stand in for a

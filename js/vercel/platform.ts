@@ -1,0 +1,19 @@
+/** What all the sessions of an agent share. */
+import type { World } from '@workflow/world'
+import type { Setup } from '../agent/setup.js'
+import type { JournalSettings } from './journal.js'
+import type { Wakes } from './world.js'
+
+/** Each session has a database to itself. */
+export const SCOPE = 'session'
+
+export interface Platform extends JournalSettings {
+  agent: string
+  world: World
+  wakes: Wakes
+  setup: Setup
+  module: WebAssembly.Module
+  closed: AbortSignal
+  /** Whatever is driving in this process. A drive may outlive the object of its session, which is held weakly. */
+  driving: Set<{ stop(): Promise<void> }>
+}
