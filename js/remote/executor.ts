@@ -2,8 +2,8 @@
 
 import type { MessageSocket, RemoteHost, RemoteRequest } from '../runtime/contracts.js'
 import { RemoteRefusal } from '../runtime/failure.js'
-import { FrameQueue } from './queue.js'
-import { closeSocket, exceeds } from './socket.js'
+import { FrameQueue, MOVED } from './queue.js'
+import { closeSocket, frameFault } from './socket.js'
 
 export interface RemotePolicy {
   /** The largest frame, in UTF-8 bytes. */
@@ -154,17 +154,16 @@ export class RemoteExecutor<S extends MessageSocket = MessageSocket> implements 
   receive(data: unknown): void {
     if (this.failed()) return
     const limit = this.#policy.max_frame_bytes
-    if (typeof data !== 'string') {
-      this.#fail(1003, 'remote frames must be text')
-    } else if (exceeds(data, limit)) {
-      this.#fail(1009, `a remote frame is larger than ${limit} bytes`)
+    const fault = frameFault(data, limit)
+    if (fault) {
+      this.#fail(...fault)
     } else if (this.#catalog === undefined) {
-      this.#catalog = data
+      this.#catalog = data as string
       this.#onGreeted()
     } else if (this.#queue.size > Math.max(QUEUED_BYTES, 4 * limit)) {
       this.#fail(1011, 'too many remote frames are waiting')
     } else {
-      this.#queue.push(data)
+      this.#queue.push(data as string)
       this.#queue.flush()
     }
   }
@@ -185,7 +184,7 @@ export class RemoteExecutor<S extends MessageSocket = MessageSocket> implements 
 
   claim(owner: unknown): void {
     if (this.#owner === owner) return
-    this.#queue.interrupt({ closed: 'connection moved to a newer runtime' })
+    this.#queue.interrupt({ closed: MOVED })
     this.#owner = owner
   }
 
@@ -199,9 +198,10 @@ export class RemoteExecutor<S extends MessageSocket = MessageSocket> implements 
 
   #send(frames: readonly string[]): null {
     if (this.failed()) throw new RemoteRefusal(this.#failure)
-    const limit = this.#policy.max_frame_bytes
-    if (frames.some((frame) => exceeds(frame, limit)))
-      throw new RemoteRefusal(`a remote frame is larger than ${limit} bytes`)
+    for (const frame of frames) {
+      const [, reason] = frameFault(frame, this.#policy.max_frame_bytes) ?? []
+      if (reason) throw new RemoteRefusal(reason)
+    }
     for (const [sent, frame] of frames.entries()) {
       try {
         this.socket.send(frame)

@@ -3,7 +3,7 @@
 import type { MessageSocket, ToolDefinition, ToolHost } from '../runtime/contracts.js'
 import { describeError } from '../runtime/failure.js'
 import { HandInstance, type HandMessage } from './instance.js'
-import { closeSocket } from './socket.js'
+import { closeSocket, frameFault } from './socket.js'
 
 export interface HandOptions {
   /** What a turn calls this hand. An executor needs none. */
@@ -39,6 +39,7 @@ function resultJson(value: unknown): string {
 export class Hand {
   readonly #module: WebAssembly.Module
   readonly #tools: HandOptions['tools']
+  readonly #frameLimit: number
   readonly #catalog: string
   readonly #channels = new Map<number, HandChannel>()
   readonly #running = new Map<number, AbortController>()
@@ -51,10 +52,11 @@ export class Hand {
   constructor(sandboxModule: WebAssembly.Module, options: HandOptions = {}) {
     this.#module = sandboxModule
     this.#tools = options.tools
+    this.#frameLimit = options.max_frame_bytes ?? DEFAULT_FRAME_BYTES
     this.#catalog = JSON.stringify({
       name: options.name,
       runtime_id: crypto.getRandomValues(new Uint32Array(4)).join('-'),
-      max_frame_bytes: options.max_frame_bytes ?? DEFAULT_FRAME_BYTES,
+      max_frame_bytes: this.#frameLimit,
       tools: options.tools?.definitions ?? [],
     })
   }
@@ -94,8 +96,9 @@ export class Hand {
     }
     const link = this.link({ send, reject })
     socket.addEventListener('message', ({ data }) => {
-      if (typeof data === 'string') link.receive(data)
-      else closeSocket(socket, 1003, 'remote frames must be text')
+      const fault = frameFault(data, this.#frameLimit)
+      if (fault) closeSocket(socket, ...fault)
+      else link.receive(data as string)
     })
     socket.addEventListener('close', link.close)
     socket.addEventListener('error', link.close)

@@ -4,7 +4,7 @@ import type { RemoteHost, RemoteRequest } from '../runtime/contracts.js'
 import { describeError, RemoteRefusal } from '../runtime/failure.js'
 import { checkPolicy, type RemotePolicy } from './executor.js'
 import { DEFAULT_FRAME_BYTES, Hand, type HandChannel, type HandLink } from './hand.js'
-import { FrameQueue } from './queue.js'
+import { FrameQueue, MOVED } from './queue.js'
 
 /** Cells, tools and storage may all answer at once. After this long, the event loop gets a turn. */
 const BUSY_MS = 20
@@ -70,7 +70,7 @@ export class LocalHand implements RemoteHost {
   /** Begins afresh, and returns the catalog frame. */
   #connect(): string | undefined {
     if (this.#disposed) throw new Error('the local hand is disposed')
-    this.#disconnect('connection moved to a newer runtime')
+    this.#disconnect(MOVED)
     const queue = new FrameQueue()
     let catalog: string | undefined
     this.#queue = queue

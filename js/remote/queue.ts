@@ -2,6 +2,8 @@
 
 export type PollResult = { frames: string[] } | { closed: string } | null
 
+export const MOVED = 'connection moved to a newer runtime'
+
 export class FrameQueue {
   /** Of the frames that wait, in UTF-16 units. */
   size = 0
@@ -10,7 +12,7 @@ export class FrameQueue {
   #poll: { id: number; resolve(result: PollResult): void } | undefined
 
   poll(id: number): Promise<PollResult> {
-    this.interrupt({ closed: 'connection moved to a newer runtime' })
+    this.interrupt({ closed: MOVED })
     return new Promise((resolve) => {
       this.#poll = { id, resolve }
       this.flush()

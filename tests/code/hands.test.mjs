@@ -1,5 +1,6 @@
 // Placement, and calls that outlive their link. The hands here are JavaScript's; native.test.mjs has the program's.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { test } from 'node:test'
 import { Hand, LocalHand, RemoteRefusal, RemoteRouter } from 'cairn-agent'
 import {
@@ -224,6 +225,14 @@ test("a result too large for the link fails alone, and the hand's own limit coun
   const session = await openRemote(t, () => accept(hand.dial()))
   assert.match(printed(await session.cell(TRY_WORK)), /^failed: the tool ran, but/)
   assert.equal(printed(await session.cell('return tools.small()')), '1')
+})
+
+test('a hand closes a link that sends more than its own limit', async () => {
+  const hand = makeHand('far', { work: () => 1 }, { max_frame_bytes: 100 })
+  const socket = hand.dial()
+  socket.send(JSON.stringify({ type: 'call', call_id: 'c', tool: 'work', input: 'é'.repeat(30) }))
+  await once(socket, 'close')
+  assert.deepEqual([socket.closedWith.code, hand.calls], [1009, []])
 })
 
 test('a turn waits for an executor whose link has failed, and a new runtime resumes it', async (t) => {

@@ -7,8 +7,9 @@ import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
+import { until } from '../http/client.mjs'
 import { temporaryFolder } from '../support/session.mjs'
-import { serveModel, start, until } from './program.mjs'
+import { serveModel, start } from './program.mjs'
 import { printed, runToEnd } from './support.mjs'
 
 const CALLS = 500

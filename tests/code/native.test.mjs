@@ -6,6 +6,7 @@ import { createServer } from 'node:https'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { WebSocket } from 'ws'
+import { until } from '../http/client.mjs'
 import { makeCertificate } from '../mock/server.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import {
@@ -18,7 +19,6 @@ import {
   startExecutor,
   startHand,
   TOKEN,
-  until,
 } from './program.mjs'
 import { accept, openCode, openWithHands, printed, runToEnd } from './support.mjs'
 

@@ -3,9 +3,9 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { connect, createServer } from 'node:net'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { WebSocket, WebSocketServer } from 'ws'
+import { until } from '../http/client.mjs'
 import { createMock } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
 import { temporaryFolder } from '../support/session.mjs'
@@ -13,10 +13,6 @@ import { temporaryFolder } from '../support/session.mjs'
 export const TOKEN = 'a-token-for-tests'
 export const PROGRAM =
   process.env.CAIRN ?? fileURLToPath(new URL('../../build/cairn', import.meta.url))
-
-export async function until(condition) {
-  while (!(await condition())) await sleep(5)
-}
 
 export const appears = (path) => until(() => existsSync(path))
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { Hand } from 'cairn-agent'
-import { until } from './program.mjs'
+import { until } from '../http/client.mjs'
 import { makeHand, openWithHands, runToEnd, sandbox } from './support.mjs'
 
 test('a suspended owner cannot start a call that a later one reported as never run', async (t) => {
