@@ -2,11 +2,9 @@
 #ifndef SANDBOX_MAILBOX_H
 #define SANDBOX_MAILBOX_H
 
-#include <cutils.h>
-
 #include "../engine/engine.h"
-#include "frame.h"
 #include "messages.h"
+#include "put.h"
 
 /* Room for the next call's `size` bytes, or NULL. Empties the outbox. */
 SANDBOX_EXPORT(mailbox_inbox) char *mailbox_inbox(size_t size);
@@ -24,21 +22,5 @@ bool mailbox_end(size_t limit);
 
 void mailbox_post(enum hand_message_kind kind, uint32_t target, struct span bytes);
 void mailbox_reject(uint32_t link, const char *reason);
-
-void put_span(DynBuf *out, struct span bytes);
-void put_number(DynBuf *out, const char *before, uint64_t number);
-
-/* Appends `before`, then QuickJS's UTF-8 as a JSON string, with lone surrogates replaced. */
-void put_quoted(DynBuf *out, const char *before, struct span text);
-
-static inline struct span span_of(const char *text)
-{
-    return (struct span){text, strlen(text)};
-}
-
-static inline struct span span_in(const DynBuf *buffer)
-{
-    return (struct span){(const char *)buffer->buf, buffer->size};
-}
 
 #endif
