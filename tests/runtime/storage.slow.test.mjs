@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
-import { createMock } from '../mock/index.mjs'
+import { createMock, gate } from '../mock/index.mjs'
 import { openSession } from '../support/session.mjs'
 import { bystander, call } from './common.mjs'
 
@@ -53,11 +53,16 @@ test('a prompt, a result and a reply larger than a SQL value are read back whole
   const [prompt, result, reply] = ['p', 'r', 'a'].map((letter) => `${letter}語😀`.repeat(400_000))
   const first = await openSession(t, {
     sql: meteredSql({ cap: 2_000_000, value_limit: 8 << 20 }),
-    mock: createMock([{ calls: [call('get')] }, reply, 'Fine.']),
+    mock: createMock([{ calls: [call('get')] }, { text: [gate()] }, reply, 'Fine.']),
     config: { context_window: 100_000_000, limits: { tool_output_bytes: 8 << 20 } },
     tools: { get: () => result },
   })
   const id = await first.submit(prompt)
+  // It restarts after each of the three is stored.
+  const second = await first.reopen()
+  void second.runtime.drive()
+  await second.mock.received(2)
+  await second.crash()
   await (await first.reopen()).finish()
   const session = await first.reopen()
   assert.ok((await session.runtime.turn('test', id)).report.ok.message === reply)
