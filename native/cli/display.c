@@ -119,7 +119,8 @@ void display_animate(struct display *display, bool on)
     if (!on) begin_line(display);
 }
 
-struct slice call_subject(struct arena *arena, yyjson_val *input)
+/* What a call is about: its command, its path, or else its input. */
+static struct slice call_subject(struct arena *arena, yyjson_val *input)
 {
     static const char *const telling[] = {"command", "path", "code", "prompt"};
     for (size_t i = 0; i < COUNT_OF(telling); i++) {

@@ -47,7 +47,4 @@ void display_event(struct display *display, yyjson_val *logged);
 /* Starts or stops the sign of life. Stopping also leaves the cursor on a fresh line. */
 void display_animate(struct display *display, bool on);
 
-/* What a call is about: its command, its path, or else its input. */
-struct slice call_subject(struct arena *arena, yyjson_val *input);
-
 #endif

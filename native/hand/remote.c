@@ -130,7 +130,7 @@ static void dialer_dropped(struct dialer *dialer, struct slice reason, bool for_
     struct remote *remote = CONTAINER_OF(dialer, struct remote, dialer);
     if (for_good) PUT(&remote->refusal, reason);
     if (remote->catalog.len > 0) remote->lost_at = uv_now(&dialer->reactor->loop);
-    if (remote->settings.trouble != NULL && (for_good || !remote->is_away)) {
+    if (for_good || !remote->is_away) {
         struct arena scratch = {.heap = &dialer->reactor->heap};
         remote->settings.trouble(remote->settings.context, JOIN(&scratch, "executor: ", reason,
                                                                 for_good ? "" : "; redialling"));

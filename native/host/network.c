@@ -85,8 +85,8 @@ void network_prepare(struct reactor *reactor)
     struct network *network = reactor->network = HEAP_NEW(&reactor->heap, struct network);
     network->reactor = reactor;
     network->timer = reactor_timer(reactor, network);
-    network->starting = uv_thread_create(&network->starter, start_libcurl, network) == 0;
-    if (!network->starting) start_libcurl(network);
+    require_uv(uv_thread_create(&network->starter, start_libcurl, network));
+    network->starting = true;
 }
 
 static void finish_starting(struct network *network)

@@ -123,6 +123,13 @@ static struct slice list_tools(cairn_agent *agent, struct buffer *out)
     return workspace_open(&agent->workspace, &agent->reactor, options->workspace);
 }
 
+/* The sandbox is in the program alone, so such a turn would wait for ever for a place to run. */
+static bool asks_for_code_mode(yyjson_val *config)
+{
+    return json_get_true(config, "code_mode") || json_get_true(config, "remote") ||
+           json_get_true(config, "hands");
+}
+
 static struct slice configure(cairn_agent *agent, struct slice *open)
 {
     const cairn_options *options = &agent->options;
@@ -136,6 +143,8 @@ static struct slice configure(cairn_agent *agent, struct slice *open)
         error = session_add_config(&more, arena, slice_of(options->config));
     }
     if (error.len > 0) return error;
+    if (asks_for_code_mode(json_parse(arena, optional(options->config))))
+        return slice_of("the library has no Code Mode");
 
     const char *provider = options->provider;
     if (provider != NULL) provider = c_string(&host->arena, slice_of(provider));

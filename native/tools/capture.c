@@ -44,10 +44,10 @@ void capture_put(struct buffer *out, const struct capture *output, struct slice 
         return;
     }
     struct slice head = {kept.ptr, OUTPUT_HEAD_BYTES - 1};
-    struct slice tail = slice_from(kept, OUTPUT_HEAD_BYTES);
+    struct slice tail = {kept.ptr + OUTPUT_HEAD_BYTES, OUTPUT_TAIL_BYTES};
     for (int i = 1; i < LONGEST_CHARACTER; i++) {
         if (continues_character(kept.ptr[head.len])) head.len--;
-        if (continues_character(tail.ptr[0])) tail = slice_from(tail, 1);
+        if (continues_character(tail.ptr[0])) tail = (struct slice){tail.ptr + 1, tail.len - 1};
     }
     uint64_t between = output->total - head.len - tail.len;
     size_t off_head = 0;

@@ -119,6 +119,7 @@ test('an agent reports errors by kind, and waits for approval across a reopening
   assert.deepEqual(output.trimEnd().split('\n'), [
     'open configuration',
     'open configuration',
+    'open configuration',
     'open busy',
     'ask approval',
     'command invalid',

@@ -47,6 +47,7 @@ int main(void)
                              .on_event = watch,
                              .context = &seen};
     show_refusal((cairn_options){.database = "never.db", .config = "{\"modle\":1}"});
+    show_refusal((cairn_options){.database = "never.db", .config = "{\"code_mode\":true}"});
     show_refusal((cairn_options){.database = "never.db", .api_key = "whose-is-this"});
     cairn_agent *agent = cairn_agent_open(&options);
     show_refusal(options);

@@ -1,0 +1,11 @@
+/* settings.h: what a session runs with, from the options, the environment and its last turn. */
+#ifndef CAIRN_CLI_SETTINGS_H
+#define CAIRN_CLI_SETTINGS_H
+
+#include "cli/program.h"
+
+/* Sets the program's workspace, service, remote and `settings`, and returns the command that opens
+ * the session. `latest` is the view of its newest turn, or NULL. Exits if anything is amiss. */
+struct slice settings_choose(struct program *program, yyjson_val *latest);
+
+#endif
