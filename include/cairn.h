@@ -61,7 +61,7 @@ CAIRN_API void cairn_command(cairn *instance, uint32_t id, const char *json, siz
 /* Answers request `id` with `{"ok": value}` or `{"error": {"detail": text}}`. */
 CAIRN_API void cairn_complete(cairn *instance, uint32_t id, const char *json, size_t length);
 
-/* Answers request `id` with rows, a chunk of a response or a frame. */
+/* Answers request `id` with rows, a chunk of a response, a frame or a tool's text. */
 CAIRN_API void cairn_complete_bytes(cairn *instance, uint32_t id, const char *bytes, size_t length);
 
 /* Runs until everything waits on the host. */

@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/word.h"
+
 enum { FIRST_CHUNK_BYTES = 2048, LARGEST_CHUNK_BYTES = 16384 };
 
 struct arena_chunk {
@@ -46,7 +48,9 @@ void *arena_zeroed(struct arena *arena, size_t count, size_t size)
 struct slice arena_keep(struct arena *arena, struct slice bytes)
 {
     if (bytes.len == 0) return NO_SLICE;
-    return (struct slice){memcpy(arena_alloc(arena, bytes.len), bytes.ptr, bytes.len), bytes.len};
+    char *copy = arena_alloc(arena, bytes.len);
+    copy_bytes(copy, bytes.ptr, bytes.len);
+    return (struct slice){copy, bytes.len};
 }
 
 static void free_chunks(struct heap *heap, struct arena_chunk **link)

@@ -1,5 +1,7 @@
 #include "base/buffer.h"
 
+#include "base/word.h"
+
 enum { FIRST_BYTES = 120, KEPT_BYTES = 65536 };
 
 char *buffer_reserve(struct buffer *buffer, size_t extra)
@@ -39,18 +41,18 @@ void buffer_comma(struct buffer *buffer)
 {
     if (buffer->len == 0) return;
     char last = buffer->ptr[buffer->len - 1];
-    if (last != '[' && last != '{') PUT(buffer, ",");
+    if (last != '[' && last != '{') buffer_put_bytes(buffer, ",", 1);
 }
 
 void buffer_put_bytes(struct buffer *buffer, const char *bytes, size_t len)
 {
     if (len == 0) return;
     if (len > buffer->capacity - buffer->len) buffer_reserve(buffer, len);
-    memcpy(buffer->ptr + buffer->len, bytes, len);
+    copy_bytes(buffer->ptr + buffer->len, bytes, len);
     buffer->len += len;
 }
 
-void buffer_put_number(struct buffer *buffer, uint64_t number)
+static void put_number(struct buffer *buffer, uint64_t number)
 {
     char digits[20];
     size_t start = sizeof digits;
@@ -61,7 +63,51 @@ void buffer_put_number(struct buffer *buffer, uint64_t number)
     buffer_put_bytes(buffer, digits + start, sizeof digits - start);
 }
 
-void buffer_put_bool(struct buffer *buffer, bool value)
+/* The buffer's own bytes may yet move, so until buffer_spans their spans hold only where they end.
+ * The last byte is copied, for those who look back at it. */
+static void take_loan(struct buffer *buffer, struct slice bytes)
 {
-    buffer_put_string(buffer, value ? "true" : "false");
+    const struct slice spans[] = {{NULL, buffer->len}, {bytes.ptr, bytes.len - 1}};
+    buffer_put_bytes(buffer->loans, (const char *)spans, sizeof spans);
+    buffer_put_bytes(buffer, bytes.ptr + bytes.len - 1, 1);
+}
+
+struct slice buffer_spans(struct buffer *buffer)
+{
+    const struct slice last = {NULL, buffer->len};
+    buffer_put_bytes(buffer->loans, (const char *)&last, sizeof last);
+    struct slice *spans = (void *)buffer->loans->ptr;
+    for (size_t i = 0, start = 0; i < buffer->loans->len / sizeof last; i += 2) {
+        spans[i] = (struct slice){buffer->ptr + start, spans[i].len - start};
+        start += spans[i].len;
+    }
+    return buffer_slice(buffer->loans);
+}
+
+void buffer_put_pieces(struct buffer *buffer, uint64_t kinds, const union piece *pieces)
+{
+    for (const union piece *piece = pieces; kinds != 0; piece++, kinds >>= PIECE_KIND_BITS) {
+        enum piece_kind kind = kinds % (1 << PIECE_KIND_BITS);
+        if (kind == PIECE_NUMBER) {
+            put_number(buffer, piece->number);
+        } else if (kind == PIECE_JSON) {
+            buffer_put_json(buffer, piece->json);
+        } else if (kind == PIECE_QUOTED || kind == PIECE_ESCAPED) {
+            buffer_put_bytes(buffer, "\"", kind == PIECE_QUOTED);
+            buffer_put_escaped(buffer, piece->bytes);
+            buffer_put_bytes(buffer, "\"", kind == PIECE_QUOTED);
+        } else if (kind == PIECE_LENT && buffer->loans != NULL &&
+                   piece->bytes.len >= SHORTEST_LOAN) {
+            take_loan(buffer, piece->bytes);
+        } else {
+            buffer_put_bytes(buffer, piece->bytes.ptr, piece->bytes.len);
+        }
+    }
+}
+
+struct slice arena_join(struct arena *arena, uint64_t kinds, const union piece *pieces)
+{
+    struct buffer joined = buffer_in(arena);
+    buffer_put_pieces(&joined, kinds, pieces);
+    return buffer_slice(&joined);
 }

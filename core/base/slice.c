@@ -1,36 +1,31 @@
 #include "base/slice.h"
 
-bool slice_starts_with(struct slice s, const char *prefix)
+#include "base/word.h"
+
+/* Twice as many bytes at a time as WebAssembly's memchr. */
+size_t slice_find(struct slice s, size_t from, char byte)
 {
-    size_t len = strlen(prefix);
-    return s.len >= len && slice_is((struct slice){s.ptr, len}, prefix);
+    size_t at = from;
+    for (; at + WORD_BYTES <= s.len; at += WORD_BYTES) {
+        uint64_t marks = word_mark_equal(word_at(s.ptr + at), byte);
+        if (marks != 0) return at + word_first(marks);
+    }
+    while (at < s.len && s.ptr[at] != byte) at++;
+    return MIN(at, s.len);
 }
 
 bool slice_contains(struct slice s, const char *needle)
 {
-    for (; s.len > 0; s = slice_from(s, 1)) {
-        if (s.ptr[0] == needle[0] && slice_starts_with(s, needle)) return true;
+    size_t len = strlen(needle);
+    for (size_t at = 0; (at = slice_find(s, at, needle[0])) + len <= s.len; at++) {
+        if (memcmp(s.ptr + at, needle, len) == 0) return true;
     }
     return false;
 }
 
-/* Eight bytes at a time, which is twice as many as WebAssembly's memchr. */
-static size_t length_before(struct slice s, char separator)
-{
-    const uint64_t ones = 0x0101010101010101;
-    size_t at = 0;
-    for (uint64_t word; at + 8 <= s.len; at += 8) {
-        memcpy(&word, s.ptr + at, 8);
-        word ^= ones * (uint8_t)separator;
-        if ((word - ones) & ~word & (ones * 0x80)) break;
-    }
-    while (at < s.len && s.ptr[at] != separator) at++;
-    return at;
-}
-
 struct slice slice_split(struct slice *rest, char separator)
 {
-    struct slice first = {rest->ptr, length_before(*rest, separator)};
+    struct slice first = {rest->ptr, slice_find(*rest, 0, separator)};
     *rest = slice_from(*rest, first.len + 1);
     return first;
 }

@@ -55,7 +55,15 @@ ALWAYS_INLINE bool slice_is(struct slice s, const char *text)
     return s.len == strlen(text) && memcmp(s.len > 0 ? s.ptr : text, text, s.len) == 0;
 }
 
-bool slice_starts_with(struct slice s, const char *prefix);
+ALWAYS_INLINE bool slice_starts_with(struct slice s, const char *prefix)
+{
+    return s.len >= strlen(prefix) && slice_is((struct slice){s.ptr, strlen(prefix)}, prefix);
+}
+
+/* The index of the first `byte` at or after `from`, or the length if there is none. */
+size_t slice_find(struct slice s, size_t from, char byte);
+
+/* `needle` is not empty. */
 bool slice_contains(struct slice s, const char *needle);
 
 /* Returns what precedes the first `separator`, or everything, and moves `*rest` past it. */

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/word.h"
+
 static bool is_continuation(char byte)
 {
     return ((uint8_t)byte & 0xC0) == 0x80;
@@ -21,50 +23,61 @@ size_t text_character_length(struct slice s)
     return overlong || out_of_range ? 0 : len;
 }
 
-void text_put_valid(struct buffer *out, struct slice bytes)
+static size_t valid_length(struct slice bytes)
 {
-    size_t start = 0;
-    for (size_t at = 0; at < bytes.len;) {
-        size_t len = text_character_length(slice_from(bytes, at));
-        if (len == 0) {
-            buffer_put_bytes(out, bytes.ptr + start, at - start);
-            PUT(out, "\xEF\xBF\xBD");
-            start = ++at;
-        }
+    size_t at = 0;
+    while (at < bytes.len) {
+        bool is_ascii = at + WORD_BYTES <= bytes.len && (word_at(bytes.ptr + at) & WORD_MARKS) == 0;
+        size_t len = is_ascii ? WORD_BYTES : text_character_length(slice_from(bytes, at));
+        if (len == 0) break;
         at += len;
     }
-    PUT(out, slice_from(bytes, start));
+    return at;
 }
 
-enum surrogate { NO_SURROGATE, HIGH_SURROGATE, LOW_SURROGATE };
-
-static bool is_hex_digit(char c)
+void text_put_valid(struct buffer *out, struct slice bytes)
 {
-    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F');
-}
-
-static enum surrogate surrogate_at(const char *json, size_t len, size_t at)
-{
-    if (at + 6 > len || json[at] != '\\' || json[at + 1] != 'u') return NO_SURROGATE;
-    if ((json[at + 2] | 0x20) != 'd') return NO_SURROGATE;
-    /* Repairing a malformed escape could swallow a quote, and make JSON of what is none. */
-    for (size_t i = 3; i < 6; i++) {
-        if (!is_hex_digit(json[at + i])) return NO_SURROGATE;
+    while (bytes.len > 0) {
+        size_t valid = valid_length(bytes);
+        PUT(out, ((struct slice){bytes.ptr, valid}), valid < bytes.len ? REPLACEMENT : "");
+        bytes = slice_from(bytes, valid + 1);
     }
-    int digit = json[at + 3] | 0x20;
-    if (digit == '8' || digit == '9' || digit == 'a' || digit == 'b') return HIGH_SURROGATE;
-    return digit >= 'c' && digit <= 'f' ? LOW_SURROGATE : NO_SURROGATE;
 }
 
+struct slice text_repaired(struct arena *arena, struct slice bytes)
+{
+    if (valid_length(bytes) == bytes.len) return bytes;
+    struct buffer repaired = buffer_in(arena);
+    text_put_valid(&repaired, bytes);
+    return buffer_slice(&repaired);
+}
+
+uint32_t text_escaped_unit(struct slice json, size_t at)
+{
+    if (at + ESCAPE_BYTES > json.len || json.ptr[at] != '\\' || json.ptr[at + 1] != 'u') return 0;
+    uint32_t unit = 0;
+    for (size_t i = at + 2; i < at + ESCAPE_BYTES; i++) {
+        char digit = json.ptr[i];
+        bool is_letter = (uint8_t)((digit | 0x20) - 'a') < 6;
+        if (!is_letter && (digit < '0' || digit > '9')) return 0;
+        unit = unit * 16 + (digit & 15) + (is_letter ? 9 : 0);
+    }
+    return unit;
+}
+
+/* A malformed escape stays, since repairing it could swallow a quote and make JSON of what is none.
+ */
 void text_replace_lone_surrogates(char *json, size_t len)
 {
     static const char replacement[4] = {'F', 'F', 'F', 'D'};
+    struct slice whole = {json, len};
     for (size_t at = 0; at < len; at++) {
         if (json[at] != '\\') continue;
-        enum surrogate first = surrogate_at(json, len, at);
-        if (first == HIGH_SURROGATE && surrogate_at(json, len, at + 6) == LOW_SURROGATE) {
-            at += 6;
-        } else if (first != NO_SURROGATE) {
+        uint32_t unit = text_escaped_unit(whole, at);
+        if (is_high_surrogate(unit) &&
+            is_low_surrogate(text_escaped_unit(whole, at + ESCAPE_BYTES))) {
+            at += ESCAPE_BYTES;
+        } else if (is_high_surrogate(unit) || is_low_surrogate(unit)) {
             memcpy(json + at + 2, replacement, sizeof replacement);
         }
         at++; /* The escaped character may itself be a backslash. */
@@ -91,48 +104,47 @@ static bool needs_escape(char byte)
     return (uint8_t)byte < 0x20 || byte == '"' || byte == '\\';
 }
 
-/* How many bytes at the start of `text` need no escape. Tests eight at a time. */
-static size_t plain_length(struct slice text)
-{
-    const uint64_t ones = 0x0101010101010101;
-    size_t at = 0;
-    for (; at + 8 <= text.len; at += 8) {
-        uint64_t word;
-        memcpy(&word, text.ptr + at, 8);
-        uint64_t borrows =
-            (word - ones * 0x20) | ((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones);
-        if (borrows & ~word & (ones * 0x80)) break;
-    }
-    while (at < text.len && !needs_escape(text.ptr[at])) at++;
-    return at;
-}
-
-static void put_escape(struct buffer *out, char byte)
+/* Returns where the escape ends. */
+static char *write_escape(char *to, char byte)
 {
     static const char letters[] = "uuuuuuuubtnufruuuuuuuuuuuuuuuuuu";
-    char *at = buffer_reserve(out, 6);
-    at[0] = '\\';
-    at[1] = byte < 0x20 ? letters[(uint8_t)byte] : byte;
-    out->len += 2;
-    if (at[1] != 'u') return;
-    at[2] = at[3] = '0';
-    at[4] = (char)('0' + (byte >> 4));
-    at[5] = "0123456789ABCDEF"[byte & 15];
-    out->len += 4;
+    to[0] = '\\';
+    to[1] = byte < 0x20 ? letters[(uint8_t)byte] : byte;
+    if (to[1] != 'u') return to + 2;
+    to[2] = to[3] = '0';
+    to[4] = (char)('0' + (byte >> 4));
+    to[5] = "0123456789ABCDEF"[byte & 15];
+    return to + ESCAPE_BYTES;
 }
 
-void buffer_put_json_text(struct buffer *buffer, struct json_text text)
+/* Copies a word before it looks at it, and then keeps as much as needed no escape. */
+void buffer_put_escaped(struct buffer *buffer, struct slice text)
 {
-    struct slice rest = text.text;
-    buffer_reserve(buffer, rest.len + rest.len / 4 + 2);
-    if (text.quotes) PUT(buffer, "\"");
-    while (rest.len > 0) {
-        size_t plain = plain_length(rest);
-        buffer_put_bytes(buffer, rest.ptr, plain);
-        if (plain < rest.len) put_escape(buffer, rest.ptr[plain]);
-        rest = slice_from(rest, plain + 1);
+    enum { STEP_ROOM = WORD_BYTES + ESCAPE_BYTES };
+    for (size_t at = 0; at < text.len;) {
+        size_t left = text.len - at;
+        char *to = buffer_reserve(buffer, left + left / 4 + STEP_ROOM);
+        const char *last = buffer->ptr + buffer->capacity - STEP_ROOM;
+        while (at < text.len && to <= last) {
+            if (at + WORD_BYTES <= text.len) {
+                uint64_t word = word_at(text.ptr + at);
+                uint64_t marks = word_mark_below(word, 0x20) | word_mark_equal(word, '"') |
+                                 word_mark_equal(word, '\\');
+                size_t plain = marks != 0 ? word_first(marks) : WORD_BYTES;
+                word_copy(to, text.ptr + at);
+                to += plain;
+                at += plain;
+                if (marks == 0) continue;
+            }
+            char byte = text.ptr[at++];
+            if (needs_escape(byte)) {
+                to = write_escape(to, byte);
+            } else {
+                *to++ = byte;
+            }
+        }
+        buffer->len = (size_t)(to - buffer->ptr);
     }
-    if (text.quotes) PUT(buffer, "\"");
 }
 
 /* The last place at or before `at` that splits neither a character nor an escape. The core writes

@@ -7,11 +7,31 @@
 
 #include "base/buffer.h"
 
+#define REPLACEMENT "\xEF\xBF\xBD" /* U+FFFD */
+
+enum { ESCAPE_BYTES = 6 }; /* Of one like `\u00e9`. */
+
+static inline bool is_high_surrogate(uint32_t unit)
+{
+    return unit >> 10 == 0xD800 >> 10;
+}
+
+static inline bool is_low_surrogate(uint32_t unit)
+{
+    return unit >> 10 == 0xDC00 >> 10;
+}
+
+/* The UTF-16 unit that a `\u` escape at `at` stands for, or 0 if there is no whole one. */
+uint32_t text_escaped_unit(struct slice json, size_t at);
+
 /* The length of the valid character that starts `s`, which is not empty, or 0. */
 size_t text_character_length(struct slice s);
 
 /* Appends `bytes` with U+FFFD in place of whatever is not UTF-8. */
 void text_put_valid(struct buffer *out, struct slice bytes);
+
+/* The same as a slice, which is `bytes` itself if that is valid. */
+struct slice text_repaired(struct arena *arena, struct slice bytes);
 
 /* In JSON, turns each `\uD800`-style escape that lacks its partner into `\uFFFD`. */
 void text_replace_lone_surrogates(char *json, size_t len);

@@ -35,7 +35,8 @@ struct bridge {
     struct heap heap;
     struct arena scratch; /* Emptied whenever the host calls in. */
     cairn_host host;
-    uint64_t now; /* Monotonic milliseconds, read once per poll. Never 0. */
+    bool takes_spans; /* The host can gather a request's body from where its parts lie. */
+    uint64_t now;     /* Monotonic milliseconds, read once per poll. Never 0. */
 
     uint32_t news; /* Commands and answers since the last poll that call for another. */
     struct wait *waits;

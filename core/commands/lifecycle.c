@@ -16,17 +16,20 @@ static void configure(struct command *command)
     };
     uint64_t value_limit = fields_number(fields, "value_limit", LEAST_VALUE_LIMIT, UINT64_MAX);
     bool shared = fields_flag(fields, "shared", true);
+    bool takes_spans = fields_flag(fields, "spans", false);
     if (instance->has_begun) fields->error = slice_of("configure must be the first command");
     if (fields->error.len > 0) return;
 
     instance->limits = limits;
     instance->store.value_limit = value_limit;
     instance->store.shared = shared;
+    instance->bridge.takes_spans = takes_spans;
     command_reply(command, slice_of("null"));
 }
 
 const struct command_kind configure_command = {
-    "configure", "value_limit shared prompt_bytes queued_turns page_bytes", .check = configure};
+    "configure", "value_limit shared spans prompt_bytes queued_turns page_bytes",
+    .check = configure};
 
 struct opening {
     struct command command;

@@ -1,6 +1,7 @@
 #include "context/content.h"
 
 #include "base/text.h"
+#include "base/word.h"
 
 static const struct {
     const char *type;
@@ -25,23 +26,15 @@ static bool is_base64_digit(char c)
     return (uint8_t)((c | 0x20) - 'a') < 26 || (uint8_t)(c - '/') < 11 || c == '+';
 }
 
-/* Bit 7 of each byte that is from `low` to `high`. The bytes are ASCII. */
-ALWAYS_INLINE uint64_t bytes_within(uint64_t word, uint8_t low, uint8_t high)
-{
-    const uint64_t ones = 0x0101010101010101;
-    return (word + ones * (0x80 - low)) & ~(word + ones * (0x7F - high)) & ones * 0x80;
-}
-
-/* Images are large and nearly always clean, so this tests eight bytes at a time. */
+/* Whole words of them, which is nearly all of a clean image. */
 static size_t leading_digits(struct slice data)
 {
-    const uint64_t tops = 0x8080808080808080;
     size_t len = 0;
-    for (uint64_t word; len + 8 <= data.len; len += 8) {
-        memcpy(&word, data.ptr + len, 8);
-        uint64_t digits = bytes_within(word | tops >> 2, 'a', 'z') | bytes_within(word, '/', '9') |
-                          bytes_within(word, '+', '+');
-        if ((digits & ~word) != tops) break;
+    for (; len + WORD_BYTES <= data.len; len += WORD_BYTES) {
+        uint64_t word = word_at(data.ptr + len);
+        uint64_t digits = word_mark_within(word | WORD_OF(0x20), 'a', 'z') |
+                          word_mark_within(word, '/', '9') | word_mark_within(word, '+', '+');
+        if ((digits & ~word) != WORD_MARKS) break;
     }
     return len;
 }
@@ -49,9 +42,13 @@ static size_t leading_digits(struct slice data)
 /* Without line breaks and with its padding, or nothing if it is not base64. */
 static struct slice clean_base64(struct arena *arena, struct slice data)
 {
-    char *clean = arena_alloc(arena, data.len + 2);
     size_t len = leading_digits(data);
-    if (len > 0) memcpy(clean, data.ptr, len);
+    while (len < data.len && is_base64_digit(data.ptr[len])) len++;
+    struct slice padding = slice_from(data, len);
+    bool is_padded = padding.len == 0 || slice_is(padding, "=") || slice_is(padding, "==");
+    if (is_padded && data.len % 4 == 0) return data;
+
+    char *clean = memcpy(arena_alloc(arena, data.len + 2), data.ptr, len);
     bool ended = false;
     for (size_t i = len; i < data.len; i++) {
         char c = data.ptr[i];

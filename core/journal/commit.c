@@ -1,5 +1,6 @@
 #include "journal/commit.h"
 
+#include "base/word.h"
 #include "journal/index.h"
 
 /* Shorter payloads are no longer than a reference to them. */
@@ -92,18 +93,6 @@ void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint
         .index = draft->index,
     };
     PUT(&draft->text, time, " ", gap, "\n");
-}
-
-static size_t common_prefix(const char *a, const char *b, size_t len)
-{
-    size_t same = 0;
-    for (uint64_t x, y; same + 8 <= len; same += 8) {
-        memcpy(&x, a + same, 8);
-        memcpy(&y, b + same, 8);
-        if (x != y) break;
-    }
-    while (same < len && a[same] == b[same]) same++;
-    return same;
 }
 
 /* Gives up rather than take more than linear time: a miss only costs space. */

@@ -14,7 +14,7 @@ enum { TITLE_BYTES = 120 };
     SQL "SELECT CAST(first_at AS TEXT), CAST(last_at AS TEXT) FROM cairn_turns" WHERE_TURN
 
 /* The start of the prompt's first text, escaped. */
-static struct json_text title_of(struct arena *scratch, struct slice prompt)
+static struct escaped title_of(struct arena *scratch, struct slice prompt)
 {
     yyjson_val *content = json_parse(scratch, prompt);
     struct slice text = json_string(content);
@@ -37,7 +37,7 @@ static void index_queued(struct draft *draft, const struct record *record)
         title_of(draft->scratch, record->payload), BIND, draft->time, BIND, draft->scope_id);
 }
 
-static struct json_text field_of(struct draft *draft, const struct record *record, const char *key)
+static struct escaped field_of(struct draft *draft, const struct record *record, const char *key)
 {
     return escaped(json_get_string(json_parse(draft->scratch, record->fields), key));
 }

@@ -16,8 +16,10 @@ void index_put_mark_use(struct buffer *out, uint64_t scope_id, uint64_t time);
 /* Looks a turn up. The row holds the positions of its `queued` and, if any, of its `result`. */
 void index_put_find_turn(struct buffer *out, uint64_t scope_id, struct slice request_id);
 
+/* The same for the turn that was submitted last, with its id in a third cell. */
+void index_put_find_latest_turn(struct buffer *out, uint64_t scope_id);
+
 /* Looks a steer up by its escaped id. There is a row if it was ever queued. */
-void index_put_find_latest_turn(struct buffer *out, uint64_t scope_id); /* The same, and its id. */
 void index_put_find_steer(struct buffer *out, uint64_t scope_id, struct slice id);
 
 /* The row holds the session's `session_id` and the position at which its live context starts. */

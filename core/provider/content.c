@@ -19,12 +19,12 @@ void content_put_texts(struct buffer *out, const struct message *message)
     const char *separator = content_failure_label(message);
     for (size_t i = 0; i < message->part_count; i++) {
         if (part_is_image(&message->parts[i])) continue;
-        PUT(out, separator, message->parts[i].data);
+        PUT(out, separator, lent(message->parts[i].data));
         separator = "\\n";
     }
 }
 
 void content_put_image_url(struct buffer *out, const struct part *image)
 {
-    PUT(out, "\"data:", image->media_type, ";base64,", image->data, "\"");
+    PUT(out, "\"data:", image->media_type, ";base64,", lent(image->data), "\"");
 }

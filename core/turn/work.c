@@ -40,10 +40,11 @@ void work_finish(struct work *work, const struct answer *answer)
         if (json_get_true(answer->value, "ran") && !work->is_for_cell) work->status = "completed";
         PUT(&work->output, quoted(answer->bytes));
     } else {
-        PUT(&work->output, "\"The host answered this call with bytes, not JSON.\"");
+        work->status = "completed";
+        PUT(&work->output, quoted(text_repaired(scratch, answer->bytes)));
     }
     if (!too_deep && work->output.len <= work->limits->result_bytes) return;
-    if (work->is_for_cell && answer->kind == ANSWER_VALUE) {
+    if (work->is_for_cell && answer->kind != ANSWER_ERROR) {
         withhold(work, too_deep ? "nesting" : "result_bytes");
     } else {
         keep_as_text(work);

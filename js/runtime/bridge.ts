@@ -4,15 +4,10 @@
  * An import only copies and queues. Host code runs between calls into the module, so it may answer at
  * once, and synchronous SQL takes a whole command from start to reply with no promise between.
  */
-import type {
-  Counters,
-  RemoteRequest,
-  SocketHandshake,
-  SqlKind,
-  SqlRows,
-  SqlValue,
-} from './contracts.js'
+import type { Counters, RemoteRequest, SocketHandshake, SqlKind, SqlRows } from './contracts.js'
 import { describeError, HostFailure, RemoteRefusal } from './failure.js'
+import { encodeText, ModuleMemory, textRoom } from './memory.js'
+import { rowsRoom, writeRows } from './rows.js'
 
 export type CoreRequest =
   | { op: SqlKind; operation: string; body: string }
@@ -52,30 +47,8 @@ interface Caller {
   reject(error: Error): void
 }
 
-const encoder = new TextEncoder()
-const decoder = new TextDecoder('utf-8', { ignoreBOM: true })
-
 /** Up to this length, text is encoded straight into the module, in a buffer sized for the worst case. */
-const SHORT_TEXT = 8192
-const MAX_UTF8_PER_UNIT = 3
-const NULL_CELL = 0xffffffff
-
-function cellRoom(cell: SqlValue): number {
-  if (cell === null) return 0
-  return typeof cell === 'object' ? cell.byteLength : String(cell).length * MAX_UTF8_PER_UNIT
-}
-
-function rowsRoom(statements: SqlRows): number {
-  let room = 4
-  for (const rows of statements) {
-    room += 4
-    for (const row of rows) {
-      room += 4
-      for (const cell of row) room += 4 + cellRoom(cell)
-    }
-  }
-  return room
-}
+const SHORT_TEXT = 8 << 20
 
 export class Bridge {
   /** Why the instance runs no more. */
@@ -83,7 +56,7 @@ export class Bridge {
   readonly #host: BridgeHost
   readonly #counters: Counters
   readonly #exports: Exports
-  #heap: Uint8Array<ArrayBuffer>
+  readonly #memory: ModuleMemory
   readonly #callers = new Map<number, Caller>()
   readonly #work = new Map<number, Work>()
   /** In the core's order. An entry with no request is a cancellation. */
@@ -97,13 +70,16 @@ export class Bridge {
   constructor(module: WebAssembly.Module, host: BridgeHost, counters: Counters) {
     this.#host = host
     this.#counters = counters
-    this.#exports = new WebAssembly.Instance(module, { host: this.#imports() })
-      .exports as unknown as Exports
-    this.#heap = new Uint8Array(this.#exports.memory.buffer)
+    const { exports } = new WebAssembly.Instance(module, { host: this.#imports() })
+    const { memory, allocate, command, complete, complete_bytes, poll } =
+      exports as unknown as Exports
+    // Each instance's own `exports` has a shape of its own, which would undo V8's optimising.
+    this.#exports = { memory, allocate, command, complete, complete_bytes, poll }
+    this.#memory = new ModuleMemory(memory)
   }
 
   get memoryBytes(): number {
-    return this.#exports.memory.buffer.byteLength
+    return this.#memory.bytes.length
   }
 
   command<Result>(command: object): Promise<Result> {
@@ -151,7 +127,8 @@ export class Bridge {
   /** The tool has had its effect, so a value that is not JSON must not read as a failure to try again. */
   answerTool(id: number, value: unknown): void {
     try {
-      this.answer(id, value)
+      if (typeof value === 'string') this.answerText(id, value)
+      else this.answer(id, value)
     } catch (error) {
       const detail = `The tool ran, but its value is not JSON: ${describeError(error)}`
       this.#sendText(this.#exports.complete, id, JSON.stringify({ error: { detail, ran: true } }))
@@ -181,12 +158,8 @@ export class Bridge {
     if (this.stopped) return
     try {
       const pointer = this.#exports.allocate(room) >>> 0
-      this.#enter(
-        this.#exports.complete_bytes,
-        id,
-        pointer,
-        this.#writeRows(pointer, statements) - pointer,
-      )
+      const length = writeRows(this.#memory, pointer, statements)
+      this.#enter(this.#exports.complete_bytes, id, pointer, length)
     } catch (error) {
       this.#crash(error)
     }
@@ -215,10 +188,10 @@ export class Bridge {
         bodyLength: number,
       ) => {
         const request = JSON.parse(this.#readText(pointer, length))
-        const isBinary = request.op === 'http_start'
-        request.body = isBinary
-          ? new Uint8Array(this.#read(body, bodyLength))
-          : this.#readText(body, bodyLength)
+        request.body =
+          request.op === 'http_start'
+            ? this.#readBytes(body, bodyLength, request.spans)
+            : this.#readText(body, bodyLength)
         this.#queue.push({ id, request })
       },
       cancel: (id: number) => {
@@ -226,7 +199,7 @@ export class Bridge {
       },
       clock: (monotonic: number) => (monotonic ? performance.now() : Date.now()),
       random: (pointer: number, length: number) => {
-        this.#memory().set(crypto.getRandomValues(new Uint8Array(length)), pointer >>> 0)
+        this.#memory.writeBytes(pointer >>> 0, crypto.getRandomValues(new Uint8Array(length)))
       },
       reply: (id: number, pointer: number, length: number) => {
         const reply = JSON.parse(this.#readText(pointer, length))
@@ -241,62 +214,29 @@ export class Bridge {
     }
   }
 
-  /** Growth detaches the old view, which then reads as empty. */
-  #memory(): Uint8Array<ArrayBuffer> {
-    if (this.#heap.length === 0) this.#heap = new Uint8Array(this.#exports.memory.buffer)
-    return this.#heap
-  }
-
-  #read(pointer: number, length: number): Uint8Array<ArrayBuffer> {
-    this.#counters.bridge_request_bytes += length
-    return this.#memory().subarray(pointer >>> 0, (pointer >>> 0) + length)
-  }
-
   #readText(pointer: number, length: number): string {
-    return decoder.decode(this.#read(pointer, length))
+    this.#counters.bridge_request_bytes += length
+    return this.#memory.readText(pointer, length)
   }
 
-  #writeText(pointer: number, text: string): number {
-    const room = this.#memory().subarray(pointer, pointer + text.length * MAX_UTF8_PER_UNIT)
-    return encoder.encodeInto(text, room).written
-  }
-
-  #writeCount(pointer: number, count: number): number {
-    const heap = this.#memory()
-    for (let byte = 0; byte < 4; byte++) heap[pointer + byte] = count >>> (8 * byte)
-    return pointer + 4
-  }
-
-  #writeCell(pointer: number, cell: SqlValue): number {
-    if (cell === null) return this.#writeCount(pointer, NULL_CELL)
-    const isBlob = typeof cell === 'object'
-    if (isBlob)
-      this.#memory().set(ArrayBuffer.isView(cell) ? cell : new Uint8Array(cell), pointer + 4)
-    const length = isBlob ? cell.byteLength : this.#writeText(pointer + 4, String(cell))
-    return this.#writeCount(pointer, length) + length
-  }
-
-  #writeRows(pointer: number, statements: SqlRows): number {
-    let end = this.#writeCount(pointer, statements.length)
-    for (const rows of statements) {
-      end = this.#writeCount(end, rows.length)
-      for (const row of rows) {
-        end = this.#writeCount(end, row.length)
-        for (const cell of row) end = this.#writeCell(end, cell)
-      }
-    }
-    return end
+  #readBytes(pointer: number, length: number, asSpans: boolean): Uint8Array<ArrayBuffer> {
+    const memory = this.#memory
+    const bytes = asSpans
+      ? memory.readSpans(pointer, length)
+      : new Uint8Array(memory.view(pointer, length))
+    this.#counters.bridge_request_bytes += bytes.length
+    return bytes
   }
 
   #sendText(entry: Entry, id: number, text: string): void {
     if (this.stopped) return
     if (text.length > SHORT_TEXT) {
-      this.#sendBytes(entry, id, encoder.encode(text))
+      this.#sendBytes(entry, id, encodeText(text))
       return
     }
     try {
-      const pointer = this.#exports.allocate(text.length * MAX_UTF8_PER_UNIT) >>> 0
-      this.#enter(entry, id, pointer, this.#writeText(pointer, text))
+      const pointer = this.#exports.allocate(textRoom(text)) >>> 0
+      this.#enter(entry, id, pointer, this.#memory.writeText(pointer, text))
     } catch (error) {
       this.#crash(error)
     }
@@ -306,8 +246,7 @@ export class Bridge {
     if (this.stopped) return
     try {
       const pointer = this.#exports.allocate(bytes.length) >>> 0
-      this.#memory().set(bytes, pointer)
-      this.#enter(entry, id, pointer, bytes.length)
+      this.#enter(entry, id, pointer, this.#memory.writeBytes(pointer, bytes))
     } catch (error) {
       this.#crash(error)
     }

@@ -81,9 +81,8 @@ export class AgentRuntime {
     options: InstanceOptions = {},
   ): Promise<AgentRuntime> {
     const runtime = new AgentRuntime(module, sql, options)
-    await runtime.#command({
-      configure: { value_limit: sql.value_limit, shared: sql.shared, ...options.limits },
-    })
+    const { value_limit, shared } = sql
+    await runtime.#command({ configure: { value_limit, shared, spans: true, ...options.limits } })
     return runtime
   }
 

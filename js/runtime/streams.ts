@@ -39,7 +39,11 @@ abstract class ModelStream implements Work {
   protected begin(status: number, headers: Iterable<[string, string]>): void {
     this.timing.head_ms = this.requests.elapsed()
     this.timing.status = status
-    const pairs = Array.from(headers, ([name, value]) => [name.toLowerCase(), value])
+    // The core reads only those of a refusal.
+    const pairs = Array.from(status < 300 ? [] : headers, ([name, value]) => [
+      name.toLowerCase(),
+      value,
+    ])
     this.requests.bridge.answer(this.id, { status, headers: pairs })
   }
 

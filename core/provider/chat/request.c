@@ -46,14 +46,14 @@ static void put_part(struct buffer *out, const struct part *part)
         content_put_image_url(out, part);
         PUT(out, "}}");
     } else {
-        PUT(out, "{\"type\":\"text\",\"text\":\"", part->data, "\"}");
+        PUT(out, "{\"type\":\"text\",\"text\":\"", lent(part->data), "\"}");
     }
 }
 
 static void put_user(struct buffer *out, const struct message *message)
 {
     if (content_is_one_text(message)) {
-        PUT(out, "{\"role\":\"user\",\"content\":\"", message->parts[0].data, "\"}");
+        PUT(out, "{\"role\":\"user\",\"content\":\"", lent(message->parts[0].data), "\"}");
         return;
     }
     PUT(out, "{\"role\":\"user\",\"content\":[");
@@ -127,7 +127,7 @@ void chat_write_request(struct buffer *out, const struct request *request)
         }
         buffer_comma(out);
         if (message->role == ROLE_USER) put_user(out, message);
-        if (message->role == ROLE_REPLY) PUT(out, message->stored);
+        if (message->role == ROLE_REPLY) PUT(out, lent(message->stored));
     }
     PUT(out, "]}");
 }

@@ -54,9 +54,9 @@ static void put_parts(struct buffer *out, const struct message *message, bool ma
         buffer_comma(out);
         if (part_is_image(part)) {
             PUT(out, "{\"type\":\"image\",\"source\":{\"type\":\"base64\",\"media_type\":\"",
-                part->media_type, "\",\"data\":\"", part->data, "\"}");
+                part->media_type, "\",\"data\":\"", lent(part->data), "\"}");
         } else {
-            PUT(out, "{\"type\":\"text\",\"text\":\"", part->data, "\"");
+            PUT(out, "{\"type\":\"text\",\"text\":\"", lent(part->data), "\"");
         }
         PUT(out, marked && i + 1 == message->part_count ? CACHE_MARK "}" : "}");
     }
@@ -68,7 +68,7 @@ static void put_result(struct buffer *out, const struct message *message, bool m
     PUT(out, "{\"type\":\"tool_result\",\"tool_use_id\":\"", message->call_id,
         message->failed ? "\",\"is_error\":true,\"content\":" : "\",\"content\":");
     if (content_is_one_text(message)) {
-        PUT(out, "\"", message->parts[0].data, "\"");
+        PUT(out, "\"", lent(message->parts[0].data), "\"");
     } else {
         put_parts(out, message, false);
     }
@@ -101,7 +101,7 @@ static void put_messages(struct buffer *out, const struct request *request)
             PUT(out, "}");
             break;
         case ROLE_REPLY:
-            PUT(out, "{\"role\":\"assistant\",\"content\":", message->stored, "}");
+            PUT(out, "{\"role\":\"assistant\",\"content\":", lent(message->stored), "}");
             break;
         case ROLE_RESULT:
             if (i == 0 || message[-1].role != ROLE_RESULT)

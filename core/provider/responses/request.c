@@ -77,7 +77,7 @@ static void put_parts(struct buffer *out, const struct message *message)
             content_put_image_url(out, part);
             PUT(out, "}");
         } else {
-            PUT(out, "{\"type\":\"input_text\",\"text\":\"", label, part->data, "\"}");
+            PUT(out, "{\"type\":\"input_text\",\"text\":\"", label, lent(part->data), "\"}");
             label = "";
         }
     }
@@ -126,7 +126,7 @@ void responses_put_input(struct buffer *out, const struct request *request, size
             PUT(out, "}");
             break;
         case ROLE_REPLY:
-            PUT(out, json_inside(message->stored));
+            PUT(out, lent(json_inside(message->stored)));
             break;
         case ROLE_RESULT:
             put_result(out, message);

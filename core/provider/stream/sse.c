@@ -1,5 +1,7 @@
 #include "provider/stream/sse.h"
 
+#include "base/word.h"
+
 struct sse sse_begin(struct heap *heap)
 {
     return (struct sse){.line = buffer_on_heap(heap), .data = buffer_on_heap(heap)};
@@ -11,18 +13,17 @@ void sse_free(struct sse *sse)
     buffer_free(&sse->data);
 }
 
-/* The bytes ahead of the first CR or LF. Skips eight at a time while none is that small. */
+/* The bytes ahead of the first CR or LF. */
 static size_t line_length(struct slice text)
 {
-    const uint64_t ones = 0x0101010101010101;
-    for (size_t at = 0;; at++) {
-        for (uint64_t word; at + 8 <= text.len; at += 8) {
-            memcpy(&word, text.ptr + at, 8);
-            if ((word - ones * ('\r' + 1)) & ~word & (ones * 0x80)) break;
-        }
-        while (at < text.len && (uint8_t)text.ptr[at] > '\r') at++;
-        if (at == text.len || text.ptr[at] == '\n' || text.ptr[at] == '\r') return at;
+    size_t at = 0;
+    for (; at + WORD_BYTES <= text.len; at += WORD_BYTES) {
+        uint64_t word = word_at(text.ptr + at);
+        uint64_t marks = word_mark_equal(word, '\n') | word_mark_equal(word, '\r');
+        if (marks != 0) return at + word_first(marks);
     }
+    while (at < text.len && text.ptr[at] != '\n' && text.ptr[at] != '\r') at++;
+    return at;
 }
 
 static bool take_line(struct sse *sse, struct slice *chunk, struct slice *line)

@@ -1,28 +1,16 @@
 #include "provider/stream/strand.h"
 
-enum { REPLACEMENT_BYTES = 3, ESCAPE_BYTES = 6, HIGH = 0xD800, LOW = 0xDC00, TEN_BITS = 0x3FF };
-
-/* `hex` has four valid digits. */
-static uint32_t read_hex(const char *hex)
-{
-    uint32_t value = 0;
-    for (size_t i = 0; i < 4; i++) value = value * 16 + (hex[i] & 15) + (hex[i] > '9' ? 9 : 0);
-    return value;
-}
+enum { REPLACEMENT_BYTES = 3, TEN_BITS = 0x3FF };
 
 struct halves halves_in(struct slice json)
 {
     struct halves halves = {0};
-    for (size_t at = 1; at + ESCAPE_BYTES < json.len; at++) {
-        if (json.ptr[at] != '\\') continue;
-        if (json.ptr[at + 1] == 'u') {
-            uint32_t unit = read_hex(json.ptr + at + 2);
-            uint32_t half = unit & ~(uint32_t)TEN_BITS;
-            bool opens = at > 1 && json.ptr[at - 1] == '"' && json.ptr[at - 2] != '\\';
-            if (half == LOW && opens) halves.opening = unit;
-            if (half == HIGH && json.ptr[at + ESCAPE_BYTES] == '"') halves.closing = unit;
-        }
-        at++;
+    for (size_t at = slice_find(json, 1, '\\'); at + ESCAPE_BYTES < json.len;
+         at = slice_find(json, at + 2, '\\')) {
+        uint32_t unit = text_escaped_unit(json, at);
+        bool opens = at > 1 && json.ptr[at - 1] == '"' && json.ptr[at - 2] != '\\';
+        if (is_low_surrogate(unit) && opens) halves.opening = unit;
+        if (is_high_surrogate(unit) && json.ptr[at + ESCAPE_BYTES] == '"') halves.closing = unit;
     }
     return halves;
 }

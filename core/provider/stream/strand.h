@@ -6,9 +6,7 @@
 #ifndef CAIRN_PROVIDER_STREAM_STRAND_H
 #define CAIRN_PROVIDER_STREAM_STRAND_H
 
-#include "base/buffer.h"
-
-#define REPLACEMENT "\xEF\xBF\xBD"
+#include "base/text.h"
 
 struct strand {
     struct buffer text;

@@ -44,7 +44,7 @@ void tools_put_list(struct buffer *json, bool remote, bool drops_one)
 static struct slice make_value(const struct mark *mark, bool as_text)
 {
     bool is_long = plan_has(WITH_SMALL_WINDOW | WITH_VALUE_LIMIT | WITH_TIGHT_LIMITS) && one_in(2);
-    struct json_text text = quoted(mark_prose(mark, is_long ? between(500, 2500) : 20));
+    struct quoted text = quoted(mark_prose(mark, is_long ? between(500, 2500) : 20));
     switch (as_text ? 0 : roll(8)) {
     case 1:
         return TEXT("{\"said\":", text, ",\"n\":1e400}");
