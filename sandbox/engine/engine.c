@@ -56,7 +56,6 @@ static void note_heap_size(struct engine *engine, JSMallocState *state)
 static void *checked(JSMallocState *state, void *block)
 {
     struct engine *engine = state->opaque;
-    if (running != NULL) meter_fuel -= STEPS_PER_ALLOCATION;
     if (block == NULL) engine_stop(engine, ENGINE_OUT_OF_MEMORY);
     if (engine->heap.held != state->malloc_size) note_heap_size(engine, state);
     return block;
@@ -65,11 +64,14 @@ static void *checked(JSMallocState *state, void *block)
 static void *guest_malloc(JSMallocState *state, size_t size)
 {
     struct engine *engine = state->opaque;
-    return checked(state, heap_alloc(&engine->heap, size));
+    meter_fuel -= STEPS_PER_ALLOCATION;
+    void *block = heap_alloc_quickly(&engine->heap, size);
+    return block != NULL ? block : checked(state, heap_alloc(&engine->heap, size));
 }
 
 static void guest_free(JSMallocState *state, void *block)
 {
+    if (heap_free_quickly(block)) return;
     struct engine *engine = state->opaque;
     heap_free(&engine->heap, block);
     state->malloc_size = engine->heap.held;
@@ -78,6 +80,7 @@ static void guest_free(JSMallocState *state, void *block)
 static void *guest_realloc(JSMallocState *state, void *block, size_t size)
 {
     struct engine *engine = state->opaque;
+    meter_fuel -= STEPS_PER_ALLOCATION;
     if (size > 0) return checked(state, heap_resize(&engine->heap, block, size));
     guest_free(state, block);
     return NULL;
@@ -186,6 +189,7 @@ struct engine *engine_new(struct engine_limits limits, void *owner)
         engine_free(engine);
         return NULL;
     }
+    qjs_keep_iterator_shapes(engine->ctx);
     JS_SetContextOpaque(engine->ctx, engine);
     JS_SetInterruptHandler(engine->rt, should_unwind, engine);
     JS_SetHostPromiseRejectionTracker(engine->rt, track_rejection, &engine->rejections);

@@ -1,38 +1,16 @@
 #include "heap.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SLAB_BYTES = 4096 - 16, MALLOC_OVERHEAD = 16, HEADER = sizeof(struct slab *) };
+enum { SLAB_BYTES = 4096 - 16, MALLOC_OVERHEAD = 16 };
 
-struct slab {
-    struct slab *next;
-    struct slab **link; /* the pointer that points here */
-    size_t bytes;
-    size_t block_bytes; /* header included */
-    size_t used;
-    void *freed;    /* a list threaded through the payloads */
-    uint8_t *fresh; /* the first block that was never handed out */
-};
-
-_Static_assert((sizeof(struct slab) + HEADER) % HEAP_GRAIN == 0, "payloads must be aligned");
-
-static struct slab *slab_of(const void *block)
-{
-    return ((struct slab *const *)block)[-1];
-}
+_Static_assert((sizeof(struct slab) + HEAP_HEADER) % HEAP_GRAIN == 0, "payloads must be aligned");
 
 static bool is_large(const struct slab *slab)
 {
     return slab->block_bytes > HEAP_MAX_SMALL;
-}
-
-static bool is_full(const struct slab *slab)
-{
-    return slab->freed == NULL &&
-           slab->fresh + slab->block_bytes > (const uint8_t *)slab + slab->bytes;
 }
 
 static void list_push(struct slab **list, struct slab *slab)
@@ -56,66 +34,69 @@ static bool has_room(const struct heap *heap, size_t more)
 
 static size_t block_bytes_for(size_t size)
 {
-    return (size + HEADER + HEAP_GRAIN - 1) & ~(size_t)(HEAP_GRAIN - 1);
+    return (size + HEAP_HEADER + HEAP_GRAIN - 1) & ~(size_t)(HEAP_GRAIN - 1);
 }
 
-static struct slab *slab_new(struct heap *heap, struct slab **list, size_t block_bytes)
+static struct slab *slab_new(struct heap *heap, struct slab **list, size_t bytes,
+                             size_t block_bytes)
 {
-    size_t bytes = block_bytes > HEAP_MAX_SMALL ? sizeof(struct slab) + block_bytes : SLAB_BYTES;
     struct slab *slab = has_room(heap, bytes + MALLOC_OVERHEAD) ? malloc(bytes) : NULL;
     if (slab == NULL) return NULL;
-    *slab =
-        (struct slab){.bytes = bytes, .block_bytes = block_bytes, .fresh = (uint8_t *)(slab + 1)};
+    *slab = (struct slab){.bytes = bytes, .block_bytes = block_bytes};
     heap->held += bytes + MALLOC_OVERHEAD;
     list_push(list, slab);
     return slab;
 }
 
-static void *slab_take(struct slab *slab)
+/* Writes the header of a slab's block, and gives its payload. */
+static void *block_at(struct slab *slab, size_t index)
 {
-    slab->used++;
-    void **block = slab->freed;
-    if (block != NULL) {
-        slab->freed = *block;
-        return block;
-    }
-    struct slab **header = (struct slab **)slab->fresh;
-    slab->fresh += slab->block_bytes;
+    struct slab **header = (struct slab **)((uint8_t *)(slab + 1) + (index * slab->block_bytes));
     *header = slab;
     return header + 1;
 }
 
+static void put_unused(struct slab *slab, void *block)
+{
+    *(void **)block = slab->unused;
+    slab->unused = block;
+}
+
+static void move_slab(struct slab *slab, struct slab **list, bool is_open)
+{
+    list_remove(slab);
+    list_push(list, slab);
+    slab->is_open = is_open;
+}
+
 void *heap_alloc(struct heap *heap, size_t size)
 {
-    if (size > HEAP_MAX_SMALL - HEADER) {
-        if (size > INT32_MAX) return NULL;
-        struct slab *slab = slab_new(heap, &heap->full, block_bytes_for(size));
-        return slab == NULL ? NULL : slab_take(slab);
-    }
+    if (size > INT32_MAX) return NULL;
     size_t block_bytes = block_bytes_for(size);
-    struct slab **open = &heap->open[block_bytes / HEAP_GRAIN];
-    struct slab *slab = *open != NULL ? *open : slab_new(heap, open, block_bytes);
-    if (slab == NULL) return NULL;
-    void *block = slab_take(slab);
-    if (is_full(slab)) {
-        list_remove(slab);
-        list_push(&heap->full, slab);
+    if (block_bytes > HEAP_MAX_SMALL) {
+        struct slab *slab = slab_new(heap, &heap->full, sizeof *slab + block_bytes, block_bytes);
+        return slab == NULL ? NULL : block_at(slab, 0);
     }
-    return block;
+    struct slab **open = &heap->open[block_bytes / HEAP_GRAIN];
+    while (*open != NULL && (*open)->unused == NULL) move_slab(*open, &heap->full, false);
+    if (*open == NULL) {
+        struct slab *slab = slab_new(heap, open, SLAB_BYTES, block_bytes);
+        if (slab == NULL) return NULL;
+        slab->is_open = true;
+        for (size_t i = (SLAB_BYTES - sizeof *slab) / block_bytes; i > 0; i--)
+            put_unused(slab, block_at(slab, i - 1));
+    }
+    return heap_alloc_quickly(heap, size);
 }
 
 void heap_free(struct heap *heap, void *block)
 {
     if (block == NULL) return;
-    struct slab *slab = slab_of(block);
+    struct slab *slab = heap_slab_of(block);
     if (!is_large(slab)) {
         struct slab **open = &heap->open[slab->block_bytes / HEAP_GRAIN];
-        if (is_full(slab)) {
-            list_remove(slab);
-            list_push(open, slab);
-        }
-        *(void **)block = slab->freed;
-        slab->freed = block;
+        if (!slab->is_open) move_slab(slab, open, true);
+        put_unused(slab, block);
         /* A size keeps its last slab, or a loop would take and return one at every turn. */
         bool is_last = *open == slab && slab->next == NULL;
         if (--slab->used > 0 || is_last) return;
@@ -137,16 +118,14 @@ static void *resize_large(struct heap *heap, struct slab *slab, size_t block_byt
     heap->held = heap->held - moved->bytes + bytes;
     moved->bytes = bytes;
     moved->block_bytes = block_bytes;
-    struct slab **header = (struct slab **)(moved + 1);
-    *header = moved;
-    return header + 1;
+    return block_at(moved, 0);
 }
 
 void *heap_resize(struct heap *heap, void *block, size_t size)
 {
     if (block == NULL) return heap_alloc(heap, size);
     if (size > INT32_MAX) return NULL;
-    struct slab *slab = slab_of(block);
+    struct slab *slab = heap_slab_of(block);
     size_t block_bytes = block_bytes_for(size);
     if (block_bytes == slab->block_bytes) return block;
     if (is_large(slab) && block_bytes > HEAP_MAX_SMALL)
@@ -162,7 +141,7 @@ void *heap_resize(struct heap *heap, void *block, size_t size)
 
 size_t heap_usable_size(const void *block)
 {
-    return block == NULL ? 0 : slab_of(block)->block_bytes - HEADER;
+    return block == NULL ? 0 : heap_slab_of(block)->block_bytes - HEAP_HEADER;
 }
 
 static void list_free(struct slab *slab)

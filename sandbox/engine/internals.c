@@ -1,30 +1,12 @@
 /* QuickJS is compiled as part of this file, unchanged, which puts its static names in reach. */
 #include "internals.h"
 
-/* QuickJS enters its interpreter even to call a built-in or an async function, and that frame is
- * the largest on the host's stack. Going round it lets recursion through `map` or `await` run half
- * as deep again. The first token of its arguments tells the interpreter's declaration from a call.
- */
-static inline JSValue call(JSContext *ctx, JSValueConst function, JSValueConst self,
-                           JSValueConst target, int argc, JSValue *argv, int flags);
 /* clang-format off */
-#define JS_CallInternal(first, ...) CALL_WITH_##first, __VA_ARGS__)
-#define CALL_WITH_JSContext interpret(JSContext
-#define CALL_WITH_ctx call(ctx
-/* clang-format on */
-
+#include "detours.h"
 #include <quickjs.c> /* NOLINT(bugprone-suspicious-include) */
-
-static JSValue call(JSContext *ctx, JSValueConst function, JSValueConst self, JSValueConst target,
-                    int argc, JSValue *argv, int flags)
-{
-    JSClassCall *native = NULL;
-    if (JS_IsObject(function))
-        native = ctx->rt->class_array[JS_VALUE_GET_OBJ(function)->class_id].call;
-    if (native == NULL) return interpret(ctx, function, self, target, argc, argv, flags);
-    if (js_poll_interrupts(ctx)) return JS_EXCEPTION;
-    return native(ctx, function, self, argc, argv, flags);
-}
+#include "replace.h"
+#include "shortcuts.h"
+/* clang-format on */
 
 void qjs_set_random_state(JSContext *ctx, uint64_t state)
 {
@@ -204,4 +186,12 @@ JSValue qjs_new_like(JSContext *ctx, JSValueConst model, uint32_t count, JSValue
     *values = &JS_VALUE_GET_OBJ(object)->prop->u.value;
     for (uint32_t i = 0; i < count; i++) (*values)[i] = JS_UNDEFINED;
     return object;
+}
+
+void qjs_keep_iterator_shapes(JSContext *ctx)
+{
+    static const JSClassID classes[] = {JS_CLASS_ARRAY_ITERATOR, JS_CLASS_MAP_ITERATOR,
+                                        JS_CLASS_SET_ITERATOR, JS_CLASS_STRING_ITERATOR};
+    for (size_t i = 0; i < countof(classes); i++)
+        js_new_shape(ctx, JS_VALUE_GET_OBJ(ctx->class_proto[classes[i]]));
 }

@@ -1,5 +1,5 @@
 /* internals.h: the few things that QuickJS's public interface cannot do, or only slowly.
- * Nothing else in the sandbox knows QuickJS's structures. */
+ * Only internals.c and the headers that it includes know QuickJS's structures. */
 #ifndef SANDBOX_INTERNALS_H
 #define SANDBOX_INTERNALS_H
 
@@ -11,6 +11,9 @@
 
 /* `state` must not be 0. */
 void qjs_set_random_state(JSContext *ctx, uint64_t state);
+
+/* QuickJS frees a shape with its last object, and so would build one for every loop and pattern. */
+void qjs_keep_iterator_shapes(JSContext *ctx);
 
 /* Makes the next jump or call ask the interrupt handler. */
 void qjs_poll_soon(JSContext *ctx);

@@ -26,6 +26,7 @@ static inline size_t meter_bytes(size_t bytes)
 }
 
 /* As in libc, charged for the bytes that they look at. */
+void *metered_memmove(void *to, const void *from, size_t size);
 int metered_memcmp(const void *a, const void *b, size_t size);
 void *metered_memchr(const void *bytes, int byte, size_t size);
 

@@ -17,10 +17,11 @@
 #define while(more) while (__builtin_constant_p(more) && !(more) ? 0 : (meter_step(), (more)))
 /* clang-format on */
 
-#define METERED_SIZE(size) (__builtin_constant_p(size) ? (size) : meter_bytes(size))
-#define memcpy(to, from, size) memcpy(to, from, METERED_SIZE(size))
-#define memmove(to, from, size) memmove(to, from, METERED_SIZE(size))
-#define memset(to, byte, size) memset(to, byte, METERED_SIZE(size))
+#define memmove(to, from, size) \
+    (__builtin_constant_p(size) ? memmove(to, from, size) : metered_memmove(to, from, size))
+#define memcpy(to, from, size) memmove(to, from, size)
+#define memset(to, byte, size) \
+    memset(to, byte, __builtin_constant_p(size) ? (size) : meter_bytes(size))
 /* libc compares and searches a byte at a time. */
 #define memcmp(a, b, size) metered_memcmp(a, b, size)
 #define memchr(bytes, byte, size) metered_memchr(bytes, byte, size)

@@ -49,7 +49,7 @@ bool value_put_bytes(JSContext *ctx, struct value_buffer *out, const void *bytes
         out->bytes = grown;
         out->capacity = capacity;
     }
-    if (size > 0) memcpy(out->bytes + out->size, bytes, meter_bytes(size));
+    metered_memmove(out->bytes + out->size, bytes, size);
     out->size += size;
     return true;
 }

@@ -1,0 +1,46 @@
+/* detours.h: put in front of quickjs.c, it sends some of its calls through shortcuts.h.
+ *
+ * The first token of the arguments tells the two uses of a name apart: `f(JSContext *ctx)` declares
+ * what becomes `f_in_full`, and `f(ctx)` calls `f_shortcut`. */
+#ifndef SANDBOX_DETOURS_H
+#define SANDBOX_DETOURS_H
+
+#include <quickjs.h>
+
+/* clang-format off */
+#define DETOUR(name, first, ...) DETOUR_CHOOSE(name, DETOUR_AT_##first)(first, __VA_ARGS__)
+#define DETOUR_AT_JSContext _in_full,
+#define DETOUR_AT_ctx _shortcut,
+#define DETOUR_AT_s _shortcut, /* s->ctx */
+#define DETOUR_CHOOSE(name, ...) DETOUR_JOIN(name, __VA_ARGS__)
+#define DETOUR_JOIN(name, suffix, ...) name##suffix
+/* clang-format on */
+
+#define JS_CallInternal(...) DETOUR(call, __VA_ARGS__)
+static inline JSValue call_shortcut(JSContext *ctx, JSValueConst function, JSValueConst self,
+                                    JSValueConst target, int argc, JSValue *argv, int flags);
+
+#define js_post_inc_slow(...) DETOUR(step, __VA_ARGS__)
+static inline int step_shortcut(JSContext *ctx, JSValue *sp, int op);
+
+#define js_add_slow(...) DETOUR(add, __VA_ARGS__)
+static int add_shortcut(JSContext *ctx, JSValue *sp);
+
+#define js_binary_arith_slow(...) DETOUR(arithmetic, __VA_ARGS__)
+static int arithmetic_shortcut(JSContext *ctx, JSValue *sp, int op);
+
+#define js_relational_slow(...) DETOUR(compare, __VA_ARGS__)
+static int compare_shortcut(JSContext *ctx, JSValue *sp, int op);
+
+#define js_atof(...) DETOUR(parse_number, __VA_ARGS__)
+static JSValue parse_number_shortcut(JSContext *ctx, const char *text, const char **end, int radix,
+                                     int flags);
+
+#define js_for_of_next(...) DETOUR(next, __VA_ARGS__)
+static int next_shortcut(JSContext *ctx, JSValue *sp, int offset);
+
+/* Only a table names this one, with no arguments, so its shortcut in replace.h takes the name. */
+static JSCFunction js_regexp_Symbol_replace;
+#define js_regexp_Symbol_replace(...) replace_in_full(__VA_ARGS__)
+
+#endif

@@ -1,0 +1,157 @@
+/* replace.h: the shortcut (see shortcuts.h) for `text.replace(/pattern/, ...)`.
+ *
+ * In full, QuickJS first keeps an array for every match, which for the spaces in a megabyte of
+ * prose is more than the default memory limit. This keeps only where each group begins and ends. */
+#ifndef SANDBOX_REPLACE_H
+#define SANDBOX_REPLACE_H
+
+static bool has_builtin(JSContext *ctx, JSObject *object, JSAtom key, JSCFunction *function,
+                        int magic)
+{
+    JSProperty *property = NULL;
+    const JSShapeProperty *found = find_own_property(&property, object, key);
+    if (found == NULL) return false;
+    if ((found->flags & JS_PROP_TMASK) == JS_PROP_AUTOINIT) return true; /* Never yet touched. */
+    if ((found->flags & JS_PROP_TMASK) == JS_PROP_NORMAL)
+        return JS_IsCFunction(ctx, property->u.value, function, magic);
+    return (found->flags & JS_PROP_TMASK) == JS_PROP_GETSET && property->u.getset.getter != NULL &&
+           JS_IsCFunction(ctx, JS_MKPTR(JS_TAG_OBJECT, property->u.getset.getter), function, magic);
+}
+
+/* Neither sticky nor with named groups, and with nothing overridden that decides a replacement. */
+static bool is_plain_regexp(JSContext *ctx, JSValueConst value)
+{
+    if (JS_GetClassID(value) != JS_CLASS_REGEXP) return false;
+    const JSObject *regexp = JS_VALUE_GET_OBJ(value);
+    JSObject *prototype = regexp->shape->proto;
+    JSCFunction *get_flag = (JSCFunction *)js_regexp_get_flag;
+    return prototype == JS_VALUE_GET_OBJ(ctx->class_proto[JS_CLASS_REGEXP]) &&
+           (lre_get_flags(regexp->u.regexp.bytecode->u.str8) &
+            (LRE_FLAG_STICKY | LRE_FLAG_NAMED_GROUPS)) == 0 &&
+           regexp->shape->prop_count == 1 && /* `lastIndex` */
+           (get_shape_prop(regexp->shape)->flags & JS_PROP_WRITABLE) != 0 &&
+           JS_VALUE_GET_TAG(regexp->prop[0].u.value) == JS_TAG_INT &&
+           has_builtin(ctx, prototype, JS_ATOM_exec, js_regexp_exec, 0) &&
+           has_builtin(ctx, prototype, JS_ATOM_flags, (JSCFunction *)js_regexp_get_flags, 0) &&
+           has_builtin(ctx, prototype, JS_ATOM_global, get_flag, LRE_FLAG_GLOBAL) &&
+           has_builtin(ctx, prototype, JS_ATOM_unicode, get_flag, LRE_FLAG_UNICODE);
+}
+
+/* As lre_exec writes it: two places in the text, or NULL if the group took no part. */
+struct group {
+    uint8_t *start, *end;
+};
+
+/* The groups of each match in turn. A match's first group is the whole of it. */
+struct matches {
+    struct group *groups;
+    int count, capacity;
+    int per_match;
+};
+
+static int index_in(const JSString *text, const uint8_t *place)
+{
+    return (int)(place - text->u.str8) >> text->is_wide_char;
+}
+
+static bool find_matches(JSContext *ctx, JSObject *regexp, JSString *text, struct matches *found)
+{
+    const uint8_t *program = regexp->u.regexp.bytecode->u.str8;
+    int flags = lre_get_flags(program);
+    found->per_match = lre_get_capture_count(program);
+    if ((flags & LRE_FLAG_GLOBAL) != 0) regexp->prop[0].u.value = JS_NewInt32(ctx, 0);
+    for (int from = 0; from <= text->len;) {
+        if (js_resize_array(ctx, (void **)&found->groups, sizeof(struct group), &found->capacity,
+                            found->count + found->per_match) != 0) {
+            return false;
+        }
+        struct group *match = &found->groups[found->count];
+        int outcome = lre_exec((uint8_t **)match, program, text->u.str8, from, text->len,
+                               text->is_wide_char, ctx);
+        if (outcome < 0) JS_ThrowInterrupted(ctx); /* Only a stopped engine fails a search. */
+        if (outcome <= 0) return outcome == 0;
+        found->count += found->per_match;
+        if ((flags & LRE_FLAG_GLOBAL) == 0) break;
+        from = index_in(text, match->end);
+        if (match->start == match->end)
+            from = (int)string_advance_index(text, from, (flags & LRE_FLAG_UNICODE) != 0);
+    }
+    return true;
+}
+
+/* What takes the place of one match. `replacer` is a function, or text with `$1` and the like. */
+static JSValue replacement_of(JSContext *ctx, JSValueConst subject, JSValueConst replacer,
+                              const struct group *match, int count)
+{
+    JSString *text = JS_VALUE_GET_STRING(subject);
+    bool is_function = JS_IsObject(replacer);
+    if (!is_function && string_indexof_char(JS_VALUE_GET_STRING(replacer), '$', 0) < 0)
+        return JS_DupValue(ctx, replacer);
+
+    JSValue *items = NULL;
+    JSValue list = qjs_new_array(ctx, is_function ? count + 2 : count, &items);
+    if (JS_IsException(list)) return list;
+    for (int i = 0; i < count; i++) {
+        if (match[i].start == NULL || match[i].end == NULL) continue;
+        JSValue group =
+            js_sub_string(ctx, text, index_in(text, match[i].start), index_in(text, match[i].end));
+        if (JS_IsException(group)) return group; /* Out of memory, and then the whole heap goes. */
+        items[i] = group;
+    }
+    JSValue position = JS_NewInt32(ctx, index_in(text, match->start));
+    JSValue replacement = JS_UNDEFINED;
+    if (is_function) {
+        items[count] = position;
+        items[count + 1] = JS_DupValue(ctx, subject);
+        replacement = JS_Call(ctx, replacer, JS_UNDEFINED, count + 2, items);
+    } else {
+        JSValueConst arguments[] = {items[0], subject, position, list, JS_UNDEFINED, replacer};
+        replacement = js_string___GetSubstitution(ctx, JS_UNDEFINED, 6, arguments);
+    }
+    JS_FreeValue(ctx, list);
+    return JS_ToStringFree(ctx, replacement);
+}
+
+static JSValue replace_matches(JSContext *ctx, JSValueConst subject, JSValueConst replacer,
+                               const struct matches *found)
+{
+    JSString *text = JS_VALUE_GET_STRING(subject);
+    StringBuffer out;
+    string_buffer_init(ctx, &out, 0);
+    int copied = 0;
+    for (int i = 0; i < found->count; i += found->per_match) {
+        const struct group *match = &found->groups[i];
+        string_buffer_concat(&out, text, copied, index_in(text, match->start));
+        JSValue replacement = replacement_of(ctx, subject, replacer, match, found->per_match);
+        if (JS_IsException(replacement) ||
+            string_buffer_concat_value_free(&out, replacement) != 0) {
+            string_buffer_free(&out);
+            return JS_EXCEPTION;
+        }
+        copied = index_in(text, match->end);
+    }
+    string_buffer_concat(&out, text, copied, text->len);
+    return string_buffer_end(&out);
+}
+
+static JSValue(js_regexp_Symbol_replace)(JSContext *ctx, JSValueConst self, int argc,
+                                         JSValueConst *argv)
+{
+    bool is_function = JS_IsFunction(ctx, argv[1]);
+    if (!JS_IsString(argv[0]) || !(is_function || JS_IsString(argv[1])) ||
+        !is_plain_regexp(ctx, self))
+        return replace_in_full(ctx, self, argc, argv);
+
+    JSValue subject = JS_ToString(ctx, argv[0]); /* Either string may be a rope. */
+    JSValue replacer = is_function ? JS_DupValue(ctx, argv[1]) : JS_ToString(ctx, argv[1]);
+    struct matches found = {0};
+    bool ok = !JS_IsException(subject) && !JS_IsException(replacer) &&
+              find_matches(ctx, JS_VALUE_GET_OBJ(self), JS_VALUE_GET_STRING(subject), &found);
+    JSValue replaced = ok ? replace_matches(ctx, subject, replacer, &found) : JS_EXCEPTION;
+    js_free(ctx, found.groups);
+    JS_FreeValue(ctx, subject);
+    JS_FreeValue(ctx, replacer);
+    return replaced;
+}
+
+#endif
