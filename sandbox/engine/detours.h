@@ -39,8 +39,9 @@ static JSValue parse_number_shortcut(JSContext *ctx, const char *text, const cha
 #define js_for_of_next(...) DETOUR(next, __VA_ARGS__)
 static int next_shortcut(JSContext *ctx, JSValue *sp, int offset);
 
-/* Only a table names this one, with no arguments, so its shortcut in replace.h takes the name. */
-static JSCFunction js_regexp_Symbol_replace;
+/* Only a table names these, with no arguments, so regexp_shortcuts.h defines the names anew. */
+static JSCFunction js_regexp_Symbol_replace, js_regexp_Symbol_split;
 #define js_regexp_Symbol_replace(...) replace_in_full(__VA_ARGS__)
+#define js_regexp_Symbol_split(...) split_in_full(__VA_ARGS__)
 
 #endif

@@ -4,7 +4,7 @@
 /* clang-format off */
 #include "detours.h"
 #include <quickjs.c> /* NOLINT(bugprone-suspicious-include) */
-#include "replace.h"
+#include "regexp_shortcuts.h"
 #include "shortcuts.h"
 /* clang-format on */
 

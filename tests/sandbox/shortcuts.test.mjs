@@ -1,4 +1,4 @@
-// Each shortcut of sandbox/engine/shortcuts.h and replace.h, and the cases that it must leave to QuickJS.
+// Each shortcut of sandbox/engine, and the cases that it must leave to QuickJS.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { runInNewContext } from 'node:vm'
@@ -74,6 +74,26 @@ test('replacing the matches of a regular expression', () =>
         ),
       ),
     )
+  }))
+
+test('splitting at the matches of a regular expression', () =>
+  assertAsInV8(() => {
+    const texts = ['', ' ', ' a1 b22  c ', 'é名😀 a😀\n', `${'a b'.repeat(200)}${'1 '.repeat(300)}`]
+    const patterns = ['', 'x', '^', '$', '\\s*', '\\s+', '.', '(\\w)(\\d+)?', '(?<=a)', '(?=b)|A']
+    const split = texts.flatMap((text) =>
+      patterns.flatMap((pattern) =>
+        ['', 'gimu', 'y'].map((flags) => {
+          const regexp = Object.assign(new RegExp(pattern, flags), { lastIndex: 1 })
+          return [text.split(regexp).join('|'), text.split(regexp, 2), regexp.lastIndex]
+        }),
+      ),
+    )
+    const groups = 'a1b'.split(/(\d)(x)?/)
+    const value = class {
+      exec = () => null
+    }
+    Object.defineProperty(RegExp, Symbol.species, { value })
+    return [split, groups, 'a b'.split(/ /)]
   }))
 
 test('replacing with a regular expression that has been tampered with', () =>
