@@ -56,6 +56,8 @@ class Encoder {
   bytes = new Uint8Array(INITIAL_BYTES)
   size = 0
   #view = new DataView(this.bytes.buffer)
+  /** The buffer may be left from a value that had a higher limit. */
+  #capacity = 0
   #rules!: EncodeRules
   #shapes!: Shape
   #shapeCount = 0
@@ -66,6 +68,7 @@ class Encoder {
 
   encode(values: readonly unknown[], isList: boolean, rules: EncodeRules): void {
     this.size = 0
+    this.#capacity = Math.min(this.bytes.length, rules.maxBytes)
     this.#rules = rules
     this.#shapes = { id: -1 }
     this.#shapeCount = 0
@@ -82,7 +85,7 @@ class Encoder {
   }
 
   #reserve(more: number): void {
-    if (this.size + more > this.bytes.length) this.#grow(this.size + more)
+    if (this.size + more > this.#capacity) this.#grow(this.size + more)
   }
 
   #grow(needed: number): void {
@@ -93,6 +96,7 @@ class Encoder {
     const grown = new Uint8Array(Math.min(2 * needed, maxBytes))
     grown.set(this.bytes.subarray(0, this.size))
     this.bytes = grown
+    this.#capacity = grown.length
     this.#view = new DataView(grown.buffer)
   }
 

@@ -57,6 +57,17 @@ describe('memory', async () => {
     assert.match(message, /passes the memory limit/)
   })
 
+  test("a result is held to its own plan's limit, not to an earlier plan's", async () => {
+    const tools = { big: () => 'x'.repeat(0.75 * MIB) }
+    const [least, most] = await Promise.all([
+      createRunner({ memoryLimitBytes: MIB / 2 }),
+      createRunner(),
+    ])
+    assert.equal(await most.result('return (await tools.big()).length', { tools }), 0.75 * MIB)
+    const message = await least.result('return tools.big().catch((e) => e.message)', { tools })
+    assert.match(message, /passes the memory limit/)
+  })
+
   test("a result whose parts repeat cannot flood the host's memory", async () => {
     const code = 'return Array(1000).fill(Array(500).fill({}))'
     assert.match(await small.failure(code), /out of memory/)
