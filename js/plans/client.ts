@@ -4,6 +4,7 @@ import {
   type CodePlanSettings,
   runCodePlan,
 } from './code-plan.js'
+import type { CodePlanExecutor } from './executor.js'
 import { createToolRegistry, type ToolRegistry } from './registry.js'
 import type { Tool } from './tool.js'
 
@@ -20,6 +21,8 @@ export type PlanClientRunOptions<Tools extends readonly Tool[] = readonly Tool[]
 
 export interface PlanClient<Tools extends readonly Tool[] = readonly Tool[]> {
   readonly registry: ToolRegistry<Tools>
+  /** For the runs that name none. */
+  readonly executor: CodePlanExecutor
   /** A run's options take the place of the client's. */
   runCodePlan(code: string, options?: PlanClientRunOptions<Tools>): Promise<CodePlanRunResult>
 }
@@ -31,6 +34,7 @@ export function createPlanClient<Tools extends readonly Tool[] = readonly Tool[]
   const registry = client.registry ?? createToolRegistry(client.tools)
   return {
     registry,
+    executor: client.executor,
     runCodePlan: (code, run = {}) =>
       runCodePlan({
         ...run,

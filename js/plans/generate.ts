@@ -1,4 +1,4 @@
-import { systemPrompt } from './run/prompt.js'
+import { systemPrompt } from './generate/prompt.js'
 import { withoutFence } from './run/source.js'
 import type { Tool } from './tool.js'
 

@@ -3,8 +3,8 @@ import { callablesIn, compile, type UiFrame } from './markup/compile.js'
 import { MarkupError, type UiError } from './markup/policy.js'
 import { UiTemplate } from './markup/template.js'
 import { Err, Ok, type Result } from './result.js'
-import { messageOf } from './run/calls.js'
-import { isUiCallable, uiSessions } from './run/session.js'
+import { messageOf } from './run/foreign.js'
+import { isUiCallable, uiSessions } from './run/ui-session.js'
 
 export type { UiError as GeneratedUiError, UiFrame as GeneratedUiFrame, UiTemplate }
 

@@ -80,6 +80,9 @@ bool cell_put_string(JSContext *ctx, DynBuf *out, const char *before, JSValueCon
 
 void cell_define(JSContext *ctx, JSValueConst object, const char *name, JSCFunction *function);
 
+/* source.c: the code, given as a JSON string, ready for JS_EvalFunction. */
+JSValue source_compile(struct cell *cell, struct span json);
+
 /* json.c: as JS_JSONStringify. Of values that it would empty, one throws and one shows the
  * contents. */
 JSValue json_exact(JSContext *ctx, JSValueConst value);

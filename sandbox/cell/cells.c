@@ -90,50 +90,6 @@ static void end_if_settled(struct cell *cell)
     }
 }
 
-/* Whether the code's first tokens are `async () =>`. Comments and spaces may lie between them. */
-static bool begins_with_function(const char *at)
-{
-    for (const char *wanted = "async()=>"; *wanted != '\0';) {
-        bool is_line_comment = strncmp(at, "//", 2) == 0;
-        if (is_line_comment || strncmp(at, "/*", 2) == 0) {
-            at = strstr(at + 2, is_line_comment ? "\n" : "*/");
-            if (at == NULL) return false;
-            at += is_line_comment ? 1 : 2;
-        } else if (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t') {
-            at++;
-        } else if (*at++ != *wanted++) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Makes the code a function's body, which allows `return` as well as `await`, and adds no line
- * before it. Models often wrap it in a function themselves, which would do nothing and succeed. */
-static JSValue compile(struct cell *cell, struct span json)
-{
-    JSContext *ctx = cell->ctx;
-    JSValue string = cell_parse(cell, json);
-    struct span code = {0};
-    if (JS_IsString(string)) code.ptr = JS_ToCStringLen(ctx, &code.len, string);
-    JS_FreeValue(ctx, string);
-    if (code.ptr == NULL) return JS_ThrowTypeError(ctx, "the cell has no code");
-
-    bool is_wrapped = begins_with_function(code.ptr);
-    DynBuf source;
-    dbuf_init(&source);
-    dbuf_putstr(&source, is_wrapped ? "(async()=>{const $cell=" : "(async()=>{");
-    put_span(&source, code);
-    dbuf_putstr(&source, is_wrapped ? "\n;return $cell()})()" : "\n})()");
-    dbuf_putc(&source, '\0');
-    JS_FreeCString(ctx, code.ptr);
-    JSValue function = dbuf_error(&source) ? JS_ThrowOutOfMemory(ctx)
-                                           : JS_Eval(ctx, (const char *)source.buf, source.size - 1,
-                                                     CELL_FILENAME, JS_EVAL_FLAG_COMPILE_ONLY);
-    dbuf_free(&source);
-    return function;
-}
-
 static void evaluate(struct cell *cell, const struct frame *start)
 {
     JSContext *ctx = cell->ctx;
@@ -143,7 +99,7 @@ static void evaluate(struct cell *cell, const struct frame *start)
     timers_install(cell, global);
     output_install(cell, global);
 
-    JSValue function = compile(cell, frame_get(start, "code"));
+    JSValue function = source_compile(cell, frame_get(start, "code"));
     cell->script = JS_IsException(function) ? function : JS_EvalFunction(ctx, function);
     if (!JS_IsException(cell->script) && (int)JS_PromiseState(ctx, cell->script) < 0) {
         cell->script = JS_ThrowSyntaxError(ctx, "a brace is closed that was not opened");
@@ -247,7 +203,7 @@ static void resume(const struct frame *frame)
 }
 
 /* Also drops the longest idle, if the rest leave no room for one more. */
-static void stop(const char *id)
+static void drop_by_id(const char *id)
 {
     size_t kept = 0;
     for (struct cell **link = &cells; *link != NULL;) {
@@ -270,7 +226,7 @@ void cells_receive(void)
     } else if (!is_read || !frame_id(&frame, "cell", id)) {
         mailbox_reject(0, "a frame is malformed");
     } else if (starts || frame_is(&frame, "type", "cell.stop")) {
-        stop(id);
+        drop_by_id(id);
         if (starts) start(&frame, id);
     } else {
         mailbox_reject(0, "a frame has an unknown type");

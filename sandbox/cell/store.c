@@ -22,14 +22,18 @@ static bool note_change(struct cell *cell, JSAtom key, DynBuf member)
     size_t bytes = meter_bytes(member.size);
     for (; *link != NULL; link = &(*link)->next, count++) {
         meter_step();
-        if ((*link)->key == key) found = link;
-        if ((*link)->key != key) bytes += (*link)->member.size;
+        if ((*link)->key == key)
+            found = link;
+        else
+            bytes += (*link)->member.size;
     }
     bool fits = bytes <= cell->limits.store_bytes && !dbuf_error(&member);
     if (fits && found == NULL && count < MAX_CHANGED_KEYS) {
         *link = calloc(1, sizeof **link);
-        if (*link != NULL) (*link)->key = JS_DupAtom(cell->ctx, key);
-        if (*link != NULL) found = link;
+        if (*link != NULL) {
+            (*link)->key = JS_DupAtom(cell->ctx, key);
+            found = link;
+        }
     }
     if (!fits || found == NULL) {
         dbuf_free(&member);

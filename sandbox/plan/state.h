@@ -43,11 +43,15 @@ bool plan_send(struct plan *plan, enum plan_message kind, uint32_t id, const JSV
 void plan_log(struct plan *plan, uint32_t level, JSValueConst *arguments, int count);
 enum { PLAN_LEVEL_WARN = 3, PLAN_LEVEL_ERROR = 4 };
 
-/* globals.c: `console`, `html` and stand-ins for host functions. */
+/* globals.c: `console` and stand-ins for host functions. Takes `value`, which may be an exception.
+ */
+bool plan_set_global(JSContext *ctx, const char *name, JSValue value);
 bool plan_add_console(struct plan *plan);
+JSValue plan_host_function(JSContext *ctx, uint32_t id);
+
+/* html.c */
 bool plan_add_html(struct plan *plan);
 bool plan_open_template(JSValueConst object, JSValueConst parts[2]);
-JSValue plan_host_function(JSContext *ctx, uint32_t id);
 
 /* tools.c. Takes `outcome`. */
 bool plan_add_tools(struct plan *plan);
@@ -64,8 +68,5 @@ static inline struct plan *plan_of(JSContext *ctx)
 {
     return engine_owner(engine_of(ctx));
 }
-
-/* Takes `value`, which may be an exception. */
-bool plan_set_global(JSContext *ctx, const char *name, JSValue value);
 
 #endif

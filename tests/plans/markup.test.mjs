@@ -21,6 +21,13 @@ test('slots in text are escaped, blank values vanish, and lists nest', () => {
   gives(html`${{ a: 1 }}`, '{&quot;a&quot;:1}')
 })
 
+test('the contents of a Map or a Set are shown, and the insides of a closure are not', () => {
+  gives(html`${new Set([1])} ${new Map([[1, new Set([3])]])}`, '[1] [[1,[3]]]')
+  for (const part of [go, html`<p></p>`]) {
+    assert.equal(compileHtmlTemplate(html`${{ part }}`).error.code, 'unsafe_interpolation')
+  }
+})
+
 test('fixed text keeps its references, and a slot cannot complete one', () => {
   gives(html`1 < 2 &nbsp;R&D &${'lt;'}`, '1 &lt; 2 &nbsp;R&amp;D &amp;lt;')
   gives(html`a<!-- ${'gone'} <script> -->b<BR/><hr />`, 'ab<br /><hr />')

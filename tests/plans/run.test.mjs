@@ -238,6 +238,10 @@ test('a plan stays on the executor chosen for it, and is never replayed', async 
   assert.equal(charges, 2)
 })
 
+test('a client names its default executor', () => {
+  assert.equal(createPlanClient({ executor: quick }).executor, quick)
+})
+
 test('the two early failures emit only plan.failed, and do not execute', async () => {
   const executor = custom(() => assert.fail('It ran'))
   const signal = AbortSignal.abort()

@@ -30,6 +30,8 @@ export const PLAN_CHECKS: Checks = {
     await rig.gives('async function main() {\r\n  return 3\r\n}\r\nawait main();\r\n', 3)
     await rig.fails('async function main() {\n  throw new Error("lost")\n}\nmain()', /lost/)
     await rig.gives('async function main() {\n  return 3\n}\nreturn main()', 3)
+    await rig.gives('async function main() {\n  return 3\n}\nmain(); // Run it', 3)
+    await rig.gives('async function main() {\n  return 3\n}\nmain().catch(console.error)', 3)
   },
 
   async 'a tool is reached by any spelling of its path'(rig) {

@@ -4,6 +4,7 @@ import type { Limits } from '../../sandbox/guest.js'
 import { SandboxPool } from '../../sandbox/pool.js'
 import { PlanSession } from '../../sandbox/session.js'
 import { type CodePlanExecutor, executorError, planBody } from '../executor.js'
+import { messageOf } from '../run/foreign.js'
 
 export interface QuickJsBrowserCodePlanExecutorOptions {
   /** Of one plan's whole heap. From 512 KiB to 1 GiB; by default 16 MiB. */
@@ -48,9 +49,7 @@ export async function createQuickJsBrowserCodePlanExecutor(
       execute: (context) => new PlanSession(pool, limits, context).run(planBody(context.code)),
     }
   } catch (cause) {
-    const reason = cause instanceof Error ? cause.message : String(cause)
-    throw executorError('executor_initialization_failed', `Cannot start QuickJS: ${reason}`, {
-      cause,
-    })
+    const message = `Cannot start QuickJS: ${messageOf(cause)}`
+    throw executorError('executor_initialization_failed', message, { cause })
   }
 }

@@ -1,5 +1,5 @@
 import type { UiCallable } from '../executor.js'
-import { isUiCallable } from '../run/session.js'
+import { isUiCallable } from '../run/ui-session.js'
 import { escapeText, type Part, parseTemplate, printAttribute } from './parse.js'
 import { HANDLER_PREFIX, MarkupError } from './policy.js'
 import { UiTemplate } from './template.js'
@@ -16,20 +16,33 @@ function isBlank(value: unknown): boolean {
   return value === null || value === undefined || value === false
 }
 
-function textOf(value: unknown): string {
-  if (typeof value === 'string') return value
-  if (value instanceof Date) return value.toJSON() ?? 'Invalid Date'
-  if (typeof value !== 'object' && typeof value !== 'function') return String(value)
+/** A closure or a template means something only as the whole of a slot of its kind. */
+function refuseUnlessData(value: unknown): void {
   if (isUiCallable(value)) {
     const message = 'A function may only be the value of onclick, onsubmit, oninput or onchange.'
     throw new MarkupError('unsafe_interpolation', message)
   }
   if (UiTemplate.is(value)) {
-    throw new MarkupError('unsafe_interpolation', 'A template cannot be part of an attribute.')
+    const message = 'A template may only be in text, alone or in an array.'
+    throw new MarkupError('unsafe_interpolation', message)
   }
+}
+
+/** Left alone, JSON.stringify would show a Map or a Set as `{}`. */
+function jsonPart(_key: string, part: unknown): unknown {
+  refuseUnlessData(part)
+  if (part instanceof Map || part instanceof Set || part instanceof Uint8Array) return [...part]
+  const isText = typeof part === 'bigint' || part instanceof Error || part instanceof RegExp
+  return isText ? String(part) : part
+}
+
+function textOf(value: unknown): string {
+  if (typeof value === 'string') return value
+  if (value instanceof Date) return value.toJSON() ?? 'Invalid Date'
   if (Array.isArray(value)) return value.map((item) => textOf(item ?? '')).join()
-  if (value instanceof Error || value instanceof RegExp) return String(value)
-  return JSON.stringify(value, (_, part) => (typeof part === 'bigint' ? String(part) : part))
+  if (Object(value) !== value || value instanceof Error || value instanceof RegExp)
+    return String(value)
+  return JSON.stringify(value, jsonPart)
 }
 
 class Compiler {

@@ -5,7 +5,7 @@ import type {
   GeneratedUiRenderOptions,
   GeneratedUiRenderSession,
 } from '../renderer.js'
-import { isolated } from '../run/listener.js'
+import { guarded } from '../run/foreign.js'
 import type { GeneratedUi } from '../ui.js'
 import { patch } from './patch.js'
 
@@ -170,6 +170,6 @@ export class DomSession implements GeneratedUiRenderSession {
   }
 
   #tell(callback: () => void): void {
-    if (this.#ui) isolated(callback)()
+    if (this.#ui) guarded(callback)()
   }
 }

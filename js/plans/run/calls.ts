@@ -2,6 +2,7 @@ import { describeIssues, plainIssue, type StandardSchemaV1, type Validation } fr
 import type { ToolRegistry } from '../registry.js'
 import type { RuntimeEvent, ToolRunError } from '../runtime.js'
 import { err, ok, type Tool, type ToolHandlerMap, type ToolResult } from '../tool.js'
+import { isThenable, messageOf } from './foreign.js'
 
 export interface CallSettings {
   planId: string
@@ -25,20 +26,6 @@ class Failure {
   constructor(fields: Failure['fields']) {
     this.fields = fields
   }
-}
-
-export function messageOf(thrown: unknown): string {
-  const message = (thrown as Error | undefined)?.message
-  if (typeof message === 'string') return message
-  try {
-    return typeof thrown === 'object' ? JSON.stringify(thrown) : String(thrown)
-  } catch {
-    return 'an object that has no JSON form'
-  }
-}
-
-export function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function'
 }
 
 /** Stops a plan for good where a rejection could be caught and tried again. */

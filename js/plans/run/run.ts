@@ -6,11 +6,11 @@ import {
 } from '../executor.js'
 import { UiTemplate } from '../markup/template.js'
 import type { RuntimeEvent } from '../runtime.js'
-import { messageOf, never, ToolCalls } from './calls.js'
+import { never, ToolCalls } from './calls.js'
 import { clipArguments, consoleOf } from './console.js'
-import { isolated } from './listener.js'
+import { guarded, messageOf } from './foreign.js'
 import { toolNamespace } from './namespace.js'
-import { isUiCallable, uiSessions } from './session.js'
+import { isUiCallable, uiSessions } from './ui-session.js'
 
 export interface RunLimits {
   maxOps: number
@@ -49,7 +49,7 @@ export class PlanRun {
     this.#limits = limits
     this.#resolve = resolve
     this.#planId = options.id ?? 'code-plan'
-    this.#emit = options.onEvent && isolated(options.onEvent)
+    this.#emit = options.onEvent && guarded(options.onEvent)
     this.#callsLeft = limits.maxToolCalls
     this.#calls = new ToolCalls({
       planId: this.#planId,
@@ -92,7 +92,7 @@ export class PlanRun {
     const toolNames = registry.tools().map((tool) => tool.name)
     const planConsole = consoleOf((level, args) => {
       if (this.#state === 'closed') return
-      if (custom) isolated(() => custom[level](...args))()
+      if (custom) guarded(() => custom[level](...args))()
       else
         this.#emit?.({
           type: 'plan.console',
@@ -180,6 +180,6 @@ export class PlanRun {
     if (this.#state === 'closed') return
     this.#state = 'closed'
     this.#calls.cancel(this.#options.signal?.reason)
-    for (const close of this.#closers.splice(0)) isolated(close)()
+    for (const close of this.#closers.splice(0)) guarded(close)()
   }
 }

@@ -5,6 +5,8 @@ const BRACKETED_FUNCTION = /^\(\s*(?:async\s*)?(?:\(\s*\)\s*=>|function\b)/
 const TAKES_PARAMETERS = /^(?:async\s*)?(?:\([^()]*\)|[\w$]+)\s*=>/
 const NAMED_FUNCTION =
   /^(?:(?:async\s+)?function\s+([\w$]+)\s*\(|const\s+([\w$]+)\s*=\s*async\s*\([^()]*\)\s*=>)/
+/** What may follow `main()` on a plan's last line: a chain of `then` or `catch`, or a comment. */
+const AFTER_CALL = /^(?:\.(?:then|catch|finally)\([^;]*\))?;?\s*(?:\/\/.*)?$/
 const UNINDENTED_STATEMENT = /\n[^\s}]/
 
 /** The text inside one enclosing Markdown fence, or else `text`. */
@@ -27,8 +29,8 @@ function returningMain(text: string, name: string): string | undefined {
   const lastLine = text.lastIndexOf('\n') + 1
   const declarations = text.slice(0, lastLine)
   const call = text.slice(lastLine).replace(/^await /, '')
-  if (call === `${name}()` && /[;}]$/.test(declarations.trimEnd()))
-    return `${declarations}return ${call}`
+  const isCall = call.startsWith(`${name}()`) && AFTER_CALL.test(call.slice(name.length + 2))
+  if (isCall && /[;}]$/.test(declarations.trimEnd())) return `${declarations}return ${call}`
   const uses = text.split(/[^\w$]+/).filter((word) => word === name).length
   if (uses === 1 && text.endsWith('}') && !UNINDENTED_STATEMENT.test(text)) {
     throw new SyntaxError(`The plan declares ${name}() but never calls it: add "return ${name}()"`)
