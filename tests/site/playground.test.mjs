@@ -14,10 +14,11 @@ test('each executor loads on first use, and runs every example', async (t) => {
   const { page, requests, problems } = await visit(t, 'playground.html')
   const loaded = () => requests.flatMap((url) => url.match(/\/(jailjs|sandbox)-/)?.[1] ?? [])
   const expected = []
+  assert.equal(await page.getByLabel('Executor').inputValue(), 'jailjs')
 
   for (const [executor, file, limit] of [
-    ['QuickJS', 'sandbox', /time/i],
     ['JailJS', 'jailjs', /operations|maxOps/i],
+    ['QuickJS', 'sandbox', /time/i],
   ]) {
     await page.getByLabel('Executor').selectOption(executor)
     assert.deepEqual(loaded(), expected)
@@ -69,6 +70,7 @@ test('results, logs and errors stay text', async (t) => {
 
 test('an executor that fails to load says so, and loads at the next run', async (t) => {
   const { page } = await visit(t, 'playground.html')
+  await page.getByLabel('Executor').selectOption('QuickJS')
   await page.route('**/*.wasm', (route) => route.fulfill({ status: 503 }), { times: 1 })
   assert.match(await run(page), /^Cannot start QuickJS: .*HTTP 503/)
   await page.getByRole('textbox', { name: 'Plan' }).press('Control+Enter')
