@@ -69,7 +69,7 @@ static void scan_ended(struct scan *scan, const struct tables *tables, const str
 {
     (void)tables;
     struct command *command = CONTAINER_OF(scan, struct command, scan);
-    if (fault != NULL) {
+    if (fault != NULL && fault != &removed_scope) { /* There are simply no more events. */
         command_fail(command, fault);
     } else {
         reply((struct paging *)command);

@@ -1,7 +1,6 @@
 #include "config/config.h"
 
 #include "base/text.h"
-#include "provider/provider.h"
 
 enum {
     SCOPE_BYTES = 512,
@@ -177,32 +176,15 @@ void config_read_tools(struct config *config, struct fields *fields)
 
 static void read_model(struct config *config, struct fields *fields)
 {
-    bool named = fields_choice(fields, "provider", "claude codex chat") != 0;
-    config->provider = provider_find(named ? fields_text(fields, "provider") : slice_of("claude"));
     config->endpoint = arena_keep(&config->arena, read_endpoint(fields));
     config->gateway = fields_choice(fields, "gateway", "vercel") != 0;
     config->thinking = fields_choice(fields, "thinking", "none low medium high xhigh max");
     config->context_window = fields_number(fields, "context_window", 1, 0);
-    if (config->provider == NULL) {
-        fields_refuse(fields, "provider", slice_of("is not part of this build"));
-        return;
-    }
-
     config->model = arena_keep(&config->arena, read_line(fields, "model", MODEL_BYTES));
-    if (config->provider->default_model == NULL) {
-        fields_require(fields, "model");
-    } else if (config->model.len == 0) {
-        config->model = slice_of(config->provider->default_model);
-    }
     config->subscription = fields_flag(fields, "subscription", false);
-    if (config->subscription && strcmp(config->provider->name, "codex") != 0) {
-        fields_refuse(
-            fields, "subscription",
-            slice_of("selects the WebSocket of the codex provider, and has no other use"));
-    }
 }
 
-struct slice config_read(struct config *config, struct arena *scratch, yyjson_val *json)
+struct fields config_read(struct config *config, struct arena *scratch, yyjson_val *json)
 {
     struct arena *arena = &config->arena;
     struct fields fields =
@@ -226,5 +208,5 @@ struct slice config_read(struct config *config, struct arena *scratch, yyjson_va
     config->code_mode = config->local_engine || config->remote || config->hands;
     config->executor = arena_keep(arena, read_line(&fields, "executor", WORD_BYTES));
     if (config->executor.len == 0) config->executor = slice_of("default");
-    return fields.error.len > 0 ? fields.error : provider_configure(config);
+    return fields;
 }

@@ -93,8 +93,8 @@ struct config {
     size_t tool_capacity;
 };
 
-/* Fills `config`, whose arena is set. Returns why `json` is refused, or nothing. */
-struct slice config_read(struct config *config, struct arena *scratch, yyjson_val *json);
+/* Fills `config`, whose arena is set, but for what provider_configure adds from the result. */
+struct fields config_read(struct config *config, struct arena *scratch, yyjson_val *json);
 
 /* Adds the `tools` of a config or a catalog. */
 void config_read_tools(struct config *config, struct fields *fields);

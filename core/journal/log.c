@@ -21,6 +21,9 @@ _Static_assert(POSITION_BITS == 36, "the statements below spell these numbers ou
     SQL "SELECT CAST(" POSITION_OF_KEY " * 8 + tag AS TEXT), CAST(body AS BLOB) FROM cairn_log "
 #define REST_OF_RANGE " AND key < " NUMBER " AND tag & " NUMBER " = 0 ORDER BY key LIMIT " NUMBER
 
+#define REMOVED "the session has been removed"
+const struct fault removed_scope = {"invalid", {REMOVED, sizeof REMOVED - 1}};
+
 static uint64_t key_of(uint64_t scope_id, uint64_t position)
 {
     return (scope_id << POSITION_BITS) + position;
@@ -61,6 +64,12 @@ void log_put_find_scope(struct buffer *out, struct slice name, bool create)
         name);
 }
 
+void log_put_check_scope(struct buffer *out, uint64_t scope_id)
+{
+    PUT(out, SQL "SELECT name FROM cairn_scopes WHERE name IS NOT NULL AND id = " NUMBER BIND,
+        scope_id);
+}
+
 #define ID_NAMED "(SELECT id FROM cairn_scopes WHERE name = ?)"
 
 void log_put_remove(struct buffer *out, struct slice name)
@@ -84,6 +93,7 @@ static void request_page(struct scan *scan)
     uint64_t start = key_of(scan->scope_id, 0);
     uint64_t from = start + MIN(scan->from, POSITION_END - 1);
 
+    log_put_check_scope(&statements, scan->scope_id);
     PUT(&statements, scan->lookups);
     if (scan->seek) {
         PUT(&statements,
@@ -136,17 +146,18 @@ static void page_arrived(struct wait *wait, const struct answer *answer)
     struct bridge *bridge = scan->store->bridge;
     struct tables tables;
     const struct fault *fault = sql_read(bridge, answer, &tables);
+    if (fault == NULL && sql_first_row(&tables, 0) == NULL) fault = &removed_scope; /* L3 */
     struct table page = sql_table(&tables, tables.count - 1);
 
     enum progress progress = SCAN_GOES_ON;
     struct arena arena = {.heap = &bridge->heap};
-    for (size_t i = 0; i < page.count && progress == SCAN_GOES_ON; i++) {
+    for (size_t i = 0; i < page.count && fault == NULL && progress == SCAN_GOES_ON; i++) {
         progress = take_row(scan, &arena, &page.rows[i]);
         arena_reset(&arena);
     }
     arena_free(&arena);
 
-    if (progress == SCAN_GOES_ON && page.count >= scan->page_rows) {
+    if (fault == NULL && progress == SCAN_GOES_ON && page.count >= scan->page_rows) {
         size_t fitting = page.count * PAGE_BYTES / answer->bytes.len + 1;
         scan->page_rows = MIN(MIN(scan->page_rows * 8, fitting), MOST_PAGE_ROWS);
         request_page(scan);
@@ -156,7 +167,9 @@ static void page_arrived(struct wait *wait, const struct answer *answer)
         fault = &damaged_journal;
     }
     buffer_free(&scan->partial);
-    scan->ended(scan, &tables, fault);
+    struct tables lookups = {0};
+    if (tables.count > 2) lookups = (struct tables){tables.tables + 1, tables.count - 2};
+    scan->ended(scan, &lookups, fault);
 }
 
 void scan_start(struct scan *scan)

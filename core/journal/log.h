@@ -2,7 +2,9 @@
  *
  * L1. A row's key is its scope's id and its position, and is the primary key. A writer that has not
  *     read the whole log collides with a row it has not seen, and its transaction fails.
- * L2. A long commit is cut between characters into rows at the positions that follow. */
+ * L2. A long commit is cut between characters into rows at the positions that follow.
+ * L3. A scope may be removed between two reads. Each page checks, so that a scan never takes the
+ *     rows it had by then for all of them. */
 #ifndef CAIRN_JOURNAL_LOG_H
 #define CAIRN_JOURNAL_LOG_H
 
@@ -15,6 +17,11 @@ size_t log_put_draft(struct buffer *out, const struct store *store, const struct
 /* Looks a scope up, after creating it if asked. The last statement's row holds its id and the
  * position of its oldest unfinished turn, or else of its last commit. */
 void log_put_find_scope(struct buffer *out, struct slice name, bool create);
+
+/* The statement has a row unless the scope has been removed. */
+void log_put_check_scope(struct buffer *out, uint64_t scope_id);
+
+extern const struct fault removed_scope;
 
 /* Deletes a scope's rows. The first statement has a row if there was such a scope. Its id is never
  * used again, so a stale writer harms no later scope. */
@@ -36,7 +43,7 @@ struct scan {
 
     /* `commit` lasts for the call. Returning false ends the scan. */
     bool (*found)(struct scan *scan, const struct commit *commit);
-    /* Called once, last. It may free the scan or start it again. `tables` begin with `lookups`. */
+    /* Called once, last. It may free the scan or start it again. `tables` answer `lookups`. */
     void (*ended)(struct scan *scan, const struct tables *tables, const struct fault *fault);
 
     struct wait wait;

@@ -1,6 +1,7 @@
 #include "provider/exchange.h"
 
 #include "provider/failure.h"
+#include "provider/http.h"
 #include "provider/link.h"
 #include "provider/stream/decoder.h"
 #include "provider/stream/sse.h"
@@ -39,52 +40,6 @@ struct exchange {
     struct decoder decoder;
 };
 
-static size_t copied_size(struct slice bytes, bool lends)
-{
-    return lends && bytes.len >= SHORTEST_LOAN ? 0 : bytes.len;
-}
-
-static size_t estimate_size(const struct request *request, bool lends)
-{
-    enum { OVERHEAD = 80 };
-    size_t size = request->instructions.len + 8 * OVERHEAD;
-    for (size_t i = 0; i < request->tool_count; i++) {
-        size += request->tools[i].description.len + request->tools[i].parameters.len + 2 * OVERHEAD;
-    }
-    for (size_t i = 0; i < request->message_count; i++) {
-        const struct message *message = &request->messages[i];
-        size += copied_size(message->stored, lends) + message->call_id.len + OVERHEAD;
-        for (size_t j = 0; j < message->part_count; j++) {
-            size += copied_size(message->parts[j].data, lends) + OVERHEAD;
-        }
-    }
-    return size;
-}
-
-/* Long messages go to a host that takes spans straight from the context, which is then the only
- * copy of them in the core. */
-static void post(struct exchange *exchange)
-{
-    struct bridge *bridge = exchange->link->bridge;
-    const struct request *request = exchange->decoder.request;
-    const struct provider *provider = request->config->provider;
-    struct buffer loans = buffer_in(&bridge->scratch);
-    struct buffer body = buffer_on_heap(&bridge->heap);
-    if (bridge->takes_spans) body.loans = &loans;
-    buffer_reserve(&body, estimate_size(request, bridge->takes_spans));
-    provider->write_request(&body, request);
-
-    bool as_spans = loans.len > 0;
-    struct slice head = JOIN(&bridge->scratch, "{\"op\":\"http_start\",\"endpoint\":",
-                             quoted(provider_url(&bridge->scratch, request->config)),
-                             ",\"headers\":[[\"content-type\",\"application/json\"],"
-                             "[\"accept\",\"text/event-stream\"]",
-                             provider->headers, as_spans ? "],\"spans\":true}" : "]}");
-    bridge_dispatch(bridge, &exchange->wait, head,
-                    as_spans ? buffer_spans(&body) : buffer_slice(&body));
-    buffer_free(&body);
-}
-
 static void send_request(struct exchange *exchange, bool on_socket)
 {
     struct link *link = exchange->link;
@@ -98,7 +53,7 @@ static void send_request(struct exchange *exchange, bool on_socket)
         link_open(link, exchange->decoder.request->config);
     } else {
         link_close(link);
-        post(exchange);
+        http_post(link->bridge, &exchange->wait, exchange->decoder.request);
     }
 }
 

@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "provider/delay.h"
 #include "provider/provider.h"
+#include "provider/quote.h"
 
-enum { QUOTED_BYTES = 300, SEARCHED_BYTES = 2048, SHORTEST_KEY = 20 };
+enum { QUOTED_BYTES = 300, SEARCHED_BYTES = 2048 };
 
 const char *failure_kind_name(enum failure_kind kind)
 {
@@ -111,7 +112,7 @@ static enum failure_kind classify(uint64_t status, struct said said)
     return sign != NULL ? sign->kind : FAILURE_TRANSIENT;
 }
 
-struct slice header_value(yyjson_val *headers, const char *name)
+static struct slice header_value(yyjson_val *headers, const char *name)
 {
     JSON_EACH (pair, headers) {
         if (slice_is(json_string(yyjson_arr_get(pair, 0)), name)) {
@@ -159,42 +160,6 @@ static struct slice read_message(struct arena *arena, const struct complaint *co
     return text_head(buffer_slice(&message), SEARCHED_BYTES);
 }
 
-static bool is_alphanumeric(char byte)
-{
-    return (uint8_t)((byte | 0x20) - 'a') < 26 || (uint8_t)(byte - '0') < 10;
-}
-
-/* How the keys of well-known servers begin, and where a URL would carry one. */
-static bool looks_like_key(struct slice word)
-{
-    static const char *const starts[] = {"sk-", "gsk_", "xai-",    "vck_",  "AIza",
-                                         "eyJ", "key=", "apikey=", "token="};
-    for (size_t at = 0; at < word.len; at++) {
-        if (at > 0 && is_alphanumeric(word.ptr[at - 1])) continue;
-        for (size_t i = 0; i < COUNT_OF(starts); i++) {
-            if (slice_starts_with(slice_from(word, at), starts[i])) return true;
-        }
-    }
-    return slice_contains(word, "://") && slice_contains(word, "@");
-}
-
-/* On one line. The core cannot know a key that is quoted to it, so it hides what might be one: in
- * an error that is `about_key`, any long word. */
-static void put_words(struct buffer *out, const char *separator, struct slice text, bool about_key)
-{
-    for (bool after_bearer = false; text.len > 0;) {
-        struct slice word = {text.ptr, 0};
-        while (word.len < text.len && (uint8_t)text.ptr[word.len] > ' ') word.len++;
-        text = slice_from(text, word.len + 1);
-        if (word.len == 0) continue;
-        bool is_long = word.len >= SHORTEST_KEY && !slice_contains(word, "://");
-        bool hidden = looks_like_key(word) || (is_long && (about_key || after_bearer));
-        PUT(out, separator, hidden ? slice_of("[hidden]") : word);
-        after_bearer = slice_contains(word, "Bearer");
-        separator = " ";
-    }
-}
-
 static struct slice describe(struct arena *arena, enum failure_kind kind, uint64_t status,
                              struct slice message)
 {
@@ -206,7 +171,7 @@ static struct slice describe(struct arena *arena, enum failure_kind kind, uint64
     }
     if (status >= 300 && status < 400) PUT(&out, ", and redirects are not followed");
     if (status == 404 && message.len == 0) PUT(&out, ", so the URL may be wrong");
-    put_words(&out, ": ", message, kind == FAILURE_AUTH);
+    quote_put(&out, ": ", message, kind == FAILURE_AUTH);
     struct slice head = text_head(buffer_slice(&out), QUOTED_BYTES);
     return head.len < out.len ? JOIN(arena, head, "...") : head;
 }
@@ -265,6 +230,6 @@ struct failure failure_from_host(struct arena *arena, enum failure_kind kind, yy
                        : kind == FAILURE_TRANSIENT ? "the connection to the provider broke: "
                                                    : "";
     struct buffer message = buffer_in(arena);
-    put_words(&message, lead, text_head(detail, QUOTED_BYTES), false);
+    quote_put(&message, lead, text_head(detail, QUOTED_BYTES), false);
     return (struct failure){kind, buffer_slice(&message)};
 }

@@ -23,6 +23,4 @@ struct failure failure_from_host(struct arena *arena, enum failure_kind kind, yy
 /* The object in `body` that has the error's code and message. */
 yyjson_val *failure_details(yyjson_val *body);
 
-struct slice header_value(yyjson_val *headers, const char *name);
-
 #endif

@@ -52,8 +52,27 @@ const struct provider *provider_find(struct slice name)
     return NULL;
 }
 
-struct slice provider_configure(struct config *config)
+static void choose_provider(struct config *config, struct fields *fields)
 {
+    unsigned place = fields_choice(fields, "provider", "claude codex chat");
+    config->provider = &providers[place > 0 ? place - 1 : 0];
+    if (config->provider->default_model == NULL) {
+        fields_require(fields, "model");
+    } else if (config->model.len == 0) {
+        config->model = slice_of(config->provider->default_model);
+    }
+    if (config->subscription && strcmp(config->provider->name, "codex") != 0) {
+        fields_refuse(
+            fields, "subscription",
+            slice_of("selects the WebSocket of the codex provider, and has no other use"));
+    }
+}
+
+struct slice provider_configure(struct config *config, struct fields *fields)
+{
+    choose_provider(config, fields);
+    if (fields->error.len > 0) return fields->error;
+
     const struct model *model = model_find(config->model);
     if (config->context_window == 0) config->context_window = model->window;
     if (config->thinking == THINKING_DEFAULT || model_allows(model, config->thinking)) {

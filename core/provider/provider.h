@@ -53,9 +53,9 @@ struct provider {
 /* NULL unless `name` is claude, codex or chat. */
 const struct provider *provider_find(struct slice name);
 
-/* Checks the model against the thinking level, and fills `context_window` if it is 0. Returns why
- * the config is refused, in its arena, or nothing. */
-struct slice provider_configure(struct config *config);
+/* Completes what config_read began: picks the provider, fills in its defaults, and checks the model
+ * against the thinking level. Returns why the config is refused, or nothing. */
+struct slice provider_configure(struct config *config, struct fields *fields);
 
 /* Where requests go: the endpoint with the provider's path, ahead of any query. */
 struct slice provider_url(struct arena *arena, const struct config *config);

@@ -2,7 +2,7 @@
 #ifndef CAIRN_PROVIDER_REPLY_H
 #define CAIRN_PROVIDER_REPLY_H
 
-#include "base/slice.h"
+#include "provider/usage.h"
 
 enum failure_kind {
     FAILURE_TRANSIENT,   /* Overload, a server error, a cut or garbled stream. Retried. */
@@ -24,14 +24,6 @@ struct failure {
     uint64_t retry_after_ms; /* 0 if the provider named no delay. */
     bool final;              /* The provider said not to retry, whatever the kind. */
     bool wants_alternation;  /* It takes no user's message straight after another. */
-};
-
-struct usage {
-    uint64_t input; /* The whole prompt, its cached part included. */
-    uint64_t cache_read;
-    uint64_t cache_write;
-    uint64_t output;
-    uint64_t reasoning;
 };
 
 struct reply_call {

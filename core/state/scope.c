@@ -120,7 +120,7 @@ static void report_end_of_log(struct scope *scope, const struct tables *tables)
     switch (scope->fate) {
     case DRAFT_NONE:
         report.outcome = SCOPE_FRESH;
-        report.lookups = (struct tables){tables->tables + 1, MAX(tables->count, 2) - 2};
+        report.lookups = *tables;
         break;
     case DRAFT_LANDED:
         report.outcome = SCOPE_COMMITTED;
@@ -145,16 +145,15 @@ static void reading_ended(struct scan *scan, const struct tables *tables, const 
 {
     struct scope *scope = CONTAINER_OF(scan, struct scope, scan);
     if (scope->damaged) fault = &damaged_journal;
-    if (fault != NULL) {
-        if (!gives_up(scope, fault)) back_off(scope);
-        return;
-    }
-    const struct row *row = sql_first_row(tables, 0);
-    if (row != NULL && sql_number(row, 0) == scope->id) {
+    if (fault == NULL) {
         report_end_of_log(scope, tables);
         return;
     }
-    /* The scope was removed. Its name may have been used again since. */
+    if (fault != &removed_scope) {
+        if (!gives_up(scope, fault)) back_off(scope);
+        return;
+    }
+    /* Its name may have been used again since. */
     scope_forget(scope);
     if (scope->fate != DRAFT_NONE) {
         finish(scope, (struct scope_report){.outcome = SCOPE_STALE});
@@ -200,8 +199,6 @@ static void begin_reading(struct scope *scope)
         sql_dispatch(scope->store->bridge, &scope->wait, false, "find", buffer_slice(lookups));
         return;
     }
-    PUT(lookups, SQL "SELECT CAST(id AS TEXT) FROM cairn_scopes WHERE name = ?" BIND,
-        buffer_slice(&scope->name));
     if (user->put_lookups != NULL && scope->fate == DRAFT_NONE) user->put_lookups(user, lookups);
 
     scope->phase = SCOPE_READING;

@@ -2,40 +2,13 @@
 
 #include "state/agents.h"
 #include "state/cells.h"
+#include "state/open_calls.h"
 
 static const char *const wait_reasons[] = {"", "retry", "approval", "hand"};
 
 const char *wait_reason_name(enum wait_reason reason)
 {
     return wait_reasons[reason];
-}
-
-void usage_add(struct usage *total, const struct usage *more)
-{
-    total->input += more->input;
-    total->cache_read += more->cache_read;
-    total->cache_write += more->cache_write;
-    total->output += more->output;
-    total->reasoning += more->reasoning;
-}
-
-void usage_put(struct buffer *out, const struct usage *usage)
-{
-    PUT(out, "\"usage\":{\"input_tokens\":", usage->input,
-        ",\"cache_read_tokens\":", usage->cache_read,
-        ",\"cache_write_tokens\":", usage->cache_write, ",\"output_tokens\":", usage->output,
-        ",\"reasoning_tokens\":", usage->reasoning, "}");
-}
-
-static struct usage read_usage(yyjson_val *json)
-{
-    return (struct usage){
-        .input = json_get_number(json, "input_tokens"),
-        .cache_read = json_get_number(json, "cache_read_tokens"),
-        .cache_write = json_get_number(json, "cache_write_tokens"),
-        .output = json_get_number(json, "output_tokens"),
-        .reasoning = json_get_number(json, "reasoning_tokens"),
-    };
 }
 
 struct turn *state_find_turn(const struct state *state, struct slice request_id,
@@ -65,28 +38,12 @@ bool state_is_cancelled(const struct state *state, const struct turn *turn)
     return turn->root->cancel_requested;
 }
 
-struct call *turn_find_call(const struct turn *turn, struct slice call_id)
-{
-    struct call *call = turn->calls;
-    while (call != NULL && !slice_equals(call->id, call_id)) call = call->next;
-    return call;
-}
-
-static void remove_call(struct turn *turn, struct call *call)
-{
-    struct call **link = &turn->calls;
-    while (*link != call) link = &(*link)->next;
-    *link = call->next;
-    struct arena arena = call->arena;
-    arena_free(&arena);
-}
-
 static void remove_turn(struct turn **link)
 {
     struct turn *turn = *link;
     *link = turn->next;
     if (turn->agent != NULL) turn->agent->turn = NULL;
-    while (turn->calls != NULL) remove_call(turn, turn->calls);
+    open_calls_clear(turn);
     cells_clear(turn);
     struct arena arena = turn->arena;
     arena_free(&arena);
@@ -149,58 +106,6 @@ static void add_agent_turn(struct state *state, const struct record *record)
     root->spawned += json_get_true(json_parse(state->scratch, record->fields), "spawned");
 }
 
-static void add_call(struct turn *turn, const struct record *record, yyjson_val *fields,
-                     yyjson_val *notes)
-{
-    struct arena arena = {.heap = turn->arena.heap};
-    struct call *call = ARENA_NEW(&arena, struct call);
-    call->arena = arena;
-    call->id = arena_keep(&call->arena, json_get_string(fields, "call_id"));
-    call->tool = arena_keep(&call->arena, json_get_string(fields, "tool"));
-    call->parent = arena_keep(&call->arena, json_get_string(fields, "parent"));
-    call->input = arena_keep(&call->arena, record->payload);
-    yyjson_val *answers = json_get(notes, "answers");
-    if (answers != NULL) call->answers = JOIN(&call->arena, answers);
-    call->state = CALL_READY;
-    call->time = record->time;
-    call->for_hand = json_get_true(notes, "hand");
-    cells_note_call(turn, call);
-
-    struct call **link = &turn->calls;
-    while (*link != NULL) link = &(*link)->next;
-    *link = call;
-}
-
-static void apply_to_call(struct turn *turn, const struct record *record, yyjson_val *fields,
-                          yyjson_val *notes)
-{
-    struct call *call = turn_find_call(turn, json_get_string(fields, "call_id"));
-    if (call == NULL) return;
-
-    if (record->kind == RECORD_CALL_STARTED) {
-        call->state = CALL_STARTED;
-        call->started_at = record->position;
-        if (call->for_hand) call->started_notes = arena_keep(&call->arena, record->notes);
-        call->replay_safe = json_get_true(notes, "safe");
-    } else if (record->kind == RECORD_CALL_HELD) {
-        call->state = CALL_READY;
-    } else if (record->kind == RECORD_APPROVAL_REQUESTED) {
-        call->state = CALL_ASKING;
-    } else if (record->kind == RECORD_APPROVAL_RESOLVED) {
-        bool approved = json_get_true(fields, "approved");
-        call->state = approved ? CALL_READY : CALL_DENIED;
-        /* Nobody here gave an imported approval, so a call that has yet to run asks again. */
-        call->approved = approved && !slice_is(record->notes, IMPORTED_NOTES);
-        call->denial = arena_keep(&call->arena, json_get_string(fields, "reason"));
-        turn->root->woken = true;
-    } else {
-        cells_note_result(turn, call, record, json_get_string(fields, "status"));
-        remove_call(turn, call);
-        /* An unknown outcome is what a crash leaves behind, not a step forward. */
-        if (!slice_is(json_get_string(fields, "status"), "unknown")) turn->root->recoveries = 0;
-    }
-}
-
 static void apply_to_steers(struct turn *turn, const struct record *record, yyjson_val *fields)
 {
     struct slice id = json_get_string(fields, "id");
@@ -240,7 +145,7 @@ static void apply_parked(struct turn *turn, yyjson_val *notes)
 
 static void apply_usage(struct turn *turn, yyjson_val *fields, yyjson_val *notes)
 {
-    struct usage usage = read_usage(json_get(fields, "usage"));
+    struct usage usage = usage_read(json_get(fields, "usage"));
     usage_add(&turn->usage, &usage);
     if (turn->root != turn) usage_add(&turn->root->usage, &usage);
 
@@ -293,17 +198,12 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
         apply_usage(turn, fields, notes);
         break;
     case RECORD_CALL:
-        /* Only an edited import repeats an open id, and no record could ever end the second. */
-        if (turn_find_call(turn, json_get_string(fields, "call_id")) == NULL) {
-            add_call(turn, record, fields, notes);
-        }
-        break;
     case RECORD_CALL_STARTED:
     case RECORD_CALL_HELD:
     case RECORD_APPROVAL_REQUESTED:
     case RECORD_APPROVAL_RESOLVED:
     case RECORD_CALL_RESULT:
-        apply_to_call(turn, record, fields, notes);
+        open_calls_apply(turn, record, fields, notes);
         break;
     case RECORD_CELL_STARTED:
     case RECORD_CELL_WOKE:

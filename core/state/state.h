@@ -14,7 +14,7 @@
 #define CAIRN_STATE_STATE_H
 
 #include "journal/record.h"
-#include "provider/reply.h"
+#include "provider/usage.h"
 
 enum call_state { CALL_ASKING, CALL_READY, CALL_STARTED, CALL_DENIED };
 
@@ -143,8 +143,5 @@ struct turn *state_running_turn(const struct state *state);
 bool state_is_cancelled(const struct state *state, const struct turn *turn);
 
 struct call *turn_find_call(const struct turn *turn, struct slice call_id);
-
-void usage_add(struct usage *total, const struct usage *more);
-void usage_put(struct buffer *out, const struct usage *usage);
 
 #endif

@@ -11,9 +11,6 @@ enum { WATCH_MS = 250 };
 #define CLOSED "the runtime is closed"
 const struct fault driver_closed = {"closed", {CLOSED, sizeof CLOSED - 1}};
 
-#define REMOVED "the session has been removed"
-const struct fault driver_removed = {"fenced", {REMOVED, sizeof REMOVED - 1}};
-
 static struct slice stop_reply(struct driver *driver)
 {
     struct buffer reply = buffer_in(&driver->bridge->scratch);
@@ -40,7 +37,8 @@ static void end_drive(struct driver *driver, struct slice reply)
 void driver_stop(struct driver *driver, const struct fault *fault)
 {
     if (driver->phase == DRIVER_STOPPED) return;
-    PUT(&driver->stopped, "\"error\":", quoted(fault->message), ",\"kind\":\"", fault->kind, "\"");
+    const char *kind = fault == &removed_scope ? "fenced" : fault->kind;
+    PUT(&driver->stopped, "\"error\":", quoted(fault->message), ",\"kind\":\"", kind, "\"");
     if (driver->phase == DRIVER_DRIVING) end_drive(driver, stop_reply(driver));
     while (driver->sessions != NULL) session_free(driver->sessions);
     code_free(&driver->code);
@@ -68,7 +66,7 @@ static void observe(struct scope_observer *observer, const struct record *record
     if (driver->phase == DRIVER_STOPPED) return;
     if (record != NULL) code_observe(&driver->code, record);
     if (record == NULL) {
-        driver_stop(driver, &driver_removed);
+        driver_stop(driver, &removed_scope);
     } else if (record->kind == RECORD_OPEN) { /* D3 */
         stop_fenced(driver, "another instance has opened this session");
     } else if (record->kind == RECORD_SESSION || record_is(record->kind, IS_CONTEXT)) {
@@ -129,7 +127,8 @@ struct slice driver_configure(struct driver *driver, yyjson_val *json)
     struct config *config = &driver->config;
     arena_free(&config->arena);
     *config = (struct config){.arena = config->arena};
-    struct slice error = config_read(config, &driver->bridge->scratch, json);
+    struct fields fields = config_read(config, &driver->bridge->scratch, json);
+    struct slice error = provider_configure(config, &fields);
     if (error.len == 0 && config->subagents) error = subagents_add_tools(config);
     driver->prefix =
         prefix_make(config->model, config->instructions, config->tools, config->tool_count);

@@ -45,7 +45,7 @@ struct driver {
     struct blockage blockage;
 };
 
-extern const struct fault driver_closed, driver_removed;
+extern const struct fault driver_closed;
 
 void driver_init(struct driver *driver, struct bridge *bridge);
 void driver_free(struct driver *driver);

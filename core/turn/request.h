@@ -11,8 +11,8 @@
 /* Starts an attempt, for a reply or for a summary, once the session has been read. */
 void request_start(struct run *run);
 
-/* The next way to set aside what a provider may be refusing, or 0 if none is left. */
-unsigned request_next_remedy(const struct run *run, const struct failure *failure);
+/* The next way to set aside what a provider may be refusing, or NULL if none is left. */
+const struct remedy *request_next_remedy(const struct run *run, const struct failure *failure);
 
 /* Stages the attempt's stand-in as the session's context, if it was a rewrite on trial. */
 void request_stage_rewrite(struct run *run);

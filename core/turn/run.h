@@ -13,6 +13,7 @@
 #ifndef CAIRN_TURN_RUN_H
 #define CAIRN_TURN_RUN_H
 
+#include "context/remedy.h"
 #include "turn/driver.h"
 
 /* What a finished request means for the run, once its records are committed. */
@@ -58,7 +59,7 @@ struct attempt {
 struct setbacks {
     unsigned overflows;
     struct bulk ceiling;
-    unsigned remedy; /* The last one tried for a refused history, from 1. */
+    const struct remedy *remedy; /* The last one tried for a refused history. */
     bool summarised;
     bool summary_failed;
 };

@@ -56,24 +56,11 @@ static bool commit_found(struct scan *scan, const struct commit *commit)
     return true;
 }
 
-/* A removal takes the rows from under a reader, who would otherwise send what it had by then. */
-static struct slice look_up_scope(const struct session *session, struct arena *arena)
-{
-    return JOIN(arena,
-                SQL "SELECT name FROM cairn_scopes WHERE name IS NOT NULL AND id = " NUMBER BIND,
-                session->driver->scope->id);
-}
-
-static const struct fault *unless_removed(const struct tables *tables, const struct fault *fault)
-{
-    return tables->count > 0 && sql_first_row(tables, 0) == NULL ? &driver_removed : fault;
-}
-
 static void reading_ended(struct scan *scan, const struct tables *tables, const struct fault *fault)
 {
     struct session *session = CONTAINER_OF(scan, struct session, scan);
+    (void)tables;
     session->phase = SESSION_READY;
-    fault = unless_removed(tables, fault);
     if (fault != NULL) driver_stop(session->driver, fault);
 }
 
@@ -85,7 +72,8 @@ static void session_found(struct wait *wait, const struct answer *answer)
     const struct fault *fault = sql_read(driver->bridge, answer, &tables);
     const struct row *row = sql_first_row(&tables, 1);
     if (row == NULL) {
-        driver_stop(driver, unless_removed(&tables, fault != NULL ? fault : &damaged_journal));
+        if (fault == NULL) fault = sql_first_row(&tables, 0) ? &damaged_journal : &removed_scope;
+        driver_stop(driver, fault);
         return;
     }
     session->id = arena_keep(&session->arena, row->cells[0]);
@@ -97,7 +85,6 @@ static void session_found(struct wait *wait, const struct answer *answer)
         .from = sql_number(row, 1),
         .until = driver->scope->position,
         .context_only = true,
-        .lookups = look_up_scope(session, &session->arena),
         .found = commit_found,
         .ended = reading_ended,
     };
@@ -109,7 +96,7 @@ bool session_read(struct session *session)
     if (session->phase == SESSION_UNREAD) {
         struct driver *driver = session->driver;
         struct buffer statement = buffer_in(&driver->bridge->scratch);
-        PUT(&statement, look_up_scope(session, &driver->bridge->scratch));
+        log_put_check_scope(&statement, driver->scope->id);
         index_put_find_context(&statement, driver->scope->id, session->key);
         session->phase = SESSION_FINDING;
         session->wait.answered = session_found;

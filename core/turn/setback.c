@@ -62,7 +62,7 @@ enum verdict setback_judge(struct run *run, const struct failure *failure)
         return VERDICT_SHRINK;
     }
     if (attempt->for_summary) return can_trim ? VERDICT_NO_SUMMARY : VERDICT_FAIL;
-    bool has_remedy = failure->kind == FAILURE_INVALID && request_next_remedy(run, failure) != 0;
+    bool has_remedy = failure->kind == FAILURE_INVALID && request_next_remedy(run, failure) != NULL;
     return has_remedy ? VERDICT_SET_ASIDE : VERDICT_FAIL;
 }
 

@@ -240,9 +240,8 @@ static const struct {
     {{spawn_agent},
      "spawn_agent",
      "Start a subagent on a task and get {agent_id} at once. It has your tools but sees none of "
-     "this "
-     "conversation, so the task must say everything. Its final reply comes to you as a message, or "
-     "from wait_agent.",
+     "this conversation, so the task must say everything. Its final reply comes to you as a "
+     "message, or from wait_agent.",
      SCHEMA(TEXT("task"), "\"task\"")},
     {{wait_agent},
      "wait_agent",

@@ -183,3 +183,55 @@ test('an imported approval does not let a replay-safe call run again', async (t)
   await copy.finish()
   assert.deepEqual([runs, copy.ofType('tool.result').at(-1).status], [1, 'unknown'])
 })
+
+// Another process removes the session before each read of the command in turn.
+for (const [name, command, check] of [
+  ['export', (runtime) => exportAll(runtime, 'test'), assert.equal],
+  [
+    'turn',
+    (runtime) => runtime.turn('test', 'one'),
+    (got, whole) => assert.deepEqual(got ?? whole, whole),
+  ],
+  [
+    'page',
+    async (runtime) => (await runtime.page('test', 0, 1000)).events,
+    (got, whole) => assert.deepEqual(got, whole.slice(0, got.length)),
+  ],
+  [
+    'fork',
+    async (runtime) => {
+      await runtime.fork('test', 'copy')
+      return (await runtime.page('copy', 0, 1000)).events.map(({ event }) => event.type)
+    },
+    assert.deepEqual,
+  ],
+]) {
+  test(`${name} that races remove is right or says that the session is gone`, async (t) => {
+    const source = await twoTurns(t)
+    for (let turn = 0; turn < 20; turn++) await source.run('More.')
+    const lines = await exportAll(source.runtime, 'test')
+
+    async function race(removeAt) {
+      const sql = new NodeSql(':memory:')
+      const other = await bystander(t, sql)
+      await other.import('test', lines)
+      let transactions = 0
+      const racing = await bystander(t, {
+        async transaction(...request) {
+          if (transactions++ === removeAt) await other.remove('test')
+          return sql.transaction(...request)
+        },
+      })
+      const [outcome] = await Promise.allSettled([command(racing)])
+      return { ...outcome, transactions }
+    }
+
+    const whole = await race(-1)
+    assert.ok(whole.transactions > 2)
+    for (let removeAt = 0; removeAt < whole.transactions; removeAt++) {
+      const { reason, value } = await race(removeAt)
+      if (reason) assert.match(reason.message, /has been removed|no session "test"/)
+      else check(value, whole.value)
+    }
+  })
+}

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
-import { gate } from '../mock/index.mjs'
+import { gate, PROVIDERS } from '../mock/index.mjs'
 import { openSession } from '../support/session.mjs'
 import { begin, bystander, call, image, types } from './common.mjs'
 
@@ -214,3 +214,24 @@ test('limits on steps, tokens and a tool call end what would go on for ever', as
   assert.match(session.mock.last.newResults[0].text, /timed out after 20 ms/)
   assert.equal(signal.aborted, true)
 })
+
+for (const provider of PROVIDERS) {
+  test(`${provider}: a tool's text reaches the model and the log at any length`, async (t) => {
+    const texts = ['\ufeffmarked', 'half \ud83d', 'nul \0 "\\\r\n', '{"ok":1}']
+    // A message of about 2 KiB is the shortest that a request takes straight from the context.
+    for (let length = 2040; length < 2056; length++) texts.push(`${'x'.repeat(length - 3)}語`)
+    const session = await openSession(t, {
+      provider,
+      script: ({ step }) => (step < texts.length ? { calls: [call('get', { step })] } : 'Done.'),
+      tools: { get: ({ step }) => texts[step] },
+    })
+    await session.run('Go.')
+    const expected = texts.map((text) => text.toWellFormed())
+    assert.deepEqual(
+      session.ofType('tool.result').map(({ output }) => output),
+      expected,
+    )
+    const sent = JSON.stringify(session.mock.last.body)
+    for (const text of expected) assert.ok(sent.includes(JSON.stringify(text)))
+  })
+}

@@ -21,12 +21,12 @@ struct plan plan_at_random(void)
     return made;
 }
 
-struct slice plan_configure(void)
+struct slice plan_configure(bool takes_spans)
 {
     struct buffer json = buffer_in(&world.arena);
     PUT(&json, "{\"configure\":{\"page_bytes\":4000,\"shared\":", (bool)!plan_has(WITH_NO_SHARING));
     if (plan_has(WITH_VALUE_LIMIT)) PUT(&json, ",\"value_limit\":", VALUE_LIMIT);
-    PUT(&json, "}}");
+    PUT(&json, ",\"spans\":", takes_spans, "}}");
     return buffer_slice(&json);
 }
 

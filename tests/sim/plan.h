@@ -55,7 +55,7 @@ static inline bool plan_has(unsigned features)
 struct plan plan_at_random(void);
 
 /* The commands that begin a process. */
-struct slice plan_configure(void);
+struct slice plan_configure(bool takes_spans);
 struct slice plan_open(struct slice scope);
 
 #endif

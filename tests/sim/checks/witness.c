@@ -123,9 +123,8 @@ void witness_drive(const struct node *node, yyjson_val *outcome)
 
 void witness_error(const struct node *node, yyjson_val *error)
 {
-    /* A scope that is removed between two reads of one command looks damaged to it. */
     for (const struct book *book = books; book != NULL; book = book->next) {
-        if (book->removed && json_get_is(error, "kind", "format")) return;
+        if (book->removed && json_get_is(error, "error", "the session has been removed")) return;
     }
     REQUIRE((json_get_is(error, "kind", "storage") && disk_has_failed()) ||
                 (json_get_is(error, "kind", "closed") && node->closing),

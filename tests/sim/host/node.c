@@ -32,6 +32,14 @@ static void serve(struct request *request)
     }
 }
 
+static struct slice join_spans(struct slice spans)
+{
+    struct buffer whole = buffer_in(&world.arena);
+    const struct slice *parts = (const void *)spans.ptr;
+    for (size_t i = 0; i < spans.len / sizeof *parts; i++) PUT(&whole, parts[i]);
+    return buffer_slice(&whole);
+}
+
 static void on_dispatch(void *context, uint32_t id, const char *json, size_t length,
                         const char *body, size_t body_length)
 {
@@ -41,6 +49,9 @@ static void on_dispatch(void *context, uint32_t id, const char *json, size_t len
     *request = (struct request){node->requests, node, id, parse((struct slice){json, length}),
                                 arena_keep(&world.arena, (struct slice){body, body_length})};
     REQUIRE(request->json != NULL, "a request is not JSON");
+    if (json_get_true(request->json, "spans")) {
+        request->body = join_spans((struct slice){body, body_length});
+    }
     node->requests = request;
     serve(request);
 }
@@ -133,7 +144,7 @@ struct node *node_start(void)
     node->core = cairn_new(&(cairn_host){node, on_dispatch, on_cancel, on_clock, on_random,
                                          on_reply, on_panicked, on_reallocate});
     node->dead = node->core == NULL;
-    node_command(node, plan_configure(), (struct order){0});
+    node_command(node, plan_configure(started % 2 == 1), (struct order){0});
     return node;
 }
 

@@ -1,0 +1,102 @@
+/* `submit`: queues a turn, once for each `request_id`. */
+#include "commands/viewing.h"
+#include "journal/event.h"
+
+enum { OWNER_BYTES = 256 };
+
+struct submitting {
+    struct viewing viewing;
+    struct record queued;
+    bool same_input; /* As the turn that already has this id. */
+};
+
+static void check_submit(struct command *command)
+{
+    struct record *queued = &((struct submitting *)command)->queued;
+    struct fields *fields = &command->fields;
+    command_read_scope(command);
+    command_read_request_id(command, true);
+    *queued = (struct record){.kind = RECORD_QUEUED, .request_id = command->request_id};
+    bool compacts = fields_flag(fields, "compact", false);
+    if (!compacts) queued->payload = command_read_prompt(command);
+    if (compacts && fields_value(fields, "prompt") != NULL) {
+        fields_refuse(fields, "prompt", slice_of("cannot go with `compact`"));
+    }
+    yyjson_val *metadata = fields_object(fields, "metadata", FIELD_NESTING);
+    struct slice hand = fields_name(fields, "hand", HAND_BYTES);
+    struct slice owner = fields_name(fields, "owner", OWNER_BYTES);
+    if (fields->error.len > 0) return;
+    if (owner.len > 0) queued->notes = JOIN(&command->arena, "{\"owner\":", quoted(owner), "}");
+
+    struct buffer json = buffer_in(&command->arena);
+    PUT(&json, "{\"metadata\":",
+        yyjson_obj_size(metadata) > 0 ? JOIN(command->scratch, metadata) : slice_of("{}"));
+    if (hand.len > 0) PUT(&json, ",\"hand\":", quoted(hand));
+    PUT(&json, compacts ? ",\"compact\":true}" : "}");
+    queued->fields = buffer_slice(&json);
+
+    uint64_t limit =
+        MIN(command->instance->limits.prompt_bytes, command->instance->store.value_limit);
+    size_t bytes = event_size_past(command->scratch, queued, limit);
+    if (bytes == 0) return;
+    command_reply(command, JOIN(command->scratch, "{\"submitted\":\"too_large\",\"bytes\":", bytes,
+                                ",\"limit\":", limit, "}"));
+}
+
+static void reply_submitted(struct command *command, const char *outcome, struct slice view)
+{
+    command_reply(command,
+                  JOIN(command->scratch, "{\"submitted\":\"", outcome, "\",\"turn\":", view, "}"));
+}
+
+static void compare_input(struct viewing *viewing, struct slice prompt, struct slice fields)
+{
+    struct submitting *submitting = (struct submitting *)viewing;
+    const struct command *command = &viewing->command;
+    struct slice hand = json_get_string(json_parse(command->scratch, fields), "hand");
+    submitting->same_input = slice_equals(prompt, submitting->queued.payload) &&
+                             slice_equals(hand, json_get_string(command->fields.object, "hand"));
+}
+
+static void reply_known(struct viewing *viewing, struct slice view)
+{
+    bool same_input = ((struct submitting *)viewing)->same_input;
+    reply_submitted(&viewing->command, same_input ? "existing" : "conflict", view);
+}
+
+static void reply_accepted(struct viewing *viewing, struct slice view)
+{
+    reply_submitted(&viewing->command, "accepted", view);
+}
+
+static void decide_submit(struct command *command, const struct tables *lookups)
+{
+    struct viewing *viewing = (struct viewing *)command;
+    const struct row *row = sql_first_row(lookups, 0);
+    if (row != NULL || viewing_unfinished(command) != NULL) {
+        if (!viewing->wrote) viewing->sees_input = compare_input;
+        viewing_start(viewing, row, viewing->wrote ? reply_accepted : reply_known);
+        return;
+    }
+    uint64_t queued = 0;
+    for (const struct turn *turn = command->scope->state.turns; turn != NULL; turn = turn->next) {
+        queued += turn->agent == NULL;
+    }
+    uint64_t limit = command->instance->limits.queued_turns;
+    if (queued >= limit) {
+        command_refuse(command, "limit",
+                       JOIN(command->scratch, "the session has ", limit,
+                            " unfinished turns, which is all that queued_turns allows"));
+        return;
+    }
+    scope_stage(command->scope, &((struct submitting *)command)->queued);
+}
+
+const struct command_kind submit_command = {"submit",
+                                            "scope request_id prompt compact metadata hand owner",
+                                            sizeof(struct submitting),
+                                            check_submit,
+                                            .creates_scope = true,
+                                            .put_lookups = viewing_look_up,
+                                            .decide = decide_submit,
+                                            .committed = viewing_decide_again};
