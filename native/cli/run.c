@@ -27,10 +27,16 @@ static bool find_unfinished(struct program *program)
     return name != NULL && turn_recall(program, DISPLAY_SILENT);
 }
 
+static struct slice why_none(struct program *program)
+{
+    struct slice passed_over = session_passed_over(program);
+    return passed_over.len > 0 ? passed_over : slice_of("no turn is unfinished");
+}
+
 int cli_resume(struct program *program)
 {
     if (!find_unfinished(program)) {
-        SAY(program, "nothing to resume: no turn is unfinished");
+        SAY(program, "nothing to resume: ", why_none(program));
         return EXIT_DONE;
     }
     session_open(program, false);
@@ -44,7 +50,7 @@ int cli_cancel(struct program *program)
         if (session_open_to_end(program)) turn_end_cancelled(program);
         SAY(program, "cancelled the turn of session ", program->session);
     } else {
-        SAY(program, "nothing to cancel: no turn is unfinished");
+        SAY(program, "nothing to cancel: ", why_none(program));
     }
     return EXIT_DONE;
 }
@@ -88,6 +94,8 @@ static int answer(struct program *program, bool approved)
     if (named > 0 && options->all != NULL)
         FAIL(program, EXIT_USAGE, "give call ids or --all, not both");
     yyjson_val *calls = find_waiting(program, named > 0 ? options->arguments[0] : NULL);
+    struct slice passed_over = calls == NULL ? session_passed_over(program) : NO_SLICE;
+    if (passed_over.len > 0) FAIL(program, EXIT_FAILED, "nothing to answer: ", passed_over);
     for (size_t i = 0; i < named; i++) {
         if (has_call(calls, options->arguments[i])) continue;
         FAIL(program, EXIT_FAILED, "call ", options->arguments[i], " is not waiting for an answer");

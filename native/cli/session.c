@@ -13,22 +13,49 @@ yyjson_val *session_list(struct program *program, uint64_t limit)
     return ASK(program, "{\"scopes\":{\"limit\":", limit, "}}");
 }
 
-yyjson_val *session_list_unfinished(struct program *program)
+bool is_foreign_turn(yyjson_val *view)
+{
+    struct slice owner = json_get_string(view, "owner");
+    return owner.len > 0 && !slice_is(owner, PROGRAM_OWNER);
+}
+
+/* The oldest turn decides, since it runs first. Damage is reported only if the session is used. */
+static bool is_left_to_another(struct program *program, struct slice name)
+{
+    struct slice ask = JOIN(&program->scratch, "{\"pending\":{\"scope\":", quoted(name), "}}");
+    return is_foreign_turn(
+        yyjson_arr_get_first(host_call(&program->host, &program->scratch, ask).ok));
+}
+
+static yyjson_val *list_unfinished(struct program *program, bool of_others)
 {
     if (!program_open_database(program, false)) return NULL;
     struct buffer names = buffer_in(&program->scratch);
     JSON_EACH (session, ASK(program, "{\"scopes\":{\"unfinished\":true}}")) {
-        yyjson_val *name = json_get(session, "scope");
-        struct command pending =
-            host_call(&program->host, &program->scratch,
-                      JOIN(&program->scratch, "{\"pending\":{\"scope\":", name, "}}"));
-        /* A damaged session stays in the list, and is reported only if it is chosen. */
-        struct slice owner = json_get_string(yyjson_arr_get_first(pending.ok), "owner");
-        if (owner.len > 0 && !slice_is(owner, PROGRAM_OWNER)) continue;
+        struct slice name = json_get_string(session, "scope");
+        if (is_left_to_another(program, name) != of_others) continue;
         buffer_comma(&names);
-        PUT(&names, name);
+        PUT(&names, quoted(name));
     }
     return json_parse(&program->scratch, JOIN(&program->scratch, "[", buffer_slice(&names), "]"));
+}
+
+yyjson_val *session_list_unfinished(struct program *program)
+{
+    return list_unfinished(program, false);
+}
+
+static struct slice describe_foreign(struct program *program, struct slice name)
+{
+    return JOIN(&program->scratch, "the unfinished turn of session ", quoted(name),
+                " is another agent's, and needs --session");
+}
+
+struct slice session_passed_over(struct program *program)
+{
+    if (program->options.session != NULL) return NO_SLICE;
+    struct slice name = json_string(yyjson_arr_get_first(list_unfinished(program, true)));
+    return name.len > 0 ? describe_foreign(program, name) : NO_SLICE;
 }
 
 yyjson_val *session_latest_turn(struct program *program)
@@ -62,6 +89,8 @@ void session_choose(struct program *program)
         program->session = slice_of(program->options.session);
     } else if (program->options.latest != NULL) {
         session_find(program, NULL);
+        if (is_left_to_another(program, program->session))
+            FAIL(program, EXIT_FAILED, describe_foreign(program, program->session));
     } else {
         program->session = session_new_name(program);
     }

@@ -7,12 +7,18 @@
 /* The `owner` of the turns that the program submits. */
 #define PROGRAM_OWNER "cairn program"
 
+/* Whether another agent submitted the turn. One with no owner, such as an import, is anyone's. */
+bool is_foreign_turn(yyjson_val *view);
+
 /* The newest sessions, as the `scopes` command lists them. NULL if there is no database. */
 yyjson_val *session_list(struct program *program, uint64_t limit);
 
 /* The names of those with an unfinished turn, as a JSON array, newest first. Another agent's turn
  * would go on here with the wrong tools, so its session has to be asked for by name. */
 yyjson_val *session_list_unfinished(struct program *program);
+
+/* Names a session that was left out of that list, for a command that found nothing. Or nothing. */
+struct slice session_passed_over(struct program *program);
 
 /* Makes `name`, or else the latest session, the program's. Exits if there is no such session. */
 void session_find(struct program *program, const char *name);

@@ -1,6 +1,7 @@
 #include "cli/settings.h"
 
 #include "cli/input.h"
+#include "cli/session.h"
 #include "hand/dialer.h"
 #include "hand/remote.h"
 #include "host/session.h"
@@ -37,14 +38,15 @@ static struct slice merge_config(struct program *program, yyjson_val *stored)
     return JOIN(scratch, "{", slice_from(buffer_slice(&merged), 1), "}");
 }
 
-/* An unfinished turn goes on in the folder where it began. An import cannot choose that folder,
- * or it could have `read` send any file to the provider. */
+/* An unfinished turn goes on in the folder where it began. Only a turn that the program submitted
+ * here can choose that folder, or a stranger could have `read` send any file to the provider. */
 static void choose_workspace(struct program *program, yyjson_val *latest, const char *stored)
 {
     struct workspace *workspace = &program->workspace;
     bool unfinished = latest != NULL && !json_present(json_get(latest, "last_seq"));
-    if (!unfinished || json_get_true(latest, "imported") || stored == NULL ||
-        program->options.workspace != NULL || strcmp(stored, workspace->root) == 0) {
+    bool is_own = slice_is(json_get_string(latest, "owner"), PROGRAM_OWNER);
+    if (!unfinished || !is_own || stored == NULL || program->options.workspace != NULL ||
+        strcmp(stored, workspace->root) == 0) {
         return;
     }
     workspace_close(workspace);
@@ -82,7 +84,9 @@ struct slice settings_choose(struct program *program, yyjson_val *latest)
     const struct options *options = &program->options;
     struct arena *scratch = &program->scratch;
     struct host *host = &program->host;
-    yyjson_val *stored = json_get(json_get(latest, "metadata"), "program");
+    /* Another agent's metadata may have come from its clients. */
+    yyjson_val *stored =
+        is_foreign_turn(latest) ? NULL : json_get(json_get(latest, "metadata"), "program");
     choose_workspace(program, latest, yyjson_get_str(json_get(stored, "workspace")));
 
     const char *provider = options->provider;

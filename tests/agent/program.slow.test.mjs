@@ -44,8 +44,9 @@ test("an agent and the program leave each other's turns alone", async (t) => {
   await agent.resume()
 
   await world.ok(['approve'])
-  await world.refused(['approve'], 1, /no call is waiting/)
-  assert.match((await world.cairn(['resume'])).stderr, /nothing to resume/)
+  const passedOver = /session "test" is another agent's/
+  await world.refused(['approve'], 1, passedOver)
+  for (const command of ['resume', 'cancel']) await world.refused([command], 0, passedOver)
   assert.equal((await session.latest()).approvals.length, 1)
 
   world.mock.script({ text: ['Half', gate()] })
@@ -57,6 +58,26 @@ test("an agent and the program leave each other's turns alone", async (t) => {
   await agent.resume()
   assert.equal((await agent.session('terminal').latest()).report.status, 'running')
   assert.deepEqual(errors, [])
+})
+
+test("the program takes another agent's turn only by name, and no settings from it", async (t) => {
+  const world = await setUp(t, calling({ name: 'read', input: { path: 'note' } }))
+  world.write('note', 'Here.')
+  world.write('../other/note', 'Elsewhere.')
+  const { agent, session, mock } = await startAgent(t, {
+    script: { text: ['Half', gate()] },
+    sql: new NodeSql(world.db),
+  })
+  const program = { provider: 'claude', model: 'chosen', workspace: world.path('../other') }
+  await session.send('One.', { metadata: { program } })
+  await mock.received(1)
+  await agent.close()
+
+  await world.refused(['run', '--continue', 'Two.'], 1, /another agent's, and needs --session/)
+  await world.ok(['resume', '--session', 'test'])
+  assert.match(world.mock.last.newResults[0].text, /Here\./)
+  assert.notEqual(world.mock.last.model, 'chosen')
+  await world.ok(['run', '--continue', 'Two.'])
 })
 
 test('a native hand dials the server, and stays while the session is idle', async (t) => {
