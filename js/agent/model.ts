@@ -67,7 +67,9 @@ function endpointOf(provider: Provider, base: string, source: string): string {
 }
 
 /** Left to itself, `fetch` would refuse such a key with an error that quotes it. */
-function checkKey(key: string, source: string): string {
+function checkKey(given: unknown, source: string): string {
+  if (typeof given !== 'string') throw refusal(`${source} must be a string, or give one`)
+  const key = given.trim()
   if (/^[!-~]*$/.test(key)) return key
   throw refusal(`${source} holds a space or a character that no key has`)
 }
@@ -115,11 +117,9 @@ export async function platformSocket(
 }
 
 export function chooseModelService(settings: ModelSettings): ModelService {
-  const {
-    api_key,
-    base_url,
-    env = (globalThis as { process?: ModelSettings }).process?.env,
-  } = settings
+  const { api_key, env = (globalThis as { process?: ModelSettings }).process?.env } = settings
+  // An empty URL is none, as in the environment. An empty key is a choice.
+  const base_url = settings.base_url || undefined
   const variable = (name: string) => String(env?.[name] ?? '').trim()
   const givenUrl = settings.endpoint ?? base_url
   // A guess would hand the key to another vendor.
@@ -133,7 +133,8 @@ export function chooseModelService(settings: ModelSettings): ModelService {
 
   // A key from the environment is sent only to its own vendor's base URL, or to one given here.
   const own = provider === 'claude' ? 'ANTHROPIC' : 'OPENAI'
-  const hasOwn = givenUrl || api_key || variable(`${own}_API_KEY`) || variable(`${own}_BASE_URL`)
+  const isGiven = givenUrl || api_key !== undefined
+  const hasOwn = isGiven || variable(`${own}_API_KEY`) || variable(`${own}_BASE_URL`)
   const gateway =
     settings.gateway ?? (!hasOwn && variable('AI_GATEWAY_API_KEY') ? 'vercel' : undefined)
   const vendor = gateway ? 'AI_GATEWAY' : own
@@ -151,7 +152,7 @@ export function chooseModelService(settings: ModelSettings): ModelService {
   if (typeof api_key === 'function')
     return withKey(async () => checkKey(await api_key(), 'api_key'))
   const name = `${vendor}_API_KEY`
-  const key = checkKey(api_key?.trim() ?? variable(name), api_key === undefined ? name : 'api_key')
+  const key = api_key === undefined ? checkKey(variable(name), name) : checkKey(api_key, 'api_key')
   if (!key && api_key === undefined && !(provider === 'chat' && url)) {
     const others = settings.provider || gateway ? '' : ', OPENAI_API_KEY or AI_GATEWAY_API_KEY'
     throw refusal(`no API key: set ${name}${others}, or pass api_key`)

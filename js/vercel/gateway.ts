@@ -23,7 +23,7 @@ export function viaGateway(settings: ModelSettings): ModelSettings {
   const { env = process.env } = settings
   const variable = (name: string) => String(env[name] ?? '').trim()
   const gatewayUrl = variable('AI_GATEWAY_BASE_URL') || GATEWAY_URL
-  const url = settings.endpoint ?? settings.base_url
+  const url = settings.endpoint ?? (settings.base_url || undefined)
   if (settings.api_key !== undefined) return {}
 
   if (url === undefined || originOf(url) === originOf(gatewayUrl)) {

@@ -78,6 +78,8 @@ struct slice service_choose(struct service *service, struct arena *arena, const 
                             const char *base_url, const char *key)
 {
     *service = (struct service){.provider = provider != NULL ? provider : default_provider()};
+    /* An empty URL is none, as in the environment. An empty key is a choice. */
+    if (base_url != NULL && base_url[0] == '\0') base_url = NULL;
     /* A guess would hand the key to another vendor. */
     if (key != NULL && key[0] != '\0' && provider == NULL && base_url == NULL)
         return slice_of("api_key needs a `provider` or a `base_url`, to say whose key it is");

@@ -40,6 +40,29 @@ test('each vendor has a default URL, and settings win over the environment', asy
   assert.deepEqual(await requestOf(t, given), ['http://b.test/v1/messages', KEY])
 })
 
+test('an empty URL is none, an empty key sends none, and a function may give a line', async (t) => {
+  const proxy = { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: 'http://a.test' }
+  const cases = [
+    [{ env: proxy, base_url: '' }, 'http://a.test/v1/messages', KEY],
+    [
+      { env: { AI_GATEWAY_API_KEY: KEY }, api_key: '' },
+      'https://api.anthropic.com/v1/messages',
+      undefined,
+    ],
+    [
+      { env: proxy, provider: 'claude', api_key: () => 'in-a-file\n' },
+      'http://a.test/v1/messages',
+      'in-a-file',
+    ],
+  ]
+  for (const [options, ...expected] of cases)
+    assert.deepEqual(await requestOf(t, options), expected)
+  await assert.rejects(requestOf(t, { env: proxy, provider: 'claude', api_key: () => undefined }), {
+    kind: 'configuration',
+    message: /api_key must be a string/,
+  })
+})
+
 test('wrong settings are named before the database is touched', async () => {
   const run = () => {}
   const tools = (tool) => ({ tools: { a: { description: 'A.', run, ...tool } } })
@@ -49,6 +72,7 @@ test('wrong settings are named before the database is touched', async () => {
     [{ provider: 'claude', api_key: `${KEY}\nmore` }, /: api_key holds a space or a .* key has$/],
     [{ api_key: KEY, env: { OPENAI_API_KEY: 'other' } }, /api_key needs a `provider`/],
     [{ api_key: () => KEY, env: {} }, /api_key needs a `provider`/],
+    [{ api_key: null }, /api_key must be a string/],
     [{ base_url: 'a.test:80' }, /base_url must be a URL/],
     [{ base_url: 'http://me:pass@a.test' }, /user name or password/],
     [{ env: { OPENAI_API_KEY: KEY }, subscription: true }, /needs a `socket`/],

@@ -112,11 +112,13 @@ test('an agent reports errors by kind, and waits for approval across a reopening
     'Echoed.',
   ]
   const world = await setUp(t, script)
+  const approve = codeBlocks('docs/c.md').find(({ language }) => language === 'json').code
   const output = await world.ok(
-    [],
+    [approve.replace(/call_\w{22}/, 'CALL_ID')],
     await compile(world, join(ROOT, 'tests/program/library.c'), `${SHARED} -fsanitize=address`),
   )
   assert.deepEqual(output.trimEnd().split('\n'), [
+    'open configuration',
     'open configuration',
     'open configuration',
     'open configuration',

@@ -35,8 +35,10 @@ static void show_refusal(cairn_options options)
     cairn_agent_close(agent);
 }
 
-int main(void)
+/* The argument is an `approve` command for CALL_ID. */
+int main(int argc, char **argv)
 {
+    if (argc != 2) return 2;
     struct seen seen = {0};
     const cairn_tool tool = {.name = "count", .run = count, .approval = true};
     cairn_options options = {.database = "library.db",
@@ -49,15 +51,19 @@ int main(void)
     show_refusal((cairn_options){.database = "never.db", .config = "{\"modle\":1}"});
     show_refusal((cairn_options){.database = "never.db", .config = "{\"code_mode\":true}"});
     show_refusal((cairn_options){.database = "never.db", .api_key = "whose-is-this"});
-    cairn_agent *agent = cairn_agent_open(&options);
+    cairn_agent *agent = cairn_agent_open(
+        &(cairn_options){.database = "never.db", .api_key = "whose-is-this", .base_url = ""});
+    show("open", agent, cairn_agent_error(agent) == NULL ? "done" : NULL);
+    cairn_agent_close(agent);
+    agent = cairn_agent_open(&options);
     show_refusal(options);
     show("ask", agent, cairn_agent_ask(agent, "one", "Go."));
     cairn_agent_close(agent);
 
     char approve[200];
-    snprintf(approve, sizeof approve,
-             "{\"approve\":{\"scope\":\"default\",\"call_id\":\"%s\",\"approved\":true}}",
-             seen.waiting);
+    const char *id = strstr(argv[1], "CALL_ID");
+    snprintf(approve, sizeof approve, "%.*s%s%s", (int)(id - argv[1]), argv[1], seen.waiting,
+             id + strlen("CALL_ID"));
     agent = cairn_agent_open(&options);
     show("command", agent, cairn_agent_command(agent, "{\"approve\":"));
     show("command", agent, cairn_agent_command(agent, approve));
