@@ -5,11 +5,12 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { promisify } from 'node:util'
+import { start } from '../code/program.mjs'
 import { runToEnd } from '../code/support.mjs'
 import { serverEvents, until } from '../http/client.mjs'
 import { createMock } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
-import { scratchFolder, writeExamples } from '../support/docs.mjs'
+import { codeBlocks, scratchFolder, writeExamples } from '../support/docs.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import { skip, specifiedExample } from '../support/specification.mjs'
 import { bundleWorker, startWorkerd } from './workerd.mjs'
@@ -84,6 +85,26 @@ test("the page's Worker runs a cell", async (t) => {
   const script = runToEnd('return tools.clock({})')
   const workerd = await deploy(t, writeExamples(t, 'docs/cloudflare.md'), { script })
   assert.match(await ask(workerd, 'What is the time?'), /^Script completed.*\d\d:\d\d:\d\d/s)
+})
+
+test("the page's hand dials its Worker", async (t) => {
+  const page = 'docs/cloudflare.md'
+  const project = writeExamples(t, page, (code) =>
+    code.replace('loader: this.env.LOADER', 'hands: true'),
+  )
+  const script = runToEnd('return tools.bash({ command: "echo by hand" })')
+  const workerd = await deploy(t, project, { script })
+  const [, ...args] = codeBlocks(page)
+    .find(({ language }) => language === 'sh')
+    .code.replace(/wss:\/\/[^/]+/, workerd.url.replace('http', 'ws'))
+    .replace('NAME', 'first')
+    .trim()
+    .split(' ')
+  start(t, args, { env: { CAIRN_TOKEN: 'local' } })
+  const headers = { authorization: 'Bearer local' }
+  const hands = async () => (await fetch(`${workerd.url}/sessions/first/hands`, { headers })).json()
+  await until(async () => (await hands()).hands.length > 0)
+  assert.match(await ask(workerd, 'Go.'), /^Script completed.*by hand/s)
 })
 
 test("the page's own object observes its transactions", async (t) => {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { symlinkSync } from 'node:fs'
 import { test } from 'node:test'
+import { codeBlocks } from '../support/docs.mjs'
 import { bash, calling, PROGRAM, setUp } from './support.mjs'
 
 const callIds = (stderr) =>
@@ -27,6 +28,19 @@ test('without a terminal a call waits, and runs once however often it is approve
     [mock.requests.length, mock.last.calls.length, mock.last.results.length],
     [2, 1, 1],
   )
+})
+
+test('each answer in docs/program.md carries a turn on', async (t) => {
+  const { cairn, ok, mock } = await setUp(t, calling(bash('echo ran')))
+  const { code } = codeBlocks('docs/program.md').find(({ language }) => language === 'text')
+  const results = []
+  for (const line of code.trim().split('\n')) {
+    const [id] = callIds((await cairn(['run', 'Go.'])).stderr)
+    const command = line.replace('cairn', '"$0"').replace(/call_\w+/, id)
+    await ok(['-c', command, PROGRAM], { command: 'sh' })
+    results.push(mock.last.newResults[0].text.trim())
+  }
+  assert.match(results.join('|'), /^ran\|.*Not on the production database.*\|ran$/s)
 })
 
 test('calls are answered in any order, while their siblings run', async (t) => {
