@@ -1,5 +1,7 @@
 // For use inside a lane's process.
 
+const SWEEP_MS = 50
+
 /** CPU milliseconds of all threads since the process began, so V8's compiler and collector count. */
 export function cpuMs() {
   const { user, system } = process.cpuUsage()
@@ -9,6 +11,8 @@ export function cpuMs() {
 /** The CPU time of `work`, without the garbage of what came before. */
 export async function timed(work) {
   globalThis.gc()
+  // Other threads are still sweeping when `gc` returns, which would add up to a third to a short sample.
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, SWEEP_MS)
   const start = cpuMs()
   await work()
   return cpuMs() - start
