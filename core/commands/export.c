@@ -1,18 +1,27 @@
-/* `export`: a scope's log as JSON lines, a page at a time. Its cursor is a position. */
+/* `export`: a scope's log as JSON lines, a page at a time.
+ *
+ * Its cursor is `id:position`. The id keeps a later scope of the same name out of the export. */
 #include "commands/command.h"
 #include "journal/index.h"
 #include "journal/portable.h"
 
 struct exporting {
     struct command command;
-    uint64_t cursor;
+    uint64_t scope_id; /* 0 for the first page. */
+    uint64_t position;
     bool has_more;
 };
 
 static void check_export(struct command *command)
 {
+    struct exporting *exporting = (struct exporting *)command;
     command_read_scope(command);
-    ((struct exporting *)command)->cursor = fields_number(&command->fields, "after", 0, 0);
+    if (fields_value(&command->fields, "after") == NULL) return;
+    struct slice cursor = fields_text(&command->fields, "after");
+    if (!slice_to_number(slice_split(&cursor, ':'), &exporting->scope_id) ||
+        !slice_to_number(cursor, &exporting->position) || exporting->scope_id == 0) {
+        fields_refuse(&command->fields, "after", slice_of("is not the cursor of an export"));
+    }
 }
 
 static bool commit_found(struct scan *scan, const struct commit *commit)
@@ -20,7 +29,7 @@ static bool commit_found(struct scan *scan, const struct commit *commit)
     struct command *command = CONTAINER_OF(scan, struct command, scan);
     struct exporting *exporting = (struct exporting *)command;
     portable_put_commit(&command->out, commit);
-    exporting->cursor = commit->next_position - 1;
+    exporting->position = commit->next_position;
     exporting->has_more = command->out.len >= command->instance->limits.page_bytes;
     return !exporting->has_more;
 }
@@ -37,22 +46,28 @@ static void scan_ended(struct scan *scan, const struct tables *tables, const str
     if (!exporting->has_more) portable_put_end(&command->out);
     command_reply(command,
                   JOIN(command->scratch, "{\"lines\":", quoted(buffer_slice(&command->out)),
-                       ",\"next_cursor\":", exporting->cursor,
-                       ",\"has_more\":", exporting->has_more, "}"));
+                       ",\"next_cursor\":\"", exporting->scope_id, ":", exporting->position,
+                       "\",\"has_more\":", exporting->has_more, "}"));
 }
 
 static void located(struct command *command, const struct tables *tables)
 {
-    uint64_t cursor = ((struct exporting *)command)->cursor;
+    struct exporting *exporting = (struct exporting *)command;
     const struct row *row = sql_first_row(tables, 0);
     if (row == NULL) {
         command_refuse(command, "invalid",
                        JOIN(command->scratch, "there is no session ", quoted(command->scope_name)));
         return;
     }
-    if (cursor == 0) portable_put_header(&command->out);
-    command_scan(command, (struct scan){.scope_id = sql_number(row, 0),
-                                        .from = cursor + 1,
+    if (exporting->scope_id == 0) {
+        exporting->scope_id = sql_number(row, 0);
+        portable_put_header(&command->out);
+    } else if (exporting->scope_id != sql_number(row, 0)) {
+        command_fail(command, &removed_scope);
+        return;
+    }
+    command_scan(command, (struct scan){.scope_id = exporting->scope_id,
+                                        .from = exporting->position,
                                         .page_rows = 16,
                                         .found = commit_found,
                                         .ended = scan_ended});

@@ -103,7 +103,8 @@ export interface ScopeSummary {
 export interface ExportPage {
   /** JSON lines. */
   lines: string
-  next_cursor: number
+  /** The `after` of the next page. */
+  next_cursor: string
   has_more: boolean
 }
 

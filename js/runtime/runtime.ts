@@ -219,7 +219,7 @@ export class AgentRuntime {
   }
 
   /** A page of the scope's journal. The pages joined are what `import` takes. */
-  export(scope: string, after?: number): Promise<ExportPage> {
+  export(scope: string, after?: string): Promise<ExportPage> {
     return this.#command({ export: { scope, after } })
   }
 

@@ -119,13 +119,13 @@ int cli_fork(struct program *program)
 int cli_export(struct program *program)
 {
     find_named(program);
-    uint64_t cursor = 0;
+    struct slice cursor = slice_of("null");
     for (bool more = true; more; arena_reset(&program->scratch)) {
         yyjson_val *page = ASK_SESSION(program, "export", ",\"after\":", cursor);
         put_json_safely(&program->out.pending, json_get_string(page, "lines"));
         stream_flush(&program->out);
         program_heed_signals(program);
-        cursor = json_get_number(page, "next_cursor");
+        cursor = JOIN(&program->arena, json_get(page, "next_cursor"));
         more = json_get_true(page, "has_more");
     }
     return EXIT_DONE;

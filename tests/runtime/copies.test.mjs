@@ -235,3 +235,14 @@ for (const [name, command, check] of [
     }
   })
 }
+
+test('an export does not go on into a later session of the same name', async (t) => {
+  const source = await twoTurns(t)
+  const runtime = await bystander(t, source.sql, { limits: { page_bytes: 500 } })
+  const lines = await exportAll(runtime, 'test')
+  const { next_cursor } = await runtime.export('test')
+  await runtime.remove('test')
+  await runtime.import('test', lines)
+  await assert.rejects(runtime.export('test', next_cursor), { message: /has been removed/ })
+  await assert.rejects(runtime.export('test', '7'), { message: /`after` is not the cursor/ })
+})
