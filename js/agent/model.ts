@@ -1,5 +1,5 @@
 /** Chooses the provider, its URL and its key, by the rules of native/host/service.h. */
-import { readText } from '../runtime/body.js'
+import { readBytes } from '../runtime/bytes.js'
 import type {
   Awaitable,
   Dispatch,
@@ -76,8 +76,8 @@ function checkKey(given: unknown, source: string): string {
 
 /** Some servers repeat the key in a refusal, which goes into the journal. */
 async function redact(response: Response, key: string): Promise<Response> {
-  const { text, isWhole } = await readText(response.body, ERROR_BODY_BYTES)
-  const redacted = text.replaceAll(key, '[redacted]')
+  const { bytes, isWhole } = await readBytes(response.body, ERROR_BODY_BYTES)
+  const redacted = new TextDecoder().decode(bytes).replaceAll(key, '[redacted]')
   // A body that was cut may end in a part of the key.
   return new Response((isWhole ? redacted : redacted.slice(0, -key.length)) || null, response)
 }

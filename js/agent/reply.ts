@@ -37,10 +37,10 @@ export class Reply implements AsyncIterable<string> {
     const result = await session.submit({ ...options, request_id, prompt })
     if (result.submitted === 'too_large') {
       const message = `the prompt is ${result.bytes} bytes, and the limit is ${result.limit}`
-      throw new HostFailure(message, 'limit')
+      throw new HostFailure(message, 'too_large')
     }
     if (result.submitted === 'conflict') {
-      throw new HostFailure(`request_id "${request_id}" belongs to another prompt`, 'invalid')
+      throw new HostFailure(`request_id "${request_id}" belongs to another prompt`, 'conflict')
     }
     return new Reply(session, request_id, result.turn.first_seq)
   }

@@ -1,6 +1,6 @@
 /** Reads a request into a `Call`: plain JSON that says all there is to do. */
 import { PAGE_EVENTS } from '../agent/follow.js'
-import { readText } from '../runtime/body.js'
+import { readBytes } from '../runtime/bytes.js'
 import { HttpError, invalid, notFound } from './errors.js'
 
 /** What `authorize` is asked about. */
@@ -129,13 +129,22 @@ export function readHead(request: Request, base: string, body_bytes: number): Ca
   return isHand ? { ...call, operation: 'hand', action: 'hand' } : call
 }
 
+function decodeBody(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes)
+  } catch {
+    throw invalid('the body is not UTF-8')
+  }
+}
+
 export async function readBody(request: Request, limit: number): Promise<Fields> {
   const isDeclaredLarger = Number(request.headers.get('content-length')) > limit
   const read = isDeclaredLarger
     ? undefined
-    : await readText(request.body, limit).catch(() => {
+    : await readBytes(request.body, limit).catch(() => {
         throw invalid('the body was cut short')
       })
   if (!read?.isWhole) throw new HttpError(413, 'too_large', `the body is over ${limit} bytes`)
-  return read.text === '' ? {} : parseFields(read.text)
+  const text = decodeBody(read.bytes)
+  return text === '' ? {} : parseFields(text)
 }

@@ -1,5 +1,7 @@
 /** The errors that cross the boundary, and how any error becomes text. */
 
+const PERMANENT_KINDS = ['configuration', 'auth', 'invalid', 'format', 'too_large', 'conflict']
+
 export class HostFailure extends Error {
   override name = 'HostFailure'
   /** The core's kind of error, `panic`, or from a host that will not send a request `auth` or `configuration`. */
@@ -10,7 +12,7 @@ export class HostFailure extends Error {
   constructor(message: string, kind: string, options?: ErrorOptions) {
     super(message, options)
     this.kind = kind
-    this.permanent = ['configuration', 'auth', 'invalid', 'format'].includes(kind)
+    this.permanent = PERMANENT_KINDS.includes(kind)
   }
 }
 

@@ -1,4 +1,5 @@
 /** Moves bytes and text into and out of the module's memory. */
+import { joinBytes } from './bytes.js'
 
 const encoder = new TextEncoder()
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true })
@@ -44,13 +45,7 @@ export class ModuleMemory {
     const spans = Array.from({ length: words.length / 2 }, (_, index) =>
       this.view(words[2 * index] as number, words[2 * index + 1] as number),
     )
-    const whole = new Uint8Array(spans.reduce((sum, span) => sum + span.length, 0))
-    let at = 0
-    for (const span of spans) {
-      whole.set(span, at)
-      at += span.length
-    }
-    return whole
+    return joinBytes(spans)
   }
 
   /** These two give the number of bytes written. */

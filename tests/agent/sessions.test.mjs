@@ -56,8 +56,8 @@ test('a reply throws if its turn fails or is cancelled, and an id names one turn
   const send = (prompt) => session.send(prompt, { request_id: 'three' })
   assert.equal(await (await send('Three.')).text(), 'Once.')
   assert.equal(await (await send('Three.')).text(), 'Once.')
-  await assert.rejects(send('Other.'), /another prompt/)
-  await assert.rejects(session.send('x'.repeat(2001)), { kind: 'limit' })
+  await assert.rejects(send('Other.'), { kind: 'conflict', message: /another prompt/ })
+  await assert.rejects(session.send('x'.repeat(2001)), { kind: 'too_large', permanent: true })
 })
 
 test('turns that are sent together run in order', async (t) => {

@@ -125,6 +125,7 @@ export const turnScenarios = {
     const large = JSON.stringify({ prompt: 'x'.repeat(BODY_BYTES) })
     const cases = [
       ['/turns', post('{"prompt":'), 400, /not JSON/],
+      ['/turns', post(Buffer.from('{"prompt":"é"}', 'latin1')), 400, /not UTF-8/],
       ['/turns', post('[]'), 400, /object/],
       ['/turns', post('{}'), 400, /prompt/],
       ['/turns', post('{"prompt":7}'), 400, /prompt/],
