@@ -24,6 +24,9 @@ build/wasm/quickjs/%.o: $(SANDBOX_SETTING) | $(WASM_TOOLS) $(QUICKJS_SOURCE)
 	$(call step,CC)
 	$(Q)$(CCACHE) $(WASM_CC) $(SANDBOX_FLAGS) $(QUICKJS_FLAGS) -MMD -MP -c $(QUICKJS_DIR)/$*.c -o $@
 
+# An object's record of what it was built from may name a source that has since moved.
+$(foreach unit,$(QUICKJS_UNITS),$(eval %/$(unit).c: ;))
+
 # The stack is ENGINE_MAX_STACK_BYTES and 64 KiB.
 SANDBOX_LDFLAGS = $(WASM_LDFLAGS) -z stack-size=1114112 --export=__stack_pointer
 

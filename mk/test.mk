@@ -70,6 +70,6 @@ test-js: dist | $(NPM_TESTS)
 check: all lint-format lint-js lint-types test-c | $(NPM_TESTS)
 	$(Q)$(call run_js,$(QUICK_JS_TESTS))
 
-test: all libraries $(if $(PROGRAM_SOURCES),build/cairn-asan) site lint test-c test-sim test-seeds \
-    | $(NPM_TESTS) $(TEST_TOOLS)
+test: all libraries $(if $(PROGRAM_SOURCES),build/cairn-asan) site lint test-c test-sim test-mutants \
+    test-seeds | $(NPM_TESTS) $(TEST_TOOLS)
 	$(Q)$(call run_js,$(JS_TESTS))
