@@ -6,17 +6,36 @@
 #ifndef SANDBOX_REGEXP_SHORTCUTS_H
 #define SANDBOX_REGEXP_SHORTCUTS_H
 
-static bool has_builtin(JSContext *ctx, JSObject *object, JSAtom key, JSCFunction *function,
-                        int magic)
+static bool has_method(JSContext *ctx, JSObject *object, JSAtom key, JSCFunction *function)
 {
     JSProperty *property = NULL;
     const JSShapeProperty *found = find_own_property(&property, object, key);
     if (found == NULL) return false;
     if ((found->flags & JS_PROP_TMASK) == JS_PROP_AUTOINIT) return true; /* Never yet touched. */
-    if ((found->flags & JS_PROP_TMASK) == JS_PROP_NORMAL)
-        return JS_IsCFunction(ctx, property->u.value, function, magic);
-    return (found->flags & JS_PROP_TMASK) == JS_PROP_GETSET && property->u.getset.getter != NULL &&
+    return (found->flags & JS_PROP_TMASK) == JS_PROP_NORMAL &&
+           JS_IsCFunction(ctx, property->u.value, function, 0);
+}
+
+static bool is_getter(JSContext *ctx, const JSShapeProperty *kind, const JSProperty *property,
+                      JSCFunction *function, int magic)
+{
+    return (kind->flags & JS_PROP_TMASK) == JS_PROP_GETSET && property->u.getset.getter != NULL &&
            JS_IsCFunction(ctx, JS_MKPTR(JS_TAG_OBJECT, property->u.getset.getter), function, magic);
+}
+
+/* `flags` reads a getter for each flag. They lead the prototype in the order of their table, which
+ * spares looking up names that have no fixed atom. */
+static bool has_builtin_flags(JSContext *ctx, JSObject *prototype)
+{
+    for (int i = 0; js_regexp_proto_funcs[i].def_type != JS_DEF_CFUNC; i++) {
+        const JSCFunctionListEntry *entry = &js_regexp_proto_funcs[i];
+        if (i >= prototype->shape->prop_count ||
+            !is_getter(ctx, &get_shape_prop(prototype->shape)[i], &prototype->prop[i],
+                       entry->u.getset.get.generic, entry->magic)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static int flags_of(const JSObject *regexp)
@@ -30,28 +49,29 @@ static bool is_plain_regexp(JSContext *ctx, JSValueConst value)
     if (JS_GetClassID(value) != JS_CLASS_REGEXP) return false;
     const JSObject *regexp = JS_VALUE_GET_OBJ(value);
     JSObject *prototype = regexp->shape->proto;
-    JSCFunction *get_flag = (JSCFunction *)js_regexp_get_flag;
     return prototype == JS_VALUE_GET_OBJ(ctx->class_proto[JS_CLASS_REGEXP]) &&
            (flags_of(regexp) & (LRE_FLAG_STICKY | LRE_FLAG_NAMED_GROUPS)) == 0 &&
            regexp->shape->prop_count == 1 && /* `lastIndex` */
            (get_shape_prop(regexp->shape)->flags & JS_PROP_WRITABLE) != 0 &&
            JS_VALUE_GET_TAG(regexp->prop[0].u.value) == JS_TAG_INT &&
-           has_builtin(ctx, prototype, JS_ATOM_exec, js_regexp_exec, 0) &&
-           has_builtin(ctx, prototype, JS_ATOM_flags, (JSCFunction *)js_regexp_get_flags, 0) &&
-           has_builtin(ctx, prototype, JS_ATOM_global, get_flag, LRE_FLAG_GLOBAL) &&
-           has_builtin(ctx, prototype, JS_ATOM_unicode, get_flag, LRE_FLAG_UNICODE);
+           has_method(ctx, prototype, JS_ATOM_exec, js_regexp_exec) &&
+           has_builtin_flags(ctx, prototype);
 }
 
-/* Whether a plain regular expression would be copied by `RegExp` itself. */
+/* Whether a plain regular expression would be copied by `RegExp` itself, and unobserved. */
 static bool has_builtin_species(JSContext *ctx)
 {
+    JSObject *prototype = JS_VALUE_GET_OBJ(ctx->class_proto[JS_CLASS_REGEXP]);
     JSProperty *property = NULL;
-    const JSShapeProperty *found = find_own_property(
-        &property, JS_VALUE_GET_OBJ(ctx->class_proto[JS_CLASS_REGEXP]), JS_ATOM_constructor);
-    return found != NULL && (found->flags & JS_PROP_TMASK) == JS_PROP_NORMAL &&
-           js_same_value(ctx, property->u.value, ctx->regexp_ctor) &&
-           has_builtin(ctx, JS_VALUE_GET_OBJ(ctx->regexp_ctor), JS_ATOM_Symbol_species,
-                       (JSCFunction *)js_get_this, 0);
+    const JSShapeProperty *found = find_own_property(&property, prototype, JS_ATOM_constructor);
+    if (found == NULL || (found->flags & JS_PROP_TMASK) != JS_PROP_NORMAL ||
+        !js_same_value(ctx, property->u.value, ctx->regexp_ctor)) {
+        return false;
+    }
+    found =
+        find_own_property(&property, JS_VALUE_GET_OBJ(ctx->regexp_ctor), JS_ATOM_Symbol_species);
+    return found != NULL && is_getter(ctx, found, property, (JSCFunction *)js_get_this, 0) &&
+           has_method(ctx, prototype, JS_ATOM_Symbol_match, js_regexp_Symbol_match);
 }
 
 /* As lre_exec writes it: two places in the text, or NULL if the group took no part. */

@@ -122,6 +122,19 @@ test('replacing with a regular expression that has been tampered with', () =>
     return [...outcomes, attempt(/a/)]
   }))
 
+test('splitting reads every flag, and Symbol.match, from the prototype', () =>
+  assertAsInV8(() => {
+    const keys = ['ignoreCase', 'multiline', 'dotAll', 'sticky', 'hasIndices', Symbol.match]
+    return keys.map((key) => {
+      const builtin = Object.getOwnPropertyDescriptor(RegExp.prototype, key)
+      let reads = 0
+      Object.defineProperty(RegExp.prototype, key, { get: () => ++reads })
+      const pieces = '1a2A3\n4'.split(/a|^4|3./)
+      Object.defineProperty(RegExp.prototype, key, builtin)
+      return [pieces, reads]
+    })
+  }))
+
 test('the spaces in a megabyte of text are replaced within the default memory', async () => {
   for (const replacer of ["' '", "() => ' '"]) {
     const code = `return 'some  words '.repeat(90000).replace(/\\s+/g, ${replacer}).length`
