@@ -34,6 +34,21 @@ export const PLAN_CHECKS: Checks = {
     await rig.gives('async function main() {\n  return 3\n}\nmain().catch(console.error)', 3)
   },
 
+  async "a plan that ends by calling its own function has that call's outcome"(rig) {
+    const main = 'async function main(n = 3) {\n  return n\n}\n'
+    await rig.gives(`const two = 2\nfunction other() {}\n${main}main(two)`, 2)
+    await rig.gives(`${main}\n// Run it\nmain()\n// Done`, 3)
+    await rig.gives(`${main}main().catch((error) => {\n  console.error(error);\n});`, 3)
+    await rig.gives(`${main}main()\n  .then((n) => n + 1)`, 4)
+    await rig.gives(`${main}main(); return 5`, 5)
+    await rig.gives('await (async () => {\n  return 3\n})()', 3)
+    await rig.fails(
+      'const a = 1\nasync function main() {\n  throw Error("lost")\n}\nmain()',
+      /lost/,
+    )
+    await rig.gives(`return String(\`\n${main}main()\`)`, `\n${main}main()`)
+  },
+
   async 'a tool is reached by any spelling of its path'(rig) {
     const paths =
       "tools['my-app'].items.list, tools['my-app.items.list'], tools['my-app.items'].list"

@@ -14,6 +14,14 @@ export const UI_CHECKS: Checks = {
     ui.destroy()
   },
 
+  async 'a wrapper that is called at once can return the render function'(rig) {
+    const ui = await rig.ui(`(() => { ${button('() => { n++ }')} })()`)
+    ui.render()
+    ui.runHandler('h0')
+    same(ui.render().unwrap().html, showing(1))
+    ui.destroy()
+  },
+
   async 'an async handler calls tools'(rig) {
     const ui = await rig.ui(button('async () => { n = await tools.slow(7) }'))
     ui.render()

@@ -5,8 +5,11 @@ const BRACKETED_FUNCTION = /^\(\s*(?:async\s*)?(?:\(\s*\)\s*=>|function\b)/
 const TAKES_PARAMETERS = /^(?:async\s*)?(?:\([^()]*\)|[\w$]+)\s*=>/
 const NAMED_FUNCTION =
   /^(?:(?:async\s+)?function\s+([\w$]+)\s*\(|const\s+([\w$]+)\s*=\s*async\s*\([^()]*\)\s*=>)/
-/** What may follow `main()` on a plan's last line: a chain of `then` or `catch`, or a comment. */
-const AFTER_CALL = /^(?:\.(?:then|catch|finally)\([^;]*\))?;?\s*(?:\/\/.*)?$/
+const ENDS_IN_CALL = /\)\(\s*\);?$/
+const CALL = /^(?:await )?(?:([\w$]+)\(|\(async\b)/
+/** A line that is not blank, indented, a comment or the end of a block. */
+const STATEMENT_START = /^(?![\s})]|\/\/|$)/
+const COMMENT_OR_BLANK = /^\s*(?:\/\/|$)/
 const UNINDENTED_STATEMENT = /\n[^\s}]/
 
 /** The text inside one enclosing Markdown fence, or else `text`. */
@@ -24,18 +27,34 @@ function firstToken(code: string): number {
   return at
 }
 
-/** A plan that begins by declaring `name` and ends by calling it, made to return that call. */
-function returningMain(text: string, name: string): string | undefined {
-  const lastLine = text.lastIndexOf('\n') + 1
-  const declarations = text.slice(0, lastLine)
-  const call = text.slice(lastLine).replace(/^await /, '')
-  const isCall = call.startsWith(`${name}()`) && AFTER_CALL.test(call.slice(name.length + 2))
-  if (isCall && /[;}]$/.test(declarations.trimEnd())) return `${declarations}return ${call}`
-  const uses = text.split(/[^\w$]+/).filter((word) => word === name).length
-  if (uses === 1 && text.endsWith('}') && !UNINDENTED_STATEMENT.test(text)) {
+function declaresFunction(line: string, name: string): boolean {
+  const [, declared, assigned = declared] = NAMED_FUNCTION.exec(line) ?? []
+  return assigned === name
+}
+
+/**
+ * A plan that ends by calling a function of its own, made to return that call. Nothing here parses,
+ * so the call is assigned: a `return` in its place could skip code that follows it.
+ */
+function returningLastCall(text: string): string | undefined {
+  const lines = text.split('\n')
+  const start = lines.map((line) => STATEMENT_START.test(line)).lastIndexOf(true)
+  const before = lines.slice(0, Math.max(start, 0))
+  const call = lines.slice(before.length).join('\n')
+  const [isCall, name] = CALL.exec(call) ?? []
+  if (!isCall || (name && !before.some((line) => declaresFunction(line, name)))) return undefined
+  const previous = before.filter((line) => !COMMENT_OR_BLANK.test(line)).at(-1) ?? ';'
+  const isInTemplate = call.split('`').length % 2 === 0
+  if (isInTemplate || !/[;}]$/.test(previous.trimEnd())) return undefined
+  return [...before, `$plan = ${call}`, ';var $plan; return $plan'].join('\n')
+}
+
+function refuseUncalledMain(text: string): void {
+  const [, declared, name = declared] = NAMED_FUNCTION.exec(text) ?? []
+  if (!name || !/};?$/.test(text) || UNINDENTED_STATEMENT.test(text)) return
+  if (text.split(/[^\w$]+/).filter((word) => word === name).length === 1) {
     throw new SyntaxError(`The plan declares ${name}() but never calls it: add "return ${name}()"`)
   }
-  return undefined
 }
 
 /**
@@ -47,13 +66,16 @@ export function planBody(code: string): string {
   const body = withoutFence(code)
   const margin = body.slice(0, firstToken(body))
   const text = body.slice(margin.length).trimEnd()
-  if (ANONYMOUS_FUNCTION.test(text) || BRACKETED_FUNCTION.test(text)) {
+  const isBracketed = BRACKETED_FUNCTION.test(text)
+  // What a called wrapper returns may be a render function, which must not be called here.
+  if (isBracketed && ENDS_IN_CALL.test(text)) return `${margin}const $plan = ${text}\n;return $plan`
+  if (isBracketed || ANONYMOUS_FUNCTION.test(text)) {
     return `${margin}const $plan = ${text}\n;return typeof $plan === 'function' ? $plan() : $plan`
   }
   if (TAKES_PARAMETERS.test(text)) {
     throw new SyntaxError('A plan is the body of a function: `input` and `tools` are its globals')
   }
-  const [, declared, name = declared] = NAMED_FUNCTION.exec(text) ?? []
-  const main = name && returningMain(text.replace(/;$/, ''), name)
+  refuseUncalledMain(text)
+  const main = returningLastCall(text)
   return main ? margin + main : body
 }
