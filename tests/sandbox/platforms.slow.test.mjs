@@ -45,8 +45,10 @@ async function startWorkerd() {
 }
 
 async function startChromium() {
-  const server = await servePages({ files: await bundlePage(pathOf('page')) })
+  const files = await bundlePage(pathOf('page'))
+  // Before the server, which would keep the process alive if Chromium were missing.
   const browser = await launchChromium()
+  const server = await servePages({ files })
   const page = await browser.newPage()
   await page.goto(server.url)
   return {
