@@ -100,6 +100,15 @@ void lanes_fail_waiting(cairn *instance, const struct fault *fault)
     }
 }
 
+/* A driver that starts a transaction is stepped again after it, and names its deadlines then. A
+ * timer for these would only be replaced, at every commit of a streamed reply. */
+static void step_driver(cairn *instance, const struct scope *scope)
+{
+    uint64_t earliest = instance->bridge.earliest;
+    driver_step(&instance->driver);
+    if (!scope_is_idle(scope)) instance->bridge.earliest = earliest;
+}
+
 static void poll_lane(cairn *instance, struct lane *lane)
 {
     struct scope *scope = lane->scope;
@@ -109,7 +118,7 @@ static void poll_lane(cairn *instance, struct lane *lane)
         bool has_command = lane->waiting.first != NULL && store_prepare(&instance->store);
         if (driven && (lane->drivers_turn || !has_command)) { /* V2 */
             lane->drivers_turn = false;
-            driver_step(&instance->driver);
+            step_driver(instance, scope);
         }
         if (!has_command || !scope_is_idle(scope)) break;
 
