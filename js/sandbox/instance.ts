@@ -16,7 +16,7 @@ const PAGE_BYTES = 65536
 /** Room for the frames below the guest's stack limit; see ENGINE_MAX_STACK_BYTES. */
 const STACK_MARGIN_BYTES = 64 * 1024
 
-export const sandboxImports = { host: { now: () => performance.now() } }
+const sandboxImports = { host: { now: () => performance.now() } }
 
 /** An instance of sandbox.wasm whose whole state can be saved and replaced between calls. */
 export class SandboxInstance {
