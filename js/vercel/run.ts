@@ -34,6 +34,15 @@ export function pack(value: unknown): Uint8Array {
   )
 }
 
+/** A step must end even if its tool's value is not JSON, which the runtime tells the model. */
+function packOutput(output: unknown): Uint8Array {
+  try {
+    return pack(output ?? [])
+  } catch {
+    return pack([])
+  }
+}
+
 export function unpack<Value>(payload: unknown): Value {
   if (!(payload instanceof Uint8Array) || !FORMAT.equals(payload.subarray(0, FORMAT.length))) {
     const problem = 'the run holds data that has expired, or that this release of cairn cannot read'
@@ -125,7 +134,7 @@ export class Run<Entry> {
       this.#write({
         eventType: 'step_completed',
         correlationId,
-        eventData: { result: pack(output ?? []) },
+        eventData: { result: packOutput(output) },
       })
   }
 

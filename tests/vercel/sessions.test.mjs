@@ -67,6 +67,18 @@ describe('sessions on the local world', { concurrency: true, timeout: 60_000 }, 
     })
   }
 
+  test('a tool whose value is not JSON fails its call, and its step ends', async (t) => {
+    const deployment = deploy(t, { script: lookUp, harness: { tools: { look: tool(() => 1n) } } })
+    const { session, close } = deployment.start()
+    assert.match((await run(session, 'Go.')).ok.message, /its value is not JSON/)
+    await close()
+
+    const [{ events }] = await deployment.runs()
+    const types = events.map((event) => event.eventType)
+    assert.equal(count(types, 'step_completed'), count(types, 'step_created'))
+    assert.deepEqual(deployment.errors, [])
+  })
+
   test('reading or cancelling an unknown session creates nothing', async (t) => {
     const deployment = deploy(t)
     const { session } = deployment.start()
