@@ -65,8 +65,7 @@ uint32_t text_escaped_unit(struct slice json, size_t at)
     return unit;
 }
 
-/* A malformed escape stays, since repairing it could swallow a quote and make JSON of what is none.
- */
+/* A malformed escape stays: repairing it could swallow a quote and make JSON of what is none. */
 void text_replace_lone_surrogates(char *json, size_t len)
 {
     static const char replacement[4] = {'F', 'F', 'F', 'D'};

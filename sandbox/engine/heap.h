@@ -27,8 +27,7 @@ struct slab {
 struct heap {
     size_t limit;
     size_t held;
-    struct slab
-        *open[(HEAP_MAX_SMALL / HEAP_GRAIN) + 1]; /* slabs not yet found full, by block size */
+    struct slab *open[(HEAP_MAX_SMALL / HEAP_GRAIN) + 1]; /* not yet found full, by block size */
     struct slab *full;
 };
 

@@ -43,8 +43,7 @@ bool plan_send(struct plan *plan, enum plan_message kind, uint32_t id, const JSV
 void plan_log(struct plan *plan, uint32_t level, JSValueConst *arguments, int count);
 enum { PLAN_LEVEL_WARN = 3, PLAN_LEVEL_ERROR = 4 };
 
-/* globals.c: `console` and stand-ins for host functions. Takes `value`, which may be an exception.
- */
+/* globals.c: `console` and stand-ins for host functions. Takes `value`, even an exception. */
 bool plan_set_global(JSContext *ctx, const char *name, JSValue value);
 bool plan_add_console(struct plan *plan);
 JSValue plan_host_function(JSContext *ctx, uint32_t id);
