@@ -1,5 +1,4 @@
-/* remedy.h: what to set aside when a provider refuses a history, from the least loss to the most.
- */
+/* remedy.h: what to set aside when a provider refuses a history, the least loss first. */
 #ifndef CAIRN_CONTEXT_REMEDY_H
 #define CAIRN_CONTEXT_REMEDY_H
 
