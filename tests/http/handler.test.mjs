@@ -202,3 +202,14 @@ test('a POST that offers HTTP/2 is served as it is', async (t) => {
   const [response] = await once(request(address, options).end('{"prompt":"Hi."}'), 'response')
   assert.equal(response.resume().statusCode, 202)
 })
+
+test('a client that sends all of an oversized body can read the refusal', async (t) => {
+  const { agent } = await startAgent(t)
+  const session = sessionClient(await serveAgent(t, agent, { body_bytes: 1024 }))
+  const large = 'x'.repeat(4 << 20)
+  for (const body of [large, new Blob([large]).stream()]) {
+    const response = await session.send('/turns', { method: 'POST', body, duplex: 'half' })
+    assert.match((await response.json()).error, /over 1024 bytes/)
+    assert.equal(response.status, 413)
+  }
+})

@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
+import { request } from 'node:http'
+import { json } from 'node:stream/consumers'
 import { gate } from '../../mock/index.mjs'
-import { BODY_BYTES, READER_TOKEN } from '../app.mjs'
+import { BODY_BYTES, READER_TOKEN, TOKEN } from '../app.mjs'
 import { screen, sessionClient, until } from '../client.mjs'
 
 export const call = (name, label) => ({ name, input: { label } })
@@ -122,7 +125,6 @@ export const turnScenarios = {
 
   async 'bad requests are named, and change nothing'({ session, host }) {
     const post = (body) => ({ method: 'POST', body })
-    const large = JSON.stringify({ prompt: 'x'.repeat(BODY_BYTES) })
     const cases = [
       ['/turns', post('{"prompt":'), 400, /not JSON/],
       ['/turns', post(Buffer.from('{"prompt":"é"}', 'latin1')), 400, /not UTF-8/],
@@ -130,8 +132,6 @@ export const turnScenarios = {
       ['/turns', post('{}'), 400, /prompt/],
       ['/turns', post('{"prompt":7}'), 400, /prompt/],
       ['/turns', post('{"prompt":"a","scope":"other"}'), 400, /no field "scope"/],
-      ['/turns', post(large), 413, /over 262144 bytes/],
-      ['/turns', { ...post(new Blob([large]).stream()), duplex: 'half' }, 413, /over 262144/],
       ['/turns/none', {}, 404, /no such turn/],
       ['/turns/none/events', {}, 404, /no such turn/],
       ['/turns/none/cancel', post(), 404, /no such turn/],
@@ -147,6 +147,24 @@ export const turnScenarios = {
       assert.equal(response.status, status, path)
     }
     assert.equal((await sessionClient(host, 'two\nlines').get('/events')).status, 400)
+    assert.deepEqual(await session.log(), [])
+  },
+
+  // workerd drops a connection whose upload is left unread, which a client that writes on may meet
+  // before the refusal. So each has its own, and stops at the byte that settles the matter.
+  async 'a body past the limit is refused before it ends'({ session }) {
+    const declared = [{ 'content-length': BODY_BYTES + 1 }, '']
+    const streamed = [{}, 'x'.repeat(BODY_BYTES + 1)]
+    for (const [length, start] of [declared, streamed]) {
+      const headers = { authorization: `Bearer ${TOKEN}`, ...length }
+      const upload = request(session.address('/turns'), { method: 'POST', headers, agent: false })
+      upload.write(start)
+      const [response] = await once(upload, 'response')
+      upload.on('error', () => {})
+      assert.match((await json(response)).error, /over 262144 bytes/)
+      assert.equal(response.statusCode, 413)
+      upload.destroy()
+    }
     assert.deepEqual(await session.log(), [])
   },
 }
