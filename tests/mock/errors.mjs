@@ -65,29 +65,33 @@ function kindOfStatus(status) {
   return known[status] ?? (status >= 500 ? 'server' : 'invalid')
 }
 
-/** Takes a kind, a status or `{kind, status, type, code, message}`; gives `{status, body}`. */
-export function providerError(provider, failure) {
-  if (typeof failure === 'string') return providerError(provider, { kind: failure })
-  if (typeof failure === 'number') return providerError(provider, { status: failure })
+const detailsOf = (failure) =>
+  typeof failure === 'object'
+    ? failure
+    : { [typeof failure === 'string' ? 'kind' : 'status']: failure }
 
+/**
+ * Takes a kind, a status or `{kind, status, type, code, param, message}`; gives `{status, body}`, in the server's own
+ * `envelope` if that gives one.
+ */
+export function providerError(provider, given, envelope) {
+  const failure = detailsOf(given)
   const kind = KINDS[failure.kind ?? kindOfStatus(failure.status)]
   if (!kind) throw new Error(`unknown error kind "${failure.kind}"`)
-  const [status, type, code] = provider === 'claude' ? kind.anthropic : kind.openai
+  const [usual, type, code] = provider === 'claude' ? kind.anthropic : kind.openai
+  const status = failure.status ?? usual
   const error = { type: failure.type ?? type, message: failure.message ?? kind.message }
-  return {
-    status: failure.status ?? status,
-    body:
-      provider === 'claude'
-        ? { type: 'error', error, request_id: 'req_mock' }
-        : { error: { ...error, param: null, code: failure.code ?? code } },
-  }
+  const full = { ...error, param: failure.param ?? null, code: failure.code ?? code }
+  const body =
+    provider === 'claude' ? { type: 'error', error, request_id: 'req_mock' } : { error: full }
+  return envelope?.({ ...failure, ...full, status }) || { status, body }
 }
 
 /** A request that the real API would refuse. */
 export class Rejection extends Error {
-  constructor(message, { kind = 'invalid', code } = {}) {
+  constructor(message, details = {}) {
     super(message)
-    this.failure = { kind, code, message }
+    this.failure = { kind: 'invalid', ...details, message }
   }
 }
 

@@ -1,9 +1,13 @@
 // The provider itself: it records each request, judges it, and answers from the script.
 import { demand, providerError, Rejection } from './errors.mjs'
+import { lookUp } from './lookups.mjs'
 import { bodyStream, ConnectionReset, deferred, pause, play, startExchange } from './playback.mjs'
 import { normalizeReply, planReply } from './replies/index.mjs'
+import { checkAccess } from './requests/access.mjs'
 import { parseBody } from './requests/common.mjs'
-import { admit, checkKey } from './requests/index.mjs'
+import { admit } from './requests/index.mjs'
+import { roomOf } from './requests/limits.mjs'
+import { serverOf } from './servers/index.mjs'
 import { digest } from './signatures.mjs'
 import { openSocket } from './socket.mjs'
 
@@ -18,15 +22,16 @@ export function endpointConfig(provider, origin = 'https://mock.invalid') {
   return { provider, endpoint, model: MODELS[provider], subscription: false }
 }
 
-function parseHttp(request, { key }) {
+function parseHttp(request, options) {
+  const { apis = PROVIDERS } = serverOf(options)
   demand(
-    request.provider && request.method === 'POST',
+    apis.includes(request.provider) && request.method === 'POST',
     `No route for ${request.method} ${request.url}`,
     {
       kind: 'not_found',
     },
   )
-  checkKey(request, key)
+  checkAccess(request, options)
   demand(
     request.headers['content-type']?.startsWith('application/json'),
     'content-type: expected application/json',
@@ -37,12 +42,14 @@ function parseHttp(request, { key }) {
 
 class Mock {
   requests = []
+  lookups = []
   sockets = []
   #script
   #nextReply = 0
   #arrival = deferred()
 
   constructor(script, options) {
+    serverOf(options)
     this.#script = script
     this.options = options
   }
@@ -73,9 +80,10 @@ class Mock {
     const bytes =
       typeof body === 'string' ? new TextEncoder().encode(body) : new Uint8Array(body ?? 0)
     const { pathname } = new URL(endpoint)
+    const request = { method, url: endpoint, headers: Object.fromEntries(new Headers(headers)) }
+    if (method === 'GET') return this.#lookUp({ ...request, path: pathname }, signal)
     const provider = PROVIDERS.find((name) => pathname.endsWith(PATHS[name]))
-    const request = { provider, transport: 'http', method, url: endpoint, bytes }
-    return this.#respond({ ...request, headers: Object.fromEntries(new Headers(headers)) }, signal)
+    return this.#respond({ ...request, provider, transport: 'http', bytes }, signal)
   }
 
   fetch = async (input, init) => {
@@ -121,16 +129,41 @@ class Mock {
       const reply = normalizeReply(fixed ?? (await this.#scripted(request)))
       // Ids follow from the request, so that a restarted mock does not repeat those of its first life.
       const seed = digest(request.index + JSON.stringify(request.body))
-      const plan = planReply(reply, { ...request, seed, chatReasoning: this.options.chatReasoning })
+      const plan = planReply(reply, { ...request, seed, ...this.#habits(request) })
       if (reply.http === undefined) return { reply, plan }
-      const { status, body } = providerError(request.provider, reply.http)
+      const { status, body } = this.#error(request, reply.http)
       return { reply, plan, failure: { status, body: reply.http.body ?? body } }
     } catch (error) {
       // A broken script also gets a 400, which no client retries, so that its test fails at once.
       const failure =
         error instanceof Rejection ? error.failure : { message: `mock script: ${error.message}` }
       request.rejection = failure.message
-      return { reply: {}, failure: providerError(request.provider, failure) }
+      return { reply: {}, failure: this.#error(request, failure) }
+    }
+  }
+
+  /** How this server writes its reply to `request`. */
+  #habits(request) {
+    const { stream } = serverOf(this.options)
+    const { chatReasoning, usageStyle } = { ...stream, ...this.options }
+    return { ...stream, chatReasoning, usageStyle, room: roomOf(request, this.options) }
+  }
+
+  #error({ provider }, failure) {
+    return providerError(provider, failure, serverOf(this.options).envelope)
+  }
+
+  async #lookUp(lookup, signal) {
+    signal?.throwIfAborted()
+    lookup.provider = 'anthropic-version' in lookup.headers ? 'claude' : 'chat'
+    this.lookups.push(Object.assign(lookup, { status: 200 }))
+    try {
+      return Response.json(lookUp(lookup, this))
+    } catch (error) {
+      if (!(error instanceof Rejection)) throw error
+      const { status, body } = this.#error(lookup, error.failure)
+      lookup.status = status
+      return Response.json(body, { status })
     }
   }
 

@@ -32,7 +32,7 @@ for (const provider of PROVIDERS) {
         ['Be brief.', 'Hi', 1, ['Hm.'], false],
       )
       assert.deepEqual(tools, [
-        { name: 'look', description: 'Looks.', parameters: { type: 'object' } },
+        { name: 'look', description: 'Looks.', parameters: { type: 'object', properties: {} } },
       ])
       assert.deepEqual(
         messages.map((message) => message.role),

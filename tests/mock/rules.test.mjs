@@ -85,8 +85,8 @@ const BROKEN = {
       /at effort/,
     ],
     ['too many output tokens', (b) => set(b, { max_tokens: 128_001 }), /maximum/],
-    ['sampling parameters', (b) => set(b, { temperature: 0 }), /sampling/],
-    ['a forced tool', (b) => set(b, { tool_choice: { type: 'any' } }), /forced/],
+    ['sampling parameters', (b) => set(b, { temperature: 0 }), /deprecated/],
+    ['a forced tool', (b) => set(b, { tool_choice: { type: 'any' } }), /"any" are not supported/],
     ['an unknown field', (b) => set(b, { input: [] }), /Extra inputs/],
     [
       'a leading system message',
@@ -96,6 +96,11 @@ const BROKEN = {
     ['calls ahead of a fallback', (b) => reply(b).push({ type: 'fallback' }), /precede a fallback/],
     ['an image above 5 MB', (b) => results(b).push(image('A'.repeat(6 << 20))), /exceeds 5 MB/],
     ['an unsupported image type', (b) => results(b).push(image(PNG, 'image/bmp')), /media type/],
+    [
+      'an image in a failed result',
+      (b) => set(results(b)[0], { content: [image(PNG)], is_error: true }),
+      /must be type `text`/,
+    ],
     ['a missing field', (b) => delete b.messages, /malformed/],
   ],
   codex: [

@@ -9,7 +9,7 @@ const TOOL = { name: 'look', description: 'Looks.' }
 export function firstRequest(provider) {
   const common = { model: endpointConfig(provider).model, stream: true }
   const prompt = { role: 'user', content: 'Hi' }
-  const parameters = { type: 'object' }
+  const parameters = { type: 'object', properties: {} }
   if (provider === 'claude') {
     return {
       ...common,

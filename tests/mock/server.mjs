@@ -53,11 +53,15 @@ function refuseUpgrade(connection, status, text) {
 
 async function upgrade(mock, webSockets, incoming, connection, head) {
   connection.on('error', () => connection.destroy())
+  const url = new URL(incoming.url, `ws://${HOST}`)
   if (!webSockets)
     return refuseUpgrade(connection, 426, '{"error":{"message":"WebSockets are not served."}}')
-  if (!incoming.url.endsWith('/responses'))
+  if (!url.pathname.endsWith('/responses'))
     return refuseUpgrade(connection, 404, '{"error":{"message":"Not found."}}')
-  const { status, socket, text } = await mock.socket.open({ headers: incoming.headers })
+  const { status, socket, text } = await mock.socket.open({
+    url: url.href,
+    headers: incoming.headers,
+  })
   if (!socket) return refuseUpgrade(connection, status, await text())
 
   webSockets.handleUpgrade(incoming, connection, head, (client) => {

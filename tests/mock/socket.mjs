@@ -1,9 +1,10 @@
 // The Responses WebSocket, as an in-process object with the client's side of the WebSocket interface.
 import { demand, providerError, Rejection } from './errors.mjs'
 import { ConnectionReset, play, startExchange } from './playback.mjs'
+import { checkAccess } from './requests/access.mjs'
 import { itemsOf } from './requests/codex.mjs'
 import { parseBody, parseOrUndefined } from './requests/common.mjs'
-import { checkKey } from './requests/index.mjs'
+import { serverOf } from './servers/index.mjs'
 
 const OPEN = 1
 const CLOSED = 3
@@ -137,7 +138,9 @@ export function openSocket(mock, handshake = {}) {
     }
   }
   try {
-    checkKey({ provider: 'codex', headers }, mock.options.key)
+    const { apis = ['codex'] } = serverOf(mock.options)
+    demand(apis.includes('codex'), 'Not found.', { kind: 'not_found' })
+    checkAccess({ provider: 'codex', url: handshake.url, headers }, mock.options)
   } catch (error) {
     if (error instanceof Rejection) return refuse(error.failure)
     throw error

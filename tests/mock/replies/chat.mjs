@@ -1,6 +1,7 @@
 // Writes a reply as Chat Completions chunks.
 import { isMistral } from '../requests/chat.mjs'
 import { digest, sign } from '../signatures.mjs'
+import { citationsOf } from './search.mjs'
 
 const FINISH_REASONS = {
   end: 'stop',
@@ -37,10 +38,10 @@ function writeCall(events, block, delta, { id, index }) {
   events.stream(block.deltas, 'call', (text) => fragment({ function: { arguments: text } }))
 }
 
-function usageOf(usage) {
+function usageOf(usage, style) {
   return {
     prompt_tokens: usage.input,
-    completion_tokens: usage.output,
+    completion_tokens: usage.output - (style === 'reasoning_apart' ? usage.reasoning : 0),
     total_tokens: usage.input + usage.output,
     prompt_tokens_details: { cached_tokens: usage.cacheRead },
     completion_tokens_details: { reasoning_tokens: usage.reasoning },
@@ -50,7 +51,7 @@ function usageOf(usage) {
 export function write(
   events,
   { blocks, stop, usage },
-  { model, seed, body, chatReasoning = 'reasoning_content' },
+  { model, seed, body, chatReasoning = 'reasoning_content', usageStyle, chunkFields },
 ) {
   const chunk = (fields) =>
     events.add({
@@ -58,6 +59,7 @@ export function write(
       object: 'chat.completion.chunk',
       created: 1,
       model,
+      ...chunkFields,
       ...fields,
     })
   const delta = (fields, finish_reason = null) =>
@@ -79,11 +81,20 @@ export function write(
       events.stream(block.deltas, 'text', (text) =>
         delta(stop === 'refusal' ? { refusal: text } : { content: text }),
       )
+      if (block.citations) delta({ annotations: citationsOf(block, 'chat') })
     }
   }
 
   events.mark('end')
-  delta({}, FINISH_REASONS[stop] ?? stop)
-  if (!body || body.stream_options?.include_usage) chunk({ choices: [], usage: usageOf(usage) })
+  const choice = { index: 0, delta: {}, finish_reason: FINISH_REASONS[stop] ?? stop }
+  const counts = { usage: usageOf(usage, usageStyle) }
+  if (usageStyle === 'in_choice') {
+    chunk({ choices: [{ ...choice, ...counts }] })
+  } else if (usageStyle === 'x_groq') {
+    chunk({ choices: [choice], x_groq: counts })
+  } else {
+    chunk({ choices: [choice] })
+    if (!body || body.stream_options?.include_usage) chunk({ choices: [], ...counts })
+  }
   events.add('[DONE]')
 }

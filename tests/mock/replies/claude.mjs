@@ -1,5 +1,6 @@
 // Writes a reply as Anthropic Messages events.
 import { extendPrefix, sign } from '../signatures.mjs'
+import { citationsOf } from './search.mjs'
 
 const STOP_REASONS = {
   end: 'end_turn',
@@ -36,10 +37,14 @@ function writeBlock(events, block, index, { prefix, seed }) {
       delta({ type: 'signature_delta', signature })
       return { type: 'thinking', thinking: block.text, signature }
     }
-    case 'text':
+    case 'text': {
+      const citations = citationsOf(block, 'claude')
       start({ type: 'text', text: '' })
+      for (const citation of citations) delta({ type: 'citations_delta', citation })
       events.stream(block.deltas, 'text', (text) => delta({ type: 'text_delta', text }))
-      return block.text.trim() ? { type: 'text', text: block.text } : undefined
+      const cited = citations.length > 0 && { citations }
+      return block.text.trim() ? { type: 'text', text: block.text, ...cited } : undefined
+    }
     case 'call': {
       const call = start({
         type: 'tool_use',
@@ -53,16 +58,20 @@ function writeBlock(events, block, index, { prefix, seed }) {
       return { ...call, input: block.input }
     }
     default:
-      return start(block.native)
+      if (!block.streamsInput) return start(block.native)
+      start({ ...block.native, input: {} })
+      delta({ type: 'input_json_delta', partial_json: JSON.stringify(block.native.input) })
+      return block.native
   }
 }
 
-export function write(events, { blocks, stop, usage }, { model, seed, prefix = '' }) {
+export function write(events, { blocks, stop, usage }, { model, seed, prefix = '', usageStyle }) {
   const input = {
     input_tokens: usage.input - usage.cacheRead - usage.cacheWrite,
     cache_creation_input_tokens: usage.cacheWrite,
     cache_read_input_tokens: usage.cacheRead,
   }
+  const zeros = Object.fromEntries(Object.keys(input).map((field) => [field, 0]))
   const message = { id: `msg_${seed}`, type: 'message', role: 'assistant', model, content: [] }
   events.add({
     type: 'message_start',
@@ -70,7 +79,7 @@ export function write(events, { blocks, stop, usage }, { model, seed, prefix = '
       ...message,
       stop_reason: null,
       stop_sequence: null,
-      usage: { ...input, output_tokens: 1 },
+      usage: { ...(usageStyle === 'zero_start' ? zeros : input), output_tokens: 1 },
     },
   })
   events.mark('start')
@@ -90,7 +99,7 @@ export function write(events, { blocks, stop, usage }, { model, seed, prefix = '
     type: 'message_delta',
     delta: { stop_reason: STOP_REASONS[stop] ?? stop, stop_sequence: null, ...details },
     usage: {
-      ...input,
+      ...(usageStyle === 'zero_end' ? zeros : input),
       output_tokens: usage.output,
       output_tokens_details: { thinking_tokens: usage.reasoning },
     },

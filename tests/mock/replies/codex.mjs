@@ -1,21 +1,29 @@
 // Writes a reply as OpenAI Responses events.
 import { sign } from '../signatures.mjs'
+import { citationsOf } from './search.mjs'
 
 const INCOMPLETE_REASONS = { length: 'max_output_tokens', context: 'max_output_tokens' }
 const COMPLETE = ['end', 'calls', 'refusal', 'pause']
 
 export const ping = { name: 'keepalive', data: '{"type":"keepalive"}' }
 
-export function errorEvent({ error: { code, type, message } }, { seed }) {
+const event = (data) => ({ name: data.type, data: JSON.stringify(data) })
+
+/** With `lateError`, as on Azure, the failure has no cause and an `error` event follows it. */
+export function errorEvent({ error }, { seed, lateError }) {
+  const { code, type, message } = error
   const response = {
     id: `resp_${seed}`,
     object: 'response',
     status: 'failed',
     output: [],
-    error: { code: code ?? type, message },
+    error: lateError ? null : { code: code ?? type, message },
     usage: null,
   }
-  return { name: 'response.failed', data: JSON.stringify({ type: 'response.failed', response }) }
+  const failed = event({ type: 'response.failed', response })
+  if (!lateError) return failed
+  const limited = code === 'rate_limit_exceeded' && { type: 'too_many_requests' }
+  return [failed, event({ type: 'error', error: { ...error, ...limited } })]
 }
 
 // Each item writer sends `output_item.added` and the deltas, and gives the finished item.
@@ -47,10 +55,17 @@ function writeMessage(block, { events, add, emit, id, refused }) {
     phase: block.phase,
   })
   const [type, field] = refused ? ['refusal', 'refusal'] : ['output_text', 'text']
-  const part = (text) => ({ type, [field]: text, ...(!refused && { annotations: [] }) })
+  const cited = citationsOf(block, 'codex')
+  const part = (text, annotations = cited) => ({
+    type,
+    [field]: text,
+    ...(!refused && { annotations }),
+  })
   const at = { content_index: 0 }
-  emit('content_part.added', { ...at, part: part('') })
+  emit('content_part.added', { ...at, part: part('', []) })
   events.stream(block.deltas, 'text', (delta) => emit(`${type}.delta`, { ...at, delta }))
+  for (const [annotation_index, annotation] of cited.entries())
+    emit('output_text.annotation.added', { ...at, annotation_index, annotation })
   emit(`${type}.done`, { ...at, [field]: block.text })
   emit('content_part.done', { ...at, part: part(block.text) })
   return { ...item, status: 'completed', content: [part(block.text)] }
@@ -90,7 +105,7 @@ function usageOf(usage) {
   }
 }
 
-export function write(events, { blocks, stop, usage }, { model, seed }) {
+export function write(events, { blocks, stop, usage }, { model, seed, lateCiphertext }) {
   let sequence = 0
   const send = (type, fields) =>
     events.add({ type: `response.${type}`, sequence_number: sequence++, ...fields })
@@ -123,7 +138,10 @@ export function write(events, { blocks, stop, usage }, { model, seed }) {
         return started
       },
     })
-    send('output_item.done', { output_index, item })
+    send('output_item.done', {
+      output_index,
+      item: lateCiphertext ? { ...item, encrypted_content: undefined } : item,
+    })
     output.push(item)
   }
 

@@ -1,13 +1,15 @@
 // Turns a provider-neutral reply into the steps that play it: events, gates, a stall or a cut.
 import { providerError } from '../errors.mjs'
+import { BYTES_PER_TOKEN } from '../requests/limits.mjs'
 import * as chat from './chat.mjs'
 import * as claude from './claude.mjs'
 import * as codex from './codex.mjs'
 import { EventList, sseText } from './events.mjs'
+import { searchBlocks } from './search.mjs'
 
 const WRITERS = { claude, codex, chat }
 const FIELDS =
-  `thinking text calls blocks stop usage raw http headers error cut cutBytes reset stall hold ping delay
+  `thinking search text citations calls blocks stop usage raw http headers error cut cutBytes reset stall hold ping delay
   pace chunk`.split(/\s+/)
 
 const listOf = (value) => (Array.isArray(value) ? value : [value])
@@ -28,12 +30,16 @@ function callBlock({ raw, json, ...call }, provider, truncated) {
   return { ...call, kind: 'call', input, custom, truncated, deltas, text: joined(deltas) }
 }
 
-function blocksOf(reply, provider) {
-  const blocks = reply.blocks ?? [
+function blocksOf(reply, { provider, seed }) {
+  const given = reply.blocks ?? [
     ...(reply.thinking === undefined ? [] : [{ thinking: reply.thinking }]),
-    ...(reply.text === undefined ? [] : [{ text: reply.text }]),
+    ...(reply.search === undefined ? [] : [{ search: reply.search }]),
+    ...(reply.text === undefined ? [] : [{ text: reply.text, citations: reply.citations }]),
     ...(reply.calls ?? []).map((call) => ({ call })),
   ]
+  const blocks = given.flatMap((block, index) =>
+    block.search ? searchBlocks(block.search, provider, `${seed}${index}`) : block,
+  )
   return blocks.map((block, index) => {
     if (block.native) return { ...block, kind: 'native', text: '' }
     if (block.call)
@@ -44,10 +50,30 @@ function blocksOf(reply, provider) {
   })
 }
 
+/** The blocks up to the point where `room` tokens are used. */
+function blocksWithin(blocks, room) {
+  const kept = []
+  let left = room * BYTES_PER_TOKEN
+  for (const block of blocks) {
+    if (left <= 0) break
+    const text = block.text.slice(0, left).toWellFormed()
+    const cut = { text, deltas: [text], truncated: block.kind === 'call' }
+    kept.push(block.text.length > left ? { ...block, ...cut } : block)
+    left -= block.text.length
+  }
+  return kept
+}
+
 function scriptedEvents(reply, context) {
-  const blocks = blocksOf(reply, context.provider)
-  const stop = reply.stop ?? (blocks.some((block) => block.kind === 'call') ? 'calls' : 'end')
-  const output = Math.ceil(blocks.reduce((sum, block) => sum + block.text.length, 1) / 4)
+  const { room = Infinity } = context
+  const whole = blocksOf(reply, context)
+  const wanted = Math.ceil(
+    whole.reduce((sum, block) => sum + block.text.length, 1) / BYTES_PER_TOKEN,
+  )
+  const output = Math.min(wanted, room)
+  const blocks = wanted > room ? blocksWithin(whole, room) : whole
+  const natural = blocks.some((block) => block.kind === 'call') ? 'calls' : 'end'
+  const stop = wanted > room ? 'length' : (reply.stop ?? natural)
   const { cacheRead = 0, cacheWrite = 0 } = reply.usage ?? {}
   const input = Math.max(context.tokens ?? 1, cacheRead + cacheWrite)
   const usage = { input, output, cacheRead, cacheWrite, reasoning: 0, ...reply.usage }
@@ -81,13 +107,15 @@ function positionOf(point, { steps, points }) {
   return points[point]
 }
 
-/** The fault that ends a reply early, as [point, step]. */
-function endingOf(reply, { provider, seed }) {
+/** The fault that ends a reply early, as [point, ...steps]. */
+function endingOf(reply, context) {
+  const { provider } = context
   if (reply.cut !== undefined) return [reply.cut, { cut: true }]
   if (reply.stall !== undefined) return [reply.stall, { stall: true }]
   if (reply.error === undefined) return undefined
   const { at = 'end' } = typeof reply.error === 'object' ? reply.error : {}
-  return [at, WRITERS[provider].errorEvent(providerError(provider, reply.error).body, { seed })]
+  const { body } = providerError(provider, reply.error)
+  return [at, ...[WRITERS[provider].errorEvent(body, context)].flat()]
 }
 
 export function normalizeReply(reply) {
@@ -105,9 +133,9 @@ export function planReply(reply, context) {
     reply.raw === undefined ? scriptedEvents(reply, context) : recordedEvents(reply.raw)
   const plan = { head: [], body: [...events.steps], ping: WRITERS[context.provider].ping }
 
-  const [point, ending] = endingOf(reply, context) ?? []
-  if (point === 'head') plan.head.push(ending)
-  else if (ending) plan.body.splice(positionOf(point, events), Infinity, ending)
+  const [point, ...ending] = endingOf(reply, context) ?? []
+  if (point === 'head') plan.head.push(...ending)
+  else if (ending.length > 0) plan.body.splice(positionOf(point, events), Infinity, ...ending)
 
   const { at = 'head', gate } = reply.hold ?? {}
   if (gate && at === 'head') plan.head.unshift({ gate })

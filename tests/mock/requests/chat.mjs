@@ -10,36 +10,29 @@ import {
   message,
   parseOrUndefined,
 } from './common.mjs'
+import { checkChatModel } from './openai-models.mjs'
+import { checkOpenAiSchema } from './schemas.mjs'
+import { checkChatChoice } from './tool-choice.mjs'
 
 export const isMistral = (model) => /^(mi[sx]|magis|minis|code|dev)s?tral/.test(model)
 
 function checkSettings(body) {
   demand(body.messages.length > 0, "Invalid 'messages': empty array.")
   demand(body.tools?.length !== 0, "Invalid 'tools': empty array.")
-  demand(
-    body.tools || !body.tool_choice,
-    "'tool_choice' is only allowed when 'tools' are specified.",
-  )
-  demand(
-    !(body.model.startsWith('gpt-') && 'max_tokens' in body),
-    "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
-  )
+  checkChatModel(body)
   const tools = body.tools ?? []
   for (const [index, tool] of tools.entries()) {
     demand(
       tool.type === 'function' && tool.function,
       `Missing required parameter: 'tools[${index}].function'.`,
     )
-    const { parameters } = tool.function
-    demand(
-      !parameters || parameters.type === 'object',
-      `Invalid schema for 'tools[${index}]': type must be 'object'.`,
-    )
+    checkOpenAiSchema(tool.function, `tools[${index}].function.parameters`)
   }
   checkToolNames(
     tools.map((tool) => tool.function.name),
     64,
   )
+  checkChatChoice(body)
 }
 
 function checkContent({ role, content, tool_calls, refusal }, path) {
@@ -179,6 +172,7 @@ export function view(body) {
       description,
       parameters,
     })),
+    providerTools: [],
     effort: body.reasoning_effort,
     messages,
   }

@@ -2,6 +2,9 @@
 import { demand } from '../errors.mjs'
 import { contentBlocks } from '../signatures.mjs'
 import { checkFields, checkToolNames, matches } from './common.mjs'
+import { outputRefusal } from './limits.mjs'
+import { checkAnthropicSchema } from './schemas.mjs'
+import { checkClaudeChoice } from './tool-choice.mjs'
 
 const FIELDS =
   `model max_tokens messages stream system tools tool_choice thinking output_config cache_control
@@ -48,8 +51,13 @@ const MODELS = {
   },
 }
 
+const LOCAL = { ...V4_6, efforts: EFFORTS, output: Infinity, prefill: true, systemRole: true }
+
+export const isDeclared = (tool) => (tool.type ?? 'custom') === 'custom'
+
 /** Takes dated and gateway ids too. A model that is not listed gets the newest and strictest rules. */
-export function modelTraits(model) {
+export function modelTraits(model, { local } = {}) {
+  if (local) return LOCAL
   const name = model.replace(/^(anthropic\/)?claude-|-\d{8}$|-fast$/g, '').replaceAll('.', '-')
   return MODELS[name] ?? NEWEST
 }
@@ -79,7 +87,8 @@ function checkThinking({ thinking, output_config, max_tokens }, traits) {
       '`max_tokens` must be greater than `thinking.budget_tokens`',
     )
   } else {
-    checkFields(thinking, ['type', 'display', 'block_binding'], 'thinking.')
+    const display = thinking.type === 'adaptive' ? ['display'] : []
+    checkFields(thinking, ['type', 'block_binding', ...display], `thinking.${thinking.type}.`)
   }
   demand(
     [undefined, 'summarized', 'omitted'].includes(thinking.display),
@@ -87,21 +96,15 @@ function checkThinking({ thinking, output_config, max_tokens }, traits) {
   )
 }
 
-function checkTools({ tools = [], tool_choice }, traits) {
+function checkTools({ tools = [] }) {
   checkToolNames(
-    tools.map((tool) => tool.name),
+    tools.filter((tool) => isDeclared(tool) || 'name' in tool).map((tool) => tool.name),
     128,
   )
   for (const [index, tool] of tools.entries()) {
-    if ((tool.type ?? 'custom') !== 'custom') continue
-    demand(
-      tool.input_schema?.type === 'object',
-      `tools.${index}.input_schema.type: Input should be 'object'`,
-    )
+    if (isDeclared(tool)) checkAnthropicSchema(tool.input_schema, index)
   }
   demand(tools.filter((tool) => tool.strict).length <= 20, 'tools: At most 20 tools may be strict.')
-  const forced = ['any', 'tool'].includes(tool_choice?.type)
-  demand(!(forced && traits.binds), 'tool_choice: This model does not support forced tool use.')
 }
 
 function checkCacheMarks(body) {
@@ -138,19 +141,24 @@ export function checkSettings({ body, headers }, traits) {
   demand(Number.isInteger(body.max_tokens) && body.max_tokens > 0, 'max_tokens: Field required')
   demand(
     body.max_tokens <= traits.output,
-    `max_tokens: ${body.max_tokens} > ${traits.output}, the model's maximum`,
+    outputRefusal(
+      { provider: 'claude', model: body.model, maxOutput: body.max_tokens },
+      traits.output,
+    ).message,
   )
   for (const field of ['temperature', 'top_p', 'top_k']) {
-    demand(
-      traits.sampling || !(field in body),
-      `${field}: This model does not support sampling parameters.`,
-    )
+    demand(traits.sampling || !(field in body), `\`${field}\` is deprecated for this model.`)
   }
+  demand(
+    (body.temperature ?? 1) === 1 || !['enabled', 'adaptive'].includes(body.thinking?.type),
+    '`temperature` may only be set to 1 when thinking is enabled or in adaptive mode.',
+  )
   if (body.thinking?.block_binding) {
     const beta = headers['anthropic-beta']?.includes('thinking-binding-controls-2026-08-01')
     demand(beta, 'thinking.block_binding: Extra inputs are not permitted')
   }
   checkThinking(body, traits)
-  checkTools(body, traits)
+  checkTools(body)
+  checkClaudeChoice(body, traits)
   checkCacheMarks(body)
 }

@@ -1,7 +1,8 @@
 // Anthropic Messages: the rules for a history, and its provider-neutral view.
 import { demand } from '../errors.mjs'
+import { serverOf } from '../servers/index.mjs'
 import { contentBlocks, extendPrefix, verify } from '../signatures.mjs'
-import { checkSettings, modelTraits } from './claude-settings.mjs'
+import { checkSettings, isDeclared, modelTraits } from './claude-settings.mjs'
 import { checkFields, checkImage, isObject, matches, message } from './common.mjs'
 
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024
@@ -79,6 +80,10 @@ function checkBlock(block, role, path) {
       )
       if (typeof block.content === 'string') break
       for (const [index, part] of contentBlocks(block.content).entries()) {
+        demand(
+          !block.is_error || part.type === 'text',
+          `${path}.tool_result: all content must be type \`text\` if \`is_error\` is true`,
+        )
         checkBlock(part, role, `${path}.content.${index}`)
       }
       break
@@ -197,7 +202,7 @@ function checkSignatures(body, traits, options) {
 
 export function check(request, options) {
   const { body } = request
-  const traits = modelTraits(body.model)
+  const traits = modelTraits(body.model, serverOf(options))
   const turns = turnsOf(body.messages)
   checkSettings(request, traits)
   checkMessages(body)
@@ -231,11 +236,12 @@ function viewMessages({ role, content }) {
 export function view(body) {
   return {
     system: partsOf(contentBlocks(body.system)).texts.join('\n'),
-    tools: (body.tools ?? []).map(({ name, description, input_schema }) => ({
+    tools: (body.tools ?? []).filter(isDeclared).map(({ name, description, input_schema }) => ({
       name,
       description,
       parameters: input_schema,
     })),
+    providerTools: (body.tools ?? []).filter((tool) => !isDeclared(tool)),
     effort: body.output_config?.effort,
     messages: body.messages.flatMap(viewMessages),
     prefix: walkPrefix(body),

@@ -10,6 +10,9 @@ import {
   message,
   parseOrUndefined,
 } from './common.mjs'
+import { checkResponsesModel } from './openai-models.mjs'
+import { checkOpenAiSchema } from './schemas.mjs'
+import { checkResponsesChoice } from './tool-choice.mjs'
 
 const FIELDS =
   `model instructions input tools tool_choice parallel_tool_calls reasoning text max_output_tokens stream
@@ -25,6 +28,7 @@ const EFFORTS = [
 const CALLS = ['function_call', 'custom_tool_call']
 const OUTPUTS = CALLS.map((type) => `${type}_output`)
 
+const isDeclared = (tool) => ['function', 'custom'].includes(tool.type)
 const typeOf = (item) => item.type ?? 'message'
 const isModelOutput = (item) =>
   typeOf(item) === 'message' ? item.role === 'assistant' : !OUTPUTS.includes(item.type)
@@ -32,8 +36,9 @@ const isModelOutput = (item) =>
 export const itemsOf = (input = []) =>
   typeof input === 'string' ? [{ role: 'user', content: input }] : input
 
-function checkSettings(body) {
+function checkSettings(body, options) {
   checkFields(body, FIELDS)
+  checkResponsesModel(body, options)
   demand(
     !body.previous_response_id,
     `Previous response with id '${body.previous_response_id}' not found.`,
@@ -56,19 +61,17 @@ function checkSettings(body) {
     "Invalid 'prompt_cache_key': longer than 64 characters.",
   )
 
-  const declared = (body.tools ?? []).filter((tool) => ['function', 'custom'].includes(tool.type))
+  const declared = (body.tools ?? []).filter(isDeclared)
   checkToolNames(
     declared.map((tool) => tool.name),
     64,
   )
-  for (const { type, name, parameters } of declared) {
-    const valid =
-      type === 'custom' ? parameters === undefined : !parameters || parameters.type === 'object'
-    demand(
-      valid,
-      `Invalid schema for tool '${name}': only functions take parameters, of type 'object'.`,
-    )
+  for (const [index, tool] of (body.tools ?? []).entries()) {
+    const param = `tools[${index}].parameters`
+    if (tool.type === 'function') checkOpenAiSchema(tool, param)
+    else demand(tool.parameters === undefined, `Unknown parameter: '${param}'.`, { param })
   }
+  checkResponsesChoice(body)
 }
 
 function checkParts(content, role, path) {
@@ -153,7 +156,7 @@ function checkReasoning(item, next, stored, options) {
 }
 
 export function check({ body }, options) {
-  checkSettings(body)
+  checkSettings(body, options)
   const items = itemsOf(body.input)
   demand(items.length > 0, "Missing required parameter: 'input'.")
   const stored = body.store !== false
@@ -213,11 +216,12 @@ export function view(body) {
   }
   return {
     system: body.instructions ?? '',
-    tools: (body.tools ?? []).map(({ name, description, parameters }) => ({
+    tools: (body.tools ?? []).filter(isDeclared).map(({ name, description, parameters }) => ({
       name,
       description,
       parameters,
     })),
+    providerTools: (body.tools ?? []).filter((tool) => !isDeclared(tool)),
     effort: body.reasoning?.effort,
     messages,
   }

@@ -1,0 +1,80 @@
+// Counts a request's tokens, and holds it to the limits on its size, its output and the window.
+import { demand, Rejection } from '../errors.mjs'
+import { serverOf } from '../servers/index.mjs'
+import { chatOutputLimit } from './openai-models.mjs'
+
+export const BYTES_PER_TOKEN = 4
+const TOKENS_PER_IMAGE = 1500
+const ANTHROPIC_MAX_BYTES = 32 * 1024 * 1024
+
+export function countTokens(body, images) {
+  const imageBytes = images.reduce((sum, image) => sum + (image.data?.length ?? 0), 0)
+  const bytes = new TextEncoder().encode(JSON.stringify(body)).length - imageBytes
+  return Math.ceil(bytes / BYTES_PER_TOKEN) + images.length * TOKENS_PER_IMAGE
+}
+
+export const windowOf = (options) => options.contextWindow ?? serverOf(options).window ?? Infinity
+
+export function outputRefusal({ provider, model, maxOutput }, limit) {
+  if (provider === 'claude') {
+    return {
+      message: `max_tokens: ${maxOutput} > ${limit}, which is the maximum allowed number of output tokens for ${model}`,
+    }
+  }
+  if (provider === 'codex') {
+    return {
+      message: `Invalid 'max_output_tokens': integer above maximum value. Expected a value <= ${limit}, but got ${maxOutput} instead.`,
+      param: 'max_output_tokens',
+    }
+  }
+  if (model.startsWith('deepseek'))
+    return { message: `Invalid max_tokens value, the valid range of max_tokens is [1, ${limit}]` }
+  return {
+    message: `max_tokens is too large: ${maxOutput}. This model supports at most ${limit} completion tokens, whereas you provided ${maxOutput}.`,
+    param: 'max_tokens',
+    code: 'invalid_value',
+  }
+}
+
+function checkOutput(request, options) {
+  const known = request.provider === 'chat' && options.strict !== false
+  const limit = options.outputLimit ?? (known ? chatOutputLimit(request.model) : undefined)
+  if (!(request.maxOutput > limit)) return
+  const { message, ...details } = (serverOf(options).outputRefusal ?? outputRefusal)(request, limit)
+  throw new Rejection(message, details)
+}
+
+function overflow({ provider, tokens, output, window }) {
+  if (provider === 'claude') {
+    return tokens > window
+      ? `prompt is too long: ${tokens} tokens > ${window} maximum`
+      : `input length and \`max_tokens\` exceed context limit: ${tokens} + ${output} > ${window}, decrease input length or \`max_tokens\` and try again`
+  }
+  return tokens > window
+    ? `This model's maximum context length is ${window} tokens. However, you sent ${tokens} tokens.`
+    : `This model's maximum context length is ${window} tokens, however you requested ${tokens + output} tokens (${tokens} in your prompt; ${output} for the completion). Please reduce your prompt; or completion length.`
+}
+
+function checkWindow({ provider, tokens, maxOutput = 0 }, options) {
+  const server = serverOf(options)
+  const window = windowOf(options)
+  const output = (options.reserveOutput ?? server.reserveOutput) ? maxOutput : 0
+  if (tokens + output <= window) return
+  const sizes = { provider, tokens, output, window }
+  throw new Rejection((server.overflow ?? overflow)(sizes), { kind: 'context', sizes })
+}
+
+export function checkLimits(request, options) {
+  const limit =
+    options.maxRequestBytes ?? (request.provider === 'claude' ? ANTHROPIC_MAX_BYTES : Infinity)
+  demand(request.bytes.length <= limit, `Request exceeds the maximum size of ${limit} bytes.`, {
+    kind: 'too_large',
+  })
+  checkOutput(request, options)
+  checkWindow(request, options)
+}
+
+/** The tokens that a reply may take, on a server that ends it when the window or the limit is reached. */
+export function roomOf({ tokens, maxOutput = Infinity }, options) {
+  return serverOf(options).cutsReplies ? Math.min(windowOf(options) - tokens, maxOutput) : Infinity
+}
