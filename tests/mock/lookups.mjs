@@ -25,6 +25,6 @@ export function lookUp(lookup, { options, requests }) {
     { kind: 'not_found' },
   )
   const anthropic = lookup.provider === 'claude' && { max_input_tokens: window ?? null }
-  const fields = listed?.(window) ?? anthropic
-  return { object: 'list', data: models.map((id) => ({ id, object: 'model', ...fields })) }
+  const fields = (id) => listed?.(window, id) ?? anthropic
+  return { object: 'list', data: models.map((id) => ({ id, object: 'model', ...fields(id) })) }
 }

@@ -156,14 +156,15 @@ class Mock {
   async #lookUp(lookup, signal) {
     signal?.throwIfAborted()
     lookup.provider = 'anthropic-version' in lookup.headers ? 'claude' : 'chat'
+    const { headers } = serverOf(this.options)
     this.lookups.push(Object.assign(lookup, { status: 200 }))
     try {
-      return Response.json(lookUp(lookup, this))
+      return Response.json(lookUp(lookup, this), { headers })
     } catch (error) {
       if (!(error instanceof Rejection)) throw error
       const { status, body } = this.#error(lookup, error.failure)
       lookup.status = status
-      return Response.json(body, { status })
+      return Response.json(body, { status, headers })
     }
   }
 
@@ -183,6 +184,7 @@ class Mock {
     const headers = {
       'content-type': failure ? 'application/json' : 'text/event-stream',
       [request.provider === 'claude' ? 'request-id' : 'x-request-id']: `req_mock_${request.index}`,
+      ...serverOf(this.options).headers,
       ...reply.headers,
     }
     if (!failure) return new Response(bodyStream(plan, reply, exchange), { headers })

@@ -97,6 +97,20 @@ for (const provider of PROVIDERS) {
       assert.ok(mock.requests.every((request) => !request.aborted))
     })
 
+    test('a search with citations ahead of thinking', async () => {
+      const page = { url: 'https://example.com/', title: 'Example' }
+      const blocks = [
+        { search: { query: 'cairn', results: [page] } },
+        { text: 'Stones.', citations: [page] },
+        { thinking: 'Hm.' },
+        { call: { name: 'look' } },
+      ]
+      const mock = createMock([{ blocks }, 'Done.'])
+      const body = firstRequest(provider)
+      await send(mock, body)
+      assert.equal((await send(mock, body)).text, 'Done.')
+    })
+
     test('a length stop inside a call', async () => {
       const { cut, inputs } = await send(
         createMock({ calls: [{ name: 'look', input: { at: 'a long way' } }], stop: 'length' }),

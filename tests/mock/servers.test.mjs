@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { AzureOpenAI } from 'openai'
 import { createMock, PROVIDERS } from './index.mjs'
-import { eventsOf, firstRequest, post, secondRequest } from './samples.mjs'
+import { eventsOf, firstRequest, PNG, post, secondRequest } from './samples.mjs'
 import { serve } from './server.mjs'
 
 const user = (content) => ({ role: 'user', content })
@@ -14,12 +14,17 @@ const events = async (response) => eventsOf(await (await response).text())
 const get = async (mock, path, init) =>
   (await mock.fetch(`https://mock.invalid${path}`, init)).json()
 
+const IMAGE = { type: 'image_url', image_url: { url: `data:image/png;base64,${PNG}` } }
 const SMALL = { contextWindow: 9 }
 const THOUGHT = { messages: [user('a'), { ...assistant('b'), reasoning_content: 'c' }, user('d')] }
 
 // [server, options, fields, status, the body as JSON]
 const REFUSALS = [
   ['ollama', { noTools: true }, {}, 400, /mock-chat:latest does not support tools/],
+  ['ollama', { models: ['other'] }, {}, 404, /model 'mock-chat' not found/],
+  ['ollama', { noThinking: true }, { reasoning_effort: 'low' }, 400, /does not support thinking/],
+  ['ollama', {}, { reasoning_effort: 'xhigh' }, 400, /invalid reasoning value/],
+  ['llama.cpp', { noImages: true }, { messages: [user([IMAGE])] }, 500, /image input is not/],
   ['llama.cpp', SMALL, {}, 400, /"exceed_context_size_error","n_prompt_tokens":\d+,"n_ctx":9/],
   ['vllm', { contextWindow: 200 }, { max_tokens: 190 }, 400, /contains at least 11 input/],
   ['vllm', SMALL, { max_tokens: 10 }, 400, /max_total_tokens=9/],
@@ -117,6 +122,22 @@ describe('ollama', () => {
     assert.deepEqual([last.usage.prompt_tokens, last.system_fingerprint], [4096, 'fp_ollama'])
   })
 
+  test('heeds max_tokens alone, and swallows the call that it cuts', async () => {
+    const mock = createMock(
+      { calls: [{ name: 'look', input: { at: 'a long way' } }] },
+      { server: 'ollama' },
+    )
+    assert.match(await (await ask(mock, { max_completion_tokens: 2 })).text(), /tool_calls/)
+    const cut = await (await ask(mock, { max_tokens: 2 })).text()
+    assert.match(cut, /"length"/)
+    assert.doesNotMatch(cut, /tool_calls/)
+  })
+
+  test('guesses the first count on Messages', async () => {
+    const all = await events(post(createMock('ok', { server: 'ollama' }), 'claude'))
+    assert.notEqual(all[0].message.usage.input_tokens, all.at(-2).usage.input_tokens)
+  })
+
   test('gives the window of a loaded model only', async () => {
     const mock = createMock('ok', { server: 'ollama' })
     assert.deepEqual(await get(mock, '/api/ps'), { models: [] })
@@ -139,9 +160,16 @@ describe('llama.cpp', () => {
     assert.equal(all.map((event) => event.choices[0]?.delta.content).join(''), 'aaaaaaaa')
   })
 
-  test('does so on the other APIs', async () => {
+  test('says so on Messages, and only in the usage on Responses', async () => {
     assert.match(await (await post(long(), 'claude')).text(), /"stop_reason":"max_tokens"/)
-    assert.match(await (await post(long(), 'codex')).text(), /"reason":"max_output_tokens"/)
+    const { status, usage } = (await events(post(long(), 'codex'))).at(-1).response
+    assert.deepEqual([status, usage.total_tokens], ['completed', 200])
+  })
+
+  test('wants the type of an assistant item, and names itself', async () => {
+    const response = await ask(long(), { input: [assistant('a'), user('b')] }, 'codex')
+    assert.match(await response.text(), /Cannot determine type/)
+    assert.equal(response.headers.get('server'), 'llama.cpp')
   })
 })
 
@@ -237,7 +265,7 @@ describe('lookups', () => {
     const { data } = await (await fetch(`${server.url}/v1/models`)).json()
     assert.deepEqual(
       data.map(({ id }) => id),
-      ['a', 'b'],
+      ['a:latest', 'b:latest'],
     )
     assert.equal(mock.lookups[0].path, '/v1/models')
   })

@@ -65,13 +65,21 @@ function writeBlock(events, block, index, { prefix, seed }) {
   }
 }
 
-export function write(events, { blocks, stop, usage }, { model, seed, prefix = '', usageStyle }) {
+export function write(
+  events,
+  { blocks, stop, usage },
+  { model, seed, prefix = '', usageStyle, bytes },
+) {
   const input = {
     input_tokens: usage.input - usage.cacheRead - usage.cacheWrite,
     cache_creation_input_tokens: usage.cacheWrite,
     cache_read_input_tokens: usage.cacheRead,
   }
   const zeros = Object.fromEntries(Object.keys(input).map((field) => [field, 0]))
+  const starts = {
+    zero_start: zeros,
+    guessed_start: { input_tokens: Math.ceil(bytes?.length / 5) },
+  }
   const message = { id: `msg_${seed}`, type: 'message', role: 'assistant', model, content: [] }
   events.add({
     type: 'message_start',
@@ -79,7 +87,7 @@ export function write(events, { blocks, stop, usage }, { model, seed, prefix = '
       ...message,
       stop_reason: null,
       stop_sequence: null,
-      usage: { ...(usageStyle === 'zero_start' ? zeros : input), output_tokens: 1 },
+      usage: { ...input, ...starts[usageStyle], output_tokens: 1 },
     },
   })
   events.mark('start')

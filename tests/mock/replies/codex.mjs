@@ -71,7 +71,7 @@ function writeMessage(block, { events, add, emit, id, refused }) {
   return { ...item, status: 'completed', content: [part(block.text)] }
 }
 
-function writeCall(block, { events, add, emit, id, callId }) {
+function writeCall(block, { events, add, emit, id, callId, hidesCuts }) {
   const [type, field] = block.custom
     ? ['custom_tool_call', 'input']
     : ['function_call', 'arguments']
@@ -85,7 +85,11 @@ function writeCall(block, { events, add, emit, id, callId }) {
   })
   events.stream(block.deltas, 'call', (delta) => emit(`${type}_${field}.delta`, { delta }))
   if (!block.truncated) emit(`${type}_${field}.done`, { [field]: block.text })
-  return { ...item, status: block.truncated ? 'incomplete' : 'completed', [field]: block.text }
+  return {
+    ...item,
+    status: block.truncated && !hidesCuts ? 'incomplete' : 'completed',
+    [field]: block.text,
+  }
 }
 
 const WRITERS = {
@@ -105,7 +109,7 @@ function usageOf(usage) {
   }
 }
 
-export function write(events, { blocks, stop, usage }, { model, seed, lateCiphertext }) {
+export function write(events, { blocks, stop, usage }, { model, seed, lateCiphertext, hidesCuts }) {
   let sequence = 0
   const send = (type, fields) =>
     events.add({ type: `response.${type}`, sequence_number: sequence++, ...fields })
@@ -131,6 +135,7 @@ export function write(events, { blocks, stop, usage }, { model, seed, lateCipher
       events,
       id,
       callId: `call_${seed}${output_index}`,
+      hidesCuts,
       refused: stop === 'refusal',
       emit: (type, fields) => send(type, { item_id: id, output_index, ...fields }),
       add(started) {
@@ -146,7 +151,7 @@ export function write(events, { blocks, stop, usage }, { model, seed, lateCipher
   }
 
   events.mark('end')
-  const status = COMPLETE.includes(stop) ? 'completed' : 'incomplete'
+  const status = COMPLETE.includes(stop) || hidesCuts ? 'completed' : 'incomplete'
   const incomplete_details =
     status === 'completed' ? null : { reason: INCOMPLETE_REASONS[stop] ?? stop }
   const paused = stop === 'pause' && { end_turn: false }

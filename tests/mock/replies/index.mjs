@@ -71,7 +71,8 @@ function scriptedEvents(reply, context) {
     whole.reduce((sum, block) => sum + block.text.length, 1) / BYTES_PER_TOKEN,
   )
   const output = Math.min(wanted, room)
-  const blocks = wanted > room ? blocksWithin(whole, room) : whole
+  const fitting = wanted > room ? blocksWithin(whole, room) : whole
+  const blocks = fitting.filter((block) => !(context.dropsCutCalls && block.truncated))
   const natural = blocks.some((block) => block.kind === 'call') ? 'calls' : 'end'
   const stop = wanted > room ? 'length' : (reply.stop ?? natural)
   const { cacheRead = 0, cacheWrite = 0 } = reply.usage ?? {}

@@ -1,4 +1,4 @@
-// Refuses what the options say that this server or model lacks: tools, or fields by name.
+// Refuses what the options say that this server or model lacks: tools, images, or fields by name.
 import { Rejection } from '../errors.mjs'
 import { serverOf } from '../servers/index.mjs'
 
@@ -43,5 +43,11 @@ export function checkFeatures(request, options) {
   if (path) refuse((server.unknownField ?? unknownField)(path, request))
   if (options.noTools && request.body.tools?.length > 0)
     refuse((server.noTools ?? noTools)(request.body))
-  server.check?.(request)
+  server.check?.(request, options)
+}
+
+/** Needs the request's view. */
+export function checkImages({ images }, options) {
+  if (!options.noImages || images.length === 0) return
+  refuse(serverOf(options).noImages?.() ?? { message: 'This model does not take images.' })
 }

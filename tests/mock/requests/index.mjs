@@ -5,7 +5,7 @@ import * as chat from './chat.mjs'
 import * as claude from './claude.mjs'
 import * as codex from './codex.mjs'
 import { checkUnicode, matches } from './common.mjs'
-import { checkFeatures } from './features.mjs'
+import { checkFeatures, checkImages } from './features.mjs'
 import { checkLimits, countTokens, windowOf } from './limits.mjs'
 
 const APIS = { claude, codex, chat }
@@ -78,5 +78,6 @@ export function admit(request, options) {
       ? new Rejection(`The request is malformed: ${error.message}`)
       : error
   }
+  checkImages(request, options)
   checkLimits(request, options)
 }

@@ -74,7 +74,5 @@ export function checkLimits(request, options) {
   checkWindow(request, options)
 }
 
-/** The tokens that a reply may take, on a server that ends it when the window or the limit is reached. */
-export function roomOf({ tokens, maxOutput = Infinity }, options) {
-  return serverOf(options).cutsReplies ? Math.min(windowOf(options) - tokens, maxOutput) : Infinity
-}
+/** The tokens that a reply may take, on a server that cuts replies. */
+export const roomOf = (request, options) => serverOf(options).room?.(request, windowOf(options))

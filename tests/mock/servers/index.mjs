@@ -4,10 +4,13 @@
 //   window                    its default window
 //   local                     models are not held to a vendor's settings
 //   reserveOutput             the output limit counts against the window
-//   dropsHistory, cutsReplies what it does when a prompt, or a reply, outgrows the window
+//   dropsHistory              it shortens a prompt that outgrows the window
+//   room                      the tokens after which it ends a reply
+//   headers                   added to each reply
 //   checkKey, check           its own rules, which throw a Rejection
 //   unknownFields             the fields that it refuses by default
-//   overflow, outputRefusal, unknownField, noTools    its words for each refusal
+//   overflow, outputRefusal, unknownField, noTools, noImages
+//                             its words for each refusal
 //   envelope                  its `{status, body}` for a failure
 //   listed, routes            its additions to a model in GET /v1/models, and its other GET routes
 //   stream                    how its replies differ; see the writers in replies/

@@ -1,16 +1,45 @@
 // Servers that people run themselves.
+import { demand } from '../errors.mjs'
 
 const TRAINED_WINDOW = 40_960
+
+const OLLAMA_EFFORTS = [undefined, 'high', 'medium', 'low', 'max', 'none']
+
+const tagged = (model) => (model.includes(':') ? model : `${model}:latest`)
 
 const ollama = {
   local: true,
   window: 4096,
   dropsHistory: true,
-  stream: { chunkFields: { system_fingerprint: 'fp_ollama' }, chatReasoning: 'reasoning' },
+  // A reply runs past the window, and max_completion_tokens is ignored.
+  room: ({ body }) => body.max_tokens ?? body.max_output_tokens,
+  stream: {
+    chunkFields: { system_fingerprint: 'fp_ollama' },
+    chatReasoning: 'reasoning',
+    usageStyle: 'guessed_start',
+    hidesCuts: true,
+    dropsCutCalls: true,
+  },
+  check({ body }, { models, noThinking }) {
+    demand(
+      models?.map(tagged).includes(tagged(body.model)) ?? true,
+      `model '${body.model}' not found`,
+      { kind: 'not_found', type: 'not_found_error' },
+    )
+    const effort = body.reasoning_effort ?? body.reasoning?.effort
+    demand(
+      OLLAMA_EFFORTS.includes(effort),
+      `invalid reasoning value: '${effort}' (must be "high", "medium", "low", "max", or "none")`,
+    )
+    demand(
+      !noThinking || (effort ?? 'none') === 'none',
+      `"${body.model}" does not support thinking`,
+    )
+  },
   noTools: ({ model }) => ({
     message: `registry.ollama.ai/library/${tagged(model)} does not support tools`,
   }),
-  listed: () => ({ owned_by: 'library' }),
+  listed: (_, id) => ({ id: tagged(id), owned_by: 'library' }),
   routes: {
     // A model is listed only once a request has loaded it.
     '/api/ps': ({ loaded, window }) => ({
@@ -19,14 +48,25 @@ const ollama = {
   },
 }
 
-function tagged(model) {
-  return model.includes(':') ? model : `${model}:latest`
-}
-
 const llamaCpp = {
   local: true,
   window: 4096,
-  cutsReplies: true,
+  headers: { server: 'llama.cpp' },
+  room: ({ tokens, maxOutput = Infinity }, window) => Math.min(window - tokens, maxOutput),
+  stream: { hidesCuts: true },
+  check({ body }) {
+    const items = Array.isArray(body.input) ? body.input : []
+    demand(
+      items.every((item) => item.role !== 'assistant' || item.type),
+      "Cannot determine type of 'item'",
+    )
+  },
+  noImages: () => ({
+    kind: 'server',
+    type: 'server_error',
+    message:
+      'image input is not supported - hint: if this is unexpected, you may need to provide the mmproj',
+  }),
   overflow: ({ tokens, window }) =>
     `request (${tokens} tokens) exceeds the available context size (${window} tokens), try increasing it`,
   envelope({ status, message, type, sizes }) {
