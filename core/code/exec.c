@@ -198,6 +198,7 @@ static void wait(struct run *run, const struct call *call, yyjson_val *input)
     struct slice observer = buffer_slice(&script->observer);
     bool is_free = slice_equals(observer, call->id) || turn_find_call(run->turn, observer) == NULL;
     if (terminates && is_free && turn_find_call(run->turn, cell->id) == NULL) {
+        script->terminated = true;
         script_end(script, "completed", NO_SLICE);
         stage_end(run, call, cell, watch, true);
     } else {

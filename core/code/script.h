@@ -44,6 +44,7 @@ struct script {
     bool yields;
 
     const char *status; /* For the result of `exec`. NULL until it has ended. */
+    bool terminated;    /* By `wait`, perhaps before its replay had caught up. */
     struct buffer error;
     struct buffer changes; /* To the stored values. */
     size_t stopped_calls;

@@ -111,7 +111,7 @@ static void match_calls(struct run *run, struct script *script, const struct cel
     bool ended = script->status != NULL;
     bool fell_short =
         (ended || script->steps >= script->replayed) && script->matched < cell->call_count;
-    if (!differs && !fell_short) return;
+    if (script->terminated || (!differs && !fell_short)) return;
     if (ended && strcmp(script->status, "unknown") == 0) return;
     script->status = NULL; /* S3 */
     script->error.len = script->changes.len = script->stopped_calls = 0;
