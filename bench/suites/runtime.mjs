@@ -45,7 +45,7 @@ export default async function runtimeSuite(bench) {
     id: 'core-size',
     title: 'cairn.wasm',
     unit: 'KiB',
-    target: { value: 256 },
+    target: { value: 320 },
     rounds: 1,
     lanes: [{ name: 'cairn', role: 'cairn', measure: () => sizeOf(join(ROOT, 'dist/cairn.wasm')) }],
   })

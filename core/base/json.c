@@ -135,11 +135,7 @@ bool json_get_true(yyjson_val *object, const char *key)
 yyjson_val *json_unknown_key(yyjson_val *object, const char *known)
 {
     JSON_EACH_MEMBER (key, object) {
-        bool found = false;
-        for (struct slice rest = slice_of(known); rest.len > 0 && !found;) {
-            found = slice_equals(slice_split(&rest, ' '), json_string(key));
-        }
-        if (!found) return key;
+        if (!slice_is_among(json_string(key), known)) return key;
     }
     return NULL;
 }

@@ -23,6 +23,25 @@ bool slice_contains(struct slice s, const char *needle)
     return false;
 }
 
+bool slice_ends_with(struct slice s, const char *suffix)
+{
+    return slice_is(slice_from(s, s.len - MIN(s.len, strlen(suffix))), suffix);
+}
+
+struct slice slice_without(struct slice s, const char *suffix)
+{
+    if (slice_ends_with(s, suffix)) s.len -= strlen(suffix);
+    return s;
+}
+
+bool slice_is_among(struct slice s, const char *words)
+{
+    for (struct slice rest = slice_of(words); rest.len > 0;) {
+        if (slice_equals(slice_split(&rest, ' '), s)) return true;
+    }
+    return false;
+}
+
 struct slice slice_split(struct slice *rest, char separator)
 {
     struct slice first = {rest->ptr, slice_find(*rest, 0, separator)};

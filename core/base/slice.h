@@ -60,6 +60,19 @@ ALWAYS_INLINE bool slice_starts_with(struct slice s, const char *prefix)
     return s.len >= strlen(prefix) && slice_is((struct slice){s.ptr, strlen(prefix)}, prefix);
 }
 
+bool slice_ends_with(struct slice s, const char *suffix);
+
+/* Without `suffix`, if it ends in that. */
+struct slice slice_without(struct slice s, const char *suffix);
+
+/* Whether it is one of the space-separated `words`. */
+bool slice_is_among(struct slice s, const char *words);
+
+static inline bool is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
 /* The index of the first `byte` at or after `from`, or the length if there is none. */
 size_t slice_find(struct slice s, size_t from, char byte);
 

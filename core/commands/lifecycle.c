@@ -1,6 +1,7 @@
 /* The commands that set an instance up, drive it and shut it down. */
 #include "commands/lane.h"
 #include "journal/index.h"
+#include "journal/services.h"
 #include "state/agents.h"
 
 enum { LEAST_VALUE_LIMIT = 1024, NONCE_LETTERS = 12 };
@@ -17,6 +18,7 @@ static void configure(struct command *command)
     uint64_t value_limit = fields_number(fields, "value_limit", LEAST_VALUE_LIMIT, UINT64_MAX);
     bool shared = fields_flag(fields, "shared", true);
     bool takes_spans = fields_flag(fields, "spans", false);
+    bool takes_gets = fields_flag(fields, "http_get", false);
     if (instance->has_begun) fields->error = slice_of("configure must be the first command");
     if (fields->error.len > 0) return;
 
@@ -24,11 +26,12 @@ static void configure(struct command *command)
     instance->store.value_limit = value_limit;
     instance->store.shared = shared;
     instance->bridge.takes_spans = takes_spans;
+    instance->bridge.takes_gets = takes_gets;
     command_reply(command, slice_of("null"));
 }
 
 const struct command_kind configure_command = {
-    "configure", "value_limit shared spans prompt_bytes queued_turns page_bytes",
+    "configure", "value_limit shared spans http_get prompt_bytes queued_turns page_bytes",
     .check = configure};
 
 struct opening {
@@ -63,9 +66,21 @@ static void check_open(struct command *command)
 
 static void look_up_sessions(struct command *command, struct buffer *out)
 {
-    const struct config *config = &command->instance->driver.config;
+    const cairn *instance = command->instance;
+    const struct config *config = &instance->driver.config;
     index_put_find_root(out, command->scope->id, config->session_id);
     if (config->subagents) index_put_list_agents(out, command->scope->id, REMEMBERED_AGENTS);
+    if (instance->store.has_services) services_put_list(out, instance->driver.profile.key);
+}
+
+static void load_profile(cairn *instance, struct table facts)
+{
+    uint64_t now = bridge_wall_clock(&instance->bridge);
+    for (size_t i = 0; i < facts.count; i++) {
+        const struct row *row = &facts.rows[i];
+        profile_load(&instance->driver.profile, row->cells[0], sql_number(row, 1),
+                     now - MIN(now, sql_number(row, 2)));
+    }
 }
 
 static void decide_open(struct command *command, const struct tables *lookups)
@@ -78,7 +93,11 @@ static void decide_open(struct command *command, const struct tables *lookups)
         command_fail(command, &damaged_journal);
         return;
     }
-    struct table agents = sql_table(lookups, 1);
+    bool has_agents = command->instance->driver.config.subagents;
+    if (command->instance->store.has_services) {
+        load_profile(command->instance, sql_table(lookups, 1 + has_agents));
+    }
+    struct table agents = has_agents ? sql_table(lookups, 1) : (struct table){0};
     for (size_t i = 0; i < agents.count; i++) {
         agents_add(&scope->state, agents.rows[i].cells[0], agents.rows[i].cells[1]);
     }

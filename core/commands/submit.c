@@ -10,6 +10,18 @@ struct submitting {
     bool same_input; /* As the turn that already has this id. */
 };
 
+/* No event shows these. */
+static struct slice write_notes(struct command *command, struct slice owner)
+{
+    struct buffer settings = buffer_in(command->scratch);
+    struct buffer notes = buffer_in(command->scratch);
+    model_settings_put(&settings, &command->fields);
+    if (owner.len > 0) PUT(&notes, ",\"owner\":", quoted(owner));
+    if (settings.len > 0) PUT(&notes, ",\"settings\":{", buffer_slice(&settings), "}");
+    return notes.len > 0 ? JOIN(&command->arena, "{", slice_from(buffer_slice(&notes), 1), "}")
+                         : NO_SLICE;
+}
+
 static void check_submit(struct command *command)
 {
     struct record *queued = &((struct submitting *)command)->queued;
@@ -25,8 +37,9 @@ static void check_submit(struct command *command)
     yyjson_val *metadata = fields_object(fields, "metadata", FIELD_NESTING);
     struct slice hand = fields_name(fields, "hand", HAND_BYTES);
     struct slice owner = fields_name(fields, "owner", OWNER_BYTES);
+    model_settings_read(&(struct model_settings){0}, command->scratch, fields);
     if (fields->error.len > 0) return;
-    if (owner.len > 0) queued->notes = JOIN(&command->arena, "{\"owner\":", quoted(owner), "}");
+    queued->notes = write_notes(command, owner);
 
     struct buffer json = buffer_in(&command->arena);
     PUT(&json, "{\"metadata\":",
@@ -38,6 +51,7 @@ static void check_submit(struct command *command)
     uint64_t limit =
         MIN(command->instance->limits.prompt_bytes, command->instance->store.value_limit);
     size_t bytes = event_size_past(command->scratch, queued, limit);
+    if (queued->notes.len > limit) bytes = queued->notes.len;
     if (bytes == 0) return;
     command_reply(command, JOIN(command->scratch, "{\"submitted\":\"too_large\",\"bytes\":", bytes,
                                 ",\"limit\":", limit, "}"));
@@ -92,11 +106,12 @@ static void decide_submit(struct command *command, const struct tables *lookups)
     scope_stage(command->scope, &((struct submitting *)command)->queued);
 }
 
-const struct command_kind submit_command = {"submit",
-                                            "scope request_id prompt compact metadata hand owner",
-                                            sizeof(struct submitting),
-                                            check_submit,
-                                            .creates_scope = true,
-                                            .put_lookups = viewing_look_up,
-                                            .decide = decide_submit,
-                                            .committed = viewing_decide_again};
+const struct command_kind submit_command = {
+    "submit",
+    "scope request_id prompt compact metadata hand owner " MODEL_SETTINGS_FIELDS,
+    sizeof(struct submitting),
+    check_submit,
+    .creates_scope = true,
+    .put_lookups = viewing_look_up,
+    .decide = decide_submit,
+    .committed = viewing_decide_again};

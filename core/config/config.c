@@ -1,6 +1,7 @@
 #include "config/config.h"
 
 #include "base/text.h"
+#include "config/schema.h"
 
 enum {
     SCOPE_BYTES = 512,
@@ -132,18 +133,21 @@ bool config_add_tool(struct config *config, const struct tool *tool)
     return true;
 }
 
-static struct slice read_schema(struct fields *tool, size_t nesting)
+static void read_schema(struct config *config, struct fields *fields, struct tool *tool)
 {
-    yyjson_val *schema = fields_object(tool, "parameters", nesting);
-    if (yyjson_obj_size(schema) == 0) return slice_of("{\"type\":\"object\",\"properties\":{}}");
-
-    struct slice json = JOIN(tool->arena, schema);
-    yyjson_val *type = json_get(schema, "type");
-    if (type == NULL) return JOIN(tool->arena, "{\"type\":\"object\",", slice_from(json, 1));
-    if (!slice_is(json_string(type), "object")) {
-        fields_refuse(tool, "parameters", slice_of("must be a JSON Schema of type \"object\""));
+    yyjson_val *schema = fields_object(fields, "parameters", as_size(config->limits.nesting));
+    tool->parameters = slice_of("{\"type\":\"object\",\"properties\":{}}");
+    if (yyjson_obj_size(schema) == 0) return;
+    if (!schema_admits_objects(schema)) {
+        fields_refuse(fields, "parameters", slice_of("must be a JSON Schema of type \"object\""));
     }
-    return json;
+    struct slice json = JOIN(fields->arena, schema);
+    if (json_get(schema, "type") == NULL) {
+        json = JOIN(fields->arena, "{\"type\":\"object\",", slice_from(json, 1));
+    }
+    tool->parameters = arena_keep(&config->arena, json);
+    struct slice sent = schema_for_providers(fields->arena, schema);
+    if (!slice_equals(sent, json)) tool->sent_parameters = arena_keep(&config->arena, sent);
 }
 
 void config_read_tools(struct config *config, struct fields *fields)
@@ -163,8 +167,7 @@ void config_read_tools(struct config *config, struct fields *fields)
         tool.name = arena_keep(&config->arena, read_word(&entry, "name"));
         tool.description = arena_keep(
             &config->arena, JOIN(fields->arena, escaped(fields_text(&entry, "description"))));
-        tool.parameters =
-            arena_keep(&config->arena, read_schema(&entry, as_size(config->limits.nesting)));
+        read_schema(config, &entry, &tool);
         tool.replay_safe = fields_choice(&entry, "replay", "safe never") == 1;
         tool.approval = fields_flag(&entry, "approval", false);
         if (!config_add_tool(config, &tool)) {
@@ -182,6 +185,8 @@ static void read_model(struct config *config, struct fields *fields)
     config->context_window = fields_number(fields, "context_window", 1, 0);
     config->model = arena_keep(&config->arena, read_line(fields, "model", MODEL_BYTES));
     config->subscription = fields_flag(fields, "subscription", false);
+    config->optional_tools = fields_flag(fields, "optional_tools", false);
+    model_settings_read(&config->settings, &config->arena, fields);
 }
 
 struct fields config_read(struct config *config, struct arena *scratch, yyjson_val *json)
@@ -191,7 +196,7 @@ struct fields config_read(struct config *config, struct arena *scratch, yyjson_v
         fields_open(scratch, json, slice_of("config"),
                     "scope session_id provider endpoint subscription model thinking instructions "
                     "gateway tools subagents code_mode remote executor hands context_window "
-                    "event_coalesce_ms limits");
+                    "event_coalesce_ms limits optional_tools " MODEL_SETTINGS_FIELDS);
     config->scope = arena_keep(arena, config_read_scope(&fields, "scope"));
     config->session_id = arena_keep(arena, read_word(&fields, "session_id"));
     read_model(config, &fields);

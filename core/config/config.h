@@ -3,14 +3,16 @@
 #ifndef CAIRN_CONFIG_CONFIG_H
 #define CAIRN_CONFIG_CONFIG_H
 
-#include "base/fields.h"
+#include "config/model_settings.h"
 
-/* Each limit with its default and its least value. */
+/* Each limit with its default and its least value. A default of 0 below the least means "not set":
+ * whoever applies that limit then chooses by the circumstances. */
 /* clang-format off */
 #define LIMITS(X)                      \
-    X(first_byte_ms,     120000,   1)  \
-    X(stall_ms,          300000,   1)  \
-    X(attempts,          5,        1)  \
+    X(first_byte_ms,     600000,   1)  \
+    X(stall_ms,          0,        1)  \
+    X(attempts,          0,        1)  \
+    X(outage_ms,         3600000,  0)  \
     X(backoff_ms,        500,      0)  \
     X(retry_after_ms,    3600000,  0)  \
     X(wait_ms,           10000,    0)  \
@@ -18,8 +20,9 @@
     X(tool_ms,           600000,   1)  \
     X(parallel_calls,    64,       1)  \
     X(steps,             1000,     1)  \
+    X(repeats,           8,        2)  \
     X(tokens,            10000000, 1)  \
-    X(output_tokens,     32000,    1)  \
+    X(output_tokens,     0,        1)  \
     X(reply_bytes,       32 << 20, 1)  \
     X(request_bytes,     24 << 20, 1)  \
     X(result_bytes,      16 << 20, 1)  \
@@ -57,9 +60,10 @@ enum thinking {
 const char *thinking_name(enum thinking thinking);
 
 struct tool {
-    struct slice name;        /* Matches ^[a-zA-Z0-9_-]{1,64}$. */
-    struct slice description; /* Escaped. */
-    struct slice parameters;  /* A JSON Schema of type object, minified. */
+    struct slice name;            /* Matches ^[a-zA-Z0-9_-]{1,64}$. */
+    struct slice description;     /* Escaped. */
+    struct slice parameters;      /* A JSON Schema of type object, minified. */
+    struct slice sent_parameters; /* That schema as a provider is sent it, if it differs. */
     /* If set, a provider that can takes this tool's input as raw text, and gives it to the core as
      * an object with this one string field. */
     const char *raw_field;
@@ -68,24 +72,32 @@ struct tool {
     const struct builtin *builtin; /* NULL if the host runs it. */
 };
 
+static inline struct slice tool_sent_parameters(const struct tool *tool)
+{
+    return tool->sent_parameters.len > 0 ? tool->sent_parameters : tool->parameters;
+}
+
 struct config {
     struct arena arena;
     struct slice scope;
     struct slice session_id;
     const struct provider *provider;
-    struct slice endpoint;     /* As given, less any trailing slash. */
-    struct slice model;        /* As given, or the provider's default. */
-    struct slice instructions; /* Escaped. Empty for none. */
+    struct slice endpoint;           /* As given, less any trailing slash. */
+    struct slice model;              /* As given, or the provider's default. */
+    struct slice instructions;       /* Escaped. Empty for none. */
+    const struct model *known_model; /* Its row of the model table. */
     enum thinking thinking;
-    bool subscription; /* Use the Responses WebSocket. */
-    bool gateway;      /* The endpoint is the Vercel AI Gateway. */
+    struct model_settings settings;
+    bool optional_tools; /* A model that takes no tools is asked without them. */
+    bool subscription;   /* Use the Responses WebSocket. */
+    bool gateway;        /* The endpoint is the Vercel AI Gateway. */
     bool subagents;
     bool code_mode;    /* Also set by `remote` and `hands`. */
     bool local_engine; /* `code_mode` itself was given. */
     bool remote;
     bool hands;
     struct slice executor;
-    uint64_t context_window; /* As given, or the model's. */
+    uint64_t context_window; /* As given, or 0. */
     uint64_t event_coalesce_ms;
     struct limits limits;
     struct tool *tools; /* Sorted by name, so the order they were given in changes no request. */

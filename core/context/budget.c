@@ -1,8 +1,11 @@
 #include "context/budget.h"
 
-enum { TOOL_OVERHEAD_BYTES = 64, LEAST_TEXT_BYTES = 1000 };
+#include "provider/model.h"
+
+enum { TOOL_OVERHEAD_BYTES = 64, LEAST_TEXT_BYTES = 1000, GUESSED_WINDOW = 128000 };
 
 #define RECENT_SHARE 0.25
+#define UNSEEN_SHARE 0.75
 /* Less than this is not worth losing, or asking for a summary of. */
 #define NEGLIGIBLE_SHARE 0.2
 
@@ -10,6 +13,12 @@ static void mix(struct prefix *prefix, struct slice text)
 {
     prefix->fingerprint = prefix->fingerprint * 1099511628211U ^ slice_hash(text);
     prefix->bulk.bytes += text.len;
+}
+
+static void settle(struct prefix *prefix)
+{
+    prefix->fingerprint = prefix->fingerprint >> 16 | 1; /* Exact as a JSON number. */
+    prefix->bulk.tokens = prefix->bulk.bytes / BYTES_PER_TOKEN;
 }
 
 struct prefix prefix_make(struct slice model, struct slice instructions, const struct tool *tools,
@@ -21,12 +30,25 @@ struct prefix prefix_make(struct slice model, struct slice instructions, const s
     for (size_t i = 0; i < tool_count; i++) {
         mix(&prefix, tools[i].name);
         mix(&prefix, tools[i].description);
-        mix(&prefix, tools[i].parameters);
+        mix(&prefix, tool_sent_parameters(&tools[i]));
         prefix.bulk.bytes += TOOL_OVERHEAD_BYTES;
     }
-    prefix.fingerprint = prefix.fingerprint >> 16 | 1; /* Exact as a JSON number. */
-    prefix.bulk.tokens = prefix.bulk.bytes / BYTES_PER_TOKEN;
+    settle(&prefix);
     return prefix;
+}
+
+bool prefix_has_tool(const struct prefix *prefix, struct slice name)
+{
+    for (size_t i = 0; i < prefix->tool_count; i++) {
+        if (slice_equals(prefix->tools[i].name, name)) return true;
+    }
+    return false;
+}
+
+void prefix_add(struct prefix *prefix, struct slice text)
+{
+    mix(prefix, text);
+    settle(prefix);
 }
 
 /* A prefix that takes nearly everything still leaves a little, and the provider decides. */
@@ -36,10 +58,11 @@ static uint64_t room_after(uint64_t whole, uint64_t taken)
 }
 
 struct bulk budget_for(const struct context *context, const struct config *config,
-                       const struct prefix *prefix, struct bulk ceiling)
+                       const struct facts *facts, const struct prefix *prefix, struct bulk ceiling)
 {
-    uint64_t window = config->context_window;
-    uint64_t reserve = MIN(config->limits.output_tokens, window / 4) + window / 20;
+    uint64_t window = model_window(config, facts);
+    if (window == 0) window = GUESSED_WINDOW;
+    uint64_t reserve = MIN(model_output_tokens(config, facts, 0), window / 4) + window / 20;
     struct bulk budget = {
         .tokens = room_after(window, reserve + prefix->bulk.tokens),
         .bytes = room_after(config->limits.request_bytes, prefix->bulk.bytes),
@@ -91,7 +114,8 @@ static void squeeze_last_round(struct recipe *recipe, struct bulk budget,
                    budget_share_of(budget, context, after, end);
     if (fixed > allowance) return;
     recipe->from = first - 1;
-    recipe->result_bytes = budget_text_bytes(budget, allowance) / (end - first) + 1;
+    if (budget_share_of(budget, context, first - 1, end) <= allowance) return;
+    recipe->result_bytes = budget_text_bytes(budget, allowance - fixed) / (after - first) + 1;
 
     double image_share = 0;
     for (size_t i = first; i < end; i++) {
@@ -104,7 +128,8 @@ static void squeeze_last_round(struct recipe *recipe, struct bulk budget,
     if (image_share > allowance) recipe->images = REACH_UNPROVEN;
 }
 
-struct recipe budget_cut(struct bulk budget, const struct context *context, size_t inputs)
+struct recipe budget_cut(struct bulk budget, const struct context *context, size_t inputs,
+                         double reserved)
 {
     size_t end = context->count - inputs;
     struct recipe recipe = {.from = end, .inputs = inputs};
@@ -119,7 +144,8 @@ struct recipe budget_cut(struct bulk budget, const struct context *context, size
         if (context->messages[i - 1].role != ROLE_RESULT) recipe.from = i - 1;
     }
     if (recipe.from > context_unproven(context)) {
-        squeeze_last_round(&recipe, budget, context, end, allowance);
+        squeeze_last_round(&recipe, budget, context, end,
+                           MAX(left * UNSEEN_SHARE - reserved, allowance));
     }
     bool squeezed = recipe.result_bytes > 0;
     if (squeezed && budget_share_of(budget, context, 0, recipe.from) < left * NEGLIGIBLE_SHARE) {

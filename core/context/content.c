@@ -65,17 +65,24 @@ static struct slice clean_base64(struct arena *arena, struct slice data)
     return (struct slice){clean, len};
 }
 
-/* Returns what is wrong with the image, or NULL. */
-static const char *read_image(struct arena *arena, yyjson_val *json, struct part *out)
+static struct slice sniff_image(struct slice base64)
 {
-    out->data = clean_base64(arena, json_get_string(json, "data"));
-    out->media_type = content_image_type(json_get_string(json, "mimeType"));
-    /* Providers refuse an image whose bytes contradict its declared type. */
     for (size_t i = 0; i < COUNT_OF(image_kinds); i++) {
-        if (slice_starts_with(out->data, image_kinds[i].base64_magic)) {
-            out->media_type = slice_of(image_kinds[i].type);
-        }
+        if (slice_starts_with(base64, image_kinds[i].base64_magic))
+            return slice_of(image_kinds[i].type);
     }
+    return NO_SLICE;
+}
+
+/* Returns what is wrong with the image, or NULL. */
+static const char *read_image(struct arena *arena, yyjson_val *json, const char *key,
+                              struct part *out)
+{
+    out->data = clean_base64(arena, json_get_string(json, key));
+    /* Providers refuse an image whose bytes contradict its declared type. */
+    out->media_type = sniff_image(out->data);
+    if (out->media_type.len == 0)
+        out->media_type = content_image_type(json_get_string(json, "mimeType"));
     if (out->data.len == 0) return "its `data` is not base64";
     return out->media_type.len == 0 ? "it is not PNG, JPEG, GIF or WebP" : NULL;
 }
@@ -106,7 +113,7 @@ struct slice content_check_prompt(struct arena *arena, yyjson_val *prompt)
         if (is_text_part(json)) {
             empty &= is_blank(arena, json_get_string(json, "text"));
         } else if (has_type(json, "image")) {
-            const char *fault = read_image(arena, json, &(struct part){0});
+            const char *fault = read_image(arena, json, "data", &(struct part){0});
             if (fault != NULL) return JOIN(arena, "has a bad image: ", fault);
             empty = false;
         } else {
@@ -129,34 +136,62 @@ static struct slice escaped_json(struct arena *arena, yyjson_val *value)
     return JOIN(arena, escaped(JOIN(arena, value)));
 }
 
-static struct part read_part(struct arena *arena, yyjson_val *json, uint64_t image_bytes)
+static struct part image_part(struct arena *arena, yyjson_val *holder, const char *key,
+                              uint64_t image_bytes)
 {
     struct part part = {0};
-    if (is_text_part(json)) {
-        part.data = JOIN(arena, escaped(json_get_string(json, "text")));
-    } else if (!has_type(json, "image")) {
-        part.data = escaped_json(arena, json);
-    } else {
-        const char *fault = read_image(arena, json, &part);
-        if (fault != NULL) {
-            part = (struct part){.data = JOIN(arena, "[An image was left out: ", fault, ".]")};
-        } else if (part.data.len > image_bytes) {
-            part = (struct part){.data = JOIN(arena, "[An image was left out: it is ",
-                                              part.data.len, " bytes as base64, and the limit is ",
-                                              image_bytes, ".]")};
-        }
+    const char *fault = read_image(arena, holder, key, &part);
+    if (fault != NULL) return (struct part){JOIN(arena, "[An image was left out: ", fault, ".]")};
+    if (part.data.len <= image_bytes) return part;
+    return (struct part){JOIN(arena, "[An image was left out: it is ", part.data.len,
+                              " bytes as base64, and the limit is ", image_bytes, ".]")};
+}
+
+/* Base64 as text would mean nothing to the model, and crowd out the rest. */
+static struct part binary_note(struct arena *arena, yyjson_val *holder, const char *key)
+{
+    enum { NAME_BYTES = 500 };
+    struct slice uri = text_head(json_get_string(holder, "uri"), NAME_BYTES);
+    struct slice type = text_head(json_get_string(holder, "mimeType"), NAME_BYTES);
+    return (struct part){JOIN(arena, "[Left out, since the model cannot be sent it: ",
+                              json_get_string(holder, key).len / 4 * 3, " bytes of ",
+                              escaped(type.len > 0 ? type : slice_of("binary data")),
+                              uri.len > 0 ? " from " : "", escaped(uri), ".]")};
+}
+
+static bool is_binary_part(yyjson_val *part)
+{
+    return has_type(part, "image") || has_type(part, "audio") ||
+           yyjson_is_str(json_get(json_get(part, "resource"), "blob"));
+}
+
+static struct part read_part(struct arena *arena, yyjson_val *json, uint64_t image_bytes)
+{
+    if (is_text_part(json))
+        return (struct part){JOIN(arena, escaped(json_get_string(json, "text")))};
+    if (has_type(json, "image")) return image_part(arena, json, "data", image_bytes);
+    if (has_type(json, "audio")) return binary_note(arena, json, "data");
+    yyjson_val *resource = json_get(json, "resource");
+    if (is_binary_part(json)) {
+        bool is_image = slice_starts_with(json_get_string(resource, "mimeType"), "image/") ||
+                        sniff_image(json_get_string(resource, "blob")).len > 0;
+        return is_image ? image_part(arena, resource, "blob", image_bytes)
+                        : binary_note(arena, resource, "blob");
     }
-    return part;
+    return (struct part){escaped_json(arena, json)};
 }
 
 static struct content read_parts(struct arena *arena, yyjson_val *list, uint64_t image_bytes)
 {
-    struct content content = {ARENA_ARRAY(arena, struct part, yyjson_arr_size(list)), 0};
+    /* With room for one more. */
+    struct content content = {ARENA_ARRAY(arena, struct part, yyjson_arr_size(list) + 1), 0};
     JSON_EACH (json, list) {
         struct part part = read_part(arena, json, image_bytes);
         if (!text_is_blank(part.data)) content.parts[content.count++] = part;
     }
-    return content.count > 0 ? content : content_of_text(arena, NO_SLICE);
+    if (content.count == 0)
+        content.parts[content.count++] = *content_of_text(arena, NO_SLICE).parts;
+    return content;
 }
 
 struct content content_of_prompt(struct arena *arena, struct slice prompt, uint64_t image_bytes)
@@ -205,17 +240,64 @@ bool content_reports_error(yyjson_val *output)
     return json_get_true(output, "isError") && parts_of(output) != NULL;
 }
 
+/* MCP asks servers to repeat `structuredContent` as a text part, and many wrap `content` in it. */
+static bool repeats_parts(struct arena *arena, yyjson_val *structured, yyjson_val *list)
+{
+    struct slice json = JOIN(arena, structured);
+    yyjson_val *wrapped = yyjson_obj_size(structured) == 1 ? structured + 2 : structured;
+    struct slice inner = JOIN(arena, wrapped);
+    JSON_EACH (part, list) {
+        struct slice text = json_get_string(part, "text");
+        if (text.len == 0) continue;
+        struct slice parsed = JOIN(arena, json_parse(arena, text));
+        if (slice_equals(text, json_string(wrapped)) || slice_equals(parsed, json) ||
+            slice_equals(parsed, inner)) {
+            return true;
+        }
+    }
+    return slice_equals(inner, JOIN(arena, list));
+}
+
+/* The parts, and then as JSON whatever the other fields add. */
+static struct content read_result(struct arena *arena, yyjson_val *result, uint64_t image_bytes)
+{
+    yyjson_val *list = parts_of(result);
+    struct content content = read_parts(arena, list, image_bytes);
+    struct buffer rest = buffer_in(arena);
+    JSON_EACH_MEMBER (key, result) {
+        yyjson_val *value = json_member(key);
+        bool is_structured = slice_is(json_string(key), "structuredContent");
+        if (slice_is_among(json_string(key), "content isError _meta") ||
+            (is_structured && repeats_parts(arena, value, list))) {
+            continue;
+        }
+        PUT(&rest, rest.len > 0 ? "," : "{", key, ":", value);
+    }
+    if (rest.len > 0) {
+        content.parts[content.count++] =
+            (struct part){JOIN(arena, escaped(buffer_slice(&rest)), "}")};
+    }
+    return content;
+}
+
+/* Other fields make it data, which is shown as JSON, unless that would hold base64. */
+static bool is_result(yyjson_val *value)
+{
+    bool has_binary = false;
+    JSON_EACH (part, parts_of(value)) has_binary |= is_binary_part(part);
+    return has_binary ||
+           (yyjson_arr_size(parts_of(value)) > 0 &&
+            json_unknown_key(value, "content isError structuredContent _meta") == NULL);
+}
+
 struct content content_of_output(struct arena *arena, struct slice output,
                                  const struct limits *limits)
 {
     struct content content;
     bool may_have_parts = slice_starts_with(output, "{") && slice_contains(output, "\"content\":[");
     yyjson_val *value = may_have_parts ? json_parse(arena, output) : NULL;
-    /* Any other field makes it data, of which the model should see all. */
-    bool only_parts = json_unknown_key(value, "content isError structuredContent _meta") == NULL;
-
-    if (only_parts && yyjson_arr_size(parts_of(value)) > 0) {
-        content = read_parts(arena, parts_of(value), limits->image_bytes);
+    if (is_result(value)) {
+        content = read_result(arena, value, limits->image_bytes);
     } else if (slice_starts_with(output, "\"")) {
         content = content_of_text(arena, json_inside(output));
     } else {

@@ -115,6 +115,8 @@ static void apply_reply(struct context *context, const struct record *record, yy
     uint64_t tokens = json_get_number(notes, "tokens");
     if (bound_to != 0) context->bound_to = bound_to;
     if (tokens != 0) context->tokens = tokens;
+    context->counted_input = json_get_number(notes, "input");
+    context->counted_prefix = json_get_number(notes, "prefix");
 }
 
 static void apply_withdrawal(struct context *context, yyjson_val *notes)
@@ -247,12 +249,15 @@ struct slice context_answers(struct arena *arena, struct slice id, struct slice 
 }
 
 struct record context_reply_record(struct arena *arena, const struct provider *provider,
-                                   struct slice stored, uint64_t bound_to, uint64_t tokens)
+                                   struct slice stored, struct reply_notes known)
 {
     struct buffer notes = buffer_in(arena);
     PUT(&notes, "{\"provider\":\"", provider->name, "\"");
-    if (bound_to != 0) PUT(&notes, ",\"bound\":", bound_to);
-    if (tokens != 0) PUT(&notes, ",\"tokens\":", tokens);
+    if (known.bound_to != 0) PUT(&notes, ",\"bound\":", known.bound_to);
+    if (known.tokens != 0) PUT(&notes, ",\"tokens\":", known.tokens);
+    if (known.counted_input != 0) {
+        PUT(&notes, ",\"input\":", known.counted_input, ",\"prefix\":", known.counted_prefix);
+    }
     PUT(&notes, "}");
     return (struct record){
         .kind = RECORD_REPLY_MESSAGE, .notes = buffer_slice(&notes), .payload = stored};
@@ -264,7 +269,8 @@ struct record context_record_of(struct arena *arena, const struct context *conte
     struct content content = {(struct part *)message->parts, message->part_count};
     if (message->role == ROLE_USER) return context_user_record(arena, content);
     if (message->role == ROLE_REPLY) {
-        return context_reply_record(arena, context->provider, message->stored, 0, 0);
+        return context_reply_record(arena, context->provider, message->stored,
+                                    (struct reply_notes){0});
     }
     struct slice answers =
         context_answers(arena, message->call_id, message->call_kind, message->call_index);

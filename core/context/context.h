@@ -32,7 +32,9 @@ struct context {
     const struct provider *provider; /* Whose format its replies are in. NULL if it has none. */
     uint64_t bound_to; /* The fingerprint of the prefix that its reasoning needs, or 0. */
     struct bulk bulk;
-    uint64_t tokens; /* As the provider counted them at the last reply, and guessed since. */
+    uint64_t tokens;        /* As the provider counted them at the last reply, and guessed since. */
+    uint64_t counted_input; /* Its count of the whole request for that reply, or 0, */
+    uint64_t counted_prefix; /* and the fingerprint of the prefix in it. */
 };
 
 void context_apply(struct context *context, struct arena *scratch, const struct record *record);
@@ -52,10 +54,15 @@ size_t context_unproven(const struct context *context);
 /* How many of the last `inputs` messages are a user's. */
 size_t context_trailing_inputs(const struct context *context, uint64_t inputs);
 
+/* What a reply sets in its context: the members of those names. 0 for what is not known. */
+struct reply_notes {
+    uint64_t bound_to, tokens, counted_input, counted_prefix;
+};
+
 /* The records that add a message. Their caller sets `session` and `request_id`. */
 struct record context_user_record(struct arena *arena, struct content content);
 struct record context_reply_record(struct arena *arena, const struct provider *provider,
-                                   struct slice stored, uint64_t bound_to, uint64_t tokens);
+                                   struct slice stored, struct reply_notes known);
 struct record context_result_record(struct arena *arena, struct slice answers, bool failed,
                                     struct content content);
 

@@ -13,11 +13,22 @@ struct remedy {
     enum reach images;
     enum reach results;
     enum retelling retelling;
+    bool if_named; /* Only if the error speaks of images. */
+    uint8_t
+        history_divisor; /* If set, the last round stays, and what precedes it shrinks so much. */
+    uint8_t result_divisor; /* If set, the latest results do too. */
 };
 
 /* The first after `tried`, which may be NULL, that would change the messages before the last
  * `inputs`. NULL if none is left. */
 const struct remedy *remedy_after(const struct remedy *tried, const struct context *context,
                                   size_t inputs, const struct failure *failure);
+
+/* Where the last round of calls begins, if the model has yet to see its results. Otherwise where
+ * the last `inputs` do. */
+size_t remedy_news_start(const struct context *context, size_t inputs);
+
+/* The bytes of text in the largest of the latest results. */
+size_t remedy_largest_result(const struct context *context);
 
 #endif

@@ -33,6 +33,10 @@ enum record_trait {
     X(RETRACTED,          "attempt.retracted",  NULL,     IS_EVENT)                              \
     X(TEXT,               "assistant.message",  "text",   IS_EVENT | HAS_TEXT)                   \
     X(USAGE,              "usage",              NULL,     IS_EVENT)                              \
+    X(ADAPTED,            "request.adapted",    NULL,     IS_EVENT)                              \
+    X(PROVIDER_CALL,      "provider_tool.call", "input",  IS_EVENT)                              \
+    X(PROVIDER_RESULT,    "provider_tool.result", "output", IS_EVENT)                            \
+    X(CITATION,           "citation",           "citation", IS_EVENT)                            \
     X(CALL,               "tool.call",          "input",  IS_EVENT | IS_SYNCED)                  \
     X(CALL_STARTED,       "tool.started",       NULL,     IS_SYNCED)                             \
     X(CALL_HELD,          "tool.held",          NULL,     0)                                     \

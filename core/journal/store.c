@@ -1,9 +1,12 @@
 #include "journal/store.h"
 
+#include "journal/services.h"
+
 #define STRING_OF(number) #number
 #define TEXT_OF(macro) STRING_OF(macro)
 
-#define FIND_FORMAT SQL "SELECT name FROM sqlite_master WHERE name = 'cairn_format'"
+#define FIND_FORMAT \
+    SQL "SELECT name FROM sqlite_master WHERE name IN ('cairn_format', 'cairn_services')"
 #define READ_FORMAT SQL "SELECT CAST(max(version) AS TEXT) FROM cairn_format"
 
 /* docs/format.md describes these. Another instance may be creating them too. */
@@ -24,6 +27,7 @@ static const char create_and_read[] =
         "scope INTEGER, session TEXT, session_id TEXT NOT NULL, notes TEXT NOT NULL, "
         "first_at INTEGER NOT NULL, context_at INTEGER NOT NULL, closed INTEGER, "
         "PRIMARY KEY (scope, session)) WITHOUT ROWID"
+    CREATE_SERVICES
     SQL "INSERT OR IGNORE INTO cairn_format VALUES (" TEXT_OF(FORMAT_VERSION) ")"
     READ_FORMAT;
 /* clang-format on */
@@ -51,6 +55,7 @@ static void answered(struct wait *wait, const struct answer *answer)
 
     if (fault == NULL && store->state == STORE_LOOKING) {
         bool exists = sql_first_row(&tables, 0) != NULL;
+        store->has_services = sql_table(&tables, 0).count != 1;
         store->state = STORE_READING;
         sql_dispatch(store->bridge, wait, false, exists ? "format" : "create",
                      slice_of(exists ? READ_FORMAT : create_and_read));

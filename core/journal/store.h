@@ -15,6 +15,7 @@ enum store_state { STORE_UNCHECKED, STORE_LOOKING, STORE_READING, STORE_READY };
 
 struct store {
     struct bridge *bridge;
+    bool has_services;    /* That table existed when the instance began. */
     uint64_t value_limit; /* The largest value the host can store. */
     bool shared;          /* Other instances may write to it. */
 

@@ -7,7 +7,7 @@ enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR 
 
 static bool starts_with_digit(struct slice text)
 {
-    return text.len > 0 && text.ptr[0] >= '0' && text.ptr[0] <= '9';
+    return text.len > 0 && is_digit(text.ptr[0]);
 }
 
 static uint64_t take_whole(struct slice *text)
@@ -84,14 +84,20 @@ static uint64_t take_unit(struct slice *text)
     return slice_starts_with(word, "h") ? HOUR : 0;
 }
 
-static uint64_t read_prose(struct slice text)
+static struct slice after_lead(struct slice text)
 {
-    while (text.len > 0 && !slice_starts_with(text, "try again in ") &&
-           !slice_starts_with(text, "retry in ")) {
-        text = slice_from(text, 1);
+    static const char *const leads[] = {"try again in ", "retry in ", "retry after "};
+    for (; text.len > 0; text = slice_from(text, 1)) {
+        for (size_t i = 0; i < COUNT_OF(leads); i++) {
+            if (slice_starts_with(text, leads[i])) return slice_from(text, strlen(leads[i]));
+        }
     }
-    text = slice_from(text, slice_starts_with(text, "try") ? strlen("try again in ")
-                                                           : strlen("retry in "));
+    return NO_SLICE;
+}
+
+static uint64_t read_prose(struct slice message)
+{
+    struct slice text = after_lead(message);
     uint64_t delay = 0;
     while (starts_with_digit(text)) {
         uint64_t thousandths = take_thousandths(&text);

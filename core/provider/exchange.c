@@ -10,7 +10,9 @@ enum {
     /* A host that is fed without a pause runs no timer, so the clock is still read now and then. */
     MOST_MUTED_CHUNKS = 256,
     STALL_CHECKS = 8,
-    ERROR_BODY_BYTES = 65536,
+    /* Without `stall_ms`. A server that still sends pings may be thinking. */
+    SILENCE_MS = 600000,
+    PINGS_MS = 3600000,
     EVENT_SLACK_BYTES = 1 << 20, /* Some events repeat the instructions and the tools. */
 };
 
@@ -27,12 +29,13 @@ struct exchange {
 
     /* For when the response turns out not to be a stream. */
     uint64_t status;
-    yyjson_val *headers;
     struct buffer body;
 
     uint64_t sent_at;
     uint64_t progress_at; /* 0 until the head comes. */
     uint64_t progress;    /* What the decoder had kept by then. */
+    uint64_t heard_at;    /* The same for any bytes. */
+    bool has_news;
     bool has_bytes;
     unsigned muted_chunks; /* How many more may come without a poll. */
 
@@ -50,7 +53,7 @@ static void send_request(struct exchange *exchange, bool on_socket)
     if (exchange->may_reconnect) {
         link_send(link, exchange->decoder.request);
     } else if (on_socket) {
-        link_open(link, exchange->decoder.request->config);
+        link_open(link, exchange->decoder.request);
     } else {
         link_close(link);
         http_post(link->bridge, &exchange->wait, exchange->decoder.request);
@@ -62,7 +65,7 @@ static void reconnect(struct exchange *exchange)
 {
     const struct request *request = exchange->decoder.request;
     decoder_free(&exchange->decoder);
-    decoder_init(&exchange->decoder, exchange->link->bridge, request);
+    decoder_init(&exchange->decoder, exchange->link->bridge, request, &exchange->link->head);
     link_close(exchange->link);
     send_request(exchange, true);
 }
@@ -93,8 +96,9 @@ static void conclude(struct exchange *exchange)
 
 static void read_head(struct exchange *exchange, yyjson_val *head)
 {
-    struct arena *arena = &exchange->decoder.arena;
     uint64_t status = json_get_number(head, "status");
+    exchange->link->head.len = 0;
+    PUT(&exchange->link->head, head);
     if (exchange->on_socket && status == 101) {
         exchange->stage = STAGE_STREAM;
         link_send(exchange->link, exchange->decoder.request);
@@ -110,17 +114,17 @@ static void read_head(struct exchange *exchange, yyjson_val *head)
     bool streams = status >= 200 && status < 300;
     exchange->stage = streams ? STAGE_STREAM : STAGE_ERROR_BODY;
     exchange->status = status;
-    if (!streams) exchange->headers = json_parse(arena, JOIN(arena, json_get(head, "headers")));
 }
 
-static void fail_with_body(struct exchange *exchange)
+static void fail_with_body(struct exchange *exchange, bool is_cut)
 {
     struct decoder *decoder = &exchange->decoder;
     struct complaint complaint = {
         .status = exchange->stage == STAGE_ERROR_BODY ? exchange->status : 0,
-        .headers = exchange->headers,
+        .head = json_parse(&decoder->scratch, buffer_slice(decoder->head)),
         .body = json_parse(&decoder->scratch, buffer_slice(&exchange->body)),
         .text = buffer_slice(&exchange->body),
+        .is_cut = is_cut,
         .wall_clock = bridge_wall_clock(decoder->bridge),
     };
     yyjson_val *details = failure_details(complaint.body);
@@ -147,7 +151,7 @@ static bool event_fits(struct decoder *decoder, size_t size)
 static void read_bytes(struct exchange *exchange, struct slice bytes)
 {
     struct decoder *decoder = &exchange->decoder;
-    exchange->has_bytes = true;
+    exchange->has_bytes = exchange->has_news = true;
     struct slice rest = bytes;
     if (exchange->stage == STAGE_STREAM && exchange->on_socket) {
         if (event_fits(decoder, bytes.len)) decoder_read(decoder, bytes);
@@ -160,9 +164,9 @@ static void read_bytes(struct exchange *exchange, struct slice bytes)
         event_fits(decoder, sse_held(&exchange->sse));
     }
     if (decoder->began) return;
-    size_t room = ERROR_BODY_BYTES - exchange->body.len;
+    size_t room = COMPLAINT_BYTES - exchange->body.len;
     buffer_put_bytes(&exchange->body, bytes.ptr, MIN(bytes.len, room));
-    if (bytes.len >= room && exchange->stage == STAGE_ERROR_BODY) fail_with_body(exchange);
+    if (bytes.len >= room && exchange->stage == STAGE_ERROR_BODY) fail_with_body(exchange, true);
 }
 
 /* Some servers leave out the blank line after their last event. */
@@ -187,7 +191,7 @@ static void read_end(struct exchange *exchange, const struct answer *answer)
         broken = failure_from_host(&decoder->arena, kind, answer->value, answer->bytes);
     }
     if (exchange->stage == STAGE_ERROR_BODY) {
-        fail_with_body(exchange);
+        fail_with_body(exchange, answer->kind == ANSWER_ERROR);
     } else if (broken.kind == FAILURE_AUTH || broken.kind == FAILURE_CONFIGURATION) {
         decoder_fail(decoder, broken);
     } else if (exchange->on_socket && exchange->stage == STAGE_HEAD) {
@@ -200,7 +204,7 @@ static void read_end(struct exchange *exchange, const struct answer *answer)
         decoder_fail(decoder, broken);
     } else {
         read_last_event(exchange);
-        if (!decoder->began) fail_with_body(exchange);
+        if (!decoder->began) fail_with_body(exchange, false);
         decoder_close(decoder);
     }
 }
@@ -245,18 +249,20 @@ struct exchange *exchange_start(struct link *link, const struct request *request
     exchange->body = buffer_on_heap(&bridge->heap);
     exchange->sent_at = bridge->now;
     exchange->sse = sse_begin(&bridge->heap);
-    decoder_init(&exchange->decoder, bridge, request);
-    send_request(exchange, request->config->subscription && link_is_usable(link));
+    decoder_init(&exchange->decoder, bridge, request, &link->head);
+    bool has_socket = request->config->subscription && !request->facts.of[NO_RESPONSES_API];
+    send_request(exchange, has_socket && link_is_usable(link));
     return exchange;
 }
 
 static void time_out(struct exchange *exchange, const char *what, uint64_t limit)
 {
     struct decoder *decoder = &exchange->decoder;
-    if (exchange->stage == STAGE_ERROR_BODY) fail_with_body(exchange);
+    if (exchange->stage == STAGE_ERROR_BODY) fail_with_body(exchange, true);
     if (decoder->may_end) decoder_finish(decoder);
     decoder_fail(decoder,
-                 (struct failure){FAILURE_TIMEOUT, JOIN(&decoder->arena, what, limit, ")")});
+                 (struct failure){FAILURE_TIMEOUT, JOIN(&decoder->arena, what, limit, ")"),
+                                  .outage = decoder->kept > 0 ? OUTAGE_NONE : OUTAGE_DOWN});
     conclude(exchange);
 }
 
@@ -264,19 +270,26 @@ static void check_deadlines(struct exchange *exchange)
 {
     struct bridge *bridge = exchange->link->bridge;
     const struct limits *limits = &exchange->decoder.request->config->limits;
+    uint64_t silence_ms = limits->stall_ms > 0 ? limits->stall_ms : SILENCE_MS;
+    uint64_t pings_ms = limits->stall_ms > 0 ? limits->stall_ms : PINGS_MS;
     /* Most of what arrives causes no poll, so progress is looked for at intervals. */
-    bridge_due(bridge, bridge->now + limits->stall_ms / STALL_CHECKS + 1);
+    bridge_due(bridge, bridge->now + silence_ms / STALL_CHECKS + 1);
     bool has_head = exchange->stage != STAGE_HEAD;
     if (has_head && (exchange->progress_at == 0 || exchange->progress != exchange->decoder.kept)) {
         exchange->progress_at = bridge->now;
         exchange->progress = exchange->decoder.kept;
     }
-    bool silent = !has_head || !exchange->has_bytes;
-    if (silent && bridge_due(bridge, exchange->sent_at + limits->first_byte_ms)) {
+    if (exchange->has_news) exchange->heard_at = bridge->now;
+    exchange->has_news = false;
+
+    const char *stalled = "the reply stalled for longer than limits.stall_ms (";
+    if (!exchange->has_bytes && bridge_due(bridge, exchange->sent_at + limits->first_byte_ms)) {
         time_out(exchange, "the provider sent nothing within limits.first_byte_ms (",
                  limits->first_byte_ms);
-    } else if (has_head && bridge_due(bridge, exchange->progress_at + limits->stall_ms)) {
-        time_out(exchange, "the reply stalled for longer than limits.stall_ms (", limits->stall_ms);
+    } else if (has_head && bridge_due(bridge, exchange->progress_at + pings_ms)) {
+        time_out(exchange, stalled, pings_ms);
+    } else if (exchange->has_bytes && bridge_due(bridge, exchange->heard_at + silence_ms)) {
+        time_out(exchange, stalled, silence_ms);
     }
 }
 

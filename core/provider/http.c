@@ -24,7 +24,7 @@ static size_t estimate_size(const struct request *request, bool lends)
 
 void http_post(struct bridge *bridge, struct wait *wait, const struct request *request)
 {
-    const struct provider *provider = request->config->provider;
+    const struct provider *provider = request->provider;
     struct buffer loans = buffer_in(&bridge->scratch);
     struct buffer body = buffer_on_heap(&bridge->heap);
     if (bridge->takes_spans) body.loans = &loans;
@@ -33,7 +33,7 @@ void http_post(struct bridge *bridge, struct wait *wait, const struct request *r
 
     bool as_spans = loans.len > 0;
     struct slice head = JOIN(&bridge->scratch, "{\"op\":\"http_start\",\"endpoint\":",
-                             quoted(provider_url(&bridge->scratch, request->config)),
+                             quoted(provider_url(&bridge->scratch, request)),
                              ",\"headers\":[[\"content-type\",\"application/json\"],"
                              "[\"accept\",\"text/event-stream\"]",
                              provider->headers, as_spans ? "],\"spans\":true}" : "]}");

@@ -37,6 +37,7 @@ struct link *link_new(struct bridge *bridge)
         .bridge = bridge,
         .socket = {.answered = socket_answered, .stream = true},
         .sending = {.answered = send_answered},
+        .head = buffer_on_heap(&bridge->heap),
         .settings = buffer_on_heap(&bridge->heap),
         .response_id = buffer_on_heap(&bridge->heap),
     };
@@ -65,6 +66,7 @@ void link_free(struct link *link)
 {
     if (link == NULL) return;
     link_close(link);
+    buffer_free(&link->head);
     buffer_free(&link->settings);
     buffer_free(&link->response_id);
     heap_free(&link->bridge->heap, link);
@@ -75,10 +77,10 @@ bool link_is_usable(const struct link *link)
     return !link->refused && link->failures < MOST_FAILURES;
 }
 
-void link_open(struct link *link, const struct config *config)
+void link_open(struct link *link, const struct request *request)
 {
     struct arena *scratch = &link->bridge->scratch;
-    struct slice url = provider_url(scratch, config);
+    struct slice url = provider_url(scratch, request);
     if (slice_starts_with(url, "http")) url = JOIN(scratch, "ws", slice_from(url, 4));
     link_close(link);
     link->opened_at = link->bridge->now;
@@ -100,7 +102,7 @@ void link_send(struct link *link, const struct request *request)
 {
     struct bridge *bridge = link->bridge;
     struct buffer frame = buffer_on_heap(&bridge->heap);
-    PUT(&frame, "{\"type\":\"response.create\",");
+    PUT(&frame, "{\"type\":\"response.create\"");
     responses_put_settings(&frame, request);
 
     size_t first = 0;

@@ -16,6 +16,7 @@ struct link {
     unsigned failures; /* Requests in a row that the socket did not carry to their end. */
     bool refused;      /* The server has no socket. */
 
+    struct buffer head;        /* Of the latest response or upgrade, as JSON. */
     struct buffer settings;    /* Of the last frame. */
     struct buffer response_id; /* Escaped. Empty if there is nothing to continue. */
     size_t known_messages;     /* The last of them is the reply. */
@@ -30,7 +31,7 @@ static inline bool link_is_open(const struct link *link)
     return link->socket.id != 0;
 }
 
-void link_open(struct link *link, const struct config *config);
+void link_open(struct link *link, const struct request *request);
 void link_send(struct link *link, const struct request *request);
 
 /* The server holds `request`, and after it `stored`, under `response_id`. */

@@ -1,36 +1,20 @@
 #include "provider/model.h"
 
+#include "provider/model_table.h"
 #include "provider/provider.h"
 
-enum {
-    ANY = 0xFF,
-    NO_NONE = ANY & ~(1 << THINKING_NONE),
-    NO_XHIGH = ANY & ~(1 << THINKING_XHIGH),
-    NO_MAX = ANY & ~(1 << THINKING_MAX),
-    LONGEST_ID = 48,
-};
+enum { LONGEST_ID = 64, DEFAULT_OUTPUT_TOKENS = 32000 };
 
-/* A window that is not published is a low guess, which costs only an early summary. */
-static const struct model models[] = {
-    {"claude-fable-5-2 claude-fable-5-1 claude-fable-5 claude-opus-5-5 claude-sonnet-5-5", 1000000,
-     128000, NO_NONE},
-    {"claude-haiku-5-5 claude-opus-5 claude-sonnet-5 claude-opus-4-8 claude-opus-4-7", 1000000,
-     128000, ANY},
-    {"claude-opus-4-6 claude-sonnet-4-6", 1000000, 128000, NO_XHIGH},
-    {"claude-haiku-4-5 claude-sonnet-4-5 claude-opus-4-5", 200000, 64000, ANY, .budgeted = true},
-    {"claude-*", 200000, 0, ANY},
-    {"gpt-6-astra gpt-6-2-astra gpt-6-1-sol", 922000, 128000, NO_NONE},
-    {"gpt-6-2-sol", 272000, 0, NO_NONE},
-    {"gpt-5-5 gpt-5-4 gpt-5-4-mini gpt-5-4-nano gpt-5-2", 272000, 128000, NO_MAX},
-    {"gpt-5* gpt-6*", 272000, 0, ANY},
-};
+#define LEVEL(name) (1 << THINKING_##name)
+#define LEVELS(first, last) (2 * LEVEL(last) - LEVEL(first))
+#define EFFORT THINKS_BY_EFFORT
+#define BUDGET THINKS_BY_BUDGET
+#define NEVER THINKS_NEVER
+#define ROW(ids, window, output, levels, style, ...) \
+    {ids, window, output, levels, style, {__VA_ARGS__}},
 
-static const struct model unknown_model = {"", 128000, 0, ANY};
-
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
+static const struct model models[] = {MODEL_TABLE(ROW)};
+static const struct model unknown_model = {"", .levels = LEVELS(NONE, MAX)};
 
 /* Both `-20251001` and `-2026-04-23`. */
 static struct slice without_date(struct slice id)
@@ -54,13 +38,25 @@ static bool matches(struct slice pattern, struct slice id)
     return slice_equals(pattern, id);
 }
 
-const struct model *model_find(struct slice id)
+/* `us.anthropic.claude-x-20251001-v1:0`, `claude-x@20251001` and `anthropic/claude-x:beta` are all
+ * `claude-x`, and `ft:gpt-x:team::abc` is `gpt-x`. */
+static struct slice bare_name(struct slice id)
 {
     struct slice name = id;
     while (id.len > 0) name = slice_split(&id, '/');
-    if (name.len > 5 && slice_is(slice_from(name, name.len - 5), "-fast")) name.len -= 5;
-    name = without_date(name);
+    for (struct slice rest = name; rest.len > 0;) {
+        if (slice_is_among(slice_split(&rest, '.'), "anthropic openai")) name = rest;
+    }
+    if (slice_starts_with(name, "ft:")) name = slice_from(name, strlen("ft:"));
+    name.len = MIN(slice_find(name, 0, ':'), slice_find(name, 0, '@'));
+    static const char *const suffixes[] = {"[1m]", "-v1", "-v2", "-fast", "-batch", "-latest"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) name = slice_without(name, suffixes[i]);
+    return without_date(name);
+}
 
+const struct model *model_find(struct slice id)
+{
+    struct slice name = bare_name(id);
     char dashed[LONGEST_ID];
     name.len = MIN(name.len, sizeof dashed);
     for (size_t i = 0; i < name.len; i++) dashed[i] = name.ptr[i] == '.' ? '-' : name.ptr[i];
@@ -74,19 +70,26 @@ const struct model *model_find(struct slice id)
     return &unknown_model;
 }
 
-uint64_t model_output_tokens(const struct config *config)
+/* The lower of two limits, where 0 is none. */
+static uint64_t lower_limit(uint64_t a, uint64_t b)
 {
-    uint64_t most = model_find(config->model)->output;
-    return most > 0 ? MIN(most, config->limits.output_tokens) : config->limits.output_tokens;
+    return a == 0 || b == 0 ? MAX(a, b) : MIN(a, b);
 }
 
-bool model_takes_output_limit(const struct config *config)
+uint64_t model_window(const struct config *config, const struct facts *facts)
 {
-#define INITIAL_LIMIT(name, initial, least) .name = (initial),
-    const struct limits defaults = {LIMITS(INITIAL_LIMIT)};
-#undef INITIAL_LIMIT
-    return config->limits.output_tokens != defaults.output_tokens ||
-           model_find(config->model)->output > 0;
+    uint64_t window = lower_limit(config->context_window, facts->of[FACT_WINDOW]);
+    return window > 0 ? window : config->known_model->window;
+}
+
+uint64_t model_output_tokens(const struct config *config, const struct facts *facts,
+                             unsigned doublings)
+{
+    /* Thinking counts against the limit. */
+    doublings += (config->thinking >= THINKING_HIGH) + (config->thinking >= THINKING_XHIGH);
+    uint64_t wanted = config->limits.output_tokens;
+    if (wanted == 0) wanted = (uint64_t)DEFAULT_OUTPUT_TOKENS << doublings;
+    return lower_limit(wanted, lower_limit(config->known_model->output, facts->of[FACT_OUTPUT]));
 }
 
 void model_put_id(struct buffer *out, const struct config *config)

@@ -4,16 +4,23 @@
 #define CAIRN_PROVIDER_MODEL_H
 
 #include "config/config.h"
+#include "provider/profile.h"
 
+enum thinking_style { THINKS_BY_EFFORT, THINKS_BY_BUDGET, THINKS_NEVER };
+
+/* A row of model_table.h. */
 struct model {
-    const char *ids; /* Separated by spaces, with dashes for dots. A final `*` matches the rest. */
-    uint32_t window; /* The most tokens in a prompt. */
+    const char *ids;
+    uint32_t window; /* 0 for a model that is not in the table. */
     uint32_t output; /* 0 if not known. */
     uint8_t levels;  /* A bit for each enum thinking. */
-    bool budgeted;   /* Thinking takes a number of tokens, and no effort. */
+    uint8_t style;   /* An enum thinking_style. */
+    struct prices {
+        float input, output, cache_read, cache_write;
+    } prices;
 };
 
-/* Takes dated, `-fast` and gateway ids too. Never NULL. */
+/* Takes the ids of Bedrock, Vertex and gateways too, and dated or fine-tuned ones. Never NULL. */
 const struct model *model_find(struct slice id);
 
 static inline bool model_allows(const struct model *model, enum thinking level)
@@ -21,12 +28,13 @@ static inline bool model_allows(const struct model *model, enum thinking level)
     return (model->levels >> level & 1) != 0;
 }
 
-/* `limits.output_tokens`, or the model's own limit if that is lower. */
-uint64_t model_output_tokens(const struct config *config);
+/* The lower of the configured window and the learned one, else the table's. 0 if none is known. */
+uint64_t model_window(const struct config *config, const struct facts *facts);
 
-/* Whether to send that where it is optional. A server refuses a limit above its model's, so the
- * default is sent only to a model that is known to take it. */
-bool model_takes_output_limit(const struct config *config);
+/* `limits.output_tokens`, or without it a default that follows the effort and is doubled so many
+ * times. Never more than the model's own limit. */
+uint64_t model_output_tokens(const struct config *config, const struct facts *facts,
+                             unsigned doublings);
 
 /* Appends the configured model as a JSON string, in the gateway's spelling if there is one. */
 void model_put_id(struct buffer *out, const struct config *config);

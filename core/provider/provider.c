@@ -14,6 +14,7 @@ static const struct provider providers[] = {
         .write_plain = claude_write_plain,
         .path = "",
         .headers = ",[\"anthropic-version\",\"2023-06-01\"]",
+        .needs_output_limit = true,
         .write_request = claude_write_request,
         .read_event = claude_read_event,
         .assemble = claude_assemble,
@@ -73,8 +74,10 @@ struct slice provider_configure(struct config *config, struct fields *fields)
     choose_provider(config, fields);
     if (fields->error.len > 0) return fields->error;
 
-    const struct model *model = model_find(config->model);
-    if (config->context_window == 0) config->context_window = model->window;
+    const struct model *model = config->known_model = model_find(config->model);
+    if (model->style == THINKS_NEVER && config->thinking == THINKING_NONE) {
+        config->thinking = THINKING_DEFAULT;
+    }
     if (config->thinking == THINKING_DEFAULT || model_allows(model, config->thinking)) {
         return NO_SLICE;
     }
@@ -90,12 +93,18 @@ struct slice provider_configure(struct config *config, struct fields *fields)
     return buffer_slice(&error);
 }
 
-struct slice provider_url(struct arena *arena, const struct config *config)
+const struct provider *provider_in_use(const struct config *config, const struct facts *facts)
 {
-    struct slice query = config->endpoint;
+    return facts->of[NO_RESPONSES_API] ? provider_find(slice_of("chat")) : config->provider;
+}
+
+struct slice provider_url(struct arena *arena, const struct request *request)
+{
+    struct slice query = request->config->endpoint;
     struct slice base = slice_split(&query, '?');
-    const char *path = config->provider->path;
-    if (*path != '\0' && base.len > 0 && base.ptr[base.len - 1] == '/') base.len--;
-    if (slice_is(slice_from(base, base.len - MIN(base.len, strlen(path))), path)) path = "";
+    const char *path = request->provider->path;
+    for (size_t i = 0; i < COUNT_OF(providers) && *path != '\0'; i++) {
+        base = slice_without(slice_without(base, "/"), providers[i].path);
+    }
     return JOIN(arena, base, path, query.len > 0 ? "?" : "", query);
 }

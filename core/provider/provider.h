@@ -9,13 +9,20 @@
 
 #include "config/config.h"
 #include "provider/message.h"
-#include "provider/reply.h"
+#include "provider/profile.h"
 
 struct request {
     const struct config *config; /* For the endpoint, model, thinking level and limits. */
-    struct slice instructions;   /* Escaped. Use these and not the config's. */
-    const struct tool *tools;    /* Likewise. */
+
+    /* Use these and not the config's. */
+    const struct provider *provider;
+    struct slice instructions; /* Escaped. */
+    const struct tool *tools;
     size_t tool_count;
+    struct model_settings settings;
+    uint64_t output_tokens; /* 0 to send no limit. */
+
+    struct facts facts;     /* As they were when it began. */
     struct slice cache_key; /* Names the session. Needs no escape. */
     const struct message *messages;
     size_t message_count;
@@ -41,6 +48,7 @@ struct provider {
     /* The rest is for the exchange. */
     const char *path;    /* Follows the endpoint. */
     const char *headers; /* JSON pairs, each after a comma. */
+    bool needs_output_limit;
     bool ends_with_done; /* `data: [DONE]` says that the reply is whole. */
     void (*write_request)(struct buffer *out, const struct request *request);
     void (*read_event)(struct decoder *decoder, yyjson_val *event);
@@ -57,11 +65,14 @@ const struct provider *provider_find(struct slice name);
  * against the thinking level. Returns why the config is refused, or nothing. */
 struct slice provider_configure(struct config *config, struct fields *fields);
 
-/* Where requests go: the endpoint with the provider's path, ahead of any query. */
-struct slice provider_url(struct arena *arena, const struct config *config);
+/* The configured provider, unless the server has turned out to lack its API. */
+const struct provider *provider_in_use(const struct config *config, const struct facts *facts);
+
+/* Where the request goes: the endpoint with the provider's path, ahead of any query. */
+struct slice provider_url(struct arena *arena, const struct request *request);
 
 /* The `kind` of a failed turn: transient, unreachable, timeout, rate, context, invalid, auth,
- * quota, policy, configuration or limit. */
+ * quota, policy, configuration, limit or empty. */
 const char *failure_kind_name(enum failure_kind kind);
 
 #endif

@@ -16,6 +16,14 @@ enum failure_kind {
     FAILURE_POLICY,
     FAILURE_CONFIGURATION, /* A wrong URL or model, a redirect, or the host refused to send. */
     FAILURE_LIMIT,         /* The reply passed `reply_bytes`. */
+    FAILURE_EMPTY,         /* The reply had no text and no call. Retried. */
+};
+
+/* Whether a failure is the service's condition, which waiting will mend. */
+enum outage {
+    OUTAGE_NONE,
+    OUTAGE_DOWN, /* It did not answer properly. A wrong URL looks the same. */
+    OUTAGE_BUSY, /* It is there, and says to come back later. */
 };
 
 struct failure {
@@ -23,7 +31,9 @@ struct failure {
     struct slice message;    /* One short sentence of valid text, not escaped, naming the cause. */
     uint64_t retry_after_ms; /* 0 if the provider named no delay. */
     bool final;              /* The provider said not to retry, whatever the kind. */
-    bool wants_alternation;  /* It takes no user's message straight after another. */
+    enum outage outage;
+    uint64_t status;    /* 0 if there is none. */
+    struct slice words; /* For failure_says. Never journaled. */
 };
 
 struct reply_call {
@@ -32,6 +42,14 @@ struct reply_call {
     struct slice name;  /* Not escaped. */
     struct slice input; /* A minified JSON object. `{}` if malformed. */
     bool malformed;     /* Finished, but its input was no JSON object. It is answered, not run. */
+};
+
+/* What the provider did by itself in the course of a reply. */
+struct reply_notice {
+    enum notice_kind { NOTICE_CALL, NOTICE_RESULT, NOTICE_CITATION } kind;
+    struct slice id;   /* Of the call. Not escaped. */
+    struct slice tool; /* Likewise. */
+    struct slice json; /* The input, the output or the citation, in the provider's format. */
 };
 
 enum outcome {
@@ -55,6 +73,13 @@ struct reply {
     const struct reply_call *calls; /* Exactly the calls in `stored` that need a result. */
     size_t call_count;
     bool cut_call; /* A call was begun and never finished. */
+
+    const struct reply_notice *notices;
+    size_t notice_count;
+    bool made_image;    /* A tool of the provider's did, which is an answer without text. */
+    bool asks_approval; /* Such a tool waits for one, which cairn has no way to give. */
+    bool filled_window; /* The provider said that this is why it stopped. */
+    bool from_ollama;
 };
 
 /* A stored reply with nothing provider-specific left. */

@@ -9,6 +9,12 @@ void usage_add(struct usage *total, const struct usage *more)
     total->reasoning += more->reasoning;
 }
 
+void usage_update(uint64_t *count, yyjson_val *counts, const char *key)
+{
+    uint64_t number = json_get_number(counts, key);
+    if (number > 0) *count = number;
+}
+
 void usage_put(struct buffer *out, const struct usage *usage)
 {
     PUT(out, "\"usage\":{\"input_tokens\":", usage->input,

@@ -14,6 +14,9 @@ struct usage {
 
 void usage_add(struct usage *total, const struct usage *more);
 
+/* Sets `*count` from the member `key`, unless that is absent or zero. */
+void usage_update(uint64_t *count, yyjson_val *counts, const char *key);
+
 /* Appends the member `"usage":{...}`, whose value usage_read takes. */
 void usage_put(struct buffer *out, const struct usage *usage);
 struct usage usage_read(yyjson_val *json);

@@ -65,10 +65,16 @@ void open_calls_apply(struct turn *turn, const struct record *record, yyjson_val
         call->denial = arena_keep(&call->arena, json_get_string(fields, "reason"));
         turn->root->woken = true;
     } else {
-        cells_note_result(turn, call, record, json_get_string(fields, "status"));
+        struct slice status = json_get_string(fields, "status");
+        cells_note_result(turn, call, record, status);
+        /* An unknown outcome is what a crash leaves behind, not a step in any direction. */
+        bool is_known = !slice_is(status, "unknown");
+        if (is_known) turn->root->recoveries = 0;
+        if (is_known && call->parent.len == 0) {
+            repeats_note(&turn->repeats, turn->steps, call->tool, call->input, record->payload,
+                         !slice_is(status, "completed"));
+        }
         remove_call(turn, call);
-        /* An unknown outcome is what a crash leaves behind, not a step forward. */
-        if (!slice_is(json_get_string(fields, "status"), "unknown")) turn->root->recoveries = 0;
     }
 }
 

@@ -84,6 +84,8 @@ static struct turn *add_turn(struct state *state, const struct record *record)
     turn->imported = slice_is(record->notes, IMPORTED_NOTES);
     yyjson_val *notes = json_parse(state->scratch, record->notes);
     turn->owner = arena_keep(&turn->arena, json_get_string(notes, "owner"));
+    yyjson_val *settings = json_get(notes, "settings");
+    if (settings != NULL) turn->settings = JOIN(&turn->arena, settings);
 
     struct turn **link = &state->turns;
     while (*link != NULL) link = &(*link)->next;
@@ -155,7 +157,8 @@ static void apply_usage(struct turn *turn, yyjson_val *fields, yyjson_val *notes
     turn->attempt = json_get_number(fields, "attempt");
     turn->streaming = false;
     turn->steps++;
-    turn->failures = turn->retry_at = turn->root->recoveries = 0;
+    turn->failures = turn->excused = turn->outage_began = turn->retry_at = 0;
+    turn->root->recoveries = 0;
     turn->retry = NO_SLICE;
     if (slice_is(ending, "summary")) return;
     turn->answered = true;
@@ -193,6 +196,9 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
         turn->failures = json_get_number(fields, "attempts");
         turn->retry_at = json_get_number(fields, "retry_at");
         turn->retry = arena_keep(&turn->arena, record->fields);
+        turn->excused = MIN(json_get_number(notes, "excused"), turn->failures);
+        turn->outage_began = json_get_number(notes, "began");
+        turn->root->recoveries = 0; /* A long wait may see any number of restarts. */
         break;
     case RECORD_USAGE:
         apply_usage(turn, fields, notes);
@@ -247,7 +253,7 @@ void state_apply(struct state *state, const struct record *record)
         end_turn(state, turn);
         break;
     case RECORD_USER_MESSAGE:
-        if (turn != NULL) turn->concluded = turn->was_cut = false;
+        if (turn != NULL) turn->concluded = turn->was_cut = turn->repeats.is_news = false;
         break;
     case RECORD_REPLY_MESSAGE:
     case RECORD_RESULT_MESSAGE:

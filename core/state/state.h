@@ -15,6 +15,7 @@
 
 #include "journal/record.h"
 #include "provider/usage.h"
+#include "state/repeats.h"
 
 enum call_state { CALL_ASKING, CALL_READY, CALL_STARTED, CALL_DENIED };
 
@@ -69,6 +70,7 @@ struct turn {
     struct slice prompt;        /* JSON. Empty if the turn only compacts the context. */
     struct slice queued_fields; /* Its metadata and hand. */
     struct slice owner;         /* Who submitted it, if they said. */
+    struct slice settings;      /* Its own model settings, as JSON, or empty. */
     uint64_t first_seq;
     bool imported;
 
@@ -78,11 +80,13 @@ struct turn {
     bool woken;             /* Something has arrived since it was parked. */
     uint64_t recoveries;    /* Of a root: crashes since anything in its tree made progress. */
 
-    uint64_t attempt;   /* The highest that has been recorded. */
-    bool streaming;     /* That attempt has deltas, and neither a reply nor a retraction. */
-    uint64_t failures;  /* Since the last reply. */
-    uint64_t retry_at;  /* Wall clock, or 0. */
-    struct slice retry; /* The fields of the `retrying` it is waiting out. */
+    uint64_t attempt;      /* The highest that has been recorded. */
+    bool streaming;        /* That attempt has deltas, and neither a reply nor a retraction. */
+    uint64_t failures;     /* Since the last reply. */
+    uint64_t excused;      /* Those of them that were an outage, and cost no attempt. */
+    uint64_t outage_began; /* Wall clock, or 0. */
+    uint64_t retry_at;     /* Wall clock, or 0. */
+    struct slice retry;    /* The fields of the `retrying` it is waiting out. */
     uint64_t steps;
     uint64_t cut_replies; /* In a row, in the middle of a call. */
     bool was_cut;         /* Its last reply was, and the model has not been told. */
@@ -91,7 +95,8 @@ struct turn {
     bool answered;        /* It has had a reply. */
     bool concluded;       /* Its last reply was final, but its subagents had more to say. */
     struct usage usage;   /* Of a root: of its whole tree. */
-    uint64_t spawned;     /* Of a root: subagents begun in its tree. */
+    struct repeats repeats;
+    uint64_t spawned; /* Of a root: subagents begun in its tree. */
 
     bool placed;                  /* Of a root: a cell of its tree has begun, */
     struct slice hand;            /* and on which hand. Empty if it has no name. */

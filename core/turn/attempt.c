@@ -1,13 +1,59 @@
 #include "turn/attempt.h"
 
-#include "base/text.h"
+#include "provider/model.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
+#include "turn/lessons.h"
 #include "turn/request.h"
+#include "turn/review.h"
 #include "turn/setback.h"
 
-void attempt_start(struct run *run, const struct prefix *prefix)
+enum { MOST_DOUBLINGS = 2, SMALL_WINDOW = 32768 };
+
+/* A server refuses a limit above its model's, so the default goes only to a model that is known to
+ * take it, or whose window a reply could fill. */
+static bool sends_output_limit(const struct request *request)
 {
+    const struct config *config = request->config;
+    uint64_t learned = request->facts.of[FACT_WINDOW];
+    if (request->provider->needs_output_limit || config->limits.output_tokens > 0) return true;
+    return !request->facts.of[NO_OUTPUT_LIMIT] &&
+           (config->known_model->output > 0 || (learned > 0 && learned <= SMALL_WINDOW));
+}
+
+static void limit_output(struct run *run)
+{
+    struct attempt *attempt = &run->attempt;
+    struct request *request = &attempt->request;
+    if (!sends_output_limit(request)) return;
+    unsigned doublings = MIN(run->setbacks.empty_replies, MOST_DOUBLINGS);
+    request->output_tokens = model_output_tokens(request->config, &request->facts, doublings);
+    uint64_t window = model_window(request->config, &request->facts);
+    /* A small model may never end its summary. */
+    if (attempt->for_summary && window > 0) {
+        request->output_tokens = MIN(request->output_tokens, window / 4 + 1);
+    }
+    /* The guess of the input is high, so one that seems to take everything still gets a share. */
+    uint64_t left = window - MIN(attempt->input_tokens + window / 20, window);
+    uint64_t room = MAX(left >> run->setbacks.output_halvings, window / 8 + 1);
+    attempt->is_short_of_room = window > 0 && room < request->output_tokens;
+    if (attempt->is_short_of_room) request->output_tokens = room;
+}
+
+static struct model_settings settings_for(const struct run *run)
+{
+    struct model_settings settings = run->settings;
+    /* Otherwise the model could never end its turn. */
+    if (run->turn->answered && settings.tool_choice >= CHOICE_REQUIRED) {
+        settings.tool_choice = settings.one_call ? CHOICE_AUTO : CHOICE_UNSET;
+    }
+    if (run->attempt.for_summary) settings.provider_tools = NULL;
+    return settings;
+}
+
+void attempt_start(struct run *run, struct prefix prefix)
+{
+    const struct driver *driver = run->driver;
     struct attempt *attempt = &run->attempt;
     struct session *session = run->session;
     const struct context *context = &session->context;
@@ -16,17 +62,23 @@ void attempt_start(struct run *run, const struct prefix *prefix)
         link_forget(session->link);
     }
     attempt->number = MAX(attempt->number, run->turn->attempt) + 1;
+    attempt->prefix = prefix;
+    attempt->input_tokens = prefix.bulk.tokens + context->tokens;
     attempt->request = (struct request){
-        .config = &run->driver->config,
-        .instructions = prefix->instructions,
-        .tools = prefix->tools,
-        .tool_count = prefix->tool_count,
+        .config = &driver->config,
+        .provider = provider_in_use(&driver->config, &driver->profile.known),
+        .instructions = prefix.instructions,
+        .tools = prefix.tools,
+        .tool_count = prefix.tool_count,
+        .settings = settings_for(run),
+        .facts = driver->profile.known,
         .cache_key = session->id,
         .messages = context->messages,
         .message_count = context->count,
         .id_taken = context_has_call,
         .owner = context,
     };
+    limit_output(run);
     attempt->exchange = exchange_start(session->link, &attempt->request);
 }
 
@@ -96,20 +148,50 @@ static void stage_usage(struct run *run, const struct usage *usage, const char *
                    });
 }
 
+static void stage_notices(struct run *run, const struct reply *reply)
+{
+    static const enum record_kind kinds[] = {[NOTICE_CALL] = RECORD_PROVIDER_CALL,
+                                             [NOTICE_RESULT] = RECORD_PROVIDER_RESULT,
+                                             [NOTICE_CITATION] = RECORD_CITATION};
+    for (size_t i = 0; i < reply->notice_count; i++) {
+        const struct reply_notice *notice = &reply->notices[i];
+        struct buffer fields = buffer_in(run->scratch);
+        PUT(&fields, "{\"attempt\":", run->attempt.number);
+        if (notice->kind != NOTICE_CITATION) PUT(&fields, ",\"id\":", quoted(notice->id));
+        if (notice->kind == NOTICE_CALL) PUT(&fields, ",\"tool\":", quoted(notice->tool));
+        PUT(&fields, "}");
+        run_stage(run, (struct record){.kind = kinds[notice->kind],
+                                       .fields = buffer_slice(&fields),
+                                       .payload = notice->json});
+    }
+}
+
+static struct reply_notes notes_of(const struct run *run, const struct reply *reply)
+{
+    const struct prefix *prefix = &run->attempt.prefix;
+    uint64_t counted = reply->usage.input > 0 ? reply->usage.input + reply->usage.output : 0;
+    bool window_is_known = run->driver->config.known_model->window > 0;
+    return (struct reply_notes){
+        .bound_to = reply->bound ? prefix->fingerprint : 0,
+        .tokens = counted - MIN(counted, prefix->bulk.tokens),
+        .counted_input = window_is_known || reply->notice_count > 0 ? 0 : reply->usage.input,
+        .counted_prefix = prefix->fingerprint,
+    };
+}
+
 /* The reply goes first, so that the records after it can point at the text in it. */
 static void stage_message(struct run *run, const struct reply *reply, const char *ending)
 {
-    const struct driver *driver = run->driver;
-    uint64_t counted = reply->usage.input > 0 ? reply->usage.input + reply->usage.output : 0;
-    uint64_t tokens = counted - MIN(counted, driver->prefix.bulk.tokens);
     request_stage_rewrite(run);
     if (reply->stored.len > 0) {
-        run_stage(run, context_reply_record(run->scratch, driver->config.provider, reply->stored,
-                                            reply->bound ? driver->prefix.fingerprint : 0, tokens));
+        run_stage(run, context_reply_record(run->scratch, run->attempt.request.provider,
+                                            reply->stored, notes_of(run, reply)));
     }
     stage_deltas(run);
+    stage_notices(run, reply);
     stage_text(run, RECORD_TEXT, exchange_text(run->attempt.exchange));
     stage_usage(run, &reply->usage, ending);
+    lessons_stage(run);
     run->attempt.verdict = VERDICT_ANSWERED;
 }
 
@@ -121,43 +203,24 @@ static void stage_reply(struct run *run, const struct reply *reply)
     calls_stage_reply(run, reply);
     if (goes_on || run_expects_input(run)) return;
     ending_stage_completed(run, exchange_text(run->attempt.exchange),
-                           reply->outcome == OUTCOME_MAX_TOKENS ? "max_tokens" : "end_turn",
-                           &reply->usage);
+                           run->attempt.is_cut ? "max_tokens" : "end_turn", &reply->usage);
 }
 
 static void stage_summary(struct run *run, const struct reply *reply)
 {
     struct slice summary = exchange_text(run->attempt.exchange);
     stage_usage(run, &reply->usage, "summary");
+    lessons_stage(run);
     request_stage_summary(run, summary);
     run->attempt.verdict = VERDICT_SUMMARISED;
     if (run->turn->prompt.len == 0) ending_stage_completed(run, summary, "end_turn", &reply->usage);
 }
 
-/* NULL if the reply can be used. */
-static const struct failure *failure_of(struct run *run, const struct reply *reply)
-{
-    if (reply->outcome == OUTCOME_FAILURE) return &reply->failure;
-    bool no_summary =
-        run->attempt.for_summary && text_is_blank(exchange_text(run->attempt.exchange));
-    if (reply->outcome != OUTCOME_REFUSAL && !no_summary) return NULL;
-
-    struct failure *failure = ARENA_NEW(run->scratch, struct failure);
-    struct slice words = reply->failure.message;
-    *failure = reply->outcome != OUTCOME_REFUSAL
-                   ? (struct failure){FAILURE_INVALID, slice_of("the summary was empty"), 0}
-                   : (struct failure){FAILURE_POLICY,
-                                      JOIN(run->scratch, "the model declined to answer",
-                                           words.len > 0 ? ": " : "", words),
-                                      0};
-    return failure;
-}
-
 /* The model's own message, unlike a filter's verdict, belongs in the conversation. */
-static bool is_spoken_refusal(const struct reply *reply)
+static bool is_kept_despite_failure(const struct reply *reply)
 {
-    return reply->outcome == OUTCOME_REFUSAL && reply->stored.len > 0 &&
-           reply->failure.message.len > 0;
+    bool is_spoken = reply->outcome == OUTCOME_REFUSAL && reply->failure.message.len > 0;
+    return reply->stored.len > 0 && (is_spoken || (reply->asks_approval && reply->call_count == 0));
 }
 
 void attempt_step(struct run *run)
@@ -168,14 +231,15 @@ void attempt_step(struct run *run)
         stage_deltas_if_due(run);
         return;
     }
-    const struct failure *failure = failure_of(run, reply);
-    if (is_spoken_refusal(reply) && !run->attempt.for_summary) {
+    if (!review_reply(run, reply)) return;
+    const struct failure *failure = run->attempt.failure;
+    if (is_kept_despite_failure(reply) && !run->attempt.for_summary) {
         stage_message(run, reply, "more");
         run_fail(run, failure_kind_name(failure->kind), failure->message);
     } else if (failure != NULL) {
         attempt_stage_retraction(run);
         stage_usage(run, &reply->usage, NULL);
-        run->attempt.verdict = setback_judge(run, failure);
+        run->attempt.verdict = setback_judge(run);
         if (!run_has_staged(run)) attempt_committed(run);
     } else if (run->attempt.for_summary) {
         stage_summary(run, reply);
@@ -188,13 +252,13 @@ void attempt_abort(struct run *run)
 {
     const struct reply *reply = exchange_abort(run->attempt.exchange);
     link_forget(run->session->link);
-    if (reply->stored.len > 0 && !run->attempt.for_summary) {
+    if (reply->stored.len > 0 && !run->attempt.for_summary && run->attempt.failure == NULL) {
         stage_message(run, reply, "more");
         return;
     }
     attempt_stage_retraction(run);
     stage_usage(run, &reply->usage, NULL);
-    run->attempt.verdict = VERDICT_RETRY;
+    run->attempt.verdict = VERDICT_ABORTED;
     if (!run_has_staged(run)) attempt_clear(run);
 }
 
@@ -214,14 +278,14 @@ void attempt_committed(struct run *run)
         return;
     }
     if (attempt->verdict == VERDICT_ANSWERED) {
-        run->setbacks = (struct setbacks){0};
+        lessons_committed(run);
+        setback_clear(run);
     } else if (attempt->verdict == VERDICT_SUMMARISED) {
+        lessons_committed(run);
         run->setbacks.summarised = true;
     } else {
         link_forget(run->session->link);
-        if (attempt->verdict != VERDICT_RETRY) {
-            setback_absorb(run, failure_of(run, exchange_poll(attempt->exchange)));
-        }
+        setback_absorb(run);
     }
     attempt_clear(run);
 }

@@ -9,7 +9,7 @@
 #include "turn/run.h"
 
 /* Sends the attempt's stand-in if it has one, and else the session's context. */
-void attempt_start(struct run *run, const struct prefix *prefix);
+void attempt_start(struct run *run, struct prefix prefix);
 
 void attempt_step(struct run *run);
 

@@ -103,17 +103,26 @@ const char *calls_check_input(struct run *run, struct call *call)
     return slice_starts_with(call->input, "{") ? NULL : NOT_AN_OBJECT;
 }
 
-static void stage_new(struct run *run, struct call *call, struct slice notes, bool malformed,
+/* `refusal` says why it may not run, if that is known already. */
+static void stage_new(struct run *run, struct call *call, struct slice notes, const char *refusal,
                       uint64_t *running)
 {
-    const char *fault = malformed ? NOT_AN_OBJECT : calls_check_input(run, call);
+    const char *fault = refusal == NULL ? calls_check_input(run, call) : NULL;
     stage_with_input(run, RECORD_CALL, call, notes);
-    if (fault != NULL) {
-        calls_stage_refusal(run, call, "failed",
-                            JOIN(run->scratch, "The tool did not run, because its input ", fault));
-    } else {
+    if (refusal == NULL && fault == NULL) {
         admit(run, call, running);
+        return;
     }
+    calls_stage_refusal(run, call, "failed",
+                        JOIN(run->scratch, "The tool did not run, because ",
+                             fault != NULL ? "its input " : "", fault != NULL ? fault : refusal));
+}
+
+static const char *refusal_of(const struct run *run, const struct reply_call *call)
+{
+    /* Local servers ignore the setting. */
+    if (run->settings.tool_choice == CHOICE_NONE) return "no tool may be used in this turn.";
+    return call->malformed ? "its input " NOT_AN_OBJECT : NULL;
 }
 
 void calls_stage_reply(struct run *run, const struct reply *reply)
@@ -128,15 +137,15 @@ void calls_stage_reply(struct run *run, const struct reply *reply)
             .input = made->input,
             .answers = context_answers(scratch, made->id, made->kind, i),
         };
-        stage_new(run, &call, JOIN(scratch, "{\"answers\":", call.answers, "}"), made->malformed,
-                  &running);
+        stage_new(run, &call, JOIN(scratch, "{\"answers\":", call.answers, "}"),
+                  refusal_of(run, made), &running);
     }
 }
 
 void calls_stage_nested(struct run *run, struct call *call, uint64_t *running)
 {
     call->for_hand = exec_is_for_hand(run, call);
-    stage_new(run, call, call->for_hand ? slice_of("{\"hand\":true}") : NO_SLICE, false, running);
+    stage_new(run, call, call->for_hand ? slice_of("{\"hand\":true}") : NO_SLICE, NULL, running);
 }
 
 uint64_t calls_running(const struct turn *turn)

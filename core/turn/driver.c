@@ -78,7 +78,11 @@ static void observe(struct scope_observer *observer, const struct record *record
         if (turn == NULL) return;
         if (record->kind == RECORD_CALL_RESULT) {
             if (turn->run != NULL) calls_observe_result(turn->run, record);
-        } else if (turn == driver->turn) {
+            return;
+        }
+        /* The run will be gone by the end of the commit. */
+        if (turn->run != NULL && turn->run == driver->writer) run_committed(turn->run);
+        if (turn == driver->turn) {
             report_finished(driver, record);
         } else {
             run_free(turn->run);
@@ -122,6 +126,26 @@ void driver_free(struct driver *driver)
     buffer_free(&driver->wanted);
 }
 
+struct slice driver_check_settings(struct driver *driver, const struct model_settings *settings)
+{
+    const struct prefix *prefix = &driver->prefix;
+    JSON_EACH (tool, settings->provider_tools) {
+        if (!prefix_has_tool(prefix, json_get_string(tool, "name"))) continue;
+        return JOIN(&driver->bridge->scratch, "`provider_tools` and `tools` both have ",
+                    json_get(tool, "name"));
+    }
+    if (settings->tool_choice == CHOICE_REQUIRED && prefix->tool_count == 0 &&
+        settings->provider_tools == NULL) {
+        return slice_of("`tool_choice` requires a call, but there are no tools");
+    }
+    if (settings->tool_choice != CHOICE_NAMED || prefix_has_tool(prefix, settings->forced_tool) ||
+        model_settings_has_provider_tool(settings, settings->forced_tool)) {
+        return NO_SLICE;
+    }
+    return JOIN(&driver->bridge->scratch, "`tool_choice` names ", quoted(settings->forced_tool),
+                ", which is not among the tools that the model is offered");
+}
+
 struct slice driver_configure(struct driver *driver, yyjson_val *json)
 {
     struct config *config = &driver->config;
@@ -133,7 +157,14 @@ struct slice driver_configure(struct driver *driver, yyjson_val *json)
     driver->prefix =
         prefix_make(config->model, config->instructions, config->tools, config->tool_count);
     if (error.len == 0 && config->code_mode) prefix_begin(&driver->code);
-    return error;
+    if (error.len > 0) return error;
+
+    /* A digest, since an endpoint's query may be private. */
+    struct arena *scratch = &driver->bridge->scratch;
+    struct slice service =
+        JOIN(scratch, config->provider->name, " ", config->endpoint, " ", config->model);
+    driver->profile = (struct profile){.key = slice_hash(service)};
+    return driver_check_settings(driver, &config->settings);
 }
 
 void driver_open(struct driver *driver, struct scope *scope, uint64_t position, struct slice key)

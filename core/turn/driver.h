@@ -23,6 +23,7 @@ struct driver {
     enum driver_phase phase;
     struct config config;
     struct prefix prefix;
+    struct profile profile;
     struct code code;
     struct scope *scope;
     uint64_t opened_at;       /* The position of its `open`. */
@@ -52,6 +53,9 @@ void driver_free(struct driver *driver);
 
 /* Reads the config. Returns why it is refused, or nothing. */
 struct slice driver_configure(struct driver *driver, yyjson_val *json);
+
+/* Why `settings` do not go with the tools on offer, or nothing. */
+struct slice driver_check_settings(struct driver *driver, const struct model_settings *settings);
 
 /* Its `open` has been committed at `position`, for the session with that key. */
 void driver_open(struct driver *driver, struct scope *scope, uint64_t position, struct slice key);

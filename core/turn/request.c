@@ -4,14 +4,17 @@
 #include "code/placement.h"
 #include "turn/attempt.h"
 #include "turn/ending.h"
+#include "turn/review.h"
 
 /* Shares of the budget. */
 #define TRANSCRIPT_SHARE 0.9
 #define SUMMARY_SHARE 0.2
 #define EXCERPT_SHARE 0.15
-#define TASK_SHARE 0.1
+#define TASK_SHARE 0.4
 
-enum { LEAST_SUMMARY_BYTES = 4000 };
+enum { LEAST_SUMMARY_BYTES = 4000, NUDGE_AFTER = 2 };
+
+static const char nudge[] = "Your reply was empty. Go on with the task, or give your answer now.";
 
 static const char summary_instructions[] =
     "The user's message is the transcript of the earlier part of a conversation between a user and "
@@ -31,35 +34,60 @@ const struct remedy *request_next_remedy(const struct run *run, const struct fai
     return remedy_after(run->setbacks.remedy, &run->session->context, count_inputs(run), failure);
 }
 
+static const struct provider *provider_of(const struct run *run)
+{
+    return provider_in_use(&run->driver->config, &run->driver->profile.known);
+}
+
+/* The driver's, as this turn's settings and the service change it. */
+static struct prefix prefix_of(const struct run *run)
+{
+    const struct driver *driver = run->driver;
+    struct prefix prefix = driver->prefix;
+    if (driver->profile.known.of[NO_TOOLS] && driver->config.optional_tools) {
+        prefix = prefix_make(driver->config.model, prefix.instructions, NULL, 0);
+    }
+    yyjson_val *provider_tools = run->settings.provider_tools;
+    if (provider_tools != NULL) prefix_add(&prefix, JOIN(run->scratch, provider_tools));
+    return prefix;
+}
+
 static struct bulk budget_of(const struct run *run)
 {
-    return budget_for(&run->session->context, &run->driver->config, &run->driver->prefix,
-                      run->setbacks.ceiling);
+    struct prefix prefix = prefix_of(run);
+    return budget_for(&run->session->context, &run->driver->config, &run->driver->profile.known,
+                      &prefix, run->setbacks.ceiling);
+}
+
+/* The text of the turn's prompt, unless that is among the messages from `from` on. */
+static struct slice task_before(struct run *run, size_t from)
+{
+    const struct context *context = &run->session->context;
+    if (run->turn->prompt.len == 0 || !run->turn->answered) return NO_SLICE;
+    struct content task = content_of_prompt(run->scratch, run->turn->prompt, UINT64_MAX);
+    for (size_t i = from; i < context->count; i++) {
+        const struct message *message = &context->messages[i];
+        if (message->role == ROLE_USER && message->part_count == task.count &&
+            slice_equals(message->parts[0].data, task.parts[0].data)) {
+            return NO_SLICE;
+        }
+    }
+    struct buffer text = buffer_in(run->scratch);
+    for (size_t i = 0; i < task.count; i++) {
+        if (task.parts[i].media_type.len == 0) PUT(&text, "\\n", task.parts[i].data);
+    }
+    struct buffer clipped = buffer_in(run->scratch);
+    text_put_clipped(&clipped, buffer_slice(&text), budget_text_bytes(budget_of(run), TASK_SHARE));
+    return buffer_slice(&clipped);
 }
 
 /* What takes the place of the messages that `recipe` drops. */
 static struct slice make_preface(struct run *run, const struct recipe *recipe, const char *heading,
                                  struct slice text)
 {
-    const struct context *context = &run->session->context;
-    struct buffer preface = buffer_in(run->scratch);
-    PUT(&preface, heading, text);
-
-    bool keeps_task = run->turn->prompt.len == 0 || !run->turn->answered;
-    for (size_t i = recipe->from; i < context->count - recipe->inputs; i++) {
-        keeps_task |= context->messages[i].role == ROLE_USER;
-    }
-    if (keeps_task) return buffer_slice(&preface);
-
-    struct content task = content_of_prompt(run->scratch, run->turn->prompt, UINT64_MAX);
-    PUT(&preface, "\\n\\n[The request that you are working on:]");
-    for (size_t i = 0; i < task.count; i++) {
-        if (task.parts[i].media_type.len > 0) continue;
-        PUT(&preface, "\\n");
-        text_put_clipped(&preface, task.parts[i].data,
-                         budget_text_bytes(budget_of(run), TASK_SHARE) / task.count);
-    }
-    return buffer_slice(&preface);
+    struct slice task = task_before(run, recipe->from);
+    return JOIN(run->scratch, heading, text,
+                task.len > 0 ? "\\n\\n[The request that you are working on:]" : "", task);
 }
 
 /* Without the model, what is dropped leaves only the head and tail of each message. */
@@ -85,9 +113,19 @@ static void apply_remedy(struct run *run, struct recipe *recipe, const struct re
     if (remedy->retelling == KEEP_MESSAGES) return;
 
     const struct context *context = &run->session->context;
-    recipe->from = context->count - recipe->inputs;
-    double left = 1 - budget_share_of(budget_of(run), context, recipe->from, context->count);
-    retell(run, recipe, MAX(left, 0) * (1 - SUMMARY_SHARE), remedy->retelling);
+    struct bulk budget = budget_of(run);
+    recipe->from = remedy->history_divisor > 0 ? remedy_news_start(context, recipe->inputs)
+                                               : context->count - recipe->inputs;
+    if (remedy->result_divisor > 0) {
+        recipe->result_bytes = remedy_largest_result(context) / remedy->result_divisor;
+    }
+    double left = 1 - budget_share_of(budget, context, recipe->from, context->count);
+    double share = MAX(left, 0) * (1 - SUMMARY_SHARE);
+    if (remedy->history_divisor > 1) {
+        double history = budget_share_of(budget, context, 0, recipe->from);
+        share = MIN(share, history / remedy->history_divisor);
+    }
+    retell(run, recipe, share, remedy->retelling);
 }
 
 static struct slice rewrite_fields(struct arena *arena, const char *reason, struct slice detail)
@@ -99,8 +137,8 @@ static void put_on_trial(struct run *run, const struct recipe *recipe, const cha
                          struct slice detail)
 {
     struct attempt *attempt = &run->attempt;
-    rewrite_context(&attempt->stand_in, &run->session->context, recipe,
-                    run->driver->config.provider, run->driver->bridge);
+    rewrite_context(&attempt->stand_in, &run->session->context, recipe, provider_of(run),
+                    run->driver->bridge);
     attempt->rewrite_fields = rewrite_fields(&attempt->stand_in.arena, reason, detail);
 }
 
@@ -115,7 +153,7 @@ static void start_summary(struct run *run, const struct recipe *recipe)
                 &(struct message){.role = ROLE_USER, .parts = content.parts, .part_count = 1});
     attempt->for_summary = true;
     attempt->recipe = *recipe;
-    attempt_start(run, &(struct prefix){.instructions = slice_of(summary_instructions)});
+    attempt_start(run, prefix_make(NO_SLICE, slice_of(summary_instructions), NULL, 0));
 }
 
 /* Returns why `recipe` now trims the context, or nothing if it is sent whole or a summary began. */
@@ -134,7 +172,10 @@ static struct slice fit(struct run *run, struct recipe *recipe)
     double left = 1 - budget_share_of(budget, context, history, context->count);
     if (left <= 0 && setbacks->overflows == 0) return NO_SLICE;
 
-    *recipe = budget_cut(budget, context, recipe->inputs);
+    size_t task_bytes = task_before(run, context->count).len;
+    *recipe =
+        budget_cut(budget, context, recipe->inputs,
+                   budget_share(budget, (struct bulk){task_bytes / BYTES_PER_TOKEN, task_bytes}));
     if (left > 0 && recipe->from > 0 && !setbacks->summary_failed) {
         start_summary(run, recipe);
         return NO_SLICE;
@@ -150,8 +191,29 @@ static struct slice fit(struct run *run, struct recipe *recipe)
 static bool has_other_settings(const struct run *run)
 {
     const struct context *context = &run->session->context;
-    return (context->provider != NULL && context->provider != run->driver->config.provider) ||
-           (context->bound_to != 0 && context->bound_to != run->driver->prefix.fingerprint);
+    return (context->provider != NULL && context->provider != provider_of(run)) ||
+           (context->bound_to != 0 && context->bound_to != prefix_of(run).fingerprint);
+}
+
+/* The server may have been restarted with a larger window since it was learned. */
+static bool doubts_window(const struct run *run)
+{
+    const struct profile *profile = &run->driver->profile;
+    return profile->window_is_old && profile->known.of[FACT_LISTS_WINDOW] &&
+           budget_share(budget_of(run), run->session->context.bulk) > 1;
+}
+
+/* The same request has twice had no answer. The note is journaled only with one. */
+static void add_nudge(struct run *run)
+{
+    struct context *stand_in = &run->attempt.stand_in;
+    const struct context *context = &run->session->context;
+    if (stand_in->count == 0) {
+        for (size_t i = 0; i < context->count; i++) context_add(stand_in, &context->messages[i]);
+        run->attempt.is_nudged = true;
+    }
+    struct part part = {.data = slice_of(nudge)};
+    context_add(stand_in, &(struct message){.role = ROLE_USER, .parts = &part, .part_count = 1});
 }
 
 void request_start(struct run *run)
@@ -166,6 +228,7 @@ void request_start(struct run *run)
         ending_stage_completed(run, NO_SLICE, "end_turn", &(struct usage){0});
         return;
     }
+    if (doubts_window(run) && !review_ask_window(run)) return;
     if (run->turn->prompt.len == 0) {
         start_summary(run, &(struct recipe){.from = context->count});
         return;
@@ -188,7 +251,8 @@ void request_start(struct run *run)
                      slice_of("the model, the tools or the instructions changed, so earlier "
                               "reasoning was dropped"));
     }
-    attempt_start(run, &run->driver->prefix);
+    if (run->setbacks.empty_replies >= NUDGE_AFTER && !recipe.joins) add_nudge(run);
+    attempt_start(run, prefix_of(run));
 }
 
 static void stage_context(struct run *run, const struct context *context, struct slice fields)
@@ -209,6 +273,7 @@ static void stage_context(struct run *run, const struct context *context, struct
 void request_stage_rewrite(struct run *run)
 {
     const struct attempt *attempt = &run->attempt;
+    if (attempt->is_nudged) run_stage_note(run, slice_of(nudge));
     if (attempt->rewrite_fields.len == 0) return;
     stage_context(run, &attempt->stand_in, attempt->rewrite_fields);
 }
@@ -217,15 +282,15 @@ void request_stage_summary(struct run *run, struct slice summary)
 {
     struct driver *driver = run->driver;
     struct buffer clipped = buffer_in(run->scratch);
-    size_t limit = budget_text_bytes(budget_of(run), SUMMARY_SHARE);
-    text_put_clipped(&clipped, summary, MAX(limit, LEAST_SUMMARY_BYTES));
+    struct bulk budget = budget_of(run);
+    size_t least = MIN(LEAST_SUMMARY_BYTES, budget_text_bytes(budget, 2 * SUMMARY_SHARE));
+    text_put_clipped(&clipped, summary, MAX(budget_text_bytes(budget, SUMMARY_SHARE), least));
 
     struct recipe recipe = run->attempt.recipe;
     recipe.preface = make_preface(run, &recipe, "[A summary of this conversation so far:]\\n\\n",
                                   buffer_slice(&clipped));
     struct context context = {.arena.heap = &driver->bridge->heap};
-    rewrite_context(&context, &run->session->context, &recipe, driver->config.provider,
-                    driver->bridge);
+    rewrite_context(&context, &run->session->context, &recipe, provider_of(run), driver->bridge);
     struct slice detail = JOIN(run->scratch, "a summary replaced ", recipe.from, " of ",
                                run->session->context.count, " messages");
     stage_context(run, &context, rewrite_fields(run->scratch, "summary", detail));

@@ -3,13 +3,31 @@
 #include "base/text.h"
 #include "code/placement.h"
 #include "code/script.h"
+#include "provider/model.h"
 #include "turn/attempt.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
 #include "turn/request.h"
+#include "turn/retry.h"
 #include "turn/subagents.h"
 
-enum { CAUSE_BYTES = 600, MOST_CUT_REPLIES = 3, MOST_PAUSES = 32 };
+enum { CAUSE_BYTES = 600, MOST_CUT_REPLIES = 3, MOST_PAUSES = 32, TOLD_REPEATS = 3 };
+
+static void choose_settings(struct run *run)
+{
+    const struct turn *turn = run->turn;
+    run->settings = run->driver->config.settings;
+    if (turn->root->settings.len > 0) {
+        struct fields fields =
+            fields_open(run->scratch, json_parse(run->scratch, turn->root->settings),
+                        slice_of("the turn"), MODEL_SETTINGS_FIELDS);
+        model_settings_read(&run->settings, &run->arena, &fields);
+        if (fields.error.len == 0)
+            fields.error = driver_check_settings(run->driver, &run->settings);
+        if (fields.error.len > 0) run_fail(run, "configuration", fields.error);
+    }
+    if (turn->agent != NULL) run->settings.tool_choice = CHOICE_UNSET;
+}
 
 void run_new(struct driver *driver, struct turn *turn)
 {
@@ -20,8 +38,9 @@ void run_new(struct driver *driver, struct turn *turn)
     run->session = turn->session.len > 0 ? session_get(driver, turn->session) : driver->sessions;
     run->scratch = &driver->bridge->scratch;
     run->limits = &driver->config.limits;
-    run->attempt.stand_in.arena.heap = heap;
+    run->arena.heap = run->attempt.stand_in.arena.heap = heap;
     run->cause = buffer_on_heap(heap);
+    choose_settings(run);
 }
 
 void run_free(struct run *run)
@@ -30,6 +49,8 @@ void run_free(struct run *run)
     if (run->driver->writer == run) run->driver->writer = NULL;
     attempt_clear(run);
     calls_free(run);
+    lookup_free(&run->lookup, run->driver->bridge);
+    arena_free(&run->arena);
     buffer_free(&run->cause);
     run->turn->run = NULL;
     heap_free(&run->driver->bridge->heap, run);
@@ -118,14 +139,25 @@ static void check_root_limits(struct run *run)
     }
 }
 
+void run_stage_note(struct run *run, struct slice note)
+{
+    run_stage(run, context_user_record(run->scratch, content_of_text(run->scratch, note)));
+}
+
 static void take_inputs(struct run *run)
 {
+    const struct repeats *repeats = &run->turn->repeats;
     if (run->turn->was_cut) {
-        struct slice note =
-            slice_of("Your reply reached the output limit in the middle of a tool "
-                     "call, so that call was cut short and did not run. Do the work "
-                     "in smaller calls.");
-        run_stage(run, context_user_record(run->scratch, content_of_text(run->scratch, note)));
+        run_stage_note(run,
+                       slice_of("Your reply reached the output limit in the middle of a tool "
+                                "call, so that call was cut short and did not run. Do the work "
+                                "in smaller calls."));
+    }
+    if (repeats->is_news && repeats->most == MIN(TOLD_REPEATS, run->limits->repeats - 1)) {
+        run_stage_note(run,
+                       JOIN(run->scratch, "You have made the same call ", repeats->most,
+                            " times, and it failed in the same way each time. Do not repeat it: "
+                            "try another way, or say what is in your way."));
     }
     subagents_stage_reports(run);
     for (const struct steer *steer = run->turn->steers; steer != NULL; steer = steer->next) {
@@ -137,36 +169,23 @@ static void take_inputs(struct run *run)
     }
 }
 
-static bool waits_to_retry(struct run *run)
-{
-    struct driver *driver = run->driver;
-    uint64_t retry_at = run->turn->retry_at;
-    uint64_t now = retry_at != 0 ? bridge_wall_clock(driver->bridge) : 0;
-    if (retry_at <= now) return false;
-
-    bridge_due(driver->bridge, driver->bridge->now + (retry_at - now));
-    if (retry_at - now <= run->limits->wait_ms) {
-        driver_note_busy(driver);
-    } else {
-        driver_note_blocked(driver, (struct blockage){WAIT_RETRY, retry_at});
-    }
-    return true;
-}
-
 /* No request is out and none of the model's calls is open. */
 static void go_on(struct run *run)
 {
     const struct turn *turn = run->turn;
     if (turn->cut_replies > MOST_CUT_REPLIES) {
         fail_on_limit(run, "the model's tool calls keep being cut short", "output_tokens",
-                      run->limits->output_tokens);
+                      model_output_tokens(&run->driver->config, &run->driver->profile.known, 0));
+    } else if (turn->repeats.most >= run->limits->repeats) {
+        fail_on_limit(run, "the model keeps repeating a call that fails in the same way", "repeats",
+                      run->limits->repeats);
     } else if (turn->pauses >= MOST_PAUSES) {
         run_fail(
             run, "limit",
             JOIN(run->scratch, "the provider paused its reply ", turn->pauses, " times in a row"));
     } else if (turn->steps >= run->limits->steps) {
         fail_on_limit(run, "the turn has used up its steps", "steps", run->limits->steps);
-    } else if (!waits_to_retry(run)) {
+    } else if (!retry_is_pending(run)) {
         take_inputs(run);
         /* A turn that has said all it had to say waits here for its subagents' reports. */
         bool waits = turn->concluded && subagents_outstanding(run);

@@ -14,6 +14,7 @@
 #define CAIRN_TURN_RUN_H
 
 #include "context/remedy.h"
+#include "provider/lookup.h"
 #include "turn/driver.h"
 
 /* What a finished request means for the run, once its records are committed. */
@@ -21,7 +22,9 @@ enum verdict {
     VERDICT_NONE,
     VERDICT_ANSWERED,
     VERDICT_SUMMARISED,
+    VERDICT_ABORTED,
     VERDICT_RETRY,
+    VERDICT_ADAPTED,    /* The next request will leave out what was refused. */
     VERDICT_SHRINK,     /* It was too large. */
     VERDICT_SET_ASIDE,  /* Something in the history may be to blame. */
     VERDICT_NO_SUMMARY, /* Trim instead. */
@@ -38,7 +41,11 @@ struct progress {
 struct attempt {
     struct exchange *exchange; /* NULL between requests. */
     struct request request;
+    struct prefix prefix;
     uint64_t number;
+    uint64_t input_tokens; /* A high guess. */
+    bool is_short_of_room; /* The window, and no setting, decided its output limit. */
+    bool is_nudged;        /* It ends in a note that asks for an answer. */
     bool for_summary;
     bool is_minimal;      /* No request could be smaller. */
     struct recipe recipe; /* for_summary: what stays after the summary. */
@@ -52,7 +59,14 @@ struct attempt {
     struct progress committed;
     struct progress staged;
     uint64_t next_flush_at;
-    enum verdict verdict; /* Of the staged records. */
+
+    /* Once it has ended. */
+    bool is_reviewed;
+    bool is_cut;                   /* By the output limit or the window. */
+    bool was_adapted;              /* The profile has learned from its failure. */
+    const struct failure *failure; /* NULL if the reply can be used. */
+    struct facts lessons;          /* What will be in the database with its reply. */
+    enum verdict verdict;          /* Of the staged records. */
 };
 
 /* What has gone wrong since the last reply. */
@@ -60,6 +74,9 @@ struct setbacks {
     unsigned overflows;
     struct bulk ceiling;
     const struct remedy *remedy; /* The last one tried for a refused history. */
+    uint64_t refused_tokens;     /* The size of the request that first needed one. */
+    unsigned output_halvings;
+    unsigned empty_replies;
     bool summarised;
     bool summary_failed;
 };
@@ -70,6 +87,9 @@ struct run {
     struct session *session;
     struct arena *scratch;
     const struct limits *limits;
+    struct arena arena;
+    struct model_settings settings; /* The session's, under those of its root turn. */
+    struct lookup lookup;
 
     struct attempt attempt;
     struct setbacks setbacks;
@@ -89,6 +109,9 @@ void run_committed(struct run *run);
 
 /* Stages `record` as part of this turn, and of its session unless the record names another. */
 void run_stage(struct run *run, struct record record);
+
+/* Stages a message to the model from cairn itself. `note` is escaped. */
+void run_stage_note(struct run *run, struct slice note);
 
 /* The turn will end as failed. The first cause stands. */
 void run_fail(struct run *run, const char *kind, struct slice cause);

@@ -1,64 +1,34 @@
 #include "turn/setback.h"
 
 #include "base/text.h"
+#include "provider/failure.h"
+#include "provider/model.h"
 #include "turn/request.h"
+#include "turn/retry.h"
 
-enum {
-    MOST_OVERFLOWS = 8,
-    SUMMARY_OVERFLOWS = 4,
-    SUMMARY_ATTEMPTS = 3,
-    MOST_DOUBLINGS = 4,
-    MESSAGE_BYTES = 400,
-};
+enum { MOST_OVERFLOWS = 8, SUMMARY_OVERFLOWS = 4, MESSAGE_BYTES = 400 };
 
-static bool is_passing(enum failure_kind kind)
-{
-    return kind == FAILURE_TRANSIENT || kind == FAILURE_UNREACHABLE || kind == FAILURE_TIMEOUT ||
-           kind == FAILURE_RATE;
-}
-
-static bool may_retry(const struct run *run, const struct failure *failure)
-{
-    uint64_t most = run->limits->attempts;
-    /* Waiting out a rate limit is better than losing the summary to it. */
-    if (run->attempt.for_summary && failure->kind != FAILURE_RATE)
-        most = MIN(most, SUMMARY_ATTEMPTS);
-    return is_passing(failure->kind) && !failure->final && run->turn->failures + 1 < most &&
-           failure->retry_after_ms <= run->limits->retry_after_ms;
-}
-
-static void stage_retry(struct run *run, const struct failure *failure)
-{
-    struct bridge *bridge = run->driver->bridge;
-    uint64_t failures = run->turn->failures;
-    uint64_t delay = failure->retry_after_ms + 1; /* The clock is read in whole milliseconds. */
-    if (failure->retry_after_ms == 0) {
-        delay = run->limits->backoff_ms << MIN(failures, MOST_DOUBLINGS);
-        delay -= bridge_random(bridge) % (delay / 4 + 1);
-    }
-    run_stage(run,
-              (struct record){
-                  /* T3 */
-                  .kind = RECORD_RETRYING,
-                  .fields = JOIN(run->scratch, "{\"error\":",
-                                 quoted(text_head(failure->message, MESSAGE_BYTES)), ",\"kind\":\"",
-                                 failure_kind_name(failure->kind), "\",\"attempts\":", failures + 1,
-                                 ",\"retry_at\":", bridge_wall_clock(bridge) + delay, "}"),
-                  .notes = JOIN(run->scratch, "{\"attempt\":", run->attempt.number, "}"),
-              });
-}
-
-enum verdict setback_judge(struct run *run, const struct failure *failure)
+/* Some servers count the output limit against the window, so the same messages may fit with less.
+ */
+static bool asked_too_much(const struct run *run)
 {
     const struct attempt *attempt = &run->attempt;
-    if (may_retry(run, failure)) {
-        stage_retry(run, failure);
-        return VERDICT_RETRY;
-    }
+    uint64_t window = model_window(&run->driver->config, &run->driver->profile.known);
+    return attempt->input_tokens < window && attempt->request.output_tokens > window / 4 &&
+           failure_says(attempt->failure, "output|completion|max_tokens");
+}
+
+enum verdict setback_judge(struct run *run)
+{
+    const struct attempt *attempt = &run->attempt;
+    const struct failure *failure = attempt->failure;
+    if (attempt->was_adapted) return VERDICT_ADAPTED;
+    if (retry_stage(run)) return VERDICT_RETRY;
+
     bool can_trim = attempt->for_summary && run->turn->prompt.len > 0;
     unsigned most_overflows = can_trim ? SUMMARY_OVERFLOWS : MOST_OVERFLOWS;
-    if (failure->kind == FAILURE_CONTEXT && !attempt->is_minimal &&
-        run->setbacks.overflows < most_overflows) {
+    if (failure->kind == FAILURE_CONTEXT && run->setbacks.overflows < most_overflows &&
+        (!attempt->is_minimal || asked_too_much(run))) {
         return VERDICT_SHRINK;
     }
     if (attempt->for_summary) return can_trim ? VERDICT_NO_SUMMARY : VERDICT_FAIL;
@@ -75,27 +45,56 @@ static void lower_ceiling(struct setbacks *setbacks, struct bulk refused)
     setbacks->summarised = false;
 }
 
-void setback_absorb(struct run *run, const struct failure *failure)
+void setback_absorb(struct run *run)
 {
     const struct attempt *attempt = &run->attempt;
+    const struct failure *failure = attempt->failure;
     struct setbacks *setbacks = &run->setbacks;
-    if (attempt->verdict == VERDICT_FAIL) {
-        struct buffer cause = buffer_in(run->scratch);
-        PUT(&cause, failure->message);
-        if (failure->retry_after_ms > run->limits->retry_after_ms) {
-            PUT(&cause, " (it asks for a wait of ", failure->retry_after_ms / 1000, " s)");
-        } else if (is_passing(failure->kind) && run->turn->failures > 0) {
-            PUT(&cause, " (after ", run->turn->failures + 1, " attempts)");
+    switch (attempt->verdict) {
+    case VERDICT_RETRY:
+        setbacks->empty_replies += failure->kind == FAILURE_EMPTY;
+        /* If the trimmed request fails too, the summary was lost only to an outage. */
+        if (failure->outage != OUTAGE_NONE && !attempt->for_summary)
+            setbacks->summary_failed = false;
+        return;
+    case VERDICT_SHRINK:
+        if (asked_too_much(run)) {
+            setbacks->output_halvings += attempt->is_short_of_room;
+            setbacks->overflows++;
+        } else {
+            lower_ceiling(setbacks, ((const struct context *)attempt->request.owner)->bulk);
         }
-        run_fail(run, failure_kind_name(failure->kind), buffer_slice(&cause));
+        return;
+    case VERDICT_FAIL:
+        profile_end_trials(&run->driver->profile);
+        run_fail(run, failure_kind_name(failure->kind), retry_describe_end(run));
+        return;
+    case VERDICT_SET_ASIDE:
+        profile_end_trials(&run->driver->profile);
+        if (setbacks->remedy == NULL) setbacks->refused_tokens = attempt->input_tokens;
+        setbacks->remedy = request_next_remedy(run, failure);
+        break;
+    case VERDICT_NO_SUMMARY:
+        setbacks->summary_failed = true;
+        break;
+    default:
         return;
     }
-    if (attempt->verdict == VERDICT_SHRINK) {
-        lower_ceiling(setbacks, ((const struct context *)attempt->request.owner)->bulk);
-        return;
-    }
-    if (attempt->verdict == VERDICT_SET_ASIDE) setbacks->remedy = request_next_remedy(run, failure);
-    setbacks->summary_failed |= attempt->verdict == VERDICT_NO_SUMMARY;
     run->cause.len = 0;
     PUT(&run->cause, text_head(failure->message, MESSAGE_BYTES));
+}
+
+void setback_clear(struct run *run)
+{
+    /* A refusal that less text cures may have been about that text. Twice, it is the size. */
+    struct profile *profile = &run->driver->profile;
+    const struct remedy *remedy = run->setbacks.remedy;
+    uint32_t refused = (uint32_t)MIN(run->setbacks.refused_tokens, UINT32_MAX);
+    if (remedy != NULL && remedy->history_divisor > 1) {
+        if (profile->refused_tokens > 0) {
+            profile->known.of[FACT_WINDOW] = MAX(refused, profile->refused_tokens) / 4 * 3;
+        }
+        profile->refused_tokens = refused;
+    }
+    run->setbacks = (struct setbacks){0};
 }

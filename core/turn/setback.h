@@ -1,9 +1,10 @@
-/* setback.h: what follows from a model request that failed.
+/* setback.h: what follows from a model request that failed. The first that applies:
  *
- *   transient, unreachable, timeout, rate   retry, up to `limits.attempts`
- *   context                                 lower the budget and fit the context again
- *   invalid                                 set aside more of the history, while any is left
- *   anything else                           fail the turn
+ *   it names something optional   send it again without that             profile.h
+ *   the reason will pass          wait, and send it again                retry.h
+ *   context                       lower the budget and fit the context again
+ *   invalid                       set aside more of the history, while any is left
+ *   anything else                 fail the turn
  *
  * A summary that cannot be had fails only a turn that asked for one. Others trim instead. */
 #ifndef CAIRN_TURN_SETBACK_H
@@ -11,10 +12,13 @@
 
 #include "turn/run.h"
 
-/* Stages `retrying` if that is the verdict. */
-enum verdict setback_judge(struct run *run, const struct failure *failure);
+/* Of the attempt's failure. Stages `retrying` if that is the verdict. */
+enum verdict setback_judge(struct run *run);
 
 /* Acts on the attempt's verdict. */
-void setback_absorb(struct run *run, const struct failure *failure);
+void setback_absorb(struct run *run);
+
+/* A request has been answered, so its setbacks are over. */
+void setback_clear(struct run *run);
 
 #endif

@@ -13,17 +13,19 @@ interface McpTool {
   inputSchema: object
 }
 
+interface CallRequest {
+  name: string
+  arguments: Record<string, unknown>
+}
+
 /** The part of the SDK's `Client` that we use. */
 export interface McpClient {
   listTools(request: { cursor?: string }): Promise<{
     tools: McpTool[]
     nextCursor?: string | undefined
   }>
-  callTool(
-    request: { name: string; arguments: Record<string, unknown> },
-    schema: undefined,
-    options: { signal: AbortSignal; timeout: number },
-  ): Promise<unknown>
+  /** Version 2 takes the options next. Version 1 takes a schema, and then the options. */
+  callTool(request: CallRequest, ...rest: never[]): Promise<unknown>
 }
 
 export interface McpOptions extends ToolPolicy {
@@ -47,6 +49,13 @@ async function listTools(client: McpClient): Promise<McpTool[]> {
   throw new Error(`the MCP server lists more than ${MAX_PAGES} pages of tools`)
 }
 
+function callTool(client: McpClient, request: CallRequest, signal: AbortSignal): Promise<unknown> {
+  const options = { signal, timeout: LONGEST_TIMEOUT_MS }
+  // Version 1's schema has a default, so only version 2 counts two parameters.
+  const rest = client.callTool.length === 2 ? [options] : [undefined, options]
+  return client.callTool(request, ...(rest as never[]))
+}
+
 export async function mcpTools(client: McpClient, options: McpOptions = {}): Promise<AgentTools> {
   const adapt = ({ name, description, inputSchema }: McpTool): [string, AgentTool] => [
     (options.prefix ?? '') + name,
@@ -55,10 +64,7 @@ export async function mcpTools(client: McpClient, options: McpOptions = {}): Pro
       description: description ?? name,
       parameters: inputSchema,
       run: (input, { signal }) =>
-        client.callTool({ name, arguments: input as Record<string, unknown> }, undefined, {
-          signal,
-          timeout: LONGEST_TIMEOUT_MS,
-        }),
+        callTool(client, { name, arguments: input as Record<string, unknown> }, signal),
     },
   ]
   return renameTools((await listTools(client)).map(adapt))

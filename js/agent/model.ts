@@ -1,69 +1,55 @@
-/** Chooses the provider, its URL and its key, by the rules of native/host/service.h. */
-import { readBytes } from '../runtime/bytes.js'
+/** Sends model requests, with the credentials that the core never sees. */
 import type {
   Awaitable,
   Dispatch,
+  HeaderPairs,
+  Lookup,
   Provider,
   SessionConfig,
+  SocketHandshake,
   SocketHost,
 } from '../runtime/contracts.js'
-import { HostFailure } from '../runtime/failure.js'
+import { type Environment, refusal, Variables, type Wishes } from './environment.js'
+import { patientFetch } from './patient-fetch.js'
 
-export type Environment = Readonly<Record<string, unknown>>
-
-export interface ModelSettings extends Pick<SessionConfig, 'provider' | 'gateway'> {
-  /** With or without `/v1`. */
+export interface ModelSettings extends Pick<SessionConfig, 'provider' | 'gateway' | 'model'> {
+  /** With or without `/v1`. It may have a query. */
   base_url?: string | undefined
   /** In place of `base_url`: the URL exactly as `open` takes it. */
   endpoint?: string | undefined
   /** A function is asked before each request. */
   api_key?: string | (() => Awaitable<string>) | undefined
+  /** Added to each request, in place of any of the same name. They are never stored. */
+  headers?: Readonly<Record<string, string>> | undefined
   /** Where keys and base URLs are looked up. The default is `process.env`, where there is one. */
   env?: Environment | undefined
   fetch?: ((url: string, init: RequestInit) => Promise<Response>) | undefined
   /** Sends requests in place of `fetch`, and adds its own credentials. */
   dispatch?: Dispatch | undefined
+  /** Opens the Responses WebSocket, for `subscription: true`. Node and workerd have a default. */
+  socket?: SocketHost | undefined
 }
 
-type GetKey = () => Awaitable<string>
+const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key']
+const TRANSPORT_HEADERS = ['host', 'connection', 'content-length', 'transfer-encoding']
+/** Errors that quote these are worth reading. */
+const PUBLIC_NAMES = ['anthropic-beta', 'anthropic-version', 'api-version']
 
-export interface ModelService {
-  provider: Provider
-  endpoint: string
-  gateway: 'vercel' | undefined
-  dispatch: Dispatch
-  /** Absent if the caller sends requests in a way of its own, which a socket of ours would bypass. */
-  getSocketKey?: GetKey | undefined
-}
-
-const DEFAULT_URLS = {
-  ANTHROPIC: 'https://api.anthropic.com',
-  OPENAI: 'https://api.openai.com',
-  AI_GATEWAY: 'https://ai-gateway.vercel.sh',
-}
-/** A shorter key is a placeholder, such as "ollama", that ordinary text may hold too. */
-const SHORTEST_SECRET = 8
-const ERROR_BODY_BYTES = 64 * 1024
-
-function refusal(message: string): HostFailure {
-  return new HostFailure(message, 'configuration')
-}
-
-function defaultProvider(variable: (name: string) => string): Provider {
-  if (variable('ANTHROPIC_API_KEY') || variable('AI_GATEWAY_API_KEY')) return 'claude'
-  if (variable('OPENAI_API_KEY')) return 'codex'
-  return variable('OPENAI_BASE_URL') ? 'chat' : 'claude'
-}
-
-function endpointOf(provider: Provider, base: string, source: string): string {
+/** The query may hold a key, so it is kept apart from the endpoint. */
+function splitUrl(provider: Provider, base: string, source: string) {
   const url = /^https?:\/\//.test(base) && URL.canParse(base) && new URL(base)
   if (!url) throw refusal(`${source} must be a URL that begins with https:// or http://`)
   if (url.username || url.password) throw refusal(`${source} must not hold a user name or password`)
-  if (/[?#]/.test(base)) throw refusal(`${source} must not hold a query or a fragment`)
+  if (base.includes('#')) throw refusal(`${source} must not hold a fragment`)
 
-  const path = url.pathname.replace(/\/+$/, '')
-  const hasVersion = provider === 'claude' ? path.endsWith('/v1') : /\/v\d/.test(path)
-  return `${url.origin}${path}${hasVersion ? '' : '/v1'}${provider === 'claude' ? '/messages' : ''}`
+  const query = url.search.slice(1)
+  let path = url.pathname.replace(/\/+$/, '')
+  if (provider === 'claude') {
+    if (!path.endsWith('/messages')) path += path.endsWith('/v1') ? '/messages' : '/v1/messages'
+  } else if (!/\/v\d|\/responses$|\/completions$/.test(path) && !query.includes('api-version=')) {
+    path += '/v1'
+  }
+  return { endpoint: url.origin + path, query }
 }
 
 /** Left to itself, `fetch` would refuse such a key with an error that quotes it. */
@@ -74,88 +60,160 @@ function checkKey(given: unknown, source: string): string {
   throw refusal(`${source} holds a space or a character that no key has`)
 }
 
-/** Some servers repeat the key in a refusal, which goes into the journal. */
-async function redact(response: Response, key: string): Promise<Response> {
-  const { bytes, isWhole } = await readBytes(response.body, ERROR_BODY_BYTES)
-  const redacted = new TextDecoder().decode(bytes).replaceAll(key, '[redacted]')
-  // A body that was cut may end in a part of the key.
-  return new Response((isWhole ? redacted : redacted.slice(0, -key.length)) || null, response)
+function checkHeader([given, value]: [string, unknown]): [string, string] {
+  const name = given.toLowerCase()
+  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw refusal("a header's name is not valid")
+  if (TRANSPORT_HEADERS.includes(name)) throw refusal(`the header ${name} cannot be set`)
+  if (typeof value === 'string' && /^[\t -~]*$/.test(value.trim())) return [name, value.trim()]
+  throw refusal(`the header ${name} must be one line of ASCII text`)
 }
 
-function sender(settings: ModelSettings, getKey: GetKey, isBearer: boolean) {
-  const dispatch: Dispatch = async ({ endpoint, headers, body }, signal) => {
+function ownHeaders(headers: unknown = {}): [string, unknown][] {
+  if (typeof headers === 'object' && headers && !(Symbol.iterator in headers)) {
+    return Object.entries(headers)
+  }
+  throw refusal('`headers` must be an object of values by name')
+}
+
+export class ModelService {
+  readonly config: Pick<SessionConfig, 'provider' | 'endpoint' | 'gateway'>
+  readonly #settings: ModelSettings
+  readonly #query: string
+  readonly #headers: Map<string, string>
+  readonly #secrets: string[]
+  readonly #keyHeader: string
+  readonly #getKey: () => Awaitable<string>
+
+  constructor(settings: ModelSettings) {
+    const { api_key, dispatch, model } = settings
+    const variables = new Variables(settings.env)
+    // An empty URL is none, as in the environment. An empty key is a choice.
+    const url = settings.endpoint ?? (settings.base_url || undefined)
+    // A guess would hand the key to another vendor.
+    if (api_key && !(settings.provider || settings.gateway || url)) {
+      throw refusal('api_key needs a `provider` or a `base_url`, to say whose key it is')
+    }
+    const hasKey = api_key !== undefined || Boolean(url && dispatch)
+    const wishes: Wishes = {
+      provider: settings.provider,
+      gateway: settings.gateway,
+      model,
+      url,
+      hasKey,
+    }
+    const provider = settings.provider ?? variables.chooseProvider(wishes)
+    if (!['claude', 'codex', 'chat'].includes(provider)) {
+      throw refusal(`unknown provider "${provider}": use claude, codex or chat`)
+    }
+
+    const vendor = variables.chooseVendor(provider, wishes)
+    const { endpoint, query } = settings.endpoint
+      ? { endpoint: settings.endpoint, query: '' }
+      : splitUrl(
+          provider,
+          url ?? (vendor.url || vendor.defaultUrl),
+          url
+            ? 'base_url'
+            : vendor.name === 'AZURE_OPENAI'
+              ? "Azure's URL"
+              : `${vendor.name}_BASE_URL`,
+        )
+    const gateway = settings.gateway ?? (vendor.name === 'AI_GATEWAY' ? 'vercel' : undefined)
+    this.config = { provider, endpoint, gateway }
+    this.#settings = settings
+    this.#query = query
+
+    const isVendor = !dispatch && variables.isVendorAt(vendor, wishes)
+    const headers = [
+      ...(isVendor ? variables.headers(vendor) : []),
+      ...ownHeaders(settings.headers),
+    ]
+    this.#headers = new Map(headers.map(checkHeader))
+    this.#secrets = [...this.#headers, ...new URLSearchParams(query)]
+      .filter(([name]) => !PUBLIC_NAMES.includes(name))
+      .map(([, value]) => value.replace(/^(Bearer|Basic) /, ''))
+
+    const name = variables.keyName(vendor)
+    const source = api_key === undefined ? name : `${vendor.name}_API_KEY`
+    this.#keyHeader =
+      { ANTHROPIC_API_KEY: 'x-api-key', AZURE_OPENAI_API_KEY: 'api-key' }[source] ?? 'authorization'
+    if (typeof api_key === 'function' && !dispatch) {
+      this.#getKey = async () => checkKey(await api_key(), 'api_key')
+      return
+    }
+    const usesVariable = api_key === undefined && isVendor && !this.#headers.has('api-key')
+    const given = api_key === undefined || dispatch ? '' : api_key
+    const key = usesVariable ? checkKey(variables.get(name), name) : checkKey(given, 'api_key')
+    this.#getKey = () => key
+
+    const needsNone = provider === 'chat' && (url || vendor.url)
+    if (usesVariable && !key && !needsNone && !KEY_HEADERS.some((it) => this.#headers.has(it))) {
+      const isOpen =
+        !settings.provider && name === 'ANTHROPIC_API_KEY' && !model?.startsWith('claude-')
+      const others = isOpen ? ', OPENAI_API_KEY or AI_GATEWAY_API_KEY' : ''
+      throw refusal(`no API key: set ${name}${others}, or pass api_key`)
+    }
+  }
+
+  readonly dispatch: Dispatch = async (request, signal, timing) => {
+    await this.#authorize(request, this.#getKey)
+    const { dispatch } = this.#settings
+    if (dispatch) return dispatch(request, signal, timing)
+    return this.#fetch(request, { method: 'POST', body: request.body, signal })
+  }
+
+  /** A caller's `dispatch` knows only how to POST. */
+  get lookup(): Lookup | undefined {
+    if (this.#settings.dispatch) return undefined
+    return async (request, signal) => {
+      await this.#authorize(request, this.#getKey)
+      return this.#fetch(request, { signal })
+    }
+  }
+
+  async socket(idle_ms: number): Promise<SocketHost> {
+    const { socket, fetch, dispatch } = this.#settings
+    if (socket) {
+      return {
+        // It adds its own credentials.
+        open: async (handshake, ...rest) => {
+          await this.#authorize(handshake, () => '')
+          return socket.open(handshake, ...rest)
+        },
+        admit: () => socket.admit?.(),
+      }
+    }
+    // A socket of ours would bypass the caller's own way of sending.
+    const { connect } = await import('#socket')
+    if (!connect || fetch || dispatch) {
+      throw refusal('in a browser, or with `fetch` or `dispatch`, `subscription` needs a `socket`')
+    }
+    return {
+      // A refused upgrade is a mere error, after which the core asks over HTTP and learns why.
+      open: async (handshake, signal) => {
+        await this.#authorize(handshake, this.#getKey)
+        const opened = await connect(handshake.endpoint, handshake.headers, signal)
+        return { status: 101, headers: [], socket: opened, idle_ms, text: () => '' }
+      },
+    }
+  }
+
+  async #authorize(request: SocketHandshake, getKey: () => Awaitable<string>): Promise<void> {
     const key = await getKey()
-    if (key) headers.push(isBearer ? ['authorization', `Bearer ${key}`] : ['x-api-key', key])
-    const send = settings.fetch ?? fetch
-    const init = { method: 'POST', headers, body, signal, redirect: 'manual' } as const
-    const response = await send(endpoint, init)
+    const name = this.#keyHeader
+    if (key) request.headers.push([name, name === 'authorization' ? `Bearer ${key}` : key])
+    if (this.#headers.size > 0) {
+      request.headers = [...new Map([...request.headers, ...this.#headers])] as HeaderPairs
+    }
+    if (this.#query) request.endpoint += `?${this.#query}`
+    request.secrets = [key, ...this.#secrets]
+  }
+
+  async #fetch({ endpoint, headers }: SocketHandshake, init: RequestInit): Promise<Response> {
+    const send = this.#settings.fetch ?? patientFetch
+    const response = await send(endpoint, { ...init, headers, redirect: 'manual' })
     // A browser hides a redirect's status, by which the core would know it.
     if (response.type === 'opaqueredirect') throw refusal('the endpoint answered with a redirect')
-    const mayHoldKey = response.status >= 300 && key.length >= SHORTEST_SECRET
-    return mayHoldKey ? redact(response, key) : response
+    return response
   }
-  return dispatch
-}
-
-/** A refused upgrade is a mere error, after which the core asks over HTTP and learns why. */
-export async function platformSocket(
-  getKey: GetKey | undefined,
-  idle_ms: number,
-): Promise<SocketHost> {
-  const { connect } = await import('#socket')
-  if (!connect || !getKey) {
-    throw refusal('in a browser, or with `fetch` or `dispatch`, `subscription` needs a `socket`')
-  }
-  return {
-    async open({ endpoint, headers }, signal) {
-      const key = await getKey()
-      if (key) headers.push(['authorization', `Bearer ${key}`])
-      const socket = await connect(endpoint, headers, signal)
-      return { status: 101, headers: [], socket, idle_ms, text: () => '' }
-    },
-  }
-}
-
-export function chooseModelService(settings: ModelSettings): ModelService {
-  const { api_key, env = (globalThis as { process?: ModelSettings }).process?.env } = settings
-  // An empty URL is none, as in the environment. An empty key is a choice.
-  const base_url = settings.base_url || undefined
-  const variable = (name: string) => String(env?.[name] ?? '').trim()
-  const givenUrl = settings.endpoint ?? base_url
-  // A guess would hand the key to another vendor.
-  if (api_key && !(settings.provider || settings.gateway || givenUrl)) {
-    throw refusal('api_key needs a `provider` or a `base_url`, to say whose key it is')
-  }
-  const provider = settings.provider ?? defaultProvider(variable)
-  if (!['claude', 'codex', 'chat'].includes(provider)) {
-    throw refusal(`unknown provider "${provider}": use claude, codex or chat`)
-  }
-
-  // A key from the environment is sent only to its own vendor's base URL, or to one given here.
-  const own = provider === 'claude' ? 'ANTHROPIC' : 'OPENAI'
-  const isGiven = givenUrl || api_key !== undefined
-  const hasOwn = isGiven || variable(`${own}_API_KEY`) || variable(`${own}_BASE_URL`)
-  const gateway =
-    settings.gateway ?? (!hasOwn && variable('AI_GATEWAY_API_KEY') ? 'vercel' : undefined)
-  const vendor = gateway ? 'AI_GATEWAY' : own
-  const url = givenUrl ?? variable(`${vendor}_BASE_URL`)
-  const source = base_url === undefined ? `${vendor}_BASE_URL` : 'base_url'
-  const endpoint = settings.endpoint ?? endpointOf(provider, url || DEFAULT_URLS[vendor], source)
-  const service = { provider, endpoint, gateway }
-  if (settings.dispatch) return { ...service, dispatch: settings.dispatch }
-
-  const withKey = (getKey: GetKey) => ({
-    ...service,
-    dispatch: sender(settings, getKey, vendor !== 'ANTHROPIC'),
-    getSocketKey: settings.fetch ? undefined : getKey,
-  })
-  if (typeof api_key === 'function')
-    return withKey(async () => checkKey(await api_key(), 'api_key'))
-  const name = `${vendor}_API_KEY`
-  const key = api_key === undefined ? checkKey(variable(name), name) : checkKey(api_key, 'api_key')
-  if (!key && api_key === undefined && !(provider === 'chat' && url)) {
-    const others = settings.provider || gateway ? '' : ', OPENAI_API_KEY or AI_GATEWAY_API_KEY'
-    throw refusal(`no API key: set ${name}${others}, or pass api_key`)
-  }
-  return withKey(() => key)
 }

@@ -2,6 +2,7 @@
  * Whose turn it is, where agents share a database. Each turn is submitted with an owner: the agent's name,
  * or without one a digest of its settings.
  */
+import { fingerprint } from '../runtime/bytes.js'
 import type { SessionConfig } from '../runtime/contracts.js'
 import { HostFailure } from '../runtime/failure.js'
 
@@ -10,7 +11,6 @@ export type Ownership = 'own' | 'other' | 'unclear'
 
 const DIGEST_MARK = '#'
 
-/** FNV-1a. It tells honest agents apart, and guards against nobody. */
 function digestOf({
   provider,
   model,
@@ -19,9 +19,7 @@ function digestOf({
 }: Omit<SessionConfig, 'scope'>): string {
   const definitions = tools.map((tool) => JSON.stringify(tool)).sort()
   const text = JSON.stringify([provider, model, instructions, definitions])
-  let hash = 0x811c9dc5
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193)
-  return DIGEST_MARK + (hash >>> 0).toString(36)
+  return DIGEST_MARK + fingerprint(text).toString(36)
 }
 
 export class Owner {

@@ -1,9 +1,16 @@
-import type { CancelResult, FinalReport, LoggedEvent, Metadata, Prompt } from '../runtime/events.js'
+import type {
+  CancelResult,
+  FinalReport,
+  LoggedEvent,
+  Metadata,
+  Prompt,
+  RequestSettings,
+} from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { follow } from './follow.js'
 import type { SessionService } from './service.js'
 
-export interface SendOptions {
+export interface SendOptions extends RequestSettings {
   /** Sending the same id and prompt again gives the same turn, even after a crash. */
   request_id?: string | undefined
   metadata?: Metadata | undefined

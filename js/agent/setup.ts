@@ -2,7 +2,6 @@
 
 import type {
   Awaitable,
-  Dispatch,
   Limits,
   LogLimits,
   RemoteHost,
@@ -12,12 +11,7 @@ import type {
 } from '../runtime/contracts.js'
 import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
-import {
-  chooseModelService,
-  type ModelService,
-  type ModelSettings,
-  platformSocket,
-} from './model.js'
+import { ModelService, type ModelSettings } from './model.js'
 import { type AgentTools, toolDefinitions, toolHost } from './tools.js'
 
 type PassedOn = Omit<SessionConfig, 'scope' | 'session_id' | 'endpoint' | 'tools' | 'remote'>
@@ -27,12 +21,10 @@ export interface AgentSettings extends PassedOn, ModelSettings {
   limits?: (Limits & LogLimits) | undefined
   /** Makes the standing executor of each runtime. With `code_mode` the default is a `LocalHand`. */
   remote?: ((session: string) => Awaitable<RemoteHost>) | undefined
-  /** Opens the Responses WebSocket, for `subscription: true`. Node and workerd have a default. */
-  socket?: SocketHost | undefined
 }
 
 /** As long as the core waits for a silent reply, by default. */
-const SOCKET_IDLE_MS = 300_000
+const SOCKET_IDLE_MS = 600_000
 
 async function localHand(): Promise<RemoteHost> {
   const { LocalHand } = await import('../remote/local.js')
@@ -43,16 +35,15 @@ export class Setup {
   readonly config: Omit<SessionConfig, 'scope'>
   readonly limits: LogLimits
   readonly #tools: AgentTools
-  readonly #dispatch: Dispatch
-  readonly #getSocketKey: ModelService['getSocketKey']
+  readonly #service: ModelService
   readonly #remote: AgentSettings['remote']
   #socket: SocketHost | undefined
 
   constructor(settings: AgentSettings) {
-    const { base_url, api_key, env, fetch, dispatch: given, ...rest } = settings
+    const { base_url, api_key, headers, env, fetch, dispatch, ...rest } = settings
     const { tools = {}, limits: allLimits = {}, remote, socket, ...passedOn } = rest
     const { prompt_bytes, queued_turns, page_bytes, ...limits } = allLimits
-    const { dispatch, getSocketKey, ...service } = chooseModelService(settings)
+    this.#service = new ModelService(settings)
     for (const field of ['scope', 'session_id']) {
       if (field in settings) {
         throw new HostFailure(`an agent takes no \`${field}\`: use session(name)`, 'configuration')
@@ -62,22 +53,20 @@ export class Setup {
     // The core refuses the fields that neither of us knows.
     this.config = {
       ...passedOn,
-      ...service,
+      ...this.#service.config,
       limits,
       remote: remote !== undefined && !settings.code_mode,
     }
     this.limits = { prompt_bytes, queued_turns, page_bytes }
     this.#tools = tools
-    this.#dispatch = dispatch
-    this.#getSocketKey = getSocketKey
-    this.#socket = socket
     this.#remote = remote ?? (settings.code_mode ? localHand : undefined)
   }
 
   /** For one `open`. */
   async options(session: string): Promise<RuntimeOptions> {
     return {
-      dispatch: this.#dispatch,
+      dispatch: this.#service.dispatch,
+      lookup: this.#service.lookup,
       socket: this.#socket,
       tools: toolHost(this.#tools, session),
       remote: await this.#remote?.(session),
@@ -89,7 +78,7 @@ export class Setup {
     this.config.tools = await toolDefinitions(this.#tools)
     if (this.config.subscription) {
       const idle_ms = this.config.limits?.stall_ms ?? SOCKET_IDLE_MS
-      this.#socket ??= await platformSocket(this.#getSocketKey, idle_ms)
+      this.#socket = await this.#service.socket(idle_ms)
     }
     const { promise: accepted, resolve } = Promise.withResolvers<void>()
     const transaction = () => new Promise<never>(() => resolve())

@@ -5,7 +5,8 @@ import type { Fields } from './call.js'
 import { HttpError, invalid, notFound, type Outcome } from './errors.js'
 
 export const COMMAND_FIELDS = {
-  submit: ['request_id', 'prompt', 'compact', 'metadata', 'hand'],
+  // Not `extra_body` or `provider_tools`, with which a client could choose the model or its tools.
+  submit: ['request_id', 'prompt', 'compact', 'metadata', 'hand', 'temperature', 'tool_choice'],
   cancel: ['request_id'],
   steer: ['id', 'prompt'],
   approve: ['call_id', 'approved', 'reason'],

@@ -107,6 +107,9 @@ export class UiMessage {
         if (!event.text.startsWith(this.#text)) this.#retract()
         this.#write('text', event.text.slice(this.#text.length))
         break
+      case 'citation':
+        this.#cite(event)
+        break
       case 'usage':
         this.#callsNeedStep = this.#step !== 'streaming'
         this.#endReply()
@@ -150,6 +153,14 @@ export class UiMessage {
     }
     if (kind === 'text') this.#text += delta
     this.#emit({ type: `${kind}-delta`, id: this.#block.id, delta })
+  }
+
+  /** A page would show it as a link, so only a web address passes. */
+  #cite({ citation }: EventOf<'citation'>): void {
+    const { url, title } = (citation?.url_citation ?? citation ?? {}) as Record<string, unknown>
+    if (typeof url !== 'string' || !/^https?:/.test(url)) return
+    const named = typeof title === 'string' ? { title } : {}
+    this.#emit({ type: 'source-url', sourceId: `source-${this.#seq}`, url, ...named })
   }
 
   #endBlock(): void {

@@ -15,7 +15,7 @@ export type CoreRequest =
   | { op: 'sleep'; milliseconds: number }
   | { op: 'tool_call'; name: string; call_id: string; input: unknown }
   | ({ op: 'http_start'; body: Uint8Array<ArrayBuffer> } & SocketHandshake)
-  | ({ op: 'socket_open' } & SocketHandshake)
+  | ({ op: 'http_get' | 'socket_open' } & SocketHandshake)
   | { op: 'socket_send'; socket: number; body: string }
   | RemoteRequest
 

@@ -25,3 +25,10 @@ export async function readBytes(
   if (length > limit) reader?.cancel().catch(() => {})
   return { bytes: joinBytes(chunks), isWhole: length <= limit }
 }
+
+/** FNV-1a in 32 bits. It tells honest texts apart, and guards against nobody. */
+export function fingerprint(text: string): number {
+  let hash = 0x811c9dc5
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193)
+  return hash >>> 0
+}

@@ -1,6 +1,6 @@
 /** What a host supplies to the runtime, and the settings of a session. Types only. */
 /// <reference path="../modules/webassembly.ts" preserve="true" />
-import type { LoggedEvent } from './events.js'
+import type { LoggedEvent, RequestSettings } from './events.js'
 
 export type Awaitable<T> = T | PromiseLike<T>
 
@@ -51,9 +51,7 @@ export interface InstanceOptions {
 
 export type HeaderPairs = [name: string, value: string][]
 
-export interface ModelRequest {
-  endpoint: string
-  headers: HeaderPairs
+export interface ModelRequest extends SocketHandshake {
   body: Uint8Array<ArrayBuffer>
 }
 
@@ -74,6 +72,9 @@ export type Dispatch = (
   timing: ModelTiming,
 ) => Awaitable<Response>
 
+/** Like `Dispatch`, for a GET. */
+export type Lookup = (request: SocketHandshake, signal: AbortSignal) => Awaitable<Response>
+
 /** The part of a WebSocket that cairn uses. */
 export interface MessageSocket {
   send(data: string): void
@@ -85,6 +86,8 @@ export interface MessageSocket {
 export interface SocketHandshake {
   endpoint: string
   headers: HeaderPairs
+  /** Set this to the credentials that you add, and no error that repeats one is stored with it. */
+  secrets?: string[] | undefined
 }
 
 export interface SocketResponse {
@@ -137,6 +140,8 @@ export interface RemoteHost {
 export interface RuntimeOptions {
   /** Sends a model request. It adds the credentials and follows no redirect. */
   dispatch?: Dispatch | undefined
+  /** Lets the core ask a server for the size of its window. */
+  lookup?: Lookup | undefined
   /** Opens the Responses WebSocket, for `subscription: true`. */
   socket?: SocketHost | undefined
   tools?: ToolHost | undefined
@@ -163,6 +168,7 @@ export interface Limits {
   first_byte_ms?: number
   stall_ms?: number
   attempts?: number
+  outage_ms?: number
   backoff_ms?: number
   retry_after_ms?: number
   wait_ms?: number
@@ -170,6 +176,7 @@ export interface Limits {
   tool_ms?: number
   parallel_calls?: number
   steps?: number
+  repeats?: number
   tokens?: number
   output_tokens?: number
   reply_bytes?: number
@@ -189,7 +196,7 @@ export interface Limits {
   subagents?: number
 }
 
-export interface SessionConfig {
+export interface SessionConfig extends RequestSettings {
   /** The log that `drive` serves. */
   scope: string
   /** A known id restores that conversation. Without one, the scope's latest goes on. */
@@ -204,6 +211,8 @@ export interface SessionConfig {
   instructions?: string | undefined
   gateway?: 'vercel' | undefined
   tools?: readonly ToolDefinition[] | undefined
+  /** Ask a model that takes no tools without them, instead of failing. */
+  optional_tools?: boolean | undefined
   subagents?: boolean | undefined
   code_mode?: boolean | undefined
   remote?: boolean | undefined

@@ -7,7 +7,31 @@ export type Prompt = string | readonly ContentPart[]
 
 export type Metadata = Record<string, unknown>
 
-export type Submission = {
+/** In the spelling of any of the three APIs. */
+export type ToolChoice =
+  | 'auto'
+  | 'none'
+  | 'required'
+  | 'any'
+  | {
+      type: string
+      name?: string
+      function?: { name: string }
+      disable_parallel_tool_use?: boolean
+    }
+
+/** A session has these, and one turn may override them. */
+export interface RequestSettings {
+  temperature?: number | undefined
+  /** A forced tool applies to a turn's first request. */
+  tool_choice?: ToolChoice | undefined
+  /** Replaces or adds top-level fields of each request's body. `null` leaves a field out. */
+  extra_body?: Readonly<Record<string, unknown>> | undefined
+  /** Tools that the provider runs, in its own format. */
+  provider_tools?: readonly object[] | undefined
+}
+
+export type Submission = RequestSettings & {
   /** Submitting the same id and prompt again changes nothing. */
   request_id: string
   metadata?: Metadata | undefined
@@ -46,6 +70,7 @@ export interface OpenReport {
   kind?: string
   attempts?: number
   retry_at?: number
+  give_up_at?: number
 }
 
 export type Report = OpenReport | FinalReport
@@ -126,7 +151,13 @@ export type AgentEvent = { agent?: string } & (
       kind: string
       attempts: number
       retry_at: number
+      /** When the turn will stop waiting, if this is an outage. */
+      give_up_at?: number
     }
+  | { type: 'request.adapted'; detail: string }
+  | { type: 'provider_tool.call'; attempt: number; id: string; tool: string; input: unknown }
+  | { type: 'provider_tool.result'; attempt: number; id: string; output: unknown }
+  | { type: 'citation'; attempt: number; citation: Record<string, unknown> }
   | ({ type: 'tool.call'; parent?: string } & ToolCall)
   | {
       type: 'tool.result'

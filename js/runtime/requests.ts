@@ -3,6 +3,7 @@ import { Bridge, type BridgeHost, type CoreRequest, type Work } from './bridge.j
 import type {
   Counters,
   InstanceOptions,
+  ModelRequest,
   ModelTiming,
   RemoteRequest,
   RuntimeOptions,
@@ -77,12 +78,10 @@ export class Requests implements BridgeHost {
         this.#callTool(id, request.name, request.input, request.call_id)
         break
       case 'http_start':
-        this.counters.model_requests++
-        void new ModelResponse(this, id).run({
-          endpoint: request.endpoint,
-          headers: request.headers,
-          body: request.body,
-        })
+        this.#post(id, { endpoint: request.endpoint, headers: request.headers, body: request.body })
+        break
+      case 'http_get':
+        this.#get(id, { endpoint: request.endpoint, headers: request.headers })
         break
       case 'socket_open':
         this.#openSocket(id, { endpoint: request.endpoint, headers: request.headers })
@@ -159,11 +158,24 @@ export class Requests implements BridgeHost {
     )
   }
 
+  #post(id: number, request: ModelRequest): void {
+    const { dispatch } = this.options
+    if (!dispatch) throw missingOption('dispatch')
+    this.counters.model_requests++
+    void new ModelResponse(this, id, request).run((...rest) => dispatch(request, ...rest))
+  }
+
+  #get(id: number, request: SocketHandshake): void {
+    const { lookup } = this.options
+    if (!lookup) throw missingOption('lookup')
+    void new ModelResponse(this, id, request).run((signal) => lookup(request, signal))
+  }
+
   #openSocket(id: number, handshake: SocketHandshake): void {
     this.counters.model_sockets++
-    const socket = new ModelSocket(this, id)
+    const socket = new ModelSocket(this, id, handshake)
     this.sockets.set(id, socket)
-    void socket.run(handshake)
+    void socket.run()
   }
 
   #sendFrame(id: number, socketId: number, frame: string): void {

@@ -82,7 +82,9 @@ export class AgentRuntime {
   ): Promise<AgentRuntime> {
     const runtime = new AgentRuntime(module, sql, options)
     const { value_limit, shared } = sql
-    await runtime.#command({ configure: { value_limit, shared, spans: true, ...options.limits } })
+    await runtime.#command({
+      configure: { value_limit, shared, spans: true, http_get: true, ...options.limits },
+    })
     return runtime
   }
 

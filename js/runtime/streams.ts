@@ -1,20 +1,25 @@
 /** A model's response or socket: the one kind of request that is answered many times. */
 import type { Work } from './bridge.js'
-import type { MessageSocket, ModelRequest, ModelTiming, SocketHandshake } from './contracts.js'
-import { HostFailure, missingOption } from './failure.js'
+import { fingerprint } from './bytes.js'
+import type { Awaitable, MessageSocket, ModelTiming, SocketHandshake } from './contracts.js'
+import { describeError, HostFailure, missingOption } from './failure.js'
 import type { Requests } from './requests.js'
 
 const KEPT_TIMINGS = 64
 /** How long a response that the core has finished with may take to end before it is aborted. */
 const LINGER_MS = 100
+/** A shorter key is a placeholder, such as "ollama", that ordinary text may hold too. */
+const SHORTEST_SECRET = 8
 
 abstract class ModelStream implements Work {
   readonly timing: ModelTiming
   protected readonly requests: Requests
   protected readonly id: number
+  protected readonly request: SocketHandshake
   protected readonly controller = new AbortController()
 
-  constructor(requests: Requests, id: number) {
+  constructor(requests: Requests, id: number, request: SocketHandshake) {
+    this.request = request
     this.requests = requests
     this.id = id
     const started_ms = requests.elapsed()
@@ -39,12 +44,9 @@ abstract class ModelStream implements Work {
   protected begin(status: number, headers: Iterable<[string, string]>): void {
     this.timing.head_ms = this.requests.elapsed()
     this.timing.status = status
-    // The core reads only those of a refusal.
-    const pairs = Array.from(status < 300 ? [] : headers, ([name, value]) => [
-      name.toLowerCase(),
-      value,
-    ])
-    this.requests.bridge.answer(this.id, { status, headers: pairs })
+    const pairs = Array.from(headers, ([name, value]) => [name.toLowerCase(), value])
+    const secrets = this.#secrets().map((secret) => [secret.length, fingerprint(secret)])
+    this.requests.bridge.answer(this.id, { status, headers: pairs, secrets })
   }
 
   protected conclude(outcome: ModelTiming['outcome']): void {
@@ -61,26 +63,42 @@ abstract class ModelStream implements Work {
   protected fail(error: unknown): void {
     if (!this.isOpen()) return
     this.conclude('failed')
-    if (this.requests.bridge.release(this.id)) this.requests.bridge.refuse(this.id, error)
+    const detail = this.#secrets().reduce(
+      (text, secret) => text.replaceAll(secret, '[redacted]'),
+      describeError(error),
+    )
+    const cause = error instanceof HostFailure ? new HostFailure(detail, error.kind) : detail
+    if (this.requests.bridge.release(this.id)) this.requests.bridge.refuse(this.id, cause)
   }
+
+  #secrets(): string[] {
+    return this.request.secrets?.filter((secret) => secret?.length >= SHORTEST_SECRET) ?? []
+  }
+}
+
+/** Of a success, the core reads only the delay that an error inside it may go with. */
+function usefulHeaders({ status, headers }: Response): Iterable<[string, string]> {
+  const matter = status >= 300 || headers.has('retry-after') || headers.has('retry-after-ms')
+  return matter ? headers : []
 }
 
 export class ModelResponse extends ModelStream {
   #reader: ReadableStreamDefaultReader<Uint8Array> | undefined
   #delivering = false
 
-  async run(request: ModelRequest): Promise<void> {
-    const { bridge, counters, options } = this.requests
+  async run(
+    send: (signal: AbortSignal, timing: ModelTiming) => Awaitable<Response>,
+  ): Promise<void> {
+    const { bridge, counters } = this.requests
     try {
-      if (!options.dispatch) throw missingOption('dispatch')
-      const response = await options.dispatch(request, this.controller.signal, this.timing)
+      const response = await send(this.controller.signal, this.timing)
       if (typeof response?.status !== 'number' || (response.body && !response.body.getReader)) {
         throw new HostFailure('`dispatch` must return a fetch Response', 'configuration')
       }
       const reader = response.body?.getReader()
       this.#reader = reader
       if (!this.isOpen()) return this.#hangUp()
-      this.begin(response.status, response.headers)
+      this.begin(response.status, usefulHeaders(response))
 
       while (reader && this.isOpen()) {
         const { done, value } = await reader.read()
@@ -130,11 +148,11 @@ export class ModelSocket extends ModelStream {
   #idleMs: number | undefined
   #idleTimer: ReturnType<typeof setTimeout> | undefined
 
-  async run(handshake: SocketHandshake): Promise<void> {
+  async run(): Promise<void> {
     const { bridge, options } = this.requests
     try {
       if (!options.socket) throw missingOption('socket')
-      const response = await options.socket.open(handshake, this.controller.signal, this.timing)
+      const response = await options.socket.open(this.request, this.controller.signal, this.timing)
       if (response.socket) this.#listen(response.socket)
       this.#idleMs = response.idle_ms
       if (!this.isOpen()) return this.#hangUp()

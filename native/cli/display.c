@@ -312,6 +312,20 @@ static void show_speech(struct display *display, struct slice type, struct slice
     }
 }
 
+static void show_retry(struct display *display, yyjson_val *event, uint64_t time)
+{
+    enum { MINUTE_MS = 60000, BRIEF_MS = 1400 };
+    note(display, YELLOW, "Retrying: ", json_get_string(event, "error"));
+    uint64_t give_up_at = json_get_number(event, "give_up_at");
+    bool is_brief = json_get_number(event, "retry_at") < time + BRIEF_MS &&
+                    json_get_number(event, "attempts") < 3;
+    if (is_brief || give_up_at == 0 || give_up_at == display->give_up_at) return;
+    display->give_up_at = give_up_at;
+    note(display, YELLOW, "The turn waits for up to ",
+         JOIN(&display->scratch, (give_up_at - MIN(time, give_up_at) + MINUTE_MS - 1) / MINUTE_MS,
+              " min. Ctrl-C cancels it; `cairn resume` goes on later."));
+}
+
 static void show(struct display *display, struct slice type, yyjson_val *event, uint64_t time)
 {
     bool timeline = display->mode == DISPLAY_TIMELINE;
@@ -332,7 +346,13 @@ static void show(struct display *display, struct slice type, yyjson_val *event, 
         note(display, YELLOW, "? ",
              JOIN(&display->scratch, call->tool, " ", call->subject, " · asks for approval"));
     } else if (slice_is(type, "retrying")) {
-        note(display, YELLOW, "Retrying: ", json_get_string(event, "error"));
+        show_retry(display, event, time);
+    } else if (slice_is(type, "request.adapted")) {
+        note(display, YELLOW, "Note: ", json_get_string(event, "detail"));
+    } else if (slice_is(type, "provider_tool.call")) {
+        note(
+            display, DIM, "The provider ran ",
+            JOIN(&display->scratch, json_get_string(event, "tool"), " ", json_get(event, "input")));
     } else if (slice_is(type, "context.rewritten") &&
                !slice_is(json_get_string(event, "reason"), "settings")) {
         note(display, DIM, "Context rewritten: ", json_get_string(event, "detail"));

@@ -22,7 +22,7 @@ static const struct flag table[] = {
     {"continue",  'c', NULL,    AT(latest),    "Use the latest session"},
     {"yes",       'y', NULL,    AT(yes),       "Run commands and change files without asking"},
     {"provider",  'p', "NAME",  AT(provider),  "claude, codex or chat (default: by the key that is set)"},
-    {"model",     'm', "ID",    AT(model),     "Any model of that provider"},
+    {"model",     'm', "ID",    AT(model),     "Any model (default: the provider's, or a server's only one)"},
     {"thinking",  0,   "LEVEL", AT(thinking),  "none, low, medium, high, xhigh or max"},
     {"image",     'i', "FILE",  AT(images),    "Add a PNG, JPEG, GIF or WebP image; may be repeated"},
     {"socket",    0,   NULL,    AT(socket),    "Reach codex over its WebSocket"},

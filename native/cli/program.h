@@ -24,7 +24,8 @@ struct program {
     struct arena scratch;  /* Emptied between turns and between pages. */
     const char *database_path;
     struct slice session;
-    struct slice settings; /* JSON, which each turn stores for whoever carries the session on. */
+    struct slice settings; /* Each turn's metadata, for whoever carries the session on, and then its
+                              model settings. */
     bool opened;
     bool approve_all;
     uv_signal_t *signals[3];

@@ -117,7 +117,7 @@ bool session_open(struct program *program, bool if_free)
     if (busy && if_free) return false;
     program_check(program, EXIT_FAILED, error);
 
-    program->workspace.key = host->service.key;
+    program->workspace.secrets = host->service.secrets;
     program->workspace.database = database_path(host->database);
     program->approve_all = program->options.yes != NULL;
     host->tools = (struct handler){workspace_serve, &program->workspace};
@@ -136,7 +136,9 @@ bool session_open_to_end(struct program *program)
     struct session_settings settings = {program->session, json_get_string(stored, "model")};
     struct slice open = NO_SLICE;
     bool busy = false;
-    if (service_choose(&host->service, &program->arena, provider, NULL, "").len > 0 ||
+    if (service_choose(&host->service, &program->arena,
+                       (struct service_wishes){provider, .key = ""})
+                .len > 0 ||
         session_check(host, scratch, &settings, &open).len > 0 ||
         database_lock(host->database, scratch, program->session, &busy).len > 0) {
         return false;

@@ -1,13 +1,20 @@
 #include "cli/settings.h"
 
 #include "cli/input.h"
+#include "cli/models.h"
 #include "cli/session.h"
 #include "hand/dialer.h"
 #include "hand/remote.h"
 #include "host/session.h"
+#include "host/vendor.h"
+#include "tools/encoding.h"
 
-/* The configuration as one JSON object. Flags come first, then --config, then what was stored. */
-static struct slice merge_config(struct program *program, yyjson_val *stored)
+/* These may hold tokens, and an imported session must not bring any. They go with each turn. */
+#define PRIVATE "extra_body provider_tools"
+
+/* The configuration as one JSON object. Flags come first, then --config, then what was stored. It
+ * will be stored in turn, in metadata that events and exports show, so it has nothing PRIVATE. */
+static struct slice merge_config(struct program *program, yyjson_val *given, yyjson_val *stored)
 {
     const struct options *options = &program->options;
     struct arena *scratch = &program->scratch;
@@ -22,14 +29,13 @@ static struct slice merge_config(struct program *program, yyjson_val *stored)
 
     yyjson_val *layers[] = {
         json_parse(scratch, JOIN(scratch, "{", slice_from(buffer_slice(&flags), 1), "}")),
-        json_parse(scratch, slice_of(options->config != NULL ? options->config : "{}")),
+        given,
         stored,
     };
-    if (!yyjson_is_obj(layers[1])) FAIL(program, EXIT_USAGE, "--config is not a JSON object");
     struct buffer merged = buffer_in(scratch);
     for (size_t i = 0; i < COUNT_OF(layers); i++) {
         JSON_EACH_MEMBER (key, layers[i]) {
-            bool hidden = false;
+            bool hidden = slice_is_among(json_string(key), PRIVATE " headers");
             for (size_t j = 0; j < i; j++)
                 hidden |= json_get(layers[j], yyjson_get_str(key)) != NULL;
             if (!hidden) PUT(&merged, ",", key, ":", json_member(key));
@@ -79,6 +85,22 @@ static void choose_remote(struct program *program, yyjson_val *config)
     program->remote = remote_open(&program->host, settings);
 }
 
+/* A session keeps its provider, unless the options name another or a model of the other vendor. */
+static void choose_service(struct program *program, const char *stored_provider,
+                           yyjson_val *headers)
+{
+    const struct options *options = &program->options;
+    struct service *service = &program->host.service;
+    struct service_wishes wishes = {options->provider, .headers = headers};
+    if (options->model != NULL) wishes.model = slice_of(options->model);
+    if (wishes.provider == NULL && stored_provider != NULL &&
+        !vendor_contradicts(stored_provider, wishes.model)) {
+        wishes.provider = c_string(&program->arena, slice_of(stored_provider));
+    }
+    struct slice error = service_choose(service, &program->arena, wishes);
+    program_check(program, service->key_variable == NULL ? EXIT_USAGE : EXIT_FAILED, error);
+}
+
 struct slice settings_choose(struct program *program, yyjson_val *latest)
 {
     const struct options *options = &program->options;
@@ -89,29 +111,32 @@ struct slice settings_choose(struct program *program, yyjson_val *latest)
         is_foreign_turn(latest) ? NULL : json_get(json_get(latest, "metadata"), "program");
     choose_workspace(program, latest, yyjson_get_str(json_get(stored, "workspace")));
 
-    const char *provider = options->provider;
-    const char *stored_provider = yyjson_get_str(json_get(stored, "provider"));
-    if (provider == NULL && stored_provider != NULL)
-        provider = c_string(&program->arena, slice_of(stored_provider));
-    if (stored_provider == NULL || strcmp(provider, stored_provider) != 0) stored = NULL;
-    struct slice error = service_choose(&host->service, &program->arena, provider, NULL, NULL);
-    program_check(program, host->service.key_variable == NULL ? EXIT_USAGE : EXIT_FAILED, error);
+    yyjson_val *given = json_parse(
+        scratch, without_mark(slice_of(options->config != NULL ? options->config : "{}")));
+    if (!yyjson_is_obj(given)) FAIL(program, EXIT_USAGE, "--config is not a JSON object");
+    choose_service(program, yyjson_get_str(json_get(stored, "provider")),
+                   json_get(given, "headers"));
+    if (!json_get_is(stored, "provider", host->service.provider)) stored = NULL;
 
     struct slice model =
         options->model != NULL ? slice_of(options->model) : json_get_string(stored, "model");
-    if (model.len == 0 && strcmp(host->service.provider, "chat") == 0) {
-        FAIL(program, EXIT_USAGE, "the chat provider needs --model");
-    }
-    struct slice config = merge_config(program, json_get(stored, "config"));
+    if (model.len == 0) model = models_choose(program);
+    struct slice config = merge_config(program, given, json_get(stored, "config"));
     struct buffer more = buffer_in(scratch);
     struct buffer tools = buffer_in(scratch);
+    JSON_EACH_MEMBER (key, given) {
+        if (slice_is_among(json_string(key), PRIVATE)) PUT(&more, ",", key, ":", json_member(key));
+    }
+    struct slice own = arena_keep(scratch, buffer_slice(&more));
     program_check(program, EXIT_USAGE, session_add_config(&more, scratch, config));
+    if (json_get(json_parse(scratch, config), "optional_tools") == NULL)
+        PUT(&more, ",\"optional_tools\":true");
     choose_remote(program, json_parse(scratch, config));
     if (options->executor == NULL) workspace_put_tools(&tools, options->yes == NULL);
     program->settings = JOIN(&program->arena, "{\"program\":{\"provider\":\"",
                              host->service.provider, "\",\"model\":", quoted(model),
                              ",\"workspace\":", quoted(slice_of(program->workspace.root)),
-                             ",\"config\":", config, "}}");
+                             ",\"config\":", config, "}}", own);
 
     struct session_settings settings = {program->session, model, input_instructions(program),
                                         buffer_slice(&tools), buffer_slice(&more)};

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-static bool next_header(struct slice *rest, struct slice *name, struct slice *value)
+bool head_next(struct slice *rest, struct slice *name, struct slice *value)
 {
     while (rest->len > 0) {
         struct slice line = slice_split(rest, '\n');
@@ -17,7 +17,7 @@ static bool next_header(struct slice *rest, struct slice *name, struct slice *va
 struct slice head_get(struct slice head, const char *name)
 {
     size_t length = strlen(name);
-    for (struct slice found, value; next_header(&head, &found, &value);) {
+    for (struct slice found, value; head_next(&head, &found, &value);) {
         if (found.len == length && strncasecmp(found.ptr, name, length) == 0) return value;
     }
     return NO_SLICE;
@@ -33,13 +33,13 @@ unsigned head_status(struct slice head)
 
 void head_put_json(struct buffer *out, struct slice head)
 {
-    PUT(out, "{\"status\":", head_status(head), ",\"headers\":[");
-    for (struct slice name, value; next_header(&head, &name, &value);) {
+    PUT(out, "\"status\":", head_status(head), ",\"headers\":[");
+    for (struct slice name, value; head_next(&head, &name, &value);) {
         buffer_comma(out);
         size_t start = out->len;
         PUT(out, "[", quoted(name));
         for (size_t i = start; i < out->len; i++) out->ptr[i] = tolower((unsigned char)out->ptr[i]);
         PUT(out, ",", quoted(value), "]");
     }
-    PUT(out, "]}");
+    PUT(out, "]");
 }

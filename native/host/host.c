@@ -128,8 +128,8 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
         publish(host, body);
     } else if (slice_is(op, "sleep")) {
         start_sleep(host, id, request);
-    } else if (slice_is(op, "http_start")) {
-        model_post(host, id, request, body);
+    } else if (slice_starts_with(op, "http_")) {
+        model_request(host, id, request, body);
     } else if (slice_is(op, "socket_open")) {
         model_socket_open(host, id, request);
     } else if (slice_is(op, "socket_send")) {
@@ -264,6 +264,8 @@ void host_init(struct host *host, struct reactor *reactor)
     host->pump->data = host;
     uv_check_start(host->pump, pump);
     uv_unref((uv_handle_t *)host->pump);
+    static const char configure[] = "{\"configure\":{\"http_get\":true}}";
+    cairn_command(host->core, ++host->last_command, configure, strlen(configure));
 }
 
 void host_close(struct host *host)

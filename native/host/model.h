@@ -4,7 +4,14 @@
 
 #include "host/host.h"
 
-void model_post(struct host *host, uint32_t id, yyjson_val *request, struct slice body);
+struct transfer;
+
+/* Points `transfer` at the endpoint of `request`, with the service's query and headers. Free the
+ * result when the transfer is over. */
+struct curl_slist *model_prepare(struct transfer *transfer, struct host *host, yyjson_val *request);
+
+/* A POST, or with no body a GET. */
+void model_request(struct host *host, uint32_t id, yyjson_val *request, struct slice body);
 void model_socket_open(struct host *host, uint32_t id, yyjson_val *request);
 
 /* `job` is that of the `socket_open`, or NULL if the socket has closed. */
@@ -12,8 +19,5 @@ void model_socket_send(struct host *host, uint32_t id, struct job *job, struct s
 
 /* Answers with a response's status and headers. */
 void model_answer_head(struct job *job, struct slice head);
-
-/* Answers with the body of a refusal, less the credential, which some servers quote. */
-void model_answer_refusal(struct job *job, struct slice body);
 
 #endif

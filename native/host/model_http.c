@@ -1,11 +1,11 @@
 #include "host/head.h"
 #include "host/model.h"
 #include "host/network.h"
-#include "host/secrets.h"
+#include "host/system.h"
 
 /* The core lets go of a response on seeing its last event. Closing that one at once would lose a
  * connection that the next request can use. */
-enum { LINGER_MS = 100, REFUSAL_BYTES = 1 << 20 };
+enum { LINGER_MS = 100 };
 
 struct response {
     struct job job;
@@ -13,7 +13,6 @@ struct response {
     struct transfer transfer;
     struct curl_slist *headers;
     struct buffer head;
-    struct buffer refusal;
     unsigned status;    /* 0 until the head is whole. */
     uv_timer_t *linger; /* Set once the core has let go. */
 };
@@ -21,15 +20,12 @@ struct response {
 void model_answer_head(struct job *job, struct slice head)
 {
     struct buffer json = buffer_in(&job->host->scratch);
-    head_put_json(&json, secrets_redact(job->host->service.key, &job->host->scratch, head));
+    PUT(&json, "{");
+    head_put_json(&json, head);
+    PUT(&json, ",\"secrets\":");
+    service_put_secrets(&json, &job->host->service);
+    PUT(&json, "}");
     host_answer(job->host, job->id, buffer_slice(&json));
-}
-
-void model_answer_refusal(struct job *job, struct slice body)
-{
-    struct host *host = job->host;
-    if (body.len == 0) return;
-    host_answer_bytes(host, job->id, secrets_redact(host->service.key, &host->scratch, body));
 }
 
 static void release(struct resource *resource)
@@ -40,7 +36,6 @@ static void release(struct resource *resource)
     transfer_close(&response->transfer);
     curl_slist_free_all(response->headers);
     buffer_free(&response->head);
-    buffer_free(&response->refusal);
     heap_free(&response->transfer.reactor->heap, response);
 }
 
@@ -81,14 +76,8 @@ static size_t take_chunk(char *bytes, size_t size, size_t count, void *context)
 {
     struct response *response = context;
     struct slice chunk = {bytes, size * count};
-    if (response->linger != NULL || response->refusal.len > REFUSAL_BYTES) {
-        return CURL_WRITEFUNC_ERROR;
-    }
-    if (response->status >= 300) {
-        PUT(&response->refusal, chunk);
-    } else {
-        host_answer_bytes(response->job.host, response->job.id, chunk);
-    }
+    if (response->linger != NULL) return CURL_WRITEFUNC_ERROR;
+    host_answer_bytes(response->job.host, response->job.id, chunk);
     return chunk.len;
 }
 
@@ -98,13 +87,7 @@ static void ended(struct transfer *transfer, const char *error)
     struct job *job = &response->job;
     if (response->linger == NULL) {
         host_release(job);
-        struct slice refusal = buffer_slice(&response->refusal);
-        size_t dropped = 0;
-        if (error != NULL)
-            refusal =
-                secrets_redact_head(job->host->service.key, &job->host->scratch, refusal, &dropped);
-        model_answer_refusal(job, refusal);
-        if (error == NULL || response->status >= 300) {
+        if (error == NULL) {
             host_answer(job->host, job->id, slice_of("null"));
         } else {
             host_refuse(job->host, job->id, slice_of(error));
@@ -113,8 +96,9 @@ static void ended(struct transfer *transfer, const char *error)
     release(&response->resource);
 }
 
-static struct curl_slist *list_headers(struct host *host, yyjson_val *request)
+struct curl_slist *model_prepare(struct transfer *transfer, struct host *host, yyjson_val *request)
 {
+    transfer_init(transfer, host->reactor, service_url(&host->service, &host->scratch, request));
     struct slice lines = service_headers(&host->service, &host->scratch, request);
     /* libcurl would otherwise ask before it sends a large body, and wait for the answer. */
     struct curl_slist *list = curl_slist_append(NULL, "Expect:");
@@ -123,25 +107,25 @@ static struct curl_slist *list_headers(struct host *host, yyjson_val *request)
         list = curl_slist_append(list, c_string(&host->scratch, line));
     }
     if (list == NULL) panic(&host->reactor->heap, "out of memory");
+    curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, list);
     return list;
 }
 
-void model_post(struct host *host, uint32_t id, yyjson_val *request, struct slice body)
+void model_request(struct host *host, uint32_t id, yyjson_val *request, struct slice body)
 {
     struct reactor *reactor = host->reactor;
     struct response *response = HEAP_NEW(&reactor->heap, struct response);
     response->job.abort = abort_response;
     response->resource.release = release;
     response->transfer.done = ended;
-    response->head = response->refusal = buffer_on_heap(&reactor->heap);
-    transfer_init(&response->transfer, reactor,
-                  c_string(&host->scratch, json_get_string(request, "endpoint")));
-    response->headers = list_headers(host, request);
+    response->head = buffer_on_heap(&reactor->heap);
+    response->headers = model_prepare(&response->transfer, host, request);
 
     CURL *easy = response->transfer.easy;
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, response->headers);
-    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.len);
-    curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body.ptr);
+    if (body.len > 0) {
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.len);
+        curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body.ptr);
+    }
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, response);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_chunk);

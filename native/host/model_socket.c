@@ -25,17 +25,17 @@ static void opened(void *socket, struct slice head)
     model_answer_head(&((struct model_socket *)socket)->job, head);
 }
 
-static void refused(void *socket, struct slice head, struct slice body)
-{
-    opened(socket, head);
-    model_answer_refusal(&((struct model_socket *)socket)->job, body);
-    finish(socket, NO_SLICE);
-}
-
 static void received(void *socket, struct slice frame)
 {
     struct job *job = &((struct model_socket *)socket)->job;
     host_answer_bytes(job->host, job->id, frame);
+}
+
+static void refused(void *socket, struct slice head, struct slice body)
+{
+    opened(socket, head);
+    if (body.len > 0) received(socket, body);
+    finish(socket, NO_SLICE);
 }
 
 static void closed(void *socket, unsigned code, struct slice reason)
@@ -55,10 +55,10 @@ void model_socket_open(struct host *host, uint32_t id, yyjson_val *request)
     static const struct websocket_events events = {opened, refused, received, closed};
     struct model_socket *socket = HEAP_NEW(&host->reactor->heap, struct model_socket);
     socket->job.abort = abort_socket;
-    socket->link = websocket_dial(host->reactor,
-                                  c_string(&host->scratch, json_get_string(request, "endpoint")),
-                                  service_headers(&host->service, &host->scratch, request),
-                                  (struct websocket_options){&events, socket, FRAME_BYTES});
+    socket->link =
+        websocket_dial(host->reactor, service_url(&host->service, &host->scratch, request),
+                       service_headers(&host->service, &host->scratch, request),
+                       (struct websocket_options){&events, socket, FRAME_BYTES});
     host_hold(host, &socket->job, id);
 }
 

@@ -2,6 +2,9 @@
 
 #include "cairn.h"
 
+/* Or an address that drops packets would cost five minutes for each try. */
+#define CONNECT_SECONDS 15L
+
 struct lazy_library libcurl = {"libcurl.so.4"};
 
 struct network {
@@ -134,6 +137,7 @@ void transfer_init(struct transfer *transfer, struct reactor *reactor, const cha
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->error);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     /* Or closing a transfer would wait for a name lookup that hangs. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);

@@ -11,23 +11,25 @@ enum {
 };
 
 static const char *const secret_variables[] = {
-    "ANTHROPIC_API_KEY",  "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY",
-    "AI_GATEWAY_API_KEY", "VERCEL_OIDC_TOKEN",    "CAIRN_TOKEN",
+    "ANTHROPIC_API_KEY",    "ANTHROPIC_AUTH_TOKEN",     "OPENAI_API_KEY",
+    "AI_GATEWAY_API_KEY",   "VERCEL_OIDC_TOKEN",        "CAIRN_TOKEN",
+    "AZURE_OPENAI_API_KEY", "ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS",
 };
 
-enum { SECRET_COUNT = COUNT_OF(secret_variables) + 1 };
+enum { MOST_OWN = 16, SECRET_COUNT = COUNT_OF(secret_variables) + MOST_OWN };
 
 /* Some are empty. */
 struct secrets {
     struct slice values[SECRET_COUNT];
 };
 
-static struct secrets gather(struct slice key)
+static struct secrets gather(struct slice own)
 {
-    struct secrets secrets = {{key}};
+    struct secrets secrets = {0};
+    for (size_t i = 0; i < MOST_OWN; i++) secrets.values[i] = slice_split(&own, '\n');
     for (size_t i = 0; i < COUNT_OF(secret_variables); i++) {
         const char *value = environment_variable(secret_variables[i]);
-        if (value != NULL) secrets.values[i + 1] = trim_space(slice_of(value));
+        if (value != NULL) secrets.values[MOST_OWN + i] = trim_space(slice_of(value));
     }
     for (size_t i = 0; i < SECRET_COUNT; i++) {
         if (secrets.values[i].len < SHORTEST_SECRET) secrets.values[i] = NO_SLICE;
@@ -54,9 +56,9 @@ static struct slice redact(struct arena *arena, struct slice text, struct slice 
     return buffer_slice(&out);
 }
 
-struct slice secrets_redact(struct slice key, struct arena *arena, struct slice text)
+struct slice secrets_redact(struct slice own, struct arena *arena, struct slice text)
 {
-    struct secrets secrets = gather(key);
+    struct secrets secrets = gather(own);
     for (size_t i = 0; i < SECRET_COUNT; i++) text = redact(arena, text, secrets.values[i]);
     return text;
 }
@@ -70,22 +72,22 @@ static size_t overlap(struct slice left, struct slice right)
 }
 
 /* Whole secrets go first, since the end of one may look like the start of another. */
-struct slice secrets_redact_head(struct slice key, struct arena *arena, struct slice head,
+struct slice secrets_redact_head(struct slice own, struct arena *arena, struct slice head,
                                  size_t *dropped)
 {
-    struct secrets secrets = gather(key);
-    head = secrets_redact(key, arena, head);
+    struct secrets secrets = gather(own);
+    head = secrets_redact(own, arena, head);
     *dropped = 0;
     for (size_t i = 0; i < SECRET_COUNT; i++)
         *dropped = MAX(*dropped, overlap(head, secrets.values[i]));
     return (struct slice){head.ptr, head.len - *dropped};
 }
 
-struct slice secrets_redact_tail(struct slice key, struct arena *arena, struct slice tail,
+struct slice secrets_redact_tail(struct slice own, struct arena *arena, struct slice tail,
                                  size_t *dropped)
 {
-    struct secrets secrets = gather(key);
-    tail = secrets_redact(key, arena, tail);
+    struct secrets secrets = gather(own);
+    tail = secrets_redact(own, arena, tail);
     *dropped = 0;
     for (size_t i = 0; i < SECRET_COUNT; i++)
         *dropped = MAX(*dropped, overlap(secrets.values[i], tail));
@@ -106,9 +108,9 @@ static bool is_secret_variable(const struct secrets *secrets, const char *variab
     return false;
 }
 
-char **secrets_clean_environment(struct slice key, struct arena *arena)
+char **secrets_clean_environment(struct slice own, struct arena *arena)
 {
-    struct secrets secrets = gather(key);
+    struct secrets secrets = gather(own);
     size_t count = 0;
     while (environ[count] != NULL) count++;
     char **kept = ARENA_ARRAY(arena, char *, count + 1);

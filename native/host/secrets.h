@@ -1,6 +1,6 @@
 /* secrets.h: keeping credentials out of the journal and away from commands.
  *
- * The secrets are `key`, which is the one in use and may be empty, and the values of the variables
+ * The secrets are the lines of `own`, which are those in use, and the values of the variables
  * that cairn knows to hold credentials. */
 #ifndef CAIRN_HOST_SECRETS_H
 #define CAIRN_HOST_SECRETS_H
@@ -9,17 +9,17 @@
 
 #define REDACTED "[redacted]"
 
-struct slice secrets_redact(struct slice key, struct arena *arena, struct slice text);
+struct slice secrets_redact(struct slice own, struct arena *arena, struct slice text);
 
 /* The same for text that was cut at its end, or at its start. Each also drops whatever may be part
  * of a secret that the cut went through, and stores how many bytes that is in `*dropped`. */
-struct slice secrets_redact_head(struct slice key, struct arena *arena, struct slice head,
+struct slice secrets_redact_head(struct slice own, struct arena *arena, struct slice head,
                                  size_t *dropped);
-struct slice secrets_redact_tail(struct slice key, struct arena *arena, struct slice tail,
+struct slice secrets_redact_tail(struct slice own, struct arena *arena, struct slice tail,
                                  size_t *dropped);
 
 /* The environment for a child process: without the variables that hold a secret. */
-char **secrets_clean_environment(struct slice key, struct arena *arena);
+char **secrets_clean_environment(struct slice own, struct arena *arena);
 
 /* Moves those variables out of the memory that /proc/PID/environ shows to child processes. */
 void secrets_hide_environment(void);

@@ -1,44 +1,17 @@
 #include "host/service.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
-#include "host/system.h"
+#include "host/head.h"
+#include "host/vendor.h"
+#include "provider/quote.h"
 
-struct vendor {
-    const char *key_variable;
-    const char *url_variable;
-    const char *url;
-};
-
-static const struct vendor anthropic = {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL",
-                                        "https://api.anthropic.com"};
-static const struct vendor openai = {"OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com"};
-static const struct vendor gateway = {"AI_GATEWAY_API_KEY", "AI_GATEWAY_BASE_URL",
-                                      "https://ai-gateway.vercel.sh"};
-
-static struct slice given_or_variable(const char *given, const char *name)
-{
-    const char *value = given != NULL ? given : getenv(name);
-    return value != NULL ? trim_space(slice_of(value)) : NO_SLICE;
-}
-
-static bool is_set(const char *name)
-{
-    return given_or_variable(NULL, name).len > 0;
-}
-
-static const char *default_provider(void)
-{
-    if (is_set(anthropic.key_variable) || is_set(gateway.key_variable)) return "claude";
-    if (is_set(openai.key_variable)) return "codex";
-    return is_set(openai.url_variable) ? "chat" : "claude";
-}
-
-static bool is_printable(struct slice text)
+/* Whether every byte is ASCII, from `lowest` up. */
+static bool is_printable(struct slice text, char lowest)
 {
     for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] <= ' ' || text.ptr[i] > '~') return false;
+        char byte = text.ptr[i] == '\t' ? ' ' : text.ptr[i];
+        if (byte < lowest || byte > '~') return false;
     }
     return true;
 }
@@ -48,81 +21,234 @@ static bool has_version(struct slice path)
 {
     while (path.len > 0) {
         struct slice part = slice_split(&path, '/');
-        if (part.len > 1 && part.ptr[0] == 'v' && isdigit((unsigned char)part.ptr[1])) return true;
+        if (part.len > 1 && part.ptr[0] == 'v' && is_digit(part.ptr[1])) return true;
     }
     return false;
 }
 
-static struct slice set_endpoint(struct service *service, struct arena *arena, struct slice url,
+static const char *missing_path(const struct service *service, struct slice url, struct slice path)
+{
+    if (strcmp(service->provider, "claude") == 0) {
+        if (slice_ends_with(url, "/messages")) return "";
+        return slice_ends_with(url, "/v1") ? "/messages" : "/v1/messages";
+    }
+    bool is_whole = slice_ends_with(url, "/responses") || slice_ends_with(url, "/completions");
+    return is_whole || has_version(path) || slice_contains(service->query, "api-version=") ? ""
+                                                                                           : "/v1";
+}
+
+static struct slice set_endpoint(struct service *service, struct arena *arena, struct slice query,
                                  const char *source)
 {
-    while (url.len > 0 && url.ptr[url.len - 1] == '/') url.len--;
-    size_t scheme = slice_starts_with(url, "https://")  ? 8
-                    : slice_starts_with(url, "http://") ? 7
-                                                        : 0;
-    if (scheme == 0)
+    if (slice_contains(query, "#")) return JOIN(arena, source, " must not hold a fragment");
+    struct slice url = slice_split(&query, '?');
+    while (slice_ends_with(url, "/")) url.len--;
+    if (!slice_starts_with(url, "https://") && !slice_starts_with(url, "http://")) {
         return JOIN(arena, source, " must be a URL that begins with https:// or http://");
-    struct slice path = slice_from(url, scheme);
+    }
+    struct slice path = slice_from(url, slice_find(url, 0, '/') + 2);
     if (slice_contains(slice_split(&path, '/'), "@")) {
         return JOIN(arena, source, " must not hold a user name or password");
     }
-    if (slice_contains(url, "?") || slice_contains(url, "#"))
-        return JOIN(arena, source, " must not hold a query or a fragment");
-    bool is_claude = strcmp(service->provider, "claude") == 0;
-    bool versioned = is_claude ? slice_is(slice_from(url, url.len - 3), "/v1") : has_version(path);
-    service->endpoint = JOIN(arena, url, versioned ? "" : "/v1", is_claude ? "/messages" : "");
+    service->query = arena_keep(arena, query);
+    service->endpoint = JOIN(arena, url, missing_path(service, url, path));
     return NO_SLICE;
 }
 
-struct slice service_choose(struct service *service, struct arena *arena, const char *provider,
-                            const char *base_url, const char *key)
+/* Appends those of `lines` that `overrides` has no header for. */
+static void put_unless_overridden(struct buffer *out, struct slice lines, struct slice overrides)
 {
-    *service = (struct service){.provider = provider != NULL ? provider : default_provider()};
-    /* An empty URL is none, as in the environment. An empty key is a choice. */
-    if (base_url != NULL && base_url[0] == '\0') base_url = NULL;
-    /* A guess would hand the key to another vendor. */
-    if (key != NULL && key[0] != '\0' && provider == NULL && base_url == NULL)
-        return slice_of("api_key needs a `provider` or a `base_url`, to say whose key it is");
-    bool is_claude = strcmp(service->provider, "claude") == 0;
-    bool is_chat = strcmp(service->provider, "chat") == 0;
-    if (!is_claude && !is_chat && strcmp(service->provider, "codex") != 0) {
-        return JOIN(arena, "unknown provider \"", service->provider,
-                    "\": use claude, codex or chat");
+    for (struct slice name, value; head_next(&lines, &name, &value);) {
+        if (head_get(overrides, c_string(out->arena, name)).len > 0) continue;
+        PUT(out, name, ": ", value, "\r\n");
     }
+}
 
-    /* A key is sent only to the base URL of the same vendor. */
-    const struct vendor *vendor = is_claude ? &anthropic : &openai;
-    service->gateway = base_url == NULL && key == NULL && is_set(gateway.key_variable) &&
-                       !is_set(vendor->key_variable) && !is_set(vendor->url_variable);
-    if (service->gateway) vendor = &gateway;
-    struct slice url = given_or_variable(base_url, vendor->url_variable);
-    service->key = arena_keep(arena, given_or_variable(key, vendor->key_variable));
-    service->key_variable = vendor->key_variable;
-
-    if (service->key.len == 0 && !(is_chat && url.len > 0) && key == NULL) {
-        return JOIN(arena, "no API key: set ", vendor->key_variable,
-                    provider == NULL ? ", OPENAI_API_KEY or AI_GATEWAY_API_KEY" : "",
-                    provider == NULL || is_chat ? ", or OPENAI_BASE_URL for a local server" : "");
+/* It takes the place of an earlier one of its name. */
+static struct slice add_header(struct service *service, struct arena *arena, struct slice given,
+                               struct slice value)
+{
+    char *name = c_string(arena, given);
+    for (size_t i = 0; i < given.len; i++) name[i] = (char)tolower((unsigned char)name[i]);
+    size_t valid = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_!#$%&'*+.^`|~-");
+    if (valid == 0 || valid < given.len) return slice_of("a header's name is not valid");
+    if (slice_is_among(slice_of(name), "host connection content-length transfer-encoding")) {
+        return JOIN(arena, "the header ", name, " cannot be set");
     }
-    if (!is_printable(service->key)) {
-        return JOIN(arena, key != NULL ? "the API key" : vendor->key_variable,
+    if (value.ptr == NULL || !is_printable(trim_space(value), ' ')) {
+        return JOIN(arena, "the header ", name, " must be one line of ASCII text");
+    }
+    struct slice line = JOIN(arena, name, ": ", trim_space(value), "\r\n");
+    struct buffer lines = buffer_in(arena);
+    put_unless_overridden(&lines, service->headers, line);
+    service->headers = JOIN(arena, buffer_slice(&lines), line);
+    return NO_SLICE;
+}
+
+static struct slice add_headers(struct service *service, struct arena *arena, struct slice lines,
+                                yyjson_val *object)
+{
+    struct slice error = NO_SLICE;
+    while (lines.len > 0 && error.len == 0) {
+        struct slice line = trim_space(slice_split(&lines, '\n'));
+        size_t colon = slice_find(line, 0, ':');
+        if (line.len == 0) continue;
+        if (colon == line.len) {
+            return JOIN(arena, "each line of ",
+                        strcmp(service->provider, "claude") == 0 ? "ANTHROPIC" : "OPENAI",
+                        "_CUSTOM_HEADERS must be \"Name: value\"");
+        }
+        error = add_header(service, arena, trim_space((struct slice){line.ptr, colon}),
+                           (struct slice){line.ptr + colon + 1, line.len - colon - 1});
+    }
+    if (json_present(object) && !yyjson_is_obj(object)) {
+        return slice_of("`headers` must be an object of values by name");
+    }
+    JSON_EACH_MEMBER (key, object) {
+        if (error.len > 0) break;
+        error = add_header(service, arena, json_string(key), json_string(json_member(key)));
+    }
+    return error;
+}
+
+static struct slice without_scheme(struct slice credential)
+{
+    bool has_scheme =
+        slice_starts_with(credential, "Bearer ") || slice_starts_with(credential, "Basic ");
+    if (has_scheme) slice_split(&credential, ' ');
+    return credential;
+}
+
+static bool has_credential(struct slice headers)
+{
+    return head_get(headers, "api-key").len > 0 || head_get(headers, "x-api-key").len > 0 ||
+           head_get(headers, "authorization").len > 0;
+}
+
+static struct slice add_key(struct service *service, struct arena *arena,
+                            const struct vendor *vendor, const struct service_wishes *wishes)
+{
+    bool uses_variable = wishes->key == NULL && vendor_is_at(vendor, wishes) &&
+                         head_get(service->headers, "api-key").len == 0;
+    struct slice key = wishes->key != NULL ? trim_space(slice_of(wishes->key))
+                       : uses_variable     ? vendor_variable(vendor->key_variable)
+                                           : NO_SLICE;
+    if (!is_printable(key, '!')) {
+        return JOIN(arena, uses_variable ? vendor->key_variable : "the API key",
                     " holds a space or a character that no key has");
     }
-    return set_endpoint(service, arena, url.len > 0 ? url : slice_of(vendor->url),
-                        base_url != NULL ? "the base URL" : vendor->url_variable);
+    bool is_chat = strcmp(service->provider, "chat") == 0;
+    bool needs_none = is_chat && (wishes->base_url != NULL || vendor->url.len > 0);
+    if (uses_variable && key.len == 0 && !has_credential(service->headers) && !needs_none) {
+        bool is_open = wishes->provider == NULL && vendor->name == VENDOR_ANTHROPIC &&
+                       !slice_starts_with(wishes->model, "claude-");
+        return JOIN(arena, "no API key: set ", vendor->key_variable,
+                    is_open ? ", OPENAI_API_KEY or AI_GATEWAY_API_KEY" : "",
+                    is_open || is_chat ? ", or OPENAI_BASE_URL for a local server" : "");
+    }
+    if (key.len == 0) return NO_SLICE;
+
+    bool is_token = uses_variable && strcmp(vendor->key_variable, "ANTHROPIC_AUTH_TOKEN") == 0;
+    const char *lead = vendor->name == VENDOR_AZURE                    ? "api-key: "
+                       : vendor->name == VENDOR_ANTHROPIC && !is_token ? "x-api-key: "
+                                                                       : "authorization: Bearer ";
+    struct buffer lines = buffer_in(arena);
+    put_unless_overridden(&lines, JOIN(arena, lead, key), service->headers);
+    service->headers = JOIN(arena, buffer_slice(&lines), service->headers);
+    return NO_SLICE;
+}
+
+/* An error loses little by hiding any value. A file that a tool reads must not lose a title or a
+ * URL, so there it takes a name that suggests a key. */
+static void put_value(struct buffer *out, struct slice name, struct slice value, bool only_keys)
+{
+    static const char *const hints[] = {"auth",   "key",  "token", "secret",
+                                        "cookie", "pass", "sig",   "code"};
+    bool is_secret =
+        !only_keys && !slice_is_among(name, "anthropic-beta anthropic-version api-version");
+    for (size_t i = 0; i < COUNT_OF(hints); i++) is_secret |= slice_contains(name, hints[i]);
+    if (is_secret) PUT(out, value, "\n");
+}
+
+/* Appends the secret values of the headers and the query, one to a line. */
+static void put_values(struct buffer *out, const struct service *service, bool only_keys)
+{
+    struct slice lines = service->headers;
+    for (struct slice name, value; head_next(&lines, &name, &value);) {
+        put_value(out, name, without_scheme(value), only_keys);
+    }
+    for (struct slice rest = service->query; rest.len > 0;) {
+        struct slice value = slice_split(&rest, '&');
+        struct slice name = slice_split(&value, '=');
+        put_value(out, name, value, only_keys);
+    }
+}
+
+struct slice service_choose(struct service *service, struct arena *arena,
+                            struct service_wishes wishes)
+{
+    /* An empty URL is none, as in the environment. An empty key is a choice. */
+    if (wishes.base_url != NULL && wishes.base_url[0] == '\0') wishes.base_url = NULL;
+    const char *provider =
+        wishes.provider != NULL ? wishes.provider : vendor_choose_provider(arena, &wishes);
+    *service = (struct service){.provider = provider};
+    /* A guess would hand the key to another vendor. */
+    if (wishes.key != NULL && wishes.key[0] != '\0' && wishes.provider == NULL &&
+        wishes.base_url == NULL) {
+        return slice_of("api_key needs a `provider` or a `base_url`, to say whose key it is");
+    }
+    if (!slice_is_among(slice_of(provider), "claude codex chat")) {
+        return JOIN(arena, "unknown provider \"", provider, "\": use claude, codex or chat");
+    }
+
+    struct vendor vendor = vendor_choose(arena, provider, &wishes);
+    service->gateway = vendor.name == VENDOR_GATEWAY;
+    service->key_variable = vendor.key_variable;
+    struct slice lines = vendor_is_at(&vendor, &wishes) ? vendor_headers(arena, &vendor) : NO_SLICE;
+    struct slice error = add_headers(service, arena, lines, wishes.headers);
+    if (error.len == 0) error = add_key(service, arena, &vendor, &wishes);
+    if (error.len > 0) return error;
+    bool is_given = wishes.base_url != NULL;
+    struct slice url = is_given             ? trim_space(slice_of(wishes.base_url))
+                       : vendor.url.len > 0 ? vendor.url
+                                            : slice_of(vendor.default_url);
+    error = set_endpoint(service, arena, url, is_given ? "the base URL" : vendor.url_source);
+    struct buffer secrets = buffer_in(arena);
+    put_values(&secrets, service, true);
+    service->secrets = buffer_slice(&secrets);
+    return error;
+}
+
+const char *service_url(const struct service *service, struct arena *arena, yyjson_val *request)
+{
+    return c_string(arena, JOIN(arena, json_get_string(request, "endpoint"),
+                                service->query.len > 0 ? "?" : "", service->query));
 }
 
 struct slice service_headers(const struct service *service, struct arena *arena,
                              yyjson_val *request)
 {
-    struct buffer lines = buffer_in(arena);
+    struct buffer own = buffer_in(arena);
     JSON_EACH (pair, json_get(request, "headers")) {
-        PUT(&lines, json_string(yyjson_arr_get(pair, 0)), ": ",
-            json_string(yyjson_arr_get(pair, 1)), "\r\n");
+        PUT(&own, json_string(yyjson_arr_get(pair, 0)), ": ", json_string(yyjson_arr_get(pair, 1)),
+            "\n");
     }
-    if (service->key.len > 0) {
-        bool bearer = service->gateway || strcmp(service->provider, "claude") != 0;
-        PUT(&lines, bearer ? "authorization: Bearer " : "x-api-key: ", service->key, "\r\n");
-    }
+    struct buffer lines = buffer_in(arena);
+    put_unless_overridden(&lines, buffer_slice(&own), service->headers);
+    PUT(&lines, service->headers);
     return buffer_slice(&lines);
+}
+
+void service_put_secrets(struct buffer *out, const struct service *service)
+{
+    struct buffer values = buffer_on_heap(out->heap);
+    put_values(&values, service, false);
+    PUT(out, "[");
+    for (struct slice rest = buffer_slice(&values); rest.len > 0;) {
+        struct slice value = slice_split(&rest, '\n');
+        buffer_comma(out);
+        PUT(out, "[", value.len, ",", quote_fingerprint(value), "]");
+    }
+    PUT(out, "]");
+    buffer_free(&values);
 }

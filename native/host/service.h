@@ -1,8 +1,8 @@
 /* service.h: where a provider's requests go, and the credential that goes with them.
  *
- * js/agent/model.ts follows the same rules, and tests/agent/environment.test.mjs holds both to
- * them. The core cannot, since it would have to see a URL before anyone knew it to hold no
- * password. */
+ * js/agent/environment.ts and model.ts follow the same rules, and tests/agent/environment.test.mjs
+ * holds both hosts to them. The core cannot, since it would have to see a URL before anyone knew it
+ * to hold no password. */
 #ifndef CAIRN_HOST_SERVICE_H
 #define CAIRN_HOST_SERVICE_H
 
@@ -11,17 +11,35 @@
 struct service {
     const char *provider;
     struct slice endpoint;
+    struct slice query; /* Of the base URL. It may hold a key, so the core is not told. */
     bool gateway;
-    struct slice key;         /* Empty for a server that needs none. */
-    const char *key_variable; /* Where the key is looked for. */
+    struct slice
+        secrets; /* The key, and what else of the query and headers may be one, as lines. */
+    const char *key_variable; /* Where the key is looked for. NULL if it is not. */
+    struct slice headers;     /* The credential and the user's, as lines with lower-case names. */
 };
 
-/* Each argument that is NULL is taken from the environment. Returns why that fails, or nothing. */
-struct slice service_choose(struct service *service, struct arena *arena, const char *provider,
-                            const char *base_url, const char *key);
+/* What is NULL or empty comes from the environment, but an empty `key` sends none. */
+struct service_wishes {
+    const char *provider;
+    struct slice model;
+    const char *base_url;
+    const char *key;
+    yyjson_val *headers; /* An object. */
+};
 
-/* The headers of `request` and the credential, as lines that end in CRLF. */
+/* Returns why the wishes cannot be met, or nothing. */
+struct slice service_choose(struct service *service, struct arena *arena,
+                            struct service_wishes wishes);
+
+/* The URL of `request`. */
+const char *service_url(const struct service *service, struct arena *arena, yyjson_val *request);
+
+/* Its headers and the service's, as lines that end in CRLF. */
 struct slice service_headers(const struct service *service, struct arena *arena,
                              yyjson_val *request);
+
+/* Appends the `secrets` of a response's head: the service's, as the core takes them. */
+void service_put_secrets(struct buffer *out, const struct service *service);
 
 #endif

@@ -13,6 +13,7 @@ struct slice session_add_config(struct buffer *more, struct arena *arena, struct
             if (!slice_is(json_string(key), reserved[i])) continue;
             return JOIN(arena, "\"", reserved[i], "\" cannot be set in the configuration here");
         }
+        if (slice_is(json_string(key), "headers")) continue; /* They are the service's. */
         PUT(more, ",", key, ":", json_member(key));
     }
     return NO_SLICE;

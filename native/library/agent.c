@@ -143,13 +143,14 @@ static struct slice configure(cairn_agent *agent, struct slice *open)
         error = session_add_config(&more, arena, slice_of(options->config));
     }
     if (error.len > 0) return error;
-    if (asks_for_code_mode(json_parse(arena, optional(options->config))))
-        return slice_of("the library has no Code Mode");
+    yyjson_val *config = json_parse(arena, optional(options->config));
+    if (asks_for_code_mode(config)) return slice_of("the library has no Code Mode");
 
     const char *provider = options->provider;
     if (provider != NULL) provider = c_string(&host->arena, slice_of(provider));
-    error =
-        service_choose(&host->service, &host->arena, provider, options->base_url, options->api_key);
+    struct service_wishes wishes = {provider, optional(options->model), options->base_url,
+                                    options->api_key, json_get(config, "headers")};
+    error = service_choose(&host->service, &host->arena, wishes);
     if (error.len > 0) return error;
     struct session_settings settings = {agent->session, optional(options->model),
                                         optional(options->instructions), buffer_slice(&tools),
@@ -174,7 +175,7 @@ static void open_session(cairn_agent *agent)
         fail(agent, slice_of(busy ? "busy" : "storage"), error);
         return;
     }
-    agent->workspace.key = host->service.key;
+    agent->workspace.secrets = host->service.secrets;
     agent->workspace.database = database_path(host->database);
     agent->opened = send_command(agent, open) != NULL;
 }

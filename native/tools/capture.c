@@ -35,7 +35,7 @@ static bool continues_character(char byte)
     return (byte & 0xC0) == 0x80;
 }
 
-void capture_put(struct buffer *out, const struct capture *output, struct slice key,
+void capture_put(struct buffer *out, const struct capture *output, struct slice secrets,
                  struct arena *scratch)
 {
     struct slice kept = {output->bytes, output->kept};
@@ -52,8 +52,8 @@ void capture_put(struct buffer *out, const struct capture *output, struct slice 
     uint64_t between = output->total - head.len - tail.len;
     size_t off_head = 0;
     size_t off_tail = 0;
-    head = secrets_redact_head(key, scratch, head, &off_head);
-    tail = secrets_redact_tail(key, scratch, tail, &off_tail);
+    head = secrets_redact_head(secrets, scratch, head, &off_head);
+    tail = secrets_redact_tail(secrets, scratch, tail, &off_tail);
     put_legible(out, head);
     PUT(out, "\n[", off_head + between + off_tail, " bytes omitted]\n");
     put_legible(out, tail);

@@ -16,7 +16,7 @@ struct capture {
 void capture_add(struct capture *output, struct slice bytes);
 
 /* Appends it, cut between characters and not in a secret, with a note of how much is left out. */
-void capture_put(struct buffer *out, const struct capture *output, struct slice key,
+void capture_put(struct buffer *out, const struct capture *output, struct slice secrets,
                  struct arena *scratch);
 
 #endif

@@ -65,7 +65,7 @@ static const char *find_loss(const struct workspace *workspace, struct arena *ar
     if (slice_contains(content, "\uFFFD") && !is_text(before))
         return "U+FFFD in place of bytes that are not UTF-8";
     bool loses_key = slice_contains(content, REDACTED) &&
-                     !slice_equals(secrets_redact(workspace->key, arena, before), before);
+                     !slice_equals(secrets_redact(workspace->secrets, arena, before), before);
     return loses_key ? REDACTED " in place of a key" : NULL;
 }
 

@@ -48,7 +48,7 @@ static bool read_page(const struct file *file, struct arena *scratch, struct pag
 }
 
 static struct tool_result show_page(const struct file *file, struct arena *scratch,
-                                    struct page *page, struct slice key)
+                                    struct page *page, struct slice secrets)
 {
     struct slice bytes = swap_byte(scratch, buffer_slice(&page->bytes), page->line_end, '\n');
     if (bytes.len == 0)
@@ -59,7 +59,7 @@ static struct tool_result show_page(const struct file *file, struct arena *scrat
     if (cuts_line) {
         struct slice head = text_head(bytes, PAGE_BYTES);
         size_t dropped = 0;
-        bytes = secrets_redact_head(key, scratch, head, &dropped);
+        bytes = secrets_redact_head(secrets, scratch, head, &dropped);
         cut_at = head.len - dropped;
     } else if (bytes.len > PAGE_BYTES) {
         bytes.len = (size_t)((const char *)memrchr(bytes.ptr, '\n', PAGE_BYTES) + 1 - bytes.ptr);
@@ -134,5 +134,5 @@ struct tool_result tool_read(struct workspace *workspace, struct arena *scratch,
     } else if (!read_page(&file, scratch, &page)) {
         return tool_failed(file_error(&file, scratch));
     }
-    return show_page(&file, scratch, &page, workspace->key);
+    return show_page(&file, scratch, &page, workspace->secrets);
 }

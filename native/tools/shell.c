@@ -100,7 +100,7 @@ static void report(struct shell *shell, int status)
     struct arena scratch = {.heap = &shell->workspace->reactor->heap};
     struct buffer text = buffer_in(&scratch);
     read_rest(shell);
-    capture_put(&text, &shell->output, shell->workspace->key, &scratch);
+    capture_put(&text, &shell->output, shell->workspace->secrets, &scratch);
 
     bool ok = shell->state == SHELL_RUNNING && WIFEXITED(status) && WEXITSTATUS(status) == 0;
     if (!ok && text.len > 0 && text.ptr[text.len - 1] != '\n') PUT(&text, "\n");
@@ -205,7 +205,7 @@ static int spawn(const struct workspace *workspace, struct arena *scratch, char 
 
     char *arguments[] = {"bash", "-c", "--", command, NULL};
     int error = posix_spawnp(pid, "bash", &files, &attributes, arguments,
-                             secrets_clean_environment(workspace->key, scratch));
+                             secrets_clean_environment(workspace->secrets, scratch));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return error;

@@ -116,7 +116,8 @@ void tool_finish(struct workspace *workspace, struct tool_run *run, struct arena
 {
     bool ok = result.error.len == 0;
     struct buffer text = buffer_in(scratch);
-    text_put_valid(&text, secrets_redact(workspace->key, scratch, ok ? result.text : result.error));
+    text_put_valid(&text,
+                   secrets_redact(workspace->secrets, scratch, ok ? result.text : result.error));
     if (ok && result.json.len == 0) result.json = JOIN(scratch, quoted(buffer_slice(&text)));
     run->done(run, ok, ok ? result.json : buffer_slice(&text));
 }

@@ -7,7 +7,7 @@
 
 struct workspace {
     /* Optional, and set by the owner after workspace_open. */
-    struct slice key;     /* Kept from commands and out of results, like the other secrets. */
+    struct slice secrets; /* As lines. Kept from commands and out of results. */
     const char *database; /* The file tools keep away from it and its side files. */
 
     struct reactor *reactor;

@@ -46,6 +46,12 @@ test('the examples of agent.md', async (t) => {
   await check('files.mjs', calls, /weather\.mjs\n\d{4}\n$/)
 })
 
+test('the example of configuration.md', async (t) => {
+  const page = { url: 'https://example.invalid/news', title: 'News' }
+  const reply = { search: { query: 'Oslo', results: [page] }, text: 'Snow.', citations: [page] }
+  assert.equal(await run(t, 'docs/configuration.md', 'settings.mjs', reply), `${page.url}\n`)
+})
+
 test('the example of the README', async (t) => {
   const script = callThenEcho({ name: 'weather', input: { city: 'Oslo' } })
   assert.equal(await run(t, 'README.md', 'agent.mjs', script), 'Sunny in Oslo.')

@@ -6,6 +6,8 @@
 #include "support/check.h"
 #include "support/rig.h"
 
+static const struct buffer no_head;
+
 static void check_reply(struct rig *rig, const struct reply *reply)
 {
     const struct provider *provider = rig->config.provider;
@@ -37,8 +39,8 @@ static void check_fast_path(struct rig *rig, struct slice body)
 {
     struct decoder fast;
     struct decoder slow;
-    decoder_init(&fast, &rig->bridge, &rig->request);
-    decoder_init(&slow, &rig->bridge, &rig->request);
+    decoder_init(&fast, &rig->bridge, &rig->request, &no_head);
+    decoder_init(&slow, &rig->bridge, &rig->request, &no_head);
     struct sse sse = sse_begin(&rig->bridge.heap);
     for (struct slice event; sse_next(&sse, &body, &event);) {
         slow.moulded = false;

@@ -88,7 +88,7 @@ test('a refusal that breaks off in the key leaves no part of it', async (t) => {
   await once(server.listen(0, '127.0.0.1'), 'listening')
   t.after(() => server.close())
   const env = { ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}` }
-  await refused(['run', 'Hi.'], 1, /Not +\(check ANTHROPIC_API_KEY/, { env })
+  await refused(['run', 'Hi.'], 1, /Not \(check ANTHROPIC_API_KEY/, { env })
 })
 
 test('an unreachable endpoint is named, and the conversation stays as it was', async (t) => {

@@ -95,6 +95,34 @@ test('the example of docs/c.md deploys once', async (t) => {
   )
 })
 
+test("an agent takes the model settings, and gives a server no other vendor's key", async (t) => {
+  const world = await setUp(t, 'Hello.', { mock: { key: undefined } })
+  const built = await compile(world, join(ROOT, 'tests/program/settings.c'))
+  const provider_tools = [{ type: 'web_search_20250305', name: 'web_search' }]
+  const config = { temperature: 0, tool_choice: 'none', extra_body: { top_k: 3 }, provider_tools }
+  const json = JSON.stringify({ ...config, headers: { 'x-team': 'blue' } })
+  const elsewhere = { ...built, env: { ...built.env, ANTHROPIC_BASE_URL: '', OPENAI_BASE_URL: '' } }
+  await world.ok([world.server.url, 'claude-haiku-4-5', json], elsewhere)
+  const { body, headers } = world.mock.last
+  assert.deepEqual(
+    [
+      body.temperature,
+      body.tool_choice,
+      body.top_k,
+      body.tools,
+      headers['x-team'],
+      headers['x-api-key'],
+    ],
+    [0, { type: 'none' }, 3, provider_tools, 'blue', world.env.ANTHROPIC_API_KEY],
+  )
+  await world.ok([world.server.url, 'qwen3', '{}'], elsewhere)
+  const { provider, headers: sent } = world.mock.last
+  assert.deepEqual(
+    [provider, sent['x-api-key'], sent.authorization],
+    ['chat', undefined, undefined],
+  )
+})
+
 test('the commands at the top of docs/program.md run', async (t) => {
   const { ok, mock } = await setUp(t)
   const [_conversation, ...lines] = codeBlocks('docs/program.md')[0].code.split('\n')

@@ -32,8 +32,8 @@ export async function answer(session, prompt = 'Go.') {
 }
 
 /** Runs a turn until `moment` resolves, and cancels it. */
-export async function cancelAt(session, moment) {
-  const id = await session.submit('Begin.')
+export async function cancelAt(session, moment, prompt = 'Begin.') {
+  const id = await session.submit(prompt)
   const finished = session.finish(id)
   await Promise.race([moment(), finished])
   await session.runtime.cancel(session.scope, id)

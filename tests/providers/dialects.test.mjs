@@ -1,7 +1,7 @@
 // Habits of compatible servers that no recording shows, written out by hand.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { answer, echo, openRoute, streamed } from './common.mjs'
+import { answer, cancelAt, echo, openRoute, streamed } from './common.mjs'
 
 const DONE = 'data: [DONE]\n\n'
 const sse = (...events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('')
@@ -137,10 +137,11 @@ test('chat: a template that insists on alternating roles stops no session', asyn
       const roles = body.messages.map(({ role }) => role).join()
       const message = 'Conversation roles must alternate user/assistant/user/assistant/...'
       if (roles.includes('user,user')) return { http: { status, message } }
-      return body.messages.at(-1).content === 'Say nothing.' ? { blocks: [] } : 'Noted.'
+      return body.messages.at(-1).content === 'Say nothing.' ? { stall: 'head', ping: 0 } : 'Noted.'
     }
     const session = await openRoute(t, 'chat', script)
-    for (const prompt of ['Say nothing.', 'One.', 'Two.']) await answer(session, prompt)
+    await cancelAt(session, () => session.mock.received(), 'Say nothing.')
+    for (const prompt of ['One.', 'Two.']) await answer(session, prompt)
     assert.match(session.mock.last.texts.join('|'), /^Say nothing\.\s+One\.\|Noted\.\|Two\.$/)
 
     await session.runtime.submit(session.scope, { request_id: 'compact', compact: true })
@@ -159,4 +160,38 @@ test("chat: Mistral's own server is not asked for usage", async (t) => {
     await answer(session)
     assert.equal('stream_options' in session.mock.last.body, asked)
   }
+})
+
+test('usage is read however a server divides it', async (t) => {
+  const usage = { input: 900, cacheRead: 600, output: 70, reasoning: 0 }
+  for (const [provider, usageStyle, reasoning] of [
+    ['chat', 'in_choice', 0],
+    ['chat', 'x_groq', 0],
+    ['chat', 'reasoning_apart', 50],
+    ['claude', 'zero_start', 0],
+    ['claude', 'guessed_start', 0],
+    ['claude', 'zero_end', 0],
+  ]) {
+    const reply = { text: 'Hi.', usage: { ...usage, reasoning } }
+    const session = await openRoute(t, provider, reply, { mockOptions: { usageStyle } })
+    const counted = (await session.run('Go.')).ok.usage
+    assert.deepEqual(Object.values(counted), [900, 600, 0, 70, reasoning], usageStyle)
+  }
+  const events = [
+    { choices: [{ delta: { content: 'Hi.' } }], usage: { prompt_tokens: 9 } },
+    { choices: [{ delta: {}, finish_reason: 'stop' }], usage: { completion_tokens: 2 } },
+  ]
+  const raw = events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('')
+  const { ok } = await (await openRoute(t, 'chat', { raw })).run('Go.')
+  assert.deepEqual([ok.usage.input_tokens, ok.usage.output_tokens], [9, 2])
+})
+
+test('codex: reasoning whose ciphertext comes only in the last event is sent back', async (t) => {
+  const config = { endpoint: 'https://mock.invalid/openai/v1' }
+  const dispatch = (request, signal) =>
+    session.mock.dispatch({ ...request, headers: [...request.headers, ['api-key', 'key']] }, signal)
+  const settings = { config, mockOptions: { server: 'azure' }, options: { dispatch } }
+  const session = await openRoute(t, 'codex', { thinking: 'Hm.', text: 'Hi.' }, settings)
+  for (const prompt of ['One.', 'Two.']) await answer(session, prompt)
+  assert.ok(session.mock.last.body.input.some((item) => item.encrypted_content))
 })

@@ -211,12 +211,14 @@ test('a delay is read from either header, or from the message', async (t) => {
     [12_250, { 'retry-after': '12.25' }],
     [11_054, {}, 'Please try again in 11.054s. Visit our site.'],
     [90_500, { 'retry-after': 'soon' }, 'Try again in 1m30.5s'],
+    [40_000, {}, 'Please retry after 40 seconds.'],
     [35_000, {}, 'Try again in 35 seconds.'],
     [32_500, {}, 'You exceeded your current quota. Please retry in 32.500123s.'],
   ]) {
     const reply = { http: { kind: 'rate_limit', message }, headers }
     const { retry_at, before, after } = await retryTime(t, 'codex', reply)
-    assert.ok(retry_at >= before + delay && retry_at <= after + delay + 1, `${delay}`)
+    // Up to a quarter is added at random.
+    assert.ok(retry_at >= before + delay && retry_at <= after + delay * 1.25 + 1, `${delay}`)
   }
 })
 
@@ -231,7 +233,7 @@ test('a delay is read from each form of HTTP date', async (t) => {
   ]) {
     const reply = { http: 503, headers: { 'retry-after': form } }
     const { retry_at, before, after } = await retryTime(t, 'chat', reply)
-    assert.ok(retry_at >= +date && retry_at <= +date + after - before + 1, form)
+    assert.ok(retry_at >= +date && retry_at <= +date + after - before + 60_001, form)
   }
 })
 

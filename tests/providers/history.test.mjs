@@ -121,7 +121,8 @@ for (const route of ROUTES) {
       { blocks: [{ thinking: 'Hm.', unsigned: true }, { text: 'Hi.' }] },
     ]
     const session = await openRoute(t, route, [...script, 'Done.'], signed)
-    for (const _ of script) await answer(session)
+    assert.equal((await session.run('Go.')).kind, 'empty')
+    assert.equal(await answer(session), 'Hi.')
     assert.equal(await answer(session), 'Done.')
   })
 

@@ -124,7 +124,7 @@ test('a frame that the host does not admit is not sent by any route', async (t) 
 })
 
 test('the input after an empty reply is sent', async (t) => {
-  const session = await openRoute(t, 'socket', [{ blocks: [] }, 'Yes.'])
+  const session = await openRoute(t, 'socket', [{ blocks: [] }, 'Yes.', 'Yes.'])
   await answer(session, 'One.')
   await answer(session, 'Two.')
   assert.deepEqual(session.mock.last.prompts, ['One.', 'Two.'])

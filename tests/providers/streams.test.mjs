@@ -17,6 +17,8 @@ function replayOf({ body }) {
   const rest = (body.input ?? body.messages).slice(1)
   const end = rest.findIndex((item) => item.role === 'user' || isResult(item))
   const reply = end < 0 ? rest : rest.slice(0, end)
+  // Chat's `null` for no text goes back as the empty string.
+  if (reply[0]?.content === '') reply[0].content = null
   return 'max_tokens' in body ? (reply[0]?.content ?? []) : reply
 }
 
@@ -27,8 +29,12 @@ function checkEnding(session, report, expected) {
   } else if (expected.outcome === 'refusal') {
     assert.equal(report.kind, 'policy')
     assert.ok(report.error.includes(expected.refusal), report.error)
+  } else if (expected.replay.some(({ type }) => type === 'mcp_approval_request')) {
+    assert.match(report.error, /asks for an approval/)
   } else {
-    assert.equal(report.status, 'completed', report.error)
+    // The turn ends at an empty reply: this one, or the one after it.
+    const isLast = session.mock.requests.length === 1 && expected.text !== ''
+    assert.equal(report.kind, isLast ? undefined : 'empty', report.error)
     assert.equal(streamed(session), expected.text)
     assert.equal(streamed(session, 'reasoning.delta'), expected.reasoning)
   }

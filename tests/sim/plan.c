@@ -50,9 +50,10 @@ static void put_provider(struct buffer *json)
 
 static void put_limits(struct buffer *json)
 {
-    PUT(json, ",\"limits\":{\"wait_ms\":1000,\"backoff_ms\":50,\"attempts\":", ATTEMPTS,
-        ",\"recoveries\":", RECOVERIES, ",\"first_byte_ms\":", PATIENCE_MS,
-        ",\"stall_ms\":", PATIENCE_MS, ",\"tool_ms\":", PATIENCE_MS);
+    PUT(json, ",\"limits\":{\"wait_ms\":1000,\"backoff_ms\":50,\"recoveries\":", RECOVERIES,
+        ",\"first_byte_ms\":", PATIENCE_MS, ",\"stall_ms\":", PATIENCE_MS,
+        ",\"tool_ms\":", PATIENCE_MS);
+    if (!plan_has(WITH_PATIENCE)) PUT(json, ",\"attempts\":", ATTEMPTS);
     if (plan_has(WITH_TIGHT_LIMITS)) {
         PUT(json, ",\"steps\":", TIGHT_STEPS, ",\"parallel_calls\":", TIGHT_PARALLEL_CALLS,
             ",\"subagents\":2,\"cells\":1,\"tool_output_bytes\":300,\"result_bytes\":900");

@@ -15,13 +15,15 @@ enum feature {
     WITH_COPIES = 1 << 7,
     WITH_SOCKET = 1 << 8,
     WITH_NO_SHARING = 1 << 9, /* One process at a time, which says `shared: false`. */
+    WITH_PATIENCE = 1 << 10,  /* `limits.attempts` is not set. */
+    WITH_HABITS = 1 << 11,    /* The server refuses optional fields, searches, and says nothing. */
     /* At most one of these. */
-    WITH_LOCAL_CELLS = 1 << 10,
-    WITH_EXECUTOR = 1 << 11,
-    WITH_HAND = 1 << 12,
+    WITH_LOCAL_CELLS = 1 << 12,
+    WITH_EXECUTOR = 1 << 13,
+    WITH_HAND = 1 << 14,
     WITH_CELLS = WITH_LOCAL_CELLS | WITH_EXECUTOR | WITH_HAND,
     /* The first reply, and the first after faults stop, have more deltas than may stay unsynced. */
-    WITH_CHATTER = 1 << 13,
+    WITH_CHATTER = 1 << 15,
 };
 
 enum provider_name { CLAUDE, CHAT, CODEX, PROVIDER_COUNT };

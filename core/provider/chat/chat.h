@@ -5,6 +5,9 @@
 
 #include "provider/stream/decoder.h"
 
+/* How a stored reply begins. */
+#define CHAT_OPENING "{\"role\":\"assistant\",\"content\":"
+
 void chat_write_request(struct buffer *out, const struct request *request);
 void chat_read_event(struct decoder *decoder, yyjson_val *event);
 void chat_assemble(struct decoder *decoder);

@@ -164,6 +164,13 @@ static void read_delta(struct decoder *decoder, yyjson_val *delta)
         }
     }
     JSON_EACH (fragment, json_get(delta, "tool_calls")) read_call(decoder, fragment);
+    JSON_EACH (annotation, json_get(delta, "annotations")) {
+        size_t before = decoder->citations.len;
+        buffer_comma(&decoder->citations);
+        PUT(&decoder->citations, annotation);
+        decoder->kept += decoder->citations.len - before;
+        decoder->repeatable = false;
+    }
 }
 
 static void read_finish(struct decoder *decoder, struct slice reason)
@@ -172,6 +179,7 @@ static void read_finish(struct decoder *decoder, struct slice reason)
     decoder->may_end = true;
     if (slice_is(reason, "length") || slice_is(reason, "model_length")) {
         decoder->reply.outcome = OUTCOME_MAX_TOKENS;
+        decoder->reply.filled_window = slice_is(reason, "model_length");
     } else if (slice_is(reason, "content_filter")) {
         decoder->reply.outcome = OUTCOME_REFUSAL;
     } else if (slice_contains(reason, "error") || slice_is(reason, "abort") ||
@@ -182,26 +190,36 @@ static void read_finish(struct decoder *decoder, struct slice reason)
     }
 }
 
+/* The counts may come in several events. */
 static void read_usage(struct usage *usage, yyjson_val *counts)
 {
     if (!yyjson_is_obj(counts)) return;
     yyjson_val *prompt = json_get(counts, "prompt_tokens_details");
-    *usage = (struct usage){
-        .input = json_get_number(counts, "prompt_tokens"),
-        .cache_read = MAX(json_get_number(prompt, "cached_tokens"),
-                          json_get_number(counts, "prompt_cache_hit_tokens")),
-        .cache_write = json_get_number(prompt, "cache_write_tokens"),
-        .output = json_get_number(counts, "completion_tokens"),
-        .reasoning =
-            json_get_number(json_get(counts, "completion_tokens_details"), "reasoning_tokens"),
-    };
+    usage_update(&usage->input, counts, "prompt_tokens");
+    usage_update(&usage->cache_read, counts, "cached_tokens");
+    usage_update(&usage->cache_read, counts, "prompt_cache_hit_tokens");
+    usage_update(&usage->cache_read, prompt, "cached_tokens");
+    usage_update(&usage->cache_write, prompt, "cache_write_tokens");
+    usage_update(&usage->output, counts, "completion_tokens");
+    usage_update(&usage->reasoning, json_get(counts, "completion_tokens_details"),
+                 "reasoning_tokens");
+    /* Some leave the cached part out of the prompt. */
+    if (usage->cache_read > usage->input) usage->input += usage->cache_read;
+    /* xAI and Gemini count reasoning in the total, and not in the completion. */
+    uint64_t total = json_get_number(counts, "total_tokens");
+    if (usage->input > 0 && total > usage->input + usage->output) {
+        if (usage->reasoning == 0) usage->reasoning = total - usage->input - usage->output;
+        usage->output = total - usage->input;
+    }
 }
 
 /* [DONE] may follow an error, and would make a cut reply look whole. */
 static bool is_error(yyjson_val *event)
 {
-    if (json_present(json_get(event, "error")) || json_get_is(event, "object", "error"))
+    if (json_present(json_get(event, "error")) || json_get_is(event, "object", "error") ||
+        yyjson_arr_size(json_get(event, "errors")) > 0) {
         return true;
+    }
     bool complains =
         json_get_string(event, "message").len > 0 || json_present(json_get(event, "detail"));
     return complains && json_get(event, "choices") == NULL && json_get(event, "usage") == NULL;
@@ -211,7 +229,9 @@ void chat_read_event(struct decoder *decoder, yyjson_val *event)
 {
     yyjson_val *choice = yyjson_arr_get_first(json_get(event, "choices"));
     read_usage(&decoder->reply.usage, json_get(json_get(event, "x_groq"), "usage"));
+    read_usage(&decoder->reply.usage, json_get(choice, "usage"));
     read_usage(&decoder->reply.usage, json_get(event, "usage"));
+    decoder->reply.from_ollama |= json_get_is(event, "system_fingerprint", "fp_ollama");
     if (is_error(event)) {
         decoder_fail_with(decoder, event);
     } else if (json_present(json_get(choice, "error"))) {

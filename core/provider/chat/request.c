@@ -1,7 +1,8 @@
 #include "provider/chat/chat.h"
 
+#include "provider/body.h"
 #include "provider/content.h"
-#include "provider/model.h"
+#include "provider/edit.h"
 
 bool chat_is_openai(struct slice model)
 {
@@ -10,31 +11,45 @@ bool chat_is_openai(struct slice model)
     return o_series || (slice_starts_with(model, "gpt-") && !slice_starts_with(model, "gpt-oss"));
 }
 
-static void put_settings(struct buffer *out, const struct config *config)
+static void put_settings(struct buffer *out, const struct request *request)
 {
-    PUT(out, "\"model\":");
-    model_put_id(out, config);
+    const struct config *config = request->config;
+    body_put_common(out, request);
     PUT(out, ",\"stream\":true");
     /* Mistral counts usage unasked, and is reported to refuse the field. */
-    if (!slice_contains(config->endpoint, ".mistral.ai/")) {
-        PUT(out, ",\"stream_options\":{\"include_usage\":true}");
+    if (!request->facts.of[NO_STREAM_OPTIONS] &&
+        !slice_contains(config->endpoint, ".mistral.ai/")) {
+        BODY_PUT(out, request, "stream_options", "{\"include_usage\":true}");
     }
-    if (model_takes_output_limit(config)) {
-        PUT(out, chat_is_openai(config->model) ? ",\"max_completion_tokens\":" : ",\"max_tokens\":",
-            model_output_tokens(config));
+    if (request->output_tokens > 0 && body_extra_output_limit(request) == 0) {
+        bool is_newer = chat_is_openai(config->model) != (request->facts.of[OTHER_LIMIT_NAME] != 0);
+        BODY_PUT(out, request, is_newer ? "max_completion_tokens" : "max_tokens",
+                 request->output_tokens);
     }
     if (config->thinking != THINKING_DEFAULT) {
-        PUT(out, ",\"reasoning_effort\":\"", thinking_name(config->thinking), "\"");
+        BODY_PUT(out, request, "reasoning_effort", "\"", thinking_name(config->thinking), "\"");
     }
 }
 
 static void put_tools(struct buffer *out, const struct request *request)
 {
+    const struct model_settings *settings = &request->settings;
+    if (!body_open_tools(out, request)) return;
     for (size_t i = 0; i < request->tool_count; i++) {
         const struct tool *tool = &request->tools[i];
-        PUT(out, i == 0 ? ",\"tools\":[" : ",", "{\"type\":\"function\",\"function\":{\"name\":\"",
-            tool->name, "\",\"description\":\"", tool->description,
-            "\",\"parameters\":", tool->parameters, i + 1 == request->tool_count ? "}}]" : "}}");
+        buffer_comma(out);
+        PUT(out, "{\"type\":\"function\",\"function\":{\"name\":\"", tool->name,
+            "\",\"description\":\"", tool->description,
+            "\",\"parameters\":", tool_sent_parameters(tool), "}}");
+    }
+    PUT(out, "]");
+    if (settings->one_call) BODY_PUT(out, request, "parallel_tool_calls", "false");
+    if (settings->tool_choice == CHOICE_NAMED) {
+        BODY_PUT(out, request, "tool_choice",
+                 "{\"type\":\"function\",\"function\":{\"name\":", quoted(settings->forced_tool),
+                 "}}");
+    } else if (settings->tool_choice != CHOICE_UNSET) {
+        BODY_PUT(out, request, "tool_choice", body_choice_word(settings->tool_choice));
     }
 }
 
@@ -52,8 +67,10 @@ static void put_part(struct buffer *out, const struct part *part)
 
 static void put_user(struct buffer *out, const struct message *message)
 {
-    if (content_is_one_text(message)) {
-        PUT(out, "{\"role\":\"user\",\"content\":\"", lent(message->parts[0].data), "\"}");
+    if (!content_has_images(message)) { /* Not every server takes a list. */
+        PUT(out, "{\"role\":\"user\",\"content\":\"");
+        content_put_texts(out, message);
+        PUT(out, "\"}");
         return;
     }
     PUT(out, "{\"role\":\"user\",\"content\":[");
@@ -110,10 +127,34 @@ static const struct message *put_round(struct buffer *out, const struct request 
     return next;
 }
 
+/* Replies are stored with `null` for no text, which Workers AI refuses. Bridges to Claude refuse
+ * the empty string that all others take. */
+static void put_reply(struct buffer *out, const struct request *request, struct slice stored)
+{
+    struct arena scratch = {.heap = out->heap};
+    bool drops_null = slice_starts_with(stored, CHAT_OPENING "null") &&
+                      !request->facts.of[NO_EMPTY_CONTENT] &&
+                      !slice_contains(request->config->model, "claude");
+    yyjson_val *parsed = request->facts.of[NO_PAST_REASONING] ? json_parse(&scratch, stored) : NULL;
+    if (yyjson_is_obj(parsed)) {
+        struct edits edits = {0};
+        edit_remove(&edits, "reasoning");
+        edit_remove(&edits, "reasoning_content");
+        edit_remove(&edits, "reasoning_details");
+        if (drops_null) edit_text(&edits, "content", NO_SLICE);
+        edits_apply(out, parsed, &edits);
+    } else if (drops_null) {
+        PUT(out, CHAT_OPENING "\"\"", lent(slice_from(stored, strlen(CHAT_OPENING "null"))));
+    } else {
+        PUT(out, lent(stored));
+    }
+    arena_free(&scratch);
+}
+
 void chat_write_request(struct buffer *out, const struct request *request)
 {
     PUT(out, "{");
-    put_settings(out, request->config);
+    put_settings(out, request);
     put_tools(out, request);
     PUT(out, ",\"messages\":[");
     if (request->instructions.len > 0) {
@@ -127,7 +168,7 @@ void chat_write_request(struct buffer *out, const struct request *request)
         }
         buffer_comma(out);
         if (message->role == ROLE_USER) put_user(out, message);
-        if (message->role == ROLE_REPLY) PUT(out, lent(message->stored));
+        if (message->role == ROLE_REPLY) put_reply(out, request, message->stored);
     }
     PUT(out, "]}");
 }

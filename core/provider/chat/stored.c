@@ -16,7 +16,7 @@ const char *chat_detail_key(struct slice type)
 
 static void put_opening(struct buffer *out, struct slice text)
 {
-    PUT(out, "{\"role\":\"assistant\",\"content\":");
+    PUT(out, CHAT_OPENING);
     if (text.len > 0) {
         PUT(out, "\"", text, "\"");
     } else {
@@ -119,6 +119,10 @@ void chat_assemble(struct decoder *decoder)
     put_opening(out, text);
     if (refusal.len > 0) PUT(out, ",\"refusal\":\"", refusal, "\"");
     assemble_calls(decoder);
+    if (decoder->citations.len > 0) {
+        struct slice list = JOIN(&decoder->scratch, "[", buffer_slice(&decoder->citations), "]");
+        decoder_add_citations(decoder, json_parse(&decoder->scratch, list));
+    }
     if (text_is_blank(text) && refusal.len == 0 && decoder->reply.call_count == 0) {
         out->len = 0;
         return;

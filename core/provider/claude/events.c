@@ -8,16 +8,21 @@ enum block_kind claude_block_kind(yyjson_val *block)
     return slice_is(type, "tool_use") ? BLOCK_CALL : BLOCK_OTHER;
 }
 
-/* A later count replaces an earlier one. `input_tokens` leaves out the cached part. */
+/* A later count replaces an earlier one, unless it is zeros that only fill the fields.
+ * `input_tokens` leaves out the cached part. */
 static void read_usage(struct usage *usage, yyjson_val *counts)
 {
+    static const char *const keys[] = {"input_tokens", "cache_read_input_tokens",
+                                       "cache_creation_input_tokens"};
     uint64_t uncached = usage->input - usage->cache_read - usage->cache_write;
-    json_to_number(json_get(counts, "input_tokens"), &uncached);
-    json_to_number(json_get(counts, "cache_read_input_tokens"), &usage->cache_read);
-    json_to_number(json_get(counts, "cache_creation_input_tokens"), &usage->cache_write);
-    json_to_number(json_get(counts, "output_tokens"), &usage->output);
-    json_to_number(json_get(json_get(counts, "output_tokens_details"), "thinking_tokens"),
-                   &usage->reasoning);
+    uint64_t *const parts[] = {&uncached, &usage->cache_read, &usage->cache_write};
+    uint64_t sum = 0;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) sum += json_get_number(counts, keys[i]);
+    for (size_t i = 0; i < COUNT_OF(keys) && sum > 0; i++) {
+        json_to_number(json_get(counts, keys[i]), parts[i]);
+    }
+    usage_update(&usage->output, counts, "output_tokens");
+    usage_update(&usage->reasoning, json_get(counts, "output_tokens_details"), "thinking_tokens");
     usage->input = uncached + usage->cache_read + usage->cache_write;
 }
 
@@ -27,6 +32,7 @@ static void read_stop(struct decoder *decoder, yyjson_val *holder)
     struct slice reason = json_get_string(holder, "stop_reason");
     if (slice_is(reason, "max_tokens") || slice_is(reason, "model_context_window_exceeded")) {
         reply->outcome = OUTCOME_MAX_TOKENS;
+        reply->filled_window = !slice_is(reason, "max_tokens");
     } else if (slice_is(reason, "pause_turn") || slice_is(reason, "compaction")) {
         reply->outcome = OUTCOME_PAUSE;
     } else if (slice_is(reason, "refusal")) {

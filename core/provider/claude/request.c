@@ -1,6 +1,7 @@
 #include "provider/claude/claude.h"
 
 #include "base/text.h"
+#include "provider/body.h"
 #include "provider/content.h"
 #include "provider/model.h"
 
@@ -8,47 +9,70 @@
 
 enum { SMALLEST_BUDGET = 1024 };
 
-static void put_thinking(struct buffer *out, const struct config *config, uint64_t max_tokens)
+static void put_thinking(struct buffer *out, const struct request *request)
 {
-    enum thinking level = config->thinking;
+    enum thinking level = request->config->thinking;
+    uint64_t max_tokens = request->output_tokens;
     if (level == THINKING_DEFAULT) return;
     if (level == THINKING_NONE) {
-        PUT(out, ",\"thinking\":{\"type\":\"disabled\"}");
-    } else if (!model_find(config->model)->budgeted) {
-        PUT(out, ",\"thinking\":{\"type\":\"adaptive\",\"display\":\"summarized\"},",
-            "\"output_config\":{\"effort\":\"", thinking_name(level), "\"}");
+        BODY_PUT(out, request, "thinking", "{\"type\":\"disabled\"}");
+    } else if (request->config->known_model->style != THINKS_BY_BUDGET) {
+        BODY_PUT(out, request, "thinking", "{\"type\":\"adaptive\"",
+                 request->facts.of[NO_THINKING_DISPLAY] ? "}" : ",\"display\":\"summarized\"}");
+        BODY_PUT(out, request, "output_config", "{\"effort\":\"", thinking_name(level), "\"}");
     } else if (max_tokens > SMALLEST_BUDGET) {
         /* 2,048 tokens at low, doubling with each level, and a quarter is left for the answer. */
         uint64_t budget = MIN(UINT64_C(2048) << (level - THINKING_LOW), max_tokens / 4 * 3);
-        PUT(out,
-            ",\"thinking\":{\"type\":\"enabled\",\"budget_tokens\":", MAX(budget, SMALLEST_BUDGET),
-            "}");
+        BODY_PUT(out, request, "thinking",
+                 "{\"type\":\"enabled\",\"budget_tokens\":", MAX(budget, SMALLEST_BUDGET), "}");
     }
+}
+
+static void put_tool_choice(struct buffer *out, const struct request *request)
+{
+    static const char *const types[] = {[CHOICE_AUTO] = "auto",
+                                        [CHOICE_NONE] = "none",
+                                        [CHOICE_REQUIRED] = "any",
+                                        [CHOICE_NAMED] = "tool"};
+    const struct model_settings *settings = &request->settings;
+    if (settings->tool_choice == CHOICE_UNSET || !body_key(out, request, "tool_choice")) return;
+    PUT(out, "{\"type\":\"", types[settings->tool_choice], "\"");
+    if (settings->tool_choice == CHOICE_NAMED)
+        PUT(out, ",\"name\":", quoted(settings->forced_tool));
+    PUT(out, settings->one_call ? ",\"disable_parallel_tool_use\":true}" : "}");
 }
 
 /* One mark covers both, so that sessions with the same settings share a cache entry. */
 static void put_tools_and_system(struct buffer *out, const struct request *request)
 {
     bool has_system = !text_is_blank(request->instructions);
+    const char *mark = request->facts.of[NO_CACHE_MARKS] ? "" : CACHE_MARK;
     /* Otherwise the server holds a call's input back, and a long one looks like a stall. */
-    bool eager = slice_contains(request->config->model, "claude-");
-    for (size_t i = 0; i < request->tool_count; i++) {
-        const struct tool *tool = &request->tools[i];
-        bool is_last = i + 1 == request->tool_count;
-        PUT(out, i == 0 ? ",\"tools\":[" : ",", "{\"name\":\"", tool->name, "\",\"description\":\"",
-            tool->description, "\",\"input_schema\":", tool->parameters,
-            eager ? ",\"eager_input_streaming\":true" : "",
-            is_last && !has_system ? CACHE_MARK : "", is_last ? "}]" : "}");
+    bool eager =
+        slice_contains(request->config->model, "claude-") && !request->facts.of[NO_EAGER_INPUT];
+    if (body_open_tools(out, request)) {
+        for (size_t i = 0; i < request->tool_count; i++) {
+            const struct tool *tool = &request->tools[i];
+            buffer_comma(out);
+            PUT(out, "{\"name\":\"", tool->name, "\",\"description\":\"", tool->description,
+                "\",\"input_schema\":", tool_sent_parameters(tool),
+                eager ? ",\"eager_input_streaming\":true" : "",
+                i + 1 == request->tool_count && !has_system ? mark : "", "}");
+        }
+        PUT(out, "]");
+        put_tool_choice(out, request);
     }
     if (has_system) {
-        PUT(out, ",\"system\":[{\"type\":\"text\",\"text\":\"", request->instructions,
-            "\"" CACHE_MARK "}]");
+        PUT(out, ",\"system\":[{\"type\":\"text\",\"text\":\"", request->instructions, "\"", mark,
+            "}]");
     }
 }
 
 static void put_parts(struct buffer *out, const struct message *message, bool marked)
 {
-    PUT(out, "[");
+    PUT(out, message->failed && content_has_images(message)
+                 ? "[{\"type\":\"text\",\"text\":\"Error: the call failed.\"}"
+                 : "[");
     for (size_t i = 0; i < message->part_count; i++) {
         const struct part *part = &message->parts[i];
         buffer_comma(out);
@@ -65,8 +89,10 @@ static void put_parts(struct buffer *out, const struct message *message, bool ma
 
 static void put_result(struct buffer *out, const struct message *message, bool marked)
 {
+    /* A result with the flag may hold only text, so one with images says it in words. */
+    bool is_error = message->failed && !content_has_images(message);
     PUT(out, "{\"type\":\"tool_result\",\"tool_use_id\":\"", message->call_id,
-        message->failed ? "\",\"is_error\":true,\"content\":" : "\",\"content\":");
+        is_error ? "\",\"is_error\":true,\"content\":" : "\",\"content\":");
     if (content_is_one_text(message)) {
         PUT(out, "\"", lent(message->parts[0].data), "\"");
     } else {
@@ -92,7 +118,8 @@ static void put_messages(struct buffer *out, const struct request *request)
     PUT(out, ",\"messages\":[");
     for (size_t i = 0; i < count; i++) {
         const struct message *message = &request->messages[i];
-        bool marked = i + 1 == this_end || i + 1 == last_end;
+        bool marked =
+            (i + 1 == this_end || i + 1 == last_end) && !request->facts.of[NO_CACHE_MARKS];
         buffer_comma(out);
         switch (message->role) {
         case ROLE_USER:
@@ -116,11 +143,11 @@ static void put_messages(struct buffer *out, const struct request *request)
 
 void claude_write_request(struct buffer *out, const struct request *request)
 {
-    uint64_t max_tokens = model_output_tokens(request->config);
-    PUT(out, "{\"model\":");
-    model_put_id(out, request->config);
-    PUT(out, ",\"max_tokens\":", max_tokens, ",\"stream\":true");
-    put_thinking(out, request->config, max_tokens);
+    PUT(out, "{");
+    body_put_common(out, request);
+    BODY_PUT(out, request, "max_tokens", request->output_tokens);
+    PUT(out, ",\"stream\":true");
+    put_thinking(out, request);
     put_tools_and_system(out, request);
     put_messages(out, request);
     PUT(out, "}");

@@ -20,8 +20,11 @@ static bool judge_text(struct decoder *decoder, struct candidate *it)
     const struct block *block = it->block;
     edit_text(&it->edits, "text", strand_text(&block->body));
     if (block->extra.len > 0) {
-        edit_json(&it->edits, "citations",
-                  JOIN(&decoder->scratch, "[", buffer_slice(&block->extra), "]"));
+        struct slice citations = JOIN(&decoder->scratch, "[", buffer_slice(&block->extra), "]");
+        edit_json(&it->edits, "citations", citations);
+        decoder_add_citations(decoder, json_parse(&decoder->scratch, citations));
+    } else {
+        decoder_add_citations(decoder, json_get(it->start, "citations"));
     }
     return !text_is_blank(strand_text(&block->body));
 }
@@ -94,6 +97,14 @@ static bool judge_other(struct decoder *decoder, struct candidate *it)
                 !slice_is(type, "image");
     if (slice_is(type, "server_tool_use") || slice_is(type, "mcp_tool_use")) {
         keep &= !is_left_hanging(decoder, it);
+        decoder_add_notice(decoder,
+                           (struct reply_notice){NOTICE_CALL, json_get_string(it->start, "id"),
+                                                 json_get_string(it->start, "name"),
+                                                 JOIN(&decoder->scratch, input_of(decoder, it))});
+    } else if (keep && it->block->id.len > 0) {
+        struct slice output = JOIN(&decoder->scratch, json_get(it->start, "content"));
+        decoder_add_notice(decoder,
+                           (struct reply_notice){NOTICE_RESULT, it->block->id, .json = output});
     }
     if (it->block->body.text.len > 0) {
         yyjson_val *input = input_of(decoder, it);

@@ -2,6 +2,7 @@
  * and items are matched by `output_index`, since some servers change ids between events. */
 #include "provider/responses/responses.h"
 
+#include "provider/body.h"
 #include "provider/failure.h"
 
 enum block_kind responses_item_kind(yyjson_val *item)
@@ -127,6 +128,20 @@ static bool is_open_call(struct decoder *decoder, uint64_t index, yyjson_val *it
            slice_equals(json_get_string(added, "call_id"), json_get_string(item, "call_id"));
 }
 
+/* Azure may give a reasoning item its ciphertext only in the last event. */
+static void adopt_ciphertext(struct decoder *decoder, uint64_t index, yyjson_val *item)
+{
+    struct block *block = decoder_find(decoder, index);
+    if (block == NULL || block->kind != BLOCK_REASONING ||
+        json_get_string(item, "encrypted_content").len == 0) {
+        return;
+    }
+    yyjson_val *known = json_parse(&decoder->scratch, block->json);
+    if (block->closed && json_get_string(known, "encrypted_content").len > 0) return;
+    block->json = decoder_keep_json(decoder, item);
+    block->closed = true;
+}
+
 /* For a server that sends no `output_item.done`, or none for a call. */
 static void adopt_output(struct decoder *decoder, yyjson_val *output)
 {
@@ -136,8 +151,17 @@ static void adopt_output(struct decoder *decoder, yyjson_val *output)
     JSON_EACH (item, output) {
         if (decoder->ended) return;
         if (!has_closed || is_open_call(decoder, index, item)) close_item(decoder, index, item);
-        index++;
+        adopt_ciphertext(decoder, index++, item);
     }
+}
+
+/* llama.cpp and Ollama call a reply completed even if they cut it. */
+static bool has_met_limit(const struct decoder *decoder)
+{
+    const struct request *request = decoder->request;
+    const struct usage *usage = &decoder->reply.usage;
+    return usage->output > 0 && (usage->output == body_output_limit(request) ||
+                                 usage->input + usage->output == request->facts.of[FACT_WINDOW]);
 }
 
 static void read_ending(struct decoder *decoder, struct slice type, yyjson_val *response)
@@ -145,7 +169,11 @@ static void read_ending(struct decoder *decoder, struct slice type, yyjson_val *
     struct reply *reply = &decoder->reply;
     read_usage(&reply->usage, json_get(response, "usage"));
     if (slice_is(type, "failed") || json_get_is(response, "status", "failed")) {
-        read_error(decoder, response);
+        /* Azure gives the cause in an event after this one. A socket would not end without it. */
+        decoder->has_failed = true;
+        if (json_present(json_get(response, "error")) || decoder->request->config->subscription) {
+            read_error(decoder, response);
+        }
         return;
     }
     adopt_output(decoder, json_get(response, "output"));
@@ -155,6 +183,8 @@ static void read_ending(struct decoder *decoder, struct slice type, yyjson_val *
         bool filtered =
             json_get_is(json_get(response, "incomplete_details"), "reason", "content_filter");
         reply->outcome = filtered ? OUTCOME_REFUSAL : OUTCOME_MAX_TOKENS;
+    } else if (has_met_limit(decoder)) {
+        reply->outcome = OUTCOME_MAX_TOKENS;
     } else {
         if (yyjson_is_false(json_get(response, "end_turn"))) reply->outcome = OUTCOME_PAUSE;
         decoder->response_id = JOIN(&decoder->arena, escaped(json_get_string(response, "id")));
@@ -173,7 +203,7 @@ void responses_read_event(struct decoder *decoder, yyjson_val *event)
     type = slice_from(type, strlen("response."));
     yyjson_val *item = json_get(event, "item");
     uint64_t index = json_get_number(event, "output_index");
-    if (type.len > 6 && slice_is(slice_from(type, type.len - 6), ".delta")) {
+    if (slice_ends_with(type, ".delta")) {
         read_delta(decoder, type, event);
     } else if (slice_is(type, "output_item.added")) {
         struct block *block = open_item(decoder, responses_item_kind(item), index);

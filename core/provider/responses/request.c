@@ -1,5 +1,6 @@
 #include "provider/responses/responses.h"
 
+#include "provider/body.h"
 #include "provider/content.h"
 #include "provider/model.h"
 
@@ -26,39 +27,72 @@ const struct builtin *responses_builtin(struct slice type)
     return NULL;
 }
 
+/* Behind a gateway there may be a model that has only functions. */
+static bool takes_raw_input(const struct request *request, const struct tool *tool)
+{
+    return tool->raw_field != NULL && !request->config->gateway &&
+           request->config->known_model->style != THINKS_NEVER &&
+           !request->facts.of[NO_CUSTOM_TOOLS];
+}
+
+static void put_tool_choice(struct buffer *out, const struct request *request)
+{
+    const struct model_settings *settings = &request->settings;
+    if (settings->one_call) BODY_PUT(out, request, "parallel_tool_calls", "false");
+    if (settings->tool_choice == CHOICE_UNSET || !body_key(out, request, "tool_choice")) return;
+    if (settings->tool_choice != CHOICE_NAMED) {
+        PUT(out, body_choice_word(settings->tool_choice));
+        return;
+    }
+    const char *lead = "{\"type\":"; /* For a tool of the provider's. */
+    for (const struct tool *tool = request->tools; tool < request->tools + request->tool_count;
+         tool++) {
+        if (!slice_equals(tool->name, settings->forced_tool)) continue;
+        lead = takes_raw_input(request, tool) ? "{\"type\":\"custom\",\"name\":"
+                                              : "{\"type\":\"function\",\"name\":";
+    }
+    PUT(out, lead, quoted(settings->forced_tool), "}");
+}
+
 static void put_tools(struct buffer *out, const struct request *request)
 {
-    if (request->tool_count == 0) return;
-    PUT(out, ",\"tools\":[");
+    if (!body_open_tools(out, request)) return;
     for (size_t i = 0; i < request->tool_count; i++) {
         const struct tool *tool = &request->tools[i];
-        /* Behind a gateway there may be a model that has only functions. */
-        bool raw = tool->raw_field != NULL && !request->config->gateway;
+        bool raw = takes_raw_input(request, tool);
         buffer_comma(out);
         PUT(out, raw ? "{\"type\":\"custom\"" : "{\"type\":\"function\"", ",\"name\":\"",
             tool->name, "\",\"description\":\"", tool->description, "\"");
-        if (!raw) PUT(out, ",\"parameters\":", tool->parameters, ",\"strict\":false");
+        if (!raw) {
+            PUT(out, ",\"parameters\":", tool_sent_parameters(tool),
+                request->facts.of[NO_STRICT] ? "" : ",\"strict\":false");
+        }
         PUT(out, "}");
     }
     PUT(out, "]");
+    put_tool_choice(out, request);
 }
 
 void responses_put_settings(struct buffer *out, const struct request *request)
 {
     const struct config *config = request->config;
+    const struct facts *facts = &request->facts;
     struct slice cache_key = {request->cache_key.ptr,
                               MIN(request->cache_key.len, LONGEST_CACHE_KEY)};
-    PUT(out, "\"model\":");
-    model_put_id(out, config);
-    PUT(out,
-        ",\"store\":false,\"include\":[\"reasoning.encrypted_content\"],\"prompt_cache_key\":\"",
-        cache_key, "\"");
-    if (model_takes_output_limit(config)) {
-        PUT(out, ",\"max_output_tokens\":", MAX(model_output_tokens(config), FEWEST_OUTPUT_TOKENS));
+    body_put_common(out, request);
+    BODY_PUT(out, request, "store", "false");
+    if (config->known_model->style != THINKS_NEVER && !facts->of[NO_ENCRYPTED_REASONING]) {
+        BODY_PUT(out, request, "include", "[\"reasoning.encrypted_content\"]");
+    }
+    if (!facts->of[NO_CACHE_KEY]) BODY_PUT(out, request, "prompt_cache_key", "\"", cache_key, "\"");
+    if (request->output_tokens > 0) {
+        BODY_PUT(out, request, "max_output_tokens",
+                 MAX(request->output_tokens, FEWEST_OUTPUT_TOKENS));
     }
     if (config->thinking != THINKING_DEFAULT) {
-        PUT(out, ",\"reasoning\":{\"effort\":\"", thinking_name(config->thinking),
-            config->thinking == THINKING_NONE ? "\"}" : "\",\"summary\":\"auto\"}");
+        bool summarises = config->thinking != THINKING_NONE && !facts->of[NO_REASONING_SUMMARY];
+        BODY_PUT(out, request, "reasoning", "{\"effort\":\"", thinking_name(config->thinking),
+                 summarises ? "\",\"summary\":\"auto\"}" : "\"}");
     }
     if (request->instructions.len > 0)
         PUT(out, ",\"instructions\":\"", request->instructions, "\"");
@@ -138,7 +172,7 @@ void responses_put_input(struct buffer *out, const struct request *request, size
 
 void responses_write_request(struct buffer *out, const struct request *request)
 {
-    PUT(out, "{\"stream\":true,");
+    PUT(out, "{\"stream\":true");
     responses_put_settings(out, request);
     responses_put_input(out, request, 0);
     PUT(out, "}");

@@ -13,7 +13,7 @@ void responses_write_plain(struct buffer *out, struct arena *scratch,
                            const struct plain_reply *reply);
 
 /* The members of a request that HTTP and the socket share: all but the input, and then the input
- * from message `first` on, after a comma. */
+ * from message `first` on. Each follows an earlier member. */
 void responses_put_settings(struct buffer *out, const struct request *request);
 void responses_put_input(struct buffer *out, const struct request *request, size_t first);
 

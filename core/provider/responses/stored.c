@@ -35,6 +35,9 @@ static struct slice text_content(struct arena *arena, struct slice text)
 
 static bool judge_message(struct decoder *decoder, struct candidate *it)
 {
+    JSON_EACH (part, json_get(it->item, "content")) {
+        decoder_add_citations(decoder, json_get(part, "annotations"));
+    }
     if (it->block->closed && is_sound_message(it->item)) return true;
     struct slice text = strand_text(&it->block->body);
     decoder->altered = true;
@@ -125,10 +128,28 @@ static bool judge_call(struct decoder *decoder, struct candidate *it)
     return true;
 }
 
+/* One item is both the call of a provider's tool and its result. */
+static void report_hosted_call(struct decoder *decoder, const struct candidate *it,
+                               struct slice type)
+{
+    static const char *const input_keys[] = {"action", "arguments", "queries", "code"};
+    yyjson_val *input = NULL;
+    for (size_t i = 0; i < COUNT_OF(input_keys) && input == NULL; i++) {
+        input = json_get(it->item, input_keys[i]);
+    }
+    struct slice tool = slice_without(type, "_call");
+    decoder_add_notice(
+        decoder, (struct reply_notice){NOTICE_CALL, it->id, tool, JOIN(&decoder->scratch, input)});
+    decoder_add_notice(decoder,
+                       (struct reply_notice){NOTICE_RESULT, it->id, .json = it->block->json});
+    decoder->reply.made_image |= slice_is(tool, "image_generation");
+}
+
 static bool judge_other(struct decoder *decoder, struct candidate *it)
 {
-    (void)decoder;
     struct slice type = json_get_string(it->item, "type");
+    if (it->block->closed && slice_ends_with(type, "_call")) report_hosted_call(decoder, it, type);
+    decoder->reply.asks_approval |= slice_is(type, "mcp_approval_request");
     return it->block->closed && type.len > 0 && !slice_is(type, "item_reference") &&
            !slice_is(type, "function_call_output") && !slice_is(type, "custom_tool_call_output");
 }

@@ -7,18 +7,22 @@ enum {
     CALL_ID_LENGTH = 9, /* Mistral takes no other. */
 };
 
-void decoder_init(struct decoder *decoder, struct bridge *bridge, const struct request *request)
+void decoder_init(struct decoder *decoder, struct bridge *bridge, const struct request *request,
+                  const struct buffer *head)
 {
     struct heap *heap = &bridge->heap;
     *decoder = (struct decoder){
         .bridge = bridge,
         .request = request,
+        .head = head,
         .arena = {.heap = heap},
         .scratch = {.heap = heap},
         .text = {buffer_on_heap(heap)},
         .reasoning = {buffer_on_heap(heap)},
         .refusal = {buffer_on_heap(heap)},
         .stored = buffer_on_heap(heap),
+        .notices = buffer_on_heap(heap),
+        .citations = buffer_on_heap(heap),
     };
 }
 
@@ -33,6 +37,8 @@ void decoder_free(struct decoder *decoder)
     buffer_free(&decoder->reasoning.text);
     buffer_free(&decoder->refusal.text);
     buffer_free(&decoder->stored);
+    buffer_free(&decoder->notices);
+    buffer_free(&decoder->citations);
     arena_free(&decoder->arena);
     arena_free(&decoder->scratch);
 }
@@ -47,7 +53,11 @@ void decoder_fail(struct decoder *decoder, struct failure failure)
 
 void decoder_fail_with(struct decoder *decoder, yyjson_val *body)
 {
-    struct complaint complaint = {.body = body, .wall_clock = bridge_wall_clock(decoder->bridge)};
+    struct complaint complaint = {
+        .head = json_parse(&decoder->scratch, buffer_slice(decoder->head)),
+        .body = body,
+        .wall_clock = bridge_wall_clock(decoder->bridge),
+    };
     decoder_fail(decoder, failure_read(&decoder->arena, complaint));
 }
 
@@ -65,7 +75,7 @@ static void parse_event(struct decoder *decoder, struct slice event)
 {
     if (slice_starts_with(event, "[DONE]")) {
         /* Only Chat ends this way. The others have a last event, which would have come by now. */
-        decoder->may_end |= decoder->began && decoder->request->config->provider->ends_with_done;
+        decoder->may_end |= decoder->began && decoder->request->provider->ends_with_done;
         decoder_close(decoder);
         return;
     }
@@ -84,7 +94,7 @@ static void parse_event(struct decoder *decoder, struct slice event)
     decoder->halves = halves_in(event);
     decoder->streamed_count = 0;
     decoder->repeatable = false;
-    decoder->request->config->provider->read_event(decoder, value);
+    decoder->request->provider->read_event(decoder, value);
     decoder->moulded = decoder->repeatable && decoder->streamed_count == 1 &&
                        decoder->block_count == block_count && decoder->streamed_to->held == 0 &&
                        mould_make(&decoder->mould, event, decoder->streamed_key);
@@ -200,6 +210,22 @@ const struct reply_call *decoder_add_call(struct decoder *decoder, struct reply_
     return &decoder->calls[decoder->reply.call_count++];
 }
 
+void decoder_add_notice(struct decoder *decoder, struct reply_notice notice)
+{
+    notice.id = arena_keep(&decoder->arena, notice.id);
+    notice.tool = arena_keep(&decoder->arena, notice.tool);
+    notice.json = arena_keep(&decoder->arena, notice.json);
+    buffer_put_bytes(&decoder->notices, (const char *)&notice, sizeof notice);
+}
+
+void decoder_add_citations(struct decoder *decoder, yyjson_val *citations)
+{
+    JSON_EACH (citation, citations) {
+        struct slice json = JOIN(&decoder->scratch, citation);
+        decoder_add_notice(decoder, (struct reply_notice){NOTICE_CITATION, .json = json});
+    }
+}
+
 static void assemble(struct decoder *decoder)
 {
     struct reply *reply = &decoder->reply;
@@ -208,8 +234,10 @@ static void assemble(struct decoder *decoder)
     strand_settle(&decoder->text);
     strand_settle(&decoder->reasoning);
     decoder->calls = ARENA_ARRAY(&decoder->arena, struct reply_call, decoder->block_count);
-    decoder->request->config->provider->assemble(decoder);
+    decoder->request->provider->assemble(decoder);
     reply->calls = decoder->calls;
+    reply->notices = (void *)decoder->notices.ptr;
+    reply->notice_count = decoder->notices.len / sizeof *reply->notices;
     reply->stored = buffer_slice(&decoder->stored);
     reply->cut_call &= decoder_takes_calls(decoder);
     if (reply->outcome == OUTCOME_PAUSE && reply->call_count > 0) reply->outcome = OUTCOME_END;
@@ -228,9 +256,10 @@ void decoder_finish(struct decoder *decoder)
 
 void decoder_close(struct decoder *decoder)
 {
+    if (decoder->has_failed) decoder_fail_with(decoder, NULL);
     if (decoder->may_end) decoder_finish(decoder);
     struct slice message = slice_of("the provider's stream ended before the reply did");
-    decoder_fail(decoder, (struct failure){FAILURE_TRANSIENT, message});
+    decoder_fail(decoder, (struct failure){FAILURE_TRANSIENT, message, .outage = OUTAGE_DOWN});
 }
 
 void decoder_abort(struct decoder *decoder)
@@ -238,7 +267,7 @@ void decoder_abort(struct decoder *decoder)
     enum outcome outcome = decoder->reply.outcome;
     if (decoder->aborted) return;
     decoder->aborted = true;
-    decoder->stored.len = 0;
+    decoder->stored.len = decoder->notices.len = 0;
     decoder->reply = (struct reply){
         .outcome = outcome,
         .failure = decoder->reply.failure,

@@ -43,8 +43,9 @@ struct block {
 struct decoder {
     struct bridge *bridge;
     const struct request *request;
-    struct arena arena;   /* Lasts as long as the reply. */
-    struct arena scratch; /* Emptied for each event. */
+    const struct buffer *head; /* Of the response, as JSON, once it has come. */
+    struct arena arena;        /* Lasts as long as the reply. */
+    struct arena scratch;      /* Emptied for each event. */
 
     struct block *blocks;
     size_t block_count;
@@ -61,11 +62,14 @@ struct decoder {
     const char *reasoning_key; /* Chat: the name under which reasoning came. */
     struct slice response_id;  /* Responses: set if the server remembers this reply. Escaped. */
     bool server_stores;        /* Responses: it can find an item by its id. */
+    bool has_failed;           /* Responses: it has said so, but not why. */
     bool lost_thread;          /* Responses: only a new socket can take the request. */
 
     struct reply reply;
     struct buffer stored;
     struct reply_call *calls;
+    struct buffer notices;
+    struct buffer citations; /* Chat: JSON objects, with commas between. */
 
     /* Of the latest event that was parsed. */
     struct slice event;
@@ -78,7 +82,8 @@ struct decoder {
     struct mould mould;
 };
 
-void decoder_init(struct decoder *decoder, struct bridge *bridge, const struct request *request);
+void decoder_init(struct decoder *decoder, struct bridge *bridge, const struct request *request,
+                  const struct buffer *head);
 void decoder_free(struct decoder *decoder);
 
 /* Takes the data of one event, or one frame. */
@@ -121,6 +126,12 @@ bool decoder_takes_calls(const struct decoder *decoder);
 /* Adds `call` to the reply, under a new id if its own is taken or is not `acceptable`. */
 const struct reply_call *decoder_add_call(struct decoder *decoder, struct reply_call call,
                                           bool acceptable);
+
+/* For `assemble`: adds to the reply's notices. */
+void decoder_add_notice(struct decoder *decoder, struct reply_notice notice);
+
+/* The same for each member of a list of citations. */
+void decoder_add_citations(struct decoder *decoder, yyjson_val *citations);
 
 /* Decodes escaped text into the scratch arena. */
 struct slice decoder_unescape(struct decoder *decoder, struct slice text);

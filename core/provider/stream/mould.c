@@ -9,11 +9,6 @@ static bool is_noise(struct slice key)
            slice_is(key, "item_id") || slice_is(key, "created") || slice_is(key, "p");
 }
 
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
 static size_t skip_spaces(struct slice event, size_t at)
 {
     while (at < event.len && (uint8_t)event.ptr[at] <= ' ') at++;

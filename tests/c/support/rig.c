@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "provider/model.h"
+
 static const struct part greeting = {{"Hi.", 3}};
 static const struct message prompt = {.role = ROLE_USER, .parts = &greeting, .part_count = 1};
 
@@ -58,9 +60,11 @@ void rig_open(struct rig *rig, const char *provider, bool on_socket)
         .config = {.provider = provider_find(slice_of(provider)),
                    .endpoint = slice_of("http://mock.invalid/v1"),
                    .model = slice_of("mock"),
+                   .known_model = model_find(NO_SLICE),
                    .subscription = on_socket,
                    .limits = {LIMITS(INITIAL_LIMIT)}},
-        .request = {&rig->config, .messages = &prompt, .message_count = 1, .id_taken = id_taken},
+        .request = {&rig->config, provider_find(slice_of(provider)), .messages = &prompt,
+                    .message_count = 1, .id_taken = id_taken},
     };
     bridge_begin_poll(&rig->bridge);
     rig->link = link_new(&rig->bridge);

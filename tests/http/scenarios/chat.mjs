@@ -22,6 +22,21 @@ export function shows(chat, text) {
 }
 
 export const chatScenarios = {
+  async 'useChat gets the web pages that a reply cites'({ mock, host }) {
+    const pages = ['https://example.invalid/a', 'javascript:alert(1)'].map((url) => ({
+      url,
+      title: 'A',
+    }))
+    mock.script([{ text: 'So.', citations: pages }])
+    const chat = chatClient(host)
+    await chat.sendMessage({ text: 'Why?' })
+    const sources = chat.lastMessage.parts.filter(({ type }) => type === 'source-url')
+    assert.deepEqual(
+      sources.map(({ url, title }) => ({ url, title })),
+      [pages[0]],
+    )
+  },
+
   async 'useChat shows reasoning, tools and text over two turns'({ mock, host }) {
     const first = { thinking: 'Hm.', text: 'Looking.', calls: [call('act', 'x')] }
     mock.script([first, { calls: [call('none', 'y')] }, { text: ['All ', 'done.'] }, 'A dot.'])

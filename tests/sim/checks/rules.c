@@ -48,7 +48,9 @@ static void apply_retrying(struct turn *turn, const struct entry *entry)
 {
     const struct mark *refusal = mark_in(json_get_string(entry->fields, "error"));
     turn->retry_at = json_get_number(entry->fields, "retry_at");
-    REQUIRE(++turn->retries < ATTEMPTS, turn->id, " retries past limits.attempts");
+    turn->retries++;
+    REQUIRE(plan_has(WITH_PATIENCE) || turn->retries < ATTEMPTS, turn->id,
+            " retries past limits.attempts");
     REQUIRE(refusal == NULL || turn->retry_at >= refusal->not_before,
             "a retry is planned before its Retry-After");
 }
@@ -74,10 +76,18 @@ static bool failure_has_cause(const struct turn *turn, struct slice kind, struct
     if (slice_contains(error, "limits.steps")) return turn->steps >= TIGHT_STEPS;
     if (slice_contains(error, "value_limit")) return plan_has(WITH_VALUE_LIMIT);
     if (slice_contains(error, "keep being cut")) return turn->steps > 3;
+    if (slice_contains(error, "limits.repeats")) return turn->steps >= 8;
+    if (slice_contains(error, " attempts)") && plan_has(WITH_PATIENCE)) {
+        /* Only a first contact gives up on an outage, and never on a server that says it is busy.
+         */
+        bool is_outage = slice_is(kind, "unreachable") || slice_is(kind, "transient");
+        return !slice_is(kind, "rate") && !slice_contains(error, "overloaded") &&
+               (!is_outage || turn->steps == 0 || plan_has(WITH_UPGRADES | WITH_COPIES));
+    }
     if (slice_contains(error, " attempts)")) return turn->retries == ATTEMPTS - 1;
     if (slice_is(kind, "context")) return plan_has(WITH_SMALL_WINDOW);
     /* A 400 whose body is cut short cannot be told from a refusal. */
-    if (slice_is(kind, "invalid") && plan_has(WITH_SMALL_WINDOW) &&
+    if (slice_is(kind, "invalid") && plan_has(WITH_SMALL_WINDOW | WITH_HABITS) &&
         struck(FAULT_MODEL_CUT) + struck(FAULT_MODEL_STALL) + struck(FAULT_SUSPENSION) > 0) {
         return true;
     }

@@ -54,11 +54,15 @@ static void write(struct stream *stream, const struct speech *speech, uint64_t b
                  TEXT("\"summary\":[{\"type\":\"summary_text\",\"text\":", quoted(speech->thinking),
                       "}],\"encrypted_content\":\"sealed\""));
     }
+    if (speech->searches) {
+        add_item(stream, index++, slice_of("{\"type\":\"web_search_call\""), "", NO_SLICE,
+                 slice_of("\"action\":{\"query\":\"it\"}"));
+    }
     if (speech->text.len > 0) {
-        add_item(
-            stream, index++, slice_of("{\"type\":\"message\",\"role\":\"assistant\""),
-            "output_text.delta", speech->text,
-            TEXT("\"content\":[{\"type\":\"output_text\",\"text\":", quoted(speech->text), "}]"));
+        add_item(stream, index++, slice_of("{\"type\":\"message\",\"role\":\"assistant\""),
+                 "output_text.delta", speech->text,
+                 TEXT("\"content\":[{\"type\":\"output_text\",\"text\":", quoted(speech->text),
+                      speech->searches ? ",\"annotations\":[{\"url\":\"there\"}]}]" : "}]"));
     }
     for (const struct spoken_call *call = speech->calls; call->name != NULL; call++) {
         bool is_cut = speech->ending == ENDS_CUT && call[1].name == NULL;

@@ -83,6 +83,8 @@ struct speech model_speak(struct mark *mark, struct slice messages, bool has_too
     bool calls = has_tools && plan.rounds > 0 && !one_in(6);
     bool is_long = plan_has(WITH_SMALL_WINDOW | WITH_VALUE_LIMIT) && plan.rounds > 0 && one_in(4);
     if (one_in(2)) speech.thinking = mark_prose(mark, 20);
+    if (plan_has(WITH_HABITS) && has_tools && plan.rounds > 0 && one_in(4)) return speech;
+    speech.searches = plan_has(WITH_HABITS) && one_in(2);
     if (!calls || one_in(2)) mark->text = speech.text = mark_prose(mark, is_long ? 1100 : 30);
     speech.chatters = plan_has(WITH_CHATTER) && !plan.has_chattered;
     plan.has_chattered = true;

@@ -17,6 +17,7 @@ struct speech {
     } calls[MOST_CALLS + 1];
     enum { ENDS_FINAL, ENDS_WITH_CALLS, ENDS_CUT, ENDS_REFUSED } ending;
     uint64_t input_tokens;
+    bool searches; /* Codex: with a tool of its own, and cites what it found. */
     bool chatters; /* Its text comes a character at a time. */
 };
 

@@ -67,6 +67,10 @@ static void decide(struct response *response, const struct dialect *dialect, yyj
     if (refuses && !one_in(3)) {
         bool is_fatal = one_in(3);
         refuse(response, is_fatal ? 429 : 400, is_fatal ? "insufficient_quota" : "bad_request", 0);
+    } else if (plan_has(WITH_HABITS) && json_get(body, "include") != NULL) {
+        refuse(response, 400, "'include'", 0);
+    } else if (plan_has(WITH_HABITS) && json_get(body, "stream_options") != NULL) {
+        refuse(response, 400, "stream_options", 0);
     } else if (plan_has(WITH_SMALL_WINDOW) && messages.len > WINDOW_BYTES) {
         refuse(response, 400, "context_length_exceeded", 0);
     } else if (strikes(FAULT_MODEL_ERROR)) {

@@ -1,0 +1,117 @@
+#include "turn/retry.h"
+
+#include "base/text.h"
+
+enum {
+    DEFAULT_ATTEMPTS = 5,
+    FEW_ATTEMPTS = 3,
+    MOST_DOUBLINGS = 4,
+    LONGEST_PAUSE_MS = 60000,
+    MESSAGE_BYTES = 400,
+};
+
+static bool is_passing(enum failure_kind kind)
+{
+    return kind == FAILURE_TRANSIENT || kind == FAILURE_UNREACHABLE || kind == FAILURE_TIMEOUT ||
+           kind == FAILURE_RATE || kind == FAILURE_EMPTY;
+}
+
+/* The turn can go on without this summary. It is the history that may be drawing the error. */
+static bool has_way_round(const struct run *run)
+{
+    const struct attempt *attempt = &run->attempt;
+    return attempt->for_summary && run->turn->prompt.len > 0 &&
+           attempt->failure->kind != FAILURE_RATE;
+}
+
+static bool is_waited_out(const struct run *run)
+{
+    enum outage outage = run->attempt.failure->outage;
+    if (run->limits->attempts > 0 || outage == OUTAGE_NONE) return false;
+    return outage == OUTAGE_BUSY ||
+           (run->driver->profile.known.of[FACT_ANSWERED] && !has_way_round(run));
+}
+
+static bool has_tries_left(const struct run *run, uint64_t tries)
+{
+    uint64_t most = run->limits->attempts > 0 ? run->limits->attempts : DEFAULT_ATTEMPTS;
+    bool is_empty = run->attempt.failure->kind == FAILURE_EMPTY && run->limits->attempts == 0;
+    return tries < (is_empty || has_way_round(run) ? MIN(most, FEW_ATTEMPTS) : most);
+}
+
+/* Turns that were refused together must not come back together, so every delay has a random part.
+ * A long outage is polled less often, but its end is missed by no more than a quarter of it. */
+static uint64_t choose_delay(const struct run *run, uint64_t outage_so_far)
+{
+    uint64_t asked = run->attempt.failure->retry_after_ms;
+    uint64_t backoff = run->limits->backoff_ms << MIN(run->turn->failures, MOST_DOUBLINGS);
+    backoff = MAX(backoff, MIN(MAX(outage_so_far, asked) / 4, LONGEST_PAUSE_MS));
+    uint64_t random = bridge_random(run->driver->bridge);
+    if (asked == 0) return backoff - random % (backoff / 4 + 1);
+    return asked + 1 + random % (backoff + 1); /* The clock is read in whole milliseconds. */
+}
+
+bool retry_stage(struct run *run)
+{
+    const struct failure *failure = run->attempt.failure;
+    const struct turn *turn = run->turn;
+    if (!is_passing(failure->kind) || failure->final ||
+        failure->retry_after_ms > run->limits->retry_after_ms) {
+        return false;
+    }
+    uint64_t now = bridge_wall_clock(run->driver->bridge);
+    bool waits = is_waited_out(run);
+    uint64_t began = waits && turn->outage_began == 0 ? now : turn->outage_began;
+    uint64_t give_up_at = began + run->limits->outage_ms;
+    if (waits ? now >= give_up_at : !has_tries_left(run, turn->failures - turn->excused + 1)) {
+        return false;
+    }
+    uint64_t retry_at = now + choose_delay(run, waits ? now - MIN(began, now) : 0);
+    if (waits) retry_at = MIN(retry_at, MAX(give_up_at, now + failure->retry_after_ms + 1));
+
+    struct buffer fields = buffer_in(run->scratch);
+    PUT(&fields, "{\"error\":", quoted(text_head(failure->message, MESSAGE_BYTES)), ",\"kind\":\"",
+        failure_kind_name(failure->kind), "\",\"attempts\":", turn->failures + 1,
+        ",\"retry_at\":", retry_at);
+    if (waits) PUT(&fields, ",\"give_up_at\":", MAX(give_up_at, retry_at));
+    PUT(&fields, "}");
+    run_stage(run,
+              (struct record){
+                  .kind = RECORD_RETRYING, /* T3 */
+                  .fields = buffer_slice(&fields),
+                  .notes = JOIN(run->scratch, "{\"attempt\":", run->attempt.number,
+                                ",\"excused\":", turn->excused + waits, ",\"began\":", began, "}"),
+              });
+    return true;
+}
+
+struct slice retry_describe_end(struct run *run)
+{
+    const struct failure *failure = run->attempt.failure;
+    struct buffer cause = buffer_in(run->scratch);
+    PUT(&cause, failure->message);
+    if (failure->retry_after_ms > run->limits->retry_after_ms) {
+        PUT(&cause, " (it asks for a wait of ", failure->retry_after_ms / 1000, " s)");
+    } else if (is_passing(failure->kind) && run->turn->failures > 0) {
+        PUT(&cause, " (after ", run->turn->failures + 1, " attempts");
+        if (is_waited_out(run)) PUT(&cause, "; limits.outage_ms is ", run->limits->outage_ms);
+        PUT(&cause, ")");
+    }
+    return buffer_slice(&cause);
+}
+
+bool retry_is_pending(struct run *run)
+{
+    struct driver *driver = run->driver;
+    uint64_t retry_at = run->turn->retry_at;
+    uint64_t now = retry_at != 0 ? bridge_wall_clock(driver->bridge) : 0;
+    if (retry_at <= now) return false;
+
+    bridge_due(driver->bridge, driver->bridge->now + (retry_at - now));
+    if (retry_at - now <= run->limits->wait_ms) {
+        driver_note_busy(driver);
+    } else {
+        driver_note_blocked(driver, (struct blockage){WAIT_RETRY, retry_at});
+    }
+    return true;
+}

@@ -1,0 +1,85 @@
+#include "cli/models.h"
+
+#include "host/model.h"
+#include "host/network.h"
+
+enum { LIST_BYTES = 4 << 20, SHOWN_MODELS = 10 };
+#define PATIENCE_SECONDS 10L
+
+struct listing {
+    struct transfer transfer;
+    struct buffer body;
+    struct slice error;
+    bool done;
+};
+
+static size_t take_chunk(char *bytes, size_t size, size_t count, void *context)
+{
+    struct listing *listing = context;
+    if (listing->body.len > LIST_BYTES) return CURL_WRITEFUNC_ERROR;
+    buffer_put_bytes(&listing->body, bytes, size * count);
+    return size * count;
+}
+
+static void ended(struct transfer *transfer, const char *error)
+{
+    struct listing *listing = CONTAINER_OF(transfer, struct listing, transfer);
+    if (error != NULL) listing->error = JOIN(listing->body.arena, error);
+    listing->done = true;
+}
+
+static struct listing list_models(struct program *program)
+{
+    struct arena *scratch = &program->scratch;
+    struct host *host = &program->host;
+    struct slice base = slice_without(host->service.endpoint, "/messages");
+    base = slice_without(slice_without(base, "/responses"), "/chat/completions");
+    yyjson_val *request =
+        json_parse(scratch, JOIN(scratch, "{\"endpoint\":\"", escaped(base), "/models\"}"));
+    struct listing listing = {.transfer.done = ended, .body = buffer_in(scratch)};
+    struct curl_slist *headers = model_prepare(&listing.transfer, host, request);
+    curl_easy_setopt(listing.transfer.easy, CURLOPT_WRITEFUNCTION, take_chunk);
+    curl_easy_setopt(listing.transfer.easy, CURLOPT_WRITEDATA, &listing);
+    curl_easy_setopt(listing.transfer.easy, CURLOPT_TIMEOUT, PATIENCE_SECONDS);
+    transfer_start(&listing.transfer);
+    while (!listing.done) reactor_step(&program->reactor);
+    transfer_close(&listing.transfer);
+    curl_slist_free_all(headers);
+    return listing;
+}
+
+/* Where Ollama, llama.cpp, LM Studio and vLLM listen unless told otherwise. */
+static bool has_local_port(struct slice endpoint)
+{
+    struct slice rest = slice_from(endpoint, strlen("http://"));
+    struct slice authority = slice_split(&rest, '/');
+    while (slice_contains(authority, ":")) slice_split(&authority, ':');
+    return slice_starts_with(endpoint, "http://") &&
+           slice_is_among(authority, "11434 8080 1234 8000");
+}
+
+struct slice models_choose(struct program *program)
+{
+    const struct service *service = &program->host.service;
+    bool has_default = strcmp(service->provider, "chat") != 0;
+    if (has_default && !has_local_port(service->endpoint)) return NO_SLICE;
+
+    struct listing listing = list_models(program);
+    yyjson_val *models =
+        json_get(json_parse(&program->scratch, buffer_slice(&listing.body)), "data");
+    size_t count = yyjson_arr_size(models);
+    struct slice first = json_get_string(yyjson_arr_get_first(models), "id");
+    if (count == 1 && first.len > 0) return first;
+    if (has_default) return NO_SLICE;
+    if (listing.error.len > 0) {
+        FAIL(program, EXIT_FAILED, "the provider could not be reached: ", listing.error, " (at ",
+             service->endpoint, ")");
+    }
+    struct buffer names = buffer_in(&program->scratch);
+    for (size_t i = 0; i < MIN(count, SHOWN_MODELS); i++) {
+        PUT(&names, i == 0 ? " " : ", ", json_get_string(yyjson_arr_get(models, i), "id"));
+    }
+    FAIL(program, EXIT_USAGE, "the chat provider needs --model, since the server lists",
+         count == 0 ? " no model" : " several:", buffer_slice(&names),
+         count > SHOWN_MODELS ? ", ..." : "");
+}
