@@ -15,6 +15,7 @@ include mk/native.mk
 include mk/js.mk
 include mk/lint.mk
 include mk/test.mk
+include mk/live.mk
 include mk/install.mk
 -include mk/site.mk
 

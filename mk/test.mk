@@ -59,7 +59,7 @@ test-seeds: $(FUZZERS)
 
 # Tests that start a browser, workerd or a package install, or that are named *.slow.test.mjs,
 # are left out of `make check`.
-JS_TESTS := $(call find,tests,*.test.mjs)
+JS_TESTS := $(filter-out tests/live/%,$(call find,tests,*.test.mjs))
 SLOW_JS_TESTS := %.slow.test.mjs $(addprefix tests/,browser/% cloudflare/% vercel/% site/% package/%)
 QUICK_JS_TESTS := $(filter-out $(SLOW_JS_TESTS),$(JS_TESTS))
 run_js = $(if $1,NODE=$(NODE) scripts/test-js $(ARGS) $1)
