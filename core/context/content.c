@@ -244,7 +244,10 @@ bool content_reports_error(yyjson_val *output)
 static bool repeats_parts(struct arena *arena, yyjson_val *structured, yyjson_val *list)
 {
     struct slice json = JOIN(arena, structured);
-    yyjson_val *wrapped = yyjson_obj_size(structured) == 1 ? structured + 2 : structured;
+    yyjson_val *wrapped = structured;
+    if (yyjson_obj_size(structured) == 1) {
+        JSON_EACH_MEMBER (key, structured) wrapped = json_member(key);
+    }
     struct slice inner = JOIN(arena, wrapped);
     JSON_EACH (part, list) {
         struct slice text = json_get_string(part, "text");

@@ -28,6 +28,11 @@ static inline bool model_allows(const struct model *model, enum thinking level)
     return (model->levels >> level & 1) != 0;
 }
 
+static inline bool model_is_known(const struct config *config)
+{
+    return config->known_model->window > 0;
+}
+
 /* The lower of the configured window and the learned one, else the table's. 0 if none is known. */
 uint64_t model_window(const struct config *config, const struct facts *facts);
 

@@ -80,8 +80,8 @@ void quote_put(struct buffer *out, const char *separator, struct slice text, boo
         text = slice_from(text, word.len + 1);
         if (word.len == 0) continue;
         bool is_long = word.len >= SHORTEST_KEY && !slice_contains(word, "://");
-        bool hidden = looks_like_key(word) || (is_long && looks_random(word)) ||
-                      (is_long && (about_key || after_bearer));
+        bool hidden =
+            looks_like_key(word) || (is_long && (about_key || after_bearer || looks_random(word)));
         PUT(out, separator, hidden ? slice_of("[hidden]") : word);
         after_bearer = slice_contains(word, "Bearer");
         separator = " ";

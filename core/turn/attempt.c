@@ -170,7 +170,7 @@ static struct reply_notes notes_of(const struct run *run, const struct reply *re
 {
     const struct prefix *prefix = &run->attempt.prefix;
     uint64_t counted = reply->usage.input > 0 ? reply->usage.input + reply->usage.output : 0;
-    bool window_is_known = run->driver->config.known_model->window > 0;
+    bool window_is_known = model_is_known(&run->driver->config);
     return (struct reply_notes){
         .bound_to = reply->bound ? prefix->fingerprint : 0,
         .tokens = counted - MIN(counted, prefix->bulk.tokens),
@@ -220,7 +220,7 @@ static void stage_summary(struct run *run, const struct reply *reply)
 static bool is_kept_despite_failure(const struct reply *reply)
 {
     bool is_spoken = reply->outcome == OUTCOME_REFUSAL && reply->failure.message.len > 0;
-    return reply->stored.len > 0 && (is_spoken || (reply->asks_approval && reply->call_count == 0));
+    return reply->stored.len > 0 && (is_spoken || reply->asks_approval);
 }
 
 void attempt_step(struct run *run)

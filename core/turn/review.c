@@ -13,11 +13,6 @@ static struct facts *facts_of(struct run *run)
     return &run->driver->profile.known;
 }
 
-static bool model_is_known(const struct run *run)
-{
-    return run->driver->config.known_model->window > 0;
-}
-
 static void reject(struct run *run, enum failure_kind kind, struct slice message)
 {
     struct arena *arena = &run->attempt.stand_in.arena;
@@ -44,7 +39,7 @@ static bool may_truncate(struct run *run, const struct reply *reply)
 static bool count_is_short(struct run *run, const struct reply *reply)
 {
     const struct attempt *attempt = &run->attempt;
-    return !model_is_known(run) && !facts_of(run)->of[FACT_ODD_COUNTS] &&
+    return !model_is_known(&run->driver->config) && !facts_of(run)->of[FACT_ODD_COUNTS] &&
            attempt->request.settings.provider_tools == NULL &&
            window_count_is_short(attempt->request.owner, &attempt->prefix, reply->usage.input,
                                  may_truncate(run, reply));
@@ -91,13 +86,14 @@ static bool met_output_limit(const struct run *run, const struct reply *reply)
 static bool ran_into_window(struct run *run, const struct reply *reply)
 {
     return reply->outcome == OUTCOME_MAX_TOKENS && !met_output_limit(run, reply) &&
-           window_cut_reply(&reply->usage, model_is_known(run));
+           window_cut_reply(&reply->usage, model_is_known(&run->driver->config));
 }
 
 /* On the other two APIs, a local server shows neither who it is nor that its window is full. */
 static bool may_hide_window(const struct run *run, const struct reply *reply)
 {
-    return !model_is_known(run) && strcmp(run->attempt.request.provider->name, "chat") != 0 &&
+    return !model_is_known(&run->driver->config) &&
+           strcmp(run->attempt.request.provider->name, "chat") != 0 &&
            slice_starts_with(run->driver->config.endpoint, "http://") &&
            run->attempt.input_tokens + reply->usage.output >= SMALLEST_WINDOW;
 }
@@ -161,7 +157,7 @@ bool review_reply(struct run *run, const struct reply *reply)
         reject(
             run, FAILURE_POLICY,
             JOIN(run->scratch, "the model declined to answer", words.len > 0 ? ": " : "", words));
-    } else if (reply->asks_approval && reply->call_count == 0) {
+    } else if (reply->asks_approval) {
         reject(run, FAILURE_CONFIGURATION,
                slice_of("a tool of the provider's did not run, since it asks for an approval that "
                         "cairn cannot give: set its `require_approval` to \"never\""));

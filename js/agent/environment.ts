@@ -29,7 +29,7 @@ function familyOf(model: unknown): Family {
   return /^(gpt-(?!oss)|o\d|chatgpt-|ft:)/.test(model) ? 'OPENAI' : 'other'
 }
 
-function originOf(url: string): string {
+export function originOf(url: string): string {
   return URL.canParse(url) ? new URL(url).origin : url
 }
 

@@ -1,4 +1,5 @@
 /** Sends model requests to the Vercel AI Gateway, unless the settings name another service. */
+import { originOf, Variables } from '../agent/environment.js'
 import type { ModelSettings } from '../agent/model.js'
 import { describeError, HostFailure } from '../runtime/failure.js'
 
@@ -14,20 +15,15 @@ async function oidcToken(): Promise<string> {
   }
 }
 
-function originOf(url: string): string {
-  return URL.canParse(url) ? new URL(url).origin : url
-}
-
 /** The gateway's key and the project's token go to the gateway's origin and to no other. */
 export function viaGateway(settings: ModelSettings): ModelSettings {
-  const { env = process.env } = settings
-  const variable = (name: string) => String(env[name] ?? '').trim()
-  const gatewayUrl = variable('AI_GATEWAY_BASE_URL') || GATEWAY_URL
+  const variables = new Variables(settings.env)
+  const gatewayUrl = variables.get('AI_GATEWAY_BASE_URL') || GATEWAY_URL
   const url = settings.endpoint ?? (settings.base_url || undefined)
   if (settings.api_key !== undefined) return {}
 
   if (url === undefined || originOf(url) === originOf(gatewayUrl)) {
-    return { gateway: 'vercel', api_key: () => variable('AI_GATEWAY_API_KEY') || oidcToken() }
+    return { gateway: 'vercel', api_key: () => variables.get('AI_GATEWAY_API_KEY') || oidcToken() }
   }
   if (settings.gateway && !settings.dispatch) {
     const problem = `${originOf(url)} is not the AI Gateway: pass an api_key for it, or set AI_GATEWAY_BASE_URL`

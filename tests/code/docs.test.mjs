@@ -1,9 +1,7 @@
 // The examples in docs/code-mode.md and docs/hands.md, given the names that the pages leave to the reader.
 import assert from 'node:assert/strict'
 import { execFile } from 'node:child_process'
-import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
-import { createServer } from 'node:net'
 import { dirname, join } from 'node:path'
 import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
@@ -12,6 +10,7 @@ import { AgentRuntime } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
 import { createMock } from '../mock/index.mjs'
 import { codeBlocks, scratchFolder } from '../support/docs.mjs'
+import { freePort } from '../support/port.mjs'
 import { temporaryFolder, wasm } from '../support/session.mjs'
 import { PROGRAM, serveModel, startExecutor, startHand, TOKEN } from './program.mjs'
 import { printed, runToEnd } from './support.mjs'
@@ -29,14 +28,6 @@ async function prepare(t) {
   const runtime = await AgentRuntime.instantiate(wasm, new NodeSql(':memory:'))
   t.after(() => runtime.dispose())
   return { runtime, config: { ...mock.config('claude'), scope: 'docs' }, dispatch: mock.dispatch }
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const { port } = server.address()
-  await once(server.close(), 'close')
-  return port
 }
 
 const answerOf = async (runtime) => printed((await runtime.drive()).finished.report.ok.message)

@@ -3,12 +3,12 @@ import assert from 'node:assert/strict'
 import { execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
+import { freePort } from '../support/port.mjs'
 
 export const MODEL = 'smollm2'
 
@@ -19,14 +19,6 @@ function setting(name) {
 
 export const modelFile = () => resolve(setting('LIVE_MODEL'))
 const templateFile = (name) => fileURLToPath(new URL(`model/${name}`, import.meta.url))
-
-async function freePort() {
-  const listener = createServer().listen(0, '127.0.0.1')
-  await once(listener, 'listening')
-  const { port } = listener.address()
-  await once(listener.close(), 'close')
-  return port
-}
 
 /** A server that can be stopped, and started again on the same port. Its home is a new folder. */
 async function launch(describe) {

@@ -239,6 +239,7 @@ static void assemble(struct decoder *decoder)
     reply->notices = (void *)decoder->notices.ptr;
     reply->notice_count = decoder->notices.len / sizeof *reply->notices;
     reply->stored = buffer_slice(&decoder->stored);
+    reply->asks_approval &= reply->call_count == 0; /* Calls keep the turn going. */
     reply->cut_call &= decoder_takes_calls(decoder);
     if (reply->outcome == OUTCOME_PAUSE && reply->call_count > 0) reply->outcome = OUTCOME_END;
 }
