@@ -134,7 +134,7 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
         model_socket_open(host, id, request);
     } else if (slice_is(op, "socket_send")) {
         model_socket_send(host, id, find_job(host, json_get_number(request, "socket")), body);
-    } else if (slice_is(op, "tool_call") && host->tools.start != NULL) {
+    } else if (slice_starts_with(op, "tool_") && host->tools.start != NULL) {
         host->tools.start(host->tools.context, host, id, request);
     } else if (slice_starts_with(op, "remote_") && host->remote.start != NULL) {
         host->remote.start(host->remote.context, host, id, request);

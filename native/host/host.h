@@ -42,7 +42,7 @@ struct host {
     /* The owner sets these. */
     struct database *database;
     struct service service;
-    struct handler tools;     /* `tool_call` */
+    struct handler tools;     /* `tool_check` and `tool_call` */
     struct handler remote;    /* The four `remote_*` */
     struct handler published; /* Each event in turn, as `request`, with an id of 0 */
 
