@@ -4,11 +4,15 @@
 
 #include "config/config.h"
 
+/* The latest version of the cells' language that this core knows. See docs/frames.md. */
+enum { CATALOG_LANGUAGE = 2 };
+
 struct catalog {
     struct slice name; /* Empty if it has none. */
     struct slice runtime_id;
     struct slice workspace;
     uint64_t frame_limit; /* The smaller of its own and the host's. */
+    uint64_t language;    /* The latest that both sides know. */
     struct config offer;  /* Only its tools. Its arena holds the whole catalog. */
 };
 

@@ -5,7 +5,7 @@
 #include "code/script.h"
 #include "turn/calls.h"
 
-enum { DEFAULT_YIELD_MS = 10000, BYTES_PER_OUTPUT_TOKEN = 4 };
+enum { DEFAULT_YIELD_MS = 10000, BYTES_PER_OUTPUT_TOKEN = 4, ENTROPY_DIGITS = 32 };
 
 #define PRAGMA "// @exec:"
 
@@ -131,6 +131,17 @@ static void watch_cell(struct run *run, const struct call *call, const struct ce
                  JOIN(run->scratch, "Script running with cell ID ", cell->number), NO_SLICE);
 }
 
+/* From the host, since a script may make a secret of it and bridge_random can be predicted. */
+static struct slice new_entropy(struct run *run)
+{
+    const cairn_host *host = &run->driver->bridge->host;
+    char *digits = arena_alloc(run->scratch, ENTROPY_DIGITS);
+    host->random(host->context, (uint8_t *)digits, ENTROPY_DIGITS);
+    for (size_t i = 0; i < ENTROPY_DIGITS; i++)
+        digits[i] = "0123456789abcdef"[(uint8_t)digits[i] % 16];
+    return (struct slice){digits, ENTROPY_DIGITS};
+}
+
 static void begin_cell(struct run *run, const struct call *call)
 {
     uint64_t open = 0;
@@ -143,9 +154,13 @@ static void begin_cell(struct run *run, const struct call *call)
                             JOIN(run->scratch, "The script was not dispatched: ", fault, "."));
         return;
     }
+    /* Its catalog says which language the cell can begin under. */
+    const struct peer *peer = placement_await(run, hand, 0);
+    if (peer == NULL) return;
     uint64_t seed = bridge_random(run->driver->bridge) >> 12U;
     stage_about(run, RECORD_CELL_STARTED, &(struct cell){.id = call->id},
-                JOIN(run->scratch, ",\"seed\":", seed, ",\"hand\":", quoted(hand),
+                JOIN(run->scratch, ",\"language\":", peer->catalog.language, ",\"seed\":", seed,
+                     ",\"entropy\":", quoted(new_entropy(run)), ",\"hand\":", quoted(hand),
                      ",\"remote\":", run->driver->config.remote),
                 NO_SLICE);
 }

@@ -21,6 +21,7 @@ static void send_start(struct run *run, struct script *script, const struct cell
     struct buffer frame = buffer_in(run->scratch);
     PUT(&frame, "{\"type\":\"cell.start\",\"cell\":", quoted(cell->id), ",\"run\":", script->run,
         ",\"seed\":", cell->seed, ",\"now\":", cell->time, ",\"max_frame_bytes\":", frame_limit);
+    PUT(&frame, ",\"language\":", cell->language, ",\"entropy\":", quoted(cell->entropy));
     PUT(&frame, ",\"memory_bytes\":", limits->cell_memory_bytes,
         ",\"run_ms\":", limits->cell_run_ms, ",\"total_ms\":", limits->cell_ms,
         ",\"calls\":", limits->cell_calls, ",\"sent_bytes\":", limits->cell_bytes,
@@ -43,6 +44,11 @@ static void start_run(struct run *run, struct script *script, const struct cell 
 {
     if (script->losses++ > run->limits->recoveries) {
         script_end(script, "unknown", slice_of("its machine lost it again and again"));
+        return;
+    }
+    if (cell->language > peer->catalog.language) {
+        script_end(script, cell->call_count == 0 ? "failed" : "unknown",
+                   slice_of("it began under a later release of cairn than now runs it"));
         return;
     }
     script->run = (bridge_random(run->driver->bridge) >> 12U) + 1;

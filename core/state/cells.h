@@ -21,7 +21,10 @@ struct cell {
     struct slice id;    /* The `call_id` of its `exec`. */
     struct slice input; /* Of that call. */
     uint64_t number;    /* What the model calls it: from 1 in each turn. */
+    /* The version of the language that it began under, and keeps. Release 0.1.0 had 1. */
+    uint64_t language;
     uint64_t seed;
+    struct slice entropy; /* For `crypto`. Empty in language 1. */
     uint64_t time;
     /* The session's stored values as it found them. Empty for as long as they have not changed. */
     struct slice pinned;

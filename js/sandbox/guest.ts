@@ -55,6 +55,12 @@ function nextSeed(): number {
   return seeds[--seedsLeft] as number
 }
 
+function refusalIn({ exports, bytes }: SandboxInstance): Error | undefined {
+  const start = exports.plan_refusal()
+  if (start === 0) return undefined
+  return new Error(new TextDecoder().decode(bytes.subarray(start, bytes.indexOf(0, start))))
+}
+
 /** One plan's QuickJS runtime, driven a step at a time. */
 export class Guest {
   readonly #pool: SandboxPool
@@ -97,16 +103,17 @@ export class Guest {
       if (command === Command.start) {
         const { memoryLimitBytes, maxStackBytes, timeoutMs } = this.#limits
         exports.plan_configure(memoryLimitBytes, maxStackBytes, timeoutMs, nextSeed(), nextSeed())
+        exports.plan_seed_crypto(nextSeed(), nextSeed(), nextSeed(), nextSeed())
       }
       const inbox = exports.plan_inbox(payload.length)
       if (inbox === 0) return this.#limitError(OUT_OF_MEMORY)
       instance.bytes.set(payload, inbox)
       const stop = exports.plan_step(command, id, Date.now())
-      return stop === LIVE ? undefined : this.#limitError(stop)
+      return stop === LIVE ? undefined : (refusalIn(instance) ?? this.#limitError(stop))
     } catch (cause) {
       this.#pool.discard(this.#lease)
       const stop = exports.plan_stopped()
-      if (stop !== LIVE) return this.#limitError(stop)
+      if (stop !== LIVE) return refusalIn(instance) ?? this.#limitError(stop)
       // What is not a trap is the host's own stack running out before the guest's.
       const isTrap = cause instanceof WebAssembly.RuntimeError
       const message = isTrap ? `QuickJS crashed: ${cause.message}` : 'InternalError: stack overflow'

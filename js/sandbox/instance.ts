@@ -5,6 +5,8 @@ export interface SandboxExports {
   sandbox_state_end(): number
   plan_prepare(): number
   plan_configure(memory: number, stack: number, timeoutMs: number, high: number, low: number): void
+  plan_seed_crypto(a: number, b: number, c: number, d: number): void
+  plan_refusal(): number
   plan_inbox(size: number): number
   plan_step(command: number, id: number, epochMs: number): number
   plan_outbox(): number

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "../globals/globals.h"
 #include "cell.h"
 
 enum { MAX_CELLS = 64, STACK_BYTES = 512 * 1024, LARGEST_LIMIT = 1 << 30 };
@@ -55,6 +56,10 @@ static void end_if_stopped(struct cell *cell)
 {
     enum engine_stop stop = engine_stopped(cell->engine);
     if (stop == ENGINE_LIVE || cell->end != NULL) return;
+    if (globals_refusal(cell->ctx) != NULL) {
+        cell_end(cell, "failed", globals_refusal(cell->ctx));
+        return;
+    }
     cell_end(cell, stop == ENGINE_HALTED ? "completed" : "failed", "");
     if (stop == ENGINE_OUT_OF_MEMORY) {
         dbuf_putstr(&cell->error, "the cell ran out of memory (limits.cell_memory_bytes)");
@@ -140,30 +145,49 @@ static uint32_t read_limit(const struct frame *start, const char *key)
     return limit < LARGEST_LIMIT ? (uint32_t)limit : LARGEST_LIMIT;
 }
 
+static struct cell *new_cell(enum cell_language language)
+{
+    struct cell *cell = calloc(1, sizeof *cell);
+    if (cell == NULL) return NULL;
+    cell->language = language;
+    cell->engine = engine_new((struct engine_limits){.memory_bytes = SIZE_MAX}, cell);
+    if (cell->engine != NULL) {
+        cell->ctx = engine_context(cell->engine);
+        engine_enter(cell->engine, UINT32_MAX);
+        bool is_ready = language == CELL_LANGUAGE_1 || globals_install(cell->ctx);
+        if (engine_leave(cell->engine) == ENGINE_LIVE && is_ready) return cell;
+    }
+    engine_free(cell->engine);
+    free(cell);
+    return NULL;
+}
+
 void cells_prepare(void)
 {
-    if (prepared != NULL) return;
-    struct cell *cell = calloc(1, sizeof *cell);
-    if (cell == NULL) return;
-    cell->engine = engine_new((struct engine_limits){.memory_bytes = SIZE_MAX}, cell);
-    if (cell->engine == NULL) {
-        free(cell);
-        return;
-    }
-    cell->ctx = engine_context(cell->engine);
-    prepared = cell;
+    if (prepared == NULL) prepared = new_cell(CELL_LANGUAGE_LATEST);
+}
+
+static struct cell *take_cell(enum cell_language language)
+{
+    struct cell *cell = prepared;
+    if (cell == NULL || cell->language != language) return new_cell(language);
+    prepared = NULL;
+    return cell;
 }
 
 static void start(const struct frame *frame, const char *id)
 {
     uint64_t run = frame_number(frame, "run");
-    cells_prepare();
-    struct cell *cell = prepared;
+    uint64_t language = frame_number(frame, "language");
+    if (language > CELL_LANGUAGE_LATEST) {
+        send_bare_end(run, "failed", "its machine does not know the cell's language");
+        return;
+    }
+    struct cell *cell = take_cell(language == 0 ? CELL_LANGUAGE_1 : (enum cell_language)language);
     if (cell == NULL) {
         send_bare_end(run, "failed", "its machine has no memory for the cell");
         return;
     }
-    prepared = NULL;
     cell->next = cells;
     cell->run = run;
     engine_set_limits(cell->engine,
@@ -182,6 +206,8 @@ static void start(const struct frame *frame, const char *id)
     dbuf_init(&cell->printed.tail);
     dbuf_init(&cell->error);
     engine_seed(cell->engine, frame_number(frame, "seed"));
+    char entropy[FRAME_MAX_ID_BYTES + 1];
+    if (frame_id(frame, "entropy", entropy)) globals_seed(cell->ctx, entropy, strlen(entropy));
     cells = cell;
     step(frame, true);
 }

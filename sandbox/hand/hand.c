@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "../cell/cell.h"
+
 enum {
     MAX_OPEN_CALLS = 1024,
     MAX_KEPT_BYTES = 256 * 1024 * 1024,
@@ -35,7 +37,8 @@ void hand_greet(uint32_t link)
 {
     struct span members = mailbox_received();
     DynBuf *out = mailbox_begin(HAND_SEND, link);
-    dbuf_putstr(out, "{\"type\":\"catalog\",\"version\":1,");
+    put_number(out, "{\"type\":\"catalog\",\"version\":1,\"language\":", CELL_LANGUAGE_LATEST);
+    dbuf_putc(out, ',');
     put_span(out, (struct span){members.ptr + 1, members.len - 1});
     mailbox_end(SIZE_MAX);
 }

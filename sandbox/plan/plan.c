@@ -1,4 +1,5 @@
 #include "../engine/internals.h"
+#include "../globals/globals.h"
 #include "state.h"
 
 enum { MAX_IDLE_OUTBOX_BYTES = 16 * 1024 };
@@ -36,7 +37,8 @@ bool plan_prepare(void)
     plan.ctx = engine_context(plan.engine);
     plan.tool_names = JS_UNDEFINED;
     engine_enter(plan.engine, UINT32_MAX);
-    bool ok = plan_add_console(&plan) && plan_add_tools(&plan) && plan_prepare_entries(&plan);
+    bool ok = globals_install(plan.ctx) && plan_add_console(&plan) && plan_add_tools(&plan) &&
+              plan_prepare_entries(&plan);
     engine_watch(plan.engine, watch_time);
     return engine_leave(plan.engine) == ENGINE_LIVE && ok;
 }
@@ -49,6 +51,17 @@ void plan_configure(uint32_t memory_bytes, uint32_t stack_bytes, double timeout_
     sandbox_cap_heap(2 * (uint64_t)memory_bytes);
     engine_seed(plan.engine, (uint64_t)seed_high << 32U | seed_low);
     budget.limit_ms = timeout_ms;
+}
+
+void plan_seed_crypto(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+    const uint32_t entropy[] = {a, b, c, d};
+    globals_seed(plan.ctx, entropy, sizeof entropy);
+}
+
+const char *plan_refusal(void)
+{
+    return globals_refusal(plan.ctx);
 }
 
 uint8_t *plan_inbox(uint32_t size)

@@ -46,6 +46,13 @@ SANDBOX_EXPORT(plan_configure)
 void plan_configure(uint32_t memory_bytes, uint32_t stack_bytes, double timeout_ms,
                     uint32_t seed_high, uint32_t seed_low);
 
+/* Takes 128 random bits. */
+SANDBOX_EXPORT(plan_seed_crypto)
+void plan_seed_crypto(uint32_t a, uint32_t b, uint32_t c, uint32_t d);
+
+/* After a stop: what the plan asked for that the sandbox lacks, as UTF-8, or NULL. */
+SANDBOX_EXPORT(plan_refusal) const char *plan_refusal(void);
+
 /* Room for the next step's value, or NULL past the memory limit. */
 SANDBOX_EXPORT(plan_inbox) uint8_t *plan_inbox(uint32_t size);
 

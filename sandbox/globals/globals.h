@@ -1,0 +1,23 @@
+/* globals.h: what plans and cells have beyond QuickJS: web globals, locales and recent built-ins.
+ *
+ * G1. Each gives the answer that V8 gives, or stops the engine with a refusal that names what is
+ *     missing. Guest code cannot catch a refusal, so it cannot turn one into a wrong answer.
+ * G2. None reads anything but its arguments, the engine's clock and the entropy given here.
+ * G3. Their memory is the engine's, and their loops are metered. */
+#ifndef SANDBOX_GLOBALS_H
+#define SANDBOX_GLOBALS_H
+
+#include "../engine/engine.h"
+
+enum { GLOBALS_ENTROPY_BYTES = 32 };
+
+/* Call it once, inside a run. False if memory ran out. */
+bool globals_install(JSContext *ctx);
+
+/* Equal entropy gives equal values from `crypto`. Does nothing without globals_install. */
+void globals_seed(JSContext *ctx, const void *entropy, size_t size);
+
+/* Why the engine was stopped as ENGINE_HALTED, or NULL if that was not a refusal. */
+const char *globals_refusal(JSContext *ctx);
+
+#endif
