@@ -4,8 +4,14 @@ TSC := node_modules/.bin/tsc
 TS_SOURCES := $(call find,js,*.ts)
 TS_SETTING := $(call setting,typescript,$(TS_SOURCES))
 
+# The modules as text, which bundlers take in place of the files on Node.
+WASM_TEXTS = $(WASM_MODULES:.wasm=.base64.js)
+
+dist/%.base64.js: dist/%.wasm
+	$(Q)printf "export default '%s'\n" "$$(base64 -w0 $<)" >$@
+
 # Output of sources that have since been renamed or deleted.
-STALE_JS = $(filter-out $(TS_SOURCES:js/%.ts=dist/%.js),$(call find,dist,*.js))
+STALE_JS = $(filter-out $(TS_SOURCES:js/%.ts=dist/%.js) $(WASM_TEXTS),$(call find,dist,*.js))
 
 # Types are checked by `make lint`, which has the optional peers. A git install does not.
 build/stamps/js: $(TS_SOURCES) $(TS_SETTING) $(wildcard tsconfig*.json) \
@@ -17,5 +23,5 @@ build/stamps/js: $(TS_SOURCES) $(TS_SETTING) $(wildcard tsconfig*.json) \
 
 .PHONY: dist js wasm FORCE
 js: build/stamps/js
-wasm: $(WASM_MODULES)
+wasm: $(WASM_MODULES) $(WASM_TEXTS)
 dist: js wasm
