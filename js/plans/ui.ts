@@ -9,7 +9,7 @@ import { isUiCallable, uiSessions } from './run/ui-session.js'
 export type { UiError as GeneratedUiError, UiFrame as GeneratedUiFrame, UiTemplate }
 
 export interface GeneratedUi {
-  /** Runs the render closure. Its handlers replace those of the last frame. */
+  /** Runs the render closure. If that succeeds, its handlers replace those of the last frame. */
   render(): Result<UiFrame, UiError>
   /** Returns what the handler does, which is a promise if it is async. */
   runHandler(id: string, ...args: unknown[]): unknown
@@ -45,22 +45,26 @@ function hold(root: UiTemplate | UiCallable): GeneratedUi {
     session?.enter()
   }
 
-  function nextTemplate(): unknown {
-    if (UiTemplate.is(root)) return root
+  function nextFrame(): UiFrame {
+    if (UiTemplate.is(root)) return compile(root)
     const template = root.call(undefined)
     if (template instanceof Promise) template.catch(() => {})
-    const stale = borrowed
-    borrowed = callablesIn(template)
-    const kept = new Set(borrowed)
-    for (const callable of stale) if (!kept.has(callable)) callable.release?.()
-    return template
+    const fresh = callablesIn(template)
+    const held = new Set([...borrowed, ...fresh])
+    try {
+      const frame = compile(template)
+      borrowed = fresh
+      return frame
+    } finally {
+      for (const callable of borrowed) held.delete(callable)
+      for (const callable of held) callable.release?.()
+    }
   }
 
   return {
     render() {
       enter()
-      handlers = {}
-      return attempt(() => compile(nextTemplate())).tap((frame) => {
+      return attempt(nextFrame).tap((frame) => {
         handlers = frame.handlers
       })
     },
