@@ -35,6 +35,7 @@ struct cairn {
     struct lane *lanes; /* The one used last comes first. */
     size_t lane_count;
     struct command_list backlog; /* V4 */
+    bool is_taken;               /* By a command that runs alone (V5). */
     struct lane *driver_lane;    /* From the moment that `open` is accepted. */
     bool has_begun;              /* A command has come, so it is too late to configure. */
     bool closing;

@@ -24,6 +24,7 @@ struct command_kind {
     /* The database is ready and the scope is idle. NULL for command_refresh. */
     void (*start)(struct command *command);
 
+    bool runs_alone; /* V5 of lane.h */
     bool creates_scope;
     void (*put_lookups)(struct command *command, struct buffer *out);
     void (*decide)(struct command *command, const struct tables *lookups);

@@ -100,6 +100,7 @@ const struct command_kind fork_command = {"fork",
                                           "scope to request_id",
                                           sizeof(struct forking),
                                           check_fork,
+                                          .runs_alone = true,
                                           .creates_scope = true,
                                           .put_lookups = look_up_source,
                                           .decide = decide_fork};

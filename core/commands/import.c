@@ -59,5 +59,5 @@ static void decide_import(struct command *command, const struct tables *lookups)
 }
 
 const struct command_kind import_command = {
-    "import",     "scope lines",         sizeof(struct copying),
-    check_import, .creates_scope = true, .decide = decide_import};
+    "import",           "scope lines",         sizeof(struct copying), check_import,
+    .runs_alone = true, .creates_scope = true, .decide = decide_import};

@@ -59,12 +59,25 @@ void lanes_free(cairn *instance)
     if (instance->closer != NULL) command_free(instance->closer);
 }
 
+/* Whether `next` may join the commands that are in the lanes (V5). */
+static bool may_join(const cairn *instance, const struct command *next)
+{
+    if (instance->is_taken) return false;
+    for (const struct lane *lane = next->kind->runs_alone ? instance->lanes : NULL; lane != NULL;
+         lane = lane->next) {
+        if (lane->waiting.first != NULL || lane->started.first != NULL) return false;
+    }
+    return instance->lane_count < MOST_LANES;
+}
+
 /* Returns whether any command moved from the backlog to its lane. */
 static bool admit(cairn *instance)
 {
     bool any = false;
-    for (; instance->backlog.first != NULL && instance->lane_count < MOST_LANES; any = true) {
+    for (; instance->backlog.first != NULL && may_join(instance, instance->backlog.first);
+         any = true) {
         struct command *command = take(&instance->backlog, instance->backlog.first);
+        instance->is_taken = command->kind->runs_alone;
         command->lane = lane_for(instance, command->scope_name);
         command->scope = command->lane->scope;
         append(&command->lane->waiting, command);
@@ -83,7 +96,9 @@ void lane_retire(struct command *command)
 {
     command->replied = true;
     struct lane *lane = command->lane;
-    if (lane != NULL) append(&lane->retired, take(&lane->started, command));
+    if (lane == NULL) return;
+    append(&lane->retired, take(&lane->started, command));
+    if (command->kind->runs_alone) command->instance->is_taken = false;
 }
 
 static struct command *start_next(struct lane *lane)

@@ -3,7 +3,9 @@
  * V1. The commands for one scope start in the order they came, so each sees the writes before it.
  * V2. They take turns with the driver, so neither starves the other.
  * V3. Only the driven scope and the one used last stay in memory when they are idle.
- * V4. A poll visits every lane, so there are only so many. Further commands queue for one. */
+ * V4. A poll visits every lane, so there are only so many. Further commands queue for one.
+ * V5. A command that makes or removes a whole scope works apart from its log, and may name two. So
+ * it starts once all commands before it have their replies, and later ones wait for its own. */
 #ifndef CAIRN_COMMANDS_LANE_H
 #define CAIRN_COMMANDS_LANE_H
 

@@ -50,14 +50,27 @@ static void removed(struct command *command, const struct tables *tables)
     command_reply(command, JOIN(command->scratch, (bool)(sql_first_row(tables, 0) != NULL)));
 }
 
-/* It reads nothing first, so that even a damaged scope can be removed. */
-static void start_remove(struct command *command)
+/* By its id, since a removal that reports failure may land late, when the name is another's. */
+static void remove_found(struct command *command, const struct tables *tables)
 {
+    const struct row *row = sql_first_row(tables, 0);
+    if (row == NULL) {
+        removed(command, tables);
+        return;
+    }
     struct buffer statements = buffer_in(command->scratch);
-    log_put_remove(&statements, command->scope_name);
-    scope_forget(command->scope);
+    log_put_remove(&statements, sql_number(row, 0));
     command_query(command, true, buffer_slice(&statements), removed);
 }
 
+/* It does not read the log, so that even a damaged scope can be removed. */
+static void start_remove(struct command *command)
+{
+    struct buffer statement = buffer_in(command->scratch);
+    log_put_find_scope(&statement, command->scope_name, false);
+    scope_forget(command->scope);
+    command_query(command, false, buffer_slice(&statement), remove_found);
+}
+
 const struct command_kind remove_command = {"remove", "scope", .check = command_read_scope,
-                                            .start = start_remove};
+                                            .start = start_remove, .runs_alone = true};

@@ -42,6 +42,7 @@ static struct escaped field_of(struct draft *draft, const struct record *record,
     return escaped(json_get_string(json_parse(draft->scratch, record->fields), key));
 }
 
+/* Whatever makes a waiting turn due also marks its scope as used, which its owner watches for. */
 void index_record(struct draft *draft, const struct record *record)
 {
     struct buffer *out = &draft->index;
@@ -52,7 +53,12 @@ void index_record(struct draft *draft, const struct record *record)
     case RECORD_QUEUED:
         index_queued(draft, record);
         break;
+    case RECORD_APPROVAL_RESOLVED:
+    case RECORD_CANCEL_REQUESTED:
+        index_put_mark_use(out, scope, draft->time);
+        break;
     case RECORD_RESULT:
+        if (draft->has_queue) index_put_mark_use(out, scope, draft->time);
         PUT(out, SQL "UPDATE cairn_turns SET last_at = " NUMBER WHERE_TURN BIND, at, BIND, scope,
             BIND, record->request_id);
         break;

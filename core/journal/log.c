@@ -70,20 +70,17 @@ void log_put_check_scope(struct buffer *out, uint64_t scope_id)
         scope_id);
 }
 
-#define ID_NAMED "(SELECT id FROM cairn_scopes WHERE name = ?)"
-
-void log_put_remove(struct buffer *out, struct slice name)
+void log_put_remove(struct buffer *out, uint64_t scope_id)
 {
-    PUT(out, SQL "SELECT name FROM cairn_scopes WHERE name = ?" BIND, name);
+    log_put_check_scope(out, scope_id);
+    PUT(out, SQL "DELETE FROM cairn_log WHERE key >= " NUMBER " AND key < " NUMBER BIND,
+        key_of(scope_id, 0), BIND, key_of(scope_id + 1, 0));
+    PUT(out, SQL "DELETE FROM cairn_turns WHERE scope = " NUMBER BIND, scope_id);
+    PUT(out, SQL "DELETE FROM cairn_sessions WHERE scope = " NUMBER BIND, scope_id);
     PUT(out,
-        SQL "DELETE FROM cairn_log WHERE key >= " ID_NAMED " << 36 AND key < (" ID_NAMED
-            " + 1) << 36" BIND,
-        name, BIND, name);
-    PUT(out, SQL "DELETE FROM cairn_turns WHERE scope = " ID_NAMED BIND, name);
-    PUT(out, SQL "DELETE FROM cairn_sessions WHERE scope = " ID_NAMED BIND, name);
-    PUT(out,
-        SQL "UPDATE cairn_scopes SET name = NULL, title = NULL, used_at = NULL WHERE name = ?" BIND,
-        name);
+        SQL
+        "UPDATE cairn_scopes SET name = NULL, title = NULL, used_at = NULL WHERE id = " NUMBER BIND,
+        scope_id);
 }
 
 static void request_page(struct scan *scan)

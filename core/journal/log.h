@@ -25,7 +25,7 @@ extern const struct fault removed_scope;
 
 /* Deletes a scope's rows. The first statement has a row if there was such a scope. Its id is never
  * used again, so a stale writer harms no later scope. */
-void log_put_remove(struct buffer *out, struct slice name);
+void log_put_remove(struct buffer *out, uint64_t scope_id);
 
 /* Reads commits in order, a bounded page at a time. Set the public members, then call scan_start.
  */

@@ -9,6 +9,7 @@ enum {
 };
 
 static void begin_reading(struct scope *scope);
+static void send_draft(struct scope *scope);
 
 struct scope *scope_new(struct store *store, struct slice name)
 {
@@ -72,9 +73,10 @@ static bool gives_up(struct scope *scope, const struct fault *fault)
     return true;
 }
 
-static void back_off(struct scope *scope)
+static void back_off(struct scope *scope, bool resends)
 {
     scope->phase = SCOPE_BACKING_OFF;
+    scope->resends = resends;
     scope->retry_at = 0; /* Set by the next poll, which knows the time. */
 }
 
@@ -83,7 +85,7 @@ void scope_poll(struct scope *scope)
     if (scope->phase != SCOPE_BACKING_OFF) return;
     struct bridge *bridge = scope->store->bridge;
     if (scope->retry_at == 0) scope->retry_at = bridge->now + (5U << 2 * scope->failures) / 4;
-    if (bridge_due(bridge, scope->retry_at)) begin_reading(scope);
+    if (bridge_due(bridge, scope->retry_at)) (scope->resends ? send_draft : begin_reading)(scope);
 }
 
 static void note_landing(struct scope *scope, uint64_t next_position)
@@ -130,13 +132,9 @@ static void report_end_of_log(struct scope *scope, const struct tables *tables)
         break;
     case DRAFT_IN_DOUBT: { /* Nobody has written, so the database itself failed. */
         struct fault fault = {"storage", buffer_slice(&scope->write_error)};
-        if (gives_up(scope, &fault)) return;
-        scope->fate = DRAFT_REFUSED;
-        back_off(scope);
+        if (!gives_up(scope, &fault)) back_off(scope, true);
         return;
     }
-    case DRAFT_REFUSED:
-        break;
     }
     finish(scope, report);
 }
@@ -150,7 +148,7 @@ static void reading_ended(struct scan *scan, const struct tables *tables, const 
         return;
     }
     if (fault != &removed_scope) {
-        if (!gives_up(scope, fault)) back_off(scope);
+        if (!gives_up(scope, fault)) back_off(scope, false);
         return;
     }
     /* Its name may have been used again since. */
@@ -178,7 +176,7 @@ static void scope_found(struct wait *wait, const struct answer *answer)
     }
 
     if (fault != NULL) {
-        if (!gives_up(scope, fault)) back_off(scope);
+        if (!gives_up(scope, fault)) back_off(scope, false);
     } else if (row == NULL) {
         finish(scope, (struct scope_report){.outcome = SCOPE_FRESH});
     } else {
@@ -230,6 +228,7 @@ uint64_t scope_next_seq(struct scope *scope)
                     time);
         draft->synced = scope->tail_in_doubt; /* A3: the skip itself must not be lost. */
         draft->marks_use = time >= scope->used_at + USE_MARK_MS;
+        draft->has_queue = scope->state.turns != NULL && scope->state.turns->next != NULL;
     }
     return draft->next_seq;
 }
@@ -265,7 +264,7 @@ static void write_answered(struct wait *wait, const struct answer *answer)
     finish(scope, (struct scope_report){.outcome = SCOPE_COMMITTED});
 }
 
-void scope_commit(struct scope *scope, struct scope_user *user)
+static void send_draft(struct scope *scope)
 {
     struct bridge *bridge = scope->store->bridge;
     struct draft *draft = &scope->draft;
@@ -275,9 +274,15 @@ void scope_commit(struct scope *scope, struct scope_user *user)
 
     uint64_t span = MAX(draft->next_seq - draft->position, scope->draft_rows);
     draft->synced |= scope->unsynced + span > UNSYNCED_SPAN; /* A3 */
-    scope->user = user;
     scope->phase = SCOPE_WRITING;
     scope->wait.answered = write_answered;
-    sql_dispatch(bridge, &scope->wait, draft->synced, user->operation, buffer_slice(&statements));
+    sql_dispatch(bridge, &scope->wait, draft->synced, scope->user->operation,
+                 buffer_slice(&statements));
     buffer_free(&statements);
+}
+
+void scope_commit(struct scope *scope, struct scope_user *user)
+{
+    scope->user = user;
+    send_draft(scope);
 }

@@ -8,7 +8,9 @@
  * A1. Commit, then act. Whoever wants to write reads `state`, stages records in a draft and
  *     changes nothing. Records reach `state`, the observer and the host only once committed.
  * A2. A write that reports failure may have landed, or may have lost a race. The log is read
- *     before anything else is done, and says which.
+ *     before anything else is done, and says which. If its position is still free it may yet land,
+ *     so it is sent again, byte for byte, until that is decided. Other records in its place could
+ *     lose to it, and their author would then act on both.
  * A3. A cursor never names two events. No more than UNSYNCED_SPAN positions are ever unsynced, and
  *     only while a turn is unfinished. An instance that finds one skips that many in its first
  *     commit, in case they were published and then lost. */
@@ -21,7 +23,7 @@
 enum scope_phase { SCOPE_IDLE, SCOPE_FINDING, SCOPE_READING, SCOPE_WRITING, SCOPE_BACKING_OFF };
 
 /* What became of a write that reported failure (A2). */
-enum draft_fate { DRAFT_NONE, DRAFT_IN_DOUBT, DRAFT_LANDED, DRAFT_OVERTAKEN, DRAFT_REFUSED };
+enum draft_fate { DRAFT_NONE, DRAFT_IN_DOUBT, DRAFT_LANDED, DRAFT_OVERTAKEN };
 
 enum scope_outcome {
     SCOPE_FRESH,     /* The refresh is done. */
@@ -74,6 +76,7 @@ struct scope {
     size_t draft_rows;
     enum draft_fate fate;
     struct buffer write_error;
+    bool resends; /* After backing off, and not another read. */
     bool damaged;
     unsigned failures; /* In a row. */
     uint64_t retry_at;
