@@ -100,12 +100,16 @@ struct slice json_string(yyjson_val *value)
     return (struct slice){yyjson_get_str(value), yyjson_get_len(value)};
 }
 
+struct slice json_number(yyjson_val *value)
+{
+    if (!yyjson_is_raw(value)) return NO_SLICE;
+    return (struct slice){yyjson_get_raw(value), yyjson_get_len(value)};
+}
+
 bool json_to_number(yyjson_val *value, uint64_t *out)
 {
-    if (!yyjson_is_raw(value)) return false;
     uint64_t number = 0;
-    struct slice digits = {yyjson_get_raw(value), yyjson_get_len(value)};
-    if (!slice_to_number(digits, &number) || number > UINT64_C(1) << 53) return false;
+    if (!slice_to_number(json_number(value), &number) || number > UINT64_C(1) << 53) return false;
     *out = number;
     return true;
 }
@@ -140,11 +144,15 @@ yyjson_val *json_unknown_key(yyjson_val *object, const char *known)
     return NULL;
 }
 
-/* yyjson lays a document out in order, so a container is a range and no recursion is needed. */
+yyjson_val *json_end(yyjson_val *value)
+{
+    return unsafe_yyjson_get_next(value);
+}
+
 bool json_nests_within(struct arena *scratch, yyjson_val *value, size_t depth)
 {
     if (!yyjson_is_ctn(value)) return true;
-    yyjson_val *end = unsafe_yyjson_get_next(value);
+    yyjson_val *end = json_end(value);
     if ((size_t)(end - value) <= depth) return true;
 
     yyjson_val **ends = ARENA_ARRAY(scratch, yyjson_val *, depth);
@@ -153,7 +161,7 @@ bool json_nests_within(struct arena *scratch, yyjson_val *value, size_t depth)
         while (open > 0 && ends[open - 1] <= value) open--;
         if (!yyjson_is_ctn(value)) continue;
         if (open == depth) return false;
-        ends[open++] = unsafe_yyjson_get_next(value);
+        ends[open++] = json_end(value);
     }
     return true;
 }

@@ -18,6 +18,9 @@ yyjson_val *json_get(yyjson_val *object, const char *key);
 /* The decoded text of a string. */
 struct slice json_string(yyjson_val *value);
 
+/* A number as it was written. */
+struct slice json_number(yyjson_val *value);
+
 /* False unless `value` is a whole number from 0 to 2^53. */
 bool json_to_number(yyjson_val *value, uint64_t *out);
 
@@ -33,6 +36,9 @@ static inline bool json_present(yyjson_val *value)
 
 /* The first key of `object` that is not among the space-separated `known`, or NULL. */
 yyjson_val *json_unknown_key(yyjson_val *object, const char *known);
+
+/* A document lies in memory in order: all that `value` holds, keys too, is between it and this. */
+yyjson_val *json_end(yyjson_val *value);
 
 /* Whether arrays and objects nest no more than `depth` deep. */
 bool json_nests_within(struct arena *scratch, yyjson_val *value, size_t depth);

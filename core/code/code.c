@@ -4,10 +4,12 @@
 #include "code/script.h"
 
 enum { MOST_PEERS = 256 };
+#include "turn/check.h"
 
 static bool received(struct peer *peer, yyjson_val *frame)
 {
     struct slice type = json_get_string(frame, "type");
+    if (slice_is(type, "checked")) return check_receive(peer, frame);
     return slice_is(type, "result") ? errands_receive(peer, frame)
                                     : scripts_receive(peer, type, frame);
 }

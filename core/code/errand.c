@@ -69,12 +69,11 @@ static void remove_errand(struct errand **link)
     heap_free(errand->arena.heap, errand);
 }
 
-struct slice errand_notes(struct run *run, bool replay_safe)
+void errand_put_notes(struct buffer *out, struct run *run)
 {
     const struct peer *peer = code_find_peer(&run->driver->code, run->turn->root->hand);
-    return JOIN(
-        run->scratch, "{\"safe\":", replay_safe, ",\"runtime\":", quoted(peer->catalog.runtime_id),
-        ",\"deadline\":", bridge_wall_clock(run->driver->bridge) + run->limits->tool_ms, "}");
+    PUT(out, ",\"runtime\":", quoted(peer->catalog.runtime_id),
+        ",\"deadline\":", bridge_wall_clock(run->driver->bridge) + run->limits->tool_ms);
 }
 
 static void not_dispatched(struct errand *errand, struct slice reason)
@@ -99,7 +98,7 @@ static void send_frame(struct run *run, struct errand *errand, const struct call
         ",\"start\":", errand->started_at, ",\"max_frame_bytes\":", peer->catalog.frame_limit);
     if (sends) {
         PUT(&frame, ",\"timeout_ms\":", errand->deadline - now, ",\"tool\":", quoted(call->tool),
-            ",\"input\":", call->input);
+            ",\"session\":\"", run->session->id, "\",\"input\":", call_final_input(call));
     }
     PUT(&frame, "}");
     errand->state = sends ? SENT : ASKED;

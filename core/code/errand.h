@@ -11,8 +11,8 @@
 
 #include "turn/run.h"
 
-/* The notes of the `tool.started` for a call whose hand is UP. */
-struct slice errand_notes(struct run *run, bool replay_safe);
+/* Adds to the notes of the `tool.started` for a call whose hand is UP. */
+void errand_put_notes(struct buffer *out, struct run *run);
 
 /* For a STARTED call: sends it, waits, or stages what became of it. True while it runs. */
 bool errand_step(struct run *run, const struct call *call);

@@ -264,21 +264,39 @@ bool exec_is_for_hand(struct run *run, const struct call *call)
     return find_on_hand(run, call->tool) != NULL || turn_used_on_hand(run->turn, call->tool);
 }
 
+static struct tool *copy_tool(struct run *run, const struct tool *tool)
+{
+    return memcpy(ARENA_NEW(run->scratch, struct tool), tool, sizeof *tool);
+}
+
+/* Two cells of one reply would race just as two such calls would. */
+static bool may_call_serial_tool(const struct driver *driver)
+{
+    const struct peer *peer = driver->code.peers;
+    while (peer != NULL && !peer->catalog.offer.has_serial_tool) peer = peer->next;
+    return peer != NULL || driver->config.has_serial_tool;
+}
+
 const struct tool *exec_find_tool(struct run *run, const struct call *call)
 {
     const struct code *code = &run->driver->code;
     const struct tool *own = config_find_tool(&run->driver->config, call->tool);
     if (call->for_hand) {
         const struct tool *offered = find_on_hand(run, call->tool);
-        if (offered == NULL || own == NULL) return offered;
-        struct tool *merged = ARENA_NEW(run->scratch, struct tool);
-        *merged = *offered;
-        merged->approval |= own->approval;
+        if (offered == NULL) return NULL;
+        struct tool *merged = copy_tool(run, offered);
+        merged->approval |= own != NULL && own->approval;
+        merged->validate |= merged->approval && !offered->check;
+        merged->hand_checks = offered->check;
+        merged->check = own != NULL && own->check;
         return merged;
     }
     if (!run->driver->config.code_mode || call->parent.len > 0) return own;
     for (size_t i = 0; i < COUNT_OF(code->offered); i++) {
-        if (slice_equals(code->offered[i].name, call->tool)) return &code->offered[i];
+        if (!slice_equals(code->offered[i].name, call->tool)) continue;
+        struct tool *watcher = copy_tool(run, &code->offered[i]);
+        watcher->serial = may_call_serial_tool(run->driver);
+        return watcher;
     }
     /* Run directly, a tool could land on another machine than it would from a cell. */
     return own != NULL && own->builtin != NULL ? own : NULL;

@@ -2,6 +2,7 @@
 #include "code/placement.h"
 #include "code/prefix.h"
 #include "code/script.h"
+#include "turn/call_input.h"
 #include "turn/calls.h"
 
 enum {
@@ -107,7 +108,7 @@ static void match_calls(struct run *run, struct script *script, const struct cel
     bool differs = false;
     while (lines.len > 0 && script->matched < cell->call_count && !differs) {
         struct call call = next_call(run->scratch, &lines);
-        calls_check_input(run, &call);
+        call_input_fault(run, &call);
         differs = cell_call_sum(call.tool, call.input) != cell_call_sum_at(cell, script->matched++);
     }
     script->calls_from = script->calls_until - lines.len;
@@ -127,13 +128,14 @@ static void match_calls(struct run *run, struct script *script, const struct cel
 static void stage_calls(struct run *run, const struct script *script, const struct cell *cell)
 {
     struct slice lines = unmatched_calls(script);
-    uint64_t running = calls_running(run->turn);
+    if (lines.len == 0) return;
+    struct admission admission = admission_after_open_calls(run);
     uint64_t most = OPEN_CALLS_FACTOR * run->limits->parallel_calls;
     for (size_t added = 0; lines.len > 0 && cell->open_calls + added < most;) {
         struct call call = next_call(run->scratch, &lines);
         call.parent = cell->id;
         call.id = JOIN(run->scratch, cell->id, "_", cell->call_count + ++added);
-        calls_stage_nested(run, &call, &running);
+        calls_stage_nested(run, &call, &admission);
     }
 }
 

@@ -10,6 +10,7 @@ static const struct command_kind *const kinds[] = {
     &cancel_command, &steer_command,  &approve_command,   &settle_command, &open_command,
     &close_command,  &scopes_command, &configure_command, &remove_command, &export_command,
     &import_command, &fork_command,   &catalog_command,   &attach_command, &detach_command,
+    &next_command,
 };
 
 static const struct command_kind *kind_named(struct slice name)

@@ -91,6 +91,6 @@ enum { HAND_BYTES = 256 };
 extern const struct command_kind configure_command, open_command, drive_command, settle_command,
     close_command, submit_command, turn_command, pending_command, cancel_command, steer_command,
     approve_command, page_command, scopes_command, remove_command, export_command, import_command,
-    fork_command, catalog_command, attach_command, detach_command;
+    fork_command, catalog_command, attach_command, detach_command, next_command;
 
 #endif

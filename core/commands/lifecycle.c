@@ -19,6 +19,7 @@ static void configure(struct command *command)
     bool shared = fields_flag(fields, "shared", true);
     bool takes_spans = fields_flag(fields, "spans", false);
     bool takes_gets = fields_flag(fields, "http_get", false);
+    bool reads_doubles = fields_flag(fields, "doubles", false);
     if (instance->has_begun) fields->error = slice_of("configure must be the first command");
     if (fields->error.len > 0) return;
 
@@ -27,11 +28,12 @@ static void configure(struct command *command)
     instance->store.shared = shared;
     instance->bridge.takes_spans = takes_spans;
     instance->bridge.takes_gets = takes_gets;
+    instance->bridge.reads_doubles = reads_doubles;
     command_reply(command, slice_of("null"));
 }
 
 const struct command_kind configure_command = {
-    "configure", "value_limit shared spans http_get prompt_bytes queued_turns page_bytes",
+    "configure", "value_limit shared spans http_get doubles prompt_bytes queued_turns page_bytes",
     .check = configure};
 
 struct opening {

@@ -1,4 +1,4 @@
-/* `turn` and `pending`: the commands that report on turns. */
+/* `turn`, `pending` and `next`: the commands that report on turns. */
 #include "commands/viewing.h"
 #include "journal/index.h"
 #include "state/view.h"
@@ -52,3 +52,15 @@ static void decide_pending(struct command *command, const struct tables *lookups
 
 const struct command_kind pending_command = {"pending", "scope", .check = command_read_scope,
                                              .decide = decide_pending};
+
+static void decide_next(struct command *command, const struct tables *lookups)
+{
+    (void)lookups;
+    const struct state *state = &command->scope->state;
+    const struct turn *turn = state_running_turn(state);
+    view_put_next(&command->out, state, turn != NULL ? turn : state->turns);
+    command_reply(command, buffer_slice(&command->out));
+}
+
+const struct command_kind next_command = {"next", "scope", .check = command_read_scope,
+                                          .decide = decide_next};

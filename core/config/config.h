@@ -69,6 +69,10 @@ struct tool {
     const char *raw_field;
     bool replay_safe;
     bool approval;
+    bool validate;                 /* The core refuses an input that fails `parameters`. */
+    bool check;                    /* The host sees each input before anyone is asked. */
+    bool hand_checks;              /* So does the hand that will run it. */
+    bool serial;                   /* Its calls keep the order of their reply or cell. */
     const struct builtin *builtin; /* NULL if the host runs it. */
 };
 
@@ -103,6 +107,7 @@ struct config {
     struct tool *tools; /* Sorted by name, so the order they were given in changes no request. */
     size_t tool_count;
     size_t tool_capacity;
+    bool has_serial_tool;
 };
 
 /* Fills `config`, whose arena is set, but for what provider_configure adds from the result. */

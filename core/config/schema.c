@@ -79,8 +79,7 @@ struct branches {
     } * items;
 };
 
-/* The target of a reference within the schema, or NULL. */
-static yyjson_val *resolve(yyjson_val *root, struct slice reference)
+yyjson_val *schema_resolve(yyjson_val *root, struct slice reference)
 {
     if (!slice_is(slice_split(&reference, '/'), "#")) return NULL;
     while (reference.len > 0) {
@@ -94,7 +93,7 @@ static void gather(struct branches *all, yyjson_val *schema, bool always, size_t
 {
     if (!yyjson_is_obj(schema) || depth > MOST_DEPTH || all->count == MOST_BRANCHES) return;
     all->items[all->count++] = (struct branch){schema, always};
-    gather(all, resolve(all->root, json_get_string(schema, "$ref")), always, depth + 1);
+    gather(all, schema_resolve(all->root, json_get_string(schema, "$ref")), always, depth + 1);
     JSON_EACH (part, json_get(schema, "allOf")) gather(all, part, always, depth + 1);
     JSON_EACH (option, json_get(schema, "anyOf")) gather(all, option, false, depth + 1);
     JSON_EACH (option, json_get(schema, "oneOf")) gather(all, option, false, depth + 1);

@@ -11,6 +11,9 @@
 /* Whether its `type` allows an object. */
 bool schema_admits_objects(yyjson_val *schema);
 
+/* The target of a reference within the schema, or NULL. */
+yyjson_val *schema_resolve(yyjson_val *root, struct slice reference);
+
 /* Minified. A schema that needs no change keeps its bytes. */
 struct slice schema_for_providers(struct arena *arena, yyjson_val *schema);
 

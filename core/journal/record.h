@@ -25,6 +25,7 @@ enum record_trait {
     X(RUNNING,            "running",            NULL,     IS_EVENT | IS_LIFECYCLE)               \
     X(RETRYING,           "retrying",           NULL,     IS_EVENT | IS_SYNCED | IS_LIFECYCLE)   \
     X(PARKED,             "parked",             NULL,     0)                                     \
+    X(FAILING,            "failing",            NULL,     0)                                     \
     X(CANCEL_REQUESTED,   "cancel.requested",   NULL,     IS_EVENT | IS_SYNCED)                  \
     X(RESULT,             "result",             "message",                                       \
                                                IS_EVENT | IS_SYNCED | IS_LIFECYCLE | HAS_TEXT)   \

@@ -48,6 +48,10 @@ void open_calls_apply(struct turn *turn, const struct record *record, yyjson_val
     if (call == NULL && record->kind == RECORD_CALL) add_call(turn, record, fields, notes);
     if (call == NULL || record->kind == RECORD_CALL) return;
 
+    if (json_get_true(notes, "checked")) {
+        call->checked =
+            record->payload.len > 0 ? arena_keep(&call->arena, record->payload) : call->input;
+    }
     if (record->kind == RECORD_CALL_STARTED) {
         call->state = CALL_STARTED;
         call->started_at = record->position;
@@ -57,6 +61,7 @@ void open_calls_apply(struct turn *turn, const struct record *record, yyjson_val
         call->state = CALL_READY;
     } else if (record->kind == RECORD_APPROVAL_REQUESTED) {
         call->state = CALL_ASKING;
+        if (!json_get_true(notes, "checked")) call->checked = NO_SLICE;
     } else if (record->kind == RECORD_APPROVAL_RESOLVED) {
         bool approved = json_get_true(fields, "approved");
         call->state = approved ? CALL_READY : CALL_DENIED;

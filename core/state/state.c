@@ -182,6 +182,11 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
     case RECORD_PARKED:
         apply_parked(turn, notes);
         break;
+    case RECORD_FAILING:
+        if (turn->failure_kind.len > 0) break; /* The first cause stands. */
+        turn->failure_kind = arena_keep(&turn->arena, json_get_string(notes, "kind"));
+        turn->failure = arena_keep(&turn->arena, json_get_string(notes, "error"));
+        break;
     case RECORD_CANCEL_REQUESTED:
         turn->cancel_requested = turn->root->woken = true;
         break;

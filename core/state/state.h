@@ -26,9 +26,10 @@ struct call {
     struct slice id; /* cairn's own `call_id`. */
     struct slice tool;
     struct slice input;
-    struct slice parent;        /* The `call_id` of the cell that made it, if any. */
-    uint64_t number;            /* Its place among that cell's calls, from 1. */
-    bool for_hand;              /* The cell's hand runs it, and not the host. */
+    struct slice checked; /* The input as the host's check left it, once something rests on that. */
+    struct slice parent;  /* The `call_id` of the cell that made it, if any. */
+    uint64_t number;      /* Its place among that cell's calls, from 1. */
+    bool for_hand;        /* The cell's hand runs it, and not the host. */
     struct slice started_notes; /* Of its latest `tool.started`, if it is for a hand. */
     /* The notes of the message that will answer it. Empty if the model did not make the call. */
     struct slice answers;
@@ -39,8 +40,17 @@ struct call {
     uint64_t time;       /* When it was made. */
     struct slice denial; /* The reason, not escaped. */
 
-    struct work *work; /* Belongs to the driver. */
+    /* These belong to the driver. */
+    bool is_valid;
+    struct check *check;
+    struct work *work;
 };
+
+/* What is shown for approval, and what runs. */
+static inline struct slice call_final_input(const struct call *call)
+{
+    return call->checked.len > 0 ? call->checked : call->input;
+}
 
 /* Input that a running turn has yet to take. */
 struct steer {
@@ -76,9 +86,11 @@ struct turn {
 
     uint64_t running_at; /* The position of its latest `running`; 0 while it is queued. */
     bool cancel_requested;
-    struct blockage parked; /* Of a root: why its last drive ended, until the next begins. */
-    bool woken;             /* Something has arrived since it was parked. */
-    uint64_t recoveries;    /* Of a root: crashes since anything in its tree made progress. */
+    struct slice failure_kind; /* Set once it is bound to fail, */
+    struct slice failure;      /* and why. */
+    struct blockage parked;    /* Of a root: why its last drive ended, until the next begins. */
+    bool woken;                /* Something has arrived since it was parked. */
+    uint64_t recoveries;       /* Of a root: crashes since anything in its tree made progress. */
 
     uint64_t attempt;      /* The highest that has been recorded. */
     bool streaming;        /* That attempt has deltas, and neither a reply nor a retraction. */

@@ -15,7 +15,7 @@ static void put_approvals(struct buffer *out, const struct turn *turn)
         if (call->state != CALL_ASKING) continue;
         buffer_comma(out);
         PUT(out, "{\"call_id\":", quoted(call->id), ",\"tool\":", quoted(call->tool),
-            ",\"input\":", call->input);
+            ",\"input\":", call_final_input(call));
         if (turn->agent != NULL) PUT(out, ",\"agent\":", quoted(turn->session));
         PUT(out, "}");
     }
@@ -34,6 +34,28 @@ void view_put_unfinished(struct buffer *out, const struct state *state, const st
         ",\"approvals\":[");
     for (const struct turn *member = turn; member != NULL; member = member->next) {
         if (member->root == turn && !turn->cancel_requested) put_approvals(out, member);
+    }
+    PUT(out, "]}");
+}
+
+void view_put_next(struct buffer *out, const struct state *state, const struct turn *turn)
+{
+    if (turn == NULL) {
+        PUT(out, "null");
+        return;
+    }
+    bool is_due = turn->running_at == 0 || (turn->parked.reason != WAIT_NONE && turn->woken);
+    PUT(out, "{\"request_id\":\"", turn->request_id, "\",\"due\":", is_due);
+    if (turn->owner.len > 0) PUT(out, ",\"owner\":", quoted(turn->owner));
+    PUT(out, ",\"tools\":[");
+    for (const struct turn *member = state->turns; member != NULL; member = member->next) {
+        if (member->root != turn || turn->cancel_requested) continue;
+        for (const struct call *call = member->calls; call != NULL; call = call->next) {
+            /* The core's own tools never leave READY. */
+            if (call->for_hand || (call->state == CALL_READY && !call->approved)) continue;
+            buffer_comma(out);
+            PUT(out, quoted(call->tool));
+        }
     }
     PUT(out, "]}");
 }

@@ -5,6 +5,7 @@
 #include "turn/ending.h"
 #include "turn/lessons.h"
 #include "turn/request.h"
+#include "turn/retry.h"
 #include "turn/review.h"
 #include "turn/setback.h"
 
@@ -240,6 +241,9 @@ void attempt_step(struct run *run)
         attempt_stage_retraction(run);
         stage_usage(run, &reply->usage, NULL);
         run->attempt.verdict = setback_judge(run);
+        if (run->attempt.verdict == VERDICT_FAIL) {
+            run_fail(run, failure_kind_name(failure->kind), retry_describe_end(run));
+        }
         if (!run_has_staged(run)) attempt_committed(run);
     } else if (run->attempt.for_summary) {
         stage_summary(run, reply);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "code/errand.h"
 #include "code/exec.h"
+#include "turn/call_input.h"
+#include "turn/check.h"
 #include "turn/work.h"
 
 enum { CALL_ID_LETTERS = 22, SHOWN_NAME_BYTES = 128 };
@@ -15,31 +17,30 @@ static struct buffer open_fields(struct run *run, const struct call *call)
     return fields;
 }
 
-/* For the records that show the call's input. */
-static void stage_with_input(struct run *run, enum record_kind kind, const struct call *call,
-                             struct slice notes)
+void calls_stage_with_input(struct run *run, enum record_kind kind, const struct call *call,
+                            struct slice notes, struct slice input)
 {
     struct buffer fields = open_fields(run, call);
     PUT(&fields, "}");
-    run_stage(run, (struct record){.kind = kind,
-                                   .fields = buffer_slice(&fields),
-                                   .notes = notes,
-                                   .payload = call->input});
+    run_stage(run,
+              (struct record){
+                  .kind = kind, .fields = buffer_slice(&fields), .notes = notes, .payload = input});
 }
 
-static void stage_mark(struct run *run, enum record_kind kind, const struct call *call,
-                       struct slice notes)
+void calls_stage_mark(struct run *run, enum record_kind kind, const struct call *call,
+                      struct slice notes, struct slice payload)
 {
     run_stage(run, (struct record){
                        .kind = kind,
                        .fields = JOIN(run->scratch, "{\"call_id\":", quoted(call->id), "}"),
                        .notes = notes,
+                       .payload = payload,
                    });
 }
 
 void calls_stage_held(struct run *run, const struct call *call)
 {
-    stage_mark(run, RECORD_CALL_HELD, call, NO_SLICE);
+    calls_stage_mark(run, RECORD_CALL_HELD, call, NO_SLICE, NO_SLICE);
 }
 
 void calls_stage_result(struct run *run, const struct call *call, const char *status,
@@ -62,60 +63,19 @@ void calls_stage_refusal(struct run *run, const struct call *call, const char *s
     calls_stage_result(run, call, status, JOIN(run->scratch, quoted(reason)));
 }
 
-static void note_asking(struct run *run)
-{
-    driver_note_blocked(run->driver, (struct blockage){.reason = WAIT_APPROVAL});
-}
-
-/* Moves a READY call on, unless it is a builtin's, which is returned. `running` counts the calls of
- * the turn that have started. */
-static const struct builtin *admit(struct run *run, const struct call *call, uint64_t *running)
-{
-    const struct tool *tool = exec_find_tool(run, call);
-    if (tool == NULL) {
-        bool is_outside_cell = run->driver->config.code_mode && call->parent.len == 0;
-        calls_stage_refusal(run, call, "failed",
-                            JOIN(run->scratch, "There is no tool named ", quoted(call->tool),
-                                 is_outside_cell ? " here. Call tools from `exec`." : "."));
-    } else if (tool->approval && !call->approved) {
-        stage_with_input(run, RECORD_APPROVAL_REQUESTED, call, NO_SLICE);
-    } else if (tool->builtin != NULL) {
-        return tool->builtin;
-    } else if (*running < run->limits->parallel_calls && !run->driver->closing) {
-        ++*running;
-        struct slice notes = tool->replay_safe ? slice_of("{\"safe\":true}") : NO_SLICE;
-        stage_mark(run, RECORD_CALL_STARTED, call,
-                   call->for_hand ? errand_notes(run, tool->replay_safe) : notes);
-    }
-    return NULL;
-}
-
-#define NOT_AN_OBJECT "is not a valid JSON object."
-
-const char *calls_check_input(struct run *run, struct call *call)
-{
-    size_t depth = as_size(run->limits->nesting);
-    if (call->input.len / 2 > depth &&
-        !json_nests_within(run->scratch, json_parse(run->scratch, call->input), depth)) {
-        call->input = slice_of("{}");
-        return "nests too deeply.";
-    }
-    return slice_starts_with(call->input, "{") ? NULL : NOT_AN_OBJECT;
-}
-
 /* `refusal` says why it may not run, if that is known already. */
 static void stage_new(struct run *run, struct call *call, struct slice notes, const char *refusal,
-                      uint64_t *running)
+                      struct admission *admission)
 {
-    const char *fault = refusal == NULL ? calls_check_input(run, call) : NULL;
-    stage_with_input(run, RECORD_CALL, call, notes);
-    if (refusal == NULL && fault == NULL) {
-        admit(run, call, running);
+    struct slice fault = refusal == NULL ? call_input_fault(run, call) : NO_SLICE;
+    calls_stage_with_input(run, RECORD_CALL, call, notes, call->input);
+    if (refusal == NULL && fault.len == 0) {
+        admission_step(run, admission, call);
         return;
     }
     calls_stage_refusal(run, call, "failed",
                         JOIN(run->scratch, "The tool did not run, because ",
-                             fault != NULL ? "its input " : "", fault != NULL ? fault : refusal));
+                             refusal != NULL ? refusal : "its input ", fault));
 }
 
 static const char *refusal_of(const struct run *run, const struct reply_call *call)
@@ -128,7 +88,7 @@ static const char *refusal_of(const struct run *run, const struct reply_call *ca
 void calls_stage_reply(struct run *run, const struct reply *reply)
 {
     struct arena *scratch = run->scratch;
-    uint64_t running = 0;
+    struct admission admission = {0};
     for (size_t i = 0; i < reply->call_count; i++) {
         const struct reply_call *made = &reply->calls[i];
         struct call call = {
@@ -138,23 +98,14 @@ void calls_stage_reply(struct run *run, const struct reply *reply)
             .answers = context_answers(scratch, made->id, made->kind, i),
         };
         stage_new(run, &call, JOIN(scratch, "{\"answers\":", call.answers, "}"),
-                  refusal_of(run, made), &running);
+                  refusal_of(run, made), &admission);
     }
 }
 
-void calls_stage_nested(struct run *run, struct call *call, uint64_t *running)
+void calls_stage_nested(struct run *run, struct call *call, struct admission *admission)
 {
     call->for_hand = exec_is_for_hand(run, call);
-    stage_new(run, call, call->for_hand ? slice_of("{\"hand\":true}") : NO_SLICE, NULL, running);
-}
-
-uint64_t calls_running(const struct turn *turn)
-{
-    uint64_t running = 0;
-    for (const struct call *call = turn->calls; call != NULL; call = call->next) {
-        running += call->state == CALL_STARTED;
-    }
-    return running;
+    stage_new(run, call, call->for_hand ? slice_of("{\"hand\":true}") : NO_SLICE, NULL, admission);
 }
 
 bool calls_block_request(const struct turn *turn)
@@ -190,13 +141,17 @@ static void step_started(struct run *run, struct call *call)
             stage_unknown(run, call);
             return;
         }
+        if (is_replay && tool->check && (call->checked.len == 0 || run->turn->root->imported)) {
+            calls_stage_held(run, call); /* No check of this host's has seen it. */
+            return;
+        }
         if (driver->closing) {
             /* It never began, so the next instance need not doubt it. */
             if (!is_replay) calls_stage_held(run, call);
             return;
         }
         if (is_replay && exec_holds_back(run, call)) return;
-        call->work = work_start(driver->bridge, run->limits, call); /* K1 */
+        call->work = work_start(driver->bridge, run->limits, call, run->session->id); /* K1 */
     }
     if (work_poll(call->work)) {
         calls_stage_result(run, call, call->work->status, buffer_slice(&call->work->output));
@@ -205,38 +160,61 @@ static void step_started(struct run *run, struct call *call)
     }
 }
 
+static struct work *work_of(struct run *run, const struct call *call)
+{
+    return call->for_hand ? errand_work(run, call) : call->work;
+}
+
+/* Whether it stays open after this step's records. */
+static bool step_unstarted(struct run *run, const struct call *call)
+{
+    if (call->state == CALL_ASKING) {
+        driver_note_blocked(run->driver, (struct blockage){.reason = WAIT_APPROVAL});
+    } else if (call->state == CALL_DENIED) {
+        calls_stage_refusal(run, call, "denied",
+                            JOIN(run->scratch, "The user denied this call",
+                                 call->denial.len > 0 ? ": " : ".", call->denial));
+    }
+    return call->state != CALL_DENIED;
+}
+
+static bool has_outcome(struct run *run, const struct call *call)
+{
+    const struct work *work = work_of(run, call);
+    return work != NULL && work->status != NULL;
+}
+
 void calls_step(struct run *run)
 {
-    uint64_t running = 0;
+    struct admission admission = {0};
     for (struct call *call = run->turn->calls; call != NULL; call = call->next) {
         if (call->state != CALL_STARTED) continue;
         if (call->for_hand) {
-            running += errand_step(run, call);
+            admission.running += errand_step(run, call);
         } else {
             step_started(run, call);
-            running += call->work != NULL && call->work->status == NULL;
+            admission.running += call->work != NULL && call->work->status == NULL;
         }
     }
     for (struct call *call = run->turn->calls; call != NULL; call = call->next) {
-        if (call->state == CALL_ASKING) {
-            note_asking(run);
-        } else if (call->state == CALL_DENIED) {
-            calls_stage_refusal(run, call, "denied",
-                                JOIN(run->scratch, "The user denied this call",
-                                     call->denial.len > 0 ? ": " : ".", call->denial));
-        } else if (call->state == CALL_READY && !exec_holds_back(run, call)) {
-            const struct builtin *builtin = admit(run, call, &running);
-            /* A builtin reads the state, so it gets a commit to itself. */
-            if (builtin == NULL || run_has_staged(run)) continue;
-            builtin->step(run, call, json_parse(run->scratch, call->input));
-            if (run_has_staged(run)) return; /* It may have ended the calls that follow. */
+        if (call->state != CALL_READY || exec_holds_back(run, call)) {
+            /* The next call may start in the commit that has this one's result. */
+            bool stays_open =
+                call->state == CALL_STARTED ? !has_outcome(run, call) : step_unstarted(run, call);
+            if (stays_open) admission_pass(run, &admission, call);
+            continue;
         }
+        const struct builtin *builtin = admission_step(run, &admission, call);
+        /* A builtin reads the state, so it gets a commit to itself. */
+        if (builtin == NULL || run_has_staged(run)) continue;
+        builtin->step(run, call, json_parse(run->scratch, call->input));
+        if (run_has_staged(run)) return; /* It may have ended the calls that follow. */
     }
 }
 
 static void abandon(struct run *run, const struct call *call)
 {
-    struct work *work = call->for_hand ? errand_work(run, call) : call->work;
+    struct work *work = work_of(run, call);
     if (work != NULL) {
         work_abort(work, "cancelled",
                    slice_of("The call was cancelled while it ran, and may have taken effect."));
@@ -266,6 +244,7 @@ void calls_observe_result(struct run *run, const struct record *result)
     struct call *call = turn_find_call(run->turn, json_get_string(fields, "call_id"));
     if (call == NULL) return;
     errand_finish(run, call);
+    check_free(run, call);
     work_free(call->work);
     call->work = NULL;
 }
@@ -273,6 +252,7 @@ void calls_observe_result(struct run *run, const struct record *result)
 void calls_free(struct run *run)
 {
     for (struct call *call = run->turn->calls; call != NULL; call = call->next) {
+        check_free(run, call);
         work_free(call->work);
         call->work = NULL;
     }

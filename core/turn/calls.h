@@ -7,7 +7,7 @@
 #ifndef CAIRN_TURN_CALLS_H
 #define CAIRN_TURN_CALLS_H
 
-#include "turn/run.h"
+#include "turn/admission.h"
 
 /* A tool that the core carries out itself. Its effects are records, committed with its result, so
  * its call stays READY until then and a crash leaves nothing in doubt. */
@@ -19,17 +19,21 @@ struct builtin {
 /* Stages the calls of `reply`, and starts or asks about those that it can. */
 void calls_stage_reply(struct run *run, const struct reply *reply);
 
-/* The same for one call that a cell makes. `running` starts as calls_running. */
-void calls_stage_nested(struct run *run, struct call *call, uint64_t *running);
-uint64_t calls_running(const struct turn *turn);
-
-/* Says what is wrong with the input, or NULL. One that is too deep to keep becomes `{}`. */
-const char *calls_check_input(struct run *run, struct call *call);
+/* The same for one call that a cell makes. `admission` starts as admission_after_open_calls. */
+void calls_stage_nested(struct run *run, struct call *call, struct admission *admission);
 
 /* Whether a call that the model made is open. */
 bool calls_block_request(const struct turn *turn);
 
 void calls_step(struct run *run);
+
+/* Stages an event that names the call's tool and shows `input`. */
+void calls_stage_with_input(struct run *run, enum record_kind kind, const struct call *call,
+                            struct slice notes, struct slice input);
+
+/* Stages a record that names only the call. */
+void calls_stage_mark(struct run *run, enum record_kind kind, const struct call *call,
+                      struct slice notes, struct slice payload);
 
 /* Takes back the start of a call that never began. */
 void calls_stage_held(struct run *run, const struct call *call);

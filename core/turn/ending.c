@@ -16,10 +16,10 @@ static struct record result_record(const struct run *run, struct slice fields, s
     };
 }
 
-static void stage_failed(struct run *run, const char *kind, struct slice error)
+static void stage_failed(struct run *run, struct slice kind, struct slice error)
 {
     struct slice fields = JOIN(run->scratch, "{\"status\":\"failed\",\"error\":", quoted(error),
-                               ",\"kind\":\"", kind, "\"}");
+                               ",\"kind\":", quoted(kind), "}");
     run_stage(run, result_record(run, fields, NO_SLICE));
 }
 
@@ -43,7 +43,7 @@ void ending_stage_completed(struct run *run, struct slice message, const char *s
         run_stage(run, result);
     } else {
         stage_failed(
-            run, "limit",
+            run, slice_of("limit"),
             JOIN(run->scratch, "the result is ", size, " bytes, and value_limit is ", limit));
     }
 }
@@ -53,9 +53,8 @@ void ending_stage_completed(struct run *run, struct slice message, const char *s
 static void withdraw_input(struct run *run)
 {
     const struct turn *turn = run->turn;
-    bool refused_for_policy = strcmp(run->failure_kind, "policy") == 0;
-    bool to_blame = refused_for_policy || strcmp(run->failure_kind, "context") == 0 ||
-                    strcmp(run->failure_kind, "invalid") == 0;
+    bool refused_for_policy = slice_is(turn->failure_kind, "policy");
+    bool to_blame = slice_is_among(turn->failure_kind, "policy context invalid");
     const struct context *context = &run->session->context;
     bool results =
         refused_for_policy && turn->answered && context_unproven(context) < context->count;
@@ -82,6 +81,6 @@ void ending_wind_down(struct run *run)
         run_stage(run, result_record(run, fields, NO_SLICE));
     } else {
         withdraw_input(run);
-        stage_failed(run, run->failure_kind, buffer_slice(&run->cause));
+        stage_failed(run, run->turn->failure_kind, run->turn->failure);
     }
 }

@@ -24,7 +24,7 @@ static void choose_settings(struct run *run)
         model_settings_read(&run->settings, &run->arena, &fields);
         if (fields.error.len == 0)
             fields.error = driver_check_settings(run->driver, &run->settings);
-        if (fields.error.len > 0) run_fail(run, "configuration", fields.error);
+        run->settings_error = arena_keep(&run->arena, fields.error);
     }
     if (turn->agent != NULL) run->settings.tool_choice = CHOICE_UNSET;
 }
@@ -65,10 +65,11 @@ void run_stage(struct run *run, struct record record)
 
 void run_fail(struct run *run, const char *kind, struct slice cause)
 {
-    if (run->failure_kind != NULL) return;
-    run->failure_kind = kind;
-    run->cause.len = 0;
-    PUT(&run->cause, text_head(cause, CAUSE_BYTES));
+    run_stage(run, (struct record){
+                       .kind = RECORD_FAILING,
+                       .notes = JOIN(run->scratch, "{\"kind\":\"", kind,
+                                     "\",\"error\":", quoted(text_head(cause, CAUSE_BYTES)), "}"),
+                   });
 }
 
 bool run_expects_input(const struct run *run)
@@ -198,31 +199,34 @@ static bool advance(struct run *run)
 {
     struct driver *driver = run->driver;
     const struct turn *turn = run->turn;
-    if (turn->agent == NULL) check_root_limits(run);
-
-    if (run->failure_kind != NULL || state_is_cancelled(&driver->scope->state, turn)) {
+    if (turn->failure_kind.len > 0 || state_is_cancelled(&driver->scope->state, turn)) {
         ending_wind_down(run);
         return false;
     }
+    if (run->settings_error.len > 0) run_fail(run, "configuration", run->settings_error);
+    if (turn->agent == NULL) check_root_limits(run);
+    if (run_has_staged(run)) return false;
+
     if (placement_is_out_of_reach(driver, turn)) {
         driver_note_blocked(driver, (struct blockage){.reason = WAIT_HAND});
         return false;
     }
-    if (turn->cells != NULL && !session_read(run->session)) { /* For the stored values. */
+    /* Cells need its stored values, and calls its id. */
+    if ((turn->cells != NULL || turn->calls != NULL) && !session_read(run->session)) {
         driver_note_busy(driver);
         return false;
     }
     /* A cell that has yielded goes on beside whatever the model does next. */
     scripts_step(run);
-    if (!run_has_staged(run) && run->failure_kind == NULL) calls_step(run);
-    if (run_has_staged(run) || run->failure_kind != NULL) return true;
+    if (!run_has_staged(run)) calls_step(run);
+    if (run_has_staged(run)) return false;
 
     if (run->attempt.exchange != NULL) {
         attempt_step(run);
         return run->attempt.exchange == NULL;
     }
     if (!calls_block_request(turn) && !driver->closing) go_on(run);
-    return run->failure_kind != NULL || run->attempt.exchange != NULL;
+    return run->attempt.exchange != NULL;
 }
 
 void run_step(struct run *run)

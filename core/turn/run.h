@@ -93,8 +93,8 @@ struct run {
 
     struct attempt attempt;
     struct setbacks setbacks;
-    struct buffer cause;      /* The last failure's message. */
-    const char *failure_kind; /* Set once the turn is bound to fail, for `cause`. */
+    struct buffer cause; /* The message of the last failure that was worked round. */
+    struct slice settings_error;
 };
 
 void run_new(struct driver *driver, struct turn *turn);
@@ -113,7 +113,7 @@ void run_stage(struct run *run, struct record record);
 /* Stages a message to the model from cairn itself. `note` is escaped. */
 void run_stage_note(struct run *run, struct slice note);
 
-/* The turn will end as failed. The first cause stands. */
+/* Stages the decision that the turn fails, so that a crash cannot undo it. */
 void run_fail(struct run *run, const char *kind, struct slice cause);
 
 static inline bool run_has_staged(const struct run *run)

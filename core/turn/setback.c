@@ -67,7 +67,6 @@ void setback_absorb(struct run *run)
         return;
     case VERDICT_FAIL:
         profile_end_trials(&run->driver->profile);
-        run_fail(run, failure_kind_name(failure->kind), retry_describe_end(run));
         return;
     case VERDICT_SET_ASIDE:
         profile_end_trials(&run->driver->profile);

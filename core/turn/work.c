@@ -70,13 +70,19 @@ struct work *work_new(struct bridge *bridge, const struct limits *limits, const 
     return work;
 }
 
-struct work *work_start(struct bridge *bridge, const struct limits *limits, const struct call *call)
+struct work *work_start(struct bridge *bridge, const struct limits *limits, const struct call *call,
+                        struct slice session_id)
 {
     struct work *work = work_new(bridge, limits, call);
-    bridge_dispatch(bridge, &work->wait,
-                    JOIN(&bridge->scratch, "{\"op\":\"tool_call\",\"name\":", quoted(call->tool),
-                         ",\"call_id\":", quoted(call->id), ",\"input\":", call->input, "}"),
-                    NO_SLICE);
+    struct buffer request = buffer_in(&bridge->scratch);
+    PUT(&request, "{\"op\":\"tool_call\",\"name\":", quoted(call->tool),
+        ",\"call_id\":", quoted(call->id), ",\"session\":\"", session_id,
+        "\",\"input\":", call_final_input(call));
+    if (!slice_equals(call_final_input(call), call->input)) {
+        PUT(&request, ",\"unchecked_input\":", call->input);
+    }
+    PUT(&request, "}");
+    bridge_dispatch(bridge, &work->wait, buffer_slice(&request), NO_SLICE);
     return work;
 }
 

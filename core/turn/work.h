@@ -20,8 +20,8 @@ struct work {
 struct work *work_new(struct bridge *bridge, const struct limits *limits, const struct call *call);
 void work_finish(struct work *work, const struct answer *answer);
 
-struct work *work_start(struct bridge *bridge, const struct limits *limits,
-                        const struct call *call);
+struct work *work_start(struct bridge *bridge, const struct limits *limits, const struct call *call,
+                        struct slice session_id);
 
 /* Checks the deadline, and says whether there is an outcome. */
 bool work_poll(struct work *work);

@@ -1,7 +1,7 @@
 import { loadModule } from '#cairn-module'
 import type { SqlHost } from '../runtime/contracts.js'
-import type { LoggedEvent, ScopeSummary } from '../runtime/events.js'
-import { HostFailure } from '../runtime/failure.js'
+import type { LoggedEvent, ScopeSummary, TurnView } from '../runtime/events.js'
+import { callHook, describeError, HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
 import { printError, SessionsByName } from './directory.js'
 import { type Activity, closedError } from './driver.js'
@@ -10,6 +10,7 @@ import { Owner, unclearOwnerError } from './owner.js'
 import type { SessionDirectory } from './service.js'
 import { type LiveSession, Session, type SessionHost } from './session.js'
 import { type AgentSettings, Setup } from './setup.js'
+import { WaitingSessions } from './waiting.js'
 
 export interface AgentOptions extends AgentSettings {
   /** Where sessions are kept. It stays yours to close. */
@@ -29,7 +30,7 @@ export interface AgentOptions extends AgentSettings {
   schedule?: ((session: string, activity: Activity) => unknown) | undefined
   /** Receives each batch of events that this agent commits or finds, in order. */
   published?: ((session: string, events: LoggedEvent[]) => unknown) | undefined
-  /** Receives failures of driving itself, such as a full disk. The default prints them. */
+  /** Receives failures of driving itself, such as a full disk, and what hooks throw. The default prints them. */
   onError?: ((error: unknown, session: string) => unknown) | undefined
 }
 
@@ -50,8 +51,9 @@ export class Agent implements SessionDirectory {
   readonly #alive = new Set<LiveSession>()
   /** Those with only a runtime, longest idle first. */
   readonly #idle = new Map<LiveSession, Timer | undefined>()
-  readonly #wakes = new Map<Session, Timer>()
+  readonly #wakes = new Map<LiveSession, Timer>()
   readonly #lookout = new Lookout()
+  readonly #waiting = new WaitingSessions((limit) => this.sessions({ unfinished: true, limit }))
   #reader: AgentRuntime | undefined
   #closing: Promise<void> | undefined
 
@@ -59,18 +61,36 @@ export class Agent implements SessionDirectory {
     const { sql, name, idle_ms, schedule, published, onError = printError } = options
     this.#idleMs = idle_ms ?? DEFAULT_IDLE_MS
     if (!(this.#idleMs >= 0)) throw new HostFailure('idle_ms must be 0 or more', 'configuration')
+    for (const [hook, value] of Object.entries({ schedule, published, onError })) {
+      if (value !== undefined && typeof value !== 'function') {
+        throw new HostFailure(`\`${hook}\` must be a function`, 'configuration')
+      }
+    }
+    const report = (error: unknown, session: string) =>
+      callHook(
+        () => onError(error, session),
+        (fault) =>
+          printError(
+            new Error(`onError threw at "${describeError(error)}"`, { cause: fault }),
+            session,
+          ),
+      )
     this.#host = {
       module,
       sql,
       setup,
       owner: new Owner(name, setup.config),
       reader: () => this.#read(),
-      published: (session, events) => published?.(session, events),
-      schedule: (session, activity) =>
-        schedule ? schedule(session.name, activity) : this.#setWake(session, activity),
+      published: (session, events) =>
+        callHook(
+          () => published?.(session, events),
+          (error) => report(error, session),
+        ),
+      schedule: (live, activity) =>
+        schedule ? schedule(live.session.name, activity) : this.#setWake(live, activity),
       isClosed: () => this.#closing !== undefined,
       changed: (live) => this.#review(live),
-      report: onError,
+      report,
     }
   }
 
@@ -116,12 +136,13 @@ export class Agent implements SessionDirectory {
   async #shutDown(): Promise<void> {
     for (const timer of [...this.#wakes.values(), ...this.#idle.values()]) clearTimeout(timer)
     this.#wakes.clear()
+    this.#waiting.close()
     this.#idle.clear()
     await Promise.all(Array.from(this.#alive, (live) => live.close()))
     this.#alive.clear()
     await this.#reader?.dispose()
     // Each finds that it is closed, and tells its readers.
-    await Promise.all(this.#sessions.all().map((session) => session.resume()))
+    await Promise.all(this.#sessions.all().map((session) => Session.live(session).wake()))
   }
 
   #unfinished(): Promise<ScopeSummary[]> {
@@ -146,12 +167,15 @@ export class Agent implements SessionDirectory {
     return failures
   }
 
-  /** The oldest turn decides, since it runs first. */
   async #resumeIfOwn(session: Session): Promise<void> {
-    const [oldest] = await session.pending()
-    const ownership = this.#host.owner.compare(oldest?.owner)
+    const next = await (await this.#read()).next(session.name)
+    if (!next) return
+    const ownership = this.#host.owner.compare(next)
     if (ownership === 'unclear') throw unclearOwnerError()
-    if (ownership === 'own') await session.resume()
+    const isOwn = ({ owner }: TurnView) => owner === this.#host.owner.id
+    // One of its own may be queued behind another's.
+    if (ownership === 'own' || (await session.pending()).some(isOwn))
+      await Session.live(session).wake()
   }
 
   async #read(): Promise<AgentRuntime> {
@@ -163,18 +187,21 @@ export class Agent implements SessionDirectory {
     return this.#reader
   }
 
-  #setWake(session: Session, activity: Activity): void {
-    clearTimeout(this.#wakes.get(session))
-    this.#wakes.delete(session)
+  #setWake(live: LiveSession, activity: Activity): void {
+    clearTimeout(this.#wakes.get(live))
+    this.#wakes.delete(live)
     if (typeof activity === 'string') return
     const delay = Math.min(activity.retry_at - Date.now(), LONGEST_TIMER_MS)
-    const timer = setTimeout(() => void session.resume(), Math.max(delay, 1))
-    this.#wakes.set(session, timer)
+    const timer = setTimeout(() => void live.wake(), Math.max(delay, 1))
+    this.#wakes.set(live, timer)
   }
 
   #review(live: LiveSession): void {
     if (this.#host.sql.shared !== false) this.#lookout.update(live.driver)
     if (this.#closing) return
+    // Two agents of one process may share even a database that says it is not shared.
+    const mayPoll = this.#host.sql.shared !== false || Number.isFinite(this.#idleMs)
+    if (mayPoll) this.#waiting.update(live.session.name, live.driver)
     clearTimeout(this.#idle.get(live))
     this.#idle.delete(live)
     this.#alive.add(live)

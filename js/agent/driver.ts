@@ -5,13 +5,15 @@
  *     with no command in flight. So a durable scheduler covers a crash at any point.
  * D2. The lock is held only while driving. An idle runtime may therefore have been fenced, and is then
  *     replaced. One that is fenced in a turn gives way: `AgentRuntime.open` always wins.
+ * D3. It drives only its agent's own turns, and those that it was told to take over.
  */
 
 import type { SqlHost } from '../runtime/contracts.js'
-import type { LoggedEvent } from '../runtime/events.js'
+import type { LoggedEvent, NextTurn } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
 import type { Hands } from './hands.js'
+import { type Owner, unclearOwnerError } from './owner.js'
 import type { Setup } from './setup.js'
 
 /** `idle` includes waiting for an approval: only a command can move the session on. */
@@ -22,7 +24,10 @@ export interface DriverHost {
   module: WebAssembly.Module
   sql: SqlHost
   setup: Setup
+  owner: Owner
   hands: Hands | undefined
+  /** A runtime that serves the reads of all sessions. */
+  reader(): Promise<AgentRuntime>
   published(events: LoggedEvent[], bytes: number[]): void
   /** `isDriving` or `failure` changed, or another process may have written. */
   changed(): void
@@ -33,6 +38,8 @@ export interface DriverHost {
 
 /** How often to see whether the process that has the lock has finished or died. */
 const LOCKED_MS = 250
+/** With no lock to ask, a due turn is first left this long to whoever made it due. */
+const UNLOCKED_GRACE_MS = 1000
 const FIRST_BACKOFF_MS = 100
 const MAX_FAILURES = 10
 
@@ -43,12 +50,18 @@ export function closedError(): HostFailure {
 export class Driver {
   /** Whether every new event of the session now comes through `published`. */
   isDriving = false
+  /** It has stopped at a turn that another process may move on. */
+  isWaiting = false
   /** Why it has given up, until the next `resume`. */
   failure: unknown
   readonly #host: DriverHost
   #starting: Promise<AgentRuntime> | undefined
   #runtime: AgentRuntime | undefined
   #running: Promise<void> | undefined
+  /** The request ids of others' turns that it drives (D3). */
+  readonly #claimed = new Set<string>()
+  #takesOver = false
+  #wasCommanded = false
   #isDue = false
   #commands = 0
   #failures = 0
@@ -74,6 +87,7 @@ export class Driver {
       return await this.#write(write)
     } finally {
       this.#commands--
+      this.#wasCommanded = true
       void this.resume()
     }
   }
@@ -84,6 +98,24 @@ export class Driver {
     this.failure = undefined
     this.#running ??= this.#run()
     return this.#running
+  }
+
+  /** As `resume`, for the turns that are unfinished now, whoever began them. */
+  takeOver(): Promise<void> {
+    this.#takesOver = !this.#host.owner.isBuilding
+    return this.resume()
+  }
+
+  claim(request_id: string): void {
+    this.#claimed.add(request_id)
+  }
+
+  /** Another process wrote to this waiting session, `age` milliseconds ago. */
+  async wakeIfDue(age: number): Promise<void> {
+    const { name, sql } = this.#host
+    if (!sql.lock && age < UNLOCKED_GRACE_MS) return
+    const next = await (await this.#host.reader()).next(name)
+    if (next?.due && this.#isOwn(next)) void this.resume()
   }
 
   /** Any command first catches up with the log. If that fails, so will the drive. */
@@ -155,26 +187,51 @@ export class Driver {
     this.#host.changed()
   }
 
+  #isOwn(turn: NextTurn): boolean {
+    return this.#claimed.has(turn.request_id) || this.#host.owner.compare(turn) === 'own'
+  }
+
+  /** The id of the turn that runs next, if it is ours to drive (D3). */
+  async #chooseTurn(): Promise<string | undefined> {
+    const { name, owner } = this.#host
+    const runtime = await this.#instance()
+    if (this.#takesOver) {
+      for (const { report } of await runtime.pending(name)) this.claim(report.request_id)
+      this.#takesOver = false
+    }
+    const wasCommanded = this.#wasCommanded
+    this.#wasCommanded = false
+    const next = await runtime.next(name)
+    this.isWaiting = next !== null
+    if (!next) return undefined
+    if (wasCommanded && !this.#isOwn(next) && owner.compare(next) === 'unclear') {
+      if (owner.couldHaveBegun(next)) this.claim(next.request_id)
+      else this.#host.report(unclearOwnerError())
+    }
+    return this.#isOwn(next) ? next.request_id : undefined
+  }
+
   async #work(): Promise<Activity> {
     const { name, sql } = this.#host
-    const runtime = await this.#instance()
-    if ((await runtime.pending(name)).length === 0) return 'idle'
+    const first = await this.#chooseTurn()
+    if (first === undefined) return 'idle'
     const unlock = sql.lock ? await sql.lock(name) : () => {}
     if (!unlock) return { retry_at: Date.now() + LOCKED_MS }
     try {
       this.#setDriving(true)
-      return await this.#drive()
+      return await this.#drive(first)
     } finally {
       this.#setDriving(false)
       unlock()
     }
   }
 
-  async #drive(): Promise<Activity> {
+  async #drive(first: string): Promise<Activity> {
     if (this.#runtime?.reusable === false) await this.release()
-    for (let mayBeStale = this.isOpen; ; mayBeStale = false) {
+    let request_id: string | undefined = first
+    for (let mayBeStale = this.isOpen; request_id !== undefined; mayBeStale = false) {
       const runtime = await this.#open()
-      const result = await runtime.drive()
+      const result = await runtime.drive(request_id)
       if ('retry' in result) {
         if (result.kind !== 'fenced') throw new HostFailure(result.error, result.kind)
         if (mayBeStale && result.request_id === undefined) continue // D2
@@ -184,15 +241,18 @@ export class Driver {
       if ('waiting' in result && !runtime.reusable) throw new Error('the executor has failed')
       this.#failures = 0
       if ('retry_at' in result && result.retry_at) return { retry_at: result.retry_at }
-      if (!('finished' in result)) return 'idle'
+      if ('waiting' in result) return 'idle'
+      this.#claimed.delete(request_id)
+      request_id = await this.#chooseTurn()
     }
+    return 'idle'
   }
 
   async #open(): Promise<AgentRuntime> {
     const { name, setup, hands } = this.#host
     const runtime = await this.#instance()
     if (runtime.opened) return runtime
-    const options = await setup.options(name)
+    const options = await setup.options(name, this.#host.report)
     if (hands) options.remote = hands.route(options.remote)
     await runtime.open({ ...setup.config, scope: name }, options)
     await hands?.lend(runtime)

@@ -57,10 +57,11 @@ function callTool(client: McpClient, request: CallRequest, signal: AbortSignal):
 }
 
 export async function mcpTools(client: McpClient, options: McpOptions = {}): Promise<AgentTools> {
+  const { prefix = '', ...policy } = options
   const adapt = ({ name, description, inputSchema }: McpTool): [string, AgentTool] => [
-    (options.prefix ?? '') + name,
+    prefix + name,
     {
-      ...applyPolicy(options, name),
+      ...applyPolicy(policy, name),
       description: description ?? name,
       parameters: inputSchema,
       run: (input, { signal }) =>

@@ -27,7 +27,7 @@ export interface SessionHost {
   /** One runtime for the reads of all sessions. */
   reader(): Promise<AgentRuntime>
   published(session: string, events: LoggedEvent[]): void
-  schedule(session: Session, activity: Activity): unknown
+  schedule(live: LiveSession, activity: Activity): unknown
   /** The session's driver or its hands changed. */
   changed(live: LiveSession): void
   report(error: unknown, session: string): void
@@ -38,6 +38,8 @@ export interface SessionHost {
 export interface LiveSession {
   session: Session
   driver: Driver
+  /** Drives the agent's own turns. */
+  wake(): Promise<void>
   close(): Promise<void>
 }
 
@@ -61,7 +63,7 @@ export class Session implements SessionService {
   constructor(host: SessionHost, name: string) {
     const handsChanged = () => {
       host.changed(this.#live)
-      void this.resume()
+      void this.#live.wake()
     }
     const hands = host.setup.config.hands
       ? new Hands({ reader: () => host.reader(), changed: handsChanged })
@@ -73,6 +75,8 @@ export class Session implements SessionService {
       module: host.module,
       sql: host.sql,
       setup: host.setup,
+      owner: host.owner,
+      reader: host.reader,
       isClosed: host.isClosed,
       name,
       hands,
@@ -85,14 +89,20 @@ export class Session implements SessionService {
         this.#hub.notify()
         host.changed(this.#live)
       },
-      schedule: (activity) => host.schedule(this, activity),
+      schedule: (activity) => host.schedule(this.#live, activity),
       report: (error) => host.report(error, name),
     })
     const close = async () => {
       await this.#driver.close()
       hands?.close()
     }
-    this.#live = { session: this, driver: this.#driver, close }
+    const wake = () => this.#announce(this.#driver.resume())
+    this.#live = { session: this, driver: this.#driver, wake, close }
+  }
+
+  /** For its agent. */
+  static live(session: Session): LiveSession {
+    return session.#live
   }
 
   /** Queues a turn, and resolves once its prompt is durable. */
@@ -107,14 +117,16 @@ export class Session implements SessionService {
 
   /** Drives the unfinished turns, whoever began them, and resolves when they have ended or must wait. */
   resume(): Promise<void> {
-    const running = this.#driver.resume()
-    this.#host.changed(this.#live)
-    return running
+    return this.#announce(this.#driver.takeOver())
   }
 
   submit(turn: Submission): Promise<SubmitResult> {
-    const owned = { ...turn, owner: this.#host.owner.id }
-    return this.#command((runtime) => runtime.submit(this.name, owned))
+    const { owner } = this.#host
+    return this.#command(async (runtime) => {
+      const result = await runtime.submit(this.name, { ...turn, owner: owner.id })
+      if (owner.isBuilding && result.submitted === 'accepted') this.#driver.claim(turn.request_id)
+      return result
+    })
   }
 
   cancel(request_id: string): Promise<CancelResult> {
@@ -164,8 +176,12 @@ export class Session implements SessionService {
   }
 
   #command<Result>(write: (runtime: AgentRuntime) => Promise<Result>): Promise<Result> {
-    const result = this.#driver.command(write)
+    return this.#announce(this.#driver.command(write))
+  }
+
+  /** Tells the agent that the driver has begun `work`. */
+  #announce<Result>(work: Promise<Result>): Promise<Result> {
     this.#host.changed(this.#live)
-    return result
+    return work
   }
 }

@@ -11,6 +11,7 @@ import type {
 } from '../runtime/contracts.js'
 import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
+import { printError } from './directory.js'
 import { ModelService, type ModelSettings } from './model.js'
 import { type AgentTools, toolDefinitions, toolHost } from './tools.js'
 
@@ -63,12 +64,15 @@ export class Setup {
   }
 
   /** For one `open`. */
-  async options(session: string): Promise<RuntimeOptions> {
+  async options(
+    session: string,
+    report = (error: unknown) => printError(error, session),
+  ): Promise<RuntimeOptions> {
     return {
       dispatch: this.#service.dispatch,
       lookup: this.#service.lookup,
       socket: this.#socket,
-      tools: toolHost(this.#tools, session),
+      tools: toolHost(this.#tools, this.config.tools ?? [], session, report),
       remote: await this.#remote?.(session),
     }
   }

@@ -1,23 +1,27 @@
 /** Tools that carry their own schema and code, and how they become those of a runtime. */
 
-import type { ToolContext, ToolDefinition, ToolHost } from '../runtime/contracts.js'
+import type { Awaitable, ToolContext, ToolDefinition, ToolHost } from '../runtime/contracts.js'
 import { describeError, HostFailure } from '../runtime/failure.js'
-import {
-  describeIssues,
-  type InferOutput,
-  isStandardSchema,
-  type StandardSchemaV1,
-} from '../schema.js'
+import { refuseUnknown } from '../runtime/json.js'
+import { type InferOutput, isStandardSchema, type StandardSchemaV1 } from '../schema.js'
+import { asShown, checkInput, showInput } from './tool-input.js'
 
-export interface RunContext extends ToolContext {
+export interface RunContext extends Pick<ToolContext, 'call_id'> {
   /** The name of the session that calls. */
   session: string
   /** Aborts at a cancel, at `limits.tool_ms` and when the agent closes. */
   signal: AbortSignal
 }
 
+/** Written as a method, so that a tool with a typed input still counts as an `AgentTool`. */
+export type ApprovalRule<Input> = {
+  decide(input: Input, context: { session: string }): Awaitable<boolean>
+}['decide']
+
 export interface AgentTool<Schema extends StandardSchemaV1 = StandardSchemaV1>
-  extends Pick<ToolDefinition, 'description' | 'replay' | 'approval'> {
+  extends Pick<ToolDefinition, 'description' | 'replay' | 'serial'> {
+  /** Whether a call waits for `approve`. Only `false` from a function lets it run unasked. */
+  approval?: boolean | ApprovalRule<InferOutput<Schema>> | undefined
   /** Checks the model's input before `run` gets it. */
   input?: Schema | undefined
   /** The JSON Schema that the model sees. By default `input` is asked for it. */
@@ -63,14 +67,32 @@ async function parametersOf(name: string, input: StandardSchemaV1 | undefined): 
   }
 }
 
-/** Fields that we do not know are passed on, so that the core refuses a misspelt `approval`. */
+const TOOL_FIELDS = ['description', 'input', 'parameters', 'run', 'approval', 'replay', 'serial']
+
 async function define([name, tool]: [string, AgentTool]): Promise<ToolDefinition> {
   if (typeof tool?.run !== 'function') throw unfit(name, 'needs a `run` function')
-  const { run: _run, input, parameters, ...definition } = tool
+  refuseUnknown(`the tool "${name}"`, tool, TOOL_FIELDS)
+  const { run: _run, input, parameters, ...own } = tool
   if (input !== undefined && !isStandardSchema(input)) {
     throw unfit(name, 'needs a Standard Schema as its `input`; a JSON Schema goes in `parameters`')
   }
-  return { ...definition, name, parameters: parameters ?? (await parametersOf(name, input)) }
+  if (isStandardSchema(parameters) && !('type' in parameters && 'properties' in parameters)) {
+    throw unfit(name, 'has a Standard Schema as its `parameters`; that goes in `input`')
+  }
+  // These may be inherited, as from a class.
+  const { description, approval, replay, serial } = tool
+  const decides = typeof approval === 'function'
+  return {
+    ...own,
+    description,
+    replay,
+    serial,
+    approval: decides ? undefined : approval,
+    name,
+    parameters: parameters ?? (await parametersOf(name, input)),
+    check: decides || (approval && input !== undefined) || undefined,
+    validate: (decides && input === undefined) || undefined,
+  }
 }
 
 export async function toolDefinitions(tools: AgentTools): Promise<ToolDefinition[]> {
@@ -80,14 +102,46 @@ export async function toolDefinitions(tools: AgentTools): Promise<ToolDefinition
   return Promise.all(Object.entries(tools).map(define))
 }
 
-export function toolHost(tools: AgentTools, session: string): ToolHost {
+export function toolHost(
+  tools: AgentTools,
+  definitions: readonly ToolDefinition[],
+  session: string,
+  report: (error: unknown) => void,
+): ToolHost {
+  const find = (name: string) => ({
+    tool: tools[name] as AgentTool,
+    definition: definitions.find((definition) => definition.name === name) as ToolDefinition,
+  })
+  const needsApproval = async (tool: AgentTool, input: unknown) => {
+    try {
+      return (
+        typeof tool.approval === 'function' && (await tool.approval(input, { session })) !== false
+      )
+    } catch (error) {
+      report(error)
+      return true
+    }
+  }
   return {
-    async call(name, input, signal, { call_id }) {
-      const tool = tools[name] as AgentTool
-      const checked = (await tool.input?.['~standard'].validate(input)) ?? { value: input }
-      if (checked.issues) throw new Error(`Invalid input: ${describeIssues(checked.issues)}`)
+    async check(name, input, _signal, { hand }) {
+      const { tool, definition } = find(name)
+      try {
+        const value = await checkInput(tool.input, definition.parameters, input)
+        return { input: showInput(value), approval: await needsApproval(tool, value) }
+      } catch (error) {
+        if (hand) return { approval: true } // Its tool may take what this one does not.
+        throw error
+      }
+    },
+    async call(name, input, signal, { call_id, unchecked_input = input }) {
+      const { tool, definition } = find(name)
+      const value = await checkInput(tool.input, definition.parameters, unchecked_input)
       signal.throwIfAborted()
-      return tool.run(checked.value, { call_id, session, signal })
+      return tool.run(definition.check ? asShown(value, input) : value, {
+        call_id,
+        session,
+        signal,
+      })
     },
   }
 }
@@ -105,11 +159,13 @@ export function renameTools(tools: Iterable<[string, AgentTool]>): AgentTools {
 
 /** Decides for each tool of a set, by its original name, what `AgentTool` would say of it. */
 export interface ToolPolicy {
-  approval?: boolean | ((name: string) => boolean) | undefined
+  approval?: boolean | ((name: string) => AgentTool['approval']) | undefined
   replay?: ((name: string) => 'safe' | undefined) | undefined
 }
 
-export function applyPolicy({ approval, replay }: ToolPolicy, name: string) {
+export function applyPolicy(policy: ToolPolicy, name: string) {
+  refuseUnknown('the policy of a set of tools', policy, ['approval', 'replay'])
+  const { approval, replay } = policy
   return {
     approval: typeof approval === 'function' ? approval(name) : approval,
     replay: replay?.(name),

@@ -4,8 +4,16 @@
  * An import only copies and queues. Host code runs between calls into the module, so it may answer at
  * once, and synchronous SQL takes a whole command from start to reply with no promise between.
  */
-import type { Counters, RemoteRequest, SocketHandshake, SqlKind, SqlRows } from './contracts.js'
+import type {
+  Counters,
+  RemoteRequest,
+  SocketHandshake,
+  SqlKind,
+  SqlRows,
+  ToolContext,
+} from './contracts.js'
 import { describeError, HostFailure, RemoteRefusal } from './failure.js'
+import { strictJson } from './json.js'
 import { encodeText, ModuleMemory, textRoom } from './memory.js'
 import { rowsRoom, writeRows } from './rows.js'
 
@@ -13,7 +21,8 @@ export type CoreRequest =
   | { op: SqlKind; operation: string; body: string }
   | { op: 'events'; scope: string; bytes: number[]; body: string }
   | { op: 'sleep'; milliseconds: number }
-  | { op: 'tool_call'; name: string; call_id: string; input: unknown }
+  | ({ op: 'tool_call'; name: string; input: unknown } & ToolContext)
+  | { op: 'tool_check'; name: string; call_id: string; hand?: true; input: unknown }
   | ({ op: 'http_start'; body: Uint8Array<ArrayBuffer> } & SocketHandshake)
   | ({ op: 'http_get' | 'socket_open' } & SocketHandshake)
   | { op: 'socket_send'; socket: number; body: string }
@@ -85,7 +94,10 @@ export class Bridge {
   command<Result>(command: object): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.stopped) throw this.stopped
-      const json = JSON.stringify(command)
+      const json = strictJson(
+        command,
+        'open' in command || 'configure' in command ? 'configuration' : 'invalid',
+      )
       this.#lastCommand = (this.#lastCommand % 0x7fffffff) + 1
       this.#callers.set(this.#lastCommand, { resolve, reject })
       this.#sendText(this.#exports.command, this.#lastCommand, json)

@@ -114,9 +114,31 @@ export interface SocketHost {
 export interface ToolContext {
   /** Unique across sessions and the same when the call is replayed, so it can serve as an idempotency key. */
   call_id: string
+  /** What the model wrote, if `check` changed it. */
+  unchecked_input?: unknown
+}
+
+export interface CheckContext {
+  call_id: string
+  /** A hand will run its own tool of this name, with the input as it is. */
+  hand: boolean
+}
+
+export interface CheckedCall {
+  /** What will be shown and run, in place of the model's input. */
+  input?: object | undefined
+  /** Ask a person first. */
+  approval?: boolean | undefined
 }
 
 export interface ToolHost {
+  /** For tools defined with `check`. It has no effect, and a throw is a tool error. */
+  check?(
+    name: string,
+    input: unknown,
+    signal: AbortSignal,
+    context: CheckContext,
+  ): Awaitable<CheckedCall>
   /** A string is text, `{content}` is a list of parts, anything else is JSON, and a throw is a tool error. */
   call(name: string, input: unknown, signal: AbortSignal, context: ToolContext): unknown
 }
@@ -161,6 +183,12 @@ export interface ToolDefinition {
   replay?: 'safe' | undefined
   /** Wait for `approve` before each call. */
   approval?: boolean | undefined
+  /** Have the host's `check` see each input first. */
+  check?: boolean | undefined
+  /** Refuse an input that fails `parameters`. The default is so with `approval`, unless with `check`. */
+  validate?: boolean | undefined
+  /** Run after the earlier calls of a reply or cell have ended, and before the later ones begin. */
+  serial?: boolean | undefined
 }
 
 /** docs/configuration.md gives the meaning and default of each. */

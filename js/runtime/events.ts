@@ -117,6 +117,15 @@ export interface Decision {
   reason?: string | undefined
 }
 
+export interface NextTurn {
+  request_id: string
+  owner?: string
+  /** It can go on, and nobody has taken it up. */
+  due: boolean
+  /** The host's tools that it has calls open for. */
+  tools: string[]
+}
+
 export interface ScopeSummary {
   scope: string
   session_id: string | null

@@ -43,3 +43,17 @@ export function describeError(error: unknown, depth = 0): string {
 export function missingOption(name: string): HostFailure {
   return new HostFailure(`open() was given no \`${name}\` option`, 'configuration')
 }
+
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function'
+}
+
+/** Calls a user's hook, whose throw or rejection must stop neither the turn nor the process. */
+export function callHook(hook: () => unknown, onFault: (error: unknown) => void): void {
+  try {
+    const result = hook()
+    if (isThenable(result)) result.then(undefined, onFault)
+  } catch (error) {
+    onFault(error)
+  }
+}

@@ -13,19 +13,15 @@ import type {
   SqlRows,
   SqlStatement,
 } from './contracts.js'
-import { missingOption } from './failure.js'
+import { callHook, isThenable, missingOption } from './failure.js'
 import { ModelResponse, ModelSocket } from './streams.js'
+import { toolValue } from './tool-value.js'
 
 /** For work that cannot be stopped, only ignored. */
 const UNSTOPPABLE: Work = { abort() {} }
 
-function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function'
-}
-
-/** The events are committed, so a listener's fault must not stop the turn. */
-function reportListenerFault(error: unknown): void {
-  console.error('cairn: `published` threw', error)
+function printFaultOf(listener: string): (error: unknown) => void {
+  return (error) => console.error(`cairn: \`${listener}\` threw`, error)
 }
 
 function splitStatement(text: string): SqlStatement {
@@ -75,7 +71,10 @@ export class Requests implements BridgeHost {
         this.#sleep(id, request.milliseconds)
         break
       case 'tool_call':
-        this.#callTool(id, request.name, request.input, request.call_id)
+        this.#callTool(id, request)
+        break
+      case 'tool_check':
+        this.#checkTool(id, request)
         break
       case 'http_start':
         this.#post(id, { endpoint: request.endpoint, headers: request.headers, body: request.body })
@@ -132,12 +131,10 @@ export class Requests implements BridgeHost {
   #publish(scope: string, bytes: number[], json: string): void {
     this.counters.event_batches++
     this.counters.events += bytes.length
-    try {
-      const result = this.#listeners.published?.(JSON.parse(json), bytes, scope)
-      if (isThenable(result)) result.then(undefined, reportListenerFault)
-    } catch (error) {
-      reportListenerFault(error)
-    }
+    callHook(
+      () => this.#listeners.published?.(JSON.parse(json), bytes, scope),
+      printFaultOf('published'),
+    )
   }
 
   #sleep(id: number, milliseconds: number): void {
@@ -146,15 +143,25 @@ export class Requests implements BridgeHost {
     bridge.hold(id, { abort: () => clearTimeout(timer) })
   }
 
-  #callTool(id: number, name: string, input: unknown, call_id: string): void {
+  #callTool(id: number, request: Extract<CoreRequest, { op: 'tool_call' }>): void {
+    const { name, input, call_id, unchecked_input } = request
+    const context = unchecked_input ? { call_id, unchecked_input } : { call_id }
     if (!this.options.tools) throw missingOption('tools')
     this.counters.tool_calls++
     const controller = new AbortController()
+    const returned = this.options.tools.call(name, input, controller.signal, context)
+    this.#answerWith(id, toolValue(returned, controller.signal), controller, 'answerTool')
+  }
+
+  #checkTool(id: number, request: Extract<CoreRequest, { op: 'tool_check' }>): void {
+    const { name, input, call_id, hand = false } = request
+    const context = { call_id, hand }
+    if (!this.options.tools?.check) throw missingOption('tools.check')
+    const controller = new AbortController()
     this.#answerWith(
       id,
-      this.options.tools.call(name, input, controller.signal, { call_id }),
+      this.options.tools.check(name, input, controller.signal, context),
       controller,
-      'answerTool',
     )
   }
 
@@ -193,6 +200,8 @@ export class Requests implements BridgeHost {
     const result = remote.execute(request, id)
     this.#answerWith(id, result, { abort: () => remote.cancel(id) })
     const { wake } = this.#listeners
-    if (wake && request.op === 'remote_poll' && isThenable(result)) result.then(wake, wake)
+    if (!wake || request.op !== 'remote_poll' || !isThenable(result)) return
+    const tell = () => callHook(wake, printFaultOf('wake'))
+    result.then(tell, tell)
   }
 }

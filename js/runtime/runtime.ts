@@ -13,6 +13,7 @@ import type {
   EventPage,
   ExportPage,
   Metadata,
+  NextTurn,
   Prompt,
   ScopeSummary,
   Submission,
@@ -20,6 +21,7 @@ import type {
   TurnView,
 } from './events.js'
 import { describeError, HostFailure } from './failure.js'
+import { refuseUnknown } from './json.js'
 import { Requests } from './requests.js'
 
 /** A UUID of version 7, which sorts by its time of making. */
@@ -80,10 +82,18 @@ export class AgentRuntime {
     sql: SqlHost,
     options: InstanceOptions = {},
   ): Promise<AgentRuntime> {
+    refuseUnknown('instantiate()', options, ['published', 'wake', 'limits'])
     const runtime = new AgentRuntime(module, sql, options)
     const { value_limit, shared } = sql
     await runtime.#command({
-      configure: { value_limit, shared, spans: true, http_get: true, ...options.limits },
+      configure: {
+        value_limit,
+        shared,
+        spans: true,
+        http_get: true,
+        doubles: true,
+        ...options.limits,
+      },
     })
     return runtime
   }
@@ -123,6 +133,7 @@ export class AgentRuntime {
     this.#state = 'opening'
     this.#requests.options = options ?? {}
     try {
+      refuseUnknown('open()', options ?? {}, ['dispatch', 'lookup', 'socket', 'tools', 'remote'])
       await this.#command({ open: config })
     } catch (error) {
       await this.dispose()
@@ -174,6 +185,11 @@ export class AgentRuntime {
   /** The unfinished turns, oldest first. */
   pending(scope: string): Promise<TurnView[]> {
     return this.#command({ pending: { scope } })
+  }
+
+  /** The turn that `drive` would run. */
+  next(scope: string): Promise<NextTurn | null> {
+    return this.#command({ next: { scope } })
   }
 
   /** Events with `seq` above `after`; with a `request_id`, only that turn's. */

@@ -1,0 +1,130 @@
+#include "turn/admission.h"
+
+#include "code/errand.h"
+#include "code/exec.h"
+#include "config/validate.h"
+#include "turn/calls.h"
+#include "turn/check.h"
+
+struct queue {
+    struct queue *next;
+    struct slice parent;
+    bool has_open;
+    bool has_serial;
+};
+
+/* Adds the call to its queue, and returns whether it may go on (A1). */
+static bool take_place(struct run *run, struct admission *admission, const struct call *call,
+                       const struct tool *tool)
+{
+    struct queue *queue = admission->queues;
+    while (queue != NULL && !slice_equals(queue->parent, call->parent)) queue = queue->next;
+    if (queue == NULL) {
+        queue = ARENA_NEW(run->scratch, struct queue);
+        *queue = (struct queue){admission->queues, call->parent};
+        admission->queues = queue;
+    }
+    bool is_serial = tool != NULL && tool->serial;
+    bool may_go_on = is_serial ? !queue->has_open : !queue->has_serial;
+    queue->has_open = true;
+    queue->has_serial |= is_serial;
+    return may_go_on;
+}
+
+void admission_pass(struct run *run, struct admission *admission, const struct call *call)
+{
+    take_place(run, admission, call, exec_find_tool(run, call));
+}
+
+struct admission admission_after_open_calls(struct run *run)
+{
+    struct admission admission = {0};
+    for (const struct call *call = run->turn->calls; call != NULL; call = call->next) {
+        admission.running += call->state == CALL_STARTED;
+        admission_pass(run, &admission, call);
+    }
+    return admission;
+}
+
+static void refuse_unknown_tool(struct run *run, const struct call *call)
+{
+    bool is_outside_cell = run->driver->config.code_mode && call->parent.len == 0;
+    calls_stage_refusal(run, call, "failed",
+                        JOIN(run->scratch, "There is no tool named ", quoted(call->tool),
+                             is_outside_cell ? " here. Call tools from `exec`." : "."));
+}
+
+/* Returns whether it staged a refusal. */
+static bool refuse_invalid(struct run *run, struct call *call, const struct tool *tool)
+{
+    if (!tool->validate || call->approved || call->is_valid) return false;
+    struct slice fault = validate_json(run->scratch, json_parse(run->scratch, tool->parameters),
+                                       json_parse(run->scratch, call->input));
+    call->is_valid = fault.len == 0;
+    if (call->is_valid) return false;
+    calls_stage_refusal(run, call, "failed", JOIN(run->scratch, "Invalid input: ", fault));
+    return true;
+}
+
+/* `check` is NULL if none was made just now. */
+static void ask(struct run *run, const struct call *call, const struct check *check)
+{
+    calls_stage_with_input(run, RECORD_APPROVAL_REQUESTED, call,
+                           check != NULL ? slice_of("{\"checked\":true}") : NO_SLICE,
+                           check != NULL ? check->input : call->input);
+}
+
+static void start(struct run *run, const struct call *call, const struct tool *tool,
+                  const struct check *check)
+{
+    struct buffer notes = buffer_in(run->scratch);
+    if (tool->replay_safe) PUT(&notes, ",\"safe\":true");
+    if (check != NULL) PUT(&notes, ",\"checked\":true");
+    if (call->for_hand) errand_put_notes(&notes, run);
+    if (notes.len > 0) {
+        notes.ptr[0] = '{';
+        PUT(&notes, "}");
+    }
+    bool is_changed = check != NULL && !slice_equals(check->input, call->input);
+    calls_stage_mark(run, RECORD_CALL_STARTED, call, buffer_slice(&notes),
+                     is_changed ? check->input : NO_SLICE);
+}
+
+/* An approval is for the input that was shown, in whatever order a check puts its keys (A3). */
+static bool is_approved(struct run *run, const struct call *call, const struct check *check)
+{
+    return call->approved &&
+           (check == NULL || yyjson_equals(json_parse(run->scratch, call->input),
+                                           json_parse(run->scratch, check->input)));
+}
+
+const struct builtin *admission_step(struct run *run, struct admission *admission,
+                                     struct call *call)
+{
+    const struct tool *tool = exec_find_tool(run, call);
+    if (tool == NULL) {
+        refuse_unknown_tool(run, call);
+        return NULL;
+    }
+    if (refuse_invalid(run, call, tool)) return NULL;
+    bool is_next = take_place(run, admission, call, tool);
+    const struct check *check = NULL;
+    if ((tool->check || tool->hand_checks) && !(call->approved && call->checked.len > 0)) {
+        /* A call that is only being staged has nowhere to keep a check. */
+        check = is_next && call->arena.heap != NULL ? check_poll(run, call, tool) : NULL; /* A2 */
+        if (check == NULL) return NULL;
+    }
+    bool needs_approval = tool->approval || (check != NULL && check->needs_approval);
+    if (check != NULL && check->refusal.len > 0) {
+        calls_stage_refusal(run, call, "failed", check->refusal);
+    } else if (needs_approval && !is_approved(run, call, check)) {
+        ask(run, call, check);
+    } else if (is_next && tool->builtin != NULL) {
+        return tool->builtin;
+    } else if (is_next && admission->running < run->limits->parallel_calls &&
+               !run->driver->closing) {
+        admission->running++;
+        start(run, call, tool, check);
+    }
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* admission.h: how a READY call comes to start.
+ *
+ *   its turn in the order --> the host's check --> a person's approval --> room to run --> started
+ *
+ * A1. A serial call starts once the earlier calls of its reply or cell have their results in the
+ *     log, and the later ones wait for it. So a crash leaves only that one in doubt.
+ * A2. A call is checked in its turn, so the check sees what the calls before it have done.
+ * A3. What a person approved is what runs. If a check changes that input, they are asked again. */
+#ifndef CAIRN_TURN_ADMISSION_H
+#define CAIRN_TURN_ADMISSION_H
+
+#include "turn/run.h"
+
+/* One pass over a turn's calls, oldest first. */
+struct admission {
+    uint64_t running;     /* Calls that have started. */
+    struct queue *queues; /* What is open so far in each reply or cell. */
+};
+
+/* For calls that come after all of the turn's open ones. */
+struct admission admission_after_open_calls(struct run *run);
+
+/* Counts a call that stays open, and is not for admission_step. */
+void admission_pass(struct run *run, struct admission *admission, const struct call *call);
+
+/* Stages what comes next for a READY call. Returns the builtin, if that is to carry it out now. */
+const struct builtin *admission_step(struct run *run, struct admission *admission,
+                                     struct call *call);
+
+#endif

@@ -1,0 +1,60 @@
+#include "turn/call_input.h"
+
+#include "base/text.h"
+
+enum { SHOWN_BYTES = 64 };
+
+/* Whether a double would change the digits before the point. An exponent claims no such digits. */
+static bool is_unsafe_integer(struct slice number)
+{
+    if (slice_contains(number, "e") || slice_contains(number, "E")) return false;
+    struct slice rest = slice_from(number, slice_starts_with(number, "-"));
+    uint64_t whole = 0;
+    return !slice_to_number(slice_split(&rest, '.'), &whole) || whole >= UINT64_C(1) << 53;
+}
+
+/* C reads the first of two equal keys and JavaScript the last, so one could be shown and one run.
+ */
+static yyjson_val *repeated_key(struct arena *scratch, yyjson_val *object)
+{
+    size_t slots = yyjson_obj_size(object) * 2;
+    if (slots <= 2) return NULL;
+    yyjson_val **seen = ARENA_ARRAY(scratch, yyjson_val *, slots);
+    JSON_EACH_MEMBER (key, object) {
+        size_t slot = (size_t)(slice_hash(json_string(key)) % slots);
+        for (; seen[slot] != NULL; slot = (slot + 1) % slots) {
+            if (slice_equals(json_string(seen[slot]), json_string(key))) return key;
+        }
+        seen[slot] = key;
+    }
+    return NULL;
+}
+
+struct slice call_input_fault(struct run *run, struct call *call)
+{
+    struct arena *scratch = run->scratch;
+    yyjson_val *input = json_parse(scratch, call->input);
+    if (!json_nests_within(scratch, input, as_size(run->limits->nesting))) {
+        call->input = slice_of("{}");
+        return slice_of("nests too deeply.");
+    }
+    if (!yyjson_is_obj(input)) return slice_of(NOT_AN_OBJECT);
+
+    /* A script has only doubles, so such digits from a cell are rounded already. */
+    bool is_exact = !run->driver->bridge->reads_doubles && call->parent.len == 0;
+    for (yyjson_val *value = input, *end = json_end(input); value < end; value++) {
+        struct slice number = json_number(value);
+        if (!is_exact && number.len > 0 && is_unsafe_integer(number)) {
+            return JOIN(
+                scratch, "has the number ", text_head(number, SHOWN_BYTES),
+                ", and JavaScript does not keep every digit of one past 2^53. Pass an id as "
+                "a string, or an amount with an exponent.");
+        }
+        yyjson_val *key = repeated_key(scratch, value);
+        if (key != NULL) {
+            return JOIN(scratch, "has the key ", quoted(text_head(json_string(key), SHOWN_BYTES)),
+                        " twice.");
+        }
+    }
+    return NO_SLICE;
+}

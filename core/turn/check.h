@@ -1,0 +1,35 @@
+/* check.h: asks whoever has a tool about a call, before a person is asked or the call starts.
+ *
+ *   ON_HAND --> ON_HOST --> DONE      either of the first two may be left out
+ *
+ * Each may refuse the input, complete it, or say that it needs approval. A check has no effect, so
+ * none is journaled until something rests on it, and after a crash it is simply made again. */
+#ifndef CAIRN_TURN_CHECK_H
+#define CAIRN_TURN_CHECK_H
+
+#include "turn/run.h"
+
+enum check_phase { CHECK_ON_HAND, CHECK_ON_HOST, CHECK_DONE };
+
+struct check {
+    enum check_phase phase;
+    struct arena arena;
+    struct wait wait;
+    uint64_t epoch; /* Of the link on which the hand was asked. */
+    uint64_t deadline;
+    bool is_for_hand;
+
+    struct slice refusal; /* Valid text. Empty if the call may go on. */
+    struct slice input;   /* What will be shown and run. */
+    bool needs_approval;
+};
+
+/* Moves the call's check on. NULL until it is done. */
+const struct check *check_poll(struct run *run, struct call *call, const struct tool *tool);
+
+/* Takes a hand's `checked` frame. False if it is malformed. */
+bool check_receive(const struct peer *peer, yyjson_val *frame);
+
+void check_free(struct run *run, struct call *call);
+
+#endif

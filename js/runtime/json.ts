@@ -1,0 +1,32 @@
+/** JSON that says all that its value did. */
+import { HostFailure } from './failure.js'
+
+/** What `JSON.stringify` would drop, or write as `null` or `{}`. */
+function describeLoss(value: unknown): string | undefined {
+  if (typeof value === 'function' || typeof value === 'symbol' || typeof value === 'bigint') {
+    return `a ${typeof value}`
+  }
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value)
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return undefined
+  const type = Object.prototype.toString.call(value).slice('[object '.length, -1)
+  return type === 'Object' || type === 'Module' ? undefined : `of type ${type}`
+}
+
+/** Throws a `HostFailure` of that kind, so that no setting or field is silently left out. */
+export function strictJson(value: object, kind: string): string {
+  return JSON.stringify(value, (key, member: unknown) => {
+    const loss = describeLoss(member)
+    if (loss) throw new HostFailure(`\`${key}\` is ${loss}, which it cannot be`, kind)
+    return member
+  })
+}
+
+/** Refuses the fields of `options` that are not among `known`. */
+export function refuseUnknown(what: string, options: object, known: readonly string[]): void {
+  const [unknown] =
+    Object.entries(options).find(([key, value]) => value !== undefined && !known.includes(key)) ??
+    []
+  if (unknown === undefined) return
+  const message = `${what} has the unknown field \`${unknown}\`; it takes ${known.join(', ')}`
+  throw new HostFailure(message, 'configuration')
+}
