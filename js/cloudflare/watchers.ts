@@ -1,6 +1,7 @@
 /** Sockets that follow a session's events. Each carries its own cursor through hibernation. */
 import { PAGE_EVENTS } from '../agent/follow.js'
-import type { SessionDirectory } from '../agent/service.js'
+import type { SessionDirectory, SessionService } from '../agent/service.js'
+import { sessionFor } from '../http/plain-errors.js'
 import { answerFrame, eventFrame, type WatchIntent } from '../http/socket.js'
 import { closeSocket, exceeds } from '../remote/socket.js'
 import { describeError } from '../runtime/failure.js'
@@ -25,6 +26,7 @@ export class Watchers {
   readonly #state: ObjectState
   readonly #sessions: SessionDirectory
   readonly #sending = new Set<ObjectSocket>()
+  readonly #views = new WeakMap<ObjectSocket, SessionService>()
 
   constructor(state: ObjectState, sessions: SessionDirectory) {
     this.#state = state
@@ -46,8 +48,15 @@ export class Watchers {
     if (typeof frame === 'string' && exceeds(frame, intent.frame_bytes)) {
       return closeSocket(socket, 1009, `a frame is larger than ${intent.frame_bytes} bytes`)
     }
-    const reply = await answerFrame(this.#sessions.session(intent.session), intent, frame)
+    const reply = await answerFrame(this.#sessionOf(socket, intent), intent, frame)
     if (isOpen(socket)) socket.send(reply)
+  }
+
+  #sessionOf(socket: ObjectSocket, intent: WatchIntent): SessionService {
+    const session =
+      this.#views.get(socket) ?? sessionFor(intent, this.#sessions.session(intent.session))
+    this.#views.set(socket, session)
+    return session
   }
 
   async #catchUp(socket: ObjectSocket): Promise<void> {
@@ -55,7 +64,7 @@ export class Watchers {
     this.#sending.add(socket)
     try {
       const intent = socket.deserializeAttachment() as WatchIntent
-      const session = this.#sessions.session(intent.session)
+      const session = this.#sessionOf(socket, intent)
       for (;;) {
         await drain(socket)
         const { version } = session

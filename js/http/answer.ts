@@ -3,10 +3,11 @@ import { follow } from '../agent/follow.js'
 import type { HandService, SessionService } from '../agent/service.js'
 import type { Awaitable } from '../runtime/contracts.js'
 import { eventFrames } from '../runtime/hub.js'
-import type { Call } from './call.js'
+import type { Call, Fields } from './call.js'
 import { resumeChat, sendChat, stopChat } from './chat.js'
 import { describeTurn, orNotFound, perform, submit, turnOutcome } from './commands.js'
-import { errorResponse, HttpError, respond } from './errors.js'
+import { errorResponse, HttpError, invalid, respond } from './errors.js'
+import { sessionFor } from './plain-errors.js'
 import type { SocketIntent } from './socket.js'
 import { streamResponse } from './stream.js'
 
@@ -48,12 +49,17 @@ function upgrade(session: SessionService, call: Call, context: RequestContext | 
   if (typeof context?.upgrade !== 'function') {
     throw new HttpError(501, 'unsupported', 'this server has no WebSockets')
   }
-  const { session: name, after, may, body_bytes: frame_bytes, protocol } = call
+  const { session: name, after, may, body_bytes: frame_bytes, show_errors, protocol } = call
   const intent: SocketIntent =
     call.operation === 'hand'
       ? { kind: 'hand', session: name, name: call.id, protocol }
-      : { kind: 'watch', session: name, after, may, frame_bytes, protocol }
+      : { kind: 'watch', session: name, after, may, frame_bytes, show_errors, protocol }
   return context.upgrade(intent, session)
+}
+
+function withPathId({ body, id }: Call, field: string): Fields {
+  if (field in body && body[field] !== id) throw invalid(`the body's ${field} is not the path's`)
+  return { ...body, [field]: id }
 }
 
 async function answer(session: SessionService, call: Call, context: RequestContext | undefined) {
@@ -66,11 +72,11 @@ async function answer(session: SessionService, call: Call, context: RequestConte
       return streamEvents(session, after, turn.report.request_id)
     }
     case 'cancel':
-      return respond(await perform(session, operation, { ...body, request_id: id }))
+      return respond(await perform(session, operation, withPathId(call, 'request_id')))
     case 'steer':
       return respond(await perform(session, operation, body))
     case 'approve':
-      return respond(await perform(session, operation, { ...body, call_id: id }))
+      return respond(await perform(session, operation, withPathId(call, 'call_id')))
     case 'report':
       return respond(turnOutcome(orNotFound(await session.turn(id as string))))
     case 'pending':
@@ -85,7 +91,7 @@ async function answer(session: SessionService, call: Call, context: RequestConte
     case 'chat.send':
       return sendChat(session, call)
     case 'chat.resume':
-      return resumeChat(session)
+      return resumeChat(session, call)
     case 'chat.stop':
       return stopChat(session)
   }
@@ -97,5 +103,5 @@ export function answerCall(
   call: Call,
   context?: RequestContext,
 ): Promise<Response> {
-  return answer(session, call, context).catch(errorResponse)
+  return answer(sessionFor(call, session), call, context).catch(errorResponse)
 }

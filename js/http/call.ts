@@ -37,13 +37,38 @@ export interface Call {
   limit: number
   /** `stream` is server-sent events. */
   form: 'json' | 'stream' | 'socket'
-  /** The commands that a watcher's socket may send. */
+  /** What else the client may do: the commands of a watcher's socket, or what a chat message implies. */
   may: Action[]
+  /** Whether it gets the text of failures, and not a plain message. */
+  show_errors: boolean
+  legacy_chat: boolean
   /** The WebSocket subprotocol to answer with. */
   protocol?: string | undefined
 }
 
+/** The handler's settings that bear on reading a request. */
+export interface ReadSettings {
+  /** With no slash at either end. */
+  base: string
+  body_bytes: number
+  ignore: readonly string[]
+  legacy_chat: boolean
+}
+
+const PARAMETERS: Partial<Record<Call['operation'], string[]>> = {
+  submit: ['after'],
+  events: ['after', 'limit'],
+  watch: ['after'],
+}
+
 const MAX_PAGE_EVENTS = 1000
+
+/** Refuses the first of `names` that is not `known`. `problem` leads up to it. */
+export function checkNames(problem: string, names: string[], known: readonly string[]): void {
+  const unknown = names.find((name) => !known.includes(name))
+  if (unknown === undefined) return
+  throw invalid(`${problem} "${unknown.slice(0, 64)}"; it has ${known.join(', ') || 'none'}`)
+}
 
 export function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
@@ -103,12 +128,25 @@ function formOf({ headers }: Request): Call['form'] {
   return headers.get('accept')?.includes('text/event-stream') ? 'stream' : 'json'
 }
 
-/** All but the body. `base` has no slash at either end. */
-export function readHead(request: Request, base: string, body_bytes: number): Call {
-  const { pathname, searchParams } = new URL(request.url)
+function checkQuery({ pathname, searchParams }: URL, known: string[], ignore: readonly string[]) {
+  const segments = pathname.split('/').filter(Boolean).map(decodeSegment)
+  // A rewrite or a catch-all route may repeat the part of the path that it matched as a parameter.
+  const isFromPath = (value: string) => `/${segments.join('/')}/`.includes(`/${value}/`)
+  const names = [...searchParams].flatMap(([name, value]) => (isFromPath(value) ? [] : name))
+  checkNames('this route has no parameter', names, [...known, ...ignore])
+  const repeated = known.find((name) => searchParams.getAll(name).length > 1)
+  if (repeated) throw invalid(`${repeated} is given more than once`)
+}
+
+/** All but the body. */
+export function readHead(request: Request, settings: ReadSettings): Call {
+  const { base, body_bytes, ignore, legacy_chat } = settings
+  const url = new URL(request.url)
+  const { pathname, searchParams } = url
   const prefix = base ? `/${base}/` : '/'
   if (!pathname.startsWith(prefix)) throw notFound('there is no such route')
   const route = findRoute(request.method, pathname.slice(prefix.length).replace(/\/$/, ''))
+  checkQuery(url, PARAMETERS[route.operation] ?? [], ignore)
 
   const limit = wholeNumber('limit', searchParams.get('limit')) ?? PAGE_EVENTS
   const call: Call = {
@@ -123,6 +161,8 @@ export function readHead(request: Request, base: string, body_bytes: number): Ca
     limit: Math.min(limit, MAX_PAGE_EVENTS),
     form: formOf(request),
     may: [],
+    show_errors: false,
+    legacy_chat,
     protocol: offeredProtocols(request)[0] === 'bearer' ? 'bearer' : undefined,
   }
   const isHand = call.operation === 'hands' && call.form === 'socket'

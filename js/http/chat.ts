@@ -1,78 +1,16 @@
 /** The routes of the AI SDK's `useChat`. A chat is a session, and a user's message is a turn with its id. */
 import { follow } from '../agent/follow.js'
 import type { SessionService } from '../agent/service.js'
-import type { ContentPart, Decision, TurnView } from '../runtime/events.js'
-import { type Call, type Fields, isFields } from './call.js'
+import type { TurnView } from '../runtime/events.js'
+import type { Call } from './call.js'
+import { type ChatRequest, promptParts } from './chat-request.js'
 import { describeTurn, orNotFound, submit } from './commands.js'
 import { invalid, respond } from './errors.js'
 import { streamResponse } from './stream.js'
-import { MESSAGE_ID_PREFIX, type Seen, UiMessage } from './ui-message.js'
-
-/** What we take from a POST. The journal has the history, so the client's copy of it is ignored. */
-type ChatRequest =
-  | { request_id: string; parts: Fields[]; regenerate: boolean }
-  | { request_id: string; seen: Seen; decisions: (Decision & { call_id: string })[] }
+import { type Seen, UiMessage } from './ui-message.js'
 
 const MAX_REGENERATIONS = 100
 const STREAM_HEADERS = { 'x-vercel-ai-ui-message-stream': 'v1' }
-
-function decodeText(base64: string): string {
-  try {
-    const binary = atob(base64)
-    return new TextDecoder().decode(
-      new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at)),
-    )
-  } catch {
-    throw invalid("a file's data is not base64")
-  }
-}
-
-function promptParts(part: Fields): ContentPart[] {
-  if (part.type === 'text') return part.text ? [{ type: 'text', text: part.text as string }] : []
-  if (part.type !== 'file') return []
-  const url = String(part.url)
-  const [head, mimeType = ''] = /^data:([^;,]*)[^,]{0,200};base64,/.exec(url.slice(0, 500)) ?? []
-  const data = url.slice(head?.length)
-  if (mimeType.startsWith('image/')) return [{ type: 'image', data, mimeType }]
-  if (mimeType.startsWith('text/')) return [{ type: 'text', text: decodeText(data) }]
-  throw invalid('a file must be an image or text, in a base64 data: URL')
-}
-
-function decisionOf({ state, approval }: Fields) {
-  if (state !== 'approval-responded' || !isFields(approval)) return []
-  const { id, approved, reason } = approval
-  return [{ call_id: id, approved, reason } as Decision & { call_id: string }]
-}
-
-function readMessage(message: Fields, trigger: unknown): ChatRequest {
-  const { id, role, metadata } = message
-  if (typeof id !== 'string' || !Array.isArray(message.parts)) {
-    throw invalid('a message needs an `id` and `parts`')
-  }
-  const parts = message.parts.filter(isFields)
-  if (role === 'user') {
-    const regenerate = trigger === 'regenerate-message'
-    return { request_id: id, parts, regenerate }
-  }
-  const cursor = isFields(metadata) && metadata.cursor
-  if (role !== 'assistant' || !id.startsWith(MESSAGE_ID_PREFIX) || typeof cursor !== 'number') {
-    throw invalid("the message must be the user's, or a reply that waits for approvals")
-  }
-  const request_id = id.slice(MESSAGE_ID_PREFIX.length)
-  const asked = parts.flatMap(({ approval }) => (isFields(approval) ? String(approval.id) : []))
-  return { request_id, seen: { cursor, asked }, decisions: parts.flatMap(decisionOf) }
-}
-
-/** It runs before `authorize`, so it leaves the decoding of files for later. */
-export function readChatCall(call: Call, body: Fields): Call {
-  const { id, trigger, messageId } = body
-  const messages = Array.isArray(body.messages) ? body.messages.filter(isFields) : []
-  const named = trigger === 'submit-message' && messages.find((each) => each.id === messageId)
-  const message = named || messages.at(-1)
-  if (typeof id !== 'string' || !message) throw invalid('a chat needs an `id` and `messages`')
-  const request = readMessage(message, trigger)
-  return { ...call, session: id, action: 'parts' in request ? 'submit' : 'approve', body: request }
-}
 
 function frames(chunks: readonly object[]): string {
   return chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join('')
@@ -82,11 +20,10 @@ function frames(chunks: readonly object[]): string {
 async function* messageFrames(
   session: SessionService,
   turn: TurnView,
+  message: UiMessage,
   signal: AbortSignal,
-  seen?: Seen,
 ): AsyncGenerator<string, void> {
   const { request_id } = turn.report
-  const message = new UiMessage(request_id, seen)
   for await (const batch of follow(session, turn.first_seq - 1, { request_id, signal })) {
     for (const event of batch.events) message.add(event)
     if (!batch.has_more) message.pauseIfAsking()
@@ -96,8 +33,9 @@ async function* messageFrames(
   yield 'data: [DONE]\n\n'
 }
 
-function streamMessage(session: SessionService, turn: TurnView, seen?: Seen): Response {
-  return streamResponse((signal) => messageFrames(session, turn, signal, seen), STREAM_HEADERS)
+function streamMessage(session: SessionService, turn: TurnView, call: Call, seen?: Seen): Response {
+  const message = new UiMessage(turn.report.request_id, call.legacy_chat, seen)
+  return streamResponse((signal) => messageFrames(session, turn, message, signal), STREAM_HEADERS)
 }
 
 /**
@@ -140,7 +78,7 @@ export async function sendChat(session: SessionService, call: Call): Promise<Res
     for (const { call_id, ...decision } of request.decisions) {
       if (asking.delete(call_id)) await session.approve(call_id, decision)
     }
-    return streamMessage(session, turn, request.seen)
+    return streamMessage(session, turn, call, request.seen)
   }
 
   const prompt = request.parts.flatMap(promptParts)
@@ -148,17 +86,19 @@ export async function sendChat(session: SessionService, call: Call): Promise<Res
     ? await regenerationId(session, request.request_id)
     : request.request_id
   const turn = await submit(session, { request_id, prompt, metadata: { chat: true } })
-  const isBehind = await cancelPassedOver(session, turn)
+  // A question that somebody else must answer is not the user's to pass over.
+  const mayPassOver = call.may.includes('approve') && call.may.includes('cancel')
+  const isBehind = mayPassOver && (await cancelPassedOver(session, turn))
   return streamResponse(async function* (signal) {
     if (isBehind) yield* awaitTurn(session, turn, signal)
-    yield* messageFrames(session, turn, signal)
+    yield* messageFrames(session, turn, new UiMessage(request_id, call.legacy_chat), signal)
   }, STREAM_HEADERS)
 }
 
 /** A finished turn is replayed too, since the client may hold only half of it. It replaces by id. */
-export async function resumeChat(session: SessionService): Promise<Response> {
+export async function resumeChat(session: SessionService, call: Call): Promise<Response> {
   const turn = (await session.pending())[0] ?? (await session.latest())
-  return turn ? streamMessage(session, turn) : new Response(null, { status: 204 })
+  return turn ? streamMessage(session, turn, call) : new Response(null, { status: 204 })
 }
 
 export async function stopChat(session: SessionService): Promise<Response> {

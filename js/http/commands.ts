@@ -1,8 +1,8 @@
 /** The four commands, as requests and socket frames both give them. The core checks their fields. */
 import type { SessionService } from '../agent/service.js'
 import type { Decision, Prompt, Submission, TurnView } from '../runtime/events.js'
-import type { Fields } from './call.js'
-import { HttpError, invalid, notFound, type Outcome } from './errors.js'
+import { checkNames, type Fields } from './call.js'
+import { HttpError, notFound, type Outcome } from './errors.js'
 
 export const COMMAND_FIELDS = {
   // Not `extra_body` or `provider_tools`, with which a client could choose the model or its tools.
@@ -30,10 +30,7 @@ export function orNotFound(turn: TurnView | null): TurnView {
 }
 
 function checkFields(command: CommandName, fields: Fields): void {
-  const known = COMMAND_FIELDS[command]
-  const unknown = Object.keys(fields).find((name) => !known.includes(name))
-  if (unknown === undefined) return
-  throw invalid(`${command} has no field "${unknown.slice(0, 64)}"; it has ${known.join(', ')}`)
+  checkNames(`${command} has no field`, Object.keys(fields), COMMAND_FIELDS[command])
 }
 
 export async function submit(session: SessionService, fields: Fields): Promise<TurnView> {

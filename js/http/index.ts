@@ -4,6 +4,7 @@ import { createRouter, type HandlerOptions } from './router.js'
 
 export { answerCall, type RequestContext } from './answer.js'
 export type { Action, Call } from './call.js'
+export { sessionFor } from './plain-errors.js'
 export {
   type Access,
   type Authorize,

@@ -2,7 +2,7 @@
 import { checkSessionName } from '../agent/directory.js'
 import type { Awaitable } from '../runtime/contracts.js'
 import { type Action, type Call, offeredProtocols, readBody, readHead } from './call.js'
-import { readChatCall } from './chat.js'
+import { readChatCall } from './chat-request.js'
 import { errorResponse, HttpError } from './errors.js'
 
 export interface Access {
@@ -21,10 +21,20 @@ export interface HandlerOptions {
   origins?: readonly string[] | undefined
   /** The largest body, and the largest frame from a watcher. */
   body_bytes?: number | undefined
+  /** Who gets the text of a tool's or a provider's failure. By default all get a plain message. */
+  show_errors?: boolean | ((request: Request, access: Access) => Awaitable<boolean>) | undefined
+  /** Query parameters and fields of a chat's body that are your own. Other unknown ones are refused. */
+  ignore?: readonly string[] | undefined
+  /** Streams chats as `ai` 6 and 7.0 can read them. */
+  legacy_chat?: boolean | undefined
 }
 
 const DEFAULT_BODY_BYTES = 8 * 1024 * 1024
-const SOCKET_ACTIONS = ['submit', 'cancel', 'steer', 'approve'] as const
+/** What `authorize` is also asked about, since these calls can do more than their own action. */
+const FURTHER_ACTIONS: Partial<Record<Call['operation'], Action[]>> = {
+  watch: ['submit', 'cancel', 'steer', 'approve'],
+  'chat.send': ['cancel', 'approve'],
+}
 
 /** Takes the same time wherever the texts differ. */
 function isSameSecret(given: string, secret: string): boolean {
@@ -80,31 +90,53 @@ function originOf(site: string): string {
   throw new TypeError(`\`origins\` has "${site}", where a site such as https://app.example belongs`)
 }
 
+function demand(condition: boolean, problem: string): void {
+  if (!condition) throw new TypeError(problem)
+}
+
+function isTexts(list: unknown): boolean {
+  return Array.isArray(list) && list.every((each) => typeof each === 'string')
+}
+
 /** A mistake in one of these would open the API wider than was meant, so it is refused. */
 function settingsOf(options: HandlerOptions) {
-  if (typeof options?.authorize !== 'function') {
-    throw new TypeError('the handler needs `authorize`, such as bearer(token)')
-  }
-  const { authorize, base = '', origins = [], body_bytes = DEFAULT_BODY_BYTES, ...rest } = options
+  const hasAuthorize = typeof options?.authorize === 'function'
+  demand(hasAuthorize, 'the handler needs `authorize`, such as bearer(token)')
+  const { authorize, base = '', origins = [], body_bytes = DEFAULT_BODY_BYTES, ...more } = options
+  const { show_errors = false, ignore = [], legacy_chat = false, ...rest } = more
   const [unknown] = Object.keys(rest)
-  if (unknown) throw new TypeError(`the handler has no option \`${unknown}\``)
-  if (!Array.isArray(origins)) throw new TypeError('`origins` must be a list')
-  if (!Number.isSafeInteger(body_bytes) || body_bytes < 1) {
-    throw new TypeError('`body_bytes` must be a whole number above 0')
+  demand(!unknown, `the handler has no option \`${unknown}\``)
+  demand(
+    typeof base === 'string' && !/[?#]|:\/\//.test(base),
+    '`base` must be a path, such as /api',
+  )
+  demand(isTexts(origins), '`origins` must be a list of sites')
+  demand(isTexts(ignore), '`ignore` must be a list of names')
+  demand(typeof legacy_chat === 'boolean', '`legacy_chat` must be true or false')
+  const isRule = ['boolean', 'function'].includes(typeof show_errors)
+  demand(isRule, '`show_errors` must be true, false or a function')
+  const isSize = Number.isSafeInteger(body_bytes) && body_bytes > 0
+  demand(isSize, '`body_bytes` must be a whole number above 0')
+  return {
+    authorize,
+    base: base.replace(/^\/+|\/+$/g, ''),
+    origins: origins.map(originOf),
+    body_bytes,
+    showsErrors: typeof show_errors === 'function' ? show_errors : () => show_errors,
+    ignore,
+    legacy_chat,
   }
-  const path = base.replace(/^\/+|\/+$/g, '')
-  return { authorize, base: path, origins: origins.map(originOf), body_bytes }
 }
 
 type Settings = ReturnType<typeof settingsOf>
 
 /** Gives the call, or the response that `authorize` refused it with. */
 async function admit(request: Request, settings: Settings): Promise<Call | Response> {
-  const { authorize, base, body_bytes } = settings
-  let call = readHead(request, base, body_bytes)
+  const { authorize, showsErrors, body_bytes, ignore } = settings
+  let call = readHead(request, settings)
   // Only a chat has its session's name in the body. Other bodies are not read for a stranger.
   const isChat = call.operation === 'chat.send'
-  if (isChat) call = readChatCall(call, await readBody(request, body_bytes))
+  if (isChat) call = readChatCall(call, await readBody(request, body_bytes), ignore)
   const session = checkSessionName(call.session)
 
   const verdict = await authorize(request, { session, action: call.action })
@@ -112,9 +144,10 @@ async function admit(request: Request, settings: Settings): Promise<Call | Respo
   if (verdict !== true) throw new HttpError(401, 'unauthorized', 'the request is not authorized')
 
   if (request.method === 'POST' && !isChat) call.body = await readBody(request, body_bytes)
-  for (const action of call.operation === 'watch' ? SOCKET_ACTIONS : []) {
+  for (const action of FURTHER_ACTIONS[call.operation] ?? []) {
     if ((await authorize(request, { session, action })) === true) call.may.push(action)
   }
+  call.show_errors = (await showsErrors(request, { session, action: call.action })) === true
   return call
 }
 

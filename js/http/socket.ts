@@ -15,6 +15,7 @@ export interface WatchIntent {
   may: Action[]
   /** Close the socket at a larger frame. */
   frame_bytes: number
+  show_errors?: boolean | undefined
   protocol?: string | undefined
 }
 

@@ -5,10 +5,19 @@
  * U2. A model request is a step. `reset-step` takes back the text of a voided one.
  * U3. Approvals are asked only as the stream ends, with the cursor that the next stream goes on from.
  *     The client sends its answers once every call of its last step has an output or an answer.
+ * U4. Before 7.1, `ai` may lack `reset-step` and `tool-approval-response`, and no request tells the version.
+ *     A legacy stream does without them. Any other opens with one, so that an old client fails at once.
  */
 import type { AgentEvent, FinalReport, LoggedEvent, ToolCall } from '../runtime/events.js'
 
 export const MESSAGE_ID_PREFIX = 'reply-'
+
+/** It changes nothing in a new message. An old client quotes it in its error. */
+const VERSION_CHECK = {
+  type: 'reset-step',
+  note: 'This chat needs version 7.1 or later of the ai package, or legacy_chat: true on the server',
+}
+const INTERRUPTED = '\n[interrupted]\n'
 
 type Chunk = { type: string } & Record<string, unknown>
 type EventOf<Type> = Extract<AgentEvent, { type: Type }>
@@ -37,6 +46,7 @@ function errorText({ output, status }: EventOf<'tool.result'>): string {
 export class UiMessage {
   hasEnded = false
   #chunks: Chunk[] = []
+  readonly #isLegacy: boolean
   readonly #cursor: number
   readonly #asked: Set<string>
   #isMuted: boolean
@@ -48,11 +58,17 @@ export class UiMessage {
   #text = ''
   readonly #calls = new Map<string, OpenCall>()
 
-  constructor(request_id: string, { cursor, asked }: Seen = { cursor: 0, asked: [] }) {
+  constructor(
+    request_id: string,
+    isLegacy: boolean,
+    { cursor, asked }: Seen = { cursor: 0, asked: [] },
+  ) {
     this.#chunks.push({ type: 'start', messageId: MESSAGE_ID_PREFIX + request_id })
     this.#cursor = cursor
     this.#asked = new Set(asked)
     this.#isMuted = cursor > 0
+    this.#isLegacy = isLegacy
+    if (!isLegacy) this.#emit(VERSION_CHECK) // U4
   }
 
   /** The chunks that have been made since the last time. */
@@ -177,7 +193,12 @@ export class UiMessage {
   /** The step stays open, for the next attempt. */
   #retract(): void {
     if (this.#step !== 'streaming' || !this.#block) return
-    this.#emit({ type: 'reset-step' })
+    if (this.#isLegacy) {
+      this.#write(this.#block.kind, INTERRUPTED)
+      this.#endBlock()
+    } else {
+      this.#emit({ type: 'reset-step' })
+    }
     this.#block = undefined
     this.#text = ''
   }
@@ -229,7 +250,7 @@ export class UiMessage {
     if (!call) return
     call.isAsking = event.type === 'approval.requested'
     if (event.type === 'approval.requested') return
-    if (!call.isShown) return
+    if (!call.isShown || this.#isLegacy) return
     this.#askAbout(call)
     const { approved, reason } = event
     this.#emit({ type: 'tool-approval-response', approvalId: call.call_id, approved, reason })

@@ -98,7 +98,19 @@ export async function serve(
   handler: Responder,
   options: ServeOptions = {},
 ): Promise<RunningServer> {
-  const { port = 0, host = '127.0.0.1', server = createServer({ keepAlive: true }) } = options
+  if (typeof handler !== 'function' || typeof options !== 'object') {
+    throw new TypeError('serve takes a handler, and options such as { port: 8787 }')
+  }
+  const {
+    port = 0,
+    host = '127.0.0.1',
+    server = createServer({ keepAlive: true }),
+    ...rest
+  } = options
+  const [unknown] = Object.keys(rest)
+  if (unknown) throw new TypeError(`serve has no option \`${unknown}\`; it has port, host, server`)
+  // Node takes an empty one, as from a variable that is set to nothing, for every address.
+  if (!host) throw new TypeError('`host` must be an address, such as 127.0.0.1 or 0.0.0.0')
   const sockets = new Sockets()
 
   server.on('request', async (incoming, outgoing) => send(await ask(handler, incoming), outgoing))

@@ -2,6 +2,8 @@
 
 export const TOKEN = 'token-for-everything'
 export const READER_TOKEN = 'token-for-reading'
+export const STAFF_TOKEN = 'token-for-causes'
+export const SECRET = 'postgres://shop:hunter2@db.internal'
 export const BODY_BYTES = 256 * 1024
 
 /** Each tool reports to the test's own server, which outlives the host and counts the effects. */
@@ -15,17 +17,23 @@ export function agentSettings(env) {
     },
     ...more,
   })
-  const tools = { act: effect('act'), gated: effect('gated', { approval: true }) }
+  const broken = effect('broken', { run: () => Promise.reject(new Error(`${SECRET} is down`)) })
+  const tools = { act: effect('act'), gated: effect('gated', { approval: true }), broken }
   return { env, tools, limits: { backoff_ms: 1, wait_ms: 200 } }
+}
+
+function tokenOf({ headers }) {
+  const offer = headers.get('authorization') ?? headers.get('sec-websocket-protocol') ?? ''
+  return offer.split(/[ ,]+/)[1]
 }
 
 export const handlerOptions = {
   base: '/api',
   body_bytes: BODY_BYTES,
   origins: ['https://friend.example'],
-  authorize({ headers }, { action }) {
-    const offer = headers.get('authorization') ?? headers.get('sec-websocket-protocol') ?? ''
-    const token = offer.split(/[ ,]+/)[1]
-    return token === TOKEN || (token === READER_TOKEN && action === 'read')
+  authorize(request, { action }) {
+    const token = tokenOf(request)
+    return [TOKEN, STAFF_TOKEN].includes(token) || (token === READER_TOKEN && action === 'read')
   },
+  show_errors: (request) => tokenOf(request) === STAFF_TOKEN,
 }

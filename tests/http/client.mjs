@@ -1,7 +1,7 @@
 // Clients of the HTTP API, as its users would write them.
 import assert from 'node:assert/strict'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { AbstractChat, DefaultChatTransport } from 'ai'
+import * as latestSdk from 'ai'
 import { TOKEN } from './app.mjs'
 
 /** Resolves with the first truthy value of `look`. */
@@ -41,10 +41,10 @@ export function screen(events) {
 }
 
 /** One session of a host, whose `url` may change when it restarts. */
-export function sessionClient(host, name = crypto.randomUUID()) {
+export function sessionClient(host, name = crypto.randomUUID(), token = TOKEN) {
   const address = (path) => `${host.url}/api/sessions/${encodeURIComponent(name)}${path}`
   const send = (path, { headers, ...init } = {}) =>
-    fetch(address(path), { headers: { authorization: `Bearer ${TOKEN}`, ...headers }, ...init })
+    fetch(address(path), { headers: { authorization: `Bearer ${token}`, ...headers }, ...init })
   const read = async (response) => ({ status: response.status, body: await response.json() })
   const client = {
     name,
@@ -82,8 +82,8 @@ export function sessionClient(host, name = crypto.randomUUID()) {
       return events
     },
     /** An open WebSocket, with all that it has received as `frames`. */
-    async socket(path, token = TOKEN) {
-      const socket = new WebSocket(address(path).replace('http', 'ws'), ['bearer', token])
+    async socket(path, offered = token) {
+      const socket = new WebSocket(address(path).replace('http', 'ws'), ['bearer', offered])
       socket.frames = []
       socket.addEventListener('message', ({ data }) => socket.frames.push(JSON.parse(data)))
       await new Promise((onopen, onerror) => Object.assign(socket, { onopen, onerror }))
@@ -94,7 +94,10 @@ export function sessionClient(host, name = crypto.randomUUID()) {
 }
 
 /** The class behind `useChat`, with its state in a plain object as the framework packages keep it. */
-export function chatClient(host, { messages = [], ...options } = {}) {
+export function chatClient(
+  host,
+  { messages = [], sdk = latestSdk, token = TOKEN, ...options } = {},
+) {
   const state = {
     status: 'ready',
     messages,
@@ -106,11 +109,11 @@ export function chatClient(host, { messages = [], ...options } = {}) {
       state.messages = state.messages.with(index, structuredClone(message))
     },
   }
-  const transport = new DefaultChatTransport({
-    headers: { authorization: `Bearer ${TOKEN}` },
+  const transport = new sdk.DefaultChatTransport({
+    headers: { authorization: `Bearer ${token}` },
     fetch: (path, init) => fetch(host.url + path, init),
   })
-  return new (class extends AbstractChat {})({ state, transport, ...options })
+  return new (class extends sdk.AbstractChat {})({ state, transport, ...options })
 }
 
 /** The parts of a message in brief, without its step marks. */

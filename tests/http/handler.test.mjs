@@ -10,16 +10,9 @@ import { startAgent } from '../agent/support.mjs'
 import { TOKEN } from './app.mjs'
 import { chatClient, outline, sessionClient, until } from './client.mjs'
 import { answerAll, sendAutomaticallyWhen, shows } from './scenarios/chat.mjs'
+import { serveAgent } from './support.mjs'
 
 const headers = { authorization: `Bearer ${TOKEN}` }
-
-async function serveAgent(t, agent, options) {
-  const host = await serve(
-    createHandler(agent, { base: '/api/', authorize: bearer(TOKEN), ...options }),
-  )
-  t.after(() => host.close())
-  return host
-}
 
 test('authorize is required, and only true passes it', async (t) => {
   const { agent } = await startAgent(t)
@@ -56,12 +49,36 @@ test('a mistaken option is refused, and an origin is taken as people write it', 
   }
   assert.throws(() => create({ body_bytes: '1mb' }), /body_bytes/)
   assert.throws(() => create({ bodyBytes: 1024 }), /no option `bodyBytes`/)
+  const mistakes = { base: 'https://a.test/api', show_errors: 'no', ignore: 'a', legacy_chat: 6 }
+  for (const [name, value] of Object.entries(mistakes)) {
+    assert.throws(() => create({ [name]: value }), new RegExp(`\`${name}\` must`))
+  }
 
   const handler = create({ origins: ['https://App.example:443/', 'capacitor://localhost'] })
   const status = async (origin) =>
     (await handler(new Request('http://a.test/sessions/a/events', { headers: { origin } }))).status
   const origins = ['https://app.example', 'capacitor://localhost', 'https://app.ex', 'null']
   assert.deepEqual(await Promise.all(origins.map(status)), [200, 200, 403, 403])
+})
+
+test('serve refuses an option that it would not follow', async () => {
+  const start = async (options) => (await serve(() => {}, options)).close()
+  await assert.rejects(start({ hostname: '127.0.0.1' }), /no option `hostname`/)
+  await assert.rejects(start(8787), /options such as/)
+})
+
+test("a parameter or a chat's field passes if it is the app's own, or a rewrite's", async (t) => {
+  const { agent } = await startAgent(t, { script: 'Hello.' })
+  const host = await serveAgent(t, agent, { ignore: ['token'] })
+  const session = sessionClient(host, 'Zoë')
+  for (const query of ['token=a', 'path=sessions/Zoë/events', 'path=Zoë&path=events']) {
+    assert.equal((await session.get(`/events?${query}`)).status, 200, query)
+  }
+  const chat = chatClient(host)
+  await chat.sendMessage({ text: 'Hi.' }, { body: { token: 'a' } })
+  assert.ifError(chat.error)
+  await chat.sendMessage({ text: 'Hi.' }, { body: { model: 'cheap' } })
+  assert.match(chat.error.message, /no field \\"model/)
 })
 
 test('a handler that gives no response fails its request and not the process', async (t) => {
@@ -182,6 +199,10 @@ test('malformed chats are refused, and a text file becomes text', async (t) => {
     { ...saying({ type: 'text', text: 'Hi.' }), id: '' },
     saying(),
     saying({ type: 'text', text: 7 }),
+    saying({ type: 'text', text: 'Hi.' }, { type: 'data-order', data: 7 }),
+    saying({ type: 'text', text: 'Hi.' }, 'More.'),
+    saying({ type: 'file', url: `data:text/plain;base64,${btoa('caf\xe9')}` }),
+    { ...saying({ type: 'text', text: 'Hi.' }), trigger: 'regenerate' },
     saying({ type: 'file', mediaType: 'image/png', url: 'https://a.test/a.png' }),
   ]
   for (const body of bodies) assert.equal((await post(body)).status, 400, JSON.stringify(body))

@@ -15,6 +15,7 @@ import { serve } from '../mock/server.mjs'
 import { sessionClient } from './client.mjs'
 import { chatScenarios } from './scenarios/chat.mjs'
 import { crashScenarios } from './scenarios/crashes.mjs'
+import { errorScenarios, socketErrorScenarios } from './scenarios/errors.mjs'
 import { handScenarios, socketScenarios } from './scenarios/sockets.mjs'
 import { turnScenarios } from './scenarios/turns.mjs'
 
@@ -49,8 +50,8 @@ async function runScenarios(t, start, scenarios, env) {
 }
 
 export function httpScenarios({ start, sockets = false }) {
-  const scenarios = { ...turnScenarios, ...crashScenarios, ...chatScenarios }
-  test('the HTTP API', (t) =>
-    runScenarios(t, start, { ...scenarios, ...(sockets && socketScenarios) }))
+  const scenarios = { ...turnScenarios, ...crashScenarios, ...chatScenarios, ...errorScenarios }
+  if (sockets) Object.assign(scenarios, socketScenarios, socketErrorScenarios)
+  test('the HTTP API', (t) => runScenarios(t, start, scenarios))
   if (sockets) test('hands', (t) => runScenarios(t, start, handScenarios, { HANDS: '1' }))
 }

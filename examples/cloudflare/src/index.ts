@@ -28,6 +28,7 @@ export class Session extends SessionObject<Env, DurableObjectState> {
   }
 }
 
+// The token opens every session and action. Keep it out of web pages.
 export default {
   fetch: (request, env) =>
     routeToSession(request, env.SESSIONS, { authorize: bearer(env.CAIRN_TOKEN) }),
