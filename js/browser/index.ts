@@ -1,1 +1,2 @@
+export { corsFetch } from './fetch.js'
 export { BrowserSql, type BrowserSqlOptions } from './sql.js'

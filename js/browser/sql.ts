@@ -45,7 +45,15 @@ export class BrowserSql implements SqlHost {
   }
 
   /** A named database outlives the page. `':memory:'` opens a new one that does not. */
-  static async open(name: string, { wait_ms = 5000 }: BrowserSqlOptions = {}): Promise<BrowserSql> {
+  static async open(name: string, options: BrowserSqlOptions = {}): Promise<BrowserSql> {
+    if (typeof options !== 'object' || options === null) {
+      throw new HostFailure('the options of BrowserSql.open must be an object', 'configuration')
+    }
+    const { wait_ms = 5000, ...others } = options
+    const [unknown] = Object.keys(others)
+    if (unknown !== undefined) {
+      throw new HostFailure(`BrowserSql.open has no option \`${unknown}\``, 'configuration')
+    }
     if (typeof name !== 'string' || (name !== MEMORY && !NAME.test(name))) {
       throw new HostFailure(
         `a database needs a name of up to 64 letters, digits, spaces, _ . and -, or '${MEMORY}'`,

@@ -45,6 +45,8 @@ export class StoredDatabase {
     try {
       database = new StoredDatabase(unlock)
       await database.#call({ op: 'open', name })
+      // Otherwise the browser may evict the journal. Some ask the user, so this is not awaited.
+      navigator.storage.persist?.().catch(() => {})
       return database
     } catch (error) {
       if (database) database.#stop(error as Error)

@@ -225,16 +225,29 @@ test('past the quota a write fails, and what was stored stays', async (t) => {
   for (const count of counts) assert.ok([written, written + 2].includes(count), `${count} rows`)
 })
 
+test('opening a named database asks the browser not to evict it', async (t) => {
+  const page = await openTab(t)
+  const asked = await page.evaluate(async () => {
+    let times = 0
+    // As when the browser asks the user, who does not answer.
+    navigator.storage.persist = () => new Promise(() => times++)
+    await BrowserSql.open(':memory:')
+    await BrowserSql.open('kept')
+    return times
+  })
+  assert.equal(asked, 1)
+})
+
 test('bad arguments are refused', async (t) => {
   const page = await openTab(t)
   const failures = await page.evaluate(() => {
     const names = [undefined, '', 'a/b', '..', 'x'.repeat(65)].map((name) => [name])
-    const calls = [...names, ['a', { wait_ms: -1 }]]
+    const calls = [...names, ['a', { wait_ms: -1 }], ['a', { waitMs: 0 }], ['a', 0]]
     return Promise.all(calls.map((call) => failure(() => BrowserSql.open(...call))))
   })
   assert.deepEqual(
     failures.map(({ kind }) => kind),
-    Array(6).fill('configuration'),
+    Array(8).fill('configuration'),
   )
 })
 

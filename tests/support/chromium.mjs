@@ -16,7 +16,8 @@ const TYPES = {
   '.wasm': 'application/wasm',
 }
 
-// Chromium's own traffic is turned off, and no name but localhost resolves.
+// Chromium's own traffic is turned off. No name resolves, not even localhost, where a real model
+// server may be, and no proxy resolves one instead. So a page cannot reach a provider's default URL.
 const FLAGS = [
   '--disable-gpu',
   '--disable-quic',
@@ -24,7 +25,8 @@ const FLAGS = [
   '--disable-background-networking',
   '--disable-component-update',
   '--disable-sync',
-  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1',
+  '--no-proxy-server',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
 ]
 
 /** What `launch` and `launchPersistentContext` of Playwright's `chromium` take. */
