@@ -1,14 +1,9 @@
 import { createAgent } from 'cairn-agent'
-import { BrowserSql } from 'cairn-agent/browser'
+import { BrowserSql, corsFetch } from 'cairn-agent/browser'
 import { z } from 'zod'
+import { showConversation } from './conversation.js'
 
 const $ = (id) => document.getElementById(id)
-
-function say(text) {
-  const line = document.createElement('p')
-  line.textContent = text
-  return $('log').appendChild(line)
-}
 
 const tools = {
   set_title: {
@@ -22,42 +17,82 @@ const tools = {
   },
 }
 
-/** Shows the whole conversation so far, and then follows it. */
-async function show(session) {
-  let draft
-  for await (const { event } of session.events()) {
-    if (event.type === 'queued') say(`You: ${event.prompt}`)
-    if (event.type === 'assistant.delta') {
-      draft ??= say('')
-      draft.append(event.text)
-    }
-    // A reply that was streaming is now either whole or void.
-    if (['assistant.message', 'attempt.retracted', 'running'].includes(event.type)) {
-      draft?.remove()
-      draft = undefined
-    }
-    if (event.type === 'assistant.message' && event.text) say(event.text)
-    if (event.type === 'result' && event.status === 'failed') say(`Failed: ${event.error}`)
-  }
+let sql
+let agent
+let following
+
+function showStatus(text, className = '') {
+  Object.assign($('status'), { textContent: text, className })
 }
 
-async function connect() {
-  const optIn = ['anthropic-dangerous-direct-browser-access', 'true']
-  // This also takes up a turn that was cut off when the page closed.
-  const agent = await createAgent({
-    sql: await BrowserSql.open('chat'),
-    base_url: $('url').value,
-    api_key: $('key').value,
-    fetch: (url, init) => fetch(url, { ...init, headers: [...init.headers, optIn] }),
+function showError(error) {
+  showStatus(`${error.message}\nPut that right, and connect again.`, 'problem')
+  $('connect').scrollIntoView()
+}
+
+function setPrompt(text) {
+  $('prompt').value = text
+  sessionStorage.setItem('prompt', text)
+}
+
+/** Can be called again, with another URL or key. */
+async function connect(base_url, api_key) {
+  showStatus('Opening the conversation…')
+  $('ask').hidden = true
+  following?.abort()
+  await agent?.close()
+  sql ??= await BrowserSql.open('chat')
+  agent = await createAgent({
+    sql,
+    base_url,
+    api_key,
+    headers: { 'anthropic-dangerous-direct-browser-access': 'true' },
+    fetch: corsFetch,
+    onError: showError,
     tools,
   })
-  const session = agent.session('main')
+  // `createAgent` has taken up any turn that was cut off when the page closed.
+  following = new AbortController()
+  const { signal } = following
+  showConversation(agent.session('main'), signal).catch((e) => signal.aborted || showError(e))
+  showStatus(`Messages go to ${new URL(base_url).host}.`)
   $('ask').hidden = false
-  $('ask').onsubmit = () => session.send($('prompt').value).then(() => $('ask').reset(), say)
-  await show(session)
 }
 
-$('connect').onsubmit = () => {
-  $('connect').hidden = true
-  connect().catch(say)
+async function send(text) {
+  setPrompt('')
+  const reply = await agent
+    .session('main')
+    .send(text)
+    .catch((error) => {
+      setPrompt(text + $('prompt').value)
+      showError(error)
+    })
+  // This rejects if the agent is replaced, and then the next one finishes the turn.
+  const report = await reply?.report().catch(() => {})
+  // A message that got no answer comes back, to be sent again.
+  if (report?.status === 'failed') setPrompt($('prompt').value || text)
 }
+
+$('connect').onsubmit = async () => {
+  $('open').disabled = true
+  await connect($('url').value, $('key').value).catch(showError)
+  $('open').disabled = false
+}
+$('ask').onsubmit = () => send($('prompt').value)
+$('stop').onclick = async () => {
+  const session = agent.session('main')
+  // Last first, or the next in the queue would start.
+  for (const { report } of (await session.pending()).reverse())
+    await session.cancel(report.request_id)
+}
+
+// The key is never stored. The URL is, or the key that is entered next would go to the default one.
+// A tab keeps its own, and a new tab starts from the last.
+$('url').value = sessionStorage.getItem('url') ?? localStorage.getItem('url') ?? $('url').value
+sessionStorage.setItem('url', $('url').value)
+$('url').oninput = () => {
+  for (const storage of [sessionStorage, localStorage]) storage.setItem('url', $('url').value)
+}
+$('prompt').value = sessionStorage.getItem('prompt') ?? ''
+$('prompt').oninput = () => setPrompt($('prompt').value)
