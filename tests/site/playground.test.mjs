@@ -1,14 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { assertAccessible, base, visit } from './support.mjs'
-
-/** Runs an example, or the plan in the editor, and gives the text of the result. */
-async function run(page, example) {
-  if (example) await page.getByLabel('Example').selectOption(example)
-  await page.getByRole('button', { name: 'Run' }).click()
-  await page.waitForSelector('#run[aria-disabled="false"]')
-  return page.textContent('#result')
-}
+import { assertAccessible, base, inView, PHONE, run, visit } from './support.mjs'
 
 test('each executor loads on first use, and runs every example', async (t) => {
   const { page, requests, problems } = await visit(t, 'playground.html')
@@ -54,7 +46,7 @@ test('results, logs and errors stay text', async (t) => {
   for (const [plan, shown] of [
     [`console.log('${markup}'); return '${markup}'`, markup],
     [`throw new Error('${markup}')`, `Error: ${markup} (line 1)`],
-    ['return [1n, new Set([2])].flat()', '[\n  "1n",\n  [\n    2\n  ]\n]'],
+    ['return [1n, new Set([2])].flat()', '[\n  1n,\n  Set [\n    2\n  ]\n]'],
     ['return html`<img src=x>`', /img/],
     ['return (', /^SyntaxError/],
   ]) {
@@ -76,3 +68,76 @@ test('an executor that fails to load says so, and loads at the next run', async 
   await page.getByRole('textbox', { name: 'Plan' }).press('Control+Enter')
   await page.getByText('Done on QuickJS').waitFor()
 })
+
+test('an executor whose script is not served says how to go on', async (t) => {
+  const { page } = await visit(t, 'playground.html')
+  await page.route('**/jailjs-*.js', (route) => route.fulfill({ status: 503 }), { times: 1 })
+  await page.fill('#plan', 'return 1')
+  assert.match(await run(page), /Reload the page/)
+  await page.reload()
+  assert.equal(await run(page), '1')
+})
+
+for (const executor of ['JailJS', 'QuickJS']) {
+  test(`${executor}: values are shown as they are, and logs whole`, async (t) => {
+    const { page } = await visit(t, 'playground.html', PHONE)
+    await page.getByLabel('Executor').selectOption(executor)
+    for (const [value, shown] of [
+      ['0/0', 'NaN'],
+      ['""', '""'],
+      ['undefined', 'undefined'],
+      [
+        '[-1/0, -0, undefined, { a: undefined }]',
+        '[ -Infinity, -0, undefined, { "a": undefined } ]',
+      ],
+      ['new Map([[1, new Date(0/0)]])', 'Map { 1 => Date(invalid) }'],
+      ['new Uint8Array([7])', 'Uint8Array [ 7 ]'],
+    ]) {
+      await page.fill('#plan', `const value = ${value}; console.log(value); return value`)
+      assert.equal((await run(page)).replace(/\s+/g, ' '), shown)
+      const logged = await page.textContent('#trace .row:nth-child(2) .detail')
+      assert.equal(logged.replaceAll(' ', ''), shown.replaceAll(' ', ''))
+    }
+
+    const data = { a: { b: { c: Array.from({ length: 30 }, () => 'x'.repeat(1100)) } } }
+    await page.fill('#plan', `console.log({ a: { b: { c: Array(30).fill('x'.repeat(1100)) } } })`)
+    await run(page)
+    const detail = page.locator('#trace .row:nth-child(2) .detail')
+    assert.deepEqual(JSON.parse(await detail.textContent()), data)
+    assert.ok(await detail.evaluate((it) => it.scrollWidth <= it.clientWidth))
+
+    await page.fill('#plan', 'for (let i = 0; i < 600; i++) console.log(i); throw new Error("no")')
+    await run(page)
+    assert.match(await page.textContent('#trace'), /Not shown: 101 more\.plan\.failed$/)
+  })
+
+  test(`${executor}: the status follows the interface, and an error goes with its cause`, async (t) => {
+    const { page } = await visit(t, 'playground.html', PHONE)
+    await page.getByLabel('Executor').selectOption(executor)
+    for (const plan of ['return () => null.x', 'return html`<img>`', 'return () => 1']) {
+      await page.fill('#plan', plan)
+      await run(page)
+      assert.match(await page.textContent('#status'), /failed/i)
+      assert.ok(await inView(page.locator('.failure')))
+    }
+
+    await page.fill(
+      '#plan',
+      `const reserve = (name) => () => tools.huts.reserve({ name, bunks: 1 })
+      return html\`<button onclick=\${reserve('Ridge Bivouac')}>Full</button>
+        <button onclick=\${reserve('Col Hut')}>Free</button>\``,
+    )
+    await run(page)
+    await page.getByRole('button', { name: 'Full' }).click()
+    assert.match(await page.textContent('.failure'), /has 0 free/)
+    assert.match(await page.textContent('#status'), /failed/)
+    await page.getByRole('button', { name: 'Free' }).click()
+    await page.waitForSelector('[data-type="tool.completed"]')
+    assert.equal(await page.locator('.failure').count(), 0)
+    assert.match(await page.textContent('#status'), /^Done/)
+
+    await page.fill('#plan', 'tools.huts.reserve({ name: "None", bunks: 1 }); return "Booked"')
+    await run(page)
+    assert.match(await page.textContent('#status'), /with 1 failed call$/)
+  })
+}
