@@ -1,5 +1,9 @@
 import type { AgentEvent } from 'cairn-agent'
 import { element, following } from '../shared/dom.js'
+import type { Ending } from './ending.js'
+
+/** A model that has said nothing for this long is worth a remark. */
+const SILENCE_MS = 4000
 
 /** The events as a user of the agent would see them. */
 export class Conversation {
@@ -7,13 +11,23 @@ export class Conversation {
   readonly #calls = new Map<string, HTMLElement>()
   /** The reply that is still streaming, which a crash or a retry voids. */
   #draft: HTMLElement | undefined
+  readonly #silence = element(
+    'p',
+    'silence',
+    'Waiting for the model, which has sent nothing new. Stop ends the turn.',
+  )
+  #silenceTimer: number | undefined
 
   constructor(feed: HTMLElement) {
     this.#feed = feed
   }
 
   show(event: AgentEvent): void {
+    this.#endSilence()
     following(this.#feed, () => this.#apply(event))
+    if (event.type === 'result' || this.#calls.size > 0) return
+    const remark = () => following(this.#feed, () => this.#feed.append(this.#silence))
+    this.#silenceTimer = setTimeout(remark, SILENCE_MS)
   }
 
   #apply(event: AgentEvent): void {
@@ -50,16 +64,32 @@ export class Conversation {
         this.#calls.delete(event.call_id)
         break
       }
+      case 'retrying':
+        this.#add('retry', `Trying again, after this: ${event.error}`)
+        break
       case 'result':
         this.#dropDraft()
-        if (event.status === 'failed') this.#add('failure', `The turn failed: ${event.error}`)
+        this.#calls.clear()
         break
     }
   }
 
-  /** Adds a remark of the page's own. */
-  remark(kind: 'crash' | 'verdict', text: string): void {
-    following(this.#feed, () => this.#add(kind, text))
+  markCrash(text: string): void {
+    this.#endSilence()
+    following(this.#feed, () => this.#add('crash', text))
+  }
+
+  /** Says how a turn ended. Bad news is brought into view, wherever the visitor has scrolled. */
+  conclude({ kind, text }: Ending): void {
+    this.#endSilence()
+    const ending = element('p', kind, text)
+    following(this.#feed, () => this.#feed.append(ending))
+    if (kind !== 'verdict') ending.scrollIntoView({ block: 'nearest' })
+  }
+
+  #endSilence(): void {
+    clearTimeout(this.#silenceTimer)
+    this.#silence.remove()
   }
 
   #add(kind: string, ...content: (Node | string)[]): HTMLElement {

@@ -1,6 +1,7 @@
 import { AgentRuntime, type SqlHost, sessionUuid } from 'cairn-agent'
-import { byId, setAvailable } from '../shared/dom.js'
+import { byId, messageOf, setAvailable } from '../shared/dom.js'
 import { Conversation } from './conversation.js'
+import { describeEnding, type Ending } from './ending.js'
 import { Hut } from './hut.js'
 import { Journal } from './journal.js'
 import type { Endpoint } from './model-form.js'
@@ -50,15 +51,20 @@ export class Demo {
     const request_id = sessionUuid()
     this.#crashes = 0
     this.#hut.reset()
-    try {
-      await this.#supervisor.finishTurn({ request_id, prompt, endpoint })
-    } finally {
-      // A turn that could not run must not run later, in place of the next one.
-      await this.#desk.cancel(SCOPE, request_id)
-      await this.#catchUp()
-    }
-    const turn = await this.#desk.turn(SCOPE, request_id)
-    if (turn?.report.status === 'completed') this.#conversation.remark('verdict', this.#verdict())
+    const ending = await this.#supervisor.finishTurn({ request_id, prompt, endpoint }).then(
+      (report) => describeEnding(report, this.#crashes, this.#hut.repeated),
+      async (error): Promise<Ending> => {
+        // A turn that could not run must not run later, in place of the next one.
+        await this.#desk.cancel(SCOPE, request_id)
+        return { kind: 'failure', text: `The turn could not run: ${messageOf(error)}` }
+      },
+    )
+    await this.#catchUp()
+    this.#conversation.conclude(ending)
+  }
+
+  stop(): void {
+    this.#supervisor.stop()
   }
 
   destroy(): void {
@@ -81,24 +87,18 @@ export class Demo {
     return this.#reading
   }
 
-  #verdict(): string {
-    const crashes = this.#crashes
-    if (crashes === 0) return 'Finished. Ask again, and destroy the runtime on the way.'
-    const repeats = this.#hut.repeated ? 'A tool was called again.' : 'Nothing was done twice.'
-    return `Finished through ${crashes} ${crashes === 1 ? 'crash' : 'crashes'}. ${repeats}`
-  }
-
   #showRuntime(state: RuntimeState, number: number): void {
     byId('runtime').dataset.state = state
     byId('runtime-name').textContent = `Runtime ${number}`
     byId('runtime-state').textContent = STATE_NAMES[state]
     setAvailable(byId('destroy'), state === 'working' || state === 'resumed')
+    setAvailable(byId('stop'), state !== 'idle')
     if (state !== 'destroyed') return
 
     this.#crashes++
     void this.#catchUp().then(() => {
       this.#journal.markCrash(`runtime ${number} destroyed`)
-      this.#conversation.remark('crash', `Runtime ${number} destroyed`)
+      this.#conversation.markCrash(`Runtime ${number} destroyed`)
     })
   }
 

@@ -1,6 +1,12 @@
 import type { AgentEvent, LoggedEvent } from 'cairn-agent'
 import { element, following } from '../shared/dom.js'
 
+function isCut(event: AgentEvent): boolean {
+  return (
+    event.type === 'result' && event.status === 'completed' && event.ok.stop_reason !== 'end_turn'
+  )
+}
+
 function summary(event: AgentEvent): string {
   switch (event.type) {
     case 'queued':
@@ -20,7 +26,8 @@ function summary(event: AgentEvent): string {
     case 'retrying':
       return event.error
     case 'result':
-      return event.status
+      if (event.status === 'failed') return `failed: ${event.error}`
+      return isCut(event) ? 'completed, but cut short' : event.status
     default:
       return ''
   }
@@ -52,7 +59,7 @@ export class Journal {
     const detail = element('span', 'detail', summary(event))
     const row = element('p', 'row', element('span', 'seq', String(seq)), label, detail)
     row.dataset.type = event.type
-    if ('status' in event) row.dataset.status = event.status
+    if ('status' in event) row.dataset.status = isCut(event) ? 'cut' : event.status
     this.#add(row)
     if (event.type.endsWith('.delta')) this.#run = { type: event.type, length: 1, label, detail }
   }

@@ -1,5 +1,6 @@
 import type { Provider } from 'cairn-agent'
 import { byId } from '../shared/dom.js'
+import { keepField, recall, remember } from '../shared/storage.js'
 
 export interface Endpoint {
   provider: Provider
@@ -22,16 +23,26 @@ export class ModelForm {
   readonly #model = byId<HTMLInputElement>('model-id')
   readonly #key = byId<HTMLInputElement>('key')
   readonly #scriptedNote = byId('model-note').textContent
+  /** A running turn keeps its model, and so must the words about it. */
+  #isBusy = false
 
   constructor() {
     this.#form.addEventListener('submit', (event) => event.preventDefault())
-    this.#provider.addEventListener('change', () => {
-      // A key that was typed for one service must not go to the next.
-      this.#key.value = ''
-      this.#endpoint.value = EXAMPLES[this.#provider.value] ?? ''
-      this.#show()
-    })
+    keepField(this.#provider)
+    keepField(this.#model)
+    this.#endpoint.value = recall('endpoint') ?? ''
+    this.#provider.addEventListener('change', () => this.#suggestUrl())
+    this.#endpoint.addEventListener('input', () => this.#changed())
     this.#show()
+  }
+
+  setBusy(isBusy: boolean): void {
+    this.#isBusy = isBusy
+    this.#show()
+  }
+
+  fold(): void {
+    byId<HTMLDetailsElement>('model').open = false
   }
 
   /** Points the visitor at a field that is missing or wrong, if there is one. */
@@ -51,12 +62,33 @@ export class ModelForm {
     }
   }
 
+  /** Replaces only a suggestion, and never a URL that the visitor typed. */
+  #suggestUrl(): void {
+    const url = this.#endpoint.value
+    const example = EXAMPLES[this.#provider.value] ?? url
+    if (example !== url && (!url || Object.values(EXAMPLES).includes(url))) {
+      this.#endpoint.value = example
+      // A key that was typed for one service must not go to the next.
+      this.#key.value = ''
+    }
+    this.#changed()
+  }
+
+  #changed(): void {
+    const url = this.#endpoint.value
+    // A query or a user name may hold a key.
+    remember('endpoint', /[?@]/.test(url) ? '' : url)
+    this.#show()
+  }
+
   #show(): void {
-    const own = this.endpoint !== undefined
+    const own = this.endpoint
     byId<HTMLFieldSetElement>('own').disabled = !own
+    if (this.#isBusy) return
+    const host = own && URL.canParse(own.base_url) && new URL(own.base_url).host
     byId('model-name').textContent = own ? 'Your endpoint' : 'Scripted model'
     byId('model-note').textContent = own
-      ? 'Requests go straight from this tab to it.'
+      ? `Requests go straight from this tab to ${host || 'it'}.`
       : this.#scriptedNote
   }
 }

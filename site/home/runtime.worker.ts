@@ -1,5 +1,6 @@
 /** The runtime that visitors destroy. Its database and its tools are in the page, and outlive it. */
 import { type AgentSettings, createAgent, type Dispatch } from 'cairn-agent'
+import { corsFetch } from 'cairn-agent/browser'
 import { createMock } from '../../tests/mock/index.mjs'
 import { INSTRUCTIONS, TOOLS } from './hut.js'
 import type { Endpoint } from './model-form.js'
@@ -16,14 +17,11 @@ function scriptedModel(): AgentSettings {
 }
 
 /** Anthropic answers a browser only if it says that it means to be one. */
-function fetchFromAnthropic(url: string, init: RequestInit): Promise<Response> {
-  const headers = new Headers(init.headers)
-  headers.set('anthropic-dangerous-direct-browser-access', 'true')
-  return fetch(url, { ...init, headers })
-}
+const ANTHROPIC_HEADERS = { 'anthropic-dangerous-direct-browser-access': 'true' }
 
 function ownModel(endpoint: Endpoint): AgentSettings {
-  return { ...endpoint, fetch: endpoint.provider === 'claude' ? fetchFromAnthropic : undefined }
+  const headers = endpoint.provider === 'claude' ? ANTHROPIC_HEADERS : {}
+  return { ...endpoint, headers, fetch: corsFetch }
 }
 
 const tools = Object.fromEntries(
@@ -33,7 +31,11 @@ const tools = Object.fromEntries(
   ]),
 )
 
+const stopping = new AbortController()
+
 const methods = {
+  stop: () => stopping.abort(),
+
   /** Runs a turn to its end, from wherever the journal has it. */
   async drive(module: WebAssembly.Module, scope: string, { endpoint, prompt, request_id }: Turn) {
     const agent = await createAgent({
@@ -44,11 +46,19 @@ const methods = {
       instructions: INSTRUCTIONS,
       limits: LIMITS,
       tools,
+      resume: false,
     })
-    // For a turn that is there already, this only gives its reply.
-    const reply = await agent.session(scope).send(prompt, { request_id })
-    await reply.report()
+    const session = agent.session(scope)
+    const { signal } = stopping
+    // Before the turn is taken up again, or it might start a tool.
+    if (signal.aborted) await session.cancel(request_id)
+    // For a turn that is there already, this only takes it up and gives its reply.
+    const reply = await session.send(prompt, { request_id })
+    signal.onabort = () => void reply.cancel()
+    if (signal.aborted) await reply.cancel()
+    const report = await reply.report()
     await agent.close()
+    return report
   },
 }
 

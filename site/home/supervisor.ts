@@ -1,4 +1,4 @@
-import type { SqlHost } from 'cairn-agent'
+import type { FinalReport, SqlHost } from 'cairn-agent'
 import type { Endpoint } from './model-form.js'
 import { connect } from './peer.js'
 import type { WorkerMethods } from './runtime.worker.js'
@@ -33,17 +33,21 @@ export class Supervisor {
   readonly #options: SupervisorOptions
   #number = 1
   #interrupt: (() => void) | undefined
+  #stopping = new AbortController()
 
   constructor(options: SupervisorOptions) {
     this.#options = options
   }
 
   /** Resolves when the turn has finished, however many runtimes that takes. */
-  async finishTurn(turn: Turn): Promise<void> {
+  async finishTurn(turn: Turn): Promise<FinalReport> {
     const { changed } = this.#options
+    this.#stopping = new AbortController()
     try {
       changed('working', this.#number)
-      while ((await this.#drive(turn)) === 'destroyed') {
+      for (;;) {
+        const outcome = await this.#drive(turn)
+        if (outcome !== 'destroyed') return outcome
         changed('destroyed', this.#number)
         await new Promise((resolve) => setTimeout(resolve, RESTART_MS))
         changed('resumed', ++this.#number)
@@ -53,12 +57,17 @@ export class Supervisor {
     }
   }
 
+  /** Has the turn cancelled, by this runtime or the next. */
+  stop(): void {
+    this.#stopping.abort()
+  }
+
   /** Ends the worker's thread where it stands. No code of the runtime gets to tidy up. */
   destroy(): void {
     this.#interrupt?.()
   }
 
-  async #drive(turn: Turn): Promise<'finished' | 'destroyed'> {
+  async #drive(turn: Turn): Promise<FinalReport | 'destroyed'> {
     const { module, scope, serve } = this.#options
     const worker = new Worker(new URL('./runtime.worker.ts', import.meta.url), { type: 'module' })
     try {
@@ -66,7 +75,10 @@ export class Supervisor {
         this.#interrupt = () => resolve('destroyed')
         worker.onerror = ({ message }) => reject(new Error(message ?? 'the worker did not load'))
         const call = connect<WorkerMethods>(worker, serve)
-        call('drive', module, scope, turn).then(() => resolve('finished'), reject)
+        const { signal } = this.#stopping
+        signal.onabort = () => void call('stop')
+        if (signal.aborted) void call('stop')
+        call('drive', module, scope, turn).then(resolve, reject)
       })
     } finally {
       worker.onmessage = null

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { serveEndpoint } from '../browser/endpoint.mjs'
 import { createMock, gate, PROVIDERS } from '../mock/index.mjs'
-import { assertAccessible, base, visit } from './support.mjs'
+import { assertAccessible, base, chooseEndpoint, visit } from './support.mjs'
 
 const KEY = 'sk-the-visitors-own-key'
 const MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>'
@@ -20,16 +20,6 @@ function destroyAt(page, selector) {
     return true
   }
   return page.waitForFunction(press, selector, { polling: 5 })
-}
-
-async function chooseEndpoint(page, provider, origin) {
-  await page.locator('#model').evaluate((details) => {
-    details.open = true
-  })
-  await page.getByLabel('Model API').selectOption(provider)
-  await page.fill('#endpoint', origin)
-  await page.fill('#model-id', 'their-model')
-  await page.getByLabel('API key').fill(KEY)
 }
 
 describe('the home page', { concurrency: 3 }, () => {
@@ -88,7 +78,7 @@ describe('the home page', { concurrency: 3 }, () => {
       const hold = gate()
       const call = { name: 'send_email', input: { subject: MARKUP } }
       mock.script([{ calls: [call] }, { text: ['Cut ', hold, 'off'] }, MARKUP])
-      await chooseEndpoint(page, provider, origin)
+      await chooseEndpoint(page, provider, origin, KEY)
       await page.click('#ask')
       await page.waitForSelector('.reply[aria-hidden]')
       await page.click('#destroy')
@@ -103,16 +93,52 @@ describe('the home page', { concurrency: 3 }, () => {
 
     assert.ok(requests.every((url) => url.startsWith(base) || url.startsWith(`${origin}/v1/`)))
     assert.ok(![page.url(), await page.content(), ...requests].join().includes(KEY))
-    const stored = await page.evaluate(async () => [
-      document.cookie,
-      localStorage.length + sessionStorage.length,
-      await indexedDB.databases(),
-      await Array.fromAsync((await navigator.storage.getDirectory()).keys()),
-    ])
-    assert.deepEqual(stored, ['', 0, [], []])
+    const stored = await page.evaluate(
+      async (key) => [
+        document.cookie,
+        JSON.stringify([localStorage, sessionStorage]).includes(key),
+        await indexedDB.databases(),
+        await Array.fromAsync((await navigator.storage.getDirectory()).keys()),
+      ],
+      KEY,
+    )
+    assert.deepEqual(stored, ['', false, [], []])
+  })
 
+  test('what the visitor typed is kept, and a key never moves to a URL of ours', async (t) => {
+    const { page } = await visit(t, '')
+    const values = () => page.$$eval('#demo :is(input, select)', (all) => all.map((it) => it.value))
+    const own = 'http://models.invalid/v1'
+    await page.click('#model summary')
     await page.getByLabel('Model API').selectOption('claude')
+    await page.fill('#key', KEY)
+    await page.getByLabel('Model API').selectOption('codex')
     assert.equal(await page.inputValue('#key'), '')
+
+    const long = 'Two bunks. '.repeat(500)
+    await page.fill('#prompt', long)
+    await chooseEndpoint(page, 'claude', own, KEY)
+    for (const provider of ['scripted', 'chat']) {
+      await page.getByLabel('Model API').selectOption(provider)
+    }
+    assert.deepEqual(await values(), [long, 'chat', own, 'their-model', KEY])
+    await page.reload()
+    assert.deepEqual(await values(), [long, 'chat', own, 'their-model', ''])
+    assert.match(await page.textContent('#model-note'), /to models\.invalid/)
+
+    await chooseEndpoint(page, 'chat', `${own}?key=${KEY}`, '')
+    await page.reload()
+    assert.equal(await page.inputValue('#endpoint'), '')
+  })
+
+  test('after a start that failed, Ask starts the demo', async (t) => {
+    const { page } = await visit(t, 'playground.html')
+    await page.route('**/cairn-*.wasm', (route) => route.fulfill({ status: 503 }), { times: 1 })
+    await page.goto(base)
+    await page.getByRole('alert').getByText('503').waitFor()
+    assert.equal(await page.textContent('#runtime-state'), 'Did not start')
+    await page.click('#ask')
+    await page.waitForSelector('.reply')
   })
 
   test('a redirect is not followed, and the page can be used after the failure', async (t) => {
@@ -120,12 +146,12 @@ describe('the home page', { concurrency: 3 }, () => {
     const elsewhere = createMock('Hello.')
     const target = await serveEndpoint(t, elsewhere.dispatch)
     const redirect = () => Response.redirect(`${target}/v1/messages`, 307)
-    await chooseEndpoint(page, 'claude', await serveEndpoint(t, redirect))
+    await chooseEndpoint(page, 'claude', await serveEndpoint(t, redirect), KEY)
     await page.click('#ask')
     assert.match(await page.textContent('.failure'), /^The turn failed: .*redirect/i)
     assert.equal(elsewhere.requests.length, 0)
 
-    await chooseEndpoint(page, 'chat', target)
+    await chooseEndpoint(page, 'chat', target, KEY)
     await page.click('#ask')
     await page.waitForSelector('.verdict')
     assert.equal(await page.textContent('.reply'), 'Hello.')
