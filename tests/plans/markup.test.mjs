@@ -33,9 +33,9 @@ test('fixed text keeps its references, and a slot cannot complete one', () => {
   gives(html`a<!-- ${'gone'} <script> -->b<BR/><hr />`, 'ab<br /><hr />')
 })
 
-test('attributes are quoted and escaped, and unknown ones are dropped', () => {
+test('attributes are quoted and escaped, and those that change nothing are dropped', () => {
   gives(
-    html`<p class=${'a" onclick="x'} id='r-${1}"' data-x=${1} foo>`,
+    html`<p class=${'a" onclick="x'} id='r-${1}"' data-x=${1} autofocus>`,
     '<p class="a&quot; onclick=&quot;x" id="r-1&quot;">',
   )
   gives(
@@ -50,6 +50,29 @@ test('attributes are quoted and escaped, and unknown ones are dropped', () => {
     html`<input checked=${false} disabled=${1} selected=${null}>`,
     '<input disabled="disabled">',
   )
+})
+
+test('a falsy value turns a boolean attribute off', () => {
+  gives(html`<input checked=${0} disabled=${''} required=${Number.NaN}>`, '<input>')
+  gives(html`<p hidden=${true}></p><p hidden=${0}></p>`, '<p hidden="hidden"></p><p></p>')
+})
+
+test('a tag that closes itself does not swallow what follows', () => {
+  gives(html`<textarea />${'a'}<div/><input/>`, '<textarea></textarea>a<div></div><input />')
+})
+
+test('an attribute that would not do what it says is refused by name', () => {
+  for (const [template, name] of [
+    [html`<button disabeld>`, 'disabeld'],
+    [html`<input pattern="[0-9]+">`, 'pattern'],
+    [html`<p className=${'a'}>`, 'classname'],
+    [html`<p class="a" class="b">`, 'class'],
+    [html`<input checked="false">`, 'checked'],
+    [html`<input type=${'File'}>`, 'file'],
+  ]) {
+    const { code, message } = compileHtmlTemplate(template).unwrapError()
+    assert.deepEqual([code, message.includes(`"${name}"`)], ['unsafe_attribute', true])
+  }
 })
 
 test('handlers become ids, which restart with each render', () => {

@@ -79,7 +79,7 @@ class Compiler {
     else if (part.kind === 'attribute') {
       this.html += printAttribute(part.name, part.pieces, (slot) => textOf(values[slot] ?? ''))
     } else if (part.kind === 'handler') this.#handler(part.name, values[part.slot])
-    else if (!isBlank(values[part.slot])) this.html += ` ${part.name}="${part.name}"`
+    else if (values[part.slot]) this.html += ` ${part.name}="${part.name}"`
   }
 
   #handler(event: string, handler: unknown): void {

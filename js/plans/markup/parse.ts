@@ -7,6 +7,7 @@ import {
   hasCheckedValue,
   MarkupError,
   refuseAttribute,
+  SELF_CLOSING_TAGS,
   TAGS,
 } from './policy.js'
 
@@ -137,10 +138,15 @@ class Parser {
       this.#match(SPACE)
       const name = this.#match(NAME)?.toLowerCase()
       if (name === undefined || isClosing || this.#atSlot) this.#malformed()
-      this.#attribute(tag, name, seen.has(name))
+      if (seen.has(name)) refuseAttribute(`The attribute "${name}" is repeated.`)
+      this.#attribute(tag, name)
       seen.add(name)
     }
-    this.#emit(end.includes('/') && !isClosing ? ' />' : '>')
+    if (end.includes('/') && !isClosing) {
+      this.#emit(SELF_CLOSING_TAGS.includes(tag) ? ' />' : `></${tag}>`)
+      return
+    }
+    this.#emit('>')
     // HTML drops a line feed here, which must not be the slot's own.
     if (!isClosing && this.#atSlot && (tag === 'textarea' || tag === 'pre')) this.#emit('\n')
   }
@@ -156,7 +162,7 @@ class Parser {
     return [value]
   }
 
-  #attribute(tag: string, name: string, isRepeated: boolean): void {
+  #attribute(tag: string, name: string): void {
     const hasValue = this.#match(EQUALS) !== undefined
     const quote = hasValue ? this.#match(QUOTE) : undefined
     let pieces: Piece[] = []
@@ -167,12 +173,14 @@ class Parser {
     const event = EVENTS.find((each) => name === `on${each}`)
     if (event) {
       if (slot === undefined) refuseAttribute(`The whole value of "${name}" must be a function.`)
-      if (isRepeated) refuseAttribute(`The attribute "${name}" is repeated.`)
       this.#parts.push({ kind: 'handler', name: event, slot })
       return
     }
     const spelling = admitAttribute(tag, name)
-    if (spelling === undefined || isRepeated) return
+    if (spelling === undefined) return
+    if (BOOLEAN_ATTRIBUTES.includes(name) && pieces[0] === 'false') {
+      refuseAttribute(`Leave "${name}" out: in HTML, even "false" turns it on.`)
+    }
     if (!hasValue) this.#emit(` ${spelling}`)
     else if (pieces.every((piece) => typeof piece === 'string')) this.#fixed(spelling, pieces)
     else if (!BOOLEAN_ATTRIBUTES.includes(name)) {
