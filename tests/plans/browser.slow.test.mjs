@@ -66,7 +66,7 @@ for (const executorId of ['quickjs-browser', 'jailjs']) {
         'error Error: render (line 2)',
         'end done',
       ])
-      assert.equal(await page.innerHTML('#app'), '')
+      assert.ok(await page.isDisabled('button'))
       await page.evaluate(async (id) => mount(await load(id, 'return () => null.x')), executorId)
       assert.match((await logOf(page)).join(), /^error TypeError/)
     })
@@ -149,7 +149,7 @@ test('DOMPurify catches what bypasses the compiler, and without it nothing rende
   const mountRaw = (options) =>
     page.evaluate(
       ([html, options]) => {
-        mount({ render: () => ({ isErr: () => false, value: { html } }) }, options)
+        mount({ render: () => ({ isErr: () => false, value: { html } }), destroy() {} }, options)
         return document.querySelector('#app').innerHTML
       },
       [html, options],

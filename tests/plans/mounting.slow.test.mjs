@@ -50,6 +50,13 @@ for (const [name, entry] of Object.entries(ENTRIES)) {
     await page.locator('li').nth(1).waitFor()
     assert.deepEqual(await page.locator('li').allTextContents(), ['Buy rope', '<b>Pack</b>'])
     assert.equal(await page.inputValue('input'), '')
+
+    await page.getByLabel('Note').focus()
+    for (const note of ['Map', 'Tent']) {
+      await page.keyboard.type(`${note}\n`)
+      await page.getByRole('listitem').getByText(note).waitFor()
+    }
+    assert.equal(await page.locator('input:focus').inputValue(), '')
     if (entry) {
       const host = await page.$('#app > div')
       await page.evaluate(() => unmount())

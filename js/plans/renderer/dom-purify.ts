@@ -30,9 +30,17 @@ const CONFIG = {
   RETURN_DOM_FRAGMENT: true,
 } satisfies Config
 
+const CALLBACKS = ['onError', 'onRender', 'onActionStart', 'onActionEnd']
+
+function refuseUnknown(owner: string, options: object, known: readonly string[]): void {
+  const unknown = Object.keys(options).find((name) => !known.includes(name))
+  if (unknown) throw new TypeError(`${owner} has no option "${unknown}": use ${known.join(', ')}.`)
+}
+
 export function createDomPurifyGeneratedUiRenderer(
   options: DomPurifyRendererOptions = {},
 ): GeneratedUiRenderer {
+  refuseUnknown('The renderer', options, ['purifier'])
   const purifier = options.purifier ?? (DOMPurify() as Purifier)
   function sanitize(html: string): DocumentFragment {
     if (!purifier.isSupported) throw new Error('DOMPurify is not supported in this environment.')
@@ -40,6 +48,9 @@ export function createDomPurifyGeneratedUiRenderer(
   }
   return {
     id: ID,
-    mount: (target, ui, callbacks = {}) => new DomSession(ID, sanitize, target, ui, callbacks),
+    mount(target, ui, callbacks = {}) {
+      refuseUnknown('mount', callbacks, CALLBACKS)
+      return new DomSession(ID, sanitize, target, ui, callbacks)
+    },
   }
 }

@@ -54,6 +54,24 @@ function givenState(element: Element): string | boolean | undefined {
   return isToggle ? element.defaultChecked : element.defaultValue
 }
 
+function copyGivenState(from: Element, to: Element): void {
+  const state = givenState(from)
+  if (state === givenState(to)) return
+  if (typeof state === 'string') (to as HTMLInputElement).defaultValue = state
+  else (to as HTMLInputElement).defaultChecked = state === true
+}
+
+/** HTML ignores `value` on these two, but whoever writes it means the field's value. */
+function applyValues(frame: ParentNode): void {
+  for (const area of frame.querySelectorAll<HTMLTextAreaElement>('textarea[value]')) {
+    area.defaultValue = area.getAttribute('value') as string
+  }
+  for (const select of frame.querySelectorAll<HTMLSelectElement>('select[value]')) {
+    const value = select.getAttribute('value')
+    for (const option of select.options) option.defaultSelected = option.value === value
+  }
+}
+
 function setState(element: Element, state: string | boolean): void {
   const field = element as HTMLInputElement
   if (element instanceof HTMLOptionElement) element.selected = state as boolean
@@ -101,10 +119,10 @@ class Patcher {
       if (node.nodeValue !== next.nodeValue) node.nodeValue = next.nodeValue
       return
     }
+    // While its handler runs, the frame may be older than what has been typed since.
+    if (this.#busy.includes(node)) copyGivenState(node, next)
     const state = givenState(next)
     const isChanged = state !== givenState(node)
-    // While its handler runs, the frame may be older than what has been typed since.
-    if (isChanged && this.#busy.includes(node)) return
     if (node instanceof HTMLDetailsElement) {
       const isOpen = next.hasAttribute('open')
       if (isOpen === Patcher.#givenOpen.get(node)) next.toggleAttribute('open', node.open)
@@ -123,12 +141,19 @@ class Patcher {
 
 /** A field keeps what the user put in it until the markup gives it a different value. */
 export function patch(target: Element, next: DocumentFragment, busy: readonly unknown[]): void {
+  applyValues(next)
   Patcher.remember(next)
-  const root = target.getRootNode() as Document | ShadowRoot
-  const focused = root.activeElement as HTMLElement | null | undefined
   new Patcher(busy).children(target, next)
-  // Moving an element takes its focus away.
-  if (focused && focused !== root.activeElement && target.contains(focused)) {
-    focused.focus({ preventScroll: true })
+}
+
+/** Puts a checkbox, radio button or select back as the markup gives it. */
+export function revertChoice(target: Element, source: unknown): void {
+  if (source instanceof HTMLSelectElement) {
+    for (const option of source.options) option.selected = option.defaultSelected
+  } else if (source instanceof HTMLInputElement && typeof givenState(source) === 'boolean') {
+    for (const field of target.querySelectorAll('input')) {
+      const isInGroup = field.type === 'radio' && field.name === source.name
+      if (field === source || isInGroup) field.checked = field.defaultChecked
+    }
   }
 }

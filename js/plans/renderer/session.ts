@@ -7,9 +7,14 @@ import type {
 } from '../renderer.js'
 import { guarded } from '../run/foreign.js'
 import type { GeneratedUi } from '../ui.js'
-import { patch } from './patch.js'
+import { Entry } from './entry.js'
+import { patch, revertChoice } from './patch.js'
 
 const FORM_BUTTONS = ['submit', 'reset', 'image']
+const BUTTONS = 'button, input:is([type=submit], [type=reset], [type=button], [type=image])'
+
+/** Two sessions on one element would each take the other's events for its own. */
+const sessions = new WeakMap<Element, DomSession>()
 
 function fieldsOf(form: HTMLFormElement, submitter: HTMLElement | null) {
   const data = new FormData(form, submitter)
@@ -53,9 +58,12 @@ export class DomSession implements GeneratedUiRenderSession {
   readonly #callbacks: GeneratedUiRenderOptions
   /** The sources of actions that are still running, once for each. */
   readonly #busy: unknown[] = []
+  readonly #entry: Entry
   /** Absent once the session is destroyed. */
   #ui: GeneratedUi | undefined
   #isPatching = false
+  /** The last render failed, so the frame on show may no longer be true. */
+  #isStale = false
 
   constructor(
     rendererId: string,
@@ -67,9 +75,13 @@ export class DomSession implements GeneratedUiRenderSession {
     if (typeof ui?.render !== 'function') {
       throw new TypeError('mount needs a UI, as from createGeneratedUi(result).unwrap().')
     }
+    const last = sessions.get(target)
+    if (last) last.#leave(ui)
+    sessions.set(target, this)
     this.rendererId = rendererId
     this.#sanitize = sanitize
     this.#target = target
+    this.#entry = new Entry(target)
     this.#ui = ui
     this.#callbacks = callbacks
     for (const name of EVENTS) target.addEventListener(name, this.#onEvent)
@@ -84,13 +96,17 @@ export class DomSession implements GeneratedUiRenderSession {
       if (outcome.isErr()) throw new MarkupError(outcome.error.code, outcome.error.message)
       const fragment = this.#sanitize(outcome.value.html)
       this.#isPatching = true
-      patch(this.#target, fragment, this.#busy)
-      this.#isPatching = false
+      const refilled = this.#entry.keepThrough(() => patch(this.#target, fragment, this.#busy))
+      this.#isPatching = this.#isStale = false
       this.#tell(() => this.#callbacks.onRender?.(outcome.value))
+      for (const field of refilled) field.dispatchEvent(new Event('input', { bubbles: true }))
     } catch (error) {
-      this.#isPatching = true
-      this.#target.replaceChildren()
+      // The fields stay, so that the user keeps their text and can correct it.
       this.#isPatching = false
+      this.#isStale = true
+      for (const button of this.#target.querySelectorAll(BUTTONS)) {
+        button.toggleAttribute('disabled', true)
+      }
       this.#report(error)
     }
   }
@@ -105,18 +121,22 @@ export class DomSession implements GeneratedUiRenderSession {
       this.#ui = undefined
       last.destroy()
       this.#target.replaceChildren()
+      this.#entry.forget()
       this.#ui = next
     }
     this.render()
   }
 
-  readonly destroy = (): void => {
+  readonly destroy = (): void => this.#leave(undefined)
+
+  /** Gives the target up, and destroys the UI unless it is to be shown again. */
+  #leave(kept: GeneratedUi | undefined): void {
     const ui = this.#ui
     if (!ui) return
     this.#ui = undefined
     for (const name of EVENTS) this.#target.removeEventListener(name, this.#onEvent)
     this.#target.replaceChildren()
-    ui.destroy()
+    if (ui !== kept) ui.destroy()
   }
 
   readonly #onEvent = (event: Event): void => {
@@ -131,6 +151,11 @@ export class DomSession implements GeneratedUiRenderSession {
     if (!marked || marked === this.#target || !this.#target.contains(marked)) return
     const isToggle = origin.type === 'checkbox' || origin.type === 'radio'
     if (name === 'click' && !isToggle) event.preventDefault()
+    if (this.#isStale && (name === 'click' || name === 'submit')) {
+      event.preventDefault()
+      return
+    }
+    if (name === 'submit') this.#entry.noteSubmit(origin)
     // A click on a button's icon means the button.
     const source = (name === 'click' && origin.closest('button')) || origin
     const id = marked.getAttribute(HANDLER_PREFIX + name) as string
@@ -159,9 +184,13 @@ export class DomSession implements GeneratedUiRenderSession {
     }
     this.#busy.splice(this.#busy.indexOf(source), 1)
     if (this.#ui === ui) {
-      if (end.status === 'error') this.#report(end.error)
+      if (end.status === 'error') {
+        revertChoice(this.#target, source)
+        this.#report(end.error)
+      }
       this.render()
     }
+    if (this.#busy.length === 0) this.#entry.forget()
     this.#tell(() => this.#callbacks.onActionEnd?.(end))
   }
 

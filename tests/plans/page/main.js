@@ -28,13 +28,14 @@ async function load(executorId, code, input) {
   return createGeneratedUi(outcome.result).unwrap()
 }
 
-function mount(ui, options) {
+function mount(ui, options, callbacks) {
   const target = document.querySelector('#app')
   window.session = createDomPurifyGeneratedUiRenderer(options).mount(target, ui, {
     onRender: () => log.push('render'),
     onError: (error) => log.push(`error ${error.message}`),
     onActionStart: ({ eventName }) => log.push(`start ${eventName}`),
     onActionEnd: ({ status }) => log.push(`end ${status}`),
+    ...callbacks,
   })
 }
 
