@@ -7,7 +7,7 @@
  * X4. The plan's code may run until `onClose` fires, and never after.
  */
 
-export { planBody } from './run/source.js'
+export { scriptBody as planBody } from '../script/body.js'
 
 export type CodePlanExecutorTrust = 'controlled' | 'isolated'
 

@@ -1,5 +1,5 @@
+import { withoutFence } from '../script/body.js'
 import { systemPrompt } from './generate/prompt.js'
-import { withoutFence } from './run/source.js'
 import type { Tool } from './tool.js'
 
 export type CodePlanManifestEntry = Pick<Tool, 'name' | 'description' | 'parameters' | 'returns'>

@@ -1,4 +1,5 @@
 import type { CodePlanExecutorContext, UiCallable } from '../plans/executor.js'
+import { withAdvice } from '../script/advice.js'
 import { type EncodeRules, encode, encodeList } from './encode.js'
 import { Command, Guest, Kind, type Limits, type Message } from './guest.js'
 import type { SandboxPool } from './pool.js'
@@ -67,7 +68,13 @@ export class PlanSession {
     const { globals, toolNames } = this.#context
     const start = [source, globals.input, toolNames.join('\n'), globals.html !== undefined]
     const payload = encodeList(start, this.#rules('input'))
-    return this.#enter(Command.start, BODY, { lent: [] }, payload)
+    try {
+      return this.#enter(Command.start, BODY, { lent: [] }, payload)
+    } catch (error) {
+      // A body that compiles gives a promise, whatever it goes on to throw.
+      if (!(error instanceof Error) || !error.message.startsWith('SyntaxError')) throw error
+      throw new Error(withAdvice(error.message, source))
+    }
   }
 
   invoke(command: number, closure: number, args: unknown[]): unknown {

@@ -21,7 +21,7 @@ static bool send_call(struct cell *cell, JSValueConst tool, JSValueConst input)
         DynBuf *out = cell_begin_frame(cell->run, "call");
         sent = cell_put_string(ctx, out, ",\"tool\":", tool, true) &&
                cell_put_string(ctx, out, ",\"input\":", json, false) && dbuf_putc(out, '}') == 0 &&
-               cell_send(cell, "the call");
+               cell_send(cell, out, "the call");
     }
     JS_FreeValue(ctx, json);
     return sent;

@@ -26,18 +26,35 @@ DynBuf *cell_begin_frame(uint64_t run, const char *type)
     return out;
 }
 
-bool cell_send(struct cell *cell, const char *what)
+bool cell_send(struct cell *cell, const DynBuf *out, const char *what)
 {
-    size_t before = mailbox_outbox_size();
+    size_t start = mailbox_outbox_size() + sizeof(struct hand_message);
+    struct span frame = {(const char *)out->buf + start, out->size - start};
     size_t left = cell->limits.sent_bytes - cell->sent_bytes;
     bool spent = left < cell->limits.frame_bytes;
-    if (!mailbox_end(spent ? left : cell->limits.frame_bytes)) {
+    if (out->error || frame.len > (spent ? left : cell->limits.frame_bytes)) {
         JS_ThrowRangeError(cell->ctx, "%s was not dispatched: it would pass %s", what,
                            spent ? "limits.cell_bytes" : "max_frame_bytes");
         return false;
     }
-    cell->sent_bytes += mailbox_outbox_size() - before - sizeof(struct hand_message);
+    cell->sent_bytes += frame.len;
+    if (cell->held_until == 0) return mailbox_end(SIZE_MAX);
+    put_span(&cell->held, frame);
+    dbuf_putc(&cell->held, '\n');
+    if (dbuf_error(&cell->held)) engine_stop(cell->engine, ENGINE_OUT_OF_MEMORY);
     return true;
+}
+
+void cell_send_held(struct cell *cell)
+{
+    const char *frames = (const char *)cell->held.buf;
+    for (size_t start = 0, at = 0; at < cell->held.size; at++) {
+        if (frames[at] != '\n') continue;
+        mailbox_post(HAND_SEND, 0, (struct span){frames + start, at - start});
+        start = at + 1;
+    }
+    cell->held.size = 0;
+    cell->held_until = 0;
 }
 
 JSValue cell_parse(struct cell *cell, struct span json)

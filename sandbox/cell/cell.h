@@ -41,9 +41,12 @@ struct cell {
     struct engine *engine;
     JSContext *ctx;
     struct cell_limits limits;
-    double interrupts; /* Used by earlier steps. */
+    double spent_ms;     /* By earlier steps. */
+    uint64_t past_calls; /* Those that earlier runs made. */
+    bool is_slow;        /* It has passed the host's slice. */
     uint64_t now;
-    JSValue script; /* Its promise. */
+    JSValue read_body; /* source.c's, or undefined. */
+    JSValue script;    /* Its promise. */
 
     struct open_call *calls; /* By number, from 1. */
     uint32_t call_count;
@@ -53,6 +56,8 @@ struct cell {
     struct timer *timers;
     uint32_t timer_count;
     uint32_t last_timer;
+    uint64_t held_until; /* The time of a timer that was fired early, or 0. */
+    DynBuf held;         /* The frames that wait for that time, one to a line. */
 
     JSValue stored; /* Keys to JSON text. */
     struct change *changes;
@@ -77,8 +82,9 @@ void cell_fail(struct cell *cell);
 /* Begins a frame with its type and run. */
 DynBuf *cell_begin_frame(uint64_t run, const char *type);
 
-/* Sends the frame, or throws a RangeError that names `what`. */
-bool cell_send(struct cell *cell, const char *what);
+/* Sends or holds the frame, or throws a RangeError that names `what`. */
+bool cell_send(struct cell *cell, const DynBuf *out, const char *what);
+void cell_send_held(struct cell *cell);
 
 JSValue cell_parse(struct cell *cell, struct span json);
 
@@ -90,6 +96,10 @@ void cell_define(JSContext *ctx, JSValueConst object, const char *name, JSCFunct
 
 /* source.c: the code, given as a JSON string, ready for JS_EvalFunction. */
 JSValue source_compile(struct cell *cell, struct span json);
+void source_prepare(struct cell *cell); /* Does ahead of time what needs no code. */
+
+/* ending.c: ends the cell if its script has failed, or has nothing left to do. */
+void ending_check(struct cell *cell);
 
 /* json.c: as JS_JSONStringify. Of values that it would empty, one throws and one shows the
  * contents. */

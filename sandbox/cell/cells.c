@@ -1,14 +1,26 @@
 #include "cells.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "../globals/globals.h"
 #include "cell.h"
 
-enum { MAX_CELLS = 64, STACK_BYTES = 512 * 1024, LARGEST_LIMIT = 1 << 30 };
+enum {
+    MAX_CELLS = 64,
+    STACK_BYTES = 512 * 1024,
+    LARGEST_LIMIT = 1 << 30,
+    /* A step that once kept its limit must replay, even on a slower or busier machine. */
+    REPLAY_TIME_FACTOR = 10,
+    /* A step that is slow is run twice, so a slice is at most this part of its limit. */
+    SLICES_PER_LIMIT = 10,
+    /* With fewer, it was the machine that was slow. */
+    SLOW_INTERRUPTS = 20,
+};
 
 static struct cell *cells; /* The one that ran last is first. */
 static struct cell *prepared;
+static double slice_ms = INFINITY;
 
 static void drop(struct cell **link)
 {
@@ -19,6 +31,7 @@ static void drop(struct cell **link)
     dbuf_free(&cell->printed.head);
     dbuf_free(&cell->printed.tail);
     dbuf_free(&cell->error);
+    dbuf_free(&cell->held);
     free(cell);
 }
 
@@ -35,14 +48,17 @@ static void send_bare_end(uint64_t run, const char *end, const char *error)
 static void send_step(void)
 {
     struct cell *cell = cells;
-    DynBuf *out = cell_begin_frame(cell->run, "step");
+    if (cell->end != NULL) cell_send_held(cell);
+    uint64_t wake_at = cell->held_until != 0 ? cell->held_until : timers_next(cell);
+    DynBuf *out = cell_begin_frame(cell->run, cell->is_slow ? "slow" : "step");
+    if (cell->is_slow) put_quoted(out, ",\"cell\":", span_of(cell->id));
     output_put(cell, out);
     if (cell->end != NULL) {
         put_quoted(out, ",\"end\":", span_of(cell->end));
         put_quoted(out, ",\"error\":", span_in(&cell->error));
         store_put_changes(cell, out);
-    } else if (timers_next(cell) != 0) {
-        put_number(out, ",\"wake_at\":", timers_next(cell));
+    } else if (wake_at != 0) {
+        put_number(out, ",\"wake_at\":", wake_at);
     }
     dbuf_putstr(out, cell->yields ? ",\"yield\":true}" : "}");
     cell->yields = false;
@@ -65,8 +81,7 @@ static void end_if_stopped(struct cell *cell)
         dbuf_putstr(&cell->error, "the cell ran out of memory (limits.cell_memory_bytes)");
     } else if (stop == ENGINE_OUT_OF_BUDGET) {
         const struct cell_limits *limits = &cell->limits;
-        bool spent =
-            (cell->interrupts / ENGINE_INTERRUPTS_PER_MS) + limits->run_ms >= limits->total_ms;
+        bool spent = cell->spent_ms + limits->run_ms >= limits->total_ms;
         put_number(&cell->error, "the cell computed for ",
                    spent ? limits->total_ms : limits->run_ms);
         dbuf_putstr(&cell->error, spent ? " ms in all (limits.cell_ms)"
@@ -74,25 +89,22 @@ static void end_if_stopped(struct cell *cell)
     }
 }
 
-static void end_if_settled(struct cell *cell)
+static void watch_slice(struct engine *engine)
 {
-    JSContext *ctx = cell->ctx;
-    if (cell->end != NULL || engine_stopped(cell->engine) != ENGINE_LIVE) return;
-    JSPromiseStateEnum state = JS_PromiseState(ctx, cell->script);
-    if (state == JS_PROMISE_PENDING && (cell->open_calls > 0 || cell->timers != NULL)) return;
+    struct cell *cell = engine_owner(engine);
+    double elapsed_ms = engine_elapsed_ms(engine);
+    bool is_past = elapsed_ms > slice_ms || elapsed_ms * SLICES_PER_LIMIT > cell->limits.run_ms;
+    if (isinf(slice_ms) || !is_past || engine_interrupts(engine) < SLOW_INTERRUPTS) return;
+    cell->is_slow = true;
+    engine_stop(engine, ENGINE_HALTED);
+}
 
-    JSValue value = JS_PromiseResult(ctx, cell->script);
-    if (state == JS_PROMISE_FULFILLED && !JS_IsUndefined(value) && !output_print(cell, 1, &value)) {
-        cell_fail(cell);
-    } else if (state == JS_PROMISE_REJECTED || engine_take_rejection(cell->engine, &value)) {
-        /* A rejection counts as unhandled only now, since the script may await it late. */
-        JS_Throw(ctx, value);
-        cell_fail(cell);
-    } else if (state == JS_PROMISE_PENDING) {
-        cell_end(cell, "failed", "the cell awaits a promise that nothing will settle");
-    } else {
-        cell_end(cell, "completed", "");
-    }
+static double time_left_ms(const struct cell *cell)
+{
+    double factor = cell->call_count < cell->past_calls ? REPLAY_TIME_FACTOR : 1;
+    double step_ms = cell->limits.run_ms * factor;
+    double total_ms = (cell->limits.total_ms * factor) - cell->spent_ms;
+    return total_ms < step_ms ? total_ms : step_ms;
 }
 
 static void evaluate(struct cell *cell, const struct frame *start)
@@ -118,12 +130,11 @@ static void step(const struct frame *frame, bool starts)
     uint64_t now = frame_number(frame, "now");
     if (now > cell->now) cell->now = now;
     engine_set_clock(cell->engine, (double)cell->now);
+    if (now >= cell->held_until) cell_send_held(cell);
 
-    double left = ((double)cell->limits.total_ms * ENGINE_INTERRUPTS_PER_MS) - cell->interrupts;
-    double allowed = (double)cell->limits.run_ms * ENGINE_INTERRUPTS_PER_MS;
-    if (left < allowed) allowed = left > 1 ? left : 1;
-    engine_enter(cell->engine, allowed < INT32_MAX ? (uint32_t)allowed : INT32_MAX);
-    if (left <= 0) {
+    double left_ms = time_left_ms(cell);
+    engine_enter(cell->engine, left_ms);
+    if (left_ms <= 0) {
         engine_stop(cell->engine, ENGINE_OUT_OF_BUDGET);
     } else if (starts) {
         evaluate(cell, frame);
@@ -132,10 +143,10 @@ static void step(const struct frame *frame, bool starts)
         calls_settle(cell, frame);
     }
     if (cell->end == NULL) engine_drain(cell->engine);
-    end_if_settled(cell);
+    ending_check(cell);
     engine_leave(cell->engine);
     end_if_stopped(cell);
-    cell->interrupts += engine_interrupts(cell->engine);
+    cell->spent_ms += engine_elapsed_ms(cell->engine);
     send_step();
 }
 
@@ -150,10 +161,12 @@ static struct cell *new_cell(enum cell_language language)
     struct cell *cell = calloc(1, sizeof *cell);
     if (cell == NULL) return NULL;
     cell->language = language;
+    cell->read_body = JS_UNDEFINED;
     cell->engine = engine_new((struct engine_limits){.memory_bytes = SIZE_MAX}, cell);
     if (cell->engine != NULL) {
         cell->ctx = engine_context(cell->engine);
-        engine_enter(cell->engine, UINT32_MAX);
+        if (language != CELL_LANGUAGE_1) engine_guard_integers(cell->engine);
+        engine_enter(cell->engine, INFINITY);
         bool is_ready = language == CELL_LANGUAGE_1 || globals_install(cell->ctx);
         if (engine_leave(cell->engine) == ENGINE_LIVE && is_ready) return cell;
     }
@@ -165,6 +178,11 @@ static struct cell *new_cell(enum cell_language language)
 void cells_prepare(void)
 {
     if (prepared == NULL) prepared = new_cell(CELL_LANGUAGE_LATEST);
+}
+
+void cells_set_slice(double ms)
+{
+    slice_ms = ms;
 }
 
 static struct cell *take_cell(enum cell_language language)
@@ -205,9 +223,12 @@ static void start(const struct frame *frame, const char *id)
     dbuf_init(&cell->printed.head);
     dbuf_init(&cell->printed.tail);
     dbuf_init(&cell->error);
+    dbuf_init(&cell->held);
+    cell->past_calls = frame_number(frame, "past_calls");
     engine_seed(cell->engine, frame_number(frame, "seed"));
     char entropy[FRAME_MAX_ID_BYTES + 1];
     if (frame_id(frame, "entropy", entropy)) globals_seed(cell->ctx, entropy, strlen(entropy));
+    engine_watch(cell->engine, watch_slice);
     cells = cell;
     step(frame, true);
 }

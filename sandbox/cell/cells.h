@@ -15,6 +15,11 @@
 /* Sets up the next cell's engine now, for a host that saves the state and starts from copies. */
 SANDBOX_EXPORT(cells_prepare) void cells_prepare(void);
 
+/* For a host that has another thread to offer. A step that computes for over `ms` drops its cell
+ * and is answered with `cell.slow`, which has `run` and `cell`. The step's other frames are void.
+ */
+SANDBOX_EXPORT(cells_set_slice) void cells_set_slice(double ms);
+
 /* Takes the frame in the inbox. */
 SANDBOX_EXPORT(cells_receive) void cells_receive(void);
 

@@ -1,4 +1,5 @@
 /* Values as JSON. Left alone, JSON.stringify writes `{}` for a Map, a Set or a promise. */
+#include "../engine/integers.h"
 #include "../engine/internals.h"
 #include "cell.h"
 
@@ -7,6 +8,10 @@ static JSValue refuse_loss(JSContext *ctx, JSValueConst self, int argc, JSValueC
 {
     (void)self, (void)argc;
     JSValueConst value = argv[1];
+    int64_t number = 0;
+    bool is_short = JS_IsBigInt(ctx, value) && cell_of(ctx)->language != CELL_LANGUAGE_1 &&
+                    !integers_is_long(ctx, value);
+    if (is_short && JS_ToBigInt64(ctx, &number, value) == 0) return JS_NewInt64(ctx, number);
     enum qjs_kind kind = JS_IsObject(value) ? qjs_kind_of(ctx, value) : QJS_OTHER;
     const char *fault = qjs_is_promise(value) ? "a promise: await it"
                         : kind == QJS_MAP     ? "a Map: use Object.fromEntries"
@@ -54,7 +59,8 @@ static JSValue make_readable(JSContext *ctx, JSValueConst self, int argc, JSValu
     enum qjs_kind kind = JS_IsObject(value) ? qjs_kind_of(ctx, value) : QJS_OTHER;
     if (qjs_is_promise(value)) return JS_NewString(ctx, "[a promise: await it]");
     if (kind == QJS_MAP || kind == QJS_SET) return list_items(ctx, value, kind == QJS_MAP);
-    if (kind == QJS_REGEXP || JS_IsBigInt(ctx, value)) return JS_ToString(ctx, value);
+    bool is_bigint = JS_IsBigInt(ctx, value) && !integers_is_long(ctx, value);
+    if (kind == QJS_REGEXP || is_bigint) return JS_ToString(ctx, value);
     if (kind == QJS_ERROR) return engine_describe(engine_of(ctx), value, CELL_FILENAME);
     return JS_DupValue(ctx, value);
 }
@@ -70,7 +76,7 @@ static JSValue write_with(JSContext *ctx, JSValueConst value, JSCFunction *repla
 
 JSValue json_exact(JSContext *ctx, JSValueConst value)
 {
-    return write_with(ctx, value, refuse_loss);
+    return integers_check(ctx, value) ? write_with(ctx, value, refuse_loss) : JS_EXCEPTION;
 }
 
 JSValue json_readable(JSContext *ctx, JSValueConst value)

@@ -96,7 +96,7 @@ static JSValue image(JSContext *ctx, JSValueConst self, int argc, JSValueConst *
         DynBuf *out = cell_begin_frame(cell->run, "image");
         sent = cell_put_string(ctx, out, ",\"mimeType\":", type, true) &&
                cell_put_string(ctx, out, ",\"data\":", data, true) && dbuf_putc(out, '}') == 0 &&
-               cell_send(cell, "the image");
+               cell_send(cell, out, "the image");
     } else {
         JS_ThrowTypeError(ctx, "image needs {data, mimeType}, with the data in base64");
     }

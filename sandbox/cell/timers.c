@@ -79,7 +79,7 @@ void timers_fire(struct cell *cell)
     JSContext *ctx = cell->ctx;
     while (cell->timers != NULL && cell->timers->at <= cell->now && cell->end == NULL &&
            engine_stopped(cell->engine) == ENGINE_LIVE &&
-           JS_PromiseState(ctx, cell->script) == JS_PROMISE_PENDING) {
+           JS_PromiseState(ctx, cell->script) != JS_PROMISE_REJECTED) {
         struct timer *timer = take(cell, &cell->timers);
         JSValue result = JS_Call(ctx, timer->callback, JS_UNDEFINED, timer->argc, timer->argv);
         if (JS_IsException(result)) cell_fail(cell);

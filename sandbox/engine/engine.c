@@ -9,7 +9,7 @@
 
 enum {
     /* What a stopped engine gets to unwind in before E5 applies. */
-    GRACE_INTERRUPTS = 100 * ENGINE_INTERRUPTS_PER_MS,
+    GRACE_INTERRUPTS = 5 * ENGINE_INTERRUPTS_PER_MS,
     /* Cycles are first collected at this size, so a short script never pays for it. */
     FIRST_COLLECTION_BYTES = 4 * 1024 * 1024,
     MIN_COLLECTION_GAP_BYTES = 64 * 1024,
@@ -31,10 +31,12 @@ struct engine {
     void (*watch)(struct engine *);
     double clock_ms;
     uint32_t interrupts;
-    uint32_t budget; /* once stopped, the end of the grace */
-    int32_t fuel_at_leave;
+    uint32_t grace_end; /* once stopped */
+    double began_ms, elapsed_ms, limit_ms;
     enum engine_stop stop;
     struct rejections rejections;
+    bool guards_integers;
+    JSValue rounded;
 };
 
 /* The meter and the clock are reached from code that passes no context along. */
@@ -88,6 +90,13 @@ static void *guest_realloc(JSMallocState *state, void *block, size_t size)
 
 /* Time */
 
+static void read_clock(struct engine *engine)
+{
+    double interrupts = engine->interrupts + 1 - ((double)meter_fuel / ENGINE_STEPS_PER_INTERRUPT);
+    double elapsed_ms = host_now() - engine->began_ms;
+    engine->elapsed_ms = elapsed_ms > 0 ? elapsed_ms : interrupts / ENGINE_INTERRUPTS_PER_MS;
+}
+
 void meter_interrupt(void)
 {
     uint32_t used = 1 + ((uint32_t)-meter_fuel / ENGINE_STEPS_PER_INTERRUPT);
@@ -95,12 +104,15 @@ void meter_interrupt(void)
     struct engine *engine = running;
     if (engine == NULL) return;
     engine->interrupts += used;
-    if (engine->interrupts >= engine->budget) {
-        if (engine->stop != ENGINE_LIVE) __builtin_trap(); /* E5 */
-        engine_stop(engine, ENGINE_OUT_OF_BUDGET);
-    } else if (engine->stop == ENGINE_LIVE && engine->watch != NULL) {
-        engine->watch(engine);
+    if (engine->stop != ENGINE_LIVE) {
+        if (engine->interrupts >= engine->grace_end) __builtin_trap(); /* E5 */
+        return;
     }
+    read_clock(engine);
+    if (engine->elapsed_ms > engine->limit_ms)
+        engine_stop(engine, ENGINE_OUT_OF_BUDGET);
+    else if (engine->watch != NULL)
+        engine->watch(engine);
 }
 
 static int should_unwind(JSRuntime *rt, void *opaque)
@@ -170,6 +182,14 @@ bool engine_take_rejection(struct engine *engine, JSValue *reason)
 
 /* Life cycle */
 
+static JSModuleDef *refuse_import(JSContext *ctx, const char *name, void *opaque)
+{
+    (void)opaque;
+    JS_ThrowTypeError(ctx, "A script cannot import \"%.64s\": use `tools` and the built-in globals",
+                      name);
+    return NULL;
+}
+
 struct engine *engine_new(struct engine_limits limits, void *owner)
 {
     static const JSMallocFunctions allocator = {guest_malloc, guest_free, guest_realloc,
@@ -191,6 +211,7 @@ struct engine *engine_new(struct engine_limits limits, void *owner)
     }
     qjs_keep_iterator_shapes(engine->ctx);
     JS_SetContextOpaque(engine->ctx, engine);
+    JS_SetModuleLoaderFunc(engine->rt, NULL, refuse_import, NULL);
     JS_SetInterruptHandler(engine->rt, should_unwind, engine);
     JS_SetHostPromiseRejectionTracker(engine->rt, track_rejection, &engine->rejections);
     engine_set_limits(engine, limits);
@@ -238,6 +259,17 @@ void engine_seed(struct engine *engine, uint64_t seed)
     qjs_set_random_state(engine->ctx, state != 0 ? state : 1);
 }
 
+void engine_guard_integers(struct engine *engine)
+{
+    engine->guards_integers = true;
+    engine->rounded = JS_UNDEFINED;
+}
+
+JSValue *engine_rounded(struct engine *engine)
+{
+    return engine->guards_integers ? &engine->rounded : NULL;
+}
+
 void engine_set_clock(struct engine *engine, double epoch_ms)
 {
     engine->clock_ms = epoch_ms;
@@ -250,29 +282,34 @@ void engine_watch(struct engine *engine, void (*watch)(struct engine *))
 
 /* Runs */
 
-void engine_enter(struct engine *engine, uint32_t budget)
+void engine_enter(struct engine *engine, double limit_ms)
 {
     if (running != NULL) __builtin_trap(); /* E6 */
     running = engine;
     meter_fuel = ENGINE_STEPS_PER_INTERRUPT;
     engine->interrupts = 0;
-    /* Leaves room to add the grace. */
-    engine->budget = budget < INT32_MAX ? budget : INT32_MAX;
-    if (engine->stop != ENGINE_LIVE) engine->budget = GRACE_INTERRUPTS;
+    engine->grace_end = GRACE_INTERRUPTS;
+    engine->began_ms = host_now();
+    engine->elapsed_ms = 0;
+    engine->limit_ms = limit_ms;
     JS_UpdateStackTop(engine->rt);
 }
 
 enum engine_stop engine_leave(struct engine *engine)
 {
-    engine->fuel_at_leave = meter_fuel;
+    read_clock(engine);
     running = NULL;
     return engine->stop;
 }
 
-double engine_interrupts(const struct engine *engine)
+uint32_t engine_interrupts(const struct engine *engine)
 {
-    int32_t fuel = engine == running ? meter_fuel : engine->fuel_at_leave;
-    return engine->interrupts + 1 - ((double)fuel / ENGINE_STEPS_PER_INTERRUPT);
+    return engine->interrupts;
+}
+
+double engine_elapsed_ms(const struct engine *engine)
+{
+    return engine->elapsed_ms;
 }
 
 void engine_drain(struct engine *engine)
@@ -290,7 +327,7 @@ void engine_stop(struct engine *engine, enum engine_stop reason)
 {
     if (engine->stop != ENGINE_LIVE) return;
     engine->stop = reason;
-    engine->budget = engine->interrupts + GRACE_INTERRUPTS;
+    engine->grace_end = engine->interrupts + GRACE_INTERRUPTS;
     if (engine->ctx != NULL) qjs_poll_soon(engine->ctx);
 }
 

@@ -5,9 +5,9 @@
  * E1. Engines share nothing. Each has its own heap, globals, random sequence and clock.
  * E2. An engine never holds more than its memory limit, allocator overhead included.
  * E3. All work is metered in steps: a bytecode instruction, a turn of a loop inside a built-in,
- *     the parser or a regular expression, or 32 bytes copied. An allocation counts as 16. No
- *     clock is read. A count depends slightly on heap addresses, so it bounds a run but must not
- *     decide its result.
+ *     the parser or a regular expression, or 32 bytes copied. An allocation counts as 16. Every so
+ *     many steps the host's clock is read, and where that stands still the steps stand for time.
+ *     So time bounds a run, but must not decide its result.
  * E4. Passing a limit stops the engine for good, and guest code cannot catch that. A stack
  *     overflow is no such limit: it is an ordinary exception.
  * E5. A built-in that keeps running after its engine has stopped cannot be unwound, so the module
@@ -25,10 +25,13 @@
 /* Marks a function that the host calls. */
 #define SANDBOX_EXPORT(name) __attribute__((export_name(#name)))
 
+/* Milliseconds from any fixed moment. */
+__attribute__((import_module("host"), import_name("now"))) double host_now(void);
+
 enum {
     /* A run is interrupted once in this many steps. */
     ENGINE_STEPS_PER_INTERRUPT = 50000,
-    /* About what a current processor does in a millisecond: turns a time into a budget. */
+    /* What stands for a millisecond where the clock stands still. */
     ENGINE_INTERRUPTS_PER_MS = 6,
     /* The module's stack (mk/sandbox.mk) is 64 KiB more, for the frames that QuickJS does not
        check. */
@@ -66,20 +69,29 @@ void engine_set_limits(struct engine *engine, struct engine_limits limits);
 /* Equal seeds give equal Math.random sequences. */
 void engine_seed(struct engine *engine, uint64_t seed);
 
+/* Turns integers.h on. */
+void engine_guard_integers(struct engine *engine);
+
+/* For integers.c: undefined until it keeps something there, or NULL if it is not on. */
+JSValue *engine_rounded(struct engine *engine);
+
 /* What Date reports until the next call. The time zone is UTC. */
 void engine_set_clock(struct engine *engine, double epoch_ms);
 
 /* `watch` runs at every interrupt. It may set the clock or stop the engine, not call QuickJS. */
 void engine_watch(struct engine *engine, void (*watch)(struct engine *));
 
-/* Starts a run that is stopped at its `budget`th interrupt. */
-void engine_enter(struct engine *engine, uint32_t budget);
+/* Starts a run that is stopped at the first interrupt past `limit_ms`. */
+void engine_enter(struct engine *engine, double limit_ms);
 
 /* Ends the run. Unless this is ENGINE_LIVE, discard what the run produced and free the engine. */
 enum engine_stop engine_leave(struct engine *engine);
 
-/* The interrupts that the current or last run has used, with the fraction of the next. */
-double engine_interrupts(const struct engine *engine);
+/* The interrupts that the current run has had. */
+uint32_t engine_interrupts(const struct engine *engine);
+
+/* The time that the last run took, or the current one up to its latest interrupt. */
+double engine_elapsed_ms(const struct engine *engine);
 
 /* Runs promise jobs until none is left or the engine stops. */
 void engine_drain(struct engine *engine);

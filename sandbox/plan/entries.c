@@ -152,7 +152,11 @@ static void log_unhandled_rejections(struct plan *plan)
 
 static void end_entry(struct plan *plan, const struct entry *entry)
 {
-    if (entry->state == ENTRY_FULFILLED) {
+    JSValue reason = JS_UNDEFINED;
+    bool has_returned = entry->state == ENTRY_FULFILLED;
+    if (has_returned && entry->id == BODY && engine_take_rejection(plan->engine, &reason)) {
+        send_failure(plan, BODY, describe(plan, reason));
+    } else if (has_returned) {
         log_unhandled_rejections(plan);
         send_outcome(plan, entry->id, entry->is_handler, entry->outcome);
     } else if (entry->state == ENTRY_REJECTED) {
@@ -183,7 +187,9 @@ void plan_settle_entries(struct plan *plan)
     struct entry **link = &plan->entries;
     while (*link != NULL && engine_stopped(plan->engine) == ENGINE_LIVE) {
         struct entry *entry = *link;
-        if (entry->state == ENTRY_WAITING) {
+        bool has_work =
+            entry->id == BODY && entry->state == ENTRY_FULFILLED && plan->calls.count > 0;
+        if (entry->state == ENTRY_WAITING || has_work) {
             link = &entry->next;
             continue;
         }

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "../engine/internals.h"
 #include "../globals/globals.h"
 #include "state.h"
@@ -15,19 +17,12 @@ static struct {
 static struct {
     double limit_ms;
     double spent_ms; /* by the entry's earlier steps */
-    double step_began, step_epoch_ms;
+    double step_epoch_ms;
 } budget;
 
-static double step_cost_ms(double elapsed_ms)
+static void move_clock(struct engine *engine)
 {
-    return elapsed_ms > 0 ? elapsed_ms : engine_interrupts(plan.engine) / ENGINE_INTERRUPTS_PER_MS;
-}
-
-static void watch_time(struct engine *engine)
-{
-    double cost_ms = step_cost_ms(host_now() - budget.step_began);
-    engine_set_clock(engine, budget.step_epoch_ms + cost_ms);
-    if (budget.spent_ms + cost_ms > budget.limit_ms) engine_stop(engine, ENGINE_HALTED);
+    engine_set_clock(engine, budget.step_epoch_ms + engine_elapsed_ms(engine));
 }
 
 bool plan_prepare(void)
@@ -36,10 +31,11 @@ bool plan_prepare(void)
     if (plan.engine == NULL) return false;
     plan.ctx = engine_context(plan.engine);
     plan.tool_names = JS_UNDEFINED;
-    engine_enter(plan.engine, UINT32_MAX);
+    engine_guard_integers(plan.engine);
+    engine_enter(plan.engine, INFINITY);
     bool ok = globals_install(plan.ctx) && plan_add_console(&plan) && plan_add_tools(&plan) &&
               plan_prepare_entries(&plan);
-    engine_watch(plan.engine, watch_time);
+    engine_watch(plan.engine, move_clock);
     return engine_leave(plan.engine) == ENGINE_LIVE && ok;
 }
 
@@ -157,10 +153,9 @@ static void carry_out(JSContext *ctx, enum plan_command command, uint32_t id, JS
 enum engine_stop plan_step(enum plan_command command, uint32_t id, double epoch_ms)
 {
     if (command != PLAN_RESOLVE && command != PLAN_REJECT) budget.spent_ms = 0;
-    budget.step_began = host_now();
     budget.step_epoch_ms = epoch_ms;
     engine_set_clock(plan.engine, epoch_ms);
-    engine_enter(plan.engine, UINT32_MAX);
+    engine_enter(plan.engine, budget.limit_ms - budget.spent_ms);
 
     JSValue value = value_read(plan.ctx, inbox.bytes, inbox.size, plan_host_function);
     js_free(plan.ctx, inbox.bytes);
@@ -169,11 +164,12 @@ enum engine_stop plan_step(enum plan_command command, uint32_t id, double epoch_
     carry_out(plan.ctx, command, id, value);
     engine_drain(plan.engine);
     if (engine_stopped(plan.engine) == ENGINE_LIVE) plan_settle_entries(&plan);
+    engine_leave(plan.engine);
 
     /* Steps too short to be interrupted add up as well. */
-    budget.spent_ms += step_cost_ms(host_now() - budget.step_began);
-    if (budget.spent_ms > budget.limit_ms) engine_stop(plan.engine, ENGINE_HALTED);
-    return engine_leave(plan.engine);
+    budget.spent_ms += engine_elapsed_ms(plan.engine);
+    if (budget.spent_ms > budget.limit_ms) engine_stop(plan.engine, ENGINE_OUT_OF_BUDGET);
+    return engine_stopped(plan.engine);
 }
 
 const uint8_t *plan_outbox(void)

@@ -6,7 +6,8 @@
  *     plan_prepare (see sandbox_state_start).
  * P2. The guest never calls the host. What it wants is listed in the outbox when a step returns.
  * P3. An entry is the plan's body (id 0) or one call of a function that it gave out. Each ends
- *     with one RETURNED or THREW, unless a step returns a stop, which ends them all.
+ *     with one RETURNED or THREW, unless a step returns a stop, which ends them all. The body
+ *     returns only once no tool call is open, and throws if a rejection was never handled.
  * P4. Each entry renews the time budget. It is charged only inside plan_step: by the imported
  *     clock, or by counted steps where that stands still. */
 #ifndef SANDBOX_PLAN_H
@@ -37,9 +38,6 @@ enum plan_message {
     PLAN_THREW,    /* an entry; a description */
 };
 
-/* Milliseconds from any fixed moment. */
-__attribute__((import_module("host"), import_name("now"))) double host_now(void);
-
 SANDBOX_EXPORT(plan_prepare) bool plan_prepare(void);
 
 SANDBOX_EXPORT(plan_configure)
@@ -64,7 +62,7 @@ enum engine_stop plan_step(enum plan_command command, uint32_t id, double epoch_
 SANDBOX_EXPORT(plan_outbox) const uint8_t *plan_outbox(void);
 SANDBOX_EXPORT(plan_outbox_size) uint32_t plan_outbox_size(void);
 
-/* After a trap: the limit that led to it, if one did. ENGINE_HALTED is the time budget. */
+/* After a trap: the limit that led to it, if one did. */
 SANDBOX_EXPORT(plan_stopped) enum engine_stop plan_stopped(void);
 
 #endif

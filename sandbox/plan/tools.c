@@ -1,5 +1,6 @@
 /* `tools`: every path under it is a function that asks the host to call the tool of that name. The
  * host answers for names that do not exist, so nothing is built for the tools a plan never uses. */
+#include "../engine/integers.h"
 #include "../engine/internals.h"
 #include "state.h"
 
@@ -98,7 +99,8 @@ static bool send_call(struct plan *plan, uint32_t id, JSValueConst node, JSValue
     struct qjs_text path = qjs_text_of(path_of(node));
     if (path.length > 0) path.length--;
     JSValue values[] = {qjs_new_string(plan->ctx, path), input};
-    bool sent = !JS_IsException(values[0]) && plan_send(plan, PLAN_TOOL, id, values, 2, &rules);
+    bool sent = !JS_IsException(values[0]) && integers_check(plan->ctx, input) &&
+                plan_send(plan, PLAN_TOOL, id, values, 2, &rules);
     JS_FreeValue(plan->ctx, values[0]);
     return sent;
 }

@@ -9,7 +9,7 @@
 /* From sandbox/plan/plan.h, sandbox/value/value.h and sandbox/engine/engine.h. */
 enum { PLAN_START = 0, PLAN_RETURNED = 4, PLAN_THREW = 5 };
 enum { VALUE_UNDEFINED = 0, VALUE_FALSE = 2, VALUE_LATIN1 = 7, VALUE_ARRAY = 9 };
-enum { ENGINE_LIVE, ENGINE_OUT_OF_MEMORY, ENGINE_OUT_OF_BUDGET, ENGINE_HALTED };
+enum { ENGINE_LIVE, ENGINE_OUT_OF_MEMORY, ENGINE_OUT_OF_BUDGET };
 
 struct outcome {
     bool trapped;
@@ -95,11 +95,11 @@ static void test_limits_hold(void)
 {
     CHECK(ends_with("const f = () => 1 + f(); f()", PLAN_THREW,
                     "InternalError: stack overflow (line 1)"));
-    CHECK(run("for (;;);").stop == ENGINE_HALTED);
+    CHECK(run("for (;;);").stop == ENGINE_OUT_OF_BUDGET);
     CHECK(run("const all = []; for (;;) all.push(new ArrayBuffer(1e6))").stop ==
           ENGINE_OUT_OF_MEMORY);
     struct outcome stuck = run("[].includes.call({length: 2 ** 53}, 1)");
-    CHECK(stuck.trapped && stuck.stop == ENGINE_HALTED);
+    CHECK(stuck.trapped && stuck.stop == ENGINE_OUT_OF_BUDGET);
 }
 
 int main(void)

@@ -132,7 +132,6 @@ test('a script is run as models write it', async (t) => {
   const wrapped = '// Adds.\r\n/* Twice. */ async () => {\n  return tools.add({ a: 1, b: 2 })\n};'
   assert.equal(printed(await session.cell(wrapped)), '3')
   assert.match(await session.cell('async()=>{\nnull.x}'), /TypeError: .* \(line 2\)/)
-  assert.match(await session.cell('```js\nreturn 1\n```'), /no Markdown fence/)
   const indented = '\n  // @exec: {"max_output_tokens": 1}\ntext("abcdefghij")'
   assert.match(await session.cell(indented), /left out/)
 })
@@ -296,9 +295,9 @@ test('cancel stops the first cell of a session', async (t) => {
   assert.deepEqual(session.mock.rejections, [])
 })
 
-test('the model is told of calls that the script did not await', async (t) => {
+test('the model is told of calls that `exit` cut off', async (t) => {
   const session = await openCode(t, { tools: { add, slow: heldTool() } })
-  const told = await session.cell('tools.slow(); await tools.add(); tools.add()')
+  const told = await session.cell('tools.slow(); await tools.add(); tools.add(); exit()')
   assert.match(told, /not awaited.*: 2/)
   assert.deepEqual(
     session.calls.map(({ name }) => name),
@@ -307,7 +306,7 @@ test('the model is told of calls that the script did not await', async (t) => {
 })
 
 test('a cell that spins after an await is stopped, and other sessions go on', async (t) => {
-  const limits = { cell_run_ms: 30, cell_ms: 100 }
+  const limits = { cell_run_ms: 300, cell_ms: 600 }
   const session = await openCode(t, { tools: { add }, limits })
   const other = await openCode(t)
   const [spun, told] = await Promise.all([

@@ -167,17 +167,18 @@ export const PLAN_CHECKS: Checks = {
   },
 
   async 'calls that are not awaited settle before the plan ends'(rig) {
-    const code = 'tools.fail(); [1].forEach(async (n) => tools.echo(await tools.slow(n))); return 0'
+    const code = `tools.fail().catch(() => {})
+      ;[1].forEach(async (n) => tools.echo(await tools.slow(n))); return 0`
     const { status, errors } = await rig.run(code)
     same([status, Object.keys(errors), rig.echoed], ['done', ['call1'], [1]])
     await turn()
     same(rig.events.at(-1)?.type, 'plan.completed')
   },
 
-  async "a plan's unhandled rejection is not the host's"(rig) {
-    await rig.gives(
-      'Promise.reject(1); (async () => { throw 2 })(); await tools.slow(); return 3',
-      3,
-    )
+  async 'a rejection that the plan never handles fails it, and not the host'(rig) {
+    await rig.fails('Promise.reject(1); await tools.slow(); return 3', /Uncaught 1/)
+    await rig.fails('[1].forEach(async () => { await tools.fail() }); return 3', /None left/)
+    await rig.gives('const a = tools.fail(); await tools.slow(); return a.catch(() => 3)', 3)
+    await rig.gives('return Promise.race([3, tools.fail()])', 3)
   },
 }

@@ -5,11 +5,33 @@ const NAMES = `undefined NaN Infinity Object Array String Number Boolean BigInt 
   ReferenceError SyntaxError TypeError URIError ArrayBuffer DataView Int8Array Uint8Array
   Uint8ClampedArray Int16Array Uint16Array Int32Array Uint32Array Float32Array Float64Array
   BigInt64Array BigUint64Array parseInt parseFloat isNaN isFinite encodeURI encodeURIComponent
-  decodeURI decodeURIComponent`
+  decodeURI decodeURIComponent escape unescape Iterator WeakRef FinalizationRegistry Intl URL
+  URLSearchParams TextEncoder TextDecoder DOMException atob btoa structuredClone queueMicrotask`
 
-export const BUILT_INS = new Map<string, unknown>(
-  NAMES.split(/\s+/).map((name) => [name, Reflect.get(globalThis, name)]),
+export const BUILT_INS = new Map<string, unknown>([
+  ...NAMES.split(/\s+/).map((name): [string, unknown] => [name, Reflect.get(globalThis, name)]),
+  // The host's own would also give its keys, its timings and its events.
+  [
+    'crypto',
+    {
+      randomUUID: () => crypto.randomUUID(),
+      getRandomValues: (array: Uint8Array<ArrayBuffer>) => crypto.getRandomValues(array),
+    },
+  ],
+  ['performance', { now: () => performance.now() }],
+])
+
+/** What models expect of a host, beyond what this one has. */
+const FOREIGN = new Set(
+  `require module exports process Buffer global __dirname __filename fs setImmediate Deno Bun window
+  self document navigator location localStorage sessionStorage XMLHttpRequest DOMParser alert
+  Temporal`.split(/\s+/),
 )
+
+/** Whether `name`, which a plan lacks, is a global elsewhere and so no slip of the plan's. */
+export function isMissingGlobal(name: string): boolean {
+  return FOREIGN.has(name) || Object.hasOwn(globalThis, name)
+}
 
 const SHARED = new Set<unknown>()
 

@@ -99,7 +99,11 @@ export function guardDeadZones(file: t.File): t.File {
     Scopable({ node, scope }: Path) {
       for (const [name, binding] of Object.entries(scope.bindings)) {
         const { path, kind } = binding
-        if (!LEXICAL_KINDS.has(kind) || path.node.type === 'FunctionDeclaration') continue
+        const [change] = binding.constantViolations
+        if (kind === 'local' && change) refuse(`an assignment to ${name}`, change.node)
+        // Babel hoists a function to the top of its `case` only.
+        const isFunction = path.node.type === 'FunctionDeclaration'
+        if (isFunction ? node.type !== 'SwitchStatement' : !LEXICAL_KINDS.has(kind)) continue
         const holder = path.node.type === 'VariableDeclarator' ? path.parentPath : path
         const isInBlock = node.type === 'BlockStatement' && holder.parent === node
         const uses = isInBlock ? earlyUses(binding, node) : []

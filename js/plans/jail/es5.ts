@@ -1,5 +1,6 @@
 import * as Babel from '@babel/standalone'
-import type { File, Node, Program } from '@babel/types'
+import type { BlockStatement, File, Node, Program } from '@babel/types'
+import { withAdvice } from '../../script/advice.js'
 import { guardDeadZones } from './dead-zone.js'
 import { checkSyntax, refuse } from './syntax.js'
 
@@ -40,13 +41,21 @@ const MAX_SOURCE_LENGTH = 32 * 1024
 const MAX_DESTRUCTURINGS = 100
 const PREFIX = 'return async function () { "use strict"; '
 
-function parse(source: string): File {
+function parse(source: string, body: string): File {
   try {
     return Babel.packages.parser.parse(source, { allowReturnOutsideFunction: true })
   } catch (error) {
     const { name, message } = error as Error
-    throw new Error(`${name}: ${message.replace(/\.? \((\d+):\d+\)$/, ' (line $1)')}`)
+    const described = `${name}: ${message.replace(/\.? \((\d+):\d+\)$/, ' (line $1)')}`
+    throw new Error(withAdvice(described, body))
   }
+}
+
+/** Of functions with one name the last counts, but in an async body Babel would keep the first. */
+function dropReplacedFunctions(block: BlockStatement): void {
+  const nameOf = (node: Node) => node.type === 'FunctionDeclaration' && node.id?.name
+  const last = new Map(block.body.map((node) => [nameOf(node), node]))
+  block.body = block.body.filter((node) => !nameOf(node) || last.get(nameOf(node)) === node)
 }
 
 /** An ES5 function body that returns the plan as a function. Its nodes keep the plan's lines. */
@@ -55,7 +64,7 @@ export function toEs5(body: string): Program {
     throw new RangeError(`JailJS takes plans of up to ${MAX_SOURCE_LENGTH} characters.`)
   }
   const source = `${PREFIX}${body}\n}`
-  const file = parse(source)
+  const file = parse(source, body)
   const [first, ...others] = file.program.body
   if (others.length > 0 || (first as { argument?: Node }).argument?.type !== 'FunctionExpression') {
     throw new Error('SyntaxError: The plan has an unmatched "}"')
@@ -63,6 +72,7 @@ export function toEs5(body: string): Program {
   let destructurings = 0
   Babel.packages.types.traverseFast(first, (node) => {
     checkSyntax(node)
+    if (node.type === 'BlockStatement') dropReplacedFunctions(node)
     const isDestructuring = node.type === 'VariableDeclarator' && node.id.type !== 'Identifier'
     if (isDestructuring && ++destructurings > MAX_DESTRUCTURINGS) {
       refuse(`more than ${MAX_DESTRUCTURINGS} destructuring declarations`, node)

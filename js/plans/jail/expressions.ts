@@ -4,8 +4,9 @@
  * to left, read getters as methods, and find `toString` in every scope.
  */
 import type * as t from '@babel/types'
-import { BUILT_INS, checkWrite } from './builtins.js'
+import { BUILT_INS, checkWrite, isMissingGlobal } from './builtins.js'
 import { EARLY } from './dead-zone.js'
+import { withThrow } from './helpers.js'
 import type { Machine } from './machine.js'
 import { assign, binary, call, constant, variable } from './nodes.js'
 import { refuse } from './syntax.js'
@@ -40,6 +41,7 @@ export function native(
 ): t.Expression {
   const line = node.loc?.start.line
   const guarded = (values: Operand[]) => {
+    if (machine.failure) throw machine.failure
     machine.line = line ?? machine.line
     try {
       return operation(values)
@@ -66,6 +68,12 @@ function fail(scope: Scope, node: t.Identifier): t.Expression {
     ? `Cannot access '${node.name.slice(EARLY.length)}' before initialization`
     : `${node.name} is not defined`
   return native(scope, node, [], () => {
+    // A plan that caught this would go on to a wrong answer.
+    if (node.loc && isMissingGlobal(node.name)) {
+      const advice = 'a plan has only the language, `input`, `tools` and `console`'
+      const where = `line ${node.loc.start.line}`
+      scope.machine.stop(new Error(`${node.name} is not available: ${advice} (${where})`))
+    }
     throw new ReferenceError(message)
   })
 }
@@ -73,7 +81,7 @@ function fail(scope: Scope, node: t.Identifier): t.Expression {
 function identifier(scope: Scope, node: t.Identifier): t.Expression {
   const { name, loc } = node
   if (scope.declares(name)) return local(name)
-  if (BUILT_INS.has(name)) return constant(BUILT_INS.get(name))
+  if (BUILT_INS.has(name)) return constant(scope.machine.builtIn(name))
   // Babel's helpers, which have no lines, use it to extend built-in classes.
   if (name === 'Function' && !loc) return constant(Function)
   return REFUSED_GLOBALS.has(name) ? refuse(name, node) : fail(scope, node)
@@ -156,6 +164,10 @@ function unary(scope: Scope, node: t.UnaryExpression): t.Expression {
   if (operator === 'delete') {
     return { type: 'SequenceExpression', expressions: [lower(scope, argument), constant(true)] }
   }
+  if (operator === '+') {
+    const operands = [lower(scope, argument)]
+    return native(scope, node, operands, ([value]) => scope.machine.integers.note(+value, value))
+  }
   if (operator !== 'typeof') return { ...node, argument: lower(scope, argument) }
   if (argument.type === 'Identifier' && !scope.declares(argument.name)) {
     return constant(typeof BUILT_INS.get(argument.name))
@@ -168,6 +180,7 @@ function invocation(scope: Scope, node: t.CallExpression | t.NewExpression): t.E
   const { machine } = scope
   const name = nameOf(callee)
   const args = node.arguments.map((argument) => lower(scope, argument))
+  if (name === '_asyncGeneratorDelegate' && args[0]) args[0] = call(withThrow, args[0])
   if (node.type === 'NewExpression') {
     const operands = [lower(scope, callee), ...args]
     return native(scope, node, operands, ([type, ...rest]) => machine.construct(type, rest, name))
@@ -210,8 +223,10 @@ function object(scope: Scope, node: t.ObjectExpression): t.Expression {
 export function lower(scope: Scope, node: t.Node): t.Expression {
   const each = (child: t.Node | null) => (child ? lower(scope, child) : constant(undefined))
   switch (node.type) {
-    case 'StringLiteral':
     case 'NumericLiteral':
+      scope.machine.integers.note(node.value, node.extra?.raw)
+      return node
+    case 'StringLiteral':
     case 'BooleanLiteral':
     case 'NullLiteral':
     case 'RegExpLiteral':

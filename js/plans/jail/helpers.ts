@@ -33,10 +33,26 @@ function omit(source: unknown, taken: readonly PropertyKey[]): object {
   return Object.fromEntries(keys.map((key) => [key, object[key]]))
 }
 
+/** Babel's `yield*` passes on a rejection only if the iterator has a `throw` method. */
+export function withThrow(iterator: AsyncIterator<unknown>): AsyncIterator<unknown> {
+  if (typeof iterator.throw === 'function') return iterator
+  const close = iterator.return?.bind(iterator)
+  return {
+    next: (value) => iterator.next(value),
+    ...(close && { return: close }),
+    async throw() {
+      await close?.()
+      throw new TypeError("The iterator does not provide a 'throw' method")
+    },
+  }
+}
+
 export const NATIVE_HELPERS = new Map<string, unknown>([
   ['_defineProperty', defineField],
   ['_objectSpread', merge],
   ['_objectWithoutProperties', omit],
   ['_slicedToArray', take],
+  // A built-in can be extended as it is, since Reflect.construct is there.
+  ['_wrapNativeSuper', (type: unknown) => type],
   ['_toConsumableArray', (iterable: Iterable<unknown>) => [...iterable]],
 ])

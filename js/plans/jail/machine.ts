@@ -1,6 +1,8 @@
 import type { Program, Statement } from '@babel/types'
 import { Interpreter } from '@mariozechner/jailjs'
-import { checkCall } from './builtins.js'
+import { BUILT_INS, checkCall } from './builtins.js'
+import { PlanIntegers } from './integers.js'
+import { PlanPromises } from './promises.js'
 
 type Callable = (...args: unknown[]) => unknown
 
@@ -24,19 +26,18 @@ function programOf(body: Statement[]): Program {
   return { type: 'Program', body, directives: [], sourceType: 'script' }
 }
 
-function ignore(): void {}
-
 /** One plan's interpreter, with what the lowered code needs of the host while it runs. */
 export class Machine {
   /** Why the plan's code can run no more. */
   failure: Error | undefined
   /** The line of the latest call that the plan made. */
   line: number | undefined
+  readonly promises = new PlanPromises()
+  readonly integers = new PlanIntegers()
   readonly #interpreter: Interpreter
   readonly #maxOps: number
   readonly #waiting = new Set<(failure: Error) => void>()
   readonly #lines = new WeakMap<Error, number>()
-  #isWatching = false
 
   constructor(globals: Record<string, unknown>, maxOps: number) {
     this.#interpreter = new Interpreter(globals, { maxOps })
@@ -45,6 +46,14 @@ export class Machine {
 
   evaluate(statement: Statement): unknown {
     return this.#interpreter.evaluate(programOf([statement]))
+  }
+
+  builtIn(name: string): unknown {
+    const { Promise: Own } = this.promises
+    if (name === 'Promise') return Own
+    // What a job of the host's throws would be the host's uncaught error.
+    if (name === 'queueMicrotask') return (job: () => void) => void Own.resolve().then(() => job())
+    return BUILT_INS.get(name)
   }
 
   /** JailJS counts operations from its last `evaluate`. */
@@ -115,27 +124,16 @@ export class Machine {
   call(callee: unknown, self: unknown, args: unknown[], name: string): unknown {
     if (typeof callee !== 'function') throw new TypeError(`${name} is not a function`)
     checkCall(callee, args)
-    return this.watch(Reflect.apply(callee, self, args))
+    const { replacements } = this.integers
+    if (callee === Array.prototype.map) args[0] = replacements.get(args[0]) ?? args[0]
+    const called = (replacements.get(callee) ?? callee) as Callable
+    return this.promises.adopt(Reflect.apply(called, self, args))
   }
 
   construct(callee: unknown, args: unknown[], name: string): unknown {
     if (typeof callee !== 'function') throw new TypeError(`${name} is not a constructor`)
     checkCall(callee, args)
-    return this.locate(this.watch(Reflect.construct(callee, args)), this.line)
-  }
-
-  /** The plan's promises are the host's, and in Node an unhandled one ends the process. */
-  watch<Value>(value: Value): Value {
-    // `then` on a subclass constructs another, which comes back here.
-    if (value instanceof Promise && !this.#isWatching) {
-      this.#isWatching = true
-      try {
-        Promise.prototype.then.call(value, undefined, ignore)
-      } finally {
-        this.#isWatching = false
-      }
-    }
-    return value
+    return this.locate(Reflect.construct(callee, args), this.line)
   }
 
   #escape(thrown: unknown): unknown {

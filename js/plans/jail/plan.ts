@@ -46,15 +46,19 @@ export class JailPlan {
   readonly #machine: Machine
   #openCalls = 0
   #isBodyRunning = true
-  #stallCheck: ReturnType<typeof setTimeout> | undefined
+  #idleCheck: ReturnType<typeof setTimeout> | undefined
+  /** Set once the body has returned, and waits only for what it started. */
+  #onIdle: (() => void) | undefined
 
   constructor(context: CodePlanExecutorContext) {
     const { input, console, html } = context.globals
     this.#context = context
     this.#globals = {
       input: copy(input, 'input'),
-      tools: toolNamespace(context.toolNames, (name, value) =>
-        this.#machine.watch(this.#callTool(name, value)),
+      tools: toolNamespace(
+        context.toolNames,
+        (name, value) =>
+          this.#machine.promises.adopt(this.#callTool(name, value)) as Promise<unknown>,
       ),
       console: consoleOf((level, args) => console[level](...args)),
       ...(html && { html: templateTag }),
@@ -69,14 +73,22 @@ export class JailPlan {
     this.#context.onClose(() => machine.stop(new Error('The UI session was destroyed.')))
     this.#expectProgress()
     try {
-      return await this.#enter(
-        () => (machine.evaluate(lowered) as () => Callable)()(),
-        this.#export,
-      )
+      const body = () => (machine.evaluate(lowered) as () => () => Promise<unknown>)()()
+      return await this.#enter(() => this.#finishWork(body()), this.#export)
     } finally {
       this.#isBodyRunning = false
-      clearTimeout(this.#stallCheck)
+      clearTimeout(this.#idleCheck)
     }
+  }
+
+  /** A body that returns is not done while anything that it started is. */
+  async #finishWork(body: Promise<unknown>): Promise<unknown> {
+    const result = await body
+    await new Promise<void>((resolve) => {
+      this.#onIdle = resolve
+    })
+    for (const reason of this.#machine.promises.unhandled.values()) throw reason
+    return result
   }
 
   /** Runs the body, a render or a handler on a budget of its own, and copies out its result. */
@@ -91,6 +103,7 @@ export class JailPlan {
     }
     try {
       machine.renewBudget()
+      machine.promises.unhandled.clear()
       const result = entry()
       return result instanceof Promise
         ? machine.follow(result.then(finish)).catch(fail)
@@ -117,6 +130,7 @@ export class JailPlan {
     const { line } = this.#machine
     this.#openCalls++
     try {
+      this.#machine.integers.check(input)
       const result = await this.#context.callTool(name, copy(input, 'input')).catch((error) => {
         throw copy(error, 'error')
       })
@@ -131,10 +145,11 @@ export class JailPlan {
 
   /** A plan has no timers, so once its promise jobs have run only a tool call can wake it. */
   #expectProgress(): void {
-    if (!this.#isBodyRunning || this.#stallCheck !== undefined) return
-    this.#stallCheck = setTimeout(() => {
-      this.#stallCheck = undefined
+    if (!this.#isBodyRunning || this.#idleCheck !== undefined) return
+    this.#idleCheck = setTimeout(() => {
+      this.#idleCheck = undefined
       if (this.#openCalls > 0) return
+      if (this.#onIdle) return this.#onIdle()
       this.#machine.stop(new Error('The plan awaits a promise that nothing can settle'))
     })
   }

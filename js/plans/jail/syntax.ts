@@ -1,5 +1,5 @@
 /** The syntax that JailJS runs as V8 does. Anything else is refused before the plan starts. */
-import type { Node } from '@babel/types'
+import type { Node, RegExpLiteral } from '@babel/types'
 
 /** Babel's node types, under the entries that docs/code-plans.md lists and the tests compare. */
 export const ACCEPTED_SYNTAX: Readonly<Record<string, string>> = {
@@ -40,7 +40,17 @@ export function refuse(what: string, node: Node): never {
   throw new Error(`SyntaxError: JailJS does not accept ${what}${where}`)
 }
 
+/** Babel leaves a pattern unread, and V8 reads it before the script starts. */
+function checkRegExp({ pattern, flags, loc }: RegExpLiteral): void {
+  try {
+    new RegExp(pattern, flags)
+  } catch (error) {
+    throw new Error(`${error} (line ${loc?.start.line})`)
+  }
+}
+
 export function checkSyntax(node: Node): void {
+  if (node.type === 'RegExpLiteral') checkRegExp(node)
   if (!ACCEPTED_TYPES.has(node.type)) refuse(NAMES[node.type] ?? node.type, node)
   if (node.type === 'ArrayExpression' && node.elements.includes(null)) {
     refuse('a hole in an array literal', node)
