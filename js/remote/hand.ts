@@ -2,8 +2,10 @@
 
 import type { MessageSocket, ToolDefinition, ToolHost } from '../runtime/contracts.js'
 import { describeError } from '../runtime/failure.js'
-import { HandInstance, type HandMessage } from './instance.js'
+import { CELL_FRAME_PREFIX, HandInstance, type HandMessage } from './instance.js'
 import { closeSocket, frameFault } from './socket.js'
+import { cellThreads, sliceMs } from './threads.js'
+import { answerLost, type CellWorkers } from './workers.js'
 
 export interface HandOptions {
   /** What a turn calls this hand. An executor needs none. */
@@ -18,6 +20,8 @@ export interface HandChannel {
   send(frame: string): void
   /** The runtime broke the protocol. */
   reject(reason: string): void
+  /** Follows frames that were sent later than within `receive`. */
+  flush?(): void
 }
 
 export interface HandLink {
@@ -26,7 +30,8 @@ export interface HandLink {
 }
 
 export const DEFAULT_FRAME_BYTES = 64 * 1024 * 1024
-export const CELL_FRAME_PREFIX = '{"type":"cell.'
+const SLOW_FRAME_PREFIX = `${CELL_FRAME_PREFIX}slow"`
+const START_FRAME_PREFIX = `${CELL_FRAME_PREFIX}start"`
 
 function resultJson(value: unknown): string {
   try {
@@ -47,6 +52,8 @@ export class Hand {
   #guarded: HandInstance | undefined
   /** Borrowed while a cell is open. */
   #cells: HandInstance | undefined
+  /** Made for the first cell that is too slow for this thread. */
+  #threads: CellWorkers | undefined
   #lastLink = 0
 
   constructor(sandboxModule: WebAssembly.Module, options: HandOptions = {}) {
@@ -78,7 +85,9 @@ export class Hand {
       },
       close: () => {
         this.#channels.delete(link)
-        if (this.#channels.size === 0) this.#dropCells()
+        if (this.#channels.size > 0) return
+        this.#dropCells()
+        this.#threads?.release()
       },
     }
   }
@@ -115,9 +124,12 @@ export class Hand {
   }
 
   #stepCell(frame: string, channel: HandChannel): void {
+    const slice = sliceMs()
+    if (Number.isFinite(slice) && this.#threads?.receive(frame, channel, false)) return
     this.#cells ??= HandInstance.borrow(this.#module)
     const cells = this.#cells
     const exports = cells.write(frame)
+    exports.cells_set_slice(slice)
     try {
       exports.cells_receive()
     } catch (trap) {
@@ -126,10 +138,23 @@ export class Hand {
     }
     const messages = cells.read()
     if (exports.cells_idle()) this.#dropCells()
+    const last = messages.at(-1)?.text
+    if (last?.startsWith(SLOW_FRAME_PREFIX)) {
+      this.#moveCell(JSON.parse(last), frame, channel)
+      return
+    }
     for (const { kind, text } of messages) {
       if (kind === 'reject') channel.reject(text)
       else if (text.startsWith(CELL_FRAME_PREFIX)) channel.send(text)
     }
+  }
+
+  /** A cell is a function of its frames, so it moves to a thread by being run again there. */
+  #moveCell({ cell, run }: { cell: string; run: number }, frame: string, channel: HandChannel) {
+    this.#threads ??= cellThreads(this.#module)
+    this.#threads.expect(cell)
+    if (frame.startsWith(START_FRAME_PREFIX)) this.#threads.receive(frame, channel, false)
+    else answerLost(channel, run)
   }
 
   #carryOut(): void {

@@ -11,10 +11,13 @@ export interface HandExports {
   hand_receive(link: number, nowMs: number): void
   hand_finish(ticket: number, failed: number): void
   cells_prepare(): void
+  cells_set_slice(ms: number): void
   cells_receive(): void
   cells_idle(): number
   cells_recover(overflowed: number): number
 }
+
+export const CELL_FRAME_PREFIX = '{"type":"cell.'
 
 const KINDS = ['send', 'reject', 'run', 'stop'] as const
 const HEAD_BYTES = 12

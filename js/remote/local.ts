@@ -9,11 +9,6 @@ import { FrameQueue, MOVED } from './queue.js'
 /** Cells, tools and storage may all answer at once. After this long, the event loop gets a turn. */
 const BUSY_MS = 20
 
-export interface LocalChannel extends HandChannel {
-  /** Delivers frames that were sent later than within `receive`. */
-  flush(): void
-}
-
 export class LocalHand implements RemoteHost {
   readonly #module: WebAssembly.Module
   readonly #policy: RemotePolicy
@@ -63,7 +58,7 @@ export class LocalHand implements RemoteHost {
   }
 
   /** Makes the far end of a connection, which sends its catalog at once. */
-  protected link(channel: LocalChannel): HandLink {
+  protected link(channel: HandChannel): HandLink {
     return new Hand(this.#module, this.#policy).link(channel)
   }
 
