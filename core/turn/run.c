@@ -216,6 +216,11 @@ static bool advance(struct run *run)
         driver_note_busy(driver);
         return false;
     }
+    /* A reply may end the turn, so it goes before whatever a cell would start. */
+    if (run->attempt.exchange != NULL && exchange_poll(run->attempt.exchange) != NULL) {
+        attempt_step(run);
+        if (run_has_staged(run) || run->attempt.exchange == NULL) return true;
+    }
     /* A cell that has yielded goes on beside whatever the model does next. */
     scripts_step(run);
     if (!run_has_staged(run)) calls_step(run);

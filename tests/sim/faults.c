@@ -37,6 +37,15 @@ void faults_at_random(void)
     }
 }
 
+void faults_outside_only(void)
+{
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+        bool is_outside =
+            (fault >= FAULT_MODEL_ERROR && fault <= FAULT_TOOL_HANGS) || fault >= FAULT_SUBMIT;
+        if (!is_outside) schedule.odds[fault] = 0;
+    }
+}
+
 void faults_at_point(enum fault fault, uint64_t point)
 {
     schedule = (struct schedule){.left = 1};

@@ -16,6 +16,8 @@
     X(NO_MEMORY,      "no-memory",         600)     \
     X(SQL_FAILS,      "sql-fails",         20)      \
     X(WRITE_IN_DOUBT, "write-in-doubt",    10)      \
+    X(LATE_WRITE,     "late-write",        10)      \
+    X(REORDER,        "reorder",           10)      \
     X(DISK_FULL,      "disk-full",         30)      \
     X(MODEL_ERROR,    "model-error",       8)       \
     X(MODEL_RATE,     "model-rate-limit",  10)      \
@@ -47,6 +49,7 @@ enum fault {
 const char *fault_name(enum fault fault);
 
 void faults_at_random(void);
+void faults_outside_only(void); /* Keeps those of the model, the tools and the users. */
 void faults_at_point(enum fault fault, uint64_t point); /* From 1. */
 void faults_stop(void);
 

@@ -13,14 +13,21 @@
 #include "sim/checks/ledger.h"
 #include "sim/run.h"
 
-enum { DEFAULT_SEEDS = 2000, SHOWN_STEPS = 60, SECONDS_FOR_A_RUN = 60, EXIT_USAGE = 2 };
+enum {
+    DEFAULT_SEEDS = 2000,
+    DEFAULT_ENDINGS = 500,
+    SHOWN_STEPS = 60,
+    SECONDS_FOR_A_RUN = 60,
+    EXIT_USAGE = 2
+};
 
 static const char usage[] =
-    "usage: sim                             the main sweeps and the first 2000 seeds\n"
+    "usage: sim                             the main sweeps, 500 endings and 2000 seeds\n"
     "       sim seeds COUNT [FIRST]\n"
     "       sim faults COUNT [FIRST]        seeds until so many faults have struck\n"
+    "       sim endings COUNT [FIRST]       seeds, with a crash after each last decision\n"
     "       sim sweep [SCENARIO [FAULT]]\n"
-    "       sim trace SEED\n"
+    "       sim trace SEED [ENDING]\n"
     "       sim trace SCENARIO FAULT POINT\n";
 
 /* Recording a stack for each allocation, and holding on to freed memory for longer than a run
@@ -42,6 +49,7 @@ struct job {
     const struct scenario *scenario; /* NULL for all. */
     enum fault first_fault, last_fault;
     uint64_t first_seed, seeds, faults;
+    uint64_t endings; /* Seeds. */
     pid_t worker;
     struct progress *progress;
 };
@@ -56,11 +64,33 @@ static struct progress *share_progress(void)
     return shared;
 }
 
-static void simulate(struct run run, uint64_t trace_from)
+static uint64_t simulate(struct run run, uint64_t trace_from)
 {
     alarm(SECONDS_FOR_A_RUN);
     progress->run = run;
-    run_simulation(&run, trace_from, &progress->steps);
+    return run_simulation(&run, trace_from, &progress->steps);
+}
+
+/* A run that crashes after a decision needs the one that did not. */
+static void repeat(struct run run, uint64_t trace_from)
+{
+    if (run.tests_endings && run.point > 0) {
+        simulate((struct run){run.seed, .tests_endings = true}, UINT64_MAX);
+    }
+    simulate(run, trace_from);
+}
+
+static bool run_endings(const struct job *job)
+{
+    uint64_t total = 0;
+    for (uint64_t seed = job->first_seed; seed < job->first_seed + job->endings; seed++) {
+        struct run run = {seed, .tests_endings = true};
+        uint64_t decisions = simulate(run, UINT64_MAX);
+        for (run.point = 1; run.point <= decisions; run.point++) simulate(run, UINT64_MAX);
+        total += decisions;
+    }
+    printf("%" PRIu64 " seeds, %" PRIu64 " crashes after a last decision\n", job->endings, total);
+    return total > 0;
 }
 
 /* The first seed that shows what the scenario is about. */
@@ -138,7 +168,7 @@ static void start(struct job *job)
     for (size_t i = 0; i < scenario_count && job->sweeps; i++) {
         if (job->scenario == NULL || job->scenario == &scenarios[i]) sweep(job, &scenarios[i]);
     }
-    bool passed = job->sweeps || run_seeds(job);
+    bool passed = job->endings > 0 ? run_endings(job) : job->sweeps || run_seeds(job);
     progress->steps = 0;
     exit(passed ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -158,13 +188,15 @@ static bool finish(const struct job *job, const char *program)
     struct run run = progress->run;
     pid_t tracer = fork();
     if (tracer == 0) {
-        simulate(run, progress->steps - MIN(progress->steps, SHOWN_STEPS));
+        repeat(run, progress->steps - MIN(progress->steps, SHOWN_STEPS));
         exit(EXIT_SUCCESS);
     }
     succeeds(tracer);
     printf("FAILED. For the whole trace: %s trace ", program);
     if (run.scenario != NULL) {
         printf("%s %s %" PRIu64 "\n", run.scenario->name, fault_name(run.fault), run.point);
+    } else if (run.tests_endings) {
+        printf("%" PRIu64 " %" PRIu64 "\n", run.seed, run.point);
     } else {
         printf("%" PRIu64 "\n", run.seed);
     }
@@ -203,8 +235,9 @@ static enum fault fault_named(const char *name)
 static void trace(int count, char **words)
 {
     progress = share_progress();
-    if (count == 1) {
-        simulate((struct run){number_in(words[0])}, 0);
+    if (count < 3) {
+        uint64_t ending = count == 2 ? number_in(words[1]) : 0;
+        repeat((struct run){number_in(words[0]), .point = ending, .tests_endings = count == 2}, 0);
         return;
     }
     struct run run = {0, scenario_named(words[0]), fault_named(words[1]), number_in(words[2])};
@@ -215,13 +248,16 @@ static void trace(int count, char **words)
 static struct job read_job(int count, char **words)
 {
     struct job job = {.last_fault = FAULT_COUNT - 1, .first_seed = 1};
-    bool counts_seeds = strcmp(words[0], "seeds") == 0;
+    uint64_t *counted = strcmp(words[0], "seeds") == 0     ? &job.seeds
+                        : strcmp(words[0], "faults") == 0  ? &job.faults
+                        : strcmp(words[0], "endings") == 0 ? &job.endings
+                                                           : NULL;
     if (strcmp(words[0], "sweep") == 0 && count <= 3) {
         job.sweeps = true;
         if (count > 1) job.scenario = scenario_named(words[1]);
         if (count > 2) job.first_fault = job.last_fault = fault_named(words[2]);
-    } else if ((counts_seeds || strcmp(words[0], "faults") == 0) && (count == 2 || count == 3)) {
-        *(counts_seeds ? &job.seeds : &job.faults) = number_in(words[1]);
+    } else if (counted != NULL && (count == 2 || count == 3)) {
+        *counted = number_in(words[1]);
         if (count == 3) job.first_seed = number_in(words[2]);
     } else {
         refuse(words[0]);
@@ -234,12 +270,15 @@ int main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
     sqlite3_config(SQLITE_CONFIG_SINGLETHREAD);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    if ((argc == 3 || argc == 5) && strcmp(argv[1], "trace") == 0) {
+    if (argc >= 3 && argc <= 5 && strcmp(argv[1], "trace") == 0) {
         trace(argc - 2, argv + 2);
         return EXIT_SUCCESS;
     }
 
-    struct job jobs[] = {{.sweeps = true, .last_fault = FAULT_SECOND_OWNER},
+    struct job jobs[] = {{.sweeps = true,
+                          .last_fault = FAULT_SECOND_OWNER,
+                          .first_seed = 1,
+                          .endings = DEFAULT_ENDINGS},
                          {.first_seed = 1, .seeds = DEFAULT_SEEDS}};
     size_t count = argc > 1 ? 1 : COUNT_OF(jobs);
     if (argc > 1) jobs[0] = read_job(argc - 1, argv + 1);

@@ -56,7 +56,8 @@ static void put_limits(struct buffer *json)
     if (!plan_has(WITH_PATIENCE)) PUT(json, ",\"attempts\":", ATTEMPTS);
     if (plan_has(WITH_TIGHT_LIMITS)) {
         PUT(json, ",\"steps\":", TIGHT_STEPS, ",\"parallel_calls\":", TIGHT_PARALLEL_CALLS,
-            ",\"subagents\":2,\"cells\":1,\"tool_output_bytes\":300,\"result_bytes\":900");
+            ",\"subagents\":2,\"cells\":1,\"tool_output_bytes\":300,\"result_bytes\":900,\"image_"
+            "bytes\":16");
     }
     PUT(json, "}");
 }

@@ -17,13 +17,14 @@ enum feature {
     WITH_NO_SHARING = 1 << 9, /* One process at a time, which says `shared: false`. */
     WITH_PATIENCE = 1 << 10,  /* `limits.attempts` is not set. */
     WITH_HABITS = 1 << 11,    /* The server refuses optional fields, searches, and says nothing. */
+    WITH_ORDER = 1 << 12,     /* One tool is serial. */
     /* At most one of these. */
-    WITH_LOCAL_CELLS = 1 << 12,
-    WITH_EXECUTOR = 1 << 13,
-    WITH_HAND = 1 << 14,
+    WITH_LOCAL_CELLS = 1 << 13,
+    WITH_EXECUTOR = 1 << 14,
+    WITH_HAND = 1 << 15,
     WITH_CELLS = WITH_LOCAL_CELLS | WITH_EXECUTOR | WITH_HAND,
     /* The first reply, and the first after faults stop, have more deltas than may stay unsynced. */
-    WITH_CHATTER = 1 << 15,
+    WITH_CHATTER = 1 << 16,
 };
 
 enum provider_name { CLAUDE, CHAT, CODEX, PROVIDER_COUNT };
@@ -38,6 +39,9 @@ enum {
     WINDOW_BYTES = 4000,  /* Of messages, past which the provider refuses a request. */
     PATIENCE_MS = 1500,   /* For a response or a tool. */
 };
+
+/* Past `image_bytes` under tight limits. */
+#define LARGE_IMAGE "iVBORw0KGgoAAAANSUhEUgAA"
 
 struct plan {
     unsigned features;

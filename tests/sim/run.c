@@ -1,5 +1,6 @@
 #include "sim/run.h"
 
+#include "sim/checks/endings.h"
 #include "sim/host/disk.h"
 #include "sim/host/owners.h"
 #include "sim/outside/hand.h"
@@ -50,7 +51,7 @@ static void prove_health(struct book *book, volatile uint64_t *steps)
     run_to_rest(steps);
 }
 
-void run_simulation(const struct run *run, uint64_t trace_from, volatile uint64_t *steps)
+uint64_t run_simulation(const struct run *run, uint64_t trace_from, volatile uint64_t *steps)
 {
     world_begin(run->seed, trace_from);
     if (run->scenario != NULL) {
@@ -60,6 +61,8 @@ void run_simulation(const struct run *run, uint64_t trace_from, volatile uint64_
         plan = plan_at_random();
         faults_at_random();
     }
+    if (run->tests_endings) faults_outside_only();
+    endings_aim(run->tests_endings ? run->point : 0);
     marks_begin();
     ledger_begin();
     nodes_begin();
@@ -76,6 +79,9 @@ void run_simulation(const struct run *run, uint64_t trace_from, volatile uint64_
     }
     for (struct node *node = nodes; node != NULL; node = node->next) node_close(node);
     run_to_rest(steps);
+    if (run->tests_endings && run->point > 0) endings_compare();
+    uint64_t decisions = run->tests_endings && run->point == 0 ? endings_find() : 0;
     disk_end();
     world_end();
+    return decisions;
 }

@@ -24,9 +24,11 @@ struct run {
     const struct scenario *scenario;
     enum fault fault;
     uint64_t point;
+    bool tests_endings; /* No process fails but at decision number `point`, if that is not 0. */
 };
 
-/* Ends the process on a violation. `*steps` follows the run, and outlives a crash of it. */
-void run_simulation(const struct run *run, uint64_t trace_from, volatile uint64_t *steps);
+/* Ends the process on a violation. `*steps` follows the run, and outlives a crash of it.
+ * Returns the number of decisions that it found, if it was to look for them. */
+uint64_t run_simulation(const struct run *run, uint64_t trace_from, volatile uint64_t *steps);
 
 #endif

@@ -25,15 +25,34 @@ static void add_call(struct book *book, struct turn *turn, const struct entry *e
     book->fold.calls = call;
 }
 
+static bool is_serial(const struct call *call)
+{
+    return plan_has(WITH_ORDER) && tool_of(call) != NULL && tool_of(call)->is_serial;
+}
+
+static void check_order(const struct call *call)
+{
+    struct slice parent = json_get_string(call->made->fields, "parent");
+    for (const struct call *earlier = call->next; earlier != NULL; earlier = earlier->next) {
+        REQUIRE(earlier->turn != call->turn || earlier->result != NULL ||
+                    !slice_equals(json_get_string(earlier->made->fields, "parent"), parent) ||
+                    !(is_serial(call) || is_serial(earlier)),
+                "order: ", call->id, " started before ", earlier->id, " had its result");
+    }
+}
+
 static void apply_start(const struct book *book, struct call *call, const struct entry *entry)
 {
     const struct tool *tool = tool_of(call);
     REQUIRE(tool != NULL && call->started == NULL, call->id, " was started twice");
     REQUIRE(!turn_is_cancelled(call->turn), "a cancelled turn started ", call->id);
-    REQUIRE(!tool->needs_approval ||
+    check_order(call);
+    REQUIRE((!tool->needs_approval && (call->asked == NULL || call->asked->author == NULL)) ||
                 (call->answer != NULL && json_get_true(call->answer->fields, "approved") &&
                  (call->answer->author != NULL || entry->author == NULL)),
             call->id, " started without approval");
+    REQUIRE(call->asked == NULL || call->asked->author == NULL || entry->record.payload.len == 0,
+            call->id, " starts with another input than was approved");
     call->started = entry;
 
     uint64_t running = 0;

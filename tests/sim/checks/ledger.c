@@ -59,8 +59,13 @@ void ledger_append(struct book *book, const struct commit *commit, struct node *
         }
         check_seq(book, record);
         struct entry *entry = NEW(struct entry);
-        *entry = (struct entry){NULL,   *record, parse(record->fields), parse(record->notes),
-                                author, write};
+        *entry = (struct entry){NULL,
+                                *record,
+                                parse(record->fields),
+                                parse(record->notes),
+                                author,
+                                write,
+                                author != NULL ? author->heard_by_write : 0};
         *(book->last != NULL ? &book->last->next : &book->entries) = entry;
         book->last = entry;
         kinds_written |= UINT64_C(1) << record->kind;

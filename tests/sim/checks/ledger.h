@@ -17,6 +17,7 @@ struct entry {
     yyjson_val *notes;
     struct node *author; /* NULL if a fork or an import copied it. */
     uint64_t write;
+    uint64_t heard;     /* What its author had heard from outside when it sent it. */
     struct slice event; /* As it was first published or paged. */
 };
 

@@ -4,8 +4,7 @@
 #include "sim/host/node.h"
 #include "sim/plan.h"
 
-/* What any instance may append. All else is the driver's. */
-static bool is_input(const struct turn *turn, const struct record *record)
+bool rules_is_input(const struct turn *turn, const struct record *record)
 {
     if (record->kind == RECORD_QUEUED || record->kind == RECORD_APPROVAL_RESOLVED) return true;
     if (session_is_agent(record->session)) return false;
@@ -69,10 +68,16 @@ static void apply_steer(const struct book *book, struct turn *turn, const struct
     turn->open_steers = is_new ? turn->open_steers + 1 : turn->open_steers - 1;
 }
 
+static bool has_large_image(const struct turn *turn)
+{
+    return slice_contains(turn->queued->record.payload, LARGE_IMAGE);
+}
+
 /* Faults of the process or the disk may delay a turn, and must not fail it. */
 static bool failure_has_cause(const struct turn *turn, struct slice kind, struct slice error)
 {
     if (slice_contains(error, "limits.recoveries")) return turn->runnings > RECOVERIES + 1;
+    if (slice_contains(error, "limits.image_bytes")) return has_large_image(turn);
     if (slice_contains(error, "limits.steps")) return turn->steps >= TIGHT_STEPS;
     if (slice_contains(error, "value_limit")) return plan_has(WITH_VALUE_LIMIT);
     if (slice_contains(error, "keep being cut")) return turn->steps > 3;
@@ -113,6 +118,8 @@ static void apply_result(const struct book *book, struct turn *turn, const struc
     REQUIRE(cancelled || !turn_is_cancelled(turn), "a cancel of ", turn->id, " did not hold");
     REQUIRE(!cancelled || turn->cancel != NULL || turn->runnings == 0 || turn->root != turn,
             "nobody cancelled ", turn->id);
+    REQUIRE(!has_large_image(turn) || !json_get_is(entry->fields, "status", "completed"),
+            "outcome: ", turn->id, " was answered without its image");
     if (!json_get_is(entry->fields, "status", "failed")) return;
     REQUIRE(failure_has_cause(turn, json_get_string(entry->fields, "kind"),
                               json_get_string(entry->fields, "error")),
@@ -162,7 +169,7 @@ void rules_apply(struct book *book, const struct entry *entry)
     struct slice agent = session_is_agent(record->session) ? record->session : NO_SLICE;
     struct turn *turn = book_turn(book, record->request_id, agent);
     if (record->kind == RECORD_OPEN) book->fold.open = entry;
-    if (is_input(turn, record)) {
+    if (rules_is_input(turn, record)) {
         book->news++;
     } else {
         check_fence(book, entry);

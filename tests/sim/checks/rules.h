@@ -16,4 +16,7 @@ static inline bool turn_is_cancelled(const struct turn *turn)
     return turn->cancel != NULL || turn->root->cancel != NULL;
 }
 
+/* What any instance may append. All else is the driver's. */
+bool rules_is_input(const struct turn *turn, const struct record *record);
+
 #endif

@@ -137,14 +137,20 @@ void witness_effect(struct node *node, struct slice call_id, struct slice tool, 
     if (book->removed) return;
     const struct call *call = book_call(book, call_id);
     bool has_start = false;
+    bool is_as_logged = false;
+    struct slice logged = NO_SLICE; /* As it was made, or else shown or checked. */
     for (const struct entry *entry = call != NULL ? call->made : NULL; entry != NULL;
          entry = entry->next) {
-        has_start |= entry->record.kind == RECORD_CALL_STARTED && entry_is_synced(entry) &&
-                     slice_equals(json_get_string(entry->fields, "call_id"), call_id);
+        if (!slice_equals(json_get_string(entry->fields, "call_id"), call_id)) continue;
+        enum record_kind kind = entry->record.kind;
+        if (kind != RECORD_CALL_RESULT && entry->record.payload.len > 0)
+            logged = entry->record.payload;
+        if (kind != RECORD_CALL_STARTED || !entry_is_synced(entry)) continue;
+        has_start = true;
+        is_as_logged |= slice_equals(logged, TEXT(input));
     }
     REQUIRE(has_start, "commit, then act: ", call_id, " runs, and its start is not on disk");
-    REQUIRE(slice_equals(json_get_string(call->made->fields, "tool"), tool) &&
-                slice_equals(call->made->record.payload, TEXT(input)),
+    REQUIRE(slice_equals(json_get_string(call->made->fields, "tool"), tool) && is_as_logged,
             call_id, " runs as something other than the call in the log");
 
     /* An owner that was suspended starts what it had committed to, as the guarantees allow. */

@@ -1,6 +1,7 @@
 #include "sim/host/disk.h"
 
 #include "journal/commit.h"
+#include "sim/checks/endings.h"
 #include "sim/faults.h"
 #include "sim/plan.h"
 #include "support/database.h"
@@ -12,6 +13,8 @@ static struct disk {
     uint64_t writes;
     uint64_t synced;
     uint64_t savepoints; /* One before each unsynced write, and perhaps one for the next. */
+    uint64_t power_cuts;
+    struct straggler *straggler; /* The latest. */
     bool is_full;
     uint64_t first_key, last_key; /* Of the log rows that this transaction has inserted. */
 } disk;
@@ -69,6 +72,7 @@ void disk_lose_tail(void)
         run("RELEASE tail");
     }
     disk.writes = disk.synced + kept;
+    disk.power_cuts++;
     sync_tail();
     ledger_truncate(disk.writes);
 }
@@ -85,7 +89,9 @@ bool disk_has_tail(void)
 
 bool disk_has_failed(void)
 {
-    return struck(FAULT_SQL_FAILS) + struck(FAULT_WRITE_IN_DOUBT) + struck(FAULT_DISK_FULL) > 0;
+    return struck(FAULT_SQL_FAILS) + struck(FAULT_WRITE_IN_DOUBT) + struck(FAULT_LATE_WRITE) +
+               struck(FAULT_DISK_FULL) >
+           0;
 }
 
 static void make_room(void *subject)
@@ -142,10 +148,16 @@ static void fail(struct request *request, struct slice why)
     request->is_raw = false;
 }
 
-static void transact(struct request *request)
+static bool may_write(const struct request *request)
+{
+    return !slice_starts_with(request->body, "SELECT") || json_get_is(request->json, "op", "store");
+}
+
+/* Returns whether it changed the database. */
+static bool transact(struct request *request)
 {
     bool syncs = json_get_is(request->json, "op", "store");
-    bool writes = !slice_starts_with(request->body, "SELECT") || syncs;
+    bool writes = may_write(request);
     if (writes && !disk.is_full && strikes(FAULT_DISK_FULL)) fill_up();
     if (writes && !disk.is_full && disk.savepoints == disk.writes - disk.synced) {
         run("SAVEPOINT tail");
@@ -161,16 +173,49 @@ static void transact(struct request *request)
         REQUIRE(disk.is_full || slice_contains(request->answer, " constraint failed: cairn_log."),
                 "SQLite refused a statement: ", request->answer);
         fail(request, request->answer);
-        return;
+        return false;
     }
-    if (changes == sqlite3_total_changes(disk.database->sqlite)) return;
+    if (changes == sqlite3_total_changes(disk.database->sqlite)) return false;
 
     disk.writes++;
     if (syncs || disk.is_full) sync_tail();
     bool copies = json_get_is(request->json, "operation", "import") ||
                   json_get_is(request->json, "operation", "fork");
     if (disk.first_key != 0) read_back(copies ? NULL : request->node);
-    if (strikes(FAULT_WRITE_IN_DOUBT)) fail(request, slice_of("the answer was lost"));
+    endings_note_write(request->node, disk.writes);
+    return true;
+}
+
+/* A write that timed out on its way. It outlives its process, but not the machine. */
+struct straggler {
+    struct request request;
+    uint64_t power_cuts;
+    bool has_arrived;
+};
+
+static void land(void *subject)
+{
+    struct straggler *straggler = subject;
+    if (straggler->has_arrived || straggler->power_cuts != disk.power_cuts) return;
+    straggler->has_arrived = true;
+    TRACE(straggler->request.node, "has a late write arrive");
+    transact(&straggler->request);
+}
+
+static void carry_out(struct request *request)
+{
+    /* The worst moment: its author has read the log, and has not found it there. */
+    if (disk.straggler != NULL && may_write(request) && one_in(2)) land(disk.straggler);
+    if (strikes(FAULT_SQL_FAILS)) {
+        fail(request, slice_of("disk I/O error"));
+    } else if (may_write(request) && strikes(FAULT_LATE_WRITE)) {
+        struct straggler *straggler = disk.straggler = NEW(struct straggler);
+        *straggler = (struct straggler){*request, disk.power_cuts};
+        later(roll(one_in(2) ? 2000 : 20), NULL, land, straggler);
+        fail(request, slice_of("it timed out"));
+    } else if (transact(request) && strikes(FAULT_WRITE_IN_DOUBT)) {
+        fail(request, slice_of("the answer was lost"));
+    }
 }
 
 static void execute(void *subject);
@@ -187,16 +232,24 @@ static void answer(void *subject)
 static void execute(void *subject)
 {
     struct request *request = subject;
-    if (strikes(FAULT_SQL_FAILS)) {
-        fail(request, slice_of("disk I/O error"));
-    } else {
-        transact(request);
-    }
+    carry_out(request);
     later(roll(3), request->node, answer, request);
+}
+
+static void execute_apart(void *subject)
+{
+    struct request *request = subject;
+    carry_out(request);
+    request_answer(request, request->answer, request->is_raw);
 }
 
 void disk_serve(struct request *request)
 {
+    if (may_write(request)) request->node->heard_by_write = request->node->heard;
+    if (strikes(FAULT_REORDER)) { /* Those behind it overtake it, as on a pool of connections. */
+        later(between(3, 30), request->node, execute_apart, request);
+        return;
+    }
     struct request **link = &request->node->sql;
     if (*link == NULL) later(roll(2), request->node, execute, request);
     while (*link != NULL) link = &(*link)->next_sql;

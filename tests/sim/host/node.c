@@ -14,10 +14,15 @@ struct node *nodes;
 static unsigned started;
 static bool power_is_out;
 
+static bool is_sql(const struct request *request)
+{
+    return slice_is_among(json_get_string(request->json, "op"), "store log");
+}
+
 static void serve(struct request *request)
 {
     struct slice op = json_get_string(request->json, "op");
-    if (slice_is(op, "store") || slice_is(op, "log")) {
+    if (is_sql(request)) {
         disk_serve(request);
     } else if (slice_is(op, "events")) {
         witness_events(request->node, json_get_string(request->json, "scope"), request->body);
@@ -25,6 +30,8 @@ static void serve(struct request *request)
         request_answer_later(request, json_get_number(request->json, "milliseconds"), OK_NULL);
     } else if (slice_is(op, "tool_call")) {
         tools_serve(request);
+    } else if (slice_is(op, "tool_check")) {
+        tools_check(request);
     } else if (slice_starts_with(op, "remote_")) {
         hand_serve(request);
     } else {
@@ -70,7 +77,7 @@ static void on_cancel(void *context, uint32_t id)
     if (faults_kill(node)) return;
     struct request *request = node_find_request(node, id);
     struct slice op = json_get_string(request->json, "op");
-    REQUIRE(!slice_is(op, "store") && !slice_is(op, "log"), "a transaction was cancelled");
+    REQUIRE(!is_sql(request), "a transaction was cancelled");
     if (!slice_is(op, "sleep")) TRACE(node, "aborts its ", op);
     request->aborted = !strikes(FAULT_LATE);
 }
@@ -227,6 +234,7 @@ void request_feed(struct request *request, struct slice bytes, bool is_raw)
 {
     struct node *node = request->node;
     if (node->dead || request->aborted) return;
+    node->heard += !is_sql(request);
     /* Memory of its own lets a sanitizer see whether the core keeps or overruns it (B3). */
     char *lent = malloc(MAX(bytes.len, 1));
     REQUIRE(lent != NULL, "out of memory");

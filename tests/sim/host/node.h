@@ -46,7 +46,9 @@ struct node {
     struct request *requests;
     struct order *orders;
     uint32_t last_order;
-    struct request *sql; /* It runs one transaction at a time, in order. */
+    struct request *sql;     /* It runs one transaction at a time, mostly in order. */
+    uint64_t heard;          /* Answers that were not the database's, */
+    uint64_t heard_by_write; /* and so many when it sent its last write. */
     uint64_t published[MOST_BOOKS];
 
     /* If it is an owner. */

@@ -25,7 +25,8 @@ static void copied(struct wish *wish, yyjson_val *ok)
 
 static void not_copied(struct wish *wish)
 {
-    REQUIRE(ledger_book(wish->id)->entries == NULL || struck(FAULT_SQL_FAILS) > 0,
+    REQUIRE(ledger_book(wish->id)->entries == NULL ||
+                struck(FAULT_SQL_FAILS) + struck(FAULT_LATE_WRITE) > 0,
             "a copy landed, and was reported as failed");
 }
 

@@ -7,7 +7,8 @@
 static const struct tool tools[] = {
     {"look", .is_safe = true},          {"pay"},
     {"delete", .needs_approval = true}, {"far_look", .is_safe = true, .is_remote = true},
-    {"far_pay", .is_remote = true},
+    {"far_pay", .is_remote = true},     {"write", .is_serial = true},
+    {"refund", .is_checked = true},
 };
 
 const struct tool *tools_find(struct slice name)
@@ -36,7 +37,8 @@ void tools_put_list(struct buffer *json, bool remote, bool drops_one)
         if (tool->is_remote != remote) continue;
         buffer_comma(json);
         PUT(json, "{\"name\":\"", tool->name, tool->is_safe ? "\",\"replay\":\"safe\"" : "\"",
-            tool->needs_approval ? ",\"approval\":true}" : "}");
+            ",\"approval\":", tool->needs_approval, ",\"check\":", tool->is_checked,
+            ",\"serial\":", (bool)(tool->is_serial && plan_has(WITH_ORDER)), "}");
     }
     PUT(json, "]");
 }
@@ -86,6 +88,17 @@ static void finish(void *subject)
                    run->fails ? TEXT("{\"error\":{\"detail\":", run->value, "}}")
                               : TEXT("{\"ok\":", run->value, "}"),
                    false);
+}
+
+/* No two checks of a call agree, so a core that forgot one would run another input. */
+void tools_check(struct request *request)
+{
+    struct slice input = TEXT("{\"input\":{\"of\":", json_get(request->json, "input"),
+                              ",\"key\":", roll(1000000), "}");
+    bool asks = plan_has(WITH_APPROVALS) && one_in(2);
+    struct slice answer = one_in(8) ? ERROR_ANSWER("no such order")
+                                    : TEXT("{\"ok\":", input, ",\"approval\":", asks, "}}");
+    request_answer_later(request, strikes(FAULT_TOOL_HANGS) ? 2 * PATIENCE_MS : roll(10), answer);
 }
 
 void tools_serve(struct request *request)

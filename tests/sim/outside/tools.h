@@ -9,6 +9,8 @@ struct tool {
     bool is_safe;
     bool needs_approval;
     bool is_remote;
+    bool is_serial;
+    bool is_checked;
 };
 
 struct tool_run {
@@ -30,6 +32,7 @@ void tools_put_list(struct buffer *json, bool remote, bool drops_one);
 struct tool_run *tools_run(struct node *node, struct slice call_id, struct slice tool,
                            yyjson_val *input);
 
+void tools_check(struct request *request);
 void tools_serve(struct request *request);
 
 #endif

@@ -30,6 +30,11 @@ struct slice users_submit(struct book *book, uint64_t delay_ms, bool may_be_odd)
         PUT(&members, ",\"compact\":true");
     } else {
         wish.text = TEXT(quoted(mark_prose(mark_new(), plan_has(WITH_SMALL_WINDOW) ? 400 : 15)));
+        if (may_be_odd && plan_has(WITH_TIGHT_LIMITS) && one_in(4)) {
+            wish.text = TEXT(
+                "[{\"type\":\"text\",\"text\":", wish.text,
+                "},{\"type\":\"image\",\"mimeType\":\"image/png\",\"data\":\"" LARGE_IMAGE "\"}]");
+        }
         PUT(&members, ",\"prompt\":", wish.text);
     }
     if (plan_has(WITH_HAND) && !one_in(4)) PUT(&members, ",\"hand\":\"" HAND_NAME "\"");
