@@ -289,6 +289,7 @@ const struct tool *exec_find_tool(struct run *run, const struct call *call)
         merged->validate |= merged->approval && !offered->check;
         merged->hand_checks = offered->check;
         merged->check = own != NULL && own->check;
+        merged->check_early &= !merged->check || own->check_early;
         return merged;
     }
     if (!run->driver->config.code_mode || call->parent.len > 0) return own;

@@ -161,7 +161,7 @@ void config_read_tools(struct config *config, struct fields *fields)
         if (fields->error.len > 0) return;
         struct fields entry =
             fields_open(fields->arena, json, JOIN(fields->arena, "tools[", config->tool_count, "]"),
-                        "name description parameters replay approval check validate serial");
+                        "name description parameters replay approval check check_early validate serial");
         fields_require(&entry, "name");
         struct tool tool = {0};
         tool.name = arena_keep(&config->arena, read_word(&entry, "name"));
@@ -170,7 +170,8 @@ void config_read_tools(struct config *config, struct fields *fields)
         read_schema(config, &entry, &tool);
         tool.replay_safe = fields_choice(&entry, "replay", "safe never") == 1;
         tool.approval = fields_flag(&entry, "approval", false);
-        tool.check = fields_flag(&entry, "check", false);
+        tool.check_early = fields_flag(&entry, "check_early", false);
+        tool.check = fields_flag(&entry, "check", false) || tool.check_early;
         tool.validate = fields_flag(&entry, "validate", tool.approval && !tool.check);
         tool.serial = fields_flag(&entry, "serial", false);
         config->has_serial_tool |= tool.serial;

@@ -71,6 +71,7 @@ struct tool {
     bool approval;
     bool validate;                 /* The core refuses an input that fails `parameters`. */
     bool check;                    /* The host sees each input before anyone is asked. */
+    bool check_early;              /* And need not wait for the calls before it. */
     bool hand_checks;              /* So does the hand that will run it. */
     bool serial;                   /* Its calls keep the order of their reply or cell. */
     const struct builtin *builtin; /* NULL if the host runs it. */

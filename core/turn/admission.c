@@ -111,7 +111,8 @@ const struct builtin *admission_step(struct run *run, struct admission *admissio
     const struct check *check = NULL;
     if ((tool->check || tool->hand_checks) && !(call->approved && call->checked.len > 0)) {
         /* A call that is only being staged has nowhere to keep a check. */
-        check = is_next && call->arena.heap != NULL ? check_poll(run, call, tool) : NULL; /* A2 */
+        bool may_check = (is_next || tool->check_early) && call->arena.heap != NULL; /* A2 */
+        check = may_check ? check_poll(run, call, tool) : NULL;
         if (check == NULL) return NULL;
     }
     bool needs_approval = tool->approval || (check != NULL && check->needs_approval);

@@ -185,6 +185,8 @@ export interface ToolDefinition {
   approval?: boolean | undefined
   /** Have the host's `check` see each input first. */
   check?: boolean | undefined
+  /** The same for a check that looks only at the input, and so need not wait for earlier calls. */
+  check_early?: boolean | undefined
   /** Refuse an input that fails `parameters`. The default is so with `approval`, unless with `check`. */
   validate?: boolean | undefined
   /** Run after the earlier calls of a reply or cell have ended, and before the later ones begin. */
