@@ -11,6 +11,7 @@ include mk/common.mk
 include mk/deps.mk
 include mk/wasm.mk
 -include mk/sandbox.mk
+include mk/script.mk
 include mk/native.mk
 include mk/js.mk
 include mk/lint.mk

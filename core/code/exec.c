@@ -165,6 +165,12 @@ static void begin_cell(struct run *run, const struct call *call)
                 NO_SLICE);
 }
 
+static struct slice skip_space(struct slice text)
+{
+    while (text.len > 0 && (uint8_t)text.ptr[0] <= ' ') text = slice_from(text, 1);
+    return text;
+}
+
 static void exec(struct run *run, const struct call *call, yyjson_val *input)
 {
     struct watch watch = {DEFAULT_YIELD_MS, UINT32_MAX};
@@ -172,9 +178,11 @@ static void exec(struct run *run, const struct call *call, yyjson_val *input)
         fields_open(run->scratch, input, slice_of("exec"), "code yield_time_ms max_output_tokens");
     read_watch(&fields, "max_output_tokens", &watch);
     struct slice code = fields_text(&fields, "code");
-    while (code.len > 0 && (uint8_t)code.ptr[0] <= ' ') code = slice_from(code, 1);
-    if (code.len == 0 || slice_starts_with(code, "```")) {
-        fields_refuse(&fields, "code", slice_of("must be JavaScript, with no Markdown fence"));
+    code = skip_space(code);
+    if (code.len == 0) fields_refuse(&fields, "code", slice_of("must be JavaScript"));
+    if (slice_starts_with(code, "```")) { /* The sandbox removes a fence. */
+        slice_split(&code, '\n');
+        code = skip_space(code);
     }
     if (slice_starts_with(code, PRAGMA)) {
         struct slice json = slice_from(slice_split(&code, '\n'), strlen(PRAGMA));

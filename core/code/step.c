@@ -22,7 +22,8 @@ static void send_start(struct run *run, struct script *script, const struct cell
     struct buffer frame = buffer_in(run->scratch);
     PUT(&frame, "{\"type\":\"cell.start\",\"cell\":", quoted(cell->id), ",\"run\":", script->run,
         ",\"seed\":", cell->seed, ",\"now\":", cell->time, ",\"max_frame_bytes\":", frame_limit);
-    PUT(&frame, ",\"language\":", cell->language, ",\"entropy\":", quoted(cell->entropy));
+    PUT(&frame, ",\"language\":", cell->language, ",\"entropy\":", quoted(cell->entropy),
+        ",\"past_calls\":", cell->call_count);
     PUT(&frame, ",\"memory_bytes\":", limits->cell_memory_bytes,
         ",\"run_ms\":", limits->cell_run_ms, ",\"total_ms\":", limits->cell_ms,
         ",\"calls\":", limits->cell_calls, ",\"sent_bytes\":", limits->cell_bytes,

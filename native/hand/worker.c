@@ -70,11 +70,11 @@ static struct parcel *take(struct parcels *list)
     return parcel;
 }
 
-/* Only code plans read this clock. */
+/* Times the steps of cells. */
 f64 Z_hostZ_now(struct Z_host_instance_t *host)
 {
     (void)host;
-    return 0;
+    return (double)uv_hrtime() / 1e6;
 }
 
 /* The addresses come from the instance, so they are checked like a guest's own. */

@@ -178,6 +178,10 @@ static struct cell *new_cell(enum cell_language language)
 void cells_prepare(void)
 {
     if (prepared == NULL) prepared = new_cell(CELL_LANGUAGE_LATEST);
+    if (prepared == NULL) return;
+    engine_enter(prepared->engine, INFINITY);
+    source_prepare(prepared);
+    engine_leave(prepared->engine);
 }
 
 void cells_set_slice(double ms)

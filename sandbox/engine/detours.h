@@ -36,6 +36,15 @@ static int compare_shortcut(JSContext *ctx, JSValue *sp, int op);
 static JSValue parse_number_shortcut(JSContext *ctx, const char *text, const char **end, int radix,
                                      int flags);
 
+struct JSBigInt;
+#define js_bigint_to_float64(...) DETOUR(round_bigint, __VA_ARGS__)
+static double round_bigint_shortcut(JSContext *ctx, const struct JSBigInt *bigint);
+
+struct JSONStringifyContext;
+#define js_json_to_str(...) DETOUR(write_json, __VA_ARGS__)
+static int write_json_shortcut(JSContext *ctx, struct JSONStringifyContext *json,
+                               JSValueConst holder, JSValue value, JSValueConst indent);
+
 #define js_for_of_next(...) DETOUR(next, __VA_ARGS__)
 static int next_shortcut(JSContext *ctx, JSValue *sp, int offset);
 

@@ -4,6 +4,7 @@
 /* clang-format off */
 #include "detours.h"
 #include <quickjs.c> /* NOLINT(bugprone-suspicious-include) */
+#include "integer_detours.h"
 #include "regexp_shortcuts.h"
 #include "shortcuts.h"
 /* clang-format on */

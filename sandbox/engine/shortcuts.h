@@ -80,7 +80,7 @@ static JSValue parse_number_shortcut(JSContext *ctx, const char *text, const cha
     bool is_whole =
         at > text && *text != '0' && to_digit((uint8_t)*at) >= 36 && *at != '.' && *at != '_';
     if (!is_whole || (radix != 0 && radix != 10) || (flags & ATOD_TYPE_MASK) != ATOD_TYPE_FLOAT64)
-        return parse_number_in_full(ctx, text, end, radix, flags);
+        return parse_any_number(ctx, text, end, radix, flags);
     if (end != NULL) *end = at;
     return JS_NewInt32(ctx, value);
 }
