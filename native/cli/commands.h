@@ -20,6 +20,7 @@ int cli_log(struct program *program);
 int cli_fork(struct program *program);
 int cli_export(struct program *program);
 int cli_import(struct program *program);
+int cli_backup(struct program *program);
 int cli_remove(struct program *program);
 
 /* hand.c */

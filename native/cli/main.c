@@ -34,6 +34,7 @@ static const struct action actions[] = {
     {"fork",     "[SESSION [NEW]]", 0, 2,        PLACE "turn",             cli_fork,     "Copy a session, and print the copy's name"},
     {"export",   "[SESSION]",       0, 1,        PLACE "session",          cli_export,   "Print a session as JSON lines"},
     {"import",   "[FILE]",          0, 1,        PLACE "session",          cli_import,   "Read an export as a new session, and print its name"},
+    {"backup",   "FILE",            1, 1,        PLACE,                    cli_backup,   "Copy the database, even while it is in use, to a new file"},
     {"rm",       "SESSION...",      1, SIZE_MAX, PLACE,                    cli_remove,   "Delete sessions"},
     {"hand",     "",                0, 0,        "listen connect name tools workspace", cli_hand, "Run cells and tools for an agent elsewhere"},
 };

@@ -147,6 +147,18 @@ int cli_import(struct program *program)
     return print_name(program, program->session);
 }
 
+int cli_backup(struct program *program)
+{
+    const char *path = argument(program, 0);
+    if (path[0] == '\0' || strcmp(path, "-") == 0 || strcmp(path, ":memory:") == 0)
+        FAIL(program, EXIT_USAGE, "give the name of a new file");
+    if (!program_open_database(program, false))
+        FAIL(program, EXIT_FAILED, "there is no database at ", program->database_path);
+    program_check(program, EXIT_FAILED,
+                  database_backup(program->host.database, &program->scratch, path));
+    return EXIT_DONE;
+}
+
 /* Returns why it cannot, or nothing. */
 static struct slice remove_session(struct program *program)
 {

@@ -1,4 +1,11 @@
-/* database.h: the journal's SQLite file, and the lock that a session's driver holds beside it. */
+/* database.h: the journal's SQLite file, and the lock that a session's driver holds beside it.
+ *
+ * docs/format.md has these rules, which js/node/sqlite/ follows too.
+ *
+ * F1. A transaction starts only on a connection that still has its locks and its files.
+ * F2. A store is acknowledged only if it is in the files that the next process will open.
+ * F3. A connection whose files have gone saves its commits, and leaves the files now under their
+ *     names alone. */
 #ifndef CAIRN_HOST_DATABASE_H
 #define CAIRN_HOST_DATABASE_H
 
@@ -7,8 +14,12 @@
 struct database;
 
 /* Opens `path` or ":memory:". A new file and its folders are made for their owner alone. A file
- * that is not cairn's is left untouched. Returns why it fails, in `arena`, or nothing. */
+ * that is not cairn's is left untouched, and one that cannot be written can still be read. Returns
+ * why it fails, in `arena`, or nothing. */
 struct slice database_open(struct database **out, struct arena *arena, const char *path);
+
+/* Applies F3 with no transaction to prompt it. */
+void database_check(struct database *database);
 
 /* Takes NULL. */
 void database_close(struct database *database);
@@ -23,6 +34,9 @@ bool database_transact(struct database *database, bool synced, struct slice stat
 /* Rewrites the file and empties its log, so that neither holds what was deleted. Returns why it
  * cannot, or nothing. */
 struct slice database_purge(struct database *database, struct arena *arena);
+
+/* Writes a consistent copy to a new file. Returns why it cannot, or nothing. */
+struct slice database_backup(struct database *database, struct arena *arena, const char *path);
 
 /* Becomes the driver of `scope` until the database is closed or the process dies. Returns why it
  * cannot, or nothing. `*busy` says whether that is because another is. */

@@ -2,6 +2,8 @@
 
 #include "host/model.h"
 
+enum { WATCH_MS = 1000 };
+
 /* A copy of what the core asked for. One without JSON cancels `id`. */
 struct request {
     struct request *next;
@@ -99,6 +101,13 @@ static void start_sleep(struct host *host, uint32_t id, yyjson_val *request)
     sleep->timer = reactor_timer(host->reactor, &sleep->job);
     timer_start(sleep->timer, slept, json_get_number(request, "milliseconds"));
     host_hold(host, &sleep->job, id);
+}
+
+static void watch_database(uv_timer_t *timer)
+{
+    struct host *host = timer->data;
+    if (host->database != NULL) database_check(host->database);
+    timer_start(timer, watch_database, WATCH_MS);
 }
 
 static void transact(struct host *host, uint32_t id, bool synced, struct slice statements)
@@ -264,6 +273,8 @@ void host_init(struct host *host, struct reactor *reactor)
     host->pump->data = host;
     uv_check_start(host->pump, pump);
     uv_unref((uv_handle_t *)host->pump);
+    host->watch = reactor_timer(reactor, host);
+    timer_start(host->watch, watch_database, WATCH_MS);
     static const char configure[] = "{\"configure\":{\"http_get\":true}}";
     cairn_command(host->core, ++host->last_command, configure, strlen(configure));
 }
@@ -280,6 +291,7 @@ void host_close(struct host *host)
     database_close(host->database);
     reactor_discard(host->awake);
     reactor_discard(host->pump);
+    reactor_discard(host->watch);
     buffer_free(&host->rows);
     arena_free(&host->scratch);
     arena_free(&host->arena);

@@ -60,6 +60,7 @@ struct host {
     bool needs_poll;
     uv_idle_t *awake;
     uv_check_t *pump;
+    uv_timer_t *watch; /* Checks an idle database. */
 };
 
 void host_init(struct host *host, struct reactor *reactor);

@@ -1,0 +1,78 @@
+#include "host/sqlite/session_lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <uv.h>
+
+#include "host/sqlite/files.h"
+
+enum {
+    PATIENCE_MS = 100, /* Outlasts another process that only looks at the lock. */
+    STEP_MS = 5,
+    NAME_BYTES = 16,
+};
+
+/* Node loses its lock by reading the file, but still has it open. The file's time is its id. */
+static bool is_held_without_lock(int fd)
+{
+    struct stat file;
+    char holder[24];
+    if (fstat(fd, &file) != 0 || file.st_mtime == getpid()) return false;
+    snprintf(holder, sizeof holder, "%lld", (long long)file.st_mtime);
+    return process_has_open(holder, file_id_of(fd), false);
+}
+
+/* Gives 0, EAGAIN if it is busy, or another error. */
+static int try_lock(struct session_lock *lock)
+{
+    int fd = open(lock->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0) return errno;
+    int error = lock_range(fd, F_WRLCK, SQLITE_LOCKS_AT, SQLITE_LOCKS_BYTES) ? 0 : errno;
+    /* The last holder may have deleted the file as it let go. */
+    if (error == 0 &&
+        (!is_same_file(file_id_of(fd), file_id_at(lock->path)) || is_held_without_lock(fd))) {
+        error = EAGAIN;
+    }
+    if (error != 0) close(fd);
+    lock->fd = fd;
+    lock->held = error == 0;
+    return error;
+}
+
+struct slice session_lock_take(struct session_lock *lock, struct arena *arena, const char *database,
+                               struct slice scope, bool *busy)
+{
+    struct sha256_ctx hash;
+    uint8_t digest[NAME_BYTES];
+    char name[2 * NAME_BYTES + 1] = "";
+    sha256_init(&hash);
+    sha256_update(&hash, scope.len, (const uint8_t *)scope.ptr);
+    sha256_digest(&hash, sizeof digest, digest);
+    base16_encode_update(name, sizeof digest, digest);
+
+    session_lock_release(lock);
+    int length = snprintf(lock->path, sizeof lock->path, "%s-locks/%s", database, name);
+    int error = length >= PATH_MAX ? ENAMETOOLONG : try_lock(lock);
+    if (error == ENOENT) error = make_parents(arena, lock->path, 0700) ? try_lock(lock) : errno;
+    for (int waited = 0; error == EAGAIN && waited < PATIENCE_MS; waited += STEP_MS) {
+        uv_sleep(STEP_MS);
+        error = try_lock(lock);
+    }
+    *busy = error == EAGAIN;
+    if (error == 0) return NO_SLICE;
+    if (*busy) return JOIN(arena, "session \"", scope, "\" is busy: another process is running it");
+    return JOIN(arena, "cannot lock ", lock->path, ": ", strerror(error));
+}
+
+/* The file goes while it is still held, so whoever gets its lock next sees that it has gone. */
+void session_lock_release(struct session_lock *lock)
+{
+    if (!lock->held) return;
+    if (is_same_file(file_id_of(lock->fd), file_id_at(lock->path))) unlink(lock->path);
+    close(lock->fd);
+    lock->held = false;
+}

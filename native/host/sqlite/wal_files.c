@@ -1,0 +1,176 @@
+#include "host/sqlite/wal_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* From https://sqlite.org/walformat.html and https://sqlite.org/fileformat.html. */
+enum {
+    SHARED_LOCK_AT = SQLITE_LOCKS_AT + 2,
+    SHARED_LOCK_BYTES = SQLITE_LOCKS_BYTES - 2,
+    INDEX_LAST_FRAME_AT = 16,
+    INDEX_SALT_AT = 32,
+    INDEX_COPIED_FRAMES_AT = 96,
+    INDEX_IN_USE_LOCK_AT = 128,
+    LOG_SALT_AT = 16,
+};
+
+/* Closing a descriptor would drop the locks of every other connection in the process. So one stays
+ * here, to be used again, for as long as anyone has a lock on its file. */
+struct spare {
+    int fd;
+    struct spare *next;
+};
+
+static struct spare *spares;
+static pthread_mutex_t spares_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static bool can_close(int fd)
+{
+    struct stat file;
+    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    if (fstat(fd, &file) != 0 || file.st_nlink == 0) return true;
+    return fcntl(fd, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK;
+}
+
+/* Closes the spares that it can, and gives the one of `wanted`, or -1. */
+static int take_spare(struct file_id wanted)
+{
+    int found = -1;
+    pthread_mutex_lock(&spares_mutex);
+    for (struct spare **link = &spares, *spare; (spare = *link) != NULL;) {
+        if (found < 0 && is_same_file(wanted, file_id_of(spare->fd))) {
+            found = spare->fd;
+        } else if (can_close(spare->fd)) {
+            close(spare->fd);
+        } else {
+            link = &spare->next;
+            continue;
+        }
+        *link = spare->next;
+        free(spare);
+    }
+    pthread_mutex_unlock(&spares_mutex);
+    return found;
+}
+
+static void let_go(int fd)
+{
+    if (can_close(fd)) {
+        close(fd);
+        return;
+    }
+    struct spare *spare = malloc(sizeof *spare);
+    if (spare == NULL) return; /* A lost descriptor does less harm than a lost lock. */
+    pthread_mutex_lock(&spares_mutex);
+    *spare = (struct spare){fd, spares};
+    spares = spare;
+    pthread_mutex_unlock(&spares_mutex);
+}
+
+void wal_files_init(struct wal_files *files, const char *path)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm"};
+    for (int i = 0; i < WAL_FILE_COUNT; i++) {
+        snprintf(files->paths[i], sizeof files->paths[i], "%s%s", path, suffixes[i]);
+        files->fds[i] = -1;
+    }
+    files->ids[WAL_DATABASE] = file_id_at(path);
+}
+
+const char *wal_files_hold(struct wal_files *files)
+{
+    for (int i = WAL_LOG; i < WAL_FILE_COUNT; i++) files->ids[i] = file_id_at(files->paths[i]);
+    /* The connections of one process share an index, even one that has been deleted. */
+    if (!wal_file_exists(files, WAL_INDEX) ||
+        !process_has_open("self", files->ids[WAL_INDEX], true))
+        return "its -shm file was deleted, and another connection of this process still uses it";
+    for (int i = 0; i < WAL_FILE_COUNT; i++) {
+        files->fds[i] = take_spare(files->ids[i]);
+        if (files->fds[i] < 0) files->fds[i] = open(files->paths[i], O_RDONLY | O_CLOEXEC);
+        if (files->fds[i] < 0) return strerror(errno);
+    }
+    bool locked =
+        lock_range(files->fds[WAL_DATABASE], F_RDLCK, SHARED_LOCK_AT, SHARED_LOCK_BYTES) &&
+        lock_range(files->fds[WAL_INDEX], F_RDLCK, INDEX_IN_USE_LOCK_AT, 1);
+    return locked ? NULL : strerror(errno);
+}
+
+void wal_files_unlock(struct wal_files *files)
+{
+    for (int i = 0; i < WAL_FILE_COUNT; i++) {
+        if (files->fds[i] >= 0) lock_range(files->fds[i], F_UNLCK, 0, 0);
+    }
+}
+
+void wal_files_close(struct wal_files *files)
+{
+    for (int i = 0; i < WAL_FILE_COUNT; i++) {
+        if (files->fds[i] >= 0) let_go(files->fds[i]);
+        files->fds[i] = -1;
+    }
+    take_spare((struct file_id){0});
+}
+
+bool wal_file_exists(const struct wal_files *files, enum wal_file which)
+{
+    return file_id_at(files->paths[which]).inode != 0;
+}
+
+bool wal_file_is_in_place(const struct wal_files *files, enum wal_file which)
+{
+    return is_same_file(files->ids[which], file_id_at(files->paths[which]));
+}
+
+bool wal_files_are_in_place(const struct wal_files *files)
+{
+    return wal_file_is_in_place(files, WAL_DATABASE) && wal_file_is_in_place(files, WAL_LOG) &&
+           wal_file_is_in_place(files, WAL_INDEX);
+}
+
+/* In the machine's byte order. Zero past the end. */
+static uint32_t word_at(int fd, off_t offset)
+{
+    uint32_t word = 0;
+    return pread(fd, &word, sizeof word, offset) == sizeof word ? word : 0;
+}
+
+int64_t wal_uncopied_frames(const struct wal_files *files)
+{
+    int log = files->fds[WAL_LOG];
+    int index = files->fds[WAL_INDEX];
+    for (int i = 0; i < 8; i += 4) {
+        if (word_at(log, LOG_SALT_AT + i) != word_at(index, INDEX_SALT_AT + i)) return -1;
+    }
+    return (int64_t)word_at(index, INDEX_LAST_FRAME_AT) - word_at(index, INDEX_COPIED_FRAMES_AT);
+}
+
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static struct stat stat_at(const struct wal_files *files, enum wal_file which)
+{
+    struct stat file;
+    return stat(files->paths[which], &file) == 0 ? file : (struct stat){0};
+}
+
+bool wal_is_superseded(const struct wal_files *files)
+{
+    struct stat deleted;
+    if (wal_file_is_in_place(files, WAL_LOG) || !wal_file_is_in_place(files, WAL_DATABASE))
+        return false;
+    return stat_at(files, WAL_LOG).st_size > 0 || fstat(files->fds[WAL_LOG], &deleted) != 0 ||
+           nanoseconds(stat_at(files, WAL_DATABASE).st_mtim) > nanoseconds(deleted.st_ctim);
+}
+
+uint64_t wal_version(const struct wal_files *files)
+{
+    if (wal_file_exists(files, WAL_INDEX)) return 0;
+    return nanoseconds(stat_at(files, WAL_DATABASE).st_mtim) +
+           nanoseconds(stat_at(files, WAL_LOG).st_mtim);
+}

@@ -1,0 +1,39 @@
+/* An agent of libcairn that obeys lines on its input, like writer.mjs, and answers each with one.
+ */
+#include <cairn_native.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char *read_file(const char *path)
+{
+    FILE *file = fopen(path, "r");
+    if (file == NULL) return NULL;
+    fgetc(file);
+    fclose(file);
+    return "";
+}
+
+/* The arguments are the database and the session. */
+int main(int argc, char **argv)
+{
+    if (argc != 3) return 2;
+    setlinebuf(stdout);
+    cairn_agent *agent =
+        cairn_agent_open(&(cairn_options){.database = argv[1], .session = argv[2]});
+    cairn_agent *second = NULL;
+    puts(cairn_agent_error(agent) == NULL ? "ready" : cairn_agent_error(agent));
+    for (char line[1000]; fgets(line, sizeof line, stdin) != NULL;) {
+        const char *command = strtok(line, " \n");
+        const char *argument = strtok(NULL, "\n");
+        const char *result = "";
+        if (strcmp(command, "ask") == 0) result = cairn_agent_ask(agent, argument, argument);
+        if (strcmp(command, "read") == 0) result = read_file(argument);
+        if (strcmp(command, "close") == 0) cairn_agent_close(agent);
+        if (strcmp(command, "close-second") == 0) cairn_agent_close(second);
+        if (strcmp(command, "open-second") == 0)
+            second = cairn_agent_open(&(cairn_options){.database = argv[1], .session = "second"});
+        if (result != NULL) printf("ok %s\n", result);
+        if (result == NULL) printf("error %s\n", cairn_agent_error(agent));
+    }
+    return 0;
+}
