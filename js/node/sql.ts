@@ -50,7 +50,8 @@ export class NodeSql implements SqlHost {
   readonly shared: boolean
   #storage: DatabaseFile | Connection | undefined
   readonly #syncsStores: boolean
-  readonly #locked = new Set<string>()
+  /** It keeps each lock alive, which the garbage collector would otherwise release. */
+  readonly #locked = new Map<string, () => void>()
   readonly #group: Member[] = []
 
   constructor(path: string, options: NodeSqlOptions = {}) {
@@ -82,7 +83,7 @@ export class NodeSql implements SqlHost {
     const storage = this.#requireOpen()
     const unlock = storage instanceof DatabaseFile ? lockSession(storage.path, scope) : () => {}
     if (!unlock) return undefined
-    this.#locked.add(scope)
+    this.#locked.set(scope, unlock)
     return () => {
       this.#locked.delete(scope)
       unlock()
