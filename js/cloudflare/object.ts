@@ -7,6 +7,7 @@ import { errorResponse } from '../http/errors.js'
 import type { SocketIntent } from '../http/socket.js'
 import { closeSocket } from '../remote/socket.js'
 import type { Awaitable } from '../runtime/contracts.js'
+import { HostFailure } from '../runtime/failure.js'
 import { Alarm } from './alarm.js'
 import { DynamicWorkerHand, type WorkerLoader } from './dynamic.js'
 import { HandSockets } from './hands.js'
@@ -38,6 +39,26 @@ const FAILURE_MEMORY_MS = 30_000
 /** An isolate has 128 MB, and an object shares its own with the core and with other objects. */
 const CELL_BYTES_IN_OBJECT = 32 * 1024 * 1024
 const CELL_BYTES_IN_WORKER = 96 * 1024 * 1024
+
+/** The options of `createAgent` that an object settles itself. */
+const OWN_OPTIONS = ['sql', 'name', 'schedule', 'idle_ms', 'resume']
+
+function checkSettings(settings: ObjectSettings): ObjectSettings {
+  const refuse = (problem: string) => new HostFailure(`settings() ${problem}`, 'configuration')
+  if (typeof settings !== 'object' || settings === null) throw refuse('must give an object')
+  for (const [option, value] of Object.entries(settings)) {
+    if (value === undefined) continue
+    if (OWN_OPTIONS.includes(option)) throw refuse(`gives \`${option}\`, which the object sets`)
+    const isHook = ['observe', 'onError', 'published'].includes(option)
+    if (isHook && typeof value !== 'function') throw refuse(`must give a function as \`${option}\``)
+  }
+  const { loader, remote } = settings
+  if (loader && remote) throw refuse('gives both `loader` and `remote`, and cells need one place')
+  if (loader && typeof loader.load !== 'function') {
+    throw refuse('must give a Worker Loader binding as `loader`')
+  }
+  return settings
+}
 
 /** A Durable Object that holds one session. Extend it with `settings`, and reach it with `routeToSession`. */
 export abstract class SessionObject<Env = unknown, State extends ObjectState = ObjectState> {
@@ -101,7 +122,13 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
   }
 
   async #start(): Promise<Awake> {
-    const { loader, observe, published, onError = printError, ...given } = await this.settings()
+    const {
+      loader,
+      observe,
+      published,
+      onError = printError,
+      ...given
+    } = checkSettings(await this.settings())
     const sql = new DurableObjectSql(this.ctx.storage, observe)
     sql.shared = false
     const agent = await Agent.start({
@@ -126,9 +153,11 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
       },
       published: (session, events) => {
         // A turn may also go on with no command, as when its hand returns.
-        if (events.some(({ event }) => event.type === 'running')) void this.#alarm.schedule('busy')
+        const isRunning = events.some(({ event }) => event.type === 'running')
+        const scheduled = isRunning && this.#alarm.schedule('busy')
         watchers.notify()
-        published?.(session, events)
+        // The agent gives a rejection of either to `onError`.
+        return Promise.all([scheduled, published?.(session, events)])
       },
     })
     const watchers: Watchers = new Watchers(this.ctx, agent)

@@ -1,4 +1,5 @@
 import type { SqlHost, SqlKind, SqlRows, SqlStatement, SqlValue } from '../runtime/contracts.js'
+import { callHook } from '../runtime/failure.js'
 
 /** The part of a Durable Object's storage that holds the journal. */
 export interface ObjectSqlStorage {
@@ -83,10 +84,9 @@ export class DurableObjectSql implements SqlHost {
   }
 
   #observe(observation: SqlObservation): void {
-    try {
-      this.#observer?.(observation)
-    } catch (error) {
-      console.error('cairn: the SQL observer threw', error)
-    }
+    callHook(
+      () => this.#observer?.(observation),
+      (error) => console.error('cairn: the SQL observer threw', error),
+    )
   }
 }

@@ -25,7 +25,12 @@ export function notFound(message: string): HttpError {
   return new HttpError(404, 'not_found', message)
 }
 
-const STATUS_OF_KIND: Record<string, number> = { invalid: 400, limit: 429, closed: 503 }
+const STATUS_OF_KIND: Record<string, number> = {
+  invalid: 400,
+  conflict: 409,
+  limit: 429,
+  closed: 503,
+}
 
 /** The text of a fault on our side may name paths or hosts, so it goes to the log instead. */
 export function failureOutcome(error: unknown): Outcome {

@@ -2,14 +2,15 @@ import type { World } from '@workflow/world'
 import { loadModule } from '#cairn-module'
 import { printError, SessionsByName } from '../agent/directory.js'
 import type { SessionDirectory } from '../agent/service.js'
+import { isBuilding } from '../building.js'
 import type { Awaitable } from '../runtime/contracts.js'
-import { describeError, HostFailure } from '../runtime/failure.js'
+import { callHook, describeError, HostFailure } from '../runtime/failure.js'
 import { checkDurability, type Harness } from './harness.js'
 import type { Durability } from './journal.js'
 import { sessionOfRun } from './log.js'
 import type { Platform } from './platform.js'
 import { WorkflowSession } from './session.js'
-import { defaultWorld, type Wake, Wakes } from './world.js'
+import { checkWorld, defaultWorld, type Wake, Wakes } from './world.js'
 
 export interface DurableAgentOptions {
   harness: Harness
@@ -54,7 +55,9 @@ function settingsOf(options: DurableAgentOptions) {
   const { lease_ms = DEFAULT_LEASE_MS, run_events = DEFAULT_RUN_EVENTS, ...unknown } = rest
   const [stray] = Object.keys(unknown)
   demand(!stray, `durableAgent has no option \`${stray}\`; model and tools go to cairnHarness`)
-  demand(/^[a-z][a-z0-9]{0,39}$/.test(name), 'name must be up to 40 lower-case letters and digits')
+  const isName = typeof name === 'string' && /^[a-z][a-z0-9]{0,39}$/.test(name)
+  demand(isName, 'name must be up to 40 lower-case letters and digits')
+  demand(typeof onError === 'function', '`onError` must be a function')
   demand(isWithin(lease_ms, 1000, 3_600_000), 'lease_ms must be a number from 1,000 to 3,600,000')
   demand(isWithin(run_events, 10, 5000), 'run_events must be a number from 10 to 5,000')
 
@@ -65,7 +68,13 @@ function settingsOf(options: DurableAgentOptions) {
     setup: harness.setup(level),
     leaseMs: lease_ms,
     runEvents: run_events,
-    report: onError,
+    isBuilding: isBuilding(),
+    report: (error: unknown, session: string) =>
+      callHook(
+        () => onError(error, session),
+        (cause) =>
+          printError(new Error(`onError threw at "${describeError(error)}"`, { cause }), session),
+      ),
   }
 }
 
@@ -86,18 +95,18 @@ export class DurableAgent implements SessionDirectory {
     const start = async (): Promise<Platform> => {
       const module = options.harness.module ?? (await loadModule())
       await settings.setup.prepare(module)
-      const world = await (options.world ?? defaultWorld())
+      const world = checkWorld(await (options.world ?? defaultWorld()))
       const closed = this.#closed.signal
       const wakes = new Wakes(world, this.name, closed, (wake) => this.#wake(wake))
       return { ...settings, module, world, wakes, closed, driving: new Set() }
     }
     this.#platform = start()
     this.#platform
-      .then(({ wakes }) => wakes.recover())
+      .then(({ wakes, isBuilding }) => (isBuilding ? undefined : wakes.recover()))
       .catch((error) => console.error(`cairn: the agent did not start: ${describeError(error)}`))
   }
 
-  /** The function that Vercel's queue calls with the topic `__<name>_wkf_workflow_session`. */
+  /** The function that Vercel's queue calls for the topics `__<name>_wkf_workflow_*`. */
   readonly handler = async (request: Request): Promise<Response> =>
     (await this.#platform).wakes.handler(request)
 

@@ -4,6 +4,7 @@ import type { RuntimeOptions } from '../runtime/contracts.js'
 import type { LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
+import { toolValue } from '../runtime/tool-value.js'
 import { INBOX_POLL_MS, Inbox } from './inbox.js'
 import { Journal } from './journal.js'
 import type { SessionLog } from './log.js'
@@ -46,7 +47,7 @@ export class Drive {
     this.#platform = platform
     this.#target = target
     this.#journal = new Journal(target.log, target.replica, writer, platform)
-    this.#inbox = new Inbox(target.log, this.#journal)
+    this.#inbox = new Inbox(target.log, this.#journal, platform.setup.config.tools)
     this.#stream = new PreviewWriter(platform.world, target.log)
     this.#announced = target.log.ledger.length
     const remaining = deadline ? deadline.getTime() - Date.now() : Number.POSITIVE_INFINITY
@@ -148,9 +149,10 @@ export class Drive {
   }
 
   async #open(): Promise<AgentRuntime> {
-    const { setup, module } = this.#platform
+    const { setup, module, report } = this.#platform
+    const { session } = this.#target.log
     const { config, limits } = setup
-    const options = await setup.options(this.#target.log.session)
+    const options = await setup.options(session, (error) => report(error, session))
     const published = (events: LoggedEvent[]) => this.#publish(events)
     const runtime = await AgentRuntime.instantiate(module, this.#journal, { published, limits })
     await runtime.open({ ...config, scope: SCOPE }, this.#holdEffects(options))
@@ -165,9 +167,10 @@ export class Drive {
   }
 
   /** Nothing leaves the process before the writes that call for it are committed (J2). */
-  #holdEffects({ dispatch, tools, remote }: RuntimeOptions): RuntimeOptions {
+  #holdEffects({ dispatch, tools, remote, ...rest }: RuntimeOptions): RuntimeOptions {
     const journal = this.#journal
     return {
+      ...rest,
       dispatch:
         dispatch &&
         (async (request, signal, timing) => {
@@ -177,12 +180,13 @@ export class Drive {
           return dispatch(request, signal, timing)
         }),
       tools: tools && {
+        ...tools,
         call: (name, input, signal, context) => {
           this.#runningTools++
           return journal
             .tool(context.call_id, name, input, async () => {
               signal.throwIfAborted()
-              const output = await tools.call(name, input, signal, context)
+              const output = await toolValue(tools.call(name, input, signal, context), signal)
               // It may have given up half way, and a replay would take the step's output for its result.
               signal.throwIfAborted()
               return output

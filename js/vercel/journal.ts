@@ -21,7 +21,7 @@ export interface JournalSettings {
   leaseMs: number
   /** A run with this many events is left after the turn. With three times as many, it is left at once. */
   runEvents: number
-  report(error: unknown, session: string): unknown
+  report(error: unknown, session: string): void
 }
 
 const MID_TURN_FACTOR = 3

@@ -6,6 +6,7 @@
  *     a claim is tried, so a wrong clock costs time and never safety.
  * L2. Batch `n` is the first `sql:<n>` from the holder of the lease. A drive that lost it writes to no effect.
  * L3. `moved` ends the run. Messages still in its inbox are dropped, and their senders post them again.
+ * L4. A message is taken once. A copy from a write that reported failure may land after the answer.
  */
 import type { SqlStatement } from '../runtime/contracts.js'
 import type { Decision, Prompt, Submission } from '../runtime/events.js'
@@ -75,6 +76,7 @@ export class Ledger {
   wakeAt: number | null = null
   movedTo: string | undefined
   #leaseChanges = 0
+  readonly #messageIds = new Set<string>()
   readonly #answered: (receipt: Receipt) => void
 
   constructor(answered: (receipt: Receipt) => void) {
@@ -103,7 +105,8 @@ export class Ledger {
     const holds = 'writer' in entry && entry.writer === this.lease?.writer
     switch (entry.type) {
       case 'message':
-        if (!this.inbox.has(entry.id)) this.inbox.set(entry.id, entry)
+        if (!this.#messageIds.has(entry.id)) this.inbox.set(entry.id, entry) // L4
+        this.#messageIds.add(entry.id)
         break
       case 'claim':
         if (entry.version === this.version) this.#lease(entry) // L1

@@ -31,6 +31,14 @@ function tokenOf({ agent, session }: SessionAddress): string {
   return `cairn:${agent}:${createHash('sha256').update(JSON.stringify(session)).digest('hex')}`
 }
 
+/** The id of the session's first run. */
+async function findHome(address: SessionAddress): Promise<string | undefined> {
+  const hook = await address.world.hooks.getByToken(tokenOf(address)).catch((error) => {
+    if (!isWorldError(error, 'HookNotFoundError')) throw error
+  })
+  return hook?.runId
+}
+
 function startSessionRun({ world, agent, session }: SessionAddress): Promise<string> {
   return startRun(world, agent, { session })
 }
@@ -59,11 +67,9 @@ export class SessionLog {
   }
 
   static async find(address: SessionAddress) {
-    const hook = await address.world.hooks.getByToken(tokenOf(address)).catch((error) => {
-      if (!isWorldError(error, 'HookNotFoundError')) throw error
-    })
-    if (!hook) return undefined
-    const log = new SessionLog(address, hook.runId)
+    const home = await findHome(address)
+    if (!home) return undefined
+    const log = new SessionLog(address, home)
     for (const entry of await log.#runOf(log.home).latest(HEAD_WINDOW)) log.#noteHead(entry)
     await log.#enter(log.#head.run || log.home)
     return log
@@ -96,6 +102,11 @@ export class SessionLog {
     return this.#run.hasEnded && !this.ledger.movedTo
   }
 
+  /** Whether the name still leads here. A session that has moved cannot read that from its current run. */
+  async hasName(): Promise<boolean> {
+    return this.runId === this.home || (await findHome(this.#address)) === this.home
+  }
+
   get runId(): string {
     return this.#run.id
   }
@@ -111,9 +122,12 @@ export class SessionLog {
     await this.#follow()
   }
 
-  /** Appends an entry and reads as far. Only `ledger` can tell whether it counted. */
-  post(entry: Entry): Promise<void> {
-    return this.#write((run) => run.post(entry))
+  /**
+   * Appends an entry and reads as far. Only `ledger` can tell whether it counted. `isDone` is asked
+   * before each try, for an entry whose repeat in a later run would count again.
+   */
+  post(entry: Entry, isDone?: () => boolean): Promise<void> {
+    return this.#write(async (run) => (isDone?.() ? undefined : run.post(entry)))
   }
 
   /** Likewise as a step, which the function that it gives ends. */

@@ -39,11 +39,13 @@ export class Mirror {
   #driving: Promise<boolean> | undefined
   #drive: Drive | undefined
   #unwatch: NodeJS.Timeout | undefined
+  #mayDrive: boolean
 
   private constructor(platform: Platform, log: SessionLog, changes: EventHub) {
     this.#platform = platform
     this.#log = log
     this.#changes = changes
+    this.#mayDrive = !platform.isBuilding
     this.#previews = new Previews(platform.world, log, () => changes.notify())
     log.listener = {
       changed: () => {
@@ -63,13 +65,16 @@ export class Mirror {
     return log ? new Mirror(platform, log, changes) : undefined
   }
 
-  get isCurrent(): boolean {
-    return this.#log.age < CURRENT_MS && !this.#log.isCancelled
+  /** A command must not be stored where no other process could find it, so it has the name looked up. */
+  async isCurrent(forCommand: boolean): Promise<boolean> {
+    const log = this.#log
+    return log.age < CURRENT_MS && !log.isCancelled && (!forCommand || (await log.hasName()))
   }
 
   /** Gives the runtime's answer, once that is committed. */
   async ask<Result>(command: Command): Promise<Result> {
     const log = this.#log
+    if (!this.#mayDrive) await this.#admitBuild()
     if (log.ledger.inbox.size >= INBOX_LIMIT) await log.refresh()
     if (Math.max(log.ledger.inbox.size, this.#receipts.size) >= INBOX_LIMIT) {
       throw new HostFailure(`the session has ${INBOX_LIMIT} unanswered commands`, 'limit')
@@ -78,6 +83,7 @@ export class Mirror {
     const id = ulid()
     const { leaseMs, closed } = this.#platform
     const deadline = Date.now() + Math.max(leaseMs * LEASES_TO_ANSWER, LEAST_ANSWER_MS)
+    const isAnswered = () => this.#receipts.get(id) !== undefined
     this.#receipts.set(id, undefined)
     try {
       while (Date.now() < deadline) {
@@ -87,7 +93,7 @@ export class Mirror {
         closed.throwIfAborted()
         // It is posted again only if the session has moved (L3).
         if (log.ledger.inbox.has(id)) await this.#awaitDrive()
-        else await log.post({ type: 'message', id, sent_at: Date.now(), command })
+        else await log.post({ type: 'message', id, sent_at: Date.now(), command }, isAnswered)
       }
     } finally {
       this.#receipts.delete(id)
@@ -158,6 +164,17 @@ export class Mirror {
     return this.#committed.length === 0 ? undefined : read(this.#reader)
   }
 
+  /** A build runs only the turns that it sends itself, and a drive would run all of the session's. */
+  async #admitBuild(): Promise<void> {
+    const unfinished = (await this.read((reader) => reader.pending(SCOPE))) ?? []
+    this.#mayDrive ||= unfinished.length + this.#log.ledger.inbox.size === 0
+    if (this.#mayDrive) return
+    throw new HostFailure(
+      'a build sends nothing to a session with unfinished work',
+      'configuration',
+    )
+  }
+
   async #awaitDrive(): Promise<void> {
     const { version } = this.#changes
     // Driving here and now spares the turn a trip through the queue.
@@ -170,7 +187,7 @@ export class Mirror {
   #isDue(lateness: number): boolean {
     if (this.#driving || this.#log.isCancelled || this.#platform.closed.aborted) return false
     const { dueAt } = this.#log.ledger
-    return dueAt !== null && dueAt + lateness <= Date.now()
+    return this.#mayDrive && dueAt !== null && dueAt + lateness <= Date.now()
   }
 
   #driveIfDue(lateness: number): void {

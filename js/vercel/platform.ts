@@ -14,6 +14,7 @@ export interface Platform extends JournalSettings {
   setup: Setup
   module: WebAssembly.Module
   closed: AbortSignal
+  isBuilding: boolean
   /** Whatever is driving in this process. A drive may outlive the object of its session, which is held weakly. */
   driving: Set<{ stop(): Promise<void> }>
 }

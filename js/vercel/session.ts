@@ -101,15 +101,16 @@ export class WorkflowSession implements SessionService {
   }
 
   async #command<Result>(command: Command): Promise<Result | undefined> {
-    return (await this.#find('submit' in command))?.ask<Result>(command)
+    return (await this.#find(command))?.ask<Result>(command)
   }
 
   /** One search at a time, so that requests which arrive together create one run. */
-  #find(create = false): Promise<Mirror | undefined> {
+  #find(command?: Command): Promise<Mirror | undefined> {
     const found = this.#searching.then(async () => {
       const platform = await this.#platform
       platform.closed.throwIfAborted()
-      if (!this.#mirror?.isCurrent) {
+      if (!(await this.#mirror?.isCurrent(command !== undefined))) {
+        const create = command !== undefined && 'submit' in command
         this.#mirror = await Mirror.open(
           platform,
           checkSessionName(this.name),

@@ -1,5 +1,7 @@
 /** What differs between Vercel and a laptop: which world there is, and how wakes arrive. */
 import type { World } from '@workflow/world'
+import { peerProblem } from '../peers.js'
+import { HostFailure } from '../runtime/failure.js'
 
 /** A Vercel queue keeps a message for a day. A wake that comes early sends another. */
 const MAX_DELAY_SECONDS = 12 * 60 * 60
@@ -13,12 +15,32 @@ interface RequestContext {
   get?(): { waitUntil?(work: Promise<unknown>): void } | undefined
 }
 
+/** Where Vercel runs a function, whichever variables it is given. */
+const FUNCTION_FOLDER = /^\/var\/task(\/|$)/
+/** From here on a run's event ids count from 1, on which the order of its log rests. */
+const LEAST_SPEC_VERSION = 6
+
 export async function defaultWorld(): Promise<World> {
-  if (process.env.VERCEL_DEPLOYMENT_ID)
-    return (await import('@workflow/world-vercel')).createWorld()
-  const world = (await import('@workflow/world-local')).createWorld({ recoverActiveRuns: false })
+  if (process.env.VERCEL_DEPLOYMENT_ID) {
+    const { createWorld } = await import('@workflow/world-vercel')
+    if (!createWorld) throw new HostFailure(peerProblem('@workflow/world-vercel'), 'configuration')
+    return createWorld()
+  }
+  // The local world would keep sessions on a disk that goes with the instance.
+  if (FUNCTION_FOLDER.test(process.cwd())) {
+    const remedy = "enable access to System Environment Variables in the project's settings"
+    throw new HostFailure(`VERCEL_DEPLOYMENT_ID is not set: ${remedy}`, 'configuration')
+  }
+  const { createWorld } = await import('@workflow/world-local')
+  if (!createWorld) throw new HostFailure(peerProblem('@workflow/world-local'), 'configuration')
+  const world = createWorld({ recoverActiveRuns: false })
   await world.start?.()
   return world
+}
+
+export function checkWorld(world: World): World {
+  if (world?.specVersion >= LEAST_SPEC_VERSION) return world
+  throw new HostFailure('`world` must be a World of @workflow/world 5', 'configuration')
 }
 
 /** Keeps a Vercel function from being suspended before `work` ends, as `waitUntil` of `@vercel/functions` does. */

@@ -235,6 +235,22 @@ describe('a session object', { concurrency: true }, () => {
     assert.equal(mock.requests.length, 0)
   })
 
+  test('hooks that fail are reported, and the turn goes on', async (t) => {
+    const { host, session } = await setUp(t, 'Hello.', { env: { FAILING_HOOKS: true } })
+    await session.submit('Go.')
+    assert.equal((await session.report()).ok.message, 'Hello.')
+    const log = host.logs.join('\n')
+    assert.match(log, /observer threw.*no metrics/)
+    assert.match(log, /onError got no webhook/)
+    assert.match(log, /onError threw.*no logger/)
+  })
+
+  test('a setting that the object would not follow is refused by name', async (t) => {
+    const { host, session } = await setUp(t, 'Hello.', { settings: { resume: false } })
+    assert.equal((await session.get('/turns')).status, 500)
+    await until(() => host.logs.some((line) => line.includes('gives `resume`')))
+  })
+
   test('a deployment with wrong settings says so in its log, and loses no turn', async (t) => {
     const { mock, host, session, bindings } = await setUp(t, [{ text: ['A', gate()] }, 'Whole.'])
     await session.submit('Go.')

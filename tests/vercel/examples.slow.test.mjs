@@ -3,6 +3,8 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { cpSync, readFileSync } from 'node:fs'
 import { test } from 'node:test'
+import { createQueue } from '@workflow/world-vercel'
+import { serve as serveHandler } from 'cairn-agent/node'
 import { createMock } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
 import { runExample, scratchFolder, writeExamples } from '../support/docs.mjs'
@@ -60,9 +62,27 @@ test('examples/vercel answers over HTTP', async (t) => {
   assert.match(await response.text(), /"type":"result".*"message":"\d\d\/\d\d\/\d{4}/)
 })
 
-test("the example's trigger names the topic that wakes are sent to", async (t) => {
-  const { functions } = JSON.parse(readFileSync('examples/vercel/vercel.json'))
+test("the triggers of the example and the manual match the topics of Vercel's world", async (t) => {
   const { session, faults } = deploy(t, { script: 'Hello.' }).start()
   await run(session, 'Hi.')
-  assert.deepEqual([...faults.topics], [functions['api/wake.js'].experimentalTriggers[0].topic])
+  const topics = []
+  const proxy = await serveHandler(({ url }) => {
+    topics.push(url.split('/').at(-1))
+    return Response.json({ messageId: 'message' }, { status: 201 })
+  })
+  t.after(proxy.close)
+  const { env } = process
+  t.after(() => Object.assign(process, { env }))
+  t.mock.method(console, 'warn', () => {})
+  for (const WORKFLOW_SEQUENTIAL_REPLAYS of ['', '1']) {
+    process.env = { ...env, WORKFLOW_SEQUENTIAL_REPLAYS, WORKFLOW_VERCEL_BACKEND_URL: proxy.url }
+    const { queue } = createQueue({ token: 't', projectConfig: { projectId: 'p', teamId: 't' } })
+    for (const name of faults.topics) await queue(name, { runId: 'wrun_1' }, { deploymentId: 'd' })
+  }
+  assert.equal(new Set(topics).size, 2)
+
+  for (const file of ['examples/vercel/vercel.json', 'docs/vercel.md']) {
+    const [, trigger] = /"topic": "(.*?)"/.exec(readFileSync(file, 'utf8'))
+    for (const topic of topics) assert.match(topic, new RegExp(`^${trigger.replace(/\*$/, '.*')}$`))
+  }
 })

@@ -87,12 +87,13 @@ describe('faults of the platform', { concurrency: true, timeout: 60_000 }, () =>
   test('a safe tool whose step has ended is not run again when its batch was lost', async (t) => {
     let calls = 0
     const ended = Promise.withResolvers()
-    const execute = () => {
+    // The step must hold what a generator comes to.
+    async function* execute() {
       one.faults.intercept = (event, write) => {
         if (event.eventType !== 'step_completed') throw new Error('down')
         return write().finally(ended.resolve)
       }
-      return `call ${++calls}`
+      yield `call ${++calls}`
     }
     const tools = { look: tool(execute, { replay: 'safe' }) }
     const deployment = deploy(t, { script: lookUp, harness: { tools } })
@@ -143,6 +144,49 @@ describe('faults of the platform', { concurrency: true, timeout: 60_000 }, () =>
     assert.equal(ofType(events, 'result').length, 2)
   })
 
+  test('a command whose failed write lands after its answer is not taken again', async (t) => {
+    const hold = gate()
+    const deployment = deploy(t, { script: ['Fine.', { text: ['Still ', hold, 'fine.'] }] })
+    const { session, close } = deployment.start()
+    await run(session, 'One.')
+    await close()
+
+    const other = deployment.start()
+    let land
+    other.faults.intercept = (_, write) => {
+      other.faults.intercept = undefined
+      land = write
+      throw new Error('timed out')
+    }
+    assert.equal((await other.session.cancel('b')).turn, null)
+    await other.session.submit({ request_id: 'b', prompt: 'Two.' })
+    await land()
+    // Commands are answered in order.
+    await other.session.cancel('none')
+    hold.release()
+    assert.equal((await finish(other.session, 'b')).status, 'completed')
+  })
+
+  test('nor is one whose write landed, and is tried again after a move', async (t) => {
+    const hold = gate()
+    const script = ({ prompt }) => (prompt === 'Last.' ? { text: ['A', hold] } : 'Fine.')
+    const deployment = deploy(t, { script, run_events: 20 })
+    const [one, other] = [deployment.start(), deployment.start()]
+    await run(one.session, 'One.')
+    other.faults.intercept = async (_, write) => {
+      other.faults.intercept = undefined
+      await write()
+      const { length } = await deployment.runs()
+      while ((await deployment.runs()).length === length) await run(one.session, 'More.')
+      await one.session.submit({ request_id: 'b', prompt: 'Last.' })
+      throw new Error('timed out')
+    }
+    assert.equal((await other.session.cancel('b')).turn, null)
+    await other.session.cancel('none')
+    hold.release()
+    assert.equal((await finish(one.session, 'b')).status, 'completed')
+  })
+
   test('a move that fails costs the turn nothing', async (t) => {
     const deployment = deploy(t, { script: 'Fine.', run_events: 10 })
     const { session, faults, close } = deployment.start()
@@ -180,6 +224,18 @@ describe('faults of the platform', { concurrency: true, timeout: 60_000 }, () =>
     await until(async () => (await session.turn('a')) === null)
     await run(session, 'Two.')
     assert.deepEqual(deployment.mock.last.prompts, ['Two.'])
+  })
+
+  test('once its first run is cancelled, a turn is stored where every instance finds it', async (t) => {
+    const deployment = deploy(t, { script: 'Fine.', run_events: 20 })
+    const { session, local } = deployment.start()
+    while ((await deployment.runs()).length < 2) await run(session, 'More.')
+    await run(session, 'Moved.')
+    const [{ runId }] = await deployment.runs()
+    await local.events.create(runId, { eventType: 'run_cancelled' })
+
+    await run(session, 'After.', 'a')
+    assert.equal((await deployment.start().session.turn('a'))?.report.status, 'completed')
   })
 
   test('a page that skips an event is read again', async (t) => {

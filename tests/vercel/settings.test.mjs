@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { cairnHarness, durableAgent } from 'cairn-agent/vercel'
+import { temporaryFolder } from '../support/session.mjs'
 import { deploy } from './support.mjs'
 
 const GATEWAY = 'https://gateway.example'
@@ -79,12 +80,22 @@ test('a wrong setting is refused by name', async (t) => {
   assert.throws(() => durableAgent({ harness, name: 'My Agent' }), /name/)
   assert.throws(() => durableAgent({ harness, lease_ms: 15 }), /lease_ms/)
   assert.throws(() => durableAgent({ harness, world, lease_ms: '15000' }), /lease_ms/)
+  assert.throws(() => durableAgent({ harness, world, onError: console }), /onError/)
   assert.throws(() => cairnHarness({ durability: 'off' }), /durability/)
   assert.throws(() => cairnHarness({ hands: true }), /hands/)
 
   t.mock.method(console, 'error', () => {})
   const { ask } = start(t, 'Hello.', { modle: 'x' })
   await assert.rejects(ask(), { kind: 'configuration', message: /modle/ })
+})
+
+test('a function without the system variables keeps no session on its own disk', async (t) => {
+  t.mock.method(console, 'error', () => {})
+  t.mock.method(process, 'cwd', () => '/var/task')
+  setVariable(t, 'WORKFLOW_LOCAL_DATA_DIR', temporaryFolder(t))
+  const agent = durableAgent({ harness: cairnHarness() })
+  t.after(() => agent.close())
+  await assert.rejects(agent.session('a').pending(), /System Environment Variables/)
 })
 
 test('a missing name is refused, so that those who lack one share no session', async (t) => {

@@ -4,6 +4,15 @@ import { agentSettings, handlerOptions } from '../../http/app.mjs'
 
 const stats = {}
 
+const failingHooks = {
+  observe: () => Promise.reject(new Error('no metrics')),
+  published: () => Promise.reject(new Error('no webhook')),
+  onError(error) {
+    console.log(`onError got ${error.message}`)
+    throw new Error('no logger')
+  },
+}
+
 export class Session extends SessionObject {
   #stats
 
@@ -32,6 +41,7 @@ export class Session extends SessionObject {
       observe: ({ rows_written }) => {
         this.#stats.rows += rows_written
       },
+      ...(this.env.FAILING_HOOKS && failingHooks),
       ...this.env.SETTINGS,
     }
   }
