@@ -13,6 +13,7 @@ import {
   type SocketIntent,
   type WatchIntent,
 } from '../http/socket.js'
+import { peerProblem } from '../peers.js'
 import { RemoteExecutor } from '../remote/executor.js'
 import type { MessageSocket } from '../runtime/contracts.js'
 
@@ -26,15 +27,14 @@ interface Handshake {
 const PING_MS = 25_000
 
 async function loadWs() {
+  let ws: typeof import('ws') | undefined
   try {
-    return await import('ws')
+    ws = await import('ws')
   } catch {
-    throw new HttpError(
-      501,
-      'unsupported',
-      'for WebSockets, install the `ws` package on the server',
-    )
+    // Bundlers take an import in a `try` to be optional.
   }
+  if (typeof ws?.WebSocket?.prototype.pause === 'function') return ws
+  throw new HttpError(501, 'unsupported', `for WebSockets, ${peerProblem('ws')}`)
 }
 
 /** Resolves when the frame has left this process, or with an error if the socket has closed. */
