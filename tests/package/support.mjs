@@ -35,6 +35,13 @@ export function makeProject(after, template = join(import.meta.dirname, 'consume
   return project
 }
 
+/** Installs what the lockfile in one of our folders pins. It is too large or too old for the other tests. */
+export function installLocked(project, folder) {
+  fs.cpSync(join(import.meta.dirname, folder), project, { recursive: true })
+  // Not `ci`, which refuses a lockfile that lacks the optional packages of other systems.
+  return npm(project, ['install', '--prefer-offline', '--ignore-scripts'])
+}
+
 /** Packs what is built, and installs it with no network and no program on the PATH. Gives its files. */
 export async function installTarball(project) {
   const pack = ['pack', '--ignore-scripts', '--json', '--pack-destination', project]

@@ -1,0 +1,11 @@
+import { appendFileSync } from 'node:fs'
+
+export const tools = {
+  pay: {
+    description: 'Pays.',
+    run() {
+      appendFileSync('payments.txt', 'paid\n')
+      return 'paid'
+    },
+  },
+}
