@@ -16,6 +16,9 @@ SANDBOX_WASM_OBJECTS := $(call objects,wasm,$(SANDBOX_SOURCES)) $(QUICKJS_UNITS:
 
 build/wasm/sandbox/engine/internals.o: SANDBOX_FLAGS += $(QUICKJS_FLAGS)
 
+# Their loops count steps, as those of QuickJS's own built-ins do.
+build/wasm/sandbox/globals/%.o: SANDBOX_FLAGS += -include sandbox/engine/metered.h -Wno-dangling-else -Oz
+
 build/wasm/sandbox/%.o: sandbox/%.c $(SANDBOX_SETTING) | $(WASM_TOOLS) $(QUICKJS_SOURCE)
 	$(call step,CC)
 	$(Q)$(CCACHE) $(WASM_CC) $(SANDBOX_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@

@@ -3,11 +3,23 @@
 #include "code/exec.h"
 #include "code/signature.h"
 
-static const char guide[] =
+static const char purpose[] =
     "Run JavaScript that calls tools. Do as much as you can in one script: loop, filter, and use "
     "Promise.all for calls that are independent. Only what the script prints or returns comes "
-    "back to you. It is the body of an async function in a fresh sandbox with no network, files, "
-    "imports, Node APIs or locale. Await every call: those still open when it ends are stopped.\n"
+    "back to you. Write plain JavaScript: no TypeScript types, JSX, import or export. It is the "
+    "body of an async function in a fresh sandbox with no network, files or Node APIs. ";
+
+/* By the version of the language, which an older hand may hold back. */
+static const char *const languages[CATALOG_LANGUAGE + 1] = {
+    [1] = "It has no locale, Intl, URL or other web globals. Await every call: those still open "
+          "when it ends are stopped.\n",
+    [2] = "It has URL, URLSearchParams, TextEncoder, TextDecoder, btoa, atob, structuredClone, "
+          "crypto.randomUUID and getRandomValues, and Intl and the toLocale methods for en-US "
+          "only. Its time zone is UTC. Await every call. An integer that is too long for a Number "
+          "is a BigInt: pass it on as it is.\n",
+};
+
+static const char guide[] =
     "A script that runs for over 10 s gives you a cell ID and goes on; call `wait` for the rest, "
     "since it ends with your turn. An optional first line sets this and the output's size: "
     "// @exec: {\"yield_time_ms\": 60000, \"max_output_tokens\": 2000}\n\n"
@@ -34,7 +46,7 @@ static void describe(struct code *code, const struct catalog *catalog, struct sl
     const struct config *config = &code->driver->config;
     const struct config *offer = &catalog->offer;
     struct buffer text = buffer_in(&code->driver->bridge->scratch);
-    PUT(&text, guide);
+    PUT(&text, purpose, languages[catalog->language], guide);
     code->tool_names.len = code->description.len = 0;
     for (size_t i = 0; i < config->tool_count; i++) {
         const struct tool *tool = &config->tools[i];
@@ -53,7 +65,7 @@ static void describe(struct code *code, const struct catalog *catalog, struct sl
 
 void prefix_show(struct code *code, const struct peer *peer)
 {
-    static const struct catalog none;
+    static const struct catalog none = {.language = CATALOG_LANGUAGE};
     struct driver *driver = code->driver;
     if (peer != NULL && peer->hand.len == 0 && !driver->config.remote) peer = NULL; /* Local. */
     uint64_t epoch = peer != NULL ? peer->epoch : 0;

@@ -1,9 +1,12 @@
-/* detours.h: put in front of quickjs.c, it sends some of its calls through shortcuts.h.
+/* detours.h: put in front of quickjs.c, it sends some of its calls through shortcuts.h,
+ * faults.h and builtins.h.
  *
  * The first token of the arguments tells the two uses of a name apart: `f(JSContext *ctx)` declares
  * what becomes `f_in_full`, and `f(ctx)` calls `f_shortcut`. */
 #ifndef SANDBOX_DETOURS_H
 #define SANDBOX_DETOURS_H
+
+#include <stdarg.h>
 
 #include <quickjs.h>
 
@@ -48,7 +51,14 @@ static int write_json_shortcut(JSContext *ctx, struct JSONStringifyContext *json
 #define js_for_of_next(...) DETOUR(next, __VA_ARGS__)
 static int next_shortcut(JSContext *ctx, JSValue *sp, int offset);
 
-/* Only a table names these, with no arguments, so regexp_shortcuts.h defines the names anew. */
+#define JS_ThrowError(...) DETOUR(throw, __VA_ARGS__)
+static JSValue throw_shortcut(JSContext *ctx, int kind, const char *format, va_list arguments);
+
+/* Only a table names these, with no arguments, so the names can be defined anew. */
+struct JSObject;
+static JSValue JS_InstantiateFunctionListItem2(JSContext *ctx, struct JSObject *owner, JSAtom key,
+                                               void *opaque);
+#define JS_InstantiateFunctionListItem2(...) instantiate_in_full(__VA_ARGS__)
 static JSCFunction js_regexp_Symbol_replace, js_regexp_Symbol_split;
 #define js_regexp_Symbol_replace(...) replace_in_full(__VA_ARGS__)
 #define js_regexp_Symbol_split(...) split_in_full(__VA_ARGS__)

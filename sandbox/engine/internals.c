@@ -4,9 +4,11 @@
 /* clang-format off */
 #include "detours.h"
 #include <quickjs.c> /* NOLINT(bugprone-suspicious-include) */
+#include "faults.h"
 #include "integer_detours.h"
 #include "regexp_shortcuts.h"
 #include "shortcuts.h"
+#include "builtins.h"
 /* clang-format on */
 
 void qjs_set_random_state(JSContext *ctx, uint64_t state)

@@ -58,6 +58,10 @@ enum qjs_kind {
     QJS_SET,
     QJS_BYTES, /* Uint8Array */
     QJS_ERROR,
+    /* Only from qjs_class_of. */
+    QJS_BOXED, /* a Number, String, Boolean or BigInt object */
+    QJS_BUFFER,
+    QJS_VIEW, /* any typed array, or a DataView */
 };
 enum qjs_kind qjs_kind_of(JSContext *ctx, JSValueConst object);
 
@@ -84,5 +88,86 @@ JSValue *qjs_array_elements(JSContext *ctx, JSValueConst array, uint32_t *count)
 /* An object with the keys of `model`, a plain object to which exactly `count` data properties were
  * added. Its values are undefined, to be set through `*values` before any guest code runs. */
 JSValue qjs_new_like(JSContext *ctx, JSValueConst model, uint32_t count, JSValue **values);
+
+/* For writing built-ins; see builtins.h. */
+
+/* An entry for qjs_define whose value `make(ctx, undefined, magic)` gives when it is first read.
+ * `make` must not add properties to the object that has the entry, so must run no guest code. */
+enum { QJS_DEF_LAZY = 100 };
+#define QJS_LAZY_DEF(name, make, magic)                                     \
+    {                                                                       \
+        name, JS_PROP_WRITABLE | JS_PROP_CONFIGURABLE, QJS_DEF_LAZY, magic, \
+            .u.getset.get.getter_magic = (make)                             \
+    }
+
+/* As JS_SetPropertyFunctionList, up to an entry with no name. It replaces what the object has. */
+void qjs_define(JSContext *ctx, JSValueConst object, const JSCFunctionListEntry *entries);
+
+JSValueConst qjs_iterator_prototype(JSContext *ctx);
+
+/* Runs no guest code, so it does not look through a proxy. */
+bool qjs_inherits(JSValueConst value, JSValueConst prototype);
+
+/* These throw if they fail. */
+bool qjs_check_stack(JSContext *ctx);
+bool qjs_length_of(JSContext *ctx, JSValueConst object, int64_t *length);
+JSValue qjs_to_object(JSContext *ctx, JSValueConst value);
+JSValue qjs_to_numeric(JSContext *ctx, JSValueConst value); /* A number or a BigInt. */
+JSValue qjs_iterator_method(JSContext *ctx, JSValueConst iterable);
+JSValue qjs_iterator_next(JSContext *ctx, JSValueConst iterator, JSValueConst next, bool *done);
+JSValue qjs_iterator_result(JSContext *ctx, JSValue value, bool done);
+
+/* Calls its `return`. If `is_throwing`, the pending exception stays and this gives false. */
+bool qjs_iterator_close(JSContext *ctx, JSValueConst iterator, bool is_throwing);
+
+JSValue qjs_change_case(JSContext *ctx, JSValueConst value, bool to_lower);
+
+/* The code points of its NFD form, to be freed with js_free. Gives their count, or -1. */
+int qjs_decompose(JSContext *ctx, JSValueConst string, uint32_t **points);
+
+/* Orders two flat strings by their code units. */
+int qjs_compare_strings(JSContext *ctx, JSValueConst a, JSValueConst b);
+
+/* As qjs_kind_of, but whatever the prototype, and with more kinds. */
+enum qjs_kind qjs_class_of(JSValueConst value);
+
+/* The primitive inside a QJS_BOXED. */
+JSValue qjs_unbox(JSContext *ctx, JSValueConst boxed);
+
+/* A Map's value or undefined; of a Set, whether it has the key. */
+JSValue qjs_collection_get(JSContext *ctx, JSValueConst collection, JSValueConst key);
+void qjs_collection_delete(JSContext *ctx, JSValueConst collection, JSValueConst key);
+uint32_t qjs_collection_size(JSValueConst collection);
+
+/* A typed array or a DataView. */
+struct qjs_view {
+    JSValueConst buffer;
+    uint8_t *bytes;
+    uint32_t size;
+    bool has_integers;
+};
+struct qjs_view qjs_view_of(JSValueConst view);
+
+/* A view like `model` of the same part of `buffer`. */
+JSValue qjs_new_view_like(JSContext *ctx, JSValueConst model, JSValueConst buffer);
+
+/* For explaining errors; see faults.h. */
+
+enum qjs_fault {
+    QJS_NOT_DEFINED,       /* `name` is the variable */
+    QJS_NOT_A_FUNCTION,    /* the source of what was called */
+    QJS_NOT_A_CONSTRUCTOR, /* the same */
+    QJS_BAD_CALLBACK,      /* the built-in that was given it */
+    QJS_LOOSE_JSON,        /* the text from a number such as `1.`, which QuickJS would accept */
+};
+
+/* `explain` is asked first at each of these, in any engine. It gives true if it threw. */
+void qjs_explain_faults(bool (*explain)(JSContext *ctx, enum qjs_fault fault, const char *name));
+
+/* The source of a built-in that is written in JavaScript has this file name. */
+#define QJS_BUILTIN_FILENAME "native"
+
+/* The line that the guest's code has reached, or 0. */
+int qjs_current_line(JSContext *ctx);
 
 #endif

@@ -79,6 +79,8 @@ static JSValue parse_number_shortcut(JSContext *ctx, const char *text, const cha
     for (; at < text + 9 && is_digit(*at); at++) value = (10 * value) + (*at - '0');
     bool is_whole =
         at > text && *text != '0' && to_digit((uint8_t)*at) >= 36 && *at != '.' && *at != '_';
+    bool is_json = radix == 10 && end != NULL;
+    if (!is_whole && is_json && rejects_json_number(ctx, text)) return JS_EXCEPTION;
     if (!is_whole || (radix != 0 && radix != 10) || (flags & ATOD_TYPE_MASK) != ATOD_TYPE_FLOAT64)
         return parse_any_number(ctx, text, end, radix, flags);
     if (end != NULL) *end = at;

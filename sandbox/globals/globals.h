@@ -20,4 +20,10 @@ void globals_seed(JSContext *ctx, const void *entropy, size_t size);
 /* Why the engine was stopped as ENGINE_HALTED, or NULL if that was not a refusal. */
 const char *globals_refusal(JSContext *ctx);
 
+/* Whether it is a URL or URLSearchParams, whose contents only its string shows. */
+bool globals_is_url(JSValueConst value);
+
+/* Whether it is an iterator. Always false without globals_install. */
+bool globals_is_iterator(JSContext *ctx, JSValueConst value);
+
 #endif

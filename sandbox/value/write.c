@@ -3,6 +3,7 @@
 #include "../engine/engine.h"
 #include "../engine/internals.h"
 #include "../engine/meter.h"
+#include "../globals/globals.h"
 #include "value.h"
 
 /* What was sent is remembered by hash, the newest winning: what is forgotten is sent again. */
@@ -255,8 +256,9 @@ static bool write_container(struct writer *w, JSValueConst object, enum qjs_kind
         return write_bytes(w, object);
     case QJS_ERROR:
         return write_error(w, object);
+    default:
+        return false;
     }
-    return false;
 }
 
 static bool write_template(struct writer *w, JSValueConst strings, JSValueConst values)
@@ -282,6 +284,10 @@ static bool write_function(struct writer *w, JSValueConst function)
 static bool write_object(struct writer *w, JSValueConst object)
 {
     if (JS_IsFunction(w->ctx, object)) return write_function(w, object);
+    if (globals_is_url(object)) {
+        return w->rules->lenient ? write_owned(w, JS_ToString(w->ctx, object))
+                                 : refuse(w, "it is not plain data; use its toString()", "");
+    }
     JSValueConst parts[2];
     enum qjs_kind kind = qjs_kind_of(w->ctx, object);
     bool is_template = kind == QJS_OTHER && w->rules->open_template != NULL &&

@@ -7,11 +7,11 @@ import { createRunner } from './plans.mjs'
 const bytes = readFileSync(new URL(import.meta.resolve('cairn-agent/sandbox.wasm')))
 const { result, failure } = await createRunner()
 
-test('the module imports only a clock, and fits in 700 KiB', () => {
+test('the module imports only a clock, and fits in 750 KiB', () => {
   assert.deepEqual(WebAssembly.Module.imports(new WebAssembly.Module(bytes)), [
     { module: 'host', name: 'now', kind: 'function' },
   ])
-  assert.ok(bytes.length <= 700 * 1024, `${bytes.length} bytes`)
+  assert.ok(bytes.length <= 750 * 1024, `${bytes.length} bytes`)
 })
 
 test('a plan sees nothing that the last one did, whether it finished or failed', async () => {
@@ -54,7 +54,7 @@ test('a plan has no way out but its tools', async () => {
   const code = `const global = tools.any.constructor('return globalThis')()
     return input.names.filter((name) => name in global)`
   assert.deepEqual(await result(code, { input: { names } }), [])
-  assert.match(await failure(`await import('node:fs')`), /could not load module/)
+  assert.match(await failure(`await import('node:fs')`), /cannot import/)
 })
 
 test('more plans than there are instances run at once, each with its own state', async () => {
