@@ -19,8 +19,7 @@ function lostDigits(number: unknown, source: unknown): string | undefined {
 export class PlanIntegers {
   /** How each rounded integer is written, and its true digits. */
   readonly #rounded = new Map<string, string>()
-  /** What is called in place of a built-in. */
-  readonly replacements = new Map<unknown, unknown>([
+  readonly #replacements = new Map<unknown, unknown>([
     [JSON.parse, parse],
     [JSON.stringify, stringify],
     ...([Number, parseInt, parseFloat] as Callable[]).map((convert): [unknown, Callable] => [
@@ -28,6 +27,9 @@ export class PlanIntegers {
       (...args) => this.note(convert(...args), args[0]),
     ]),
   ])
+
+  /** What to call in place of `callee`, which most often is itself. */
+  readonly exact = (callee: unknown): unknown => this.#replacements.get(callee) ?? callee
 
   /** Gives `number`, which was made of `source`. */
   note(number: unknown, source: unknown): unknown {

@@ -124,10 +124,12 @@ export class Machine {
   call(callee: unknown, self: unknown, args: unknown[], name: string): unknown {
     if (typeof callee !== 'function') throw new TypeError(`${name} is not a function`)
     checkCall(callee, args)
-    const { replacements } = this.integers
-    if (callee === Array.prototype.map) args[0] = replacements.get(args[0]) ?? args[0]
-    const called = (replacements.get(callee) ?? callee) as Callable
-    return this.promises.adopt(Reflect.apply(called, self, args))
+    const { exact } = this.integers
+    if (callee === Array.prototype.map) args[0] = exact(args[0])
+    // Babel writes `f(await x)` as `f.call(self, x)`.
+    const isIndirect = callee === Function.prototype.call || callee === Function.prototype.apply
+    const result = Reflect.apply(exact(callee) as Callable, isIndirect ? exact(self) : self, args)
+    return this.promises.adopt(result)
   }
 
   construct(callee: unknown, args: unknown[], name: string): unknown {
