@@ -11,7 +11,9 @@ static JSValue parse_any_number(JSContext *ctx, const char *text, const char **e
     JSValue number = parse_number_in_full(ctx, text, end, radix, flags);
     if (radix != 0 && radix != 10) return number;
     bool is_json = radix == 10 && end != NULL; /* No other caller passes both. */
-    return integers_read(ctx, number, text, is_json);
+    number = integers_read(ctx, number, text, is_json);
+    /* The JSON parser both keeps a token's number and frees it. */
+    return is_json ? JS_DupValue(ctx, number) : number;
 }
 
 static double round_bigint_shortcut(JSContext *ctx, const JSBigInt *bigint)
