@@ -1,4 +1,5 @@
-# js/script as C strings, so that cells read a script by the same code as plans.
+# js/script as C strings, so that cells read a script by the same code as plans. Imports and
+# comments are dropped, and spaces that only take room.
 
 SCRIPT_PARTS := outline body advice
 
@@ -7,7 +8,8 @@ build/generated/script.h: $(SCRIPT_PARTS:%=js/script/%.ts) mk/script.mk | build/
 	$(Q)for part in $(SCRIPT_PARTS); do \
 	    echo "static const char script_$$part[] ="; \
 	    sed -E -e 's/^ +//; /^(import |\/\/|\/\*|\*)/d; s/^export //' \
-	        -e 's/[\\"?]/\\&/g; s/.*/"&\\n"/' dist/script/$$part.js || exit; \
+	        -e 's/ (=|=>|&&|\|\||===|!==|\?\?) /\1/g' \
+	        -e 's/[\\"?]/\\&/g; s/[^;{}]$$/&\\n/; s/.*/"&"/' dist/script/$$part.js || exit; \
 	    echo ';'; \
 	done >$@.part && mv $@.part $@
 

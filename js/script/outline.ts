@@ -13,7 +13,8 @@ export interface Outline {
   top: string
 }
 
-const LANDMARK = /[()[\]{}'"`/]/g
+// It takes the text before a mark too, since a search costs QuickJS more for each start.
+const LANDMARK = /[^()[\]{}'"`/]*[()[\]{}'"`/]/y
 const STRING = /"[^"\\\n]*(?:\\\r?.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\\r?.[^'\\\n]*)*'?/sy
 const COMMENT = /\/\/[^\r\n]*|\/\*.*?(?:\*\/|$)/sy
 const REGEXP = /\/(?:[^/\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\]?)*\/?/y
@@ -37,16 +38,15 @@ function blank(first: string, length: number, last: string): string {
 }
 
 /** A literal becomes a string of spaces, and a template with slots an array of those slots. */
-function maskAt(code: string, at: number, parts: string[], isSlotEnd: boolean): string {
-  const mark = code.charAt(at)
-  if (mark === '`' || isSlotEnd) {
+function maskAt(code: string, at: number, parts: string[]): string {
+  const mark = code[at]
+  if (mark === '`' || mark === '}') {
     const length = lengthAt(TEMPLATE_TEXT, code, at)
     const opensSlot = code[at + length - 1] === '{'
-    if (isSlotEnd) return blank(' ', length, opensSlot ? ',' : ']')
+    if (mark === '}') return blank(' ', length, opensSlot ? ',' : ']')
     return opensSlot ? blank('[', length, ' ') : blank('"', length, '"')
   }
-  if (mark === '"' || mark === "'") return blank('"', lengthAt(STRING, code, at), '"')
-  if (mark !== '/') return mark
+  if (mark !== '/') return blank('"', lengthAt(STRING, code, at), '"')
   const comment = lengthAt(COMMENT, code, at)
   if (comment > 0) return ' '.repeat(comment)
   return divides(parts) ? mark : blank('"', lengthAt(REGEXP, code, at), '"')
@@ -55,21 +55,30 @@ function maskAt(code: string, at: number, parts: string[], isSlotEnd: boolean): 
 export function outline(code: string): Outline {
   const parts: string[] = []
   const open: string[] = []
-  let top = ''
+  // Where the top level stops and goes on again, in turn.
+  const edges = [0]
   let from = 0
-  for (LANDMARK.lastIndex = 0; LANDMARK.test(code); LANDMARK.lastIndex = from) {
+  LANDMARK.lastIndex = 0
+  while (LANDMARK.test(code)) {
     const at = LANDMARK.lastIndex - 1
-    const mark = code.charAt(at)
-    const plain = code.slice(from, at)
-    parts.push(plain)
-    const part = maskAt(code, at, parts, mark === '}' && open.at(-1) === '`')
-    parts.push(part)
-    from = at + part.length
-    if (open.length === 0) top += plain + part
-    if ('([{'.includes(part.charAt(0))) open.push(mark)
-    else if (')]}'.includes(part.slice(-1)) && open.pop() && open.length === 0)
-      top += part.padStart(from - top.length)
+    let mark = code.charAt(at)
+    const endsSlot = mark === '}' && open[open.length - 1] === '`'
+    if (endsSlot || !'()[]{}'.includes(mark)) {
+      parts.push(code.slice(from, at))
+      const part = maskAt(code, at, parts)
+      parts.push(part)
+      from = LANDMARK.lastIndex = at + part.length
+      if (part[0] !== '[' && !part.endsWith(']')) continue
+      mark = endsSlot ? ']' : '`'
+    }
+    if ('([{`'.includes(mark)) {
+      if (open.push(mark) === 1) edges.push(at + 1)
+    } else if (open.pop() && open.length === 0) edges.push(LANDMARK.lastIndex - 1)
   }
-  const rest = code.slice(from)
-  return { masked: parts.join('') + rest, top: open.length === 0 ? top + rest : '' }
+  const masked = parts.join('') + code.slice(from)
+  const top = edges.map((start, index) => {
+    const text = masked.slice(start, edges[index + 1])
+    return index % 2 === 0 ? text : ' '.repeat(text.length)
+  })
+  return { masked, top: open.length === 0 ? top.join('') : '' }
 }

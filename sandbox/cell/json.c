@@ -1,7 +1,24 @@
 /* Values as JSON. Left alone, JSON.stringify writes `{}` for a Map, a Set or a promise. */
+#include <math.h>
+
 #include "../engine/integers.h"
 #include "../engine/internals.h"
 #include "cell.h"
+
+/* What JSON would empty, drop or turn into null, and what to do instead. NULL for anything else. */
+static const char *loss_in(JSContext *ctx, JSValueConst value)
+{
+    enum qjs_kind kind = JS_IsObject(value) ? qjs_kind_of(ctx, value) : QJS_OTHER;
+    if (qjs_is_promise(value)) return "a promise: await it";
+    if (kind == QJS_MAP) return "a Map: use Object.fromEntries";
+    if (kind == QJS_SET) return "a Set: use Array.from";
+    if (kind == QJS_REGEXP) return "a RegExp: use its source";
+    if (cell_of(ctx)->language == CELL_LANGUAGE_1) return NULL;
+    if (kind == QJS_ERROR) return "an Error: use its message";
+    if (JS_IsFunction(ctx, value)) return "a function: call it";
+    bool is_float = JS_TAG_IS_FLOAT64(JS_VALUE_GET_TAG(value));
+    return is_float && !isfinite(JS_VALUE_GET_FLOAT64(value)) ? "NaN or Infinity" : NULL;
+}
 
 /* The replacer for what a tool or a later cell will act on. */
 static JSValue refuse_loss(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
@@ -12,12 +29,7 @@ static JSValue refuse_loss(JSContext *ctx, JSValueConst self, int argc, JSValueC
     bool is_short = JS_IsBigInt(ctx, value) && cell_of(ctx)->language != CELL_LANGUAGE_1 &&
                     !integers_is_long(ctx, value);
     if (is_short && JS_ToBigInt64(ctx, &number, value) == 0) return JS_NewInt64(ctx, number);
-    enum qjs_kind kind = JS_IsObject(value) ? qjs_kind_of(ctx, value) : QJS_OTHER;
-    const char *fault = qjs_is_promise(value) ? "a promise: await it"
-                        : kind == QJS_MAP     ? "a Map: use Object.fromEntries"
-                        : kind == QJS_SET     ? "a Set: use Array.from"
-                        : kind == QJS_REGEXP  ? "a RegExp: use its source"
-                                              : NULL;
+    const char *fault = loss_in(ctx, value);
     if (fault == NULL) return JS_DupValue(ctx, value);
     const char *key = JS_ToCString(ctx, argv[0]);
     if (key == NULL) return JS_EXCEPTION;

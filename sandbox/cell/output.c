@@ -114,8 +114,10 @@ static JSValue yield_control(JSContext *ctx, JSValueConst self, int argc, JSValu
 
 static JSValue exit_cell(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
 {
-    (void)self, (void)argc, (void)argv;
+    (void)self, (void)argc;
     struct cell *cell = cell_of(ctx);
+    if (JS_IsNumber(argv[0]) && JS_ToBool(ctx, argv[0]))
+        cell_end(cell, "failed", "the script called exit with a status other than 0");
     engine_stop(cell->engine, ENGINE_HALTED);
     return engine_throw_stop(cell->engine);
 }

@@ -101,6 +101,7 @@ test('errors carry their line, and what was printed stays', async (t) => {
     ['Promise.reject(new Error("lost"))', /Error: lost \(line 1\)/],
     ['await new Promise(() => {})', /nothing will settle/],
     ['await new Promise(() => setTimeout(() => nope, 1))', /ReferenceError/],
+    ['exit(1)', /^Script failed.*status other than 0/s],
     ['await tools.missing()', /no tool named "missing"/],
     ['await tools.exec({ code: "1" })', /no tool named "exec"/],
     ['await tools.add(5)', /not a valid JSON object/],
@@ -143,7 +144,12 @@ test('what JSON would empty is refused as an input, and printed with its content
     ['await tools.add(new Map([["a", 1]]))', /TypeError: JSON cannot hold a Map/],
     ['await tools.add({ b: { ids: new Set([1]) } })', /at "ids", JSON cannot hold a Set/],
     ['store("seen", new Set([1]))', /a Set/],
-    ['store("f", () => 1)', /store takes a JSON value/],
+    ['store("f", () => 1)', /a function/],
+    ['store("s", Symbol())', /store takes a JSON value/],
+    ['await tools.add({ a: 0 / 0 })', /at "a", JSON cannot hold NaN/],
+    ['await tools.add({ a: [1 / 0] })', /NaN or Infinity/],
+    ['await tools.add({ a: "a".trim })', /a function: call it/],
+    ['await tools.add({ a: new Error("why") })', /an Error: use its message/],
     ['const map = new Map(); text(map.set(1, map))', /stack overflow/],
   ]
   for (const [code, expected] of refused) assert.match(await session.cell(code), expected)

@@ -102,7 +102,7 @@ export const EXACT = [
   `return String(${PARSED}.id)`,
   `return JSON.stringify(${PARSED}, null, 0).slice(6, -1)`,
   `return \`\${JSON.parse('[-${ID}, 1]', (_, value) => value)[0]}\`.slice(1)`,
-  `Number('${ID}'); return (await tools.echo({ id: '${ID}', n: 1e18, m: 6.02e23 })).id`,
+  `Number('${ID}'); return (await tools.echo({ id: '${ID}', n: 6.02e23 })).id`,
 ]
 
 /** Each would give a tool ID rounded, in its last call. */

@@ -40,6 +40,10 @@ test('other syntax is refused by name and line before any tool runs', async () =
     'const f = (a = b, b) => a': /a use of b/,
     'for (const x of x) {}': /a use of x/,
     'switch (1) { case 0: let z; case 1: z }': /a use of z/,
+    'switch (1) { case 0: function z() {} case 1: z() }': /a use of z/,
+    'const f = function g() { g = 1 }; f()': /an assignment to g/,
+    'return /(/': /Invalid regular expression/,
+    'return () => /\\p{Nothing}/u': /Invalid regular expression/,
     debugger: /accept debugger/,
     'class A { static {} }': /accept a static block/,
     'return [1, , 2]': /accept a hole in an array literal/,
@@ -55,6 +59,27 @@ test('other syntax is refused by name and line before any tool runs', async () =
     assert.match(error, /^SyntaxError: .*\(line 2\)$/)
     assert.equal(events.length, 2)
   }
+})
+
+test("locales and web globals are V8's own", async () => {
+  const code = `const jobs = []; queueMicrotask(() => jobs.push(1)); await 0
+    return [(1589.59).toLocaleString('en-US', { style: 'currency', currency: 'USD' }), jobs,
+      new Date(0).toLocaleDateString('en-US', { timeZone: 'America/New_York', weekday: 'long' }),
+      ['Zoe', 'alice'].sort(new Intl.Collator('en').compare), new URL('/a?b=1', 'http://c').searchParams.get('b'),
+      String(new URLSearchParams({ a: 'b c' })), atob(btoa('a')), structuredClone(new Map([[1, [2]]])),
+      new TextDecoder().decode(new TextEncoder().encode('é')), crypto.randomUUID().length,
+      Iterator.from([1]).map((n) => n + 1).toArray()]`
+  assert.deepEqual(await resultOf(jail, code), await new AsyncFunction(code)())
+})
+
+test('a global that only a host has fails the plan, even if that is caught', async () => {
+  for (const name of ['fetch', 'Buffer', 'require', 'setTimeout', 'document']) {
+    const code = `try { ${name}.a } catch {}\nawait tools.echo(1)`
+    const { error, events } = await run(jail, code, { handlers })
+    assert.match(error, RegExp(`^${name} is not available.*line 1`))
+    assert.equal(events.length, 2)
+  }
+  assert.equal(await resultOf(jail, 'try { mine } catch { return typeof fetch }'), 'undefined')
 })
 
 test("a plan cannot change the host's built-ins by accident", async () => {

@@ -135,6 +135,10 @@ export const CASES = {
 
     const out = []; for (let i = 0; i < 3; i++) { try { if (i === 1) await tools.fail(); out.push(i) } catch { continue } finally { out.push('f') } } return out`),
   functions: plans(`
+    function f() { return 1 } const early = f(); async function g() { return 1 } function f() { return 2 } function g() { return 3 } return [early, f(), g()]
+
+    const inner = async () => { function f() { return 1 } await 0; function f() { return 2 } return f() }; return inner()
+
     const early = hoisted(); function hoisted() { return inner(); function inner() { return 1 } } { function scoped() {} } return [early, typeof scoped]
 
     const f = (a, b = a + 1, { c } = { c: b }) => [a, b, c]; return [f(1), f(1, null), f.length, f.name]
@@ -159,12 +163,25 @@ export const CASES = {
 
     const out = []; for await (const v of [tools.echo(1), 2]) out.push(v); return out`),
   generators: plans(`
+    const broken = { [Symbol.asyncIterator]: () => ({ next: () => tools.fail() }) }; async function* all() { yield* broken } return all().next().catch(String)
+
+    let closed = 0; const ones = { [Symbol.asyncIterator]: () => ({ next: async () => ({ value: 1 }), return: async () => ({ done: ++closed }) }) }
+    async function* all() { yield* ones } const g = all(); await g.next(); return [await g.throw(1).catch((e) => e.name), closed]
+
+    async function* inner() { yield 1; await tools.fail() } async function* outer() { try { yield* inner() } catch (e) { yield e.message } } return Array.fromAsync(outer())
+
     function* count(n) { for (let i = 0; i < n; i++) yield i; yield* 'ab'; return 9 } const [first] = count(5); return [[...count(2)], first, Array.from(count(0))]
 
     const log = []; function* talk() { try { log.push(yield 1); yield 2 } catch (e) { yield e } finally { log.push('end') } } const t = talk(); t.next(); t.next('in'); log.push(t.throw('oops')); for (const _ of talk()) break; return log
 
     async function* pages() { for (const n of [1, 2, 3]) yield await tools.echo(n) } const out = []; for await (const n of pages()) { out.push(n); if (n === 2) break } return out`),
   classes: plans(`
+    class Task extends Promise { constructor(run) { super(run); this.tag = 't' } then(go, stop) { return super.then((n) => go(n + 1), stop) } }
+    const task = Task.resolve(1); return [task instanceof Task, task instanceof Promise, task.tag, await task]
+
+    class Later extends Promise { constructor() { let go; super((resolve) => { go = resolve }); this.go = go } static get [Symbol.species]() { return Promise } }
+    const later = new Later(); later.go(1); return later.then((n) => n + 1)
+
     class A { static made = 0; n = 1; constructor(k) { this.k = k; A.made++ } get sum() { return this.n + this.k } set sum(v) { this.k = v - this.n } static of(k) { return new this(k) } }
     class B extends A { get sum() { return super.sum * 2 } async load() { return await tools.echo(this.k) } }
     const a = new A(1); a.sum = 5; return [a.k, B.of(2).sum, await B.of(3).load(), A.made, Object.keys(a), B.of(0) instanceof A, B.name]
