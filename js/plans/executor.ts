@@ -4,7 +4,8 @@
  * X1. One `execute` runs one whole plan, and shares no state with another.
  * X2. Values cross as copies, by the rule in docs/code-plans.md.
  * X3. A plan that fails or passes a limit rejects, and the executor runs the next one.
- * X4. The plan's code may run until `onClose` fires, and never after.
+ * X4. A plan that returns is done once its calls are, and fails if it left a rejection unhandled.
+ * X5. The plan's code may run until `onClose` fires, and never after.
  */
 
 export { scriptBody as planBody } from '../script/body.js'
@@ -39,7 +40,7 @@ export interface UiCallable {
 }
 
 export interface CodePlanExecutorContext {
-  /** As the caller gave it. `planBody` removes a Markdown fence or a wrapping function. */
+  /** As the caller gave it. `planBody` gives the function body that it means. */
   readonly code: string
   readonly globals: {
     readonly input: unknown

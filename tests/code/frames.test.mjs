@@ -39,7 +39,9 @@ function startCell(code, members = {}, tick = 0) {
     clock,
     started: send(JSON.stringify({ ...start, ...members })),
     answer: (call, json) =>
-      send(`{"type":"cell.input","run":1,"now":1,"call":${call},"status":"completed","value":${json}}`),
+      send(
+        `{"type":"cell.input","run":1,"now":1,"call":${call},"status":"completed","value":${json}}`,
+      ),
   }
 }
 

@@ -24,7 +24,9 @@ const onCells = (settingsOf) => async (t) => {
     const before = session.calls.length
     const told = await session.cell(code)
     const inputs = session.calls.slice(before).map(({ input }) => input)
-    return told.startsWith('Script completed') ? { inputs, result: printed(told) } : { inputs, error: told }
+    return told.startsWith('Script completed')
+      ? { inputs, result: printed(told) }
+      : { inputs, error: told }
   }
 }
 
@@ -62,7 +64,8 @@ for (const [place, open] of [
 
     test('fails if work that it did not await fails', async (t) => {
       const runScript = await open(t)
-      for (const code of FAILING) assert.match(`${(await runScript(code)).error}`, /It failed/, code)
+      for (const code of FAILING)
+        assert.match(`${(await runScript(code)).error}`, /It failed/, code)
     })
 
     test('is told what to write in place of syntax that it lacks', async (t) => {
@@ -85,7 +88,8 @@ for (const [place, open] of [
         assert.match(`${error}`, RegExp(`a Number cannot hold ${ID}`), code)
         assert.ok(inputs.every((input) => 'text' in input))
       }
-      const plain = "JSON.parse('[9007199254740991, 1000000000000000000, 1.5e300, 0.1234567890123456789]')"
+      const plain =
+        "JSON.parse('[9007199254740991, 1000000000000000000, 1.5e300, 0.1234567890123456789]')"
       const { result } = await runScript(`return ${plain}.every((n) => typeof n === 'number')`)
       assert.equal(result, 'true')
     })

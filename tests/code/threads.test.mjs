@@ -28,7 +28,11 @@ test('an ordinary cell starts no thread', async (t) => {
 
 for (const place of ['in process', 'on a Hand']) {
   test(`other sessions go on while a cell ${place} spins, and cancel ends its thread`, async (t) => {
-    const settings = { script: [exec('await tools.echo({}); for (;;) {}')], tools: { echo }, limits }
+    const settings = {
+      script: [exec('await tools.echo({}); for (;;) {}')],
+      tools: { echo },
+      limits,
+    }
     const session = await (place === 'in process' ? openCode : openWithHands)(t, settings)
     if (session.attach) await session.attach(makeHand('laptop').dial())
     const thread = nextThread(t)

@@ -163,7 +163,7 @@ export const CASES = {
 
     const out = []; for await (const v of [tools.echo(1), 2]) out.push(v); return out`),
   generators: plans(`
-    const broken = { [Symbol.asyncIterator]: () => ({ next: () => tools.fail() }) }; async function* all() { yield* broken } return all().next().catch(String)
+    const broken = { [Symbol.asyncIterator]: () => ({ next: () => tools.fail() }) }; async function* all() { yield* broken } return all().next().catch((e) => e.message)
 
     let closed = 0; const ones = { [Symbol.asyncIterator]: () => ({ next: async () => ({ value: 1 }), return: async () => ({ done: ++closed }) }) }
     async function* all() { yield* ones } const g = all(); await g.next(); return [await g.throw(1).catch((e) => e.name), closed]

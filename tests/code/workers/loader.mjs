@@ -28,7 +28,9 @@ export class Crowd extends Probe {
     const script = ({ step, prompt, newResults }) => {
       if (step === 0) return { calls: [{ name: 'exec', input: { code: prompt } }] }
       const { text } = newResults[0]
-      const wait = { calls: [{ name: 'wait', input: { cell_id: /cell ID (\d+)/.exec(text)?.[1] } }] }
+      const wait = {
+        calls: [{ name: 'wait', input: { cell_id: /cell ID (\d+)/.exec(text)?.[1] } }],
+      }
       return text.startsWith('Script running') ? wait : text
     }
     const limits = { subagents: 64, parallel_calls: 64 }
