@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+enum { MOST_EXPONENT = 400 };
+
 static void *allocate(void *arena, size_t size)
 {
     return arena_alloc(arena, size);
@@ -112,6 +114,29 @@ bool json_to_number(yyjson_val *value, uint64_t *out)
     if (!slice_to_number(json_number(value), &number) || number > UINT64_C(1) << 53) return false;
     *out = number;
     return true;
+}
+
+/* strtod would add 10 KB to the module. */
+double json_to_double(yyjson_val *value)
+{
+    struct slice text = json_number(value);
+    double number = 0;
+    int64_t exponent = 0;
+    size_t at = slice_starts_with(text, "-");
+    for (bool is_fraction = false; at < text.len && (text.ptr[at] | 0x20) != 'e'; at++) {
+        is_fraction |= text.ptr[at] == '.';
+        if (text.ptr[at] == '.' || (is_fraction && number >= 0x1p53)) continue;
+        number = number * 10 + (text.ptr[at] - '0');
+        exponent -= is_fraction;
+    }
+    struct slice power = slice_from(text, at + 1);
+    uint64_t size = 0;
+    slice_to_number(slice_from(power, power.len > 0 && !is_digit(power.ptr[0])), &size);
+    exponent += (int64_t)MIN(size, MOST_EXPONENT) * (slice_starts_with(power, "-") ? -1 : 1);
+    double scale = 1;
+    for (int64_t i = 0; i < MIN(MAX(exponent, -exponent), MOST_EXPONENT); i++) scale *= 10;
+    number = exponent < 0 ? number / scale : number * scale;
+    return slice_starts_with(text, "-") ? -number : number;
 }
 
 struct slice json_get_string(yyjson_val *object, const char *key)

@@ -21,6 +21,9 @@ struct slice json_string(yyjson_val *value);
 /* A number as it was written. */
 struct slice json_number(yyjson_val *value);
 
+/* Exact for integers up to 2^53, and otherwise close enough to compare with a bound. */
+double json_to_double(yyjson_val *value);
+
 /* False unless `value` is a whole number from 0 to 2^53. */
 bool json_to_number(yyjson_val *value, uint64_t *out);
 

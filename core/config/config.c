@@ -159,9 +159,9 @@ void config_read_tools(struct config *config, struct fields *fields)
     }
     JSON_EACH (json, tools) {
         if (fields->error.len > 0) return;
-        struct fields entry =
-            fields_open(fields->arena, json, JOIN(fields->arena, "tools[", config->tool_count, "]"),
-                        "name description parameters replay approval check check_early validate serial");
+        struct fields entry = fields_open(
+            fields->arena, json, JOIN(fields->arena, "tools[", config->tool_count, "]"),
+            "name description parameters replay approval check check_early validate serial");
         fields_require(&entry, "name");
         struct tool tool = {0};
         tool.name = arena_keep(&config->arena, read_word(&entry, "name"));

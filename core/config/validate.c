@@ -4,7 +4,7 @@
 #include "config/schema.h"
 
 /* References and combinations can multiply the work, so past these the value is refused. */
-enum { MOST_DEPTH = 96, MOST_STEPS = 1 << 18, SHOWN_BYTES = 200, MOST_EXPONENT = 400 };
+enum { MOST_DEPTH = 96, MOST_STEPS = 1 << 18, SHOWN_BYTES = 200 };
 
 struct validation {
     struct arena *scratch;
@@ -42,33 +42,10 @@ static struct slice fault(struct validation *job, const struct path *path, const
     return buffer_slice(&out);
 }
 
-/* Close enough to compare with a bound. The module has no strtod. */
-static double to_double(yyjson_val *value)
-{
-    struct slice text = json_number(value);
-    double number = 0;
-    int64_t exponent = 0;
-    size_t at = slice_starts_with(text, "-");
-    for (bool is_fraction = false; at < text.len && (text.ptr[at] | 0x20) != 'e'; at++) {
-        is_fraction |= text.ptr[at] == '.';
-        if (text.ptr[at] == '.') continue;
-        number = number * 10 + (text.ptr[at] - '0');
-        exponent -= is_fraction;
-    }
-    struct slice power = slice_from(text, at + 1);
-    uint64_t size = 0;
-    slice_to_number(slice_from(power, power.len > 0 && !is_digit(power.ptr[0])), &size);
-    exponent += (int64_t)MIN(size, MOST_EXPONENT) * (slice_starts_with(power, "-") ? -1 : 1);
-    double scale = 1;
-    for (int64_t i = 0; i < MIN(MAX(exponent, -exponent), MOST_EXPONENT); i++) scale *= 10;
-    number = exponent < 0 ? number / scale : number * scale;
-    return slice_starts_with(text, "-") ? -number : number;
-}
-
 static bool is_type(yyjson_val *value, struct slice type)
 {
     if (yyjson_is_raw(value)) {
-        double number = to_double(value);
+        double number = json_to_double(value);
         bool is_whole = !(number > -0x1p53 && number < 0x1p53) || number == (double)(int64_t)number;
         return slice_is(type, "number") || (slice_is(type, "integer") && is_whole);
     }
@@ -90,13 +67,13 @@ static bool has_type(yyjson_val *schema, yyjson_val *value)
 
 static bool is_same(yyjson_val *a, yyjson_val *b)
 {
-    if (yyjson_is_raw(a) && yyjson_is_raw(b)) return to_double(a) == to_double(b);
+    if (yyjson_is_raw(a) && yyjson_is_raw(b)) return json_to_double(a) == json_to_double(b);
     return yyjson_equals(a, b);
 }
 
 static double size_of(yyjson_val *value)
 {
-    if (yyjson_is_raw(value)) return to_double(value);
+    if (yyjson_is_raw(value)) return json_to_double(value);
     struct slice text = json_string(value);
     size_t characters = 0;
     for (size_t i = 0; i < text.len; i++) characters += ((uint8_t)text.ptr[i] & 0xC0U) != 0x80;
@@ -122,7 +99,7 @@ static struct slice validate_bounds(struct validation *job, yyjson_val *schema, 
     for (size_t i = 0; i < COUNT_OF(bounds); i++) {
         yyjson_val *bound = json_get(schema, bounds[i].keyword);
         if (!yyjson_is_raw(bound) || !is_type(value, slice_of(bounds[i].type))) continue;
-        double excess = (size_of(value) - to_double(bound)) * (bounds[i].is_upper ? 1 : -1);
+        double excess = (size_of(value) - json_to_double(bound)) * (bounds[i].is_upper ? 1 : -1);
         if (excess < 0 || (excess == 0 && !bounds[i].is_exclusive)) continue;
         return fault(job, path, bounds[i].complaint, bound);
     }

@@ -1,16 +1,20 @@
 #include "turn/call_input.h"
 
+#include <float.h>
+
 #include "base/text.h"
 
 enum { SHOWN_BYTES = 64 };
 
-/* Whether a double would change the digits before the point. An exponent claims no such digits. */
-static bool is_unsafe_integer(struct slice number)
+/* Whether a double would change the digits before the point. An exponent claims no such digits, but
+ * may be past any double. */
+static bool is_misread(yyjson_val *value)
 {
-    if (slice_contains(number, "e") || slice_contains(number, "E")) return false;
-    struct slice rest = slice_from(number, slice_starts_with(number, "-"));
-    uint64_t whole = 0;
-    return !slice_to_number(slice_split(&rest, '.'), &whole) || whole >= UINT64_C(1) << 53;
+    struct slice number = json_number(value);
+    if (number.len == 0) return false;
+    bool has_exponent = slice_contains(number, "e") || slice_contains(number, "E");
+    double size = json_to_double(value);
+    return MAX(size, -size) >= (has_exponent ? DBL_MAX : 0x1p53);
 }
 
 /* C reads the first of two equal keys and JavaScript the last, so one could be shown and one run.
@@ -43,10 +47,9 @@ struct slice call_input_fault(struct run *run, struct call *call)
     /* A script has only doubles, so such digits from a cell are rounded already. */
     bool is_exact = !run->driver->bridge->reads_doubles && call->parent.len == 0;
     for (yyjson_val *value = input, *end = json_end(input); value < end; value++) {
-        struct slice number = json_number(value);
-        if (!is_exact && number.len > 0 && is_unsafe_integer(number)) {
+        if (!is_exact && is_misread(value)) {
             return JOIN(
-                scratch, "has the number ", text_head(number, SHOWN_BYTES),
+                scratch, "has the number ", text_head(json_number(value), SHOWN_BYTES),
                 ", and JavaScript does not keep every digit of one past 2^53. Pass an id as "
                 "a string, or an amount with an exponent.");
         }

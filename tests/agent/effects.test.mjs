@@ -1,0 +1,119 @@
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { setImmediate } from 'node:timers/promises'
+import { z } from 'zod'
+import { openSession } from '../support/session.mjs'
+import { callThenEcho, startAgent } from './support.mjs'
+
+test('a generator runs to its end, and gives what it returns or else yields last', async (t) => {
+  const tools = {
+    yields: {
+      async *run() {
+        yield 'working'
+        yield 'done'
+      },
+    },
+    returns: {
+      *run() {
+        yield 'working'
+        return 'returned'
+      },
+    },
+    wraps: { run: async () => tools.yields.run() },
+    throws: {
+      async *run() {
+        yield 'working'
+        throw new Error('it broke')
+      },
+    },
+  }
+  const script = callThenEcho(...Object.keys(tools).map((name) => ({ name })))
+  const expected = 'done\nreturned\ndone\nit broke'
+  assert.equal(await (await startAgent(t, { script, tools })).ask('Go.'), expected)
+  assert.equal((await (await openSession(t, { script, tools })).run('Go.')).ok.message, expected)
+})
+
+test('a generator is closed when its call is aborted', async (t) => {
+  const closed = Promise.withResolvers()
+  async function* run() {
+    try {
+      for (;;) yield await setImmediate()
+    } finally {
+      closed.resolve()
+    }
+  }
+  const script = callThenEcho({ name: 'poll' })
+  const { ask } = await startAgent(t, { script, tools: { poll: { run } }, limits: { tool_ms: 20 } })
+  assert.match(await ask('Go.'), /timed out/)
+  await closed.promise
+})
+
+test('what a hook throws goes to onError, and what that throws is printed', async (t) => {
+  const fault = new Error('the hook broke')
+  const throws = () => {
+    throw fault
+  }
+  for (const published of [throws, async () => throws()]) {
+    const { ask, errors } = await startAgent(t, { script: 'Hi.', published })
+    assert.equal(await ask('Go.'), 'Hi.')
+    assert.deepEqual([...new Set(errors)], [fault])
+
+    const printed = t.mock.method(console, 'error', () => {})
+    const worse = await startAgent(t, { script: 'Hi.', published, onError: published })
+    assert.equal(await worse.ask('Go.'), 'Hi.')
+    assert.match(printed.mock.calls[0].arguments[0], /onError threw.*the hook broke/)
+    printed.mock.restore()
+  }
+})
+
+for (const provider of ['claude', 'codex', 'chat']) {
+  test(`an input that JavaScript would misread is refused, on ${provider}`, async (t) => {
+    const inputs = [
+      '{"id":7314159265358979323}',
+      '{"id":[{"n":-9007199254740993.0}]}',
+      '{"id":1,"id":5000}',
+      '{"id":1e999}',
+      '{"id":9007199254740991}',
+      '{"id":1e21}',
+      '{"id":"7314159265358979323"}',
+    ]
+    const script = callThenEcho(...inputs.map((json) => ({ name: 'look', json })))
+    const session = await openSession(t, { provider, script, tools: { look: () => 'ran' } })
+    const lines = (await session.run('Go.')).ok.message.split('\n')
+    assert.deepEqual(
+      session.calls.map(({ input }) => input.id),
+      [9007199254740991, 1e21, '7314159265358979323'],
+    )
+    assert.match(lines[0], /did not run.*7314159265358979323.*string/)
+    assert.match(lines[2], /did not run.*"id" twice/)
+  })
+}
+
+/** Tools that note when they start and end. */
+function timedTools(log) {
+  const run = async ({ name }) => {
+    log.push(`+${name}`)
+    await setImmediate()
+    log.push(`-${name}`)
+  }
+  const input = z.object({ name: z.string() })
+  return { read: { input, run }, write: { input, run, serial: true } }
+}
+
+test('a serial call keeps its place in a reply, in a cell and among cells', async (t) => {
+  const calls = ['read a', 'read b', 'write c', 'write d', 'read e'].map((call) => call.split(' '))
+  const code = (some) =>
+    `await Promise.all([${some.map(([tool, name]) => `tools.${tool}({name: '${name}'})`)}])`
+  const cell = (some) => ({ name: 'exec', input: { code: code(some) } })
+  const replies = [
+    [false, calls.map(([tool, name]) => ({ name: tool, input: { name } }))],
+    [true, [cell(calls)]],
+    [true, [cell(calls.slice(0, 3)), cell(calls.slice(3))]],
+  ]
+  for (const [code_mode, reply] of replies) {
+    const log = []
+    const settings = { code_mode, script: callThenEcho(...reply), tools: timedTools(log) }
+    await (await startAgent(t, settings)).ask('Go.')
+    assert.equal(log.join(' '), '+a +b -a -b +c -c +d -d +e -e')
+  }
+})
