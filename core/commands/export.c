@@ -28,7 +28,7 @@ static bool commit_found(struct scan *scan, const struct commit *commit)
 {
     struct command *command = CONTAINER_OF(scan, struct command, scan);
     struct exporting *exporting = (struct exporting *)command;
-    portable_put_commit(&command->out, commit);
+    portable_put_commit(&command->out, command->scratch, commit);
     exporting->position = commit->next_position;
     exporting->has_more = command->out.len >= command->instance->limits.page_bytes;
     return !exporting->has_more;

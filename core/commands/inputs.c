@@ -16,6 +16,13 @@ static void reply_true(struct command *command)
     command_reply(command, slice_of("true"));
 }
 
+/* Such a turn would take an input and do nothing with it. */
+static bool is_ending(const struct state *state, const struct turn *turn)
+{
+    return state_is_cancelled(state, turn) ||
+           turn->failure_kind.len + turn->root->failure_kind.len > 0;
+}
+
 static void stage_for(struct input *input, const struct turn *turn)
 {
     input->record.session = turn->session;
@@ -55,8 +62,13 @@ static void look_up_steer(struct command *command, struct buffer *out)
 static void decide_steer(struct command *command, const struct tables *lookups)
 {
     const struct turn *turn = state_running_turn(&command->scope->state);
-    bool known = sql_first_row(lookups, 0) != NULL;
-    if (known || turn == NULL || turn->cancel_requested || turn->prompt.len == 0) {
+    const struct row *row = sql_first_row(lookups, 0);
+    bool known = row != NULL;
+    if (known && index_steer_differs(row, ((struct input *)command)->record.payload)) {
+        command_refuse(command, "conflict", slice_of("that `id` belongs to another steer"));
+        return;
+    }
+    if (known || turn == NULL || is_ending(&command->scope->state, turn) || turn->prompt.len == 0) {
         command_reply(command, JOIN(command->scratch, known));
         return;
     }
@@ -108,7 +120,7 @@ static void decide_approve(struct command *command, const struct tables *lookups
     const struct state *state = &command->scope->state;
     for (const struct turn *turn = state->turns; turn != NULL; turn = turn->next) {
         const struct call *call = turn_find_call(turn, input->id);
-        if (call != NULL && call->state == CALL_ASKING && !state_is_cancelled(state, turn)) {
+        if (call != NULL && call->state == CALL_ASKING && !is_ending(state, turn)) {
             stage_for(input, turn);
             return;
         }

@@ -5,7 +5,8 @@
 
 enum { TITLE_BYTES = 120 };
 
-/* Steer ids share the table of turns. No request id holds a tab. */
+/* Steer ids share the table of turns. No request id holds a tab. Their `last_at` is a digest of the
+ * prompt, negated so that it is no position, or 0 from release 0.1.0. */
 #define STEER_PREFIX "\t"
 
 #define WHERE_TURN " WHERE scope = " NUMBER " AND request_id = ?"
@@ -37,6 +38,11 @@ static void index_queued(struct draft *draft, const struct record *record)
         title_of(draft->scratch, record->payload), BIND, draft->time, BIND, draft->scope_id);
 }
 
+static uint64_t digest_of(struct slice prompt)
+{
+    return slice_hash(prompt) % UINT32_MAX + 1;
+}
+
 static struct escaped field_of(struct draft *draft, const struct record *record, const char *key)
 {
     return escaped(json_get_string(json_parse(draft->scratch, record->fields), key));
@@ -63,8 +69,10 @@ void index_record(struct draft *draft, const struct record *record)
             BIND, record->request_id);
         break;
     case RECORD_STEER_QUEUED:
-        PUT(out, SQL "INSERT OR IGNORE INTO cairn_turns VALUES (" NUMBER ", ?, 0, 0)" BIND, scope,
-            BIND STEER_PREFIX, field_of(draft, record, "id"));
+        PUT(out,
+            SQL "INSERT OR IGNORE INTO cairn_turns VALUES (" NUMBER ", ?, 0, -" NUMBER ")" BIND,
+            scope, BIND STEER_PREFIX, field_of(draft, record, "id"), BIND,
+            digest_of(record->payload));
         break;
     case RECORD_SESSION:
         PUT(out,
@@ -108,6 +116,12 @@ void index_put_find_latest_turn(struct buffer *out, uint64_t scope_id)
 void index_put_find_steer(struct buffer *out, uint64_t scope_id, struct slice id)
 {
     PUT(out, FIND_TURN BIND, scope_id, BIND STEER_PREFIX, id);
+}
+
+bool index_steer_differs(const struct row *steer, struct slice prompt)
+{
+    uint64_t digest = 0;
+    return slice_to_number(slice_from(steer->cells[1], 1), &digest) && digest != digest_of(prompt);
 }
 
 void index_put_find_context(struct buffer *out, uint64_t scope_id, struct slice key)

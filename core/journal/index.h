@@ -6,6 +6,7 @@
 #define CAIRN_JOURNAL_INDEX_H
 
 #include "journal/commit.h"
+#include "journal/sql.h"
 
 /* Appends to `draft->index` what `record` calls for. */
 void index_record(struct draft *draft, const struct record *record);
@@ -21,6 +22,9 @@ void index_put_find_latest_turn(struct buffer *out, uint64_t scope_id);
 
 /* Looks a steer up by its escaped id. There is a row if it was ever queued. */
 void index_put_find_steer(struct buffer *out, uint64_t scope_id, struct slice id);
+
+/* Whether the steer in the row that it found had another prompt. */
+bool index_steer_differs(const struct row *steer, struct slice prompt);
 
 /* The row holds the session's `session_id` and the position at which its live context starts. */
 void index_put_find_context(struct buffer *out, uint64_t scope_id, struct slice key);

@@ -28,7 +28,21 @@ void portable_put_end(struct buffer *out)
     PUT(out, "{\"end\":true}\n");
 }
 
-void portable_put_commit(struct buffer *out, const struct commit *commit)
+/* What travels of the notes of a record that shows its origin. A turn's other settings may be
+ * private, or could send the importer's requests to a stranger's tools. */
+static struct slice portable_notes(struct arena *arena, yyjson_val *notes, bool is_import)
+{
+    struct buffer settings = buffer_in(arena);
+    JSON_EACH_MEMBER (key, json_get(notes, "settings")) {
+        if (!slice_is_among(json_string(key), "tool_choice temperature")) continue;
+        PUT(&settings, settings.len > 0 ? "," : "", key, ":", json_member(key));
+    }
+    if (settings.len == 0) return is_import ? slice_of("{\"imported\":true}") : NO_SLICE;
+    return JOIN(arena, is_import ? "{\"imported\":true," : "{", "\"settings\":{",
+                buffer_slice(&settings), "}}");
+}
+
+void portable_put_commit(struct buffer *out, struct arena *scratch, const struct commit *commit)
 {
     PUT(out, "{\"seq\":", commit->records[0].seq, ",\"time\":", commit->records[0].time,
         ",\"records\":[");
@@ -40,9 +54,10 @@ void portable_put_commit(struct buffer *out, const struct commit *commit)
         if (record->session.len > 0) PUT(out, ",\"session\":\"", record->session, "\"");
         if (record->request_id.len > 0) PUT(out, ",\"request_id\":\"", record->request_id, "\"");
         if (record->fields.len > 0) PUT(out, ",\"fields\":", record->fields);
-        if (record->notes.len > 0 && !record_shows_origin(record->kind)) {
-            PUT(out, ",\"notes\":", record->notes);
-        }
+        struct slice notes = record->notes;
+        if (record_shows_origin(record->kind))
+            notes = portable_notes(scratch, json_parse(scratch, notes), false);
+        if (notes.len > 0) PUT(out, ",\"notes\":", notes);
         if (record->payload.len > 0) {
             PUT(out, ",\"payload\":", brackets[shape].before, record->payload,
                 brackets[shape].after);
@@ -138,7 +153,7 @@ static void read_record(struct fields *fields, struct record *out)
     out->request_id = JOIN(arena, escaped(fields_name(fields, "request_id", REQUEST_ID_BYTES)));
     out->fields = members != NULL ? JOIN(arena, members) : NO_SLICE;
     out->notes = notes != NULL ? JOIN(arena, notes) : NO_SLICE;
-    if (record_shows_origin(out->kind)) out->notes = slice_of(IMPORTED_NOTES);
+    if (record_shows_origin(out->kind)) out->notes = portable_notes(arena, notes, true);
     out->payload = read_payload(fields, out->kind, notes);
 
     if (record_is(out->kind, IS_EVENT)) fields_require(fields, "request_id");

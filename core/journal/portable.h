@@ -9,7 +9,7 @@
 #include "journal/commit.h"
 
 void portable_put_header(struct buffer *out);
-void portable_put_commit(struct buffer *out, const struct commit *commit);
+void portable_put_commit(struct buffer *out, struct arena *scratch, const struct commit *commit);
 void portable_put_end(struct buffer *out);
 
 /* Why `line` is no header that this release reads, or nothing. */

@@ -98,8 +98,6 @@ static inline bool record_shows_origin(enum record_kind kind)
     return kind == RECORD_QUEUED || kind == RECORD_APPROVAL_RESOLVED;
 }
 
-#define IMPORTED_NOTES "{\"imported\":true}"
-
 static inline bool session_is_agent(struct slice key)
 {
     return key.len > 0 && key.ptr[0] == 'a';

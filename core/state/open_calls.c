@@ -66,7 +66,7 @@ void open_calls_apply(struct turn *turn, const struct record *record, yyjson_val
         bool approved = json_get_true(fields, "approved");
         call->state = approved ? CALL_READY : CALL_DENIED;
         /* Nobody here gave an imported approval, so a call that has yet to run asks again. */
-        call->approved = approved && !slice_is(record->notes, IMPORTED_NOTES);
+        call->approved = approved && !json_get_true(notes, "imported");
         call->denial = arena_keep(&call->arena, json_get_string(fields, "reason"));
         turn->root->woken = true;
     } else {

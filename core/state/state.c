@@ -81,8 +81,8 @@ static struct turn *add_turn(struct state *state, const struct record *record)
     turn->queued_fields = arena_keep(&turn->arena, record->fields);
     turn->prompt = arena_keep(&turn->arena, record->payload);
     turn->first_seq = record->seq;
-    turn->imported = slice_is(record->notes, IMPORTED_NOTES);
     yyjson_val *notes = json_parse(state->scratch, record->notes);
+    turn->imported = json_get_true(notes, "imported");
     turn->owner = arena_keep(&turn->arena, json_get_string(notes, "owner"));
     yyjson_val *settings = json_get(notes, "settings");
     if (settings != NULL) turn->settings = JOIN(&turn->arena, settings);

@@ -77,6 +77,8 @@ function ownHeaders(headers: unknown = {}): [string, unknown][] {
 
 export class ModelService {
   readonly config: Pick<SessionConfig, 'provider' | 'endpoint' | 'gateway'>
+  /** The latest that it knows of. */
+  key = ''
   readonly #settings: ModelSettings
   readonly #query: string
   readonly #headers: Map<string, string>
@@ -145,6 +147,7 @@ export class ModelService {
     const given = api_key === undefined || dispatch ? '' : api_key
     const key = usesVariable ? checkKey(variables.get(name), name) : checkKey(given, 'api_key')
     this.#getKey = () => key
+    this.key = key
 
     const needsNone = provider === 'chat' && (url || vendor.url)
     if (usesVariable && !key && !needsNone && !KEY_HEADERS.some((it) => this.#headers.has(it))) {
@@ -200,6 +203,7 @@ export class ModelService {
 
   async #authorize(request: SocketHandshake, getKey: () => Awaitable<string>): Promise<void> {
     const key = await getKey()
+    this.key = key
     const name = this.#keyHeader
     if (key) request.headers.push([name, name === 'authorization' ? `Bearer ${key}` : key])
     if (this.#headers.size > 0) {

@@ -72,7 +72,10 @@ export class Setup {
       dispatch: this.#service.dispatch,
       lookup: this.#service.lookup,
       socket: this.#socket,
-      tools: toolHost(this.#tools, this.config.tools ?? [], session, report),
+      tools: {
+        ...toolHost(this.#tools, this.config.tools ?? [], session, report),
+        secrets: () => [this.#service.key],
+      },
       remote: await this.#remote?.(session),
     }
   }

@@ -36,6 +36,8 @@ export interface Work {
 export interface BridgeHost {
   /** A throw is the request's answer. */
   start(id: number, request: CoreRequest): void
+  /** Takes the host's credentials out of a text that will be stored. */
+  redact(text: string): string
   /** The instance panicked or trapped. */
   crashed(): void
 }
@@ -58,6 +60,10 @@ interface Caller {
 
 /** Up to this length, text is encoded straight into the module, in a buffer sized for the worst case. */
 const SHORT_TEXT = 8 << 20
+
+function okJson(value: unknown): string {
+  return `{"ok":${JSON.stringify(value) ?? 'null'}}`
+}
 
 export class Bridge {
   /** Why the instance runs no more. */
@@ -133,14 +139,14 @@ export class Bridge {
 
   /** Throws if `value` is not JSON. */
   answer(id: number, value: unknown): void {
-    this.#sendText(this.#exports.complete, id, `{"ok":${JSON.stringify(value) ?? 'null'}}`)
+    this.#sendText(this.#exports.complete, id, okJson(value))
   }
 
   /** The tool has had its effect, so a value that is not JSON must not read as a failure to try again. */
   answerTool(id: number, value: unknown): void {
     try {
-      if (typeof value === 'string') this.answerText(id, value)
-      else this.answer(id, value)
+      if (typeof value === 'string') this.answerText(id, this.#host.redact(value))
+      else this.#sendText(this.#exports.complete, id, this.#host.redact(okJson(value)))
     } catch (error) {
       const detail = `The tool ran, but its value is not JSON: ${describeError(error)}`
       this.#sendText(this.#exports.complete, id, JSON.stringify({ error: { detail, ran: true } }))
@@ -149,7 +155,7 @@ export class Bridge {
 
   refuse(id: number, cause: unknown): void {
     const error = {
-      detail: describeError(cause),
+      detail: this.#host.redact(describeError(cause)),
       kind: cause instanceof HostFailure ? cause.kind : undefined,
       unsent: cause instanceof RemoteRefusal || undefined,
     }

@@ -132,6 +132,8 @@ export interface CheckedCall {
 }
 
 export interface ToolHost {
+  /** Credentials. Where a result or an error repeats one, `[redacted]` takes its place. */
+  secrets?(): readonly string[]
   /** For tools defined with `check`. It has no effect, and a throw is a tool error. */
   check?(
     name: string,

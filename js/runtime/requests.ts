@@ -17,6 +17,9 @@ import { callHook, isThenable, missingOption } from './failure.js'
 import { ModelResponse, ModelSocket } from './streams.js'
 import { toolValue } from './tool-value.js'
 
+/** A shorter key is a placeholder such as `lm-studio`, which a result may hold for other reasons. */
+const SHORTEST_SECRET = 20
+
 /** For work that cannot be stopped, only ignored. */
 const UNSTOPPABLE: Work = { abort() {} }
 
@@ -56,6 +59,13 @@ export class Requests implements BridgeHost {
 
   elapsed(): number {
     return performance.now() - this.#began
+  }
+
+  redact(text: string): string {
+    const secrets = this.options.tools?.secrets?.() ?? []
+    return secrets
+      .filter((secret) => secret.length >= SHORTEST_SECRET)
+      .reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text)
   }
 
   start(id: number, request: CoreRequest): void {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate } from 'node:timers/promises'
 import { z } from 'zod'
+import { createMock } from '../mock/index.mjs'
 import { openSession } from '../support/session.mjs'
 import { callThenEcho, startAgent } from './support.mjs'
 
@@ -116,4 +117,22 @@ test('a serial call keeps its place in a reply, in a cell and among cells', asyn
     await (await startAgent(t, settings)).ask('Go.')
     assert.equal(log.join(' '), '+a +b -a -b +c -c +d -d +e -e')
   }
+})
+
+test("the agent's key is in no result and no error of a tool", async (t) => {
+  const api_key = 'key-0123456789-abcdefghij'
+  const tools = {
+    text: { run: () => `KEY=${api_key}` },
+    json: { run: () => ({ headers: [api_key] }) },
+    error: { run: () => Promise.reject(new Error(`401 for ${api_key}`)) },
+  }
+  const mock = createMock(callThenEcho(...Object.keys(tools).map((name) => ({ name }))))
+  const { ask } = await startAgent(t, {
+    mock,
+    tools,
+    api_key,
+    dispatch: undefined,
+    fetch: mock.fetch,
+  })
+  assert.equal(await ask('Go.'), 'KEY=[redacted]\n{"headers":["[redacted]"]}\n401 for [redacted]')
 })

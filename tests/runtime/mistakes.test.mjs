@@ -37,3 +37,29 @@ test('a listener that rejects is reported, and does not end the process', async 
   await runtime.submit('test', { request_id: 'a', prompt: 'Go.' })
   assert.match(await reported, /published/)
 })
+
+test('a steer that reuses an id for another prompt is refused, and not taken for done', async (t) => {
+  const script = { calls: [{ name: 'pay' }] }
+  const session = await openSession(t, { script, tools: { pay: { approval: true } } })
+  await session.runtime.drive(await session.submit('Pay.'))
+  assert.equal(await session.runtime.steer('a', 'Half.'), true)
+  assert.equal(await session.runtime.steer('a', 'Half.'), true)
+  await assert.rejects(session.runtime.steer('a', 'Double.'), { kind: 'conflict' })
+})
+
+test('a turn that may use no tool uses none after an export', async (t) => {
+  const script = (request) => (request.step === 0 ? { calls: [{ name: 'pay' }] } : 'Done.')
+  const session = await openSession(t, { script, tools: { pay: () => 'paid' } })
+  const settings = { tool_choice: 'none', extra_body: { metadata: { user_id: 'private' } } }
+  await session.runtime.submit('test', { request_id: 'a', prompt: 'Go.', ...settings })
+  const { lines } = await session.runtime.export('test')
+  assert.doesNotMatch(lines, /private/)
+  await session.runtime.import('copy', lines)
+  const copy = await session.reopen({ scope: 'copy' })
+  await copy.finish('a')
+  assert.deepEqual([copy.calls, copy.mock.last.body.tool_choice], [[], { type: 'none' }])
+})
+
+test('an option that the runtime does not know is refused by name', async (t) => {
+  await assert.rejects(openSession(t, { options: { tool: {} } }), /`tool`/)
+})
