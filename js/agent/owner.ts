@@ -2,6 +2,7 @@
  * Whose turn it is, where agents share a database. Each turn is submitted with an owner: the agent's name,
  * or without one a digest of its settings.
  */
+import { isBuilding } from '../building.js'
 import { fingerprint } from '../runtime/bytes.js'
 import type { SessionConfig } from '../runtime/contracts.js'
 import type { NextTurn } from '../runtime/events.js'
@@ -21,12 +22,6 @@ function digestOf({ provider, model, instructions, tools = [] }: Config): string
     .sort()
   const text = JSON.stringify([provider, model, instructions, definitions])
   return DIGEST_MARK + fingerprint(text).toString(36)
-}
-
-/** `next build` imports server modules, and ends the process in the middle of whatever they start. */
-function isBuilding(): boolean {
-  const { process } = globalThis as { process?: { env?: Record<string, string | undefined> } }
-  return process?.env?.NEXT_PHASE === 'phase-production-build'
 }
 
 export class Owner {

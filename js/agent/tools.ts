@@ -48,7 +48,7 @@ async function convertValibot(name: string, input: StandardSchemaV1): Promise<St
     return converter.toStandardJsonSchema(input as never)
   } catch {
     const remedy =
-      'install @valibot/to-json-schema; under webpack, also use its toStandardJsonSchema'
+      'install @valibot/to-json-schema 1.5 or later; under webpack, also use its toStandardJsonSchema'
     throw unfit(name, `has a Valibot schema: ${remedy}`)
   }
 }

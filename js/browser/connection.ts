@@ -1,4 +1,5 @@
 import type { Database, PreparedStatement, Sqlite3Static } from '@sqlite.org/sqlite-wasm'
+import { checkPeer } from '../peers.js'
 import type { SqlKind, SqlStatement } from '../runtime/contracts.js'
 
 const CACHED_STATEMENTS = 256
@@ -14,6 +15,7 @@ export class Connection {
   #kind: SqlKind | undefined
 
   constructor(sqlite: Sqlite3Static, database: Database) {
+    checkPeer('@sqlite.org/sqlite-wasm', sqlite.version.libVersion)
     this.#sqlite = sqlite
     this.#database = database
   }

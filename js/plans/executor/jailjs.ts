@@ -1,3 +1,5 @@
+import * as Babel from '@babel/standalone'
+import { checkPeer } from '../../peers.js'
 import type { CodePlanExecutor } from '../executor.js'
 import { JailPlan } from '../jail/plan.js'
 
@@ -10,6 +12,7 @@ export interface JailJsCodePlanExecutorOptions {
 export function createJailJsCodePlanExecutor(
   options: JailJsCodePlanExecutorOptions = {},
 ): CodePlanExecutor {
+  checkPeer('@babel/standalone', Babel.version)
   return {
     profile: { id: 'jailjs', trust: 'controlled', supportsGeneratedUi: true },
     maxOps: options.maxOps,

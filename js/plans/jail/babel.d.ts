@@ -2,6 +2,8 @@
 declare module '@babel/standalone' {
   import type * as types from '@babel/types'
 
+  export const version: string
+
   export const packages: {
     parser: { parse(source: string, options: object): types.File }
     traverse: { default(file: types.File, visitor: object): void }

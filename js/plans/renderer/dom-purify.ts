@@ -1,4 +1,5 @@
 import DOMPurify, { type Config } from 'dompurify'
+import { checkPeer } from '../../peers.js'
 import { ATTRIBUTES, EVENTS, HANDLER_PREFIX, TAGS } from '../markup/policy.js'
 import type { GeneratedUiRenderer } from '../renderer.js'
 import { DomSession } from './session.js'
@@ -41,6 +42,7 @@ export function createDomPurifyGeneratedUiRenderer(
   options: DomPurifyRendererOptions = {},
 ): GeneratedUiRenderer {
   refuseUnknown('The renderer', options, ['purifier'])
+  if (!options.purifier) checkPeer('dompurify', DOMPurify.version)
   const purifier = options.purifier ?? (DOMPurify() as Purifier)
   function sanitize(html: string): DocumentFragment {
     if (!purifier.isSupported) throw new Error('DOMPurify is not supported in this environment.')
