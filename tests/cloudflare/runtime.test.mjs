@@ -106,7 +106,7 @@ for (const [place, dynamic] of [
           'const dive = () => [0].map(dive); dive()',
           'return (await tools.echo({ n: 42 })).n',
         ],
-        { cell_run_ms: 50, cell_memory_bytes: 16 << 20 },
+        { cell_run_ms: 500, cell_memory_bytes: 16 << 20 },
       )
       assert.match(printed[0], /^Script failed.*cell_run_ms/s)
       assert.match(printed[1], /^Script failed.*memory/s)

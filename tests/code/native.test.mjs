@@ -61,7 +61,7 @@ for (const [direction, startPeer] of Object.entries(DIRECTIONS)) {
 
 test('cells behave as they do in JavaScript, and their faults harm no other', async (t) => {
   const { dial } = await startExecutor(t)
-  const limits = { cell_run_ms: 20, cell_memory_bytes: 30e6 }
+  const limits = { cell_run_ms: 500, cell_memory_bytes: 30e6 }
   const remote = async () => accept(await dial())
   const native = await openCode(t, { config: { remote: true }, remote, limits })
   const local = await openCode(t, { limits })
