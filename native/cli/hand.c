@@ -162,24 +162,17 @@ static void dialer_dropped(struct dialer *dialer, struct slice reason, bool for_
 static struct slice choose_tools(struct program *program)
 {
     struct arena *arena = &program->arena;
-    struct buffer all = buffer_in(arena);
-    workspace_put_tools(&all, false);
-    yyjson_val *known = json_parse(arena, JOIN(arena, "[", buffer_slice(&all), "]"));
     struct buffer chosen = buffer_in(arena);
+    struct buffer taken = buffer_in(arena);
     const char *names = program->options.tools;
     for (struct slice rest = slice_of(names != NULL ? names : ""); rest.len > 0;) {
         struct slice name = trim_space(slice_split(&rest, ','));
-        yyjson_val *found = NULL;
-        JSON_EACH (tool, known) {
-            if (slice_equals(json_get_string(tool, "name"), name)) found = tool;
-        }
-        if (found == NULL) {
+        if (slice_is_among(name, c_string(arena, buffer_slice(&taken)))) continue;
+        if (!workspace_put_offer(&chosen, name)) {
             FAIL(program, EXIT_USAGE, "--tools takes bash, read, write and edit, not \"", name,
                  "\"");
         }
-        if (slice_contains(buffer_slice(&chosen), c_string(arena, JOIN(arena, found)))) continue;
-        buffer_comma(&chosen);
-        PUT(&chosen, found);
+        PUT(&taken, name, " ");
     }
     return JOIN(arena, "[", buffer_slice(&chosen), "]");
 }
@@ -211,6 +204,9 @@ int cli_hand(struct program *program)
     struct slice tools = choose_tools(program);
     struct slice name = choose_name(program);
 
+    /* After a restart, files have to be read again. */
+    program_check(program, EXIT_FAILED,
+                  database_open(&program->workspace.reads, &program->arena, ":memory:"));
     program_catch_signals(program);
     if (options->listen != NULL) start_listening(&station, options->listen);
     hand_open(&station.hand, &program->reactor, name, &program->workspace, tools);
@@ -232,5 +228,6 @@ int cli_hand(struct program *program)
         visitor_closed(visitor, 0, NO_SLICE);
     }
     hand_close(&station.hand);
+    database_close(program->workspace.reads);
     return station.is_unwelcome ? EXIT_FAILED : EXIT_DONE;
 }

@@ -7,6 +7,7 @@
 #include "tools/encoding.h"
 #include "tools/file.h"
 #include "tools/image.h"
+#include "tools/sensitive.h"
 
 enum { PROMPT_BYTES = 24 << 20, GUIDE_BYTES = 1 << 20, INPUT_PATIENCE_MS = 1000 };
 
@@ -122,8 +123,10 @@ static void put_guide(struct program *program, struct buffer *out, const char *t
     char *path = c_string(scratch, JOIN(scratch, folder, "/AGENTS.md"));
     if (access(path, F_OK) != 0) return;
     struct file file;
-    struct slice error =
-        file_find(&(struct workspace){.root = top}, scratch, slice_of(path), &file);
+    struct workspace repository = {.root = top};
+    struct slice error = file_find(&repository, scratch, slice_of(path), &file);
+    if (error.len == 0 && file_is_sensitive(&repository, &file, scratch))
+        error = JOIN(scratch, path, " may hold secrets");
     if (error.len > 0) {
         SAY(program, error, ", so it is ignored");
         return;

@@ -1,5 +1,7 @@
 #include "hand/hand.h"
 
+#define NOT_OFFERED "this hand offers no such tool"
+
 enum { RUNTIME_ID_LENGTH = 26 };
 
 struct hand_call {
@@ -19,6 +21,7 @@ static struct hand_call **find_call(struct hand *hand, uint32_t ticket)
 static void remove_call(struct hand_call **link)
 {
     struct hand_call *call = *link;
+    if (call == NULL) return;
     *link = call->next;
     heap_free(&call->hand->reactor->heap, call);
 }
@@ -52,9 +55,9 @@ static void start_call(struct hand *hand, uint32_t ticket, struct slice frame)
     yyjson_val *json = json_parse(&scratch, frame);
     struct slice name = json_get_string(json, "tool");
     if (offers(hand, name)) {
-        workspace_start(hand->workspace, &call->run, name, json_get(json, "input"));
+        workspace_start(hand->workspace, &call->run, name, json);
     } else {
-        call_done(&call->run, false, slice_of("this hand offers no such tool"));
+        call_done(&call->run, false, slice_of(NOT_OFFERED));
     }
     arena_free(&scratch);
 }
@@ -125,7 +128,43 @@ void hand_unlink(struct hand *hand, struct hand_link *link)
     if (hand->links == NULL) worker_post(hand->worker, TASK_DROP_CELLS, 0, NO_SLICE);
 }
 
-void hand_receive(struct hand *hand, const struct hand_link *link, struct slice frame)
+struct hand_check {
+    struct tool_run run;
+    struct hand_link *link;
+    struct arena scratch;
+    struct slice call_id;
+};
+
+static void check_done(struct tool_run *run, bool ok, struct slice result)
 {
+    struct hand_check *check = CONTAINER_OF(run, struct hand_check, run);
+    struct arena *scratch = &check->scratch;
+    check->link->send(
+        check->link,
+        JOIN(scratch, "{\"type\":\"checked\",\"call_id\":", quoted(check->call_id), ",",
+             ok ? json_inside(result) : JOIN(scratch, "\"error\":", quoted(result)), "}"));
+}
+
+/* A check has no effect, so the worker need keep no record of it. False if the frame is malformed,
+ * which the worker then says. */
+static bool answer_check(struct hand *hand, struct hand_link *link, struct slice frame)
+{
+    struct hand_check check = {{check_done}, link, {.heap = &hand->reactor->heap}};
+    yyjson_val *json = json_parse(&check.scratch, frame);
+    struct slice name = json_get_string(json, "tool");
+    check.call_id = json_get_string(json, "call_id");
+    bool is_whole = check.call_id.len > 0;
+    if (is_whole && offers(hand, name)) {
+        workspace_check(hand->workspace, &check.run, name, json);
+    } else if (is_whole) {
+        check_done(&check.run, false, slice_of(NOT_OFFERED));
+    }
+    arena_free(&check.scratch);
+    return is_whole;
+}
+
+void hand_receive(struct hand *hand, struct hand_link *link, struct slice frame)
+{
+    if (slice_starts_with(frame, "{\"type\":\"check\"") && answer_check(hand, link, frame)) return;
     worker_post(hand->worker, TASK_RECEIVE, link->id, frame);
 }

@@ -41,6 +41,6 @@ void hand_close(struct hand *hand);
 /* The catalog is the first frame that the link is sent. */
 void hand_link(struct hand *hand, struct hand_link *link);
 void hand_unlink(struct hand *hand, struct hand_link *link);
-void hand_receive(struct hand *hand, const struct hand_link *link, struct slice frame);
+void hand_receive(struct hand *hand, struct hand_link *link, struct slice frame);
 
 #endif

@@ -32,9 +32,15 @@ static void put_catalog(const struct remote *remote, struct buffer *out, struct 
     }
     PUT(out, "\"tools\":[");
     JSON_EACH (tool, json_get(catalog, "tools")) {
-        bool asks = remote->settings.asks && !slice_is(json_get_string(tool, "replay"), "safe");
+        bool is_harmless = json_get_is(tool, "replay", "safe") && !json_get_true(tool, "approval");
+        bool asks = remote->settings.asks && !is_harmless;
         buffer_comma(out);
         PUT(out, "{\"approval\":", asks);
+        /* The hand of release 0.1.0 does not say so itself. */
+        if (slice_is_among(json_get_string(tool, "name"), "bash write edit") &&
+            json_get(tool, "serial") == NULL) {
+            PUT(out, ",\"serial\":true");
+        }
         JSON_EACH_MEMBER (key, tool) {
             if (!slice_is(json_string(key), "approval")) PUT(out, ",", key, ":", json_member(key));
         }

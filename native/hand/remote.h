@@ -7,7 +7,7 @@
 struct remote_settings {
     const char *url; /* NULL to run cells here. */
     struct slice token;
-    bool asks; /* The executor's tools need approval, unless they are replay-safe. */
+    bool asks; /* The executor's tools need approval, except replay-safe ones that say nothing. */
     /* Tells a person that the link has dropped, or could not be made. */
     void (*trouble)(void *context, struct slice reason);
     void *context;

@@ -3,6 +3,8 @@
 #include "tools/encoding.h"
 #include "tools/tool.h"
 
+#define UNWRITTEN "nothing was written: "
+
 /* Walks a file while counting positions as if each CRLF were LF. */
 struct cursor {
     struct slice file;
@@ -53,35 +55,40 @@ static bool uses_crlf(struct cursor *cursor)
     return cursor->crlf;
 }
 
-static bool has_read_note(struct slice text)
+/* A script that reads, replaces and writes never sees that `read` added a note. */
+static const char *find_read_note(struct slice content, struct slice before)
 {
-    return slice_contains(text, MORE_LINES_NOTE) || slice_contains(text, CUT_LINE_NOTE);
-}
-
-/* Returns what `content` would lose because `read` could not show it, or NULL. */
-static const char *find_loss(const struct workspace *workspace, struct arena *arena,
-                             struct slice before, struct slice content)
-{
-    if (slice_contains(content, "\uFFFD") && !is_text(before))
-        return "U+FFFD in place of bytes that are not UTF-8";
-    bool loses_key = slice_contains(content, REDACTED) &&
-                     !slice_equals(secrets_redact(workspace->secrets, arena, before), before);
-    return loses_key ? REDACTED " in place of a key" : NULL;
+    static const char *const notes[][2] = {
+        {MORE_LINES_NOTE, "it is only a part of a file"},
+        {CUT_LINE_NOTE, "it is only a part of a file"},
+        {NOT_UTF8_NOTE, "a file is not UTF-8"},
+    };
+    for (size_t i = 0; i < COUNT_OF(notes); i++) {
+        if (slice_contains(content, notes[i][0]) && !slice_contains(before, notes[i][0]))
+            return notes[i][1];
+    }
+    return before.len == 0 && slice_starts_with(content, EMPTY_NOTE) ? "a file is empty" : NULL;
 }
 
 static struct slice plan_write(const struct workspace *workspace, struct arena *arena,
                                yyjson_val *input, struct change *change)
 {
     struct slice content = json_get_string(input, "content");
-    const char *loss = find_loss(workspace, arena, change->before, content);
-    if (loss != NULL) {
-        return JOIN(arena, "nothing was written: the content has ", loss,
-                    ". Use edit on the text around it");
+    struct slice before = change->before;
+    if (!is_text(before)) {
+        return JOIN(arena, UNWRITTEN, change->file.name,
+                    " is not UTF-8, and write would change its encoding. Use edit for ASCII text, "
+                    "or iconv in bash");
     }
-    /* A script that reads, replaces and writes never sees that it read only one page. */
-    if (has_read_note(content) && !has_read_note(change->before)) {
-        return slice_of("nothing was written: the content holds read's note that it is only a part "
-                        "of a file. Use edit or bash");
+    if (slice_contains(content, REDACTED) &&
+        !slice_equals(secrets_redact(workspace->secrets, arena, before), before)) {
+        return slice_of(UNWRITTEN "the content has " REDACTED
+                                  " in place of a key. Use edit on the text around it");
+    }
+    const char *note = find_read_note(content, before);
+    if (note != NULL) {
+        return JOIN(arena, UNWRITTEN "the content holds read's note that ", note,
+                    ". Use edit or bash");
     }
     struct buffer after = buffer_in(arena);
     if (slice_starts_with(change->before, BYTE_ORDER_MARK)) {
@@ -97,6 +104,12 @@ static const char *find(struct slice text, size_t from, struct slice wanted)
 {
     return from < text.len ? memmem(text.ptr + from, text.len - from, wanted.ptr, wanted.len)
                            : NULL;
+}
+
+/* In Shift JIS, GBK and Big5, a byte from '0' up may be the second half of a character. */
+static bool may_split_character(struct slice text, const char *match)
+{
+    return match > text.ptr && (uint8_t)match[-1] >= 0x80 && *match >= '0';
 }
 
 static struct slice plan_edit(struct arena *arena, yyjson_val *input, struct change *change)
@@ -120,15 +133,17 @@ static struct slice plan_edit(struct arena *arena, yyjson_val *input, struct cha
                     " more than once: give more of the text around it, or set replace_all");
     }
     /* Two encodings in one file would be readable in neither. */
-    for (size_t i = 0; i < new.len; i++) {
-        if ((unsigned char)new.ptr[i] < 0x80) continue;
-        if (is_text(plain)) break;
-        return JOIN(arena, name, " is not UTF-8, so only ASCII can be put in it");
-    }
+    bool is_utf8 = is_text(plain);
+    if (!is_utf8 && !(is_ascii(old) && is_ascii(new)))
+        return JOIN(arena, name, " is not UTF-8, so only ASCII can be replaced or put in it");
 
     struct buffer after = buffer_in(arena);
     struct cursor cursor = {.file = change->before};
     for (; match != NULL; match = find(plain, cursor.plain_at, old), change->replacements++) {
+        if (!is_utf8 && may_split_character(plain, match)) {
+            return JOIN(arena, name, " is not UTF-8, and old_text may begin inside a character: ",
+                        "begin it elsewhere, or use iconv in bash");
+        }
         PUT(&after, advance(&cursor, (size_t)(match - plain.ptr)));
         put_lines(&after, new, uses_crlf(&cursor));
         advance(&cursor, cursor.plain_at + old.len);
@@ -137,7 +152,20 @@ static struct slice plan_edit(struct arena *arena, yyjson_val *input, struct cha
     }
     PUT(&after, slice_from(change->before, cursor.at));
     change->after = buffer_slice(&after);
-    return NO_SLICE;
+    uint64_t expected = json_get_number(input, "occurrences");
+    if (expected > 0 && expected != change->replacements) {
+        return JOIN(arena, UNWRITTEN "old_text is in ", name, " ", change->replacements,
+                    " times now, and not ", expected);
+    }
+    return slice_equals(change->after, change->before)
+               ? slice_of("new_text would change nothing. For line ends, use bash")
+               : NO_SLICE;
+}
+
+/* Whether even a byte that is ASCII may stand for something else. ISO 2022 shifts with ESC $. */
+static bool is_opaque(struct slice bytes)
+{
+    return has_nul(bytes) || utf16_encoding(bytes) != NULL || slice_contains(bytes, "\x1B$");
 }
 
 struct slice change_plan(const struct workspace *workspace, struct arena *arena, struct slice tool,
@@ -151,43 +179,24 @@ struct slice change_plan(const struct workspace *workspace, struct arena *arena,
     if (file->status.st_size > LARGEST_FILE_BYTES) {
         return JOIN(arena, file->name, " is larger than ", LARGEST_FILE_BYTES, " bytes: use bash");
     }
-    if (file->exists || is_edit) error = file_load(file, arena, LARGEST_FILE_BYTES, &out->before);
+    if (file->exists || is_edit) error = file_load(file, arena, LARGEST_FILE_BYTES, &out->stored);
+    if (error.len == 0) error = file_check_access(file, arena);
     if (error.len > 0) return error;
+    out->before = out->stored;
     out->utf16 = decode_utf16(arena, &out->before);
-    if (is_edit && out->before.len > 0 && memchr(out->before.ptr, '\0', out->before.len) != NULL) {
-        return JOIN(arena, file->name, NOT_TEXT);
+    if (is_opaque(out->before)) {
+        return JOIN(arena, UNWRITTEN, file->name,
+                    " is not text in an encoding that can be kept. Use bash");
     }
-    out->uses_cr = ends_lines_with_cr(out->before) && is_text(out->before);
+    out->uses_cr = ends_lines_with_cr(out->before);
     if (out->uses_cr) out->before = swap_byte(arena, out->before, '\r', '\n');
     return is_edit ? plan_edit(arena, input, out) : plan_write(workspace, arena, input, out);
 }
 
-static struct tool_result apply(struct workspace *workspace, struct arena *scratch,
-                                const char *tool, yyjson_val *input)
+struct slice change_encode(const struct change *change, struct arena *arena, struct slice *out)
 {
-    struct change change;
-    struct slice error = change_plan(workspace, scratch, slice_of(tool), input, &change);
-    if (change.uses_cr) change.after = swap_byte(scratch, change.after, '\n', '\r');
-    if (error.len == 0 && change.utf16 != NULL &&
-        !recode(scratch, "UTF-8", change.utf16, &change.after))
-        error = JOIN(scratch, "the text cannot be written as ", change.utf16);
-    if (error.len == 0) error = file_replace(&change.file, scratch, change.after);
-    if (error.len > 0) return tool_failed(error);
-    struct slice name = change.file.name;
-    size_t count = change.replacements;
-    return (struct tool_result){
-        .text = count == 0
-                    ? JOIN(scratch, "Wrote ", change.after.len, " bytes to ", name, ".")
-                    : JOIN(scratch, "Made ", count, count == 1 ? " replacement" : " replacements",
-                           " in ", name, ".")};
-}
-
-struct tool_result tool_write(struct workspace *workspace, struct arena *scratch, yyjson_val *input)
-{
-    return apply(workspace, scratch, "write", input);
-}
-
-struct tool_result tool_edit(struct workspace *workspace, struct arena *scratch, yyjson_val *input)
-{
-    return apply(workspace, scratch, "edit", input);
+    *out = change->after;
+    if (change->uses_cr) *out = swap_byte(arena, with_lf(arena, *out), '\n', '\r');
+    if (change->utf16 == NULL || recode(arena, "UTF-8", change->utf16, out)) return NO_SLICE;
+    return JOIN(arena, "the text cannot be written as ", change->utf16);
 }

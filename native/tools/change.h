@@ -8,6 +8,7 @@
 
 struct change {
     struct file file;
+    struct slice stored; /* The bytes that it has now. */
     struct slice before;
     struct slice after;
     bool uses_cr;      /* The file's lines end in CR alone, and those two have LF in its place. */
@@ -18,5 +19,8 @@ struct change {
 /* `tool` is "write" or "edit". Returns why the call would fail, or nothing. */
 struct slice change_plan(const struct workspace *workspace, struct arena *arena, struct slice tool,
                          yyjson_val *input, struct change *out);
+
+/* Gives the bytes that the file is to have. Returns why it cannot, or nothing. */
+struct slice change_encode(const struct change *change, struct arena *arena, struct slice *out);
 
 #endif

@@ -58,6 +58,19 @@ struct slice swap_byte(struct arena *arena, struct slice text, char from, char t
     return (struct slice){copy, text.len};
 }
 
+bool has_nul(struct slice bytes)
+{
+    return bytes.len > 0 && memchr(bytes.ptr, '\0', bytes.len) != NULL;
+}
+
+bool is_ascii(struct slice bytes)
+{
+    for (size_t i = 0; i < bytes.len; i++) {
+        if ((uint8_t)bytes.ptr[i] >= 0x80) return false;
+    }
+    return true;
+}
+
 bool is_text(struct slice bytes)
 {
     for (size_t length = 0; bytes.len > 0; bytes = slice_from(bytes, length)) {

@@ -27,6 +27,9 @@ bool ends_lines_with_cr(struct slice text);
 /* A copy with `to` in place of each `from`. */
 struct slice swap_byte(struct arena *arena, struct slice text, char from, char to);
 
+bool has_nul(struct slice bytes);
+bool is_ascii(struct slice bytes);
+
 /* Whether `bytes` is valid UTF-8 without a NUL. */
 bool is_text(struct slice bytes);
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 struct slice file_error(const struct file *file, struct arena *arena)
@@ -62,6 +63,11 @@ struct slice file_find(const struct workspace *workspace, struct arena *arena, s
     if (name.len == 0 || name.len >= PATH_MAX || memchr(name.ptr, '\0', name.len) != NULL) {
         return slice_of("path is not the name of a file");
     }
+    /* Taken as they stand, these would name a folder in the workspace. */
+    if (slice_starts_with(name, "~/") || slice_starts_with(name, "$HOME/") ||
+        slice_starts_with(name, "${") || slice_starts_with(name, "file://")) {
+        return JOIN(arena, name, " is not a plain path, and nothing in a path is expanded");
+    }
     out->path = resolve(arena, name.ptr[0] == '/' ? name : JOIN(arena, workspace->root, "/", name));
     if (out->path == NULL) return file_error(out, arena);
     if (!is_inside(out->path, workspace->root)) {
@@ -102,7 +108,20 @@ static bool write_all(int fd, struct slice bytes)
     return true;
 }
 
-static bool fill(int fd, const struct file *file, struct slice bytes)
+/* An access control list is one of them. Those that only root may set are left to the system. */
+static void copy_attributes(int fd, const struct file *file, struct arena *arena)
+{
+    if (llistxattr(file->path, NULL, 0) <= 0) return;
+    char *names = arena_alloc(arena, XATTR_LIST_MAX);
+    char *value = arena_alloc(arena, XATTR_SIZE_MAX);
+    ssize_t length = llistxattr(file->path, names, XATTR_LIST_MAX);
+    for (char *name = names; name < names + length; name += strlen(name) + 1) {
+        ssize_t size = lgetxattr(file->path, name, value, XATTR_SIZE_MAX);
+        if (size >= 0) fsetxattr(fd, name, value, (size_t)size, 0);
+    }
+}
+
+static bool fill(int fd, const struct file *file, struct arena *arena, struct slice bytes)
 {
     if (file->exists) {
         /* Only root may give a file away. Anyone else keeps at least its group, if they can. */
@@ -110,6 +129,7 @@ static bool fill(int fd, const struct file *file, struct slice bytes)
             fchown(fd, (uid_t)-1, file->status.st_gid) != 0 && errno != EPERM && errno != EINVAL) {
             return false;
         }
+        copy_attributes(fd, file, arena);
     }
     return write_all(fd, bytes) &&
            (!file->exists || fchmod(fd, file->status.st_mode & ALLPERMS) == 0) && fsync(fd) == 0;
@@ -124,12 +144,32 @@ static void sync_folder(const char *folder)
     close(fd);
 }
 
-struct slice file_replace(const struct file *file, struct arena *arena, struct slice bytes)
+struct slice file_check_access(const struct file *file, struct arena *arena)
 {
     /* A rename would replace a read-only file without complaint. */
-    bool allowed =
-        file->exists ? access(file->path, W_OK) == 0 : make_parents(arena, file->path, 0777);
-    if (!allowed) return file_error(file, arena);
+    if (file->exists && access(file->path, W_OK) != 0) return file_error(file, arena);
+    char *folder = c_string(arena, slice_of(file->path));
+    do {
+        *strrchr(folder, '/') = '\0';
+        if (access(folder[0] != '\0' ? folder : "/", W_OK) == 0) return NO_SLICE;
+    } while (errno == ENOENT);
+    return file_error(file, arena);
+}
+
+/* A sync can take long enough for someone to save the file. */
+static bool is_as_found(const struct file *file)
+{
+    struct stat now;
+    const struct stat *found = &file->status;
+    if (lstat(file->path, &now) != 0) return !file->exists;
+    return file->exists && now.st_ino == found->st_ino && now.st_size == found->st_size &&
+           now.st_ctim.tv_sec == found->st_ctim.tv_sec &&
+           now.st_ctim.tv_nsec == found->st_ctim.tv_nsec;
+}
+
+struct slice file_replace(const struct file *file, struct arena *arena, struct slice bytes)
+{
+    if (!file->exists && !make_parents(arena, file->path, 0777)) return file_error(file, arena);
 
     uint64_t nonce = 0;
     random_bytes(&nonce, sizeof nonce);
@@ -138,13 +178,13 @@ struct slice file_replace(const struct file *file, struct arena *arena, struct s
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->exists ? 0600 : 0666);
     if (fd < 0) return file_error(file, arena);
 
-    struct slice error = NO_SLICE;
-    if (fill(fd, file, bytes) && rename(draft, file->path) == 0) {
-        sync_folder(c_string(arena, folder));
-    } else {
-        error = file_error(file, arena);
-        unlink(draft);
-    }
+    struct slice error = fill(fd, file, arena, bytes) ? NO_SLICE : file_error(file, arena);
+    if (error.len == 0 && !is_as_found(file))
+        error =
+            JOIN(arena, "nothing was written: ", file->name, " has just changed. Read it again");
+    if (error.len == 0 && rename(draft, file->path) != 0) error = file_error(file, arena);
+    if (error.len == 0) sync_folder(c_string(arena, folder));
+    if (error.len > 0) unlink(draft);
     close(fd);
     return error;
 }

@@ -25,7 +25,11 @@ struct slice file_find(const struct workspace *workspace, struct arena *arena, s
 struct slice file_load(const struct file *file, struct arena *arena, size_t limit,
                        struct slice *out);
 
-/* After a crash the file is wholly old or wholly new. Its mode and owner stay. */
+/* Why file_replace would be denied. */
+struct slice file_check_access(const struct file *file, struct arena *arena);
+
+/* After a crash the file is wholly old or wholly new. Its mode, owner and extended attributes stay.
+ * Refuses a file that has changed since it was found. */
 struct slice file_replace(const struct file *file, struct arena *arena, struct slice bytes);
 
 /* Names the file and `errno`. */

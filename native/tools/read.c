@@ -6,7 +6,8 @@
 #include "tools/encoding.h"
 #include "tools/file.h"
 #include "tools/image.h"
-#include "tools/tool.h"
+#include "tools/seen.h"
+#include "tools/sensitive.h"
 
 enum { PAGE_LINES = 2000, PAGE_BYTES = 48000, BLOCK_BYTES = 65536 };
 
@@ -17,6 +18,7 @@ struct page {
     char line_end;
     struct buffer bytes;
     bool more;
+    struct version version; /* Of the whole file, unless `write` would refuse it for its size. */
 };
 
 static void take_block(struct page *page, struct slice block)
@@ -39,17 +41,23 @@ static bool read_page(const struct file *file, struct arena *scratch, struct pag
     char *block = arena_alloc(scratch, BLOCK_BYTES);
     int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     if (fd < 0) return false;
+    bool is_writable = file->status.st_size <= LARGEST_FILE_BYTES;
+    struct sha256_ctx hash;
+    sha256_init(&hash);
     ssize_t count = 0;
-    while (!page->more && (count = read(fd, block, BLOCK_BYTES)) > 0) {
+    while ((is_writable || !page->more) && (count = read(fd, block, BLOCK_BYTES)) > 0) {
         take_block(page, (struct slice){block, (size_t)count});
+        if (is_writable) sha256_update(&hash, (size_t)count, (const uint8_t *)block);
     }
+    sha256_digest(&hash, sizeof page->version.digest, page->version.digest);
     close(fd);
     return count >= 0;
 }
 
-static struct tool_result show_page(const struct file *file, struct arena *scratch,
-                                    struct page *page, struct slice secrets)
+static struct tool_result show_page(const struct tool_call *call, const struct file *file,
+                                    struct page *page)
 {
+    struct arena *scratch = call->scratch;
     struct slice bytes = swap_byte(scratch, buffer_slice(&page->bytes), page->line_end, '\n');
     if (bytes.len == 0)
         return tool_failed(JOIN(scratch, file->name, " ends before line ", page->first));
@@ -59,23 +67,21 @@ static struct tool_result show_page(const struct file *file, struct arena *scrat
     if (cuts_line) {
         struct slice head = text_head(bytes, PAGE_BYTES);
         size_t dropped = 0;
-        bytes = secrets_redact_head(secrets, scratch, head, &dropped);
+        bytes = secrets_redact_head(call->workspace->secrets, scratch, head, &dropped);
         cut_at = head.len - dropped;
     } else if (bytes.len > PAGE_BYTES) {
         bytes.len = (size_t)((const char *)memrchr(bytes.ptr, '\n', PAGE_BYTES) + 1 - bytes.ptr);
     }
     struct buffer text = buffer_in(scratch);
     put_with_lf(&text, page->first == 1 ? without_mark(bytes) : bytes);
-    if (!is_text(bytes)) {
-        PUT(&text,
-            "\n[This file is not UTF-8: U+FFFD stands for the bytes that could not be read.]");
-    }
+    if (!is_text(bytes)) PUT(&text, NOT_UTF8_NOTE);
     if (cuts_line) {
         PUT(&text, CUT_LINE_NOTE, page->line, ", after ", cut_at,
             " bytes. Use bash for it, or continue with offset ", page->line + 1, ".]");
     } else if (page->more) {
         PUT(&text, MORE_LINES_NOTE, page->line, ".]");
     }
+    seen_add(call, file, page->version, page->first, page->more ? page->line : 0);
     return (struct tool_result){.text = buffer_slice(&text)};
 }
 
@@ -98,34 +104,57 @@ static struct tool_result show_image(const struct file *file, struct arena *scra
 }
 
 /* The whole file, as UTF-8. */
-static struct slice load_utf16(const struct file *file, struct arena *scratch, struct slice *out)
+static struct slice load_utf16(const struct file *file, struct arena *scratch, struct slice *out,
+                               struct version *version)
 {
     if (file->status.st_size > LARGEST_FILE_BYTES) {
         return JOIN(scratch, file->name, " is UTF-16 and larger than ", LARGEST_FILE_BYTES,
                     " bytes: use iconv in bash");
     }
     struct slice error = file_load(file, scratch, LARGEST_FILE_BYTES, out);
-    if (error.len > 0 || decode_utf16(scratch, out) != NULL) return error;
+    *version = version_of(*out);
+    if (error.len > 0 || (decode_utf16(scratch, out) != NULL && !has_nul(*out))) return error;
     return JOIN(scratch, file->name, NOT_TEXT);
 }
 
-struct tool_result tool_read(struct workspace *workspace, struct arena *scratch, yyjson_val *input)
+/* Finds the file, and loads the start of it. */
+static struct slice open_file(const struct tool_call *call, struct file *file, struct slice *start)
+{
+    struct slice name = json_get_string(call->input, "path");
+    struct slice error = file_find(call->workspace, call->scratch, name, file);
+    if (error.len == 0) error = file_load(file, call->scratch, PAGE_BYTES, start);
+    if (error.len > 0 || image_type(*start) != NULL || utf16_encoding(*start) != NULL) return error;
+    return has_nul(*start) ? JOIN(call->scratch, name, NOT_TEXT) : NO_SLICE;
+}
+
+struct tool_check read_check(const struct tool_call *call)
 {
     struct file file;
     struct slice start = NO_SLICE;
-    struct slice error = file_find(workspace, scratch, json_get_string(input, "path"), &file);
-    if (error.len == 0) error = file_load(&file, scratch, PAGE_BYTES, &start);
-    if (error.len > 0) return tool_failed(error);
-    if (start.len == 0) return (struct tool_result){.text = slice_of("[The file is empty.]")};
-    if (image_type(start) != NULL) return show_image(&file, scratch);
-    bool is_utf16 = utf16_encoding(start) != NULL;
-    if (is_utf16) error = load_utf16(&file, scratch, &start);
-    if (error.len > 0) return tool_failed(error);
-    if (memchr(start.ptr, '\0', start.len) != NULL)
-        return tool_failed(JOIN(scratch, file.name, NOT_TEXT));
+    struct tool_check check = {.error = open_file(call, &file, &start)};
+    if (check.error.len == 0 && start.len > 0)
+        check.needs_approval = file_is_sensitive(call->workspace, &file, call->scratch);
+    return check;
+}
 
-    uint64_t lines = json_get_number(input, "limit");
-    struct page page = {.first = MAX(json_get_number(input, "offset"), 1), .line = 1};
+struct tool_result read_run(const struct tool_call *call)
+{
+    struct arena *scratch = call->scratch;
+    struct file file;
+    struct slice start = NO_SLICE;
+    struct slice error = open_file(call, &file, &start);
+    if (error.len > 0) return tool_failed(error);
+    if (start.len == 0) {
+        seen_add(call, &file, version_of(start), 1, 0);
+        return (struct tool_result){.text = slice_of(EMPTY_NOTE)};
+    }
+    if (image_type(start) != NULL) return show_image(&file, scratch);
+
+    uint64_t lines = json_get_number(call->input, "limit");
+    struct page page = {.first = MAX(json_get_number(call->input, "offset"), 1), .line = 1};
+    bool is_utf16 = utf16_encoding(start) != NULL;
+    if (is_utf16) error = load_utf16(&file, scratch, &start, &page.version);
+    if (error.len > 0) return tool_failed(error);
     page.end = page.first + (lines > 0 ? lines : PAGE_LINES);
     page.line_end = ends_lines_with_cr(start) ? '\r' : '\n';
     page.bytes = buffer_in(scratch);
@@ -134,5 +163,5 @@ struct tool_result tool_read(struct workspace *workspace, struct arena *scratch,
     } else if (!read_page(&file, scratch, &page)) {
         return tool_failed(file_error(&file, scratch));
     }
-    return show_page(&file, scratch, &page, workspace->secrets);
+    return show_page(call, &file, &page);
 }

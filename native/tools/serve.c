@@ -21,12 +21,14 @@ static void abort_run(struct job *job)
     heap_free(&job->host->reactor->heap, served);
 }
 
-void workspace_serve(void *workspace, struct host *host, uint32_t id, yyjson_val *request)
+void workspace_serve(void *context, struct host *host, uint32_t id, yyjson_val *request)
 {
+    struct workspace *workspace = context;
     struct served *served = HEAP_NEW(&host->reactor->heap, struct served);
     served->job.abort = abort_run;
     served->run.done = done;
     host_hold(host, &served->job, id);
-    workspace_start(workspace, &served->run, json_get_string(request, "name"),
-                    json_get(request, "input"));
+    workspace->reads = host->database;
+    (json_get_is(request, "op", "tool_check") ? workspace_check : workspace_start)(
+        workspace, &served->run, json_get_string(request, "name"), request);
 }

@@ -5,7 +5,7 @@
 #include "host/host.h"
 #include "tools/workspace.h"
 
-/* A handler of `tool_call` whose context is a workspace. */
-void workspace_serve(void *workspace, struct host *host, uint32_t id, yyjson_val *request);
+/* A handler of `tool_call` and `tool_check` whose context is a workspace. */
+void workspace_serve(void *context, struct host *host, uint32_t id, yyjson_val *request);
 
 #endif

@@ -7,15 +7,24 @@
  * output is read and dropped, so that a server neither blocks nor dies of a closed pipe. */
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "tools/capture.h"
+#include "tools/encoding.h"
+#include "tools/spawn.h"
 #include "tools/tool.h"
 
-enum { DEFAULT_SECONDS = 120, GRACE_MS = 250, READ_BYTES = 65536 };
+enum {
+    DEFAULT_SECONDS = 120,
+    ADVISED_SECONDS = 600,
+    GRACE_MS = 250,
+    EXIT_POLL_MS = 10,
+    READ_BYTES = 65536,
+    ARGUMENT_BYTES = 131072, /* The most that Linux passes as one, with its NUL. */
+};
 
 enum shell_state { SHELL_RUNNING, SHELL_STOPPING, SHELL_DRAINING };
 
@@ -27,6 +36,8 @@ struct shell {
     pid_t pid;
     int pipe; /* -1 once every writer has closed it. */
     int lifeline[2];
+    int pidfd;
+    void *exit_watcher; /* A poll of `pidfd`, or a timer if that is -1. */
     uv_poll_t *poll;
     uv_timer_t *timer;
     uint64_t seconds;
@@ -95,6 +106,7 @@ static void read_rest(struct shell *shell)
     for (ssize_t count = 1; waiting > 0 && count > 0; waiting -= count) count = read_output(shell);
 }
 
+/* `status` is -1 if the program around this one has taken it. */
 static void report(struct shell *shell, int status)
 {
     struct arena scratch = {.heap = &shell->workspace->reactor->heap};
@@ -106,6 +118,8 @@ static void report(struct shell *shell, int status)
     if (!ok && text.len > 0 && text.ptr[text.len - 1] != '\n') PUT(&text, "\n");
     if (shell->state == SHELL_STOPPING) {
         PUT(&text, "[timed out after ", shell->seconds, " s, and was killed]");
+    } else if (status == -1) {
+        PUT(&text, "[the command has ended, but its exit status is not known]");
     } else if (WIFSIGNALED(status)) {
         PUT(&text, "[killed by signal ", WTERMSIG(status), "]");
     } else if (!ok) {
@@ -119,32 +133,50 @@ static void report(struct shell *shell, int status)
     arena_free(&scratch);
 }
 
-static bool has_exited(const struct shell *shell)
+static void reap_if_exited(struct shell *shell)
 {
     siginfo_t info = {0};
-    if (shell->state == SHELL_DRAINING) return false;
-    return waitid(P_PID, shell->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+    bool is_ours = waitid(P_PID, shell->pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+    if (is_ours && info.si_pid == 0) return;
+    /* Until the shell is reaped, no other group can take its number. */
+    if (shell->state == SHELL_STOPPING) kill(-shell->pid, SIGKILL);
+    int status = -1;
+    if (is_ours) waitpid(shell->pid, &status, __WALL);
+    reactor_discard(shell->exit_watcher);
+    if (shell->pidfd >= 0) close(shell->pidfd);
+    untie_lifeline(shell->lifeline);
+    uv_timer_stop(shell->timer);
+    if (shell->run != NULL) report(shell, status);
+    if (shell->state == SHELL_STOPPING || shell->pipe < 0) {
+        shell_free(shell);
+    } else {
+        shell->state = SHELL_DRAINING;
+    }
 }
 
-static void child_ended(uv_signal_t *signal, int number)
+static void pidfd_readable(uv_poll_t *poll, int status, int events)
 {
-    (void)number;
-    struct workspace *workspace = signal->data;
-    for (struct shell *shell = workspace->shells, *next = NULL; shell != NULL; shell = next) {
-        next = shell->next;
-        if (!has_exited(shell)) continue;
-        /* Until the shell is reaped, no other group can take its number. */
-        if (shell->state == SHELL_STOPPING) kill(-shell->pid, SIGKILL);
-        int status = 0;
-        waitpid(shell->pid, &status, 0);
-        untie_lifeline(shell->lifeline);
-        uv_timer_stop(shell->timer);
-        if (shell->run != NULL) report(shell, status);
-        if (shell->state == SHELL_STOPPING || shell->pipe < 0) {
-            shell_free(shell);
-        } else {
-            shell->state = SHELL_DRAINING;
-        }
+    (void)status;
+    (void)events;
+    reap_if_exited(poll->data);
+}
+
+static void exit_poll_due(uv_timer_t *timer)
+{
+    reap_if_exited(timer->data);
+}
+
+/* SIGCHLD belongs to the program around this one. Some sandboxes and kernels have no pidfd. */
+static void watch_exit(struct shell *shell)
+{
+    struct reactor *reactor = shell->workspace->reactor;
+    shell->pidfd = (int)syscall(SYS_pidfd_open, shell->pid, 0);
+    if (shell->pidfd >= 0) {
+        shell->exit_watcher = reactor_poll(reactor, shell->pidfd, shell);
+        uv_poll_start(shell->exit_watcher, UV_READABLE, pidfd_readable);
+    } else {
+        shell->exit_watcher = reactor_timer(reactor, shell);
+        uv_timer_start(shell->exit_watcher, exit_poll_due, EXIT_POLL_MS, EXIT_POLL_MS);
     }
 }
 
@@ -178,67 +210,49 @@ void shell_close_all(struct workspace *workspace)
             reactor_step(workspace->reactor);
         }
     }
-    reactor_discard(workspace->child_ended);
 }
 
-/* Unlike uv_spawn this does not fork, so its cost does not grow with the process. */
-static int spawn(const struct workspace *workspace, struct arena *scratch, char *command,
-                 int output, pid_t *pid)
+struct tool_check shell_check(const struct tool_call *call)
 {
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addchdir_np(&files, workspace->root);
-
-    sigset_t signals;
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    char *arguments[] = {"bash", "-c", "--", command, NULL};
-    int error = posix_spawnp(pid, "bash", &files, &attributes, arguments,
-                             secrets_clean_environment(workspace->secrets, scratch));
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return error;
-}
-
-struct slice shell_start(struct workspace *workspace, struct tool_run *run, struct arena *scratch,
-                         yyjson_val *input)
-{
-    struct reactor *reactor = workspace->reactor;
-    struct slice text = json_get_string(input, "command");
-    char *command = c_string(scratch, text);
-    if (strlen(command) != text.len) return slice_of("a command cannot hold a NUL");
-    if (workspace->child_ended == NULL) {
-        workspace->child_ended = reactor_signal(reactor, workspace);
-        uv_signal_start(workspace->child_ended, child_ended, SIGCHLD);
+    struct slice command = json_get_string(call->input, "command");
+    uint64_t most_seconds = MAX((call->timeout_ms + 999) / 1000, ADVISED_SECONDS);
+    struct tool_check check = {0};
+    if (has_nul(command)) {
+        check.error = slice_of("a command cannot hold a NUL");
+    } else if (command.len >= ARGUMENT_BYTES) {
+        check.error = slice_of("the command is too long: write it to a file, and run that");
+    } else if (json_get_number(call->input, "timeout") > most_seconds) {
+        check.error =
+            JOIN(call->scratch, "bash did not run: \"timeout\" is in seconds, and at most ",
+                 most_seconds, ". Run a longer command in the background");
     }
+    return check;
+}
+
+struct slice shell_start(const struct tool_call *call, struct tool_run *run)
+{
+    struct workspace *workspace = call->workspace;
+    struct reactor *reactor = workspace->reactor;
+    struct arena *scratch = call->scratch;
+    struct slice refusal = shell_check(call).error;
+    if (refusal.len > 0) return refusal;
 
     int ends[2];
     int lifeline[2] = {-1, -1};
     pid_t pid = 0;
     if (pipe2(ends, O_CLOEXEC) != 0) return JOIN(scratch, "cannot run bash: ", strerror(errno));
-    int error =
-        pipe2(lifeline, O_CLOEXEC) == 0 ? spawn(workspace, scratch, command, ends[1], &pid) : errno;
+    struct spawn spawn = {c_string(scratch, json_get_string(call->input, "command")),
+                          workspace->root, secrets_clean_environment(workspace->secrets, scratch),
+                          ends[1]};
+    int error = pipe2(lifeline, O_CLOEXEC) == 0 ? spawn_bash(&spawn, &pid) : errno;
     close(ends[1]);
     if (error != 0) {
         close(ends[0]);
         if (lifeline[0] >= 0) untie_lifeline(lifeline);
-        if (error == E2BIG)
-            return slice_of("the command is too long: write it to a file, and run that");
         return JOIN(scratch, "cannot run bash in ", workspace->root, ": ", strerror(error));
     }
 
-    uint64_t seconds = json_get_number(input, "timeout");
+    uint64_t seconds = json_get_number(call->input, "timeout");
     struct shell *shell = HEAP_NEW(&reactor->heap, struct shell);
     shell->workspace = workspace;
     shell->run = run;
@@ -252,6 +266,7 @@ struct slice shell_start(struct workspace *workspace, struct tool_run *run, stru
     shell->seconds = seconds > 0 ? seconds : DEFAULT_SECONDS;
     workspace->shells = run->shell = shell;
     uv_poll_start(shell->poll, UV_READABLE, readable);
+    watch_exit(shell);
     timer_start(shell->timer, stop, shell->seconds * 1000);
     return NO_SLICE;
 }

@@ -2,6 +2,7 @@
 #ifndef CAIRN_TOOLS_WORKSPACE_H
 #define CAIRN_TOOLS_WORKSPACE_H
 
+#include "host/database.h"
 #include "host/reactor.h"
 #include "host/secrets.h"
 
@@ -10,11 +11,12 @@ struct workspace {
     struct slice secrets; /* As lines. Kept from commands and out of results. */
     const char *database; /* The file tools keep away from it and its side files. */
 
+    struct database *reads; /* Where seen.h keeps its table. Set it before the first call. */
+
     struct reactor *reactor;
     struct arena arena;
     const char *root; /* Absolute, with links resolved. */
     struct shell *shells;
-    uv_signal_t *child_ended;
 };
 
 /* One call of a tool. It belongs to the caller, who sets `done`. */
@@ -32,13 +34,20 @@ struct slice workspace_open(struct workspace *workspace, struct reactor *reactor
 /* Steps the reactor until every command that was aborted has ended. Abort all runs first. */
 void workspace_close(struct workspace *workspace);
 
-/* Appends `{name, description, parameters, replay?, approval?}` for each tool to a JSON array.
- * With `ask`, those that change anything need approval. */
+/* Appends the definition of each tool to a JSON array. With `ask`, those that change anything need
+ * approval, and so does reading a file that usually holds secrets. */
 void workspace_put_tools(struct buffer *out, bool ask);
 
-/* `input` need only last for this call. */
+/* The same for one tool of a hand, whose runtime says which ask. False if there is no such tool. */
+bool workspace_put_offer(struct buffer *out, struct slice name);
+
+/* `request` is the core's `{input, session, timeout_ms}`, and need only last for this call. */
 void workspace_start(struct workspace *workspace, struct tool_run *run, struct slice name,
-                     yyjson_val *input);
+                     yyjson_val *request);
+
+/* Changes nothing, and is done at once. The value is `{input?, approval?}`, as for `tool_check`. */
+void workspace_check(struct workspace *workspace, struct tool_run *run, struct slice name,
+                     yyjson_val *request);
 
 /* Stops a run that is not done. It may be freed at once. */
 void workspace_abort(struct tool_run *run);

@@ -107,6 +107,20 @@ test('an executor serves several runtimes, with only the tools that it was given
   assert.equal((await once(socket, 'close'))[0], 1002)
 })
 
+test('a hand makes a runtime ask before it reads secrets, though no tool is set to', async (t) => {
+  const peer = await startHand(t, ['--tools', 'read'])
+  writeFileSync(join(peer.folder, '.env'), 'PASSWORD=hunter2')
+  const session = await openWithHands(t, {
+    script: runToEnd('return tools.read({ path: ".env" })'),
+  })
+  await session.attach(await peer.dial())
+  const id = await session.submit('Go.')
+  assert.equal((await session.runtime.drive(id)).reason, 'approval')
+  const [{ call_id }] = session.ofType('approval.requested')
+  await session.runtime.approve(session.scope, call_id, { approved: true })
+  assert.match((await session.finish(id)).ok.message, /hunter2/)
+})
+
 test("a cancel stops the hand's command", async (t) => {
   const peer = await startHand(t, ['--tools', 'bash'])
   const script = runToEnd('await tools.bash({ command: "echo $$ > p; mv p pid; exec sleep 600" })')

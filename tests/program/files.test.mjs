@@ -12,15 +12,9 @@ import {
 } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { calling, KEY, PNG, PROGRAM, setUp } from './support.mjs'
+import { bash, calling, editing, KEY, PNG, PROGRAM, reading, setUp, writing } from './support.mjs'
 
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le')
-const reading = (path, more) => ({ name: 'read', input: { path, ...more } })
-const writing = (path, content) => ({ name: 'write', input: { path, content } })
-const editing = (path, old_text, new_text, more) => ({
-  name: 'edit',
-  input: { path, old_text, new_text, ...more },
-})
 
 test('read gives pages of text with LF, and images', async (t) => {
   const { use, write, mock, path } = await setUp(t)
@@ -85,6 +79,7 @@ test('write and edit keep line ends, marks and other bytes', async (t) => {
     ['k\nk\r\n', (name) => editing(name, 'k', '1\n2', { replace_all: true }), '1\n2\n1\r\n2\r\n'],
     ['$& 世界', (name) => editing(name, '世', '$1\\'), '$& $1\\界'],
     [latin('café a'), (name) => editing(name, ' a', ' b'), latin('café b')],
+    [latin('é\rb'), (name) => editing(name, '\nb', '\nc\r\nd'), latin('é\rc\rd')],
     [latin('café a'), (name) => editing(name, ' a', ' é'), latin('café a'), /not UTF-8/],
     [utf16('a\r\nb\r\n'), (name) => editing(name, 'a\nb', '世\n😀'), utf16('世\r\n😀\r\n')],
     [utf16('a\r\n').swap16(), (name) => writing(name, 'é\n'), utf16('é\r\n').swap16()],
@@ -100,10 +95,15 @@ test('write and edit keep line ends, marks and other bytes', async (t) => {
     ['aaa', (name) => editing(name, 'aa', 'b'), 'aaa', /more than once/],
     ['a', (name) => editing(name, 'b', 'c'), 'a', /is not in/],
     ['a', (name) => editing(name, '', 'c'), 'a', /old_text is empty/],
+    ['a\r\n', (name) => editing(name, 'a\r\n', 'a\n'), 'a\r\n', /would change nothing/],
+    ['', (name) => writing(name, '[The file is empty.]a'), '', /read's note/],
     ['a', (name) => writing(name), 'a', /needs "content"/],
   ]
   for (const [index, [before]] of cases.entries()) write(`${index}`, before)
-  const results = await use(...cases.map(([, call], index) => call(`${index}`)))
+  const all = await use(
+    ...cases.flatMap(([, call], index) => [reading(`${index}`), call(`${index}`)]),
+  )
+  const results = all.filter((_, index) => index % 2 === 1)
   for (const [index, [, , after, error]] of cases.entries()) {
     assert.deepEqual(read(`${index}`, null), Buffer.from(after), `case ${index}`)
     assert.match(results[index].text, error ?? /^(Wrote|Made)/)
@@ -115,11 +115,21 @@ test('a write makes folders, keeps modes and goes through a link', async (t) => 
   write('run.sh', 'old')
   chmodSync(path('run.sh'), 0o751)
   symlinkSync(path('run.sh'), path('link'))
-  await use(writing('link', 'new'), writing('a/./b//ü.txt', 'deep'))
+  await use(reading('run.sh'), writing('link', 'new'), writing('a/./b//ü.txt', 'deep'))
   assert.deepEqual([read('run.sh'), read('a/b/ü.txt')], ['new', 'deep'])
   assert.equal(statSync(path('run.sh')).mode & 0o777, 0o751)
   assert.ok(lstatSync(path('link')).isSymbolicLink())
   assert.deepEqual(readdirSync(folder).sort(), ['a', 'link', 'run.sh'])
+})
+
+test('an edit keeps extended attributes', async (t) => {
+  const { use, write } = await setUp(t)
+  const python = (code) => bash(`python3 -c 'import os; ${code}'`)
+  write('tagged', 'old')
+  const [set] = await use(python('os.setxattr("tagged", "user.tag", b"kept")'))
+  if (set.isError) return t.skip(`they cannot be set here: ${set.text}`)
+  await use(editing('tagged', 'old', 'new'))
+  assert.match((await use(python('print(os.getxattr("tagged", "user.tag"))')))[0].text, /kept/)
 })
 
 test('a write that runs out of room leaves the old file', async (t) => {

@@ -7,6 +7,8 @@ for (const name of [
   'network',
   'shell',
   'files',
+  'workspace',
+  'secrets',
   'approvals',
   'recovery',
   'sessions',

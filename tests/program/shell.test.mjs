@@ -11,7 +11,7 @@ test('the model gets both streams, and how a command ended', async (t) => {
     bash('printf oops; exit 7'),
     bash('kill -9 $$'),
     bash('yes | head -1; echo "status ${PIPESTATUS[0]}"; ls /proc/self/fd | wc -l'),
-    { name: 'bash', input: { cmd: 'true' } },
+    { name: 'bash', input: {} },
     bash(`: ${'x'.repeat(140_000)}`),
   )
   assert.deepEqual(

@@ -28,6 +28,12 @@ export const PNG = Buffer.from(
 export const QUICK_RETRIES = ['--config', '{"limits":{"backoff_ms":1,"attempts":2}}']
 
 export const bash = (command, more) => ({ name: 'bash', input: { command, ...more } })
+export const reading = (path, more) => ({ name: 'read', input: { path, ...more } })
+export const writing = (path, content) => ({ name: 'write', input: { path, content } })
+export const editing = (path, old_text, new_text, more) => ({
+  name: 'edit',
+  input: { path, old_text, new_text, ...more },
+})
 
 /** A script that makes `calls`, and then says "Done." */
 export const calling =

@@ -1,0 +1,86 @@
+/* The write and edit tools. */
+#include "tools/change.h"
+#include "tools/seen.h"
+#include "tools/sensitive.h"
+
+static struct slice refuse_unseen(struct arena *scratch, const struct change *change,
+                                  struct seen seen)
+{
+    struct slice start = JOIN(scratch, "nothing was written: ", change->file.name);
+    switch (seen.extent) {
+    case SEEN_NEVER:
+        if (change->stored.len == 0) break;
+        return JOIN(scratch, start, " exists, and you have not read it. Read it first");
+    case SEEN_OTHER_VERSION:
+        return JOIN(scratch, start, " has changed since you read it. Read it again");
+    case SEEN_PART:
+        return JOIN(scratch, start, " has lines that you have not read. Read it from offset ",
+                    seen.next_line, ", or use edit");
+    case SEEN_WHOLE:
+        break;
+    }
+    return NO_SLICE;
+}
+
+/* `*is_known` says whether the session would know all of the file afterwards. */
+static struct slice plan(const struct tool_call *call, struct change *change, bool *is_known)
+{
+    struct slice error =
+        change_plan(call->workspace, call->scratch, call->name, call->input, change);
+    *is_known = true;
+    if (error.len > 0 || !change->file.exists) return error;
+    struct seen seen = seen_find(call, &change->file, version_of(change->stored));
+    if (slice_is(call->name, "write")) return refuse_unseen(call->scratch, change, seen);
+    *is_known = seen.extent == SEEN_WHOLE;
+    return NO_SLICE;
+}
+
+/* Whether a guess at the text of such a file is right would give its secrets away. */
+static bool guesses_at_secrets(const struct tool_call *call, const struct change *change)
+{
+    return slice_is(call->name, "edit") && change->stored.len > 0 &&
+           file_is_sensitive(call->workspace, &change->file, call->scratch) &&
+           seen_find(call, &change->file, version_of(change->stored)).extent != SEEN_WHOLE;
+}
+
+struct tool_check change_check(const struct tool_call *call)
+{
+    struct change change;
+    bool is_known = false;
+    struct tool_check check = {.error = plan(call, &change, &is_known)};
+    bool pins_count = check.error.len == 0 && json_get_true(call->input, "replace_all");
+    if (guesses_at_secrets(call, &change)) check = (struct tool_check){.needs_approval = true};
+    if (!pins_count) return check;
+
+    /* The file may gain occurrences while the call waits, which nobody would have approved. */
+    struct buffer input = buffer_in(call->scratch);
+    PUT(&input, "{");
+    JSON_EACH_MEMBER (key, call->input) {
+        if (!slice_is(json_string(key), "occurrences"))
+            PUT(&input, key, ":", json_member(key), ",");
+    }
+    PUT(&input, "\"occurrences\":", change.replacements, "}");
+    check.input = buffer_slice(&input);
+    return check;
+}
+
+struct tool_result change_run(const struct tool_call *call)
+{
+    struct arena *scratch = call->scratch;
+    struct change change;
+    struct slice bytes = NO_SLICE;
+    bool is_known = false;
+    struct slice error = plan(call, &change, &is_known);
+    if (error.len == 0) error = change_encode(&change, scratch, &bytes);
+    if (error.len == 0) error = file_replace(&change.file, scratch, bytes);
+    if (error.len > 0) return tool_failed(error);
+    if (is_known) seen_add(call, &change.file, version_of(bytes), 1, 0);
+
+    struct slice name = change.file.name;
+    size_t count = change.replacements;
+    return (struct tool_result){
+        .text = count == 0
+                    ? JOIN(scratch, "Wrote ", bytes.len, " bytes to ", name, ".")
+                    : JOIN(scratch, "Made ", count, count == 1 ? " replacement" : " replacements",
+                           " in ", name, ".")};
+}
