@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "cli/allowance.h"
 #include "cli/diff.h"
 #include "cli/editor.h"
 #include "tools/change.h"
@@ -30,11 +31,22 @@ static void put_indented(struct buffer *out, struct slice text)
     }
 }
 
-/* Whether the name says which file it is, as a link does not. */
-static bool is_plain_path(struct program *program, const struct file *file)
+/* Names the file, unless the call's own name for it does, as a link does not. */
+static void show_target(struct program *program, const struct file *file)
 {
     struct slice joined = JOIN(&program->scratch, program->workspace.root, "/", file->name);
-    return slice_is(file->name, file->path) || slice_is(joined, file->path);
+    if (slice_is(file->name, file->path) || slice_is(joined, file->path)) return;
+    put_indented(&program->err.pending, JOIN(&program->scratch, "(which is ", file->path, ")"));
+}
+
+/* Every argument but the `shown` ones, since an executor's tool may take more than ours. */
+static void show_others(struct program *program, yyjson_val *input, const char *shown)
+{
+    JSON_EACH_MEMBER (key, input) {
+        if (slice_is_among(json_string(key), shown) || !json_present(json_member(key))) continue;
+        put_indented(&program->err.pending,
+                     JOIN(&program->scratch, "(with ", key, ": ", json_member(key), ")"));
+    }
 }
 
 /* The file before and after, or failing that the texts of the call, with a note that says why. */
@@ -47,10 +59,9 @@ static struct change preview(struct program *program, struct slice tool, yyjson_
     if (program->options.executor == NULL) {
         struct change change;
         struct slice error = change_plan(&program->workspace, scratch, tool, input, &change);
-        if (error.len == 0 && !is_plain_path(program, &change.file))
-            put_indented(out, JOIN(scratch, "(which is ", change.file.path, ")"));
+        if (error.len == 0) show_target(program, &change.file);
         if (error.len == 0) return change;
-        /* A call that runs before this one may yet make it possible. */
+        /* The file has changed since the call was checked, or the check keeps its secrets. */
         note = JOIN(scratch, "as things stand, ", error);
     }
     bool everywhere = is_edit && json_get_true(input, "replace_all");
@@ -67,12 +78,15 @@ static bool show_call(struct program *program, yyjson_val *call, size_t most_lin
     struct slice tool = json_get_string(call, "tool");
     yyjson_val *input = json_get(call, "input");
     bool changes_file = slice_is(tool, "write") || slice_is(tool, "edit");
+    bool reads_file = slice_is(tool, "read") && json_present(json_get(input, "path"));
     put_styled(err, YELLOW, "  ? ");
     begin_style(err, BOLD);
     put_brief(&err->pending, tool, stream_width(err));
     end_style(err);
-    if (changes_file) PUT(&err->pending, " ");
-    if (changes_file) put_brief(&err->pending, json_get_string(input, "path"), PATH_MAX);
+    if (changes_file || reads_file) {
+        PUT(&err->pending, " ");
+        put_brief(&err->pending, json_get_string(input, "path"), PATH_MAX);
+    }
     PUT(&err->pending, "\n");
 
     bool is_cut = false;
@@ -80,9 +94,21 @@ static bool show_call(struct program *program, yyjson_val *call, size_t most_lin
         struct change change = preview(program, tool, input);
         is_cut = diff_put(err, scratch, without_mark(change.before), without_mark(change.after),
                           most_lines);
+        show_others(program, input,
+                    slice_is(tool, "edit") ? "path old_text new_text replace_all occurrences"
+                                           : "path content");
+    } else if (reads_file) {
+        struct file file;
+        if (program->options.executor == NULL &&
+            file_find(&program->workspace, scratch, json_get_string(input, "path"), &file).len == 0)
+            show_target(program, &file);
+        PUT(&err->pending, "    This file may hold secrets, which would go to the provider.\n");
+        show_others(program, input, "path");
+    } else if (slice_is(tool, "bash")) {
+        put_indented(&err->pending, json_get_string(input, "command"));
+        show_others(program, input, "command");
     } else {
-        put_indented(&err->pending, slice_is(tool, "bash") ? json_get_string(input, "command")
-                                                           : JOIN(scratch, input));
+        put_indented(&err->pending, JOIN(scratch, input));
     }
     if (stream_overflows(err, 1))
         put_styled(err, YELLOW,
@@ -98,32 +124,69 @@ static bool says(struct slice answer, const char *word)
            strncasecmp(answer.ptr, word, answer.len) == 0;
 }
 
+/* Another process may answer or cancel it. A failure to look is left for the next command. */
+static bool still_waits(struct program *program, struct slice id)
+{
+    struct arena arena = {.heap = &program->reactor.heap};
+    struct slice ask = JOIN(&arena, "{\"pending\":{\"scope\":", quoted(program->session), "}}");
+    yyjson_val *views = host_call(&program->host, &arena, ask).ok;
+    bool waits = views == NULL;
+    JSON_EACH (view, views) {
+        JSON_EACH (call, json_get(view, "approvals"))
+            waits |= slice_equals(json_get_string(call, "call_id"), id);
+    }
+    arena_free(&arena);
+    return waits;
+}
+
+static enum typed read_answer(struct program *program, yyjson_val *call, const char *always,
+                              struct slice *answer)
+{
+    struct arena *scratch = &program->scratch;
+    bool is_cut = show_call(program, call, DIFF_LINES);
+    for (;;) {
+        struct slice text = JOIN(scratch, "  Allow? [y]es, [n]o, [a]lways for ", always,
+                                 is_cut ? ", [v]iew all" : "", ", or say why not: ");
+        struct question question = {c_string(scratch, text), still_waits,
+                                    json_get_string(call, "call_id")};
+        enum typed typed = editor_read_answer(program, &question, answer);
+        *answer = trim_space(*answer);
+        if (typed != TYPED_LINE || (answer->len > 0 && !says(*answer, "view"))) return typed;
+        if (answer->len > 0) is_cut = show_call(program, call, SIZE_MAX);
+    }
+}
+
+/* `refused` is whether the person here said no, too late. */
+static enum asked yield_to_other(struct program *program, struct slice id, bool refused)
+{
+    bool approved = display_saw_approval(&program->display, id);
+    put_styled(&program->err, YELLOW,
+               !approved ? "  This call was denied or cancelled elsewhere.\n"
+               : refused ? "  This call was approved elsewhere, so your refusal cancels the turn.\n"
+                         : "  This call was approved elsewhere.\n");
+    stream_flush(&program->err);
+    return approved && refused ? ASKED_CANCEL : ASKED_ANSWERED;
+}
+
 enum asked approval_ask(struct program *program, yyjson_val *call)
 {
     struct slice id = json_get_string(call, "call_id");
-    if (program->approve_all) {
+    struct allowance allowance = allowance_for(program, call);
+    if (program->approve_all || allowance_is_given(program, allowance)) {
         approval_record(program, id, true, NO_SLICE);
         return ASKED_ANSWERED;
     }
     if (!editor_available(program)) return ASKED_NOBODY;
 
-    bool is_cut = show_call(program, call, DIFF_LINES);
     struct slice answer = NO_SLICE;
-    while (answer.len == 0) {
-        const char *question = is_cut
-                                   ? "  Allow? [y]es, [n]o, [a]lways, [v]iew all, or say why not: "
-                                   : "  Allow? [y]es, [n]o, [a]lways, or say why not: ";
-        enum typed typed = editor_read_answer(program, question, &answer);
-        if (typed != TYPED_LINE) return typed == TYPED_INTERRUPT ? ASKED_CANCEL : ASKED_NOBODY;
-        answer = trim_space(answer);
-        if (!says(answer, "view")) continue;
-        is_cut = show_call(program, call, SIZE_MAX);
-        answer = NO_SLICE;
-    }
-    program->approve_all = says(answer, "always");
-    bool approved = program->approve_all || says(answer, "yes");
-    approval_record(program, id, approved, approved || says(answer, "no") ? NO_SLICE : answer);
-    return ASKED_ANSWERED;
+    enum typed typed = read_answer(program, call, allowance.label, &answer);
+    if (typed == TYPED_WITHDRAWN) return yield_to_other(program, id, false);
+    if (typed != TYPED_LINE) return typed == TYPED_INTERRUPT ? ASKED_CANCEL : ASKED_NOBODY;
+    if (says(answer, "always")) allowance_give(program, allowance);
+    bool approved = says(answer, "always") || says(answer, "yes");
+    struct slice reason = approved || says(answer, "no") ? NO_SLICE : answer;
+    if (approval_record(program, id, approved, reason)) return ASKED_ANSWERED;
+    return yield_to_other(program, id, !approved);
 }
 
 void approval_explain(struct program *program, yyjson_val *calls)

@@ -86,6 +86,7 @@ int cli_converse(struct program *program)
         if (slice_is(word, "/compact")) {
             status = turn_run(program, slice_of("\"compact\":true"));
         } else if (looks_like_command(word)) {
+            if (!slice_is(word, "/help")) SAY(program, "there is no command ", word);
             tell(program, slice_of(help));
         } else if (word.len > 0) {
             status = turn_run(program, JOIN(&program->scratch, "\"prompt\":", quoted(line)));

@@ -10,6 +10,7 @@ struct open_call {
     struct slice subject;
     uint64_t began;
     bool parked;
+    bool approved;
 };
 
 void display_init(struct display *display, struct reactor *reactor, struct stream *replies,
@@ -161,6 +162,14 @@ static void track_call(struct display *display, yyjson_val *event, uint64_t time
     }
     (*link)->began = time;
     (*link)->parked = parked;
+    (*link)->approved = json_get_true(event, "approved");
+}
+
+bool display_saw_approval(struct display *display, struct slice call_id)
+{
+    const struct open_call *call = display->calls;
+    while (call != NULL && !slice_equals(call->id, call_id)) call = call->next;
+    return call != NULL && call->approved;
 }
 
 /* A command says at the end why it failed, and other tools have only one line. */

@@ -45,6 +45,9 @@ void display_close(struct display *display);
 /* Takes `{seq, request_id, created_at, event}`. */
 void display_event(struct display *display, yyjson_val *logged);
 
+/* Whether the call is open, and an event has said that it is approved. */
+bool display_saw_approval(struct display *display, struct slice call_id);
+
 /* Starts or stops the sign of life. Stopping also leaves the cursor on a fresh line. */
 void display_animate(struct display *display, bool on);
 

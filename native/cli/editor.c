@@ -1,11 +1,13 @@
 #include "cli/editor.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
+#include "cli/history.h"
 #include "cli/libedit.h"
 
 /* The terminal wraps a paste in two marks, so that its line ends do not send it. */
@@ -15,7 +17,11 @@
 /* libedit counts nothing between two of these towards the prompt's width. */
 #define UNSEEN "\1"
 
-enum { HISTORY_ENTRIES = 1000, HISTORY_ENTRY_BYTES = 16384 };
+enum {
+    QUESTION_POLL_MS = 100,
+    PASTE_GAP_MS = 20,
+    TYPED_AHEAD_BYTES = 1 << 20,
+};
 
 struct lazy_library libedit = {LIBEDIT_NAME};
 
@@ -23,9 +29,12 @@ struct editor {
     struct program *program;
     EditLine *line;
     History *history;
-    const char *history_path;
-    const char *prompt;   /* NULL unless a line is being read. */
-    struct termios found; /* The terminal's settings, to be put back. */
+    const char *prompt;              /* NULL unless a line is being read. */
+    struct termios found;            /* The terminal's settings, to be put back. */
+    const struct question *question; /* NULL unless that line is an answer. */
+    bool withdrawn;
+    struct buffer typed_ahead; /* Taken from the terminal before a question, */
+    size_t replayed;           /* and how much of it a message has had since. */
     uv_signal_t *resized;
     uv_signal_t *continued;
 };
@@ -43,16 +52,34 @@ static const char *give_prompt(EditLine *line)
 }
 
 /* The reactor runs meanwhile, for signals, sockets and background commands. */
+static bool wait_for_key(struct editor *editor)
+{
+    struct program *program = editor->program;
+    const struct question *question = editor->question;
+    while (!editor->withdrawn) {
+        if (program_wait(program, STDIN_FILENO, question != NULL ? QUESTION_POLL_MS : -1))
+            return true;
+        if (question == NULL || program->interrupted || program->stopped_by != 0) break;
+        editor->withdrawn = !question->stands(program, question->id);
+    }
+    /* An answer that has been typed already is still heard. */
+    return editor->withdrawn && poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
+}
+
 static int read_character(EditLine *line, wchar_t *out)
 {
     struct editor *editor = editor_of(line);
     mbstate_t state = {0};
     for (char byte;;) {
-        if (!program_wait(editor->program, STDIN_FILENO, -1)) {
+        ssize_t count = 1;
+        if (editor->question == NULL && editor->replayed < editor->typed_ahead.len) {
+            byte = editor->typed_ahead.ptr[editor->replayed++];
+        } else if (wait_for_key(editor)) {
+            count = read(STDIN_FILENO, &byte, 1);
+        } else {
             errno = EINTR;
             return -1;
         }
-        ssize_t count = read(STDIN_FILENO, &byte, 1);
         if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
         if (count <= 0) return 0;
         size_t used = mbrtowc(out, &byte, 1, &state);
@@ -100,11 +127,14 @@ static void tell_terminal(struct stream *stream, const char *code)
     stream_flush(stream);
 }
 
-/* Keys pressed during a turn wait for the next prompt, and stay out of the model's text. */
+/* Keys pressed during a turn wait for the next prompt, and stay out of the model's text. In
+ * canonical mode the kernel would cut a long line, and hold back one that has not ended. */
 static void stop_echo(const struct editor *editor)
 {
     struct termios quiet = editor->found;
-    quiet.c_lflag &= ~(tcflag_t)ECHO;
+    quiet.c_lflag &= ~(tcflag_t)(ECHO | ICANON);
+    quiet.c_cc[VMIN] = 1;
+    quiet.c_cc[VTIME] = 0;
     tcsetattr(STDIN_FILENO, TCSADRAIN, &quiet);
 }
 
@@ -144,21 +174,11 @@ static struct editor *editor_open(struct program *program)
     if (program->editor != NULL) return program->editor;
     struct editor *editor = program->editor = ARENA_NEW(&program->arena, struct editor);
     editor->program = program;
+    editor->typed_ahead = buffer_in(&program->arena);
     tcgetattr(STDIN_FILENO, &editor->found);
     editor->line = el_init("cairn", stdin, stderr, stderr);
-    editor->history = history_init();
-    if (editor->line == NULL || editor->history == NULL)
-        panic(&program->reactor.heap, "out of memory");
-
-    HistEvent event;
-    const char *database = database_path(program->host.database);
-    el_history(editor->history, &event, H_SETSIZE, HISTORY_ENTRIES);
-    el_history(editor->history, &event, H_SETUNIQUE, 1);
-    if (database != NULL) {
-        editor->history_path =
-            c_string(&program->arena, JOIN(&program->arena, database, "-history"));
-        el_history(editor->history, &event, H_LOAD, editor->history_path);
-    }
+    editor->history = history_open(program);
+    if (editor->line == NULL) panic(&program->reactor.heap, "out of memory");
     el_set(editor->line, EL_CLIENTDATA, editor);
     el_set(editor->line, EL_HIST, el_history, editor->history);
     el_set(editor->line, EL_PROMPT_ESC, give_prompt, UNSEEN[0]);
@@ -197,32 +217,51 @@ static enum typed read_line(struct program *program, const char *prompt, struct 
     program_heed_signals(program);
     bool interrupted = program->interrupted;
     program->interrupted = false;
-    return interrupted ? TYPED_INTERRUPT : TYPED_END;
+    if (interrupted) return TYPED_INTERRUPT;
+    return editor->withdrawn ? TYPED_WITHDRAWN : TYPED_END;
 }
 
 enum typed editor_read_message(struct program *program, struct slice *out)
 {
     const char *coloured = UNSEEN "\x1B[" CYAN "m" UNSEEN ">" UNSEEN "\x1B[0m" UNSEEN " ";
     enum typed typed = read_line(program, program->err.colours ? coloured : "> ", out);
-    if (typed != TYPED_LINE || trim_space(*out).len == 0 || out->len > HISTORY_ENTRY_BYTES)
-        return typed;
-    HistEvent event;
-    struct editor *editor = program->editor;
-    el_history(editor->history, &event, H_ENTER, c_string(&program->scratch, *out));
-    if (editor->history_path != NULL)
-        el_history(editor->history, &event, H_SAVE, editor->history_path);
+    if (typed == TYPED_LINE) history_add(program, program->editor->history, *out);
     return typed;
 }
 
-enum typed editor_read_answer(struct program *program, const char *question, struct slice *out)
+static void keep_typed_ahead(struct editor *editor)
 {
-    tcflush(STDIN_FILENO, TCIFLUSH);
-    return read_line(program, question, out);
+    struct buffer *kept = &editor->typed_ahead;
+    if (editor->replayed == kept->len) editor->replayed = kept->len = 0;
+    stop_echo(editor);
+    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+    /* The rest of a long paste follows as soon as there is room for it. */
+    for (int patience = 0; kept->len < TYPED_AHEAD_BYTES && poll(&input, 1, patience) > 0;
+         patience = PASTE_GAP_MS) {
+        ssize_t count = read(STDIN_FILENO, buffer_reserve(kept, BUFSIZ), BUFSIZ);
+        if (count <= 0) break;
+        kept->len += (size_t)count;
+    }
+}
+
+enum typed editor_read_answer(struct program *program, const struct question *question,
+                              struct slice *out)
+{
+    struct editor *editor = editor_open(program);
+    keep_typed_ahead(editor);
+    editor->question = question;
+    enum typed typed = read_line(program, question->text, out);
+    editor->question = NULL;
+    editor->withdrawn = false;
+    return typed;
 }
 
 void editor_close(struct editor *editor)
 {
     if (editor == NULL) return;
+    struct slice unsent =
+        trim_space(slice_from(buffer_slice(&editor->typed_ahead), editor->replayed));
+    if (unsent.len > 0) SAY(editor->program, "typed ahead, and not sent: ", unsent);
     reactor_discard(editor->resized);
     reactor_discard(editor->continued);
     tell_terminal(&editor->program->err, STOP_MARKING_PASTES);

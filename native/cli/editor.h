@@ -4,7 +4,7 @@
 
 #include "cli/program.h"
 
-enum typed { TYPED_LINE, TYPED_INTERRUPT, TYPED_END };
+enum typed { TYPED_LINE, TYPED_INTERRUPT, TYPED_END, TYPED_WITHDRAWN };
 
 /* Whether there is a person to ask. */
 bool editor_available(const struct program *program);
@@ -12,10 +12,18 @@ bool editor_available(const struct program *program);
 /* Reads a message, which may have several lines, and adds it to the history. */
 enum typed editor_read_message(struct program *program, struct slice *out);
 
-/* Reads the answer to `question`. What was typed before it was asked does not count. */
-enum typed editor_read_answer(struct program *program, const char *question, struct slice *out);
+struct question {
+    const char *text;
+    /* Asked now and then. False withdraws the question. */
+    bool (*stands)(struct program *program, struct slice id);
+    struct slice id;
+};
 
-/* Restores the terminal. Takes NULL. */
+/* What was typed before the question does not answer it, and is kept for the next message. */
+enum typed editor_read_answer(struct program *program, const struct question *question,
+                              struct slice *out);
+
+/* Restores the terminal, and shows what was kept and never sent. Takes NULL. */
 void editor_close(struct editor *editor);
 
 #endif

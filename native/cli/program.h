@@ -28,6 +28,7 @@ struct program {
                               model settings. */
     bool opened;
     bool approve_all;
+    struct allowance *allowances; /* What the person has answered "always" about. */
     uv_signal_t *signals[3];
     bool interrupted; /* By Ctrl-C. Whoever acts on it clears it. */
     int stopped_by;   /* The signal that asks the process to end. */

@@ -87,6 +87,13 @@ static yyjson_val *find_waiting(struct program *program, const char *id)
     return NULL;
 }
 
+static void record(struct program *program, struct slice id, bool approved)
+{
+    const char *reason = program->options.reason;
+    if (!approval_record(program, id, approved, reason != NULL ? slice_of(reason) : NO_SLICE))
+        FAIL(program, EXIT_FAILED, "call ", id, " has just been answered or cancelled");
+}
+
 static int answer(struct program *program, bool approved)
 {
     const struct options *options = &program->options;
@@ -109,12 +116,9 @@ static int answer(struct program *program, bool approved)
     calls = json_parse(&program->arena, JOIN(&program->scratch, calls));
     turn_recall(program, DISPLAY_SILENT);
     bool drives = session_open(program, true);
-    struct slice reason = options->reason != NULL ? slice_of(options->reason) : NO_SLICE;
-    for (size_t i = 0; i < named; i++)
-        approval_record(program, slice_of(options->arguments[i]), approved, reason);
-    JSON_EACH (call, named == 0 ? calls : NULL) {
-        approval_record(program, json_get_string(call, "call_id"), approved, reason);
-    }
+    for (size_t i = 0; i < named; i++) record(program, slice_of(options->arguments[i]), approved);
+    JSON_EACH (call, named == 0 ? calls : NULL)
+        record(program, json_get_string(call, "call_id"), approved);
     if (!drives) {
         SAY(program, "the answer is recorded for the process that is running this session");
         return EXIT_DONE;

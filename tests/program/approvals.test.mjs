@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { symlinkSync } from 'node:fs'
 import { test } from 'node:test'
 import { codeBlocks } from '../support/docs.mjs'
-import { bash, calling, PROGRAM, setUp } from './support.mjs'
+import { bash, calling, PROGRAM, reading, setUp, writing } from './support.mjs'
 
 const callIds = (stderr) =>
   [...stderr.matchAll(/^ {2}cairn approve .* (\S+)$/gm)].map((match) => match[1])
@@ -43,12 +43,9 @@ test('each answer in docs/program.md carries a turn on', async (t) => {
   assert.match(results.join('|'), /^ran\|.*Not on the production database.*\|ran$/s)
 })
 
-test('calls are answered in any order, while their siblings run', async (t) => {
+test('calls are answered in any order, and run in their own', async (t) => {
   const calls = ['a', 'b', 'c'].map((name) => bash(`echo ${name} >> order`))
-  const { cairn, ok, write, read, mock } = await setUp(
-    t,
-    calling(...calls, { name: 'read', input: { path: 'note' } }),
-  )
+  const { cairn, ok, write, read, mock } = await setUp(t, calling(reading('note'), ...calls))
   write('note', 'free')
   const { stderr } = await cairn(['run', 'Go.'])
   assert.match(stderr, /✓ read note/)
@@ -57,8 +54,8 @@ test('calls are answered in any order, while their siblings run', async (t) => {
   assert.equal((await cairn(['approve', c])).status, 3)
   assert.equal((await cairn(['deny', b, '--reason', 'Not b.'])).status, 3)
   await ok(['approve', a])
-  assert.equal(read('order'), 'c\na\n')
-  assert.match(mock.last.newResults[1].text, /Not b\./)
+  assert.equal(read('order'), 'a\nc\n')
+  assert.match(mock.last.newResults[2].text, /Not b\./)
 })
 
 for (const args of [
@@ -101,8 +98,10 @@ test('an edit is shown as a diff', async (t) => {
 })
 
 test('a write through a link names the file that it would change', async (t) => {
-  const call = { name: 'write', input: { path: 'notes.txt', content: 'new' } }
-  const { cairn, write, path } = await setUp(t, calling(call))
+  const { cairn, write, path } = await setUp(
+    t,
+    calling(reading('notes.txt'), writing('notes.txt', 'new')),
+  )
   write('hooks/pre-commit', 'old')
   symlinkSync('hooks/pre-commit', path('notes.txt'))
   assert.match(
@@ -118,8 +117,15 @@ test('nothing in a command is invisible, or left out without a sign', async (t) 
   assert.match((await cairn(['approve'])).stderr, /✓ bash true … · /)
 })
 
-test('a write is not shown as an edit by a field that it ignores', async (t) => {
-  const input = { path: 'later/../run.sh', content: 'new', old_text: 'new' }
-  const { cairn } = await setUp(t, calling({ name: 'write', input }))
-  assert.match((await cairn(['run', 'Go.'])).stderr, /as things stand.*\n +1 \+ new\n/)
+test('every argument of a command is shown', async (t) => {
+  const { cairn } = await setUp(t, calling(bash('true', { timeout: 500 })))
+  assert.match((await cairn(['run', 'Go.'])).stderr, /\? bash\n +true\n +\(with "timeout": 500\)\n/)
+})
+
+test('a huge integer is refused, and is journaled as it was written', async (t) => {
+  const json = '{"command":"touch ran","timeout":7314159265358979323}'
+  const { ok, has, mock } = await setUp(t, calling({ name: 'bash', json }))
+  assert.match(await ok(['run', '--json', 'Go.']), /"timeout":7314159265358979323}/)
+  assert.match(mock.last.newResults[0].text, /"timeout" to be of type integer, from 1 to/)
+  assert.ok(!has('ran'))
 })

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { gate } from '../mock/index.mjs'
-import { bash, PROGRAM, setUp, until } from './support.mjs'
+import { bash, editing, PROGRAM, reading, setUp, until, writing } from './support.mjs'
 import { openTerminal } from './terminal.mjs'
 
 async function converse(t, script, env) {
@@ -45,7 +45,7 @@ test('lines are edited, pasted and recalled, in any locale', async (t) => {
   assert.equal(mock.last.prompts[2], '世界')
 })
 
-test('a diff and a command are approved, refused and always allowed', async (t) => {
+test('a diff and a command are approved and refused', async (t) => {
   const held = gate()
   const { mock, write, read, has, enter, shows } = await converse(t, [
     {
@@ -53,8 +53,8 @@ test('a diff and a command are approved, refused and always allowed', async (t) 
       hold: { gate: held },
     },
     { calls: [bash('touch refused')] },
-    { calls: [bash('touch one'), bash('touch two')] },
     'Done.',
+    'Why what?',
   ])
   write('a.txt', 'old\n')
   await enter('Go.')
@@ -66,14 +66,101 @@ test('a diff and a command are approved, refused and always allowed', async (t) 
   await enter('y')
   await shows(/✓ edit a\.txt · \S+\n {2}\? bash\n {4}touch refused\n {2}Allow\?.*:$/)
   await enter('yesterday you did')
-  await shows(/touch one\n {2}Allow\?.*:$/)
-  assert.match(mock.last.newResults[0].text, /yesterday you did/)
+  await shows(/Done\.\n.*\n\n> y\nWhy what\?\n.*\n\n>$/)
+  assert.match(mock.last.results[1].text, /yesterday you did/)
+  assert.deepEqual([read('a.txt'), has('refused')], ['new\n', false])
+})
+
+test('"always" covers the command or the file that it was asked about, and says so', async (t) => {
+  const count = 'echo ran >> count'
+  const steps = [
+    bash(count),
+    bash(count, { timeout: 9 }),
+    bash(`${count}; touch other`),
+    writing('.env', 'one'),
+    editing('./.env', 'one', 'two'),
+    writing('other', ''),
+    reading('.env'),
+  ]
+  const { read, has, enter, shows } = await converse(t, [
+    ...steps.map((call) => ({ calls: [call] })),
+    'Done.',
+  ])
+  await enter('Go.')
+  await shows(/Allow\?.*:$/)
   await enter('a')
-  await shows(/Done\.\n.*\n\n>$/)
-  assert.deepEqual(
-    [read('a.txt'), has('refused'), has('one'), has('two')],
-    ['new\n', false, true, true],
+  await shows(/touch other\n {2}Allow\?.*:$|Done\./)
+  assert.deepEqual([read('count'), has('other')], ['ran\nran\n', false])
+  await shows(
+    /\[a\]lways for this command.* a\n {2}This exact command is allowed until cairn exits/,
   )
+  await enter('n')
+  await shows(/\+ one\n {2}Allow\?.*\[a\]lways for this file.*:$/)
+  await enter('a')
+  await shows(/\? write other\n.*\n {2}Allow\?.*:$/)
+  assert.equal(read('.env'), 'two')
+  await enter('n')
+  await shows(/\? read \.env\n.*may hold secrets.*\n {2}Allow\?.*:$/)
+})
+
+test('lines that are typed before a question are kept, however long or unfinished', async (t) => {
+  const held = gate()
+  const { mock, enter, type, paste, press, shows } = await converse(t, [
+    { calls: [bash('true')], hold: { gate: held } },
+    'One.',
+    'Two.',
+    'Three.',
+  ])
+  const long = `世${'long '.repeat(1500)}\nend`
+  await enter('Go.')
+  await shows(/working/)
+  await paste(long)
+  await press('Enter')
+  await type('half')
+  held.release()
+  await shows(/Allow\?.*:$/)
+  await enter('y')
+  await shows(/\n>( half)?$/)
+  await enter(' and half')
+  await until(() => mock.last.prompt.endsWith('and half'))
+  assert.deepEqual(mock.last.prompts, ['Go.', long, 'half and half'])
+})
+
+for (const [command, note, ran] of [
+  ['approve', 'approved', true],
+  ['deny', 'denied or cancelled', false],
+  ['cancel', 'denied or cancelled', false],
+]) {
+  test(`\`cairn ${command}\` elsewhere clears the question`, async (t) => {
+    const { ok, has, enter, type, shows } = await converse(t, [
+      { calls: [bash('touch ran')] },
+      'Done.',
+    ])
+    await enter('Go.')
+    await shows(/Allow\?.*:$/)
+    await type('unfinis')
+    await ok([command])
+    await shows(new RegExp(`This call was ${note} elsewhere\\.\\n[^>]*\\n>$`))
+    assert.equal(has('ran'), ran)
+  })
+}
+
+test('a refusal that comes just after an approval elsewhere starts nothing', async (t) => {
+  const script = [{ calls: [bash('echo $PPID > pid')] }, { calls: [bash('touch ran')] }, 'Done.']
+  // Under another program, it can be stopped without the shell taking the terminal back.
+  const env = { CAIRN: `timeout --foreground 600 ${PROGRAM}` }
+  const { ok, has, enter, shows, lineOf } = await converse(t, script, env)
+  await enter('Go.')
+  await shows(/Allow\?.*:$/)
+  await enter('y')
+  await shows(/touch ran\n {2}Allow\?.*:$/)
+  const pid = Number(await lineOf('pid'))
+  process.kill(pid, 'SIGSTOP')
+  await ok(['approve'])
+  await enter('no')
+  process.kill(pid, 'SIGCONT')
+  await shows(/tokens in|Cancelled/)
+  assert.equal(has('ran'), false)
 })
 
 test('Ctrl-C ends a reply or a question, and keeps the conversation', async (t) => {

@@ -1,0 +1,79 @@
+#include "cli/history.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/libedit.h"
+
+enum { MOST_ENTRIES = 1000, ENTRY_BYTES = 16384, PAGE_EVENTS = 1000 };
+
+/* NULL if the database is in memory. */
+static const char *file_of(struct program *program)
+{
+    const char *database = database_path(program->host.database);
+    if (database == NULL) return NULL;
+    return c_string(&program->scratch, JOIN(&program->scratch, database, "-history"));
+}
+
+History *history_open(struct program *program)
+{
+    HistEvent event;
+    History *entries = history_init();
+    const char *file = file_of(program);
+    if (entries == NULL) panic(&program->reactor.heap, "out of memory");
+    el_history(entries, &event, H_SETSIZE, MOST_ENTRIES);
+    el_history(entries, &event, H_SETUNIQUE, 1);
+    if (file != NULL) el_history(entries, &event, H_LOAD, file);
+    return entries;
+}
+
+void history_add(struct program *program, History *entries, struct slice message)
+{
+    HistEvent event;
+    const char *file = file_of(program);
+    if (trim_space(message).len == 0 || message.len > ENTRY_BYTES) return;
+    /* Another process may have added to the file, or removed a session from it. */
+    if (file != NULL) el_history(entries, &event, H_CLEAR);
+    if (file != NULL) el_history(entries, &event, H_LOAD, file);
+    el_history(entries, &event, H_ENTER, c_string(&program->scratch, message));
+    if (file != NULL) el_history(entries, &event, H_SAVE, file);
+}
+
+static void forget(History *entries, struct slice prompt)
+{
+    HistEvent event;
+    for (int status = el_history(entries, &event, H_FIRST); status == 0;) {
+        if (!slice_is(prompt, event.str)) {
+            status = el_history(entries, &event, H_NEXT);
+            continue;
+        }
+        if (el_history(entries, &event, H_DEL, event.num) != 0) return;
+        free((char *)event.str); /* H_DEL gives a copy. */
+        status = el_history(entries, &event, H_FIRST);
+    }
+}
+
+void history_forget_session(struct program *program)
+{
+    const char *file = file_of(program);
+    if (file == NULL || access(file, F_OK) != 0) return;
+    History *entries = history_open(program);
+    struct arena arena = {.heap = &program->reactor.heap};
+    uint64_t cursor = 0;
+    /* A damaged session can still be removed, so a page that fails only ends the search. */
+    for (bool more = true; more; arena_reset(&arena)) {
+        struct slice ask = JOIN(&arena, "{\"page\":{\"scope\":", quoted(program->session),
+                                ",\"after\":", cursor, ",\"limit\":", PAGE_EVENTS, "}}");
+        yyjson_val *page = host_call(&program->host, &arena, ask).ok;
+        JSON_EACH (logged, json_get(page, "events")) {
+            yyjson_val *event = json_get(logged, "event");
+            if (json_get_is(event, "type", "queued"))
+                forget(entries, json_get_string(event, "prompt"));
+        }
+        cursor = json_get_number(page, "next_cursor");
+        more = json_get_true(page, "has_more");
+    }
+    arena_free(&arena);
+    el_history(entries, &(HistEvent){0}, H_SAVE, file);
+    history_end(entries);
+}
