@@ -41,7 +41,7 @@ typedef struct cairn_options {
     const cairn_tool *tools;
     size_t tool_count;
     const char *workspace; /* Adds bash, read, write and edit in this folder, */
-    bool approve_all;      /* of which all but read wait for approval unless this is set. */
+    bool approve_all;      /* which ask to change things or read secrets, unless this is set. */
     /* Receives each event as JSON, after its commit. */
     void (*on_event)(const char *json, void *context);
     void *context; /* Passed to tools and `on_event`. */

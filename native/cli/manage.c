@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/history.h"
 #include "cli/input.h"
 #include "cli/session.h"
 
@@ -166,6 +167,7 @@ static struct slice remove_session(struct program *program)
         bool busy = false;
         struct slice refusal =
             database_lock(program->host.database, &program->scratch, program->session, &busy);
+        if (refusal.len == 0) history_forget_session(program);
         if (refusal.len > 0 || yyjson_is_true(ASK_SESSION(program, "remove", ""))) return refusal;
     }
     return JOIN(&program->scratch, "there is no session \"", program->session, "\"");

@@ -1,5 +1,6 @@
 // The conversation, on a real terminal.
 import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { gate } from '../mock/index.mjs'
 import { bash, editing, PROGRAM, reading, setUp, until, writing } from './support.mjs'
@@ -43,6 +44,26 @@ test('lines are edited, pasted and recalled, in any locale', async (t) => {
   await press('Up', 'Up', 'Enter')
   await answered(3)
   assert.equal(mock.last.prompts[2], '世界')
+})
+
+test('a removed session leaves the history, and others stay in it', async (t) => {
+  const { db, ok, enter, press, shows } = await converse(t, 'Fine.')
+  await enter('kept é')
+  await shows(/Fine\.\n.*\n\n>$/)
+  await press('C-d')
+  await shows(/\$$/)
+  await enter('clear; $CAIRN -s gone')
+  await shows(/session gone.*\n\n>$/)
+  await enter('private é 世')
+  await shows(/Fine\.\n.*\n\n>$/)
+  await press('C-d')
+  await shows(/\$$/)
+  await ok(['rm', 'gone'])
+  assert.doesNotMatch(readFileSync(`${db}-history`, 'latin1'), /private/)
+  await enter('clear; $CAIRN')
+  await shows(PROMPT)
+  await press('Up')
+  await shows(/> kept é$/)
 })
 
 test('a diff and a command are approved and refused', async (t) => {
