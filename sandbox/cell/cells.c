@@ -13,9 +13,10 @@ enum {
     /* A step that once kept its limit must replay, even on a slower or busier machine. */
     REPLAY_TIME_FACTOR = 10,
     /* A step that is slow is run twice, so a slice is at most this part of its limit. */
-    SLICES_PER_LIMIT = 10,
-    /* With fewer, it was the machine that was slow. */
+    SLICES_PER_LIMIT = 20,
+    /* With fewer interrupts it may be the machine that is slow, so a step gets several slices. */
     SLOW_INTERRUPTS = 20,
+    SLICES_IN_DOUBT = 4,
 };
 
 static struct cell *cells; /* The one that ran last is first. */
@@ -92,9 +93,10 @@ static void end_if_stopped(struct cell *cell)
 static void watch_slice(struct engine *engine)
 {
     struct cell *cell = engine_owner(engine);
-    double elapsed_ms = engine_elapsed_ms(engine);
-    bool is_past = elapsed_ms > slice_ms || elapsed_ms * SLICES_PER_LIMIT > cell->limits.run_ms;
-    if (isinf(slice_ms) || !is_past || engine_interrupts(engine) < SLOW_INTERRUPTS) return;
+    if (isinf(slice_ms)) return;
+    double allowed_ms = fmin(slice_ms, (double)cell->limits.run_ms / SLICES_PER_LIMIT);
+    if (engine_interrupts(engine) < SLOW_INTERRUPTS) allowed_ms *= SLICES_IN_DOUBT;
+    if (engine_elapsed_ms(engine) <= allowed_ms) return;
     cell->is_slow = true;
     engine_stop(engine, ENGINE_HALTED);
 }

@@ -27,7 +27,7 @@ const spawning = (count, task) => `
     text(agents[0].message.replace('Script completed\\nOutput:\\n', '').trim())
   }`
 
-const NAP = 'await new Promise((resolve) => setTimeout(resolve, 300)); return tools.echo({ n: 1 })'
+const NAP = 'await new Promise((resolve) => setTimeout(resolve, 2000)); return tools.echo({ n: 1 })'
 
 for (const [name, count, task] of [
   ['16 subagents queue for ten Workers', 16, NAP],
