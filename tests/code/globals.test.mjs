@@ -7,6 +7,7 @@ import { DatabaseSync } from 'node:sqlite'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { temporaryFolder } from '../support/session.mjs'
+import { startExecutor } from './program.mjs'
 import {
   heldTool,
   makeHand,
@@ -115,6 +116,16 @@ test('a cell that release 0.1.0 left unfinished goes on under its globals', asyn
     ['Bob', 'Zoe', 'alice'],
   ])
   assert.equal(printed(await session.cell('text(typeof URL)')), 'function')
+})
+
+test("the program's hand has them too, and outlives a copy that is nested too deeply", async (t) => {
+  const session = await openWithHands(t)
+  await session.attach(await (await startExecutor(t, ['--name', 'box'])).dial())
+  const deep = 'let deep = []; for (let i = 0; i < 1e5; i++) deep = [deep]; structuredClone(deep)'
+  assert.match(await session.cell(deep), /stack overflow/)
+  assert.match(await session.cell('try { require("fs") } catch {}'), /require is not available/)
+  const told = await session.cell('text(new URL("https://münchen.de").host, 1e6.toLocaleString())')
+  assert.equal(printed(told), 'xn--mnchen-3ya.de 1,000,000')
 })
 
 test('an agent that names no language gets the first', async (t) => {

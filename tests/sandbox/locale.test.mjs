@@ -17,7 +17,6 @@ test('money, a day in a time zone and a sort of names are as in V8', async () =>
     new Date('2026-03-01T02:00Z').toLocaleDateString('en-US', { timeZone: 'America/New_York', weekday: 'long' }),
     new Date('2026-03-01T02:00Z').toLocaleString(),
     ['Bob', 'Zoe', 'alice'].sort((a, b) => a.localeCompare(b)).join(),
-    Intl.DateTimeFormat().resolvedOptions().timeZone,
   ]`)
   assert.deepEqual(answers, [
     '$1,589.59',
@@ -25,8 +24,8 @@ test('money, a day in a time zone and a sort of names are as in V8', async () =>
     'Saturday',
     '3/1/2026, 2:00:00 AM',
     'alice,Bob,Zoe',
-    'UTC',
   ])
+  assert.equal(await result('return Intl.DateTimeFormat().resolvedOptions().timeZone'), 'UTC')
 })
 
 test('what is missing fails the script by name, even if it is caught', async () => {

@@ -93,6 +93,16 @@ for (const [name, start] of Object.entries({ workerd: startWorkerd, Chromium: st
       }
     })
 
+    test('the globals work, and a missing one fails the plan', async () => {
+      const code = `return [new URL('https://münchen.de').host, 1e6.toLocaleString(), crypto.randomUUID().length]`
+      assert.deepEqual((await platform.run({ code })).result, [
+        'xn--mnchen-3ya.de',
+        '1,000,000',
+        36,
+      ])
+      await assertAllFail({ fetch: 'try { fetch } catch {}' }, /fetch is not available/)
+    })
+
     test('many plans overlap', async () => {
       const ids = Array.from({ length: 24 }, (_, id) => id)
       const run = (id) => platform.run({ code: `return tools.wait(await tools.wait(${id}))` })
