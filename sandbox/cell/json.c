@@ -3,6 +3,7 @@
 
 #include "../engine/integers.h"
 #include "../engine/internals.h"
+#include "../globals/globals.h"
 #include "cell.h"
 
 /* What JSON would empty, drop or turn into null, and what to do instead. NULL for anything else. */
@@ -15,6 +16,8 @@ static const char *loss_in(JSContext *ctx, JSValueConst value)
     if (kind == QJS_REGEXP) return "a RegExp: use its source";
     if (cell_of(ctx)->language == CELL_LANGUAGE_1) return NULL;
     if (kind == QJS_ERROR) return "an Error: use its message";
+    if (globals_is_url(value)) return "URLSearchParams: use its toString"; /* A URL has toJSON. */
+    if (globals_is_iterator(ctx, value)) return "an iterator: use its toArray";
     if (JS_IsFunction(ctx, value)) return "a function: call it";
     bool is_float = JS_TAG_IS_FLOAT64(JS_VALUE_GET_TAG(value));
     return is_float && !isfinite(JS_VALUE_GET_FLOAT64(value)) ? "NaN or Infinity" : NULL;
@@ -70,6 +73,8 @@ static JSValue make_readable(JSContext *ctx, JSValueConst self, int argc, JSValu
     JSValueConst value = argv[1];
     enum qjs_kind kind = JS_IsObject(value) ? qjs_kind_of(ctx, value) : QJS_OTHER;
     if (qjs_is_promise(value)) return JS_NewString(ctx, "[a promise: await it]");
+    if (globals_is_iterator(ctx, value)) return JS_NewString(ctx, "[an iterator: use its toArray]");
+    if (globals_is_url(value)) return JS_ToString(ctx, value);
     if (kind == QJS_MAP || kind == QJS_SET) return list_items(ctx, value, kind == QJS_MAP);
     bool is_bigint = JS_IsBigInt(ctx, value) && !integers_is_long(ctx, value);
     if (kind == QJS_REGEXP || is_bigint) return JS_ToString(ctx, value);

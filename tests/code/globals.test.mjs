@@ -55,6 +55,18 @@ test('a missing global fails a cell that catches it, and its calls are not made'
   assert.equal(printed(await session.cell('text(typeof Buffer)')), 'undefined')
 })
 
+test('search parameters and iterators never reach a tool or the model as {}', async (t) => {
+  const session = await openCode(t, { tools: { send: () => null } })
+  const call = (value) => session.cell(`await tools.send({ value: ${value} })`)
+  assert.match(await call('new URLSearchParams("a=1")'), /URLSearchParams: use its toString/)
+  assert.match(await call('new Set([1]).keys().map(String)'), /an iterator: use its toArray/)
+  await call('new URL("https://example.com")')
+  const inputs = session.calls.map(({ input }) => input)
+  assert.deepEqual(inputs, [{ value: 'https://example.com/' }])
+  const told = await session.cell('text([new URLSearchParams("a=1"), [].keys()])')
+  assert.equal(printed(told), '["a=1","[an iterator: use its toArray]"]')
+})
+
 test('random ids are the same in a replay, and differ between cells and sessions', async (t) => {
   const held = heldTool()
   const script = runToEnd(`
