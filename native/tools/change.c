@@ -70,6 +70,42 @@ static const char *find_read_note(struct slice content, struct slice before)
     return before.len == 0 && slice_starts_with(content, EMPTY_NOTE) ? "a file is empty" : NULL;
 }
 
+/* The length of the whole lines that both texts begin with. */
+static size_t same_head(struct slice a, struct slice b)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < MIN(a.len, b.len) && a.ptr[i] == b.ptr[i]; i++) {
+        if (a.ptr[i] == '\n') length = i + 1;
+    }
+    return length;
+}
+
+/* The same for their ends. */
+static size_t same_tail(struct slice a, struct slice b)
+{
+    size_t length = 0;
+    for (size_t i = 1; i <= MIN(a.len, b.len) && a.ptr[a.len - i] == b.ptr[b.len - i]; i++) {
+        if (a.ptr[a.len - i] == '\n') length = i - 1;
+    }
+    return length;
+}
+
+/* A file may mix line ends, so the lines before and after the change keep their own. */
+static void put_content(struct buffer *out, struct slice before, struct slice content,
+                        struct arena *arena)
+{
+    struct slice plain = with_lf(arena, before);
+    struct cursor cursor = {.file = before};
+    size_t head = same_head(plain, content);
+    size_t tail = same_tail(slice_from(plain, head), slice_from(content, head));
+    if (head > 0) PUT(out, advance(&cursor, head));
+    put_lines(out, slice_from((struct slice){content.ptr, content.len - tail}, head),
+              uses_crlf(&cursor));
+    if (tail == 0) return;
+    advance(&cursor, plain.len - tail);
+    PUT(out, slice_from(before, cursor.at));
+}
+
 static struct slice plan_write(const struct workspace *workspace, struct arena *arena,
                                yyjson_val *input, struct change *change)
 {
@@ -95,7 +131,7 @@ static struct slice plan_write(const struct workspace *workspace, struct arena *
         PUT(&after, BYTE_ORDER_MARK);
         content = without_mark(content);
     }
-    put_lines(&after, content, uses_crlf(&(struct cursor){.file = change->before}));
+    put_content(&after, without_mark(before), content, arena);
     change->after = buffer_slice(&after);
     return NO_SLICE;
 }
