@@ -40,7 +40,8 @@ export async function answerFrame(
   try {
     if (typeof frame !== 'string') throw invalid('a frame must be text')
     const { type, ref: given, ...fields } = parseFields(frame)
-    if (typeof given !== 'object') ref = given
+    if (given instanceof Object) throw invalid("a frame's ref must be a string or a number")
+    ref = given
     if (typeof type !== 'string' || !Object.hasOwn(COMMAND_FIELDS, type)) {
       throw invalid(`a frame's type is one of ${Object.keys(COMMAND_FIELDS).join(', ')}`)
     }

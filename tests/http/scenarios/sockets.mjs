@@ -42,6 +42,8 @@ export const socketScenarios = {
     const reader = await session.socket('/socket', READER_TOKEN)
     assert.equal((await command(reader, { type: 'submit', prompt: 'Go.' })).status, 401)
     assert.equal((await command(reader, { type: 'constructor' })).status, 400)
+    reader.send(JSON.stringify({ type: 'cancel', ref: { id: 1 } }))
+    await until(() => reader.frames.some(({ body }) => /ref must be/.test(body.error)))
     reader.send('x'.repeat(BODY_BYTES + 1))
     assert.equal((await once(reader, 'close'))[0].code, 1009)
     assert.deepEqual(await session.log(), [])
