@@ -56,7 +56,9 @@ for (const bundler of ['--webpack', '--turbopack']) {
     }
     await leaveTurns(t, mock, env)
 
-    const cell = { name: 'exec', input: { code: 'text(await tools.pay({}))' } }
+    // It computes for long enough to be moved to a thread.
+    const code = 'for (let n = 0; n < 1e7; n++);\ntext(await tools.pay({}))'
+    const cell = { name: 'exec', input: { code } }
     mock.script(({ newResults: [result] }) => result?.text ?? { calls: [cell] })
     const asked = mock.requests.length
     await node(cwd, [NEXT, 'build', bundler], env)
