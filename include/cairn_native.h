@@ -3,7 +3,8 @@
  * N1. Calls block, and run tools and callbacks on the calling thread. An agent belongs to one
  *     thread at a time, and its callbacks do not call it.
  * N2. A string that an agent returns lasts until the next call on that agent.
- * N3. Running out of memory ends the process. The journal is intact: open it again. */
+ * N3. Running out of memory or descriptors may stop the agent, with an error of the kind "system".
+ *     The journal is intact: close the agent, and open it again. */
 #ifndef CAIRN_NATIVE_H
 #define CAIRN_NATIVE_H
 
@@ -22,7 +23,8 @@ typedef struct cairn_tool {
     const char *name;
     const char *description;
     const char *parameters; /* A JSON Schema of type object. */
-    /* Ends by calling cairn_call_reply or cairn_call_fail. */
+    /* Ends by calling cairn_call_reply or cairn_call_fail. The result is on disk before the next
+     * call starts. */
     void (*run)(cairn_call *call, void *context);
     bool replay_safe; /* It may run again if a crash left its outcome unknown. */
     bool approval;    /* Each call waits for the `approve` command. */
@@ -72,7 +74,8 @@ CAIRN_API void cairn_agent_close(cairn_agent *agent);
 CAIRN_API const char *cairn_call_id(cairn_call *call);
 CAIRN_API const char *cairn_call_input(cairn_call *call);
 
-/* One member of the input: a string's text, anything else as JSON, or NULL if it is absent. */
+/* One member of the input: a string's text, anything else as JSON, or NULL if it is absent or
+ * null. A call with a NUL in such a string fails before the tool runs. */
 CAIRN_API const char *cairn_call_argument(cairn_call *call, const char *name);
 
 CAIRN_API void cairn_call_reply(cairn_call *call, const char *text);

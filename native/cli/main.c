@@ -1,7 +1,4 @@
 /* The `cairn` program: which command runs, and the help for each. */
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "cli/commands.h"
 #include "cli/footprint.h"
 
@@ -119,19 +116,9 @@ static int start(struct program *program, int argc, char **argv)
     return action->run(program);
 }
 
-/* A standard stream that was left closed would become the next file that is opened. Read-only, it
- * still fails to take output. */
-static void fill_closed_streams(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
-    }
-}
-
 int main(int argc, char **argv)
 {
     static struct program program;
-    fill_closed_streams();
     secrets_hide_environment();
     footprint_reduce();
     program_init(&program);

@@ -1,8 +1,5 @@
 #include "host/head.h"
 
-#include <ctype.h>
-#include <strings.h>
-
 bool head_next(struct slice *rest, struct slice *name, struct slice *value)
 {
     while (rest->len > 0) {
@@ -16,9 +13,8 @@ bool head_next(struct slice *rest, struct slice *name, struct slice *value)
 
 struct slice head_get(struct slice head, const char *name)
 {
-    size_t length = strlen(name);
     for (struct slice found, value; head_next(&head, &found, &value);) {
-        if (found.len == length && strncasecmp(found.ptr, name, length) == 0) return value;
+        if (equals_in_any_case(found, name)) return value;
     }
     return NO_SLICE;
 }
@@ -38,7 +34,7 @@ void head_put_json(struct buffer *out, struct slice head)
         buffer_comma(out);
         size_t start = out->len;
         PUT(out, "[", quoted(name));
-        for (size_t i = start; i < out->len; i++) out->ptr[i] = tolower((unsigned char)out->ptr[i]);
+        for (size_t i = start; i < out->len; i++) out->ptr[i] = ascii_lower(out->ptr[i]);
         PUT(out, ",", quoted(value), "]");
     }
     PUT(out, "]");

@@ -1,5 +1,8 @@
 #include "host/host.h"
 
+#include <stdlib.h>
+
+#include "host/exhaustion.h"
 #include "host/model.h"
 
 enum { WATCH_MS = 1000 };
@@ -152,41 +155,93 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
     }
 }
 
+static void queue_add(struct queue *queue, struct request *request)
+{
+    request->next = NULL;
+    *queue->last = request;
+    queue->last = &request->next;
+}
+
+/* Takes the request at `link`, or gives NULL at the end. */
+static struct request *queue_take(struct queue *queue, struct request **link)
+{
+    struct request *request = *link;
+    if (request == NULL) return NULL;
+    *link = request->next;
+    if (*link == NULL) queue->last = link;
+    return request;
+}
+
+static void cancel_request(struct host *host, uint32_t id)
+{
+    struct request **link = &host->calls.first;
+    while (*link != NULL && (*link)->id != id) link = &(*link)->next;
+    free(queue_take(&host->calls, link));
+    abort_job(find_job(host, id));
+}
+
+/* A tool may block, so it starts only when all else is done, such as the commit of the last one's
+ * result. False if there is nothing to do. */
+static bool take_step(struct host *host)
+{
+    bool may_call = host->requests.first == NULL;
+    if (may_call && host->needs_poll) {
+        host->needs_poll = false;
+        cairn_poll(host->core);
+        return true;
+    }
+    struct queue *queue = may_call ? &host->calls : &host->requests;
+    struct request *request = host->current = queue_take(queue, &queue->first);
+    if (request == NULL) return false;
+
+    struct slice text = {request->bytes, request->json_length};
+    struct slice body = {request->bytes + text.len, request->body_length};
+    if (text.len == 0) {
+        cancel_request(host, request->id);
+    } else if (!may_call && slice_starts_with(text, "{\"op\":\"tool_call\"")) {
+        queue_add(&host->calls, request);
+        host->current = NULL;
+    } else {
+        carry_out(host, request->id, json_parse(&host->scratch, text), body);
+    }
+    free(host->current);
+    host->current = NULL;
+    return true;
+}
+
+static void take_steps(void *context)
+{
+    struct host *host = context;
+    while (host->reactor->failure == NULL && host->panic.len == 0 && take_step(host))
+        arena_reset(&host->scratch);
+}
+
 static void pump(uv_check_t *check)
 {
     struct host *host = check->data;
-    while (host->needs_poll || host->first != NULL) {
-        struct request *request = host->first;
-        if (request == NULL) {
-            host->needs_poll = false;
-            cairn_poll(host->core);
-            continue;
-        }
-        host->first = request->next;
-        if (host->first == NULL) host->last = &host->first;
-
-        struct slice json = {request->bytes, request->json_length};
-        struct slice body = {request->bytes + json.len, request->body_length};
-        if (json.len == 0) abort_job(find_job(host, request->id));
-        if (json.len > 0) carry_out(host, request->id, json_parse(&host->scratch, json), body);
-        heap_free(&host->reactor->heap, request);
-        arena_reset(&host->scratch);
+    if (!reactor_try(host->reactor, take_steps, host) && host->current != NULL) {
+        /* A job that had not started yet cannot be aborted. */
+        struct job *job = find_job(host, host->current->id);
+        if (job != NULL) host_release(job);
     }
     arena_reset(&host->scratch);
     uv_idle_stop(host->awake);
 }
 
+/* It is not on the heap, whose panic would leave the core half way (X2). */
 static void dispatch(void *context, uint32_t id, const char *json, size_t length, const char *body,
                      size_t body_length)
 {
     struct host *host = context;
-    struct request *request =
-        heap_resize(&host->reactor->heap, NULL, sizeof *request + length + body_length);
+    struct request *request = malloc(sizeof *request + length + body_length);
+    if (request == NULL) {
+        reactor_fail(host->reactor, OUT_OF_MEMORY);
+        return;
+    }
     *request = (struct request){NULL, id, length, body_length};
     if (length > 0) memcpy(request->bytes, json, length);
     if (body_length > 0) memcpy(request->bytes + length, body, body_length);
-    *host->last = request;
-    host->last = &request->next;
+    queue_add(&host->requests, request);
 }
 
 static void cancel(void *context, uint32_t id)
@@ -206,19 +261,26 @@ static void fill_random(void *context, uint8_t *bytes, size_t length)
     random_bytes(bytes, length);
 }
 
-static void reply(void *context, uint32_t id, const char *json, size_t length)
+static void read_reply(void *context)
 {
-    struct command **link = &((struct host *)context)->commands;
-    while (*link != NULL && (*link)->id != id) link = &(*link)->next;
-    struct command *command = *link;
-    if (command == NULL) return;
-    *link = command->next;
-
-    command->json = arena_keep(command->arena, (struct slice){json, length});
+    struct command *command = context;
+    command->json = arena_keep(command->arena, command->json);
     yyjson_val *root = json_parse(command->arena, command->json);
     command->ok = json_get(root, "ok");
     command->error = json_get_string(root, "error");
     command->kind = json_get_string(root, "kind");
+}
+
+static void reply(void *context, uint32_t id, const char *json, size_t length)
+{
+    struct host *host = context;
+    struct command **link = &host->commands;
+    while (*link != NULL && (*link)->id != id) link = &(*link)->next;
+    struct command *command = *link;
+    if (command == NULL) return;
+    *link = command->next;
+    command->json = (struct slice){json, length};
+    reactor_try(host->reactor, read_reply, command);
     command->done = true;
 }
 
@@ -251,7 +313,8 @@ struct command host_call(struct host *host, struct arena *arena, struct slice js
 {
     struct command command = {.arena = arena};
     host_send(host, &command, json);
-    while (!command.done) reactor_step(host->reactor);
+    while (!command.done && host->reactor->failure == NULL) reactor_step(host->reactor);
+    if (!command.done) host->commands = command.next;
     return command;
 }
 
@@ -259,15 +322,17 @@ void host_init(struct host *host, struct reactor *reactor)
 {
     struct heap *heap = &reactor->heap;
     cairn_host callbacks = {host, dispatch, cancel, read_clock, fill_random, reply, panicked};
+    cairn *core = cairn_new(&callbacks);
+    if (core == NULL) panic(heap, OUT_OF_MEMORY);
     *host = (struct host){.reactor = reactor,
-                          .core = cairn_new(&callbacks),
+                          .core = core,
                           .arena.heap = heap,
                           .scratch.heap = heap,
                           .rows = buffer_on_heap(heap),
-                          .last = &host->first,
+                          .requests.last = &host->requests.first,
+                          .calls.last = &host->calls.first,
                           .awake = HEAP_NEW(heap, uv_idle_t),
                           .pump = HEAP_NEW(heap, uv_check_t)};
-    if (host->core == NULL) panic(heap, "out of memory");
     uv_idle_init(&reactor->loop, host->awake);
     uv_check_init(&reactor->loop, host->pump);
     host->pump->data = host;
@@ -282,11 +347,9 @@ void host_init(struct host *host, struct reactor *reactor)
 void host_close(struct host *host)
 {
     while (host->jobs != NULL) abort_job(host->jobs);
-    while (host->first != NULL) {
-        struct request *request = host->first;
-        host->first = request->next;
-        heap_free(&host->reactor->heap, request);
-    }
+    while (host->requests.first != NULL) free(queue_take(&host->requests, &host->requests.first));
+    while (host->calls.first != NULL) free(queue_take(&host->calls, &host->calls.first));
+    free(host->current);
     cairn_free(host->core);
     database_close(host->database);
     reactor_discard(host->awake);

@@ -38,6 +38,11 @@ struct command {
     struct command *next;
 };
 
+struct queue {
+    struct request *first;
+    struct request **last;
+};
+
 struct host {
     /* The owner sets these. */
     struct database *database;
@@ -52,8 +57,9 @@ struct host {
     struct arena arena;   /* Lasts as long as the host. */
     struct arena scratch; /* Lasts for one request. */
     struct buffer rows;
-    struct request *first;
-    struct request **last;
+    struct queue requests;
+    struct queue calls; /* Of tools. */
+    struct request *current;
     struct job *jobs;
     struct command *commands;
     uint32_t last_command;
@@ -71,7 +77,8 @@ void host_close(struct host *host);
 /* `command` must stay where it is until it is done. Step the reactor meanwhile. */
 void host_send(struct host *host, struct command *command, struct slice json);
 
-/* Sends a command and steps the reactor until it is done. */
+/* Sends a command and steps the reactor until it is done. It is refused with no reason if the
+ * reactor fails. */
 struct command host_call(struct host *host, struct arena *arena, struct slice json);
 
 /* Registers `job`, whose `abort` is set, as the work behind request `id`. */

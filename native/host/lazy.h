@@ -9,10 +9,15 @@
 struct lazy_library {
     const char *name;
     void (*loaded)(void *handle); /* Optional. Runs before any function of the library. */
+    const char *newest;           /* Optional. If this function is there, all are. */
     void *_Atomic handle;
 };
 
-/* Ends the process if the library or the function is missing, as the system's loader would. */
+/* Returns why it cannot be loaded, or NULL. It may be tried again. */
+const char *lazy_load(struct lazy_library *library);
+
+/* Ends the process if the library or the function is missing, as the system's loader would. So
+ * libcairn calls lazy_load first. */
 void *lazy_function(struct lazy_library *library, const char *name);
 
 /* With `#define f LAZY(library, f)`, calls of `f` read as usual and keep their types. */

@@ -37,5 +37,6 @@ extern struct lazy_library libcurl;
 #define curl_url_cleanup LAZY(libcurl, curl_url_cleanup)
 #define curl_url_get LAZY(libcurl, curl_url_get)
 #define curl_url_set LAZY(libcurl, curl_url_set)
+#define curl_version_info LAZY(libcurl, curl_version_info)
 
 #endif

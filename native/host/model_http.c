@@ -104,9 +104,10 @@ struct curl_slist *model_prepare(struct transfer *transfer, struct host *host, y
     struct curl_slist *list = curl_slist_append(NULL, "Expect:");
     while (list != NULL && lines.len > 0) {
         struct slice line = trim_space(slice_split(&lines, '\n'));
-        list = curl_slist_append(list, c_string(&host->scratch, line));
+        if (curl_slist_append(list, c_string(&host->scratch, line)) == NULL)
+            transfer_require(transfer, CURLE_OUT_OF_MEMORY);
     }
-    if (list == NULL) panic(&host->reactor->heap, "out of memory");
+    if (list == NULL) transfer_require(transfer, CURLE_OUT_OF_MEMORY);
     curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, list);
     return list;
 }
@@ -124,7 +125,8 @@ void model_request(struct host *host, uint32_t id, yyjson_val *request, struct s
     CURL *easy = response->transfer.easy;
     if (body.len > 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.len);
-        curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body.ptr);
+        transfer_require(&response->transfer,
+                         curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body.ptr));
     }
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, response);

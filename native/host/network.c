@@ -1,11 +1,20 @@
 #include "host/network.h"
 
+#include <stdio.h>
+
 #include "cairn.h"
+#include "host/exhaustion.h"
 
 /* Or an address that drops packets would cost five minutes for each try. */
 #define CONNECT_SECONDS 15L
 
-struct lazy_library libcurl = {"libcurl.so.4"};
+/* From 7.87 on, libcurl makes the writes of TLS itself, in a way that raises no SIGPIPE. */
+enum { SIGNAL_FREE_VERSION = 0x075700 };
+
+/* Two for the resolver's thread, a socket, and a file of certificates. */
+enum { TRANSFER_DESCRIPTORS = 4 };
+
+struct lazy_library libcurl = {"libcurl.so.4", .newest = "curl_url"};
 
 struct network {
     struct reactor *reactor;
@@ -13,18 +22,77 @@ struct network {
     uv_timer_t *timer;
     uv_thread_t starter;
     bool starting;
+    bool needs_bundle;
+    char error[PATH_MAX];
 };
+
+static void set_authorities(CURL *easy, const char *file, const char *folder)
+{
+    curl_easy_setopt(easy, CURLOPT_CAINFO, file);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, folder);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, file);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, folder);
+}
+
+/* libcurl ignores the variables that curl reads. Without them the system's hashed folder is tried
+ * first, since its bundle takes 15 ms to read. */
+static void choose_authorities(struct transfer *transfer)
+{
+    const char *file = environment_variable("SSL_CERT_FILE");
+    const char *folder = environment_variable("SSL_CERT_DIR");
+    const char *usual_file = NULL;
+    const char *usual_folder = NULL;
+    if (file == NULL) file = environment_variable("CURL_CA_BUNDLE");
+    curl_easy_getinfo(transfer->easy, CURLINFO_CAINFO, &usual_file);
+    curl_easy_getinfo(transfer->easy, CURLINFO_CAPATH, &usual_folder);
+    bool is_usual =
+        file == NULL && usual_folder != NULL &&
+        (folder == NULL || slice_is(slice_without(slice_of(folder), "/"), usual_folder));
+    transfer->skips_bundle = is_usual && !transfer->reactor->network->needs_bundle;
+    if (is_usual) {
+        set_authorities(transfer->easy, transfer->skips_bundle ? NULL : usual_file, usual_folder);
+    } else if (file != NULL || folder != NULL) {
+        set_authorities(transfer->easy, file, folder);
+    }
+}
+
+/* The folder may lack what the bundle has, or be empty. Nothing has been sent yet. */
+static void retry_with_bundle(struct network *network, struct transfer *transfer)
+{
+    network->needs_bundle = true;
+    curl_multi_remove_handle(network->multi, transfer->easy);
+    choose_authorities(transfer);
+    transfer_start(transfer);
+}
+
+/* libcurl blames the server for the process's own shortage. In libcairn that must not end a turn.
+ */
+static const char *explain(struct transfer *transfer, CURLcode code)
+{
+    struct reactor *reactor = transfer->reactor;
+    int status = code == CURLE_OUT_OF_MEMORY ? 0 : check_descriptors(TRANSFER_DESCRIPTORS);
+    const char *shortage = code == CURLE_OUT_OF_MEMORY ? OUT_OF_MEMORY
+                           : status < 0                ? uv_strerror(status)
+                                                       : NULL;
+    if (shortage != NULL && reactor->reserve != NULL) reactor_fail(reactor, shortage);
+    if (shortage != NULL) return shortage;
+    return transfer->error[0] != '\0' ? transfer->error : curl_easy_strerror(code);
+}
 
 static void advance(struct network *network, curl_socket_t socket, int events)
 {
     int count = 0;
-    curl_multi_socket_action(network->multi, socket, events, &count);
+    if (curl_multi_socket_action(network->multi, socket, events, &count) == CURLM_OUT_OF_MEMORY)
+        reactor_fail(network->reactor, OUT_OF_MEMORY);
     for (CURLMsg *message; (message = curl_multi_info_read(network->multi, &count)) != NULL;) {
         struct transfer *transfer = NULL;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
         CURLcode code = message->data.result;
-        const char *error = transfer->error[0] != '\0' ? transfer->error : curl_easy_strerror(code);
-        transfer->done(transfer, code == CURLE_OK ? NULL : error);
+        if (code == CURLE_PEER_FAILED_VERIFICATION && transfer->skips_bundle) {
+            retry_with_bundle(network, transfer);
+            continue;
+        }
+        transfer->done(transfer, code == CURLE_OK ? NULL : explain(transfer, code));
     }
 }
 
@@ -74,64 +142,78 @@ static int set_timer(CURLM *multi, long milliseconds, void *context)
 static void start_libcurl(void *context)
 {
     struct network *network = context;
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) return;
-    network->multi = curl_multi_init();
+    const char *error = lazy_load(&libcurl);
+    if (error == NULL && curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK) {
+        network->multi = curl_multi_init();
+        if (network->multi == NULL) curl_global_cleanup();
+    }
+    if (network->multi == NULL) {
+        snprintf(network->error, sizeof network->error, "cannot start libcurl: %s",
+                 error != NULL ? error : "too little memory, or too many open files");
+        return;
+    }
     curl_multi_setopt(network->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(network->multi, CURLMOPT_SOCKETDATA, network);
     curl_multi_setopt(network->multi, CURLMOPT_TIMERFUNCTION, set_timer);
     curl_multi_setopt(network->multi, CURLMOPT_TIMERDATA, network);
 }
 
+static struct network *network_of(struct reactor *reactor)
+{
+    if (reactor->network != NULL) return reactor->network;
+    struct network *network = HEAP_NEW(&reactor->heap, struct network);
+    network->reactor = reactor;
+    network->timer = reactor_timer(reactor, network);
+    return reactor->network = network;
+}
+
 void network_prepare(struct reactor *reactor)
 {
     if (reactor->network != NULL) return;
-    struct network *network = reactor->network = HEAP_NEW(&reactor->heap, struct network);
-    network->reactor = reactor;
-    network->timer = reactor_timer(reactor, network);
-    require_uv(uv_thread_create(&network->starter, start_libcurl, network));
-    network->starting = true;
+    struct network *network = network_of(reactor);
+    network->starting = uv_thread_create(&network->starter, start_libcurl, network) == 0;
 }
 
-static void finish_starting(struct network *network)
+static void join_starter(struct network *network)
 {
     if (network->starting) uv_thread_join(&network->starter);
     network->starting = false;
-    if (network->multi == NULL) panic(&network->reactor->heap, "libcurl could not start");
+}
+
+const char *network_start(struct reactor *reactor)
+{
+    struct network *network = network_of(reactor);
+    join_starter(network);
+    if (network->multi == NULL) start_libcurl(network);
+    return network->multi != NULL ? NULL : network->error;
 }
 
 void network_close(struct reactor *reactor)
 {
     struct network *network = reactor->network;
     if (network == NULL) return;
-    finish_starting(network);
-    curl_multi_cleanup(network->multi);
+    join_starter(network);
+    if (network->multi != NULL) {
+        curl_multi_cleanup(network->multi);
+        curl_global_cleanup();
+    }
     reactor_discard(network->timer);
-    curl_global_cleanup();
 }
 
-/* libcurl ignores OpenSSL's two variables. Without them a hashed folder beats the bundle, which
- * takes 15 ms to read. */
-static void choose_authorities(CURL *easy)
+void transfer_require(struct transfer *transfer, CURLcode code)
 {
-    const char *file = environment_variable("SSL_CERT_FILE");
-    const char *folder = environment_variable("SSL_CERT_DIR");
-    if (file == NULL && folder == NULL) curl_easy_getinfo(easy, CURLINFO_CAPATH, &folder);
-    if (file == NULL && folder == NULL) return;
-    curl_easy_setopt(easy, CURLOPT_CAINFO, file);
-    curl_easy_setopt(easy, CURLOPT_CAPATH, folder);
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, file);
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, folder);
+    if (code == CURLE_OUT_OF_MEMORY) reactor_fail(transfer->reactor, OUT_OF_MEMORY);
 }
 
 void transfer_init(struct transfer *transfer, struct reactor *reactor, const char *url)
 {
-    network_prepare(reactor);
-    finish_starting(reactor->network);
+    const char *error = network_start(reactor);
+    if (error != NULL) panic(&reactor->heap, error);
     CURL *easy = curl_easy_init();
-    if (easy == NULL) panic(&reactor->heap, "out of memory");
+    if (easy == NULL) panic(&reactor->heap, OUT_OF_MEMORY);
     transfer->reactor = reactor;
     transfer->easy = easy;
-    curl_easy_setopt(easy, CURLOPT_URL, url);
+    transfer_require(transfer, curl_easy_setopt(easy, CURLOPT_URL, url));
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "cairn/" CAIRN_VERSION);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
@@ -141,13 +223,17 @@ void transfer_init(struct transfer *transfer, struct reactor *reactor, const cha
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     /* Or closing a transfer would wait for a name lookup that hangs. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
-    choose_authorities(easy);
+    /* Or libcurl would change the whole process's handling of SIGPIPE, each time it runs. */
+    bool is_signal_free = curl_version_info(CURLVERSION_NOW)->version_num >= SIGNAL_FREE_VERSION;
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, (long)is_signal_free);
+    choose_authorities(transfer);
 }
 
 void transfer_start(struct transfer *transfer)
 {
+    if (transfer->reactor->failure != NULL) return; /* X3. It may lack its body. */
     CURLMcode code = curl_multi_add_handle(transfer->reactor->network->multi, transfer->easy);
-    if (code != CURLM_OK) panic(&transfer->reactor->heap, curl_multi_strerror(code));
+    if (code != CURLM_OK) reactor_fail(transfer->reactor, curl_multi_strerror(code));
 }
 
 void transfer_close(struct transfer *transfer)

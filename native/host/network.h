@@ -10,14 +10,22 @@ struct transfer {
     void (*done)(struct transfer *transfer, const char *error);
     struct reactor *reactor;
     CURL *easy;
+    bool skips_bundle;
     char error[CURL_ERROR_SIZE];
 };
 
 /* Optional. Loads and starts libcurl on another thread, ahead of the first transfer. */
 void network_prepare(struct reactor *reactor);
 
+/* Loads and starts it now, unless that is done. Returns why it cannot, or NULL. A transfer would
+ * panic instead. */
+const char *network_start(struct reactor *reactor);
+
 /* Prepares `easy` for `url`. It speaks HTTP or HTTPS only, and follows no redirect. */
 void transfer_init(struct transfer *transfer, struct reactor *reactor, const char *url);
+
+/* Takes the result of setting an option that libcurl copies. */
+void transfer_require(struct transfer *transfer, CURLcode code);
 void transfer_start(struct transfer *transfer);
 
 /* Not from inside one of libcurl's own callbacks. `done` is not one. */

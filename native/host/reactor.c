@@ -1,11 +1,43 @@
 #include "host/reactor.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "host/network.h"
+
+enum { LOOP_DESCRIPTORS = 6 };
+
+/* A standard stream that was left closed would become the next file that is opened, and libuv
+ * aborts rather than close such a one. Read-only, it still fails to take output. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+    }
+}
+
+const char *reactor_open(struct reactor *reactor)
+{
+    *reactor = (struct reactor){.heap = native_heap()};
+    fill_closed_streams();
+    char byte;
+    /* libuv aborts if it runs out of them while it sets its first loop up. */
+    int status = check_descriptors(LOOP_DESCRIPTORS);
+    if (status == 0) status = uv_random(NULL, NULL, &byte, 1, 0, NULL);
+    if (status == 0) status = uv_loop_init(&reactor->loop);
+    return status == 0 ? NULL : uv_strerror(status);
+}
 
 void reactor_init(struct reactor *reactor)
 {
-    *reactor = (struct reactor){.heap = native_heap()};
-    require_uv(uv_loop_init(&reactor->loop));
+    const char *error = reactor_open(reactor);
+    if (error != NULL) panic(&reactor->heap, error);
+}
+
+static void require_uv(struct reactor *reactor, int status)
+{
+    if (status < 0) panic(&reactor->heap, uv_strerror(status));
 }
 
 void reactor_step(struct reactor *reactor)
@@ -20,6 +52,7 @@ void reactor_close(struct reactor *reactor)
     uv_run(&reactor->loop, UV_RUN_NOWAIT);
     uv_loop_close(&reactor->loop);
     heap_free_all(&reactor->heap);
+    free(reactor->reserve);
 }
 
 void reactor_keep(struct reactor *reactor, struct resource *resource)
@@ -39,7 +72,7 @@ void reactor_forget(struct resource *resource)
 uv_timer_t *reactor_timer(struct reactor *reactor, void *data)
 {
     uv_timer_t *timer = HEAP_NEW(&reactor->heap, uv_timer_t);
-    require_uv(uv_timer_init(&reactor->loop, timer));
+    require_uv(reactor, uv_timer_init(&reactor->loop, timer));
     timer->data = data;
     return timer;
 }
@@ -47,7 +80,7 @@ uv_timer_t *reactor_timer(struct reactor *reactor, void *data)
 uv_poll_t *reactor_poll(struct reactor *reactor, int fd, void *data)
 {
     uv_poll_t *poll = HEAP_NEW(&reactor->heap, uv_poll_t);
-    require_uv(uv_poll_init(&reactor->loop, poll, fd));
+    require_uv(reactor, uv_poll_init(&reactor->loop, poll, fd));
     poll->data = data;
     return poll;
 }
@@ -55,7 +88,7 @@ uv_poll_t *reactor_poll(struct reactor *reactor, int fd, void *data)
 uv_signal_t *reactor_signal(struct reactor *reactor, void *data)
 {
     uv_signal_t *signal = HEAP_NEW(&reactor->heap, uv_signal_t);
-    require_uv(uv_signal_init(&reactor->loop, signal));
+    require_uv(reactor, uv_signal_init(&reactor->loop, signal));
     signal->data = data;
     return signal;
 }

@@ -20,8 +20,14 @@ struct reactor {
     struct heap heap;
     struct resource *resources;
     struct network *network; /* Made when it is first needed. */
+    struct reserve *reserve; /* These two: see exhaustion.h. */
+    const char *failure;
 };
 
+/* Returns why it cannot, or NULL. Then there is nothing to close. */
+const char *reactor_open(struct reactor *reactor);
+
+/* The same for the program, which it ends instead. */
 void reactor_init(struct reactor *reactor);
 
 /* Waits until something happens, and runs its callbacks. */

@@ -1,7 +1,5 @@
 #include "host/service.h"
 
-#include <ctype.h>
-
 #include "host/head.h"
 #include "host/vendor.h"
 #include "provider/quote.h"
@@ -69,7 +67,7 @@ static struct slice add_header(struct service *service, struct arena *arena, str
                                struct slice value)
 {
     char *name = c_string(arena, given);
-    for (size_t i = 0; i < given.len; i++) name[i] = (char)tolower((unsigned char)name[i]);
+    for (size_t i = 0; i < given.len; i++) name[i] = ascii_lower(name[i]);
     size_t valid = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_!#$%&'*+.^`|~-");
     if (valid == 0 || valid < given.len) return slice_of("a header's name is not valid");
     if (slice_is_among(slice_of(name), "host connection content-length transfer-encoding")) {

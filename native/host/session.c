@@ -1,5 +1,7 @@
 #include "host/session.h"
 
+#include "host/exhaustion.h"
+
 enum { REQUEST_ID_LENGTH = 12 };
 
 struct slice session_add_config(struct buffer *more, struct arena *arena, struct slice config)
@@ -41,7 +43,9 @@ struct slice session_check(struct host *host, struct arena *arena,
     host_init(&trial, host->reactor);
     host_send(&trial, &command, *open);
     cairn_poll(trial.core);
+    bool has_panicked = trial.panic.len > 0;
     host_close(&trial);
+    if (has_panicked) panic(arena->heap, OUT_OF_MEMORY);
     return command.error;
 }
 

@@ -1,10 +1,11 @@
 #include "host/system.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -12,12 +13,7 @@ static void give_up(struct heap *heap, const char *message)
 {
     (void)heap;
     fprintf(stderr, "cairn: %s\n", message);
-    abort();
-}
-
-void require_uv(int status)
-{
-    if (status < 0) give_up(NULL, uv_strerror(status));
+    _exit(EXIT_FAILURE);
 }
 
 struct heap native_heap(void)
@@ -33,10 +29,29 @@ char *c_string(struct arena *arena, struct slice text)
     return copy;
 }
 
+static bool is_space(char byte)
+{
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+char ascii_lower(char byte)
+{
+    return byte >= 'A' && byte <= 'Z' ? (char)(byte - 'A' + 'a') : byte;
+}
+
+bool equals_in_any_case(struct slice text, const char *other)
+{
+    if (text.len != strlen(other)) return false;
+    for (size_t i = 0; i < text.len; i++) {
+        if (ascii_lower(text.ptr[i]) != ascii_lower(other[i])) return false;
+    }
+    return true;
+}
+
 struct slice trim_space(struct slice text)
 {
-    while (text.len > 0 && isspace((unsigned char)text.ptr[0])) text = slice_from(text, 1);
-    while (text.len > 0 && isspace((unsigned char)text.ptr[text.len - 1])) text.len--;
+    while (text.len > 0 && is_space(text.ptr[0])) text = slice_from(text, 1);
+    while (text.len > 0 && is_space(text.ptr[text.len - 1])) text.len--;
     return text;
 }
 
@@ -70,16 +85,28 @@ bool read_all(int fd, size_t limit, struct buffer *out)
     return true;
 }
 
+int check_descriptors(size_t count)
+{
+    if (count == 0) return 0;
+    int fd = eventfd(0, EFD_CLOEXEC);
+    if (fd < 0) return uv_translate_sys_error(errno);
+    int status = check_descriptors(count - 1);
+    close(fd);
+    return status;
+}
+
 void random_bytes(void *bytes, size_t length)
 {
-    require_uv(uv_random(NULL, NULL, bytes, length, 0, NULL));
+    /* reactor_open has seen that the system gives them. */
+    int status = uv_random(NULL, NULL, bytes, length, 0, NULL);
+    if (status < 0) give_up(NULL, uv_strerror(status));
 }
 
 uint64_t wall_clock_ms(void)
 {
-    uv_timeval64_t now;
-    require_uv(uv_gettimeofday(&now));
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_usec / 1000;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
 struct slice random_name(struct arena *arena, size_t length)

@@ -12,12 +12,12 @@ enum { READ_ALL_BYTES = 65536 };
 /* A heap that ends the process when memory runs out. The journal survives that. */
 struct heap native_heap(void);
 
-/* Ends the process if a call of libuv has failed. */
-void require_uv(int status);
-
 /* A copy of `text` that ends in NUL. */
 char *c_string(struct arena *arena, struct slice text);
 
+/* These know ASCII alone, whatever locale the process has set. */
+char ascii_lower(char byte);
+bool equals_in_any_case(struct slice text, const char *other);
 struct slice trim_space(struct slice text);
 
 /* NULL if it is not set, or empty. */
@@ -28,6 +28,9 @@ bool make_parents(struct arena *scratch, const char *path, mode_t mode);
 
 /* Appends what `fd` holds, up to `limit` bytes. Sets errno on failure. */
 bool read_all(int fd, size_t limit, struct buffer *out);
+
+/* 0 if the process can open `count` more, or else an error of libuv. */
+int check_descriptors(size_t count);
 
 void random_bytes(void *bytes, size_t length);
 

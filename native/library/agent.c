@@ -1,49 +1,39 @@
 /* The functions of cairn_native.h. */
 #include <stdlib.h>
 
-#include "cairn_native.h"
+#include "host/exhaustion.h"
+#include "host/network.h"
 #include "host/session.h"
+#include "library/call.h"
 #include "tools/serve.h"
 
 struct cairn_agent {
     struct reactor reactor;
-    struct host host;
+    struct host host;           /* Its `reactor` is NULL until it is set up. */
     struct workspace workspace; /* Its `reactor` is NULL if there is none. */
     cairn_options options;
     struct slice session;
+    bool has_reactor;
     bool opened;
     struct arena results; /* N2 */
     const char *error;
     const char *kind;
 };
 
-struct cairn_call {
-    struct host *host;
-    uint32_t id;
-    yyjson_val *request;
-    bool answered;
+/* One call of the interface. */
+struct task {
+    cairn_agent *agent;
+    const char *request_id;
+    const char *text;
+    const char *result;
 };
 
-const char *cairn_call_id(cairn_call *call)
-{
-    return c_string(&call->host->scratch, json_get_string(call->request, "call_id"));
-}
+/* What cairn_agent_open gives if it cannot even allocate an agent. Nothing writes to it. */
+static cairn_agent no_memory = {.error = OUT_OF_MEMORY, .kind = "system"};
 
 static const char *as_json(struct arena *arena, yyjson_val *value)
 {
     return c_string(arena, JOIN(arena, value));
-}
-
-const char *cairn_call_input(cairn_call *call)
-{
-    return as_json(&call->host->scratch, json_get(call->request, "input"));
-}
-
-const char *cairn_call_argument(cairn_call *call, const char *name)
-{
-    yyjson_val *value = json_get(json_get(call->request, "input"), name);
-    if (!json_present(value)) return NULL;
-    return yyjson_is_str(value) ? yyjson_get_str(value) : as_json(&call->host->scratch, value);
 }
 
 static struct slice optional(const char *text)
@@ -51,27 +41,13 @@ static struct slice optional(const char *text)
     return text != NULL ? slice_of(text) : NO_SLICE;
 }
 
-void cairn_call_reply(cairn_call *call, const char *text)
-{
-    host_answer(call->host, call->id, JOIN(&call->host->scratch, quoted(optional(text))));
-    call->answered = true;
-}
-
-void cairn_call_fail(cairn_call *call, const char *reason)
-{
-    host_refuse(call->host, call->id, optional(reason));
-    call->answered = true;
-}
-
 static void call_tool(void *context, struct host *host, uint32_t id, yyjson_val *request)
 {
     cairn_agent *agent = context;
-    cairn_call call = {host, id, request, false};
     for (size_t i = 0; i < agent->options.tool_count; i++) {
         const cairn_tool *tool = &agent->options.tools[i];
-        if (!slice_is(json_get_string(request, "name"), tool->name)) continue;
-        tool->run(&call, agent->options.context);
-        if (!call.answered) cairn_call_fail(&call, "the tool gave no result");
+        if (!json_get_is(request, "name", tool->name)) continue;
+        call_run(tool, agent->options.context, host, id, request);
         return;
     }
     workspace_serve(&agent->workspace, host, id, request);
@@ -96,6 +72,7 @@ static const char *fail(cairn_agent *agent, struct slice kind, struct slice erro
 static yyjson_val *send_command(cairn_agent *agent, struct slice json)
 {
     struct command command = host_call(&agent->host, &agent->results, json);
+    if (agent->reactor.failure != NULL) panic(&agent->reactor.heap, agent->reactor.failure);
     if (command.ok == NULL) fail(agent, command.kind, command.error);
     return command.ok;
 }
@@ -103,6 +80,7 @@ static yyjson_val *send_command(cairn_agent *agent, struct slice json)
 static struct slice list_tools(cairn_agent *agent, struct buffer *out)
 {
     const cairn_options *options = &agent->options;
+    if (options->tools == NULL && options->tool_count > 0) return slice_of("`tools` is NULL");
     for (size_t i = 0; i < options->tool_count; i++) {
         const cairn_tool *tool = &options->tools[i];
         const char *schema = tool->parameters != NULL ? tool->parameters : "{\"type\":\"object\"}";
@@ -113,10 +91,11 @@ static struct slice list_tools(cairn_agent *agent, struct buffer *out)
             return JOIN(&agent->results, "the parameters of ", tool->name, " are not JSON");
         }
         buffer_comma(out);
+        /* They block, so a later call could only seem to have started. */
         PUT(out, "{\"name\":", quoted(slice_of(tool->name)),
             ",\"description\":", quoted(optional(tool->description)),
             ",\"parameters\":", parameters, tool->replay_safe ? ",\"replay\":\"safe\"" : "",
-            ",\"approval\":", tool->approval, "}");
+            ",\"serial\":true,\"approval\":", tool->approval, "}");
     }
     if (options->workspace == NULL) return NO_SLICE;
     workspace_put_tools(out, !options->approve_all);
@@ -158,11 +137,19 @@ static struct slice configure(cairn_agent *agent, struct slice *open)
     return session_check(host, arena, &settings, open);
 }
 
-static void open_session(cairn_agent *agent)
+static void open_session(void *context)
 {
+    cairn_agent *agent = ((struct task *)context)->agent;
     struct host *host = &agent->host;
+    host_init(host, &agent->reactor);
+    host->tools = (struct handler){call_tool, agent};
+    host->published = (struct handler){publish, agent};
+    const char *session = agent->options.session;
+    agent->session = arena_keep(&host->arena, slice_of(session != NULL ? session : "default"));
+
     struct slice open = NO_SLICE;
     struct slice error = configure(agent, &open);
+    if (agent->reactor.failure != NULL) return; /* X3 */
     if (error.len > 0) {
         fail(agent, slice_of("configuration"), error);
         return;
@@ -180,43 +167,59 @@ static void open_session(cairn_agent *agent)
     agent->opened = send_command(agent, open) != NULL;
 }
 
+static const char *perform(void (*work)(void *task), struct task task)
+{
+    cairn_agent *agent = task.agent;
+    /* The last results are freed only after the call, whose arguments may be among them. */
+    struct arena last = agent->results;
+    agent->results = (struct arena){.heap = &agent->reactor.heap};
+    agent->error = agent->kind = NULL;
+    reactor_try(&agent->reactor, work, &task);
+    arena_free(&last);
+    if (agent->reactor.failure == NULL && agent->host.panic.len == 0) return task.result;
+
+    /* N3. The core has memory of its own, and says so itself when that runs out. */
+    agent->opened = false;
+    agent->kind = "system";
+    if (agent->reactor.failure != NULL) agent->error = agent->reactor.failure;
+    if (agent->error == NULL) agent->error = OUT_OF_MEMORY;
+    return NULL;
+}
+
 cairn_agent *cairn_agent_open(const cairn_options *options)
 {
     cairn_agent *agent = calloc(1, sizeof *agent);
-    if (agent == NULL) abort(); /* N3 */
-    reactor_init(&agent->reactor);
-    host_init(&agent->host, &agent->reactor);
-    agent->host.tools = (struct handler){call_tool, agent};
-    agent->host.published = (struct handler){publish, agent};
-    agent->options = *options;
-    agent->results.heap = &agent->reactor.heap;
-    agent->session = arena_keep(&agent->host.arena,
-                                slice_of(options->session != NULL ? options->session : "default"));
-    open_session(agent);
+    if (agent == NULL) return &no_memory;
+    if (options != NULL) agent->options = *options;
+    agent->kind = "system";
+    agent->error = reactor_open(&agent->reactor);
+    agent->has_reactor = agent->error == NULL;
+    if (agent->has_reactor && !reactor_add_reserve(&agent->reactor)) agent->error = OUT_OF_MEMORY;
+    if (agent->error == NULL) perform(open_session, (struct task){agent});
     return agent;
 }
 
-/* The last results are freed only after the call, whose arguments may be among them. */
-static struct arena begin_call(cairn_agent *agent)
+static void run_command(void *context)
 {
-    struct arena last = agent->results;
-    agent->results = (struct arena){.heap = last.heap};
-    agent->error = agent->kind = NULL;
-    return last;
+    struct task *task = context;
+    yyjson_val *result = send_command(task->agent, optional(task->text));
+    if (result != NULL) task->result = as_json(&task->agent->results, result);
 }
 
 const char *cairn_agent_command(cairn_agent *agent, const char *json)
 {
-    if (!agent->opened) return NULL;
-    struct arena last = begin_call(agent);
-    yyjson_val *result = send_command(agent, slice_of(json));
-    arena_free(&last);
-    return result != NULL ? as_json(&agent->results, result) : NULL;
+    return agent->opened ? perform(run_command, (struct task){agent, .text = json}) : NULL;
 }
 
 /* Drives once, and sleeps through a wait for a retry. False if the turn cannot go on. */
 static bool drive(cairn_agent *agent)
 {
+    /* This is no fault of the turn's, which stays unfinished. */
+    const char *problem = network_start(&agent->reactor);
+    if (problem != NULL) {
+        fail(agent, slice_of("system"), slice_of(problem));
+        return false;
+    }
     yyjson_val *outcome = send_command(agent, slice_of("{\"drive\":{}}"));
     struct slice reason = json_get_string(outcome, "reason");
     if (json_get_true(outcome, "retry")) {
@@ -261,14 +264,17 @@ static const char *ask(cairn_agent *agent, struct slice id, struct slice prompt)
     return c_string(arena, json_get_string(json_get(report, "ok"), "message"));
 }
 
+static void run_turn(void *context)
+{
+    struct task *task = context;
+    struct slice id = task->request_id != NULL ? slice_of(task->request_id)
+                                               : new_request_id(&task->agent->results);
+    task->result = ask(task->agent, id, optional(task->text));
+}
+
 const char *cairn_agent_ask(cairn_agent *agent, const char *request_id, const char *prompt)
 {
-    if (!agent->opened) return NULL;
-    struct arena last = begin_call(agent);
-    struct slice id = request_id != NULL ? slice_of(request_id) : new_request_id(&agent->results);
-    const char *answer = ask(agent, id, optional(prompt));
-    arena_free(&last);
-    return answer;
+    return agent->opened ? perform(run_turn, (struct task){agent, request_id, prompt}) : NULL;
 }
 
 const char *cairn_agent_error(const cairn_agent *agent)
@@ -281,12 +287,18 @@ const char *cairn_agent_error_kind(const cairn_agent *agent)
     return agent->kind;
 }
 
+static void close_host(void *context)
+{
+    cairn_agent *agent = context;
+    if (agent->host.reactor != NULL) host_close(&agent->host);
+    if (agent->workspace.reactor != NULL) workspace_close(&agent->workspace);
+}
+
 void cairn_agent_close(cairn_agent *agent)
 {
-    if (agent == NULL) return;
-    if (agent->opened) send_command(agent, slice_of("{\"close\":{}}"));
-    host_close(&agent->host);
-    if (agent->workspace.reactor != NULL) workspace_close(&agent->workspace);
-    reactor_close(&agent->reactor);
+    if (agent == NULL || agent == &no_memory) return;
+    cairn_agent_command(agent, "{\"close\":{}}");
+    reactor_try(&agent->reactor, close_host, agent);
+    if (agent->has_reactor) reactor_close(&agent->reactor);
     free(agent);
 }

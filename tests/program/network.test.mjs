@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict'
+import { spawnSync } from 'node:child_process'
 import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
 import http from 'node:http'
 import net from 'node:net'
 import { test } from 'node:test'
-import { bash, KEY, QUICK_RETRIES, setUp } from './support.mjs'
+import { rootCertificates } from 'node:tls'
+import { bash, KEY, PROGRAM, QUICK_RETRIES, setUp } from './support.mjs'
 
 const SOCKET = ['--provider', 'codex', '--socket']
 
@@ -103,4 +106,30 @@ test('a local server needs no key, and the gateway gets its own', async (t) => {
   })
   assert.equal(authorization(), `Bearer ${KEY}`)
   assert.match(mock.last.model, /^anthropic\//)
+})
+
+const canMount = spawnSync('unshare', ['-rm', 'true']).status === 0
+
+test("the system's bundle is trusted, with or without hashed links", {
+  skip: !canMount,
+}, async (t) => {
+  const { ok, refused, mock, server, write } = await setUp(t, 'Hello.', {
+    tls: true,
+    webSocket: true,
+  })
+  // In a mount namespace of its own, the program sees this folder as the system's.
+  const mounting = ['-rm', 'sh', '-c', 'mount --bind certs /etc/ssl/certs && exec "$@"', 'sh']
+  const run = (...flags) => [...mounting, PROGRAM, 'run', ...QUICK_RETRIES, ...flags, 'Hi.']
+  write('certs/ca-certificates.crt', rootCertificates[0])
+  await refused(run(), 1, /certificate/, { command: 'unshare' })
+  assert.deepEqual(mock.requests, [])
+  write('certs/ca-certificates.crt', readFileSync(server.caFile))
+  for (const [flags, env] of [[[]], [SOCKET], [[], { SSL_CERT_DIR: '/etc/ssl/certs/' }]])
+    assert.equal(await ok(run(...flags), { command: 'unshare', env }), 'Hello.\n')
+  assert.equal(mock.requests.length, 3)
+})
+
+test("curl's own variable names a bundle too", async (t) => {
+  const { ok, server } = await setUp(t, 'Hello.', { tls: true })
+  assert.equal(await ok(['run', 'Hi.'], { env: { CURL_CA_BUNDLE: server.caFile } }), 'Hello.\n')
 })

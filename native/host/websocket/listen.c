@@ -1,7 +1,6 @@
 /* The server's handshake. */
 #include <errno.h>
 #include <netinet/tcp.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "host/head.h"
@@ -28,8 +27,7 @@ union address {
 static bool asks_to_upgrade(struct slice head)
 {
     struct slice upgrade = head_get(head, "upgrade");
-    return slice_starts_with(head, "GET ") && upgrade.len == strlen("websocket") &&
-           strncasecmp(upgrade.ptr, "websocket", upgrade.len) == 0 &&
+    return slice_starts_with(head, "GET ") && equals_in_any_case(upgrade, "websocket") &&
            slice_is(head_get(head, "sec-websocket-version"), "13") &&
            head_get(head, "sec-websocket-key").len > 0;
 }

@@ -1,0 +1,79 @@
+// libcairn returns errors, and leaves the process around it as it found it.
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { bash, calling, setUp } from '../program/support.mjs'
+import { compile } from '../storage/support.mjs'
+
+const command = compile('tests/library/guest.c', '-lsqlite3')
+const COUNT = { name: 'count' }
+
+/** Runs a scene of guest.c, which must end well and in silence, and gives its lines. */
+async function play(world, scene, env) {
+  const { status, signal, stdout, stderr } = await world.cairn(scene.split(' '), { command, env })
+  assert.deepEqual([status, signal, stderr], [0, null, ''], stdout.slice(-500))
+  return stdout.trimEnd().split('\n')
+}
+
+test('with too few descriptors, every call returns', async (t) => {
+  const lines = await play(await setUp(t, calling(COUNT, bash('true'))), 'descriptors')
+  assert.deepEqual([lines[0], lines.at(-1)], ['system: too many open files', 'Done.'])
+  for (const line of lines) assert.match(line, /^Done\.$|^(system|storage): .*many open files/)
+})
+
+for (const [manner, scene] of [
+  ['and all later ones fail', 'memory'],
+  ['fails', 'memory once'],
+]) {
+  test(`whichever allocation ${manner}, the turn goes on in the next agent`, async (t) => {
+    const read = { name: 'read', input: { path: 'notes' } }
+    const world = await setUp(t, calling(COUNT, bash('echo shell'), read))
+    world.write('notes', 'Text.')
+    const [_first, ...lines] = await play(world, scene)
+    const failures = lines.filter((line) => line !== 'Done.')
+    assert.ok(failures.length > 50)
+    for (const line of failures) assert.match(line, /^system: .*out of memory$/)
+    assert.ok(lines.every((line, index) => index % 2 === 0 || line === 'Done.'))
+  })
+}
+
+test('a prompt or a result that does not fit in memory is an error', async (t) => {
+  assert.deepEqual(await play(await setUp(t, calling(COUNT)), 'room'), [
+    'system: out of memory',
+    'system: out of memory',
+    'Done.',
+    '1 runs, 1 returns',
+  ])
+})
+
+test('without libcurl a turn waits, and the program says what is missing', async (t) => {
+  const world = await setUp(t)
+  world.write('lib/libcurl.so.4', 'Not a library.')
+  const env = { LD_LIBRARY_PATH: world.path('lib') }
+  assert.match((await play(world, 'ask', env)).join(), /^system: cannot start libcurl: .*so\.4/)
+  assert.deepEqual(await play(world, 'ask'), ['Hello.'])
+  assert.deepEqual(await play(world, 'ask', env), ['Hello.'])
+  await world.refused(['run', 'Hi.'], 1, /cannot start libcurl/, { env })
+})
+
+test('a process may have closed its standard streams', async (t) => {
+  assert.deepEqual(await play(await setUp(t), 'streams'), ['Hello.'])
+})
+
+test('a turn over TLS changes the handling of no signal', async (t) => {
+  const world = await setUp(t, calling(COUNT), { tls: true })
+  assert.deepEqual(await play(world, 'signals', { SSL_CERT_FILE: world.server.caFile }), ['Done.'])
+})
+
+test('a locale in which I is not the capital of i changes nothing', async (t) => {
+  const world = await setUp(t)
+  const letters = 'upper <U0049>\nlower <U0069>;<U0131>\ntolower (<U0049>,<U0131>)'
+  world.write('source', `LC_CTYPE\n${letters}\nEND LC_CTYPE\n`)
+  await world.cairn(['-c', '-i', './source', world.path('dotless')], { command: 'localedef' })
+  const env = { LOCPATH: world.folder, LC_CTYPE: 'dotless' }
+  assert.deepEqual(await play(world, 'locale', env), ['set', 'Hello.'])
+  assert.equal(world.mock.last.headers['x-id'], '7')
+})
+
+test('its connection asks for full syncs', async (t) => {
+  assert.deepEqual(await play(await setUp(t), 'pragma'), ['fullfsync 1'])
+})
