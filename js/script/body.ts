@@ -12,16 +12,16 @@ const NAME_PART = /[\w$\xc0-\ufefe]/
 
 // These read the top level, where brackets hold only spaces.
 const STATEMENT_END =
-  /(?:;|\}(?=\s*[\w$]|[^\S\n]*\n\s*\()|[\w$)\]"](?=[^\S\n]*\n\s*[\w$]))(?!\s*(?:else|catch|finally|in|instanceof)\b)/g
+  /(?:;|,(?=\s*[\w$]+\s*=[^=>])|\}(?=\s*[\w$]|[^\S\n]*\n\s*\()|[\w$)\]"](?=[^\S\n]*\n\s*[\w$]))(?!\s*(?:else|catch|finally|in|instanceof)\b)/g
 const AWAITS_STATEMENT = /(?:\b(?:if|for|while)\b[\w\s]*\( *\)|\belse|\bdo)$/
-const VARIABLE = /^(?:const|let|var)\s+([^\s=,{[]+)\s*=\s*/
+const VARIABLE = /^(?:(?:const|let|var)\s+)?([^\s=,.{[]+)\s*=(?![=>])\s*/
 const DEFINITION =
   /^(?:(?:(?:async\s+)?function\b[\s*]*([^\s(]*)\s*\( *\)|class\s+([^\s{]+)[^{]*)\s*\{ *\}|(?:async\s*)?(?:\( *\)|[\w$]+)\s*=>[^,]*)$/
 const CALL = /^(?:await\s*)?(?:\( *\)|([^\s(.]+))\s*\(/
 const BARE_NAME = /^(?:await\s+)?[\w$]+$/
 
 // These read all levels.
-const METHODS = /^\{\s*async\s/
+const METHODS = /^\{\s*(?:\w+:\s*)?async\b/
 const FUNCTION_START =
   /^(?:await\s*)?(?:\(\s*)?(?:async\s*)?(?:function\b[^(]*\(([^)]*)\)|(?:\(([^()]*)\)|([\w$]+))\s*=>)/
 
@@ -54,8 +54,9 @@ function statementsOf(top: string, masked: string): Statement[] {
   STATEMENT_END.lastIndex = 0
   while (from < top.length) {
     const end = STATEMENT_END.test(top) ? STATEMENT_END.lastIndex : top.length
-    const rest = top.slice(from, top[end - 1] === ';' ? end - 1 : end).trimStart()
-    if (end < top.length && top[end - 1] !== ';' && AWAITS_STATEMENT.test(rest)) continue
+    const isSeparated = ';,'.includes(top.charAt(end - 1))
+    const rest = top.slice(from, isSeparated ? end - 1 : end).trimStart()
+    if (end < top.length && !isSeparated && AWAITS_STATEMENT.test(rest)) continue
     const own = rest.trimEnd()
     const at = top.indexOf(own, from)
     const whole = masked.slice(at, at + own.length)
