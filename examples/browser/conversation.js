@@ -44,6 +44,7 @@ export async function showConversation(session, signal) {
         if (event.status === 'failed') say(`Failed: ${event.error}`, 'problem')
         if (event.status === 'cancelled') say('Stopped.', 'problem')
         if (event.ok?.stop_reason === 'max_tokens') say('The reply was cut short.', 'problem')
+        document.getElementById('ask').scrollIntoView({ block: 'nearest' })
     }
   }
 }

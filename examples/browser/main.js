@@ -26,7 +26,8 @@ function showStatus(text, className = '') {
 }
 
 function showError(error) {
-  showStatus(`${error.message}\nPut that right, and connect again.`, 'problem')
+  const advice = sql ? 'Check the URL and the key' : 'Close any other tab of this page'
+  showStatus(`${error.message}\n${advice}, and connect again.`, 'problem')
   $('connect').scrollIntoView()
 }
 
@@ -43,6 +44,7 @@ async function connect(base_url, api_key) {
   await agent?.close()
   sql ??= await BrowserSql.open('chat')
   agent = await createAgent({
+    name: 'chat',
     sql,
     base_url,
     api_key,

@@ -40,6 +40,8 @@ const methods = {
   async drive(module: WebAssembly.Module, scope: string, { endpoint, prompt, request_id }: Turn) {
     const agent = await createAgent({
       ...(endpoint ? ownModel(endpoint) : scriptedModel()),
+      // With a name, it also winds up a turn that was begun with another model.
+      name: 'hut',
       module,
       sql: { transaction: (...args) => page('transaction', ...args), shared: false },
       published: () => page('published'),

@@ -84,8 +84,9 @@ test('a second tab has the URL, and connects once the first is closed', async (t
 })
 
 test('a wait can be stopped, and a cut reply is marked', async (t) => {
-  const limited = { http: 'rate_limit', headers: { 'retry-after': '600' } }
-  const { page } = await visit(t, [limited, { text: 'You have', stop: 'length' }])
+  const { page } = await visit(t, ({ prompt }) =>
+    prompt === 'Hi' ? { http: 'rate_limit' } : { text: 'You have', stop: 'length' },
+  )
   await connect(page, KEY)
   await send(page, 'Hi')
   await shows(page, 'Trying again')

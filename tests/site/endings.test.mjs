@@ -36,12 +36,15 @@ describe('the end of a turn', { concurrency: 3 }, () => {
     })
   }
 
-  for (const cors of ['none', 'origin']) {
+  for (const [cors, query] of [
+    ['none', ''],
+    ['origin', `?key=${KEY}`],
+  ]) {
     test(`CORS is named when it allows ${cors}, and the check carries no key`, async (t) => {
       const seen = []
       const respond = (request) => seen.push(request) && new Response(null, { status: 404 })
       const origin = await serveEndpoint(t, respond, { cors })
-      await assertEnds(await ask(t, `${origin}?key=${KEY}`), /is up, but .* through CORS/)
+      await assertEnds(await ask(t, origin + query), /is up, but .* through CORS/)
       assert.ok(seen.length > 0 && !JSON.stringify(seen).includes(KEY))
     })
   }

@@ -136,7 +136,7 @@ for (const executor of ['JailJS', 'QuickJS']) {
     assert.equal(await page.locator('.failure').count(), 0)
     assert.match(await page.textContent('#status'), /^Done/)
 
-    await page.fill('#plan', 'tools.huts.reserve({ name: "None", bunks: 1 }); return "Booked"')
+    await page.fill('#plan', 'await Promise.allSettled([tools.huts.reserve({})]); return "Booked"')
     await run(page)
     assert.match(await page.textContent('#status'), /with 1 failed call$/)
   })
