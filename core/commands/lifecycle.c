@@ -143,6 +143,7 @@ const struct command_kind open_command = {
 static void check_drive(struct command *command)
 {
     command->request_id = JOIN(&command->arena, escaped(fields_text(&command->fields, "next")));
+    fields_text(&command->fields, "owner");
     command_use_open_scope(command);
 }
 
@@ -153,11 +154,12 @@ static void start_drive(struct command *command)
         command_refuse(command, "invalid", slice_of("drive: the session did not open"));
         return;
     }
-    driver_drive(driver, command->id, command->request_id);
+    driver_drive(driver, command->id, command->request_id,
+                 json_get_string(command->fields.object, "owner"));
     lane_retire(command);
 }
 
-const struct command_kind drive_command = {"drive", "next", .check = check_drive,
+const struct command_kind drive_command = {"drive", "next owner", .check = check_drive,
                                            .start = start_drive};
 
 static void check_settle(struct command *command)

@@ -111,6 +111,7 @@ void driver_init(struct driver *driver, struct bridge *bridge)
         .observer.observe = observe,
         .stopped = buffer_on_heap(&bridge->heap),
         .wanted = buffer_on_heap(&bridge->heap),
+        .owner = buffer_on_heap(&bridge->heap),
     };
     code_init(&driver->code, driver);
 }
@@ -124,6 +125,7 @@ void driver_free(struct driver *driver)
     arena_free(&driver->config.arena);
     buffer_free(&driver->stopped);
     buffer_free(&driver->wanted);
+    buffer_free(&driver->owner);
 }
 
 struct slice driver_check_settings(struct driver *driver, const struct model_settings *settings)
@@ -176,7 +178,7 @@ void driver_open(struct driver *driver, struct scope *scope, uint64_t position, 
     session_get(driver, key);
 }
 
-void driver_drive(struct driver *driver, uint32_t command, struct slice next)
+void driver_drive(struct driver *driver, uint32_t command, struct slice next, struct slice owner)
 {
     if (driver->phase == DRIVER_READY && driver->scope->state.opened_at != driver->opened_at) {
         /* It was overtaken while it was finding out whether its own `open` had landed. */
@@ -194,6 +196,8 @@ void driver_drive(struct driver *driver, uint32_t command, struct slice next)
         driver->watch_at = 0;
         driver->wanted.len = 0;
         PUT(&driver->wanted, next);
+        driver->owner.len = 0;
+        PUT(&driver->owner, owner);
     }
 }
 
@@ -224,6 +228,12 @@ static bool stays_parked(struct driver *driver, const struct turn *turn)
     return turn->parked.until == 0 || turn->parked.until > soon;
 }
 
+static bool is_anothers(const struct driver *driver, const struct turn *turn)
+{
+    return driver->owner.len > 0 && turn->owner.len > 0 &&
+           !slice_equals(turn->owner, buffer_slice(&driver->owner));
+}
+
 static void report_no_work(struct driver *driver, const struct turn *parked)
 {
     struct buffer reply = buffer_in(&driver->bridge->scratch);
@@ -231,7 +241,7 @@ static void report_no_work(struct driver *driver, const struct turn *parked)
         PUT(&reply, "{\"idle\":true");
     } else {
         PUT(&reply, "{\"waiting\":true,\"request_id\":\"", parked->request_id, "\",\"reason\":\"",
-            wait_reason_name(parked->parked.reason), "\"");
+            is_anothers(driver, parked) ? "owner" : wait_reason_name(parked->parked.reason), "\"");
         if (parked->parked.until != 0) PUT(&reply, ",\"retry_at\":", parked->parked.until);
     }
     PUT(&reply, "}");
@@ -285,7 +295,8 @@ void driver_step(struct driver *driver)
     if (driver->phase != DRIVER_DRIVING) return;
     if (driver->turn == NULL) driver->turn = choose_turn(driver);
 
-    if (driver->turn == NULL || stays_parked(driver, driver->turn)) {
+    if (driver->turn == NULL || is_anothers(driver, driver->turn) ||
+        stays_parked(driver, driver->turn)) {
         if (driver->fresh) {
             report_no_work(driver, driver->turn);
         } else {

@@ -36,10 +36,11 @@ struct driver {
     /* While DRIVING. */
     uint32_t command;
     struct buffer wanted; /* The escaped id that `drive` named, if any. */
-    struct turn *turn;    /* The root turn, once one is chosen. */
-    struct run *writer;   /* Whose records are being committed. */
-    bool fresh;           /* The log has been seen to its end since the drive began. */
-    uint64_t watch_at;    /* When to look for other instances' writes. */
+    struct buffer owner;
+    struct turn *turn;  /* The root turn, once one is chosen. */
+    struct run *writer; /* Whose records are being committed. */
+    bool fresh;         /* The log has been seen to its end since the drive began. */
+    uint64_t watch_at;  /* When to look for other instances' writes. */
 
     /* What the runs said in this step. */
     bool busy;
@@ -60,8 +61,9 @@ struct slice driver_check_settings(struct driver *driver, const struct model_set
 /* Its `open` has been committed at `position`, for the session with that key. */
 void driver_open(struct driver *driver, struct scope *scope, uint64_t position, struct slice key);
 
-/* Replies to `command`, now or later. `next` is an escaped request id, or empty. */
-void driver_drive(struct driver *driver, uint32_t command, struct slice next);
+/* Replies to `command`, now or later. `next` is an escaped request id, or empty. Unless `owner`
+ * is empty, a turn that another owner submitted is left waiting. */
+void driver_drive(struct driver *driver, uint32_t command, struct slice next, struct slice owner);
 
 /* Takes one step (D1). The scope is idle. */
 void driver_step(struct driver *driver);

@@ -40,7 +40,10 @@ bool turn_recall(struct program *program, enum display_mode mode)
 static yyjson_val *drive(struct program *program)
 {
     struct command command = {.arena = &program->scratch};
-    host_send(&program->host, &command, slice_of("{\"drive\":{}}"));
+    bool takes_over = program->options.session != NULL;
+    host_send(
+        &program->host, &command,
+        slice_of(takes_over ? "{\"drive\":{}}" : "{\"drive\":{\"owner\":\"" PROGRAM_OWNER "\"}}"));
     while (!command.done) {
         if (program->interrupted) {
             program->interrupted = false;
@@ -103,6 +106,11 @@ static int finish_through(struct program *program, struct slice last_id)
         } else if (json_get_true(outcome, "idle")) {
             done = true;
             if (last_id.len > 0) status = EXIT_CANCELLED; /* It was taken off the queue. */
+        } else if (json_get_is(outcome, "reason", "owner")) {
+            display_animate(&program->display, false);
+            SAY(program, "the next turn of this session is another agent's, and is left to it");
+            done = true;
+            if (last_id.len > 0) status = EXIT_WAITING;
         } else if (slice_is(json_get_string(outcome, "reason"), "approval")) {
             done = !seek_approval(program, json_get_string(outcome, "request_id"));
             if (done) status = EXIT_WAITING;

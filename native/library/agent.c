@@ -7,6 +7,8 @@
 #include "library/call.h"
 #include "tools/serve.h"
 
+#define OWNER "cairn library"
+
 struct cairn_agent {
     struct reactor reactor;
     struct host host;           /* Its `reactor` is NULL until it is set up. */
@@ -220,10 +222,12 @@ static bool drive(cairn_agent *agent)
         fail(agent, slice_of("system"), slice_of(problem));
         return false;
     }
-    yyjson_val *outcome = send_command(agent, slice_of("{\"drive\":{}}"));
+    yyjson_val *outcome = send_command(agent, slice_of("{\"drive\":{\"owner\":\"" OWNER "\"}}"));
     struct slice reason = json_get_string(outcome, "reason");
     if (json_get_true(outcome, "retry")) {
         fail(agent, json_get_string(outcome, "kind"), json_get_string(outcome, "error"));
+    } else if (slice_is(reason, "owner")) {
+        fail(agent, slice_of("busy"), slice_of("the prompt is queued behind another agent's turn"));
     } else if (slice_is(reason, "retry")) {
         uint64_t now = wall_clock_ms();
         uint64_t retry_at = json_get_number(outcome, "retry_at");
@@ -241,7 +245,7 @@ static const char *ask(cairn_agent *agent, struct slice id, struct slice prompt)
         JOIN(arena, "\"scope\":", quoted(agent->session), ",\"request_id\":", quoted(id));
     yyjson_val *submitted =
         send_command(agent, JOIN(arena, "{\"submit\":{", turn,
-                                 ",\"owner\":\"cairn library\",\"prompt\":", quoted(prompt), "}}"));
+                                 ",\"owner\":\"" OWNER "\",\"prompt\":", quoted(prompt), "}}"));
     struct slice verdict = json_get_string(submitted, "submitted");
     if (slice_is(verdict, "too_large"))
         return fail(agent, verdict, slice_of("the prompt is too large"));

@@ -101,3 +101,29 @@ test('a native hand dials the server, and stays while the session is idle', asyn
   }
   assert.deepEqual(errors, [])
 })
+
+test("the program answers another agent's call, and leaves it to that agent to run", async (t) => {
+  const world = await setUp(t, 'From the program.')
+  const { agent, session } = await startAgent(t, {
+    name: 'billing',
+    script: callThenEcho({ name: 'pay' }),
+    tools: { pay: { approval: true, run: () => 'paid' } },
+    sql: new NodeSql(world.db),
+  })
+  const reply = await session.send('Pay.')
+  await agent.resume()
+  await world.ok(['approve', '--session', 'test'])
+  assert.equal(await reply.text(), 'paid')
+  assert.equal(world.mock.requests.length, 0)
+})
+
+test("the program does not go on from its own turn to another agent's", async (t) => {
+  const world = await setUp(t, calling({ name: 'bash', input: { command: 'true' } }))
+  await world.refused(['run', '--session', 'test', 'One.'], 3, /approve/)
+  const queued = await startAgent(t, { name: 'billing', sql: new NodeSql(world.db) })
+  await queued.session.send('Two.', { request_id: 'two' })
+  await queued.agent.close()
+  await world.ok(['approve'])
+  const { session } = await startAgent(t, { name: 'reader', sql: new NodeSql(world.db) })
+  assert.equal((await session.turn('two')).report.status, 'queued')
+})
