@@ -12,9 +12,12 @@ static bool is_misread(yyjson_val *value)
 {
     struct slice number = json_number(value);
     if (number.len == 0) return false;
-    bool has_exponent = slice_contains(number, "e") || slice_contains(number, "E");
     double size = json_to_double(value);
-    return MAX(size, -size) >= (has_exponent ? DBL_MAX : 0x1p53);
+    size = MAX(size, -size);
+    if (size < 0x1p53 || size >= DBL_MAX) return size >= DBL_MAX;
+    if (slice_contains(number, "e") || slice_contains(number, "E")) return false;
+    while (slice_ends_with(number, "0")) number.len--; /* A round amount keeps its digits. */
+    return number.len > DBL_DIG;
 }
 
 /* C reads the first of two equal keys and JavaScript the last, so one could be shown and one run.
@@ -44,7 +47,7 @@ struct slice call_input_fault(struct run *run, struct call *call)
     }
     if (!yyjson_is_obj(input)) return slice_of(NOT_AN_OBJECT);
 
-    /* A script has only doubles, so such digits from a cell are rounded already. */
+    /* A call from a cell may go to a hand in JavaScript. */
     bool is_exact = !run->driver->bridge->reads_doubles && call->parent.len == 0;
     for (yyjson_val *value = input, *end = json_end(input); value < end; value++) {
         if (!is_exact && is_misread(value)) {

@@ -1,8 +1,7 @@
 /** Tools that carry their own schema and code, and how they become those of a runtime. */
 
 import type { Awaitable, ToolContext, ToolDefinition, ToolHost } from '../runtime/contracts.js'
-import { describeError, HostFailure } from '../runtime/failure.js'
-import { refuseUnknown } from '../runtime/json.js'
+import { describeError, HostFailure, refuseUnknown } from '../runtime/failure.js'
 import { type InferOutput, isStandardSchema, type StandardSchemaV1 } from '../schema.js'
 import { asShown, checkInput, showInput } from './tool-input.js'
 

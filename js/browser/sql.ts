@@ -1,5 +1,5 @@
 import type { Awaitable, SqlHost, SqlKind, SqlRows, SqlStatement } from '../runtime/contracts.js'
-import { describeError, HostFailure } from '../runtime/failure.js'
+import { describeError, HostFailure, refuseUnknown } from '../runtime/failure.js'
 import { Connection } from './connection.js'
 import { StoredDatabase } from './stored.js'
 
@@ -49,11 +49,8 @@ export class BrowserSql implements SqlHost {
     if (typeof options !== 'object' || options === null) {
       throw new HostFailure('the options of BrowserSql.open must be an object', 'configuration')
     }
-    const { wait_ms = 5000, ...others } = options
-    const [unknown] = Object.keys(others)
-    if (unknown !== undefined) {
-      throw new HostFailure(`BrowserSql.open has no option \`${unknown}\``, 'configuration')
-    }
+    refuseUnknown('BrowserSql.open', options, ['wait_ms'])
+    const { wait_ms = 5000 } = options
     if (typeof name !== 'string' || (name !== MEMORY && !NAME.test(name))) {
       throw new HostFailure(
         `a database needs a name of up to 64 letters, digits, spaces, _ . and -, or '${MEMORY}'`,

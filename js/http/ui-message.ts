@@ -249,7 +249,13 @@ export class UiMessage {
     const call = this.#calls.get(event.call_id)
     if (!call) return
     call.isAsking = event.type === 'approval.requested'
-    if (event.type === 'approval.requested') return
+    if (event.type === 'approval.requested') {
+      // A check may have completed the input, and the user must see what will run.
+      const isChanged = JSON.stringify(event.input) !== JSON.stringify(call.input)
+      call.input = event.input
+      if (isChanged && call.isShown && !call.wasAsked) this.#show(call)
+      return
+    }
     if (!call.isShown || this.#isLegacy) return
     this.#askAbout(call)
     const { approved, reason } = event

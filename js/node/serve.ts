@@ -1,10 +1,12 @@
 /** Translates between node:http and a web-standard handler. */
+
 import { once } from 'node:events'
 import { createServer, type IncomingMessage, type Server, ServerResponse } from 'node:http'
 import type { AddressInfo, Socket } from 'node:net'
 import type { RequestContext } from '../http/answer.js'
 import { errorResponse, invalid } from '../http/errors.js'
 import type { Awaitable } from '../runtime/contracts.js'
+import { refuseUnknown } from '../runtime/failure.js'
 import { Sockets } from './sockets.js'
 
 export type Responder = (request: Request, context?: RequestContext) => Awaitable<Response>
@@ -101,14 +103,8 @@ export async function serve(
   if (typeof handler !== 'function' || typeof options !== 'object') {
     throw new TypeError('serve takes a handler, and options such as { port: 8787 }')
   }
-  const {
-    port = 0,
-    host = '127.0.0.1',
-    server = createServer({ keepAlive: true }),
-    ...rest
-  } = options
-  const [unknown] = Object.keys(rest)
-  if (unknown) throw new TypeError(`serve has no option \`${unknown}\`; it has port, host, server`)
+  const { port = 0, host = '127.0.0.1', server = createServer({ keepAlive: true }) } = options
+  refuseUnknown('serve', options, ['port', 'host', 'server'])
   // Node takes an empty one, as from a variable that is set to nothing, for every address.
   if (!host) throw new TypeError('`host` must be an address, such as 127.0.0.1 or 0.0.0.0')
   const sockets = new Sockets()

@@ -1,5 +1,5 @@
 import type { SqlHost, SqlKind, SqlStatement, SqlValue } from '../runtime/contracts.js'
-import { describeError, HostFailure } from '../runtime/failure.js'
+import { describeError, HostFailure, refuseUnknown } from '../runtime/failure.js'
 import { copyNow } from './sqlite/backup.js'
 import { Connection } from './sqlite/connection.js'
 import { type Access, DatabaseFile } from './sqlite/database-file.js'
@@ -21,10 +21,9 @@ export interface NodeSqlOptions {
   sync?: boolean | undefined
 }
 
-function checkOptions({ sync, ...others }: NodeSqlOptions): void {
-  const [unknown] = Object.keys(others)
-  if (unknown !== undefined)
-    throw new HostFailure(`NodeSql has no option \`${unknown}\``, 'configuration')
+function checkOptions(options: NodeSqlOptions): void {
+  refuseUnknown('NodeSql', options, ['sync'])
+  const { sync } = options
   if (sync !== undefined && typeof sync !== 'boolean')
     throw new HostFailure('`sync` must be true or false', 'configuration')
 }

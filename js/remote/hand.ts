@@ -1,7 +1,9 @@
 /** The far end of the frames in JavaScript: runs cells, and any tools it is given, over any channel. */
 
 import type { MessageSocket, ToolDefinition, ToolHost } from '../runtime/contracts.js'
-import { describeError } from '../runtime/failure.js'
+import { describeError, HostFailure, refuseUnknown } from '../runtime/failure.js'
+import { strictJson } from '../runtime/json.js'
+import { toolValue } from '../runtime/tool-value.js'
 import { CELL_FRAME_PREFIX, HandInstance, type HandMessage } from './instance.js'
 import { closeSocket, frameFault } from './socket.js'
 import { cellThreads, sliceMs } from './threads.js'
@@ -57,15 +59,24 @@ export class Hand {
   #lastLink = 0
 
   constructor(sandboxModule: WebAssembly.Module, options: HandOptions = {}) {
+    refuseUnknown('Hand', options, ['name', 'tools', 'max_frame_bytes'])
+    const checked = options.tools?.definitions.find((tool) => tool.check || tool.check_early)
+    if (checked) {
+      const problem = `the tool "${checked.name}" has \`check\`, which only \`cairn hand\` answers`
+      throw new HostFailure(problem, 'configuration')
+    }
     this.#module = sandboxModule
     this.#tools = options.tools
     this.#frameLimit = options.max_frame_bytes ?? DEFAULT_FRAME_BYTES
-    this.#catalog = JSON.stringify({
-      name: options.name,
-      runtime_id: crypto.getRandomValues(new Uint32Array(4)).join('-'),
-      max_frame_bytes: this.#frameLimit,
-      tools: options.tools?.definitions ?? [],
-    })
+    this.#catalog = strictJson(
+      {
+        name: options.name,
+        runtime_id: crypto.getRandomValues(new Uint32Array(4)).join('-'),
+        max_frame_bytes: this.#frameLimit,
+        tools: options.tools?.definitions ?? [],
+      },
+      'configuration',
+    )
   }
 
   /** Serves a runtime over `channel`, and sends the catalog at once. Calls outlive their link. */
@@ -175,8 +186,8 @@ export class Hand {
       const { tool, input, call_id } = JSON.parse(text)
       if (!this.#tools?.definitions.some(({ name }) => name === tool))
         throw new Error('this hand offers no such tool')
-      const value = await this.#tools.call(tool, input, controller.signal, { call_id })
-      json = resultJson(value)
+      const { signal } = controller
+      json = resultJson(await toolValue(this.#tools.call(tool, input, signal, { call_id }), signal))
     } catch (error) {
       json = JSON.stringify(describeError(error))
       failed = 1

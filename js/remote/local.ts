@@ -59,7 +59,8 @@ export class LocalHand implements RemoteHost {
 
   /** Makes the far end of a connection, which sends its catalog at once. */
   protected link(channel: HandChannel): HandLink {
-    return new Hand(this.#module, this.#policy).link(channel)
+    const { max_frame_bytes } = this.#policy
+    return new Hand(this.#module, { max_frame_bytes }).link(channel)
   }
 
   /** Begins afresh, and returns the catalog frame. */

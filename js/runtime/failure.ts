@@ -57,3 +57,12 @@ export function callHook(hook: () => unknown, onFault: (error: unknown) => void)
     onFault(error)
   }
 }
+
+/** A misspelt option would otherwise leave its default in force. */
+export function refuseUnknown(owner: string, options: object, known: readonly string[]): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (value === undefined || known.includes(name)) continue
+    const message = `${owner} has no option \`${name}\`: it takes ${known.join(', ')}`
+    throw new HostFailure(message, 'configuration')
+  }
+}

@@ -23,13 +23,3 @@ export function strictJson(value: object, kind: string): string {
     return member
   })
 }
-
-/** Refuses the fields of `options` that are not among `known`. */
-export function refuseUnknown(what: string, options: object, known: readonly string[]): void {
-  const [unknown] =
-    Object.entries(options).find(([key, value]) => value !== undefined && !known.includes(key)) ??
-    []
-  if (unknown === undefined) return
-  const message = `${what} has the unknown field \`${unknown}\`; it takes ${known.join(', ')}`
-  throw new HostFailure(message, 'configuration')
-}

@@ -15,10 +15,7 @@ import type {
 } from './contracts.js'
 import { callHook, isThenable, missingOption } from './failure.js'
 import { ModelResponse, ModelSocket } from './streams.js'
-import { toolValue } from './tool-value.js'
-
-/** A shorter key is a placeholder such as `lm-studio`, which a result may hold for other reasons. */
-const SHORTEST_SECRET = 20
+import { redact, toolValue } from './tool-value.js'
 
 /** For work that cannot be stopped, only ignored. */
 const UNSTOPPABLE: Work = { abort() {} }
@@ -62,10 +59,7 @@ export class Requests implements BridgeHost {
   }
 
   redact(text: string): string {
-    const secrets = this.options.tools?.secrets?.() ?? []
-    return secrets
-      .filter((secret) => secret.length >= SHORTEST_SECRET)
-      .reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text)
+    return redact(text, this.options.tools)
   }
 
   start(id: number, request: CoreRequest): void {

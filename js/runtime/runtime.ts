@@ -20,8 +20,7 @@ import type {
   SubmitResult,
   TurnView,
 } from './events.js'
-import { describeError, HostFailure } from './failure.js'
-import { refuseUnknown } from './json.js'
+import { describeError, HostFailure, refuseUnknown } from './failure.js'
 import { Requests } from './requests.js'
 
 /** A UUID of version 7, which sorts by its time of making. */

@@ -1,10 +1,10 @@
 /** One spell of work on a session: take the lease, answer the inbox, run turns, give the lease up. */
 
-import type { RuntimeOptions } from '../runtime/contracts.js'
+import type { RuntimeOptions, ToolHost } from '../runtime/contracts.js'
 import type { LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
-import { toolValue } from '../runtime/tool-value.js'
+import { redact, toolValue } from '../runtime/tool-value.js'
 import { INBOX_POLL_MS, Inbox } from './inbox.js'
 import { Journal } from './journal.js'
 import type { SessionLog } from './log.js'
@@ -23,6 +23,15 @@ export interface DriveTarget {
   /** Private to the drive while it runs. */
   replica: Replica
   previews: Previews
+}
+
+/** A step stores its output before the runtime sees it. */
+function redactOutput(output: unknown, tools: ToolHost): unknown {
+  try {
+    return JSON.parse(redact(JSON.stringify(output), tools))
+  } catch {
+    return output // It is not JSON, which the runtime will say.
+  }
 }
 
 export class Drive {
@@ -189,7 +198,7 @@ export class Drive {
               const output = await toolValue(tools.call(name, input, signal, context), signal)
               // It may have given up half way, and a replay would take the step's output for its result.
               signal.throwIfAborted()
-              return output
+              return redactOutput(output, tools)
             })
             .finally(() => this.#runningTools--)
         },

@@ -76,6 +76,7 @@ for (const provider of ['claude', 'codex', 'chat']) {
       '{"id":1e999}',
       '{"id":9007199254740991}',
       '{"id":1e21}',
+      '{"id":1500000000000000000}',
       '{"id":"7314159265358979323"}',
     ]
     const script = callThenEcho(...inputs.map((json) => ({ name: 'look', json })))
@@ -83,7 +84,7 @@ for (const provider of ['claude', 'codex', 'chat']) {
     const lines = (await session.run('Go.')).ok.message.split('\n')
     assert.deepEqual(
       session.calls.map(({ input }) => input.id),
-      [9007199254740991, 1e21, '7314159265358979323'],
+      [9007199254740991, 1e21, 1.5e18, '7314159265358979323'],
     )
     assert.match(lines[0], /did not run.*7314159265358979323.*string/)
     assert.match(lines[2], /did not run.*"id" twice/)

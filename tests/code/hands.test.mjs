@@ -299,3 +299,14 @@ test('a frame that breaks the protocol closes the link with 1002', async (t) => 
   await other.closed
   assert.equal(other.socket.closedWith.code, 1002)
 })
+
+test('a hand runs a generator, and refuses a rule that it would have dropped', async (t) => {
+  async function* work() {
+    yield 'worked'
+  }
+  const session = await openWithHands(t)
+  await session.attach(makeHand('laptop', { work }).dial())
+  assert.equal(printed(await session.cell('return tools.work()')), 'worked')
+  assert.throws(() => makeHand('laptop', { work: { approval: () => true } }), /approval/)
+  assert.throws(() => makeHand('laptop', { work: { check: true } }), /check/)
+})
