@@ -155,73 +155,40 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
     }
 }
 
-static void queue_add(struct queue *queue, struct request *request)
+static void drop_request(struct host *host)
 {
-    request->next = NULL;
-    *queue->last = request;
-    queue->last = &request->next;
-}
-
-/* Takes the request at `link`, or gives NULL at the end. */
-static struct request *queue_take(struct queue *queue, struct request **link)
-{
-    struct request *request = *link;
-    if (request == NULL) return NULL;
-    *link = request->next;
-    if (*link == NULL) queue->last = link;
-    return request;
-}
-
-static void cancel_request(struct host *host, uint32_t id)
-{
-    struct request **link = &host->calls.first;
-    while (*link != NULL && (*link)->id != id) link = &(*link)->next;
-    free(queue_take(&host->calls, link));
-    abort_job(find_job(host, id));
-}
-
-/* A tool may block, so it starts only when all else is done, such as the commit of the last one's
- * result. False if there is nothing to do. */
-static bool take_step(struct host *host)
-{
-    bool may_call = host->requests.first == NULL;
-    if (may_call && host->needs_poll) {
-        host->needs_poll = false;
-        cairn_poll(host->core);
-        return true;
-    }
-    struct queue *queue = may_call ? &host->calls : &host->requests;
-    struct request *request = host->current = queue_take(queue, &queue->first);
-    if (request == NULL) return false;
-
-    struct slice text = {request->bytes, request->json_length};
-    struct slice body = {request->bytes + text.len, request->body_length};
-    if (text.len == 0) {
-        cancel_request(host, request->id);
-    } else if (!may_call && slice_starts_with(text, "{\"op\":\"tool_call\"")) {
-        queue_add(&host->calls, request);
-        host->current = NULL;
-    } else {
-        carry_out(host, request->id, json_parse(&host->scratch, text), body);
-    }
-    free(host->current);
-    host->current = NULL;
-    return true;
+    struct request *request = host->first;
+    host->first = request->next;
+    if (host->first == NULL) host->last = &host->first;
+    free(request);
 }
 
 static void take_steps(void *context)
 {
     struct host *host = context;
-    while (host->reactor->failure == NULL && host->panic.len == 0 && take_step(host))
+    while (host->reactor->failure == NULL && host->panic.len == 0) {
+        struct request *request = host->first;
+        if (request == NULL && !host->needs_poll) return;
+        if (request == NULL) {
+            host->needs_poll = false;
+            cairn_poll(host->core);
+            continue;
+        }
+        struct slice json = {request->bytes, request->json_length};
+        struct slice body = {request->bytes + json.len, request->body_length};
+        if (json.len == 0) abort_job(find_job(host, request->id));
+        if (json.len > 0) carry_out(host, request->id, json_parse(&host->scratch, json), body);
+        drop_request(host);
         arena_reset(&host->scratch);
+    }
 }
 
 static void pump(uv_check_t *check)
 {
     struct host *host = check->data;
-    if (!reactor_try(host->reactor, take_steps, host) && host->current != NULL) {
+    if (!reactor_try(host->reactor, take_steps, host) && host->first != NULL) {
         /* A job that had not started yet cannot be aborted. */
-        struct job *job = find_job(host, host->current->id);
+        struct job *job = find_job(host, host->first->id);
         if (job != NULL) host_release(job);
     }
     arena_reset(&host->scratch);
@@ -241,7 +208,8 @@ static void dispatch(void *context, uint32_t id, const char *json, size_t length
     *request = (struct request){NULL, id, length, body_length};
     if (length > 0) memcpy(request->bytes, json, length);
     if (body_length > 0) memcpy(request->bytes + length, body, body_length);
-    queue_add(&host->requests, request);
+    *host->last = request;
+    host->last = &request->next;
 }
 
 static void cancel(void *context, uint32_t id)
@@ -329,8 +297,7 @@ void host_init(struct host *host, struct reactor *reactor)
                           .arena.heap = heap,
                           .scratch.heap = heap,
                           .rows = buffer_on_heap(heap),
-                          .requests.last = &host->requests.first,
-                          .calls.last = &host->calls.first,
+                          .last = &host->first,
                           .awake = HEAP_NEW(heap, uv_idle_t),
                           .pump = HEAP_NEW(heap, uv_check_t)};
     uv_idle_init(&reactor->loop, host->awake);
@@ -347,9 +314,7 @@ void host_init(struct host *host, struct reactor *reactor)
 void host_close(struct host *host)
 {
     while (host->jobs != NULL) abort_job(host->jobs);
-    while (host->requests.first != NULL) free(queue_take(&host->requests, &host->requests.first));
-    while (host->calls.first != NULL) free(queue_take(&host->calls, &host->calls.first));
-    free(host->current);
+    while (host->first != NULL) drop_request(host);
     cairn_free(host->core);
     database_close(host->database);
     reactor_discard(host->awake);

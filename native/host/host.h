@@ -38,11 +38,6 @@ struct command {
     struct command *next;
 };
 
-struct queue {
-    struct request *first;
-    struct request **last;
-};
-
 struct host {
     /* The owner sets these. */
     struct database *database;
@@ -57,9 +52,8 @@ struct host {
     struct arena arena;   /* Lasts as long as the host. */
     struct arena scratch; /* Lasts for one request. */
     struct buffer rows;
-    struct queue requests;
-    struct queue calls; /* Of tools. */
-    struct request *current;
+    struct request *first;
+    struct request **last;
     struct job *jobs;
     struct command *commands;
     uint32_t last_command;

@@ -20,25 +20,25 @@ for (const tool of ['step', 'safe_step']) {
 }
 
 test("one subagent's result is on disk before another's call starts", async (t) => {
-  const bothAsked = Promise.withResolvers()
+  const allAsked = Promise.withResolvers()
   let asking = 0
   const { start, events } = await setUp(t, async ({ prompt, step: index }) => {
-    const spawning = ['A', 'B'].map((task) => ({ name: 'spawn_agent', input: { task } }))
+    const spawning = ['A', 'B', 'C'].map((task) => ({ name: 'spawn_agent', input: { task } }))
     if (index > 0) return 'Done.'
     if (prompt === 'Go.') return { calls: spawning }
-    if (++asking === 2) {
-      // It is held up until both replies have come, so that it reads them together.
+    if (++asking === 3) {
+      // It is held up until all replies have come, so that it reads them together.
       running.kill('SIGSTOP')
       setTimeout(() => running.kill('SIGCONT'), 200)
-      bothAsked.resolve()
+      allAsked.resolve()
     }
-    await bothAsked.promise
+    await allAsked.promise
     return { calls: [step(prompt)], chunk: 'whole' }
   })
-  const running = start(['{"subagents":true}'], { command, env: { DIE_IN: '2' } })
+  const running = start(['{"subagents":true}'], { command, env: { DIE_IN: '3' } })
   assert.equal((await running.ended).signal, 'SIGKILL')
   const results = (await events('--db', 'agent.db')).filter(({ type }) => type === 'tool.result')
-  assert.equal(results.filter(({ agent }) => agent !== undefined).length, 1)
+  assert.equal(results.filter(({ agent }) => agent !== undefined).length, 2)
 })
 
 async function pay(t, json) {

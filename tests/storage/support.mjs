@@ -53,8 +53,8 @@ export async function startWriter(world, [command, ...args], session = 'main') {
   }
 }
 
-/** Runs SQL as the `sqlite3` shell would, in a process of its own, and gives the first column. */
-export async function plainSqlite(world, sql, path = world.db) {
+/** Runs SQL in a process of its own, and gives the first column. */
+async function query(world, sql, path = world.db) {
   const program = `const database = new sqlite.DatabaseSync(process.argv[1], { timeout: 10000 })
     const rows = database.prepare(process.argv[2]).all()
     database.close()
@@ -67,7 +67,7 @@ export async function plainSqlite(world, sql, path = world.db) {
 export async function finishedTurns(world, path) {
   const sql = `SELECT * FROM pragma_integrity_check
     UNION ALL SELECT request_id FROM cairn_turns WHERE last_at IS NOT NULL`
-  const [verdict, ...ids] = await plainSqlite(world, sql, path)
+  const [verdict, ...ids] = await query(world, sql, path)
   assert.equal(verdict, 'ok')
   return ids.sort()
 }

@@ -3,6 +3,7 @@
 #include <cairn_native.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *read_file(const char *path)
 {
@@ -11,6 +12,19 @@ static const char *read_file(const char *path)
     fgetc(file);
     fclose(file);
     return "";
+}
+
+/* Gives the id of a child that outlives this process. */
+static const char *fork_sleeper(void)
+{
+    static char id[20];
+    pid_t child = fork();
+    if (child == 0) {
+        for (int fd = 0; fd < 3; fd++) close(fd);
+        _exit((int)sleep(60));
+    }
+    snprintf(id, sizeof id, "%d", child);
+    return id;
 }
 
 /* The arguments are the database and the session. */
@@ -28,6 +42,7 @@ int main(int argc, char **argv)
         const char *result = "";
         if (strcmp(command, "ask") == 0) result = cairn_agent_ask(agent, argument, argument);
         if (strcmp(command, "read") == 0) result = read_file(argument);
+        if (strcmp(command, "fork") == 0) result = fork_sleeper();
         if (strcmp(command, "close") == 0) cairn_agent_close(agent);
         if (strcmp(command, "close-second") == 0) cairn_agent_close(second);
         if (strcmp(command, "open-second") == 0)

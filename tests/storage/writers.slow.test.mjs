@@ -5,16 +5,17 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { jsonLines, ROOT, setUp, until } from '../program/support.mjs'
-import { compile, finishedTurns, plainSqlite, startWriter } from './support.mjs'
+import { compile, finishedTurns, startWriter } from './support.mjs'
 
 const NODE = [process.execPath, join(ROOT, 'tests/storage/writer.mjs')]
 const LIBRARY = [compile('tests/storage/writer.c')]
+const PLAIN = compile('tests/storage/plain.c', '-lsqlite3')
 const SUFFIXES = ['', '-wal', '-shm']
 
 const remove = ({ db }, ...suffixes) => {
   for (const suffix of suffixes) rmSync(db + suffix)
 }
-const look = (world) => plainSqlite(world, 'SELECT count(*) FROM cairn_log')
+const look = (world) => world.ok([world.db], { command: PLAIN })
 const sorted = (...writers) => writers.flatMap(({ acknowledged }) => acknowledged).sort()
 
 const MISHAPS = {
@@ -40,7 +41,7 @@ const MISHAPS = {
   'loses its index': (world) => remove(world, '-shm'),
   async 'loses both, and SQLite opens what is left'(world) {
     remove(world, '-wal', '-shm')
-    await plainSqlite(world, 'PRAGMA schema_version')
+    await look(world)
   },
 }
 
@@ -164,6 +165,16 @@ for (const [host, command] of Object.entries({ Node: NODE, libcairn: LIBRARY }))
   })
 }
 
+test('a forked child does not keep the session of a dead driver busy', async (t) => {
+  const world = await setUp(t)
+  const writer = await startWriter(world, LIBRARY)
+  const child = Number((await writer.send('fork')).split(' ')[1])
+  assert.ok(child > 0)
+  t.after(() => process.kill(child))
+  await writer.kill()
+  await world.ok(['run', '-s', 'main', 'Mine.'])
+})
+
 test('Node saves a deleted log while it is idle', async (t) => {
   const world = await setUp(t)
   const writer = await startWriter(world, NODE)
@@ -212,7 +223,7 @@ test('Node keeps every turn while it is read on another thread and others come a
   await writer.must(`keep-reading ${world.db}`)
   let isBusy = true
   const visits = (async () => {
-    while (isBusy) await world.ok(['sessions'])
+    while (isBusy) await look(world)
   })()
   await writer.ask(100).finally(() => {
     isBusy = false

@@ -5,10 +5,9 @@
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <uv.h>
-
-#include "host/sqlite/files.h"
 
 enum {
     PATIENCE_MS = 100, /* Outlasts another process that only looks at the lock. */
@@ -26,6 +25,18 @@ static bool is_held_without_lock(int fd)
     return process_has_open(holder, file_id_of(fd), false);
 }
 
+/* The lock lasts while the file is open or mapped. A descriptor would pass to a forked child, which
+ * would keep the session busy after its driver had died. */
+static int keep_open(struct session_lock *lock, int fd)
+{
+    void *mapping = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
+    if (mapping == MAP_FAILED) return errno;
+    madvise(mapping, 1, MADV_DONTFORK);
+    lock->mapping = mapping;
+    lock->file = file_id_of(fd);
+    return 0;
+}
+
 /* Gives 0, EAGAIN if it is busy, or another error. */
 static int try_lock(struct session_lock *lock)
 {
@@ -37,9 +48,8 @@ static int try_lock(struct session_lock *lock)
         (!is_same_file(file_id_of(fd), file_id_at(lock->path)) || is_held_without_lock(fd))) {
         error = EAGAIN;
     }
-    if (error != 0) close(fd);
-    lock->fd = fd;
-    lock->held = error == 0;
+    if (error == 0) error = keep_open(lock, fd);
+    close(fd);
     return error;
 }
 
@@ -71,8 +81,8 @@ struct slice session_lock_take(struct session_lock *lock, struct arena *arena, c
 /* The file goes while it is still held, so whoever gets its lock next sees that it has gone. */
 void session_lock_release(struct session_lock *lock)
 {
-    if (!lock->held) return;
-    if (is_same_file(file_id_of(lock->fd), file_id_at(lock->path))) unlink(lock->path);
-    close(lock->fd);
-    lock->held = false;
+    if (lock->mapping == NULL) return;
+    if (is_same_file(lock->file, file_id_at(lock->path))) unlink(lock->path);
+    munmap(lock->mapping, 1);
+    lock->mapping = NULL;
 }

@@ -5,12 +5,12 @@
 
 #include <limits.h>
 
-#include "host/system.h"
+#include "host/sqlite/files.h"
 
 /* Starts zeroed. */
 struct session_lock {
-    bool held;
-    int fd;
+    void *mapping; /* NULL unless it is held. */
+    struct file_id file;
     char path[PATH_MAX];
 };
 
