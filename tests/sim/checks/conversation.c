@@ -52,7 +52,11 @@ static void end_step(struct turn *turn, const struct message *last, const struct
     if (reply == NULL) return;
 
     uint64_t digest = 0;
-    while ((last = last->previous) != NULL) digest += last->digest;
+    while ((last = last->previous) != NULL) {
+        REQUIRE(!is_a(last, RECORD_REPLY_MESSAGE) || mark_in(last->entry->record.payload) != reply,
+                "second effect: ", reply->label, " was journaled twice, with all of its calls");
+        digest += last->digest;
+    }
     REQUIRE(digest == reply->history, "the request for ", reply->label,
             " did not hold the messages of the log");
     REQUIRE(reply->asked_at >= retry_at, reply->label, " was asked for before the time to retry");
