@@ -38,6 +38,7 @@ void work_finish(struct work *work, const struct answer *answer)
     } else if (answer->kind == ANSWER_ERROR) {
         /* Only its value is lost. A model must not try again, and a script has no value to use. */
         if (json_get_true(answer->value, "ran") && !work->is_for_cell) work->status = "completed";
+        if (json_get_is(answer->value, "kind", "unknown")) work->status = "unknown";
         PUT(&work->output, quoted(answer->bytes));
     } else {
         work->status = "completed";

@@ -69,7 +69,7 @@ for (const route of ROUTES) {
     const calls = [
       ...['{"a": 1,}', '[1]', '"text"', '{"a"', deep].map((json) => ({ name: 'echo', json })),
       { name: 'functions.echo<|channel|>' },
-      { name: 'echo', json: '{"big": 12345678901234567890, "lone": "\\ud83d"}' },
+      { name: 'echo', json: '{"big": 1.2345678901234567890, "lone": "\\ud83d"}' },
     ]
     const session = await openRoute(t, route, [{ calls }, 'Sorry.'], { tools })
     await answer(session)

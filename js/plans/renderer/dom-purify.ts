@@ -1,6 +1,5 @@
 import DOMPurify, { type Config } from 'dompurify'
 import { checkPeer } from '../../peers.js'
-import { refuseUnknown } from '../../runtime/failure.js'
 import { ATTRIBUTES, EVENTS, HANDLER_PREFIX, TAGS } from '../markup/policy.js'
 import type { GeneratedUiRenderer } from '../renderer.js'
 import { DomSession } from './session.js'
@@ -33,6 +32,11 @@ const CONFIG = {
 } satisfies Config
 
 const CALLBACKS = ['onError', 'onRender', 'onActionStart', 'onActionEnd']
+
+function refuseUnknown(owner: string, options: object, known: readonly string[]): void {
+  const unknown = Object.keys(options).find((name) => !known.includes(name))
+  if (unknown) throw new TypeError(`${owner} has no option "${unknown}": use ${known.join(', ')}.`)
+}
 
 export function createDomPurifyGeneratedUiRenderer(
   options: DomPurifyRendererOptions = {},
