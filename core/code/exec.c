@@ -285,6 +285,16 @@ static bool may_call_serial_tool(const struct driver *driver)
     return peer != NULL || driver->config.has_serial_tool;
 }
 
+/* Code Mode has been turned off under a cell. The model must still hear what that cell has done. */
+static const struct tool *find_last_watcher(struct run *run, const struct call *call)
+{
+    bool waits = slice_is(call->tool, "wait") && run->turn->cells != NULL;
+    if (!waits && turn_find_cell(run->turn, call->id) == NULL) return NULL;
+    struct tool *watchers = ARENA_ARRAY(run->scratch, struct tool, 2);
+    exec_define(watchers, NO_SLICE);
+    return &watchers[waits];
+}
+
 const struct tool *exec_find_tool(struct run *run, const struct call *call)
 {
     const struct code *code = &run->driver->code;
@@ -300,7 +310,8 @@ const struct tool *exec_find_tool(struct run *run, const struct call *call)
         merged->check_early &= !merged->check || own->check_early;
         return merged;
     }
-    if (!run->driver->config.code_mode || call->parent.len > 0) return own;
+    if (call->parent.len > 0) return own;
+    if (!run->driver->config.code_mode) return own != NULL ? own : find_last_watcher(run, call);
     for (size_t i = 0; i < COUNT_OF(code->offered); i++) {
         if (!slice_equals(code->offered[i].name, call->tool)) continue;
         struct tool *watcher = copy_tool(run, &code->offered[i]);

@@ -1,4 +1,5 @@
 /** The tools of an MCP server, through a connected client of the official SDK. */
+import { HostFailure } from '../runtime/failure.js'
 import {
   type AgentTool,
   type AgentTools,
@@ -49,24 +50,38 @@ async function listTools(client: McpClient): Promise<McpTool[]> {
   throw new Error(`the MCP server lists more than ${MAX_PAGES} pages of tools`)
 }
 
+/** The server's own errors have JSON-RPC's numbers. Version 1 gives a lost connection one of those too. */
+function isCutOff(error: { code?: unknown; message?: string } | undefined): boolean {
+  if (/Connection closed|Request timed out/i.test(error?.message ?? '')) return true
+  return (
+    !(typeof error?.code === 'number' && error.code < 0) &&
+    !/Not connected/i.test(error?.message ?? '')
+  )
+}
+
 function callTool(client: McpClient, request: CallRequest, signal: AbortSignal): Promise<unknown> {
   const options = { signal, timeout: LONGEST_TIMEOUT_MS }
   // Version 1's schema has a default, so only version 2 counts two parameters.
   const rest = client.callTool.length === 2 ? [options] : [undefined, options]
-  return client.callTool(request, ...(rest as never[]))
+  return client.callTool(request, ...(rest as never[])).catch((cause) => {
+    if (!isCutOff(cause)) throw cause
+    const doubt =
+      'The server did not answer, so the call may or may not have taken effect. Check before you repeat it'
+    throw new HostFailure(doubt, 'unknown', { cause })
+  })
 }
 
 export async function mcpTools(client: McpClient, options: McpOptions = {}): Promise<AgentTools> {
   const { prefix = '', ...policy } = options
   const adapt = ({ name, description, inputSchema }: McpTool): [string, AgentTool] => [
-    prefix + name,
+    name,
     {
-      ...applyPolicy(policy, name),
       description: description ?? name,
       parameters: inputSchema,
       run: (input, { signal }) =>
         callTool(client, { name, arguments: input as Record<string, unknown> }, signal),
     },
   ]
-  return renameTools((await listTools(client)).map(adapt))
+  const tools = applyPolicy(policy, (await listTools(client)).map(adapt))
+  return renameTools(tools.map(([name, tool]) => [prefix + name, tool]))
 }

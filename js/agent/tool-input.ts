@@ -43,13 +43,26 @@ export async function checkInput(
   return checked.value
 }
 
+function isPlain(value: object): boolean {
+  return Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value))
+}
+
+/** An instance of a class may hide what it holds, so what the model wrote for it stands in its place. */
+function show(value: unknown, written: unknown): unknown {
+  if (typeof value === 'bigint') return String(value)
+  if (!isObject(value) || typeof value.toJSON === 'function') return value
+  if (!isPlain(value))
+    return written ?? (Symbol.iterator in value ? [...(value as Iterable<unknown>)] : String(value))
+  const within = (key: string | number) => (isObject(written) ? written[key] : undefined)
+  if (Array.isArray(value)) return value.map((item, index) => show(item, within(index)))
+  return Object.fromEntries(
+    Object.entries(value).map(([key, member]) => [key, show(member, within(key))]),
+  )
+}
+
 /** A checked input as a person is shown it. A schema may make dates, big integers and the like. */
-export function showInput(value: unknown): object {
-  const json = JSON.stringify(value, (_key, member: unknown) => {
-    if (typeof member === 'bigint') return String(member)
-    return member instanceof Map || member instanceof Set ? [...member] : member
-  })
-  const shown: unknown = JSON.parse(json ?? 'null')
+export function showInput(value: unknown, written: unknown): object {
+  const shown: unknown = JSON.parse(JSON.stringify(show(value, written)) ?? 'null')
   return isObject(shown) && !Array.isArray(shown) ? shown : { value: shown }
 }
 
@@ -59,8 +72,7 @@ function restore(value: unknown, fresh: unknown, shown: unknown): unknown {
   if (value instanceof Date) return new Date(shown as string)
   if (typeof value === 'bigint') return BigInt(shown as string)
   if (!isObject(value)) return shown
-  const isPlain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype
-  if (!isPlain)
+  if (!isPlain(value))
     throw new Error('The tool did not run: its schema now gives another input than was checked.')
   if (!isObject(shown) || !isObject(fresh)) return shown
   const members = Object.keys(shown).map(
@@ -70,8 +82,8 @@ function restore(value: unknown, fresh: unknown, shown: unknown): unknown {
 }
 
 /** The journal holds only JSON, so the value is made again and then held to what the journal says. */
-export function asShown(value: unknown, shown: unknown): unknown {
-  const fresh = showInput(value)
+export function asShown(value: unknown, written: unknown, shown: unknown): unknown {
+  const fresh = showInput(value, written)
   if (isObject(value) && !Array.isArray(value)) return restore(value, fresh, shown)
   return (restore({ value }, fresh, shown) as { value: unknown }).value
 }

@@ -80,6 +80,8 @@ async function define([name, tool]: [string, AgentTool]): Promise<ToolDefinition
   }
   // These may be inherited, as from a class.
   const { description, approval, replay, serial } = tool
+  if (approval === null)
+    throw unfit(name, 'has an `approval` of null: use true, false or a function')
   const decides = typeof approval === 'function'
   return {
     ...own,
@@ -126,7 +128,7 @@ export function toolHost(
       const { tool, definition } = find(name)
       try {
         const value = await checkInput(tool.input, definition.parameters, input)
-        return { input: showInput(value), approval: await needsApproval(tool, value) }
+        return { input: showInput(value, input), approval: await needsApproval(tool, value) }
       } catch (error) {
         if (hand) return { approval: true } // Its tool may take what this one does not.
         throw error
@@ -136,7 +138,7 @@ export function toolHost(
       const { tool, definition } = find(name)
       const value = await checkInput(tool.input, definition.parameters, unchecked_input)
       signal.throwIfAborted()
-      return tool.run(definition.check ? asShown(value, input) : value, {
+      return tool.run(definition.check ? asShown(value, unchecked_input, input) : value, {
         call_id,
         session,
         signal,
@@ -162,11 +164,40 @@ export interface ToolPolicy {
   replay?: ((name: string) => 'safe' | undefined) | undefined
 }
 
-export function applyPolicy(policy: ToolPolicy, name: string) {
+/** A rule that was written for a call's input reads a field that no name has, and then never asks. */
+function findInputField(rule: (name: string) => unknown, name: string): string | undefined {
+  let field: string | undefined
+  const probe = new Proxy(Object(name), {
+    get(_target, key) {
+      if (typeof key === 'string' && !(key in Object(name))) field ??= key
+      const member: unknown = name[key as never]
+      return typeof member === 'function' ? member.bind(name) : member
+    },
+  })
+  try {
+    rule(probe)
+  } catch {
+    // It wants a real string, as a rule for names may.
+  }
+  return field
+}
+
+/** The tools, each with what the policy says of its original name. */
+export function applyPolicy(
+  policy: ToolPolicy,
+  tools: [string, AgentTool][],
+): [string, AgentTool][] {
   refuseUnknown('the policy of a set of tools', policy, ['approval', 'replay'])
   const { approval, replay } = policy
-  return {
-    approval: typeof approval === 'function' ? approval(name) : approval,
-    replay: replay?.(name),
-  }
+  const ruled = tools.map(([name, tool]): [string, AgentTool] => {
+    const own = typeof approval === 'function' ? (approval(name) ?? true) : approval
+    return [name, { approval: own, replay: replay?.(name), ...tool }]
+  })
+  const [first] = ruled
+  const neverAsks =
+    first && typeof approval === 'function' && ruled.every(([, tool]) => !tool.approval)
+  const field = neverAsks && findInputField(approval, first[0])
+  if (!field) return ruled
+  const problem = `\`approval\` gets a tool's name, and reads \`${field}\` of it. For a rule about inputs, write (name) => (input) => ...`
+  throw new HostFailure(problem, 'configuration')
 }

@@ -138,7 +138,10 @@ class PlainErrors implements SessionService {
     if ('detail' in event) return { ...event, detail: DETAIL_MESSAGE }
     if (event.type !== 'tool.result') return this.#report(event, request_id)
     if (!hasFailure(event)) return event
-    const message = TOOL_MESSAGES[event.status]
+    // A call that timed out has failed, and yet may have taken effect.
+    const isInDoubt =
+      event.status === 'failed' && /may have taken effect\.$/.test(String(event.output))
+    const message = TOOL_MESSAGES[isInDoubt ? 'unknown' : event.status]
     if (message) this.#log(request_id, `${event.call_id} of ${quote(event.tool)}`, event.output)
     const agents = subagentReports(event).map((report) => this.#report(report, request_id))
     return { ...event, output: message ?? { agents } }

@@ -44,10 +44,9 @@ export function planTools<Tools extends readonly Tool[]>(
   handlers: NoInfer<ToolHandlerMapFor<Tools>>,
   policy: ToolPolicy = {},
 ): AgentTools {
-  return renameTools(
-    tools.map((tool) => [
-      tool.name,
-      { ...adapt(tool, handlers as ToolHandlerMap), ...applyPolicy(policy, tool.name) },
-    ]),
-  )
+  const adapted = tools.map((tool): [string, AgentTool] => [
+    tool.name,
+    adapt(tool, handlers as ToolHandlerMap),
+  ])
+  return renameTools(applyPolicy(policy, adapted))
 }

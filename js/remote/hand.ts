@@ -3,7 +3,7 @@
 import type { MessageSocket, ToolDefinition, ToolHost } from '../runtime/contracts.js'
 import { describeError, HostFailure, refuseUnknown } from '../runtime/failure.js'
 import { strictJson } from '../runtime/json.js'
-import { toolValue } from '../runtime/tool-value.js'
+import { toolJson, toolValue } from '../runtime/tool-value.js'
 import { CELL_FRAME_PREFIX, HandInstance, type HandMessage } from './instance.js'
 import { closeSocket, frameFault } from './socket.js'
 import { cellThreads, sliceMs } from './threads.js'
@@ -37,7 +37,7 @@ const START_FRAME_PREFIX = `${CELL_FRAME_PREFIX}start"`
 
 function resultJson(value: unknown): string {
   try {
-    return JSON.stringify(value) ?? 'null'
+    return toolJson(value)
   } catch (cause) {
     throw new Error(`the tool ran, but its value is not JSON: ${describeError(cause)}`)
   }

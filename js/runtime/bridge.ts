@@ -16,6 +16,7 @@ import { describeError, HostFailure, RemoteRefusal } from './failure.js'
 import { strictJson } from './json.js'
 import { encodeText, ModuleMemory, textRoom } from './memory.js'
 import { rowsRoom, writeRows } from './rows.js'
+import { toolJson } from './tool-value.js'
 
 export type CoreRequest =
   | { op: SqlKind; operation: string; body: string }
@@ -60,10 +61,6 @@ interface Caller {
 
 /** Up to this length, text is encoded straight into the module, in a buffer sized for the worst case. */
 const SHORT_TEXT = 8 << 20
-
-function okJson(value: unknown): string {
-  return `{"ok":${JSON.stringify(value) ?? 'null'}}`
-}
 
 export class Bridge {
   /** Why the instance runs no more. */
@@ -139,14 +136,15 @@ export class Bridge {
 
   /** Throws if `value` is not JSON. */
   answer(id: number, value: unknown): void {
-    this.#sendText(this.#exports.complete, id, okJson(value))
+    this.#sendText(this.#exports.complete, id, `{"ok":${JSON.stringify(value) ?? 'null'}}`)
   }
 
   /** The tool has had its effect, so a value that is not JSON must not read as a failure to try again. */
   answerTool(id: number, value: unknown): void {
     try {
       if (typeof value === 'string') this.answerText(id, this.#host.redact(value))
-      else this.#sendText(this.#exports.complete, id, this.#host.redact(okJson(value)))
+      else
+        this.#sendText(this.#exports.complete, id, `{"ok":${this.#host.redact(toolJson(value))}}`)
     } catch (error) {
       const detail = `The tool ran, but its value is not JSON: ${describeError(error)}`
       this.#sendText(this.#exports.complete, id, JSON.stringify({ error: { detail, ran: true } }))

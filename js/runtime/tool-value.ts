@@ -23,11 +23,30 @@ async function runToEnd(steps: Steps, signal: AbortSignal): Promise<unknown> {
   }
 }
 
-/** A generator does nothing until it is iterated. Its value is what it returns, or else yields last. */
+/**
+ * A generator does nothing until it is iterated. Its value is what it returns, or else yields last. A
+ * returned error is a failure.
+ */
 export function toolValue(returned: unknown, signal: AbortSignal): unknown {
+  if (returned instanceof Error) throw returned
   if (isGenerator(returned)) return runToEnd(returned, signal)
   if (!(returned instanceof Promise)) return returned
   return returned.then((value) => toolValue(value, signal))
+}
+
+function showContents(key: string, value: unknown): unknown {
+  if (value instanceof Map || value instanceof Set) return [...value]
+  if (value instanceof Error) return { ...value, name: value.name, message: value.message }
+  const type = Object.prototype.toString.call(value).slice('[object '.length, -1)
+  if (!['Promise', 'Response', 'ReadableStream', 'Blob', 'File', 'ArrayBuffer'].includes(type))
+    return value
+  throw new TypeError(`${key ? `\`${key}\`` : 'it'} is of type ${type}: await or read it first`)
+}
+
+/** Throws if the value is not JSON. Only one that has `{}` in it can have lost some contents. */
+export function toolJson(value: unknown): string {
+  const json = JSON.stringify(value) ?? 'null'
+  return json.includes('{}') ? JSON.stringify(value, showContents) : json
 }
 
 /** Takes the host's credentials out of a text that will be stored. */

@@ -4,7 +4,7 @@ import type { RuntimeOptions, ToolHost } from '../runtime/contracts.js'
 import type { LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { AgentRuntime } from '../runtime/runtime.js'
-import { redact, toolValue } from '../runtime/tool-value.js'
+import { redact, toolJson, toolValue } from '../runtime/tool-value.js'
 import { INBOX_POLL_MS, Inbox } from './inbox.js'
 import { Journal } from './journal.js'
 import type { SessionLog } from './log.js'
@@ -28,7 +28,7 @@ export interface DriveTarget {
 /** A step stores its output before the runtime sees it. */
 function redactOutput(output: unknown, tools: ToolHost): unknown {
   try {
-    return JSON.parse(redact(JSON.stringify(output), tools))
+    return JSON.parse(redact(toolJson(output), tools))
   } catch {
     return output // It is not JSON, which the runtime will say.
   }

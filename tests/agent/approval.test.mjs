@@ -208,3 +208,43 @@ test('a check that never answers fails its call, and a cancel does not wait for 
   for await (const { event } of reply.events()) if (event.type === 'tool.call') await reply.cancel()
   assert.equal((await reply.report()).status, 'cancelled')
 })
+
+test('a policy for a set of tools asks when it says nothing, and is refused if it reads an input', async (t) => {
+  const client = {
+    listTools: async () => ({ tools: [{ name: 'refund', inputSchema: {} }] }),
+    callTool: async () => ({ content: [{ type: 'text', text: 'paid' }] }),
+  }
+  const script = refunds({ amount: 5 }, { amount: 500 })
+  for (const [approval, asked] of [
+    [(name) => ({ look: false })[name], 2],
+    [(name) => !name.startsWith('re') || /x/.test(name), 0],
+    [
+      () =>
+        ({ amount }) =>
+          amount > 100,
+      1,
+    ],
+  ]) {
+    const { session } = await startAgent(t, { script, tools: await mcpTools(client, { approval }) })
+    assert.equal((await approveAll(session)).shown.length, asked)
+  }
+  await assert.rejects(
+    mcpTools(client, { approval: ({ amount }) => amount > 100 }),
+    /reads `amount`/,
+  )
+  await assert.rejects(startAgent(t, { tools: { a: { run() {}, approval: null } } }), /null/)
+})
+
+test('an approver sees what a schema has wrapped in a class', async (t) => {
+  class Money {
+    #amount
+    constructor(amount) {
+      this.#amount = amount
+    }
+    pay = () => `paid ${this.#amount}`
+  }
+  const input = z.object({ amount: z.number().transform((amount) => new Money(amount)) })
+  const tools = { refund: { input, approval: true, run: ({ amount }) => amount.pay() } }
+  const { session } = await startAgent(t, { script: refunds({ amount: 5000 }), tools })
+  assert.deepEqual(await approveAll(session), { shown: [{ amount: 5000 }], text: 'paid 5000' })
+})

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setImmediate } from 'node:timers/promises'
+import { McpError } from '@modelcontextprotocol/sdk/types.js'
+import { mcpTools } from 'cairn-agent'
 import { z } from 'zod'
 import { createMock } from '../mock/index.mjs'
 import { openSession } from '../support/session.mjs'
@@ -136,4 +138,56 @@ test("the agent's key is in no result and no error of a tool", async (t) => {
     fetch: mock.fetch,
   })
   assert.equal(await ask('Go.'), 'KEY=[redacted]\n{"headers":["[redacted]"]}\n401 for [redacted]')
+})
+
+test('a value that JSON would write as nothing is shown, or said to be lost', async (t) => {
+  const values = [
+    new Error('declined'),
+    { stock: new Map([['tea', 2]]), none: {} },
+    new Response('no'),
+  ]
+  const script = callThenEcho(...values.map((_, index) => ({ name: 'give', input: { index } })))
+  const { ask, mock } = await startAgent(t, {
+    script,
+    tools: { give: { run: ({ index }) => values[index] } },
+  })
+  assert.match(
+    await ask('Go.'),
+    /^declined\n{"stock":\[\["tea",2\]\],"none":{}}\nThe tool ran, but .*Response/,
+  )
+  assert.equal(mock.last.newResults[0].isError, true)
+})
+
+test('a call to an MCP server that goes away has an unknown outcome', async (t) => {
+  const errors = { gone: [-32000, 'Connection closed'], wrong: [-32602, 'Invalid params'] }
+  const client = {
+    listTools: async () => ({
+      tools: Object.keys(errors).map((name) => ({ name, inputSchema: {} })),
+    }),
+    callTool: ({ name }) => Promise.reject(new McpError(...errors[name])),
+  }
+  const script = callThenEcho({ name: 'gone' }, { name: 'wrong' })
+  const { ask, session } = await startAgent(t, { script, tools: await mcpTools(client) })
+  assert.match(await ask('Go.'), /may or may not have taken effect.*\n.*Invalid params$/)
+  const results = (await session.page(0, 100)).events.filter(
+    ({ event }) => event.type === 'tool.result',
+  )
+  assert.deepEqual(results.map(({ event }) => event.status).sort(), ['failed', 'unknown'])
+})
+
+test('a cell that loses Code Mode at a deployment is reported with its calls', async (t) => {
+  const tools = { pay: { run: () => 'paid' }, hold: { approval: true, run: assert.fail } }
+  const script = callThenEcho({
+    name: 'exec',
+    input: { code: 'await tools.pay(); await tools.hold()' },
+  })
+  const before = await startAgent(t, { name: 'shop', script, tools, code_mode: true })
+  await before.session.send('Go.', { request_id: 'a' })
+  await before.agent.resume()
+  const [{ call_id }] = (await before.session.turn('a')).approvals
+  await before.agent.close()
+  const { session } = await startAgent(t, { name: 'shop', script, tools, sql: before.sql })
+  await session.approve(call_id, { approved: true })
+  const text = await (await session.send('Go.', { request_id: 'a' })).text()
+  assert.match(text, /outcome unknown.*turned off.*2 calls, which may have taken effect/s)
 })

@@ -58,3 +58,15 @@ test("a subagent's failure is plain in its events and in its parent's wait", asy
   )
   assert.equal(output.agents[0].status, 'failed')
 })
+
+test('a client hears that a call which timed out may have taken effect', async (t) => {
+  const script = [{ calls: [{ name: 'broken' }, { name: 'slow' }] }, 'Sorry.']
+  const slow = { run: () => new Promise(() => {}) }
+  const { events } = await observe(t, {
+    script,
+    tools: { ...tools, slow },
+    limits: { tool_ms: 200 },
+  })
+  const { output } = events.find(({ type, tool }) => type === 'tool.result' && tool === 'slow')
+  assert.match(output, /may have taken effect/)
+})
