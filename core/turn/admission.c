@@ -13,7 +13,7 @@ struct queue {
     bool has_serial;
 };
 
-/* Adds the call to its queue, and returns whether it may go on (A1). */
+/* Adds the call to its queue, and returns whether it may go on (AD1). */
 static bool take_place(struct run *run, struct admission *admission, const struct call *call,
                        const struct tool *tool)
 {
@@ -90,7 +90,7 @@ static void start(struct run *run, const struct call *call, const struct tool *t
                      is_changed ? check->input : NO_SLICE);
 }
 
-/* An approval is for the input that was shown, in whatever order a check puts its keys (A3). */
+/* An approval is for the input that was shown, in whatever order a check puts its keys (AD3). */
 static bool is_approved(struct run *run, const struct call *call, const struct check *check)
 {
     return call->approved &&
@@ -111,7 +111,7 @@ const struct builtin *admission_step(struct run *run, struct admission *admissio
     const struct check *check = NULL;
     if ((tool->check || tool->hand_checks) && !(call->approved && call->checked.len > 0)) {
         /* A call that is only being staged has nowhere to keep a check. */
-        bool may_check = (is_next || tool->check_early) && call->arena.heap != NULL; /* A2 */
+        bool may_check = (is_next || tool->check_early) && call->arena.heap != NULL; /* AD2 */
         check = may_check ? check_poll(run, call, tool) : NULL;
         if (check == NULL) return NULL;
     }

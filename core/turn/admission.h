@@ -2,11 +2,11 @@
  *
  *   its turn in the order --> the host's check --> a person's approval --> room to run --> started
  *
- * A1. A serial call starts once the earlier calls of its reply or cell have their results in the
+ * AD1. A serial call starts once the earlier calls of its reply or cell have their results in the
  *     log, and the later ones wait for it. So a crash leaves only that one in doubt.
- * A2. A call is checked in its turn, so the check sees what the calls before it have done. One that
- *     looks only at the input may come early, so that a person is asked about several at once.
- * A3. What a person approved is what runs. If a check changes that input, they are asked again. */
+ * AD2. A call is checked in its turn, so the check sees what the calls before it have done. One
+ * that looks only at the input may come early, so that a person is asked about several at once.
+ * AD3. What a person approved is what runs. If a check changes that input, they are asked again. */
 #ifndef CAIRN_TURN_ADMISSION_H
 #define CAIRN_TURN_ADMISSION_H
 

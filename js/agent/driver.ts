@@ -1,11 +1,11 @@
 /**
  * Keeps one session's turns moving: it owns the runtime, takes the lock, and says when to come back.
  *
- * D1. The scheduler hears `busy` before a command is written, and nothing else until driving has stopped
+ * DR1. The scheduler hears `busy` before a command is written, and nothing else until driving has stopped
  *     with no command in flight. So a durable scheduler covers a crash at any point.
- * D2. The lock is held only while driving. An idle runtime may therefore have been fenced, and is then
+ * DR2. The lock is held only while driving. An idle runtime may therefore have been fenced, and is then
  *     replaced. One that is fenced in a turn gives way: `AgentRuntime.open` always wins.
- * D3. It drives only its agent's own turns, and those that it was told to take over.
+ * DR3. It drives only its agent's own turns, and those that it was told to take over.
  */
 
 import type { SqlHost } from '../runtime/contracts.js'
@@ -58,7 +58,7 @@ export class Driver {
   #starting: Promise<AgentRuntime> | undefined
   #runtime: AgentRuntime | undefined
   #running: Promise<void> | undefined
-  /** The request ids of others' turns that it drives (D3). */
+  /** The request ids of others' turns that it drives (DR3). */
   readonly #claimed = new Set<string>()
   #takesOver = false
   #wasCommanded = false
@@ -191,7 +191,7 @@ export class Driver {
     return this.#claimed.has(turn.request_id) || this.#host.owner.compare(turn) === 'own'
   }
 
-  /** The id of the turn that runs next, if it is ours to drive (D3). */
+  /** The id of the turn that runs next, if it is ours to drive (DR3). */
   async #chooseTurn(): Promise<string | undefined> {
     const { name, owner } = this.#host
     const runtime = await this.#instance()
@@ -234,7 +234,7 @@ export class Driver {
       const result = await runtime.drive(request_id)
       if ('retry' in result) {
         if (result.kind !== 'fenced') throw new HostFailure(result.error, result.kind)
-        if (mayBeStale && result.request_id === undefined) continue // D2
+        if (mayBeStale && result.request_id === undefined) continue // DR2
         this.#isDue = false
         return 'idle'
       }

@@ -6,9 +6,9 @@
  * lock, so the connection is checked around each transaction. docs/format.md has the rules, which
  * native/host/database_file.c follows too.
  *
- * F1. A transaction starts only on a connection that still has its locks.
- * F2. A store is acknowledged only if it is in the files that the next process will open.
- * F3. A connection whose files have gone saves its commits, and leaves the files now under their names alone.
+ * DF1. A transaction starts only on a connection that still has its locks.
+ * DF2. A store is acknowledged only if it is in the files that the next process will open.
+ * DF3. A connection whose files have gone saves its commits, and leaves the files now under their names alone.
  */
 import type { BigIntStats } from 'node:fs'
 import { describeError, HostFailure } from '../../runtime/failure.js'
@@ -151,7 +151,7 @@ export class DatabaseFile {
   use<Result>(access: Access, work: (connection: Connection) => Result): Result {
     this.#wasUsed = true
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      if (this.#writer && !this.#isSound(this.#writer.files)) this.#disconnect() // F1
+      if (this.#writer && !this.#isSound(this.#writer.files)) this.#disconnect() // DF1
       const writer = this.#writer ?? this.#connect()
       if (writer) {
         const result = work(writer.connection)
@@ -212,7 +212,7 @@ export class DatabaseFile {
     return areInPlace
   }
 
-  /** F2 */
+  /** DF2 */
   #hasLasted(access: Access, writer: Writer): boolean {
     if (access === 'read') return true
     const { files } = writer
@@ -261,7 +261,7 @@ export class DatabaseFile {
     return this.#writer
   }
 
-  /** F3. If it throws before the commits are safe, the connection stays open for another try. */
+  /** DF3. If it throws before the commits are safe, the connection stays open for another try. */
   #disconnect(): void {
     if (!this.#writer) return
     const { files } = this.#writer
