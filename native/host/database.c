@@ -18,7 +18,7 @@ enum database_state {
     DATABASE_IN_MEMORY,
     DATABASE_WRITING,
     DATABASE_READING, /* For one use, since it may hold no lock. */
-    DATABASE_LOST,    /* For good: F2, F3. */
+    DATABASE_LOST,    /* For good: DF2, DF3. */
 };
 
 struct database {
@@ -57,7 +57,7 @@ static bool may_write(struct database *database)
 static void close_connection(struct database *database)
 {
     if (database->state == DATABASE_WRITING && !wal_files_are_in_place(&database->files))
-        connection_keep_log(&database->connection); /* F3 */
+        connection_keep_log(&database->connection); /* DF3 */
     wal_files_unlock(&database->files);
     connection_close(&database->connection);
     wal_files_close(&database->files);
@@ -117,7 +117,7 @@ static bool rescue_commits(struct database *database)
         copy);
 }
 
-/* F3. If the commits cannot be saved now, the connection stays open for another try. */
+/* DF3. If the commits cannot be saved now, the connection stays open for another try. */
 static bool leave_if_misplaced(struct database *database)
 {
     struct wal_files *files = &database->files;
@@ -135,7 +135,7 @@ static bool leave_if_misplaced(struct database *database)
     return require_same_file(database);
 }
 
-/* F1 */
+/* DF1 */
 static bool begin_use(struct database *database)
 {
     if (!leave_if_misplaced(database) || database->state == DATABASE_LOST) return false;
@@ -212,7 +212,7 @@ bool database_transact(struct database *database, bool synced, struct slice stat
         if (!end_use(database)) continue;
         if (code == SQLITE_READONLY && !may_write(database)) break;
         if (code != SQLITE_OK) return false;
-        if (!synced || leave_if_misplaced(database)) return true; /* F2 */
+        if (!synced || leave_if_misplaced(database)) return true; /* DF2 */
         break;
     }
     out->len = 0;

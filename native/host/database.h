@@ -2,9 +2,9 @@
  *
  * docs/format.md has these rules, which js/node/sqlite/ follows too.
  *
- * F1. A transaction starts only on a connection that still has its locks and its files.
- * F2. A store is acknowledged only if it is in the files that the next process will open.
- * F3. A connection whose files have gone saves its commits, and leaves the files now under their
+ * DF1. A transaction starts only on a connection that still has its locks and its files.
+ * DF2. A store is acknowledged only if it is in the files that the next process will open.
+ * DF3. A connection whose files have gone saves its commits, and leaves the files now under their
  *     names alone. */
 #ifndef CAIRN_HOST_DATABASE_H
 #define CAIRN_HOST_DATABASE_H
@@ -18,7 +18,7 @@ struct database;
  * why it fails, in `arena`, or nothing. */
 struct slice database_open(struct database **out, struct arena *arena, const char *path);
 
-/* Applies F3 with no transaction to prompt it. */
+/* Applies DF3 with no transaction to prompt it. */
 void database_check(struct database *database);
 
 /* Takes NULL. */

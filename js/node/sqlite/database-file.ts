@@ -4,7 +4,7 @@
  * SQLite's locks belong to the process, which loses them whenever it closes any descriptor of the file, as after
  * `readFile`. Another process then takes itself for the last user, and deletes the log. Node has no other kind of
  * lock, so the connection is checked around each transaction. docs/format.md has the rules, which
- * native/host/database_file.c follows too.
+ * native/host/database.c follows too.
  *
  * DF1. A transaction starts only on a connection that still has its locks.
  * DF2. A store is acknowledged only if it is in the files that the next process will open.
