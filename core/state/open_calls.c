@@ -31,6 +31,7 @@ static void add_call(struct turn *turn, const struct record *record, yyjson_val 
     yyjson_val *answers = json_get(notes, "answers");
     if (answers != NULL) call->answers = JOIN(&call->arena, answers);
     call->state = CALL_READY;
+    call->made_at = record->position;
     call->time = record->time;
     call->for_hand = json_get_true(notes, "hand");
     cells_note_call(turn, call);

@@ -37,6 +37,7 @@ struct call {
     bool approved;
     bool replay_safe;    /* As declared when it started. */
     uint64_t started_at; /* A position. */
+    uint64_t made_at;    /* Likewise. The calls of one reply, or one step of a cell, share it. */
     uint64_t time;       /* When it was made. */
     struct slice denial; /* The reason, not escaped. */
 
