@@ -98,7 +98,8 @@ static void send_frame(struct run *run, struct errand *errand, const struct call
         ",\"start\":", errand->started_at, ",\"max_frame_bytes\":", peer->catalog.frame_limit);
     if (sends) {
         PUT(&frame, ",\"timeout_ms\":", errand->deadline - now, ",\"tool\":", quoted(call->tool),
-            ",\"session\":\"", run->session->id, "\",\"input\":", call_final_input(call));
+            ",\"session\":\"", run->session->id, "\",\"batch\":", call->made_at,
+            ",\"input\":", call_final_input(call));
     }
     PUT(&frame, "}");
     errand->state = sends ? SENT : ASKED;

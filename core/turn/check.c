@@ -56,8 +56,8 @@ static struct slice describe(struct run *run, const struct call *call)
 {
     call->check->deadline = run->driver->bridge->now + run->limits->tool_ms;
     return JOIN(run->scratch, ",\"call_id\":", quoted(call->id), ",\"session\":\"",
-                run->session->id, "\",\"timeout_ms\":", run->limits->tool_ms,
-                ",\"input\":", call->check->input, "}");
+                run->session->id, "\",\"batch\":", call->made_at,
+                ",\"timeout_ms\":", run->limits->tool_ms, ",\"input\":", call->check->input, "}");
 }
 
 static void ask_hand(struct run *run, const struct call *call)

@@ -78,7 +78,9 @@ struct work *work_start(struct bridge *bridge, const struct limits *limits, cons
     struct buffer request = buffer_in(&bridge->scratch);
     PUT(&request, "{\"op\":\"tool_call\",\"name\":", quoted(call->tool),
         ",\"call_id\":", quoted(call->id), ",\"session\":\"", session_id,
-        "\",\"timeout_ms\":", limits->tool_ms, ",\"input\":", call_final_input(call));
+        "\",\"batch\":", call->made_at, ",\"timeout_ms\":", limits->tool_ms,
+        ",\"input\":", call_final_input(call));
+    if (work->is_for_cell) PUT(&request, ",\"parent\":", quoted(call->parent));
     if (!slice_equals(call_final_input(call), call->input)) {
         PUT(&request, ",\"unchecked_input\":", call->input);
     }

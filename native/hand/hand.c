@@ -48,7 +48,8 @@ static bool offers(const struct hand *hand, struct slice name)
 static void start_call(struct hand *hand, uint32_t ticket, struct slice frame)
 {
     struct hand_call *call = HEAP_NEW(&hand->reactor->heap, struct hand_call);
-    *call = (struct hand_call){hand->calls, hand, ticket, {.done = call_done}};
+    /* Only cells call a hand's tools. */
+    *call = (struct hand_call){hand->calls, hand, ticket, {call_done, .is_for_script = true}};
     hand->calls = call;
 
     struct arena scratch = {.heap = &hand->reactor->heap};

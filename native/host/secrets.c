@@ -18,9 +18,14 @@ static const char *const secret_variables[] = {
 
 enum { MOST_OWN = 16, SECRET_COUNT = COUNT_OF(secret_variables) + MOST_OWN };
 
-/* Some are empty. */
+/* The bytes of a letter in UTF-16 and UTF-32. */
+static const size_t wide_letters[] = {2, 4};
+
+enum { FORM_COUNT = SECRET_COUNT * (1 + COUNT_OF(wide_letters)) };
+
+/* Some are empty. The first SECRET_COUNT are the secrets, and the rest their wide forms. */
 struct secrets {
-    struct slice values[SECRET_COUNT];
+    struct slice values[FORM_COUNT];
 };
 
 static struct secrets gather(struct slice own)
@@ -33,6 +38,22 @@ static struct secrets gather(struct slice own)
     }
     for (size_t i = 0; i < SECRET_COUNT; i++) {
         if (secrets.values[i].len < SHORTEST_SECRET) secrets.values[i] = NO_SLICE;
+    }
+    return secrets;
+}
+
+/* A command prints a wide file as it is. NULs only between the letters fit either byte order. */
+static struct secrets gather_with_wide_forms(struct slice own, struct arena *arena)
+{
+    struct secrets secrets = gather(own);
+    for (size_t i = SECRET_COUNT; i < FORM_COUNT; i++) {
+        struct slice secret = secrets.values[i % SECRET_COUNT];
+        if (secret.len == 0) continue;
+        size_t width = wide_letters[i / SECRET_COUNT - 1];
+        size_t length = (secret.len - 1) * width + 1;
+        char *wide = memset(arena_alloc(arena, length), 0, length);
+        for (size_t at = 0; at < secret.len; at++) wide[at * width] = secret.ptr[at];
+        secrets.values[i] = (struct slice){wide, length};
     }
     return secrets;
 }
@@ -58,8 +79,8 @@ static struct slice redact(struct arena *arena, struct slice text, struct slice 
 
 struct slice secrets_redact(struct slice own, struct arena *arena, struct slice text)
 {
-    struct secrets secrets = gather(own);
-    for (size_t i = 0; i < SECRET_COUNT; i++) text = redact(arena, text, secrets.values[i]);
+    struct secrets secrets = gather_with_wide_forms(own, arena);
+    for (size_t i = 0; i < FORM_COUNT; i++) text = redact(arena, text, secrets.values[i]);
     return text;
 }
 
@@ -75,10 +96,10 @@ static size_t overlap(struct slice left, struct slice right)
 struct slice secrets_redact_head(struct slice own, struct arena *arena, struct slice head,
                                  size_t *dropped)
 {
-    struct secrets secrets = gather(own);
+    struct secrets secrets = gather_with_wide_forms(own, arena);
     head = secrets_redact(own, arena, head);
     *dropped = 0;
-    for (size_t i = 0; i < SECRET_COUNT; i++)
+    for (size_t i = 0; i < FORM_COUNT; i++)
         *dropped = MAX(*dropped, overlap(head, secrets.values[i]));
     return (struct slice){head.ptr, head.len - *dropped};
 }
@@ -86,10 +107,10 @@ struct slice secrets_redact_head(struct slice own, struct arena *arena, struct s
 struct slice secrets_redact_tail(struct slice own, struct arena *arena, struct slice tail,
                                  size_t *dropped)
 {
-    struct secrets secrets = gather(own);
+    struct secrets secrets = gather_with_wide_forms(own, arena);
     tail = secrets_redact(own, arena, tail);
     *dropped = 0;
-    for (size_t i = 0; i < SECRET_COUNT; i++)
+    for (size_t i = 0; i < FORM_COUNT; i++)
         *dropped = MAX(*dropped, overlap(secrets.values[i], tail));
     return slice_from(tail, *dropped);
 }

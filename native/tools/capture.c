@@ -1,6 +1,6 @@
 #include "tools/capture.h"
 
-#include "host/secrets.h"
+#include "tools/notes.h"
 
 enum { LONGEST_CHARACTER = 4 };
 
@@ -10,6 +10,7 @@ void capture_add(struct capture *output, struct slice bytes)
     memcpy(output->bytes + output->kept, bytes.ptr, fits);
     output->kept += fits;
     output->total += bytes.len;
+    if (output->keeps_whole && output->total <= SCRIPT_VALUE_BYTES) PUT(&output->whole, bytes);
 
     char *tail = output->bytes + OUTPUT_HEAD_BYTES;
     size_t added = MIN(bytes.len - fits, (size_t)OUTPUT_TAIL_BYTES);
@@ -40,7 +41,7 @@ void capture_put(struct buffer *out, const struct capture *output, struct slice 
 {
     struct slice kept = {output->bytes, output->kept};
     if (output->total == kept.len) {
-        put_legible(out, kept);
+        put_legible(out, secrets_redact(secrets, scratch, kept));
         return;
     }
     struct slice head = {kept.ptr, OUTPUT_HEAD_BYTES - 1};
@@ -55,6 +56,6 @@ void capture_put(struct buffer *out, const struct capture *output, struct slice 
     head = secrets_redact_head(secrets, scratch, head, &off_head);
     tail = secrets_redact_tail(secrets, scratch, tail, &off_tail);
     put_legible(out, head);
-    PUT(out, "\n[", off_head + between + off_tail, " bytes omitted]\n");
+    PUT(out, "\n[", off_head + between + off_tail, OMITTED_NOTE "\n");
     put_legible(out, tail);
 }

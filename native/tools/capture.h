@@ -1,4 +1,5 @@
-/* capture.h: the head and tail of what a command prints, in constant memory. */
+/* capture.h: the head and tail of what a command prints, in constant memory, and for a script
+ * all of it. */
 #ifndef CAIRN_TOOLS_CAPTURE_H
 #define CAIRN_TOOLS_CAPTURE_H
 
@@ -10,6 +11,8 @@ enum { OUTPUT_HEAD_BYTES = 12000, OUTPUT_TAIL_BYTES = 20000 };
 struct capture {
     uint64_t total;
     size_t kept;
+    bool keeps_whole;
+    struct buffer whole; /* It stops growing at SCRIPT_VALUE_BYTES. The owner sets it up. */
     char bytes[OUTPUT_HEAD_BYTES + OUTPUT_TAIL_BYTES];
 };
 

@@ -1,9 +1,7 @@
 #include "tools/change.h"
 
 #include "tools/encoding.h"
-#include "tools/tool.h"
-
-#define UNWRITTEN "nothing was written: "
+#include "tools/notes.h"
 
 /* Walks a file while counting positions as if each CRLF were LF. */
 struct cursor {
@@ -53,21 +51,6 @@ static bool uses_crlf(struct cursor *cursor)
                                : SIZE_MAX;
     }
     return cursor->crlf;
-}
-
-/* A script that reads, replaces and writes never sees that `read` added a note. */
-static const char *find_read_note(struct slice content, struct slice before)
-{
-    static const char *const notes[][2] = {
-        {MORE_LINES_NOTE, "it is only a part of a file"},
-        {CUT_LINE_NOTE, "it is only a part of a file"},
-        {NOT_UTF8_NOTE, "a file is not UTF-8"},
-    };
-    for (size_t i = 0; i < COUNT_OF(notes); i++) {
-        if (slice_contains(content, notes[i][0]) && !slice_contains(before, notes[i][0]))
-            return notes[i][1];
-    }
-    return before.len == 0 && slice_starts_with(content, EMPTY_NOTE) ? "a file is empty" : NULL;
 }
 
 /* The length of the whole lines that both texts begin with. */
@@ -120,11 +103,6 @@ static struct slice plan_write(const struct workspace *workspace, struct arena *
         !slice_equals(secrets_redact(workspace->secrets, arena, before), before)) {
         return slice_of(UNWRITTEN "the content has " REDACTED
                                   " in place of a key. Use edit on the text around it");
-    }
-    const char *note = find_read_note(content, before);
-    if (note != NULL) {
-        return JOIN(arena, UNWRITTEN "the content holds read's note that ", note,
-                    ". Use edit or bash");
     }
     struct buffer after = buffer_in(arena);
     if (slice_starts_with(change->before, BYTE_ORDER_MARK)) {
@@ -226,7 +204,10 @@ struct slice change_plan(const struct workspace *workspace, struct arena *arena,
     }
     out->uses_cr = ends_lines_with_cr(out->before);
     if (out->uses_cr) out->before = swap_byte(arena, out->before, '\r', '\n');
-    return is_edit ? plan_edit(arena, input, out) : plan_write(workspace, arena, input, out);
+    error = is_edit ? plan_edit(arena, input, out) : plan_write(workspace, arena, input, out);
+    if (error.len > 0) return error;
+    struct slice note = notes_find_added(out->before, out->after);
+    return note.len > 0 ? JOIN(arena, UNWRITTEN "the text holds ", note) : NO_SLICE;
 }
 
 struct slice change_encode(const struct change *change, struct arena *arena, struct slice *out)

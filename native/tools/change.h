@@ -6,6 +6,8 @@
 
 #include "tools/file.h"
 
+#define UNWRITTEN "nothing was written: "
+
 struct change {
     struct file file;
     struct slice stored; /* The bytes that it has now. */

@@ -18,18 +18,20 @@ static const char *const type_names[] = {"string", "integer", "boolean"};
 static const struct definition definitions[] = {
     {"bash",
      "Run a command in a new bash, in the workspace, with no input. Gives stdout and stderr "
-     "together, and of long output the head and tail. Background processes keep running.",
+     "together: the head and tail if long, but to a script all, up to 8 MiB. An exit status other "
+     "than 0 is an error. Background processes keep running.",
      {{"command", TYPE_STRING, true, "The command."},
       {"timeout", TYPE_INTEGER, false, "Seconds until it is killed. Default 120; keep it under 600.", 1}},
      shell_check, NULL},
     {"read",
-     "Read a text file, up to 2000 lines at a time, or a PNG, JPEG, GIF or WebP image.",
+     "Read a text file, up to 2000 lines at a time, or a PNG, JPEG, GIF or WebP image. A script "
+     "gets all its lines, up to 8 MiB.",
      {PATH_PARAMETER,
       {"offset", TYPE_INTEGER, false, "The first line to give, counting from 1."},
       {"limit", TYPE_INTEGER, false, "How many lines to give.", 1}},
      read_check, read_run},
     {"write",
-     "Make a file and its folders, or replace a file that you have read whole, as it is now.",
+     "Make a file and its folders, or replace a file whose whole text you have already seen, as it is now.",
      {PATH_PARAMETER,
       {"content", TYPE_STRING, true, "The whole text."}},
      change_check, change_run},

@@ -156,8 +156,7 @@ struct slice file_check_access(const struct file *file, struct arena *arena)
     return file_error(file, arena);
 }
 
-/* A sync can take long enough for someone to save the file. */
-static bool is_as_found(const struct file *file)
+bool file_is_as_found(const struct file *file)
 {
     struct stat now;
     const struct stat *found = &file->status;
@@ -179,7 +178,8 @@ struct slice file_replace(const struct file *file, struct arena *arena, struct s
     if (fd < 0) return file_error(file, arena);
 
     struct slice error = fill(fd, file, arena, bytes) ? NO_SLICE : file_error(file, arena);
-    if (error.len == 0 && !is_as_found(file))
+    /* A sync can take long enough for someone to save the file. */
+    if (error.len == 0 && !file_is_as_found(file))
         error =
             JOIN(arena, "nothing was written: ", file->name, " has just changed. Read it again");
     if (error.len == 0 && rename(draft, file->path) != 0) error = file_error(file, arena);

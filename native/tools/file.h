@@ -25,6 +25,9 @@ struct slice file_find(const struct workspace *workspace, struct arena *arena, s
 struct slice file_load(const struct file *file, struct arena *arena, size_t limit,
                        struct slice *out);
 
+/* Whether its status is still what file_find saw. */
+bool file_is_as_found(const struct file *file);
+
 /* Why file_replace would be denied. */
 struct slice file_check_access(const struct file *file, struct arena *arena);
 

@@ -6,6 +6,7 @@
 #include "tools/encoding.h"
 #include "tools/file.h"
 #include "tools/image.h"
+#include "tools/notes.h"
 #include "tools/seen.h"
 #include "tools/sensitive.h"
 
@@ -15,10 +16,10 @@ struct page {
     uint64_t first; /* Lines count from 1. */
     uint64_t line;  /* The one that the next byte belongs to. */
     uint64_t end;
+    size_t most_bytes;
     char line_end;
     struct buffer bytes;
     bool more;
-    struct version version; /* Of the whole file, unless `write` would refuse it for its size. */
 };
 
 static void take_block(struct page *page, struct slice block)
@@ -29,7 +30,7 @@ static void take_block(struct page *page, struct slice block)
         page->more = page->line >= page->end;
         if (page->line >= page->first && !page->more) {
             buffer_put_bytes(&page->bytes, block.ptr, length);
-            page->more = page->bytes.len > PAGE_BYTES;
+            page->more = page->bytes.len > page->most_bytes;
         }
         if (newline != NULL && !page->more) page->line++;
         block = slice_from(block, length);
@@ -41,21 +42,41 @@ static bool read_page(const struct file *file, struct arena *scratch, struct pag
     char *block = arena_alloc(scratch, BLOCK_BYTES);
     int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     if (fd < 0) return false;
-    bool is_writable = file->status.st_size <= LARGEST_FILE_BYTES;
-    struct sha256_ctx hash;
-    sha256_init(&hash);
     ssize_t count = 0;
-    while ((is_writable || !page->more) && (count = read(fd, block, BLOCK_BYTES)) > 0) {
+    while (!page->more && (count = read(fd, block, BLOCK_BYTES)) > 0)
         take_block(page, (struct slice){block, (size_t)count});
-        if (is_writable) sha256_update(&hash, (size_t)count, (const uint8_t *)block);
-    }
-    sha256_digest(&hash, sizeof page->version.digest, page->version.digest);
     close(fd);
     return count >= 0;
 }
 
+static void note_as_seen(const struct tool_call *call, const struct file *file,
+                         const struct page *page)
+{
+    seen_add_output(call, buffer_slice(&page->bytes));
+    seen_add_lines(call, file, page->first, page->more ? page->line : 0);
+}
+
+/* A script would take a note for a part of the text, so it gets just what it asked for. */
+static struct tool_result give_to_script(const struct tool_call *call, const struct file *file,
+                                         const struct page *page)
+{
+    struct arena *scratch = call->scratch;
+    struct slice bytes = swap_byte(scratch, buffer_slice(&page->bytes), page->line_end, '\n');
+    if (bytes.len > page->most_bytes) {
+        return tool_failed(
+            JOIN(scratch, file->name, " has more than the ", page->most_bytes,
+                 " bytes that a script gets at once. Use offset and limit, or bash"));
+    }
+    if (!is_text(bytes))
+        return tool_failed(JOIN(scratch, file->name, " is not UTF-8 text. Use iconv in bash"));
+    struct buffer text = buffer_in(scratch);
+    if (bytes.len > 0) put_with_lf(&text, page->first == 1 ? without_mark(bytes) : bytes);
+    note_as_seen(call, file, page);
+    return (struct tool_result){.text = buffer_slice(&text)};
+}
+
 static struct tool_result show_page(const struct tool_call *call, const struct file *file,
-                                    struct page *page)
+                                    const struct page *page)
 {
     struct arena *scratch = call->scratch;
     struct slice bytes = swap_byte(scratch, buffer_slice(&page->bytes), page->line_end, '\n');
@@ -81,7 +102,7 @@ static struct tool_result show_page(const struct tool_call *call, const struct f
     } else if (page->more) {
         PUT(&text, MORE_LINES_NOTE, page->line, ".]");
     }
-    seen_add(call, file, page->version, page->first, page->more ? page->line : 0);
+    note_as_seen(call, file, page);
     return (struct tool_result){.text = buffer_slice(&text)};
 }
 
@@ -104,15 +125,13 @@ static struct tool_result show_image(const struct file *file, struct arena *scra
 }
 
 /* The whole file, as UTF-8. */
-static struct slice load_utf16(const struct file *file, struct arena *scratch, struct slice *out,
-                               struct version *version)
+static struct slice load_utf16(const struct file *file, struct arena *scratch, struct slice *out)
 {
     if (file->status.st_size > LARGEST_FILE_BYTES) {
         return JOIN(scratch, file->name, " is UTF-16 and larger than ", LARGEST_FILE_BYTES,
                     " bytes: use iconv in bash");
     }
     struct slice error = file_load(file, scratch, LARGEST_FILE_BYTES, out);
-    *version = version_of(*out);
     if (error.len > 0 || (decode_utf16(scratch, out) != NULL && !has_nul(*out))) return error;
     return JOIN(scratch, file->name, NOT_TEXT);
 }
@@ -145,17 +164,19 @@ struct tool_result read_run(const struct tool_call *call)
     struct slice error = open_file(call, &file, &start);
     if (error.len > 0) return tool_failed(error);
     if (start.len == 0) {
-        seen_add(call, &file, version_of(start), 1, 0);
-        return (struct tool_result){.text = slice_of(EMPTY_NOTE)};
+        seen_add_whole(call, &file, start, call->batch);
+        return (struct tool_result){.text = slice_of(call->is_for_script ? "" : EMPTY_NOTE)};
     }
     if (image_type(start) != NULL) return show_image(&file, scratch);
 
     uint64_t lines = json_get_number(call->input, "limit");
     struct page page = {.first = MAX(json_get_number(call->input, "offset"), 1), .line = 1};
     bool is_utf16 = utf16_encoding(start) != NULL;
-    if (is_utf16) error = load_utf16(&file, scratch, &start, &page.version);
+    if (is_utf16) error = load_utf16(&file, scratch, &start);
     if (error.len > 0) return tool_failed(error);
-    page.end = page.first + (lines > 0 ? lines : PAGE_LINES);
+    if (lines == 0) lines = call->is_for_script ? SCRIPT_VALUE_BYTES + 1 : PAGE_LINES;
+    page.end = page.first + lines;
+    page.most_bytes = call->is_for_script ? SCRIPT_VALUE_BYTES : PAGE_BYTES;
     page.line_end = ends_lines_with_cr(start) ? '\r' : '\n';
     page.bytes = buffer_in(scratch);
     if (is_utf16) {
@@ -163,5 +184,5 @@ struct tool_result read_run(const struct tool_call *call)
     } else if (!read_page(&file, scratch, &page)) {
         return tool_failed(file_error(&file, scratch));
     }
-    return show_page(call, &file, &page);
+    return (call->is_for_script ? give_to_script : show_page)(call, &file, &page);
 }

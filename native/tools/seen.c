@@ -1,35 +1,35 @@
 #include "tools/seen.h"
 
 #include <nettle/base16.h>
+#include <nettle/sha2.h>
 
 #include "journal/sql.h"
 
 enum {
-    KEY_BYTES = 16,
+    DIGEST_BYTES = 16,
     /* The counts of statements, rows and cells, and the first cell's length (docs/bridge.md). */
     FIRST_CELL_AT = 16,
 };
 
-struct version version_of(struct slice bytes)
+struct entry {
+    struct slice key;
+    struct slice version; /* Empty if there is no such entry. */
+    uint64_t number;      /* The next line of a part, or the batch of a whole. */
+};
+
+/* Of the session, `subject` and `bytes`, in hex. */
+static struct slice digest(const struct tool_call *call, struct slice subject, struct slice bytes)
 {
-    struct version version;
+    struct slice head = JOIN(call->scratch, quoted(call->session), subject.len, ":", subject);
+    uint8_t sum[DIGEST_BYTES];
     struct sha256_ctx hash;
     sha256_init(&hash);
+    sha256_update(&hash, head.len, (const uint8_t *)head.ptr);
     if (bytes.len > 0) sha256_update(&hash, bytes.len, (const uint8_t *)bytes.ptr);
-    sha256_digest(&hash, sizeof version.digest, version.digest);
-    return version;
-}
-
-/* A digest of the session, the file's path and `version`, which may be NULL. */
-static struct slice key_of(const struct tool_call *call, const struct file *file,
-                           const struct version *version)
-{
-    struct buffer text = buffer_in(call->scratch);
-    PUT(&text, quoted(call->session), file->path);
-    if (version != NULL) buffer_put_bytes(&text, (const char *)version, sizeof *version);
-    char *hex = arena_alloc(call->scratch, BASE16_ENCODE_LENGTH((size_t)KEY_BYTES));
-    base16_encode_update(hex, KEY_BYTES, version_of(buffer_slice(&text)).digest);
-    return (struct slice){hex, BASE16_ENCODE_LENGTH((size_t)KEY_BYTES)};
+    sha256_digest(&hash, sizeof sum, sum);
+    char *hex = arena_alloc(call->scratch, BASE16_ENCODE_LENGTH(sizeof sum));
+    base16_encode_update(hex, sizeof sum, sum);
+    return (struct slice){hex, BASE16_ENCODE_LENGTH(sizeof sum)};
 }
 
 /* Gives the first cell, or nothing if there is none or the statements fail. */
@@ -40,33 +40,89 @@ static struct slice transact(const struct tool_call *call, struct slice statemen
     return ok ? slice_from(buffer_slice(&rows), FIRST_CELL_AT) : NO_SLICE;
 }
 
-struct seen seen_find(const struct tool_call *call, const struct file *file, struct version version)
+static struct entry load_entry(const struct tool_call *call, const char *kind, const char *path)
 {
-    struct slice row = transact(
-        call, JOIN(call->scratch,
-                   SQL "SELECT version || ' ' || next_line FROM cairn_reads WHERE file = ?" BIND,
-                   key_of(call, file, NULL)));
-    if (row.len == 0) return (struct seen){SEEN_NEVER, 1};
-    struct seen seen = {SEEN_OTHER_VERSION, 1};
-    if (slice_equals(slice_split(&row, ' '), key_of(call, file, &version)) &&
-        slice_to_number(row, &seen.next_line)) {
-        seen.extent = seen.next_line == 0 ? SEEN_WHOLE : SEEN_PART;
-    }
-    return seen;
+    struct entry entry = {.key = digest(call, slice_of(kind), slice_of(path))};
+    struct slice cell = transact(
+        call,
+        JOIN(call->scratch,
+             SQL "SELECT version || ' ' || number FROM cairn_seen WHERE key = ?" BIND, entry.key));
+    entry.version = slice_split(&cell, ' ');
+    slice_to_number(cell, &entry.number);
+    return entry;
 }
 
-void seen_add(const struct tool_call *call, const struct file *file, struct version version,
-              uint64_t first, uint64_t end)
+static void save_entry(const struct tool_call *call, struct entry entry)
 {
-    struct seen seen = seen_find(call, file, version);
-    if (seen.extent == SEEN_WHOLE) return;
-    if (first <= seen.next_line) seen.next_line = end == 0 ? 0 : MAX(end, seen.next_line);
-    transact(call,
-             JOIN(call->scratch,
-                  SQL "CREATE TABLE IF NOT EXISTS cairn_reads "
-                      "(file TEXT PRIMARY KEY, version TEXT NOT NULL, next_line TEXT NOT NULL)",
-                  SQL "INSERT OR REPLACE INTO cairn_reads VALUES (?, ?, ?)" BIND,
-                  key_of(call, file, NULL), BIND, key_of(call, file, &version), BIND,
-                  seen.next_line,
-                  SQL "DELETE FROM cairn_reads WHERE rowid <= last_insert_rowid() - 20000"));
+    transact(call, JOIN(call->scratch,
+                        SQL "CREATE TABLE IF NOT EXISTS cairn_seen "
+                            "(key TEXT PRIMARY KEY, version TEXT NOT NULL, number TEXT NOT NULL)",
+                        SQL "INSERT OR REPLACE INTO cairn_seen VALUES (?, ?, ?)" BIND, entry.key,
+                        BIND, entry.version, BIND, entry.number,
+                        SQL "DELETE FROM cairn_seen WHERE rowid <= last_insert_rowid() - 20000"));
+}
+
+static struct slice version_by_bytes(const struct tool_call *call, const struct file *file,
+                                     struct slice bytes)
+{
+    return digest(call, slice_of(file->path), bytes);
+}
+
+static struct slice version_by_status(const struct tool_call *call, const struct file *file)
+{
+    const struct stat *status = &file->status;
+    uint64_t facts[] = {status->st_ino, status->st_size, status->st_ctim.tv_sec,
+                        status->st_ctim.tv_nsec};
+    return digest(call, slice_of(file->path), (struct slice){(const char *)facts, sizeof facts});
+}
+
+struct seen seen_find(const struct tool_call *call, const struct file *file, struct slice bytes)
+{
+    struct entry whole = load_entry(call, "whole", file->path);
+    if (whole.version.len > 0 && slice_equals(whole.version, version_by_bytes(call, file, bytes)))
+        return (struct seen){SEEN_WHOLE, .batch = whole.number};
+    struct entry part = load_entry(call, "part", file->path);
+    if (slice_equals(part.version, version_by_status(call, file)))
+        return (struct seen){SEEN_PART, .next_line = part.number};
+    return (struct seen){whole.version.len + part.version.len > 0 ? SEEN_OTHER_VERSION
+                                                                  : SEEN_NEVER};
+}
+
+void seen_add_whole(const struct tool_call *call, const struct file *file, struct slice bytes,
+                    uint64_t batch)
+{
+    struct entry whole = load_entry(call, "whole", file->path);
+    struct slice version = version_by_bytes(call, file, bytes);
+    /* Reading the same again must not put off a write that could have gone ahead. */
+    if (!slice_equals(whole.version, version))
+        save_entry(call, (struct entry){whole.key, version, batch});
+}
+
+void seen_add_lines(const struct tool_call *call, const struct file *file, uint64_t first,
+                    uint64_t end)
+{
+    if (file->status.st_size > LARGEST_FILE_BYTES) return; /* `write` refuses it anyway. */
+    struct entry part = load_entry(call, "part", file->path);
+    struct slice version = version_by_status(call, file);
+    uint64_t next_line = slice_equals(part.version, version) ? part.number : 1;
+    struct slice bytes = NO_SLICE;
+    if (first > next_line || end > 0) {
+        if (first <= next_line) next_line = MAX(next_line, end);
+        save_entry(call, (struct entry){part.key, version, next_line});
+    } else if (file_load(file, call->scratch, LARGEST_FILE_BYTES, &bytes).len == 0 &&
+               file_is_as_found(file)) {
+        seen_add_whole(call, file, bytes, call->batch);
+    }
+}
+
+void seen_add_output(const struct tool_call *call, struct slice output)
+{
+    if (slice_equals(secrets_redact(call->workspace->secrets, call->scratch, output), output))
+        return;
+    save_entry(call, (struct entry){load_entry(call, "redaction", "").key, slice_of("seen")});
+}
+
+bool seen_redaction(const struct tool_call *call)
+{
+    return load_entry(call, "redaction", "").version.len > 0;
 }

@@ -1,6 +1,7 @@
 #include "tools/sensitive.h"
 
 #include <fnmatch.h>
+#include <regex.h>
 
 #include "tools/encoding.h"
 
@@ -10,7 +11,8 @@ enum { SEARCHED_BYTES = 1 << 20 };
 
 /* Extended patterns of fnmatch(3), for the end of a path from any of its slashes on. */
 static const char *const sensitive[] = {
-    "@(*.env|.env[._-]*|*.env.@(local|dev*|prod*|stag*|test|bak)|.envrc|.flaskenv|.dev.vars*)?(~)",
+    "@(*.env|.env[!a-z]*|*.env.@(local|dev*|prod*|stag*|test)|.envrc|.flaskenv|.dev.vars*)",
+    "?(dot)env*([._-]@(local|dev?(elopment)|prod?(uction)|stag@(e|ing)|test|live|qa|uat|txt))",
     "@([._]netrc|.npmrc|.yarnrc.yml|.pypirc|.pgpass|pgpass.conf|.my.cnf|.htpasswd|.s3cfg|.boto)",
     "@(.git-credentials|.git/config|.dockercfg|.terraformrc|rclone.conf|wp-config.php|auth.json)",
     "@(.config/gh/hosts.yml|.m2/settings.xml|local.settings.json|*.kubeconfig|kubeconfig)",
@@ -24,7 +26,11 @@ static const char *const sensitive[] = {
 };
 
 /* These are made to be shared. */
-static const char shared[] = "*.@(example|sample|template|dist|pub)?(.*)";
+static const char shared[] = "*.@(example|sample|template|dist|pub)?([.#~ ]*)";
+
+/* What editors, file managers and people add to the name of a copy. */
+static const char copy_mark[] = "^(#|copy of )|( -)? copy( [0-9]+)?| ?\\([0-9]+\\)|[#~]$|"
+                                "[._-](bak|backup|old|orig|save|copy|tmp|[0-9]+)$";
 
 static bool matches(const char *pattern, const char *text)
 {
@@ -46,6 +52,23 @@ static bool is_sensitive_path(const char *path)
     return false;
 }
 
+/* Takes the marks of a copy off the file's name, one by one. */
+static bool is_sensitive_or_copy(const char *path, struct arena *scratch)
+{
+    regex_t mark;
+    if (regcomp(&mark, copy_mark, REG_EXTENDED | REG_ICASE) != 0) return true;
+    char *plain = c_string(scratch, slice_of(path));
+    char *slash = strrchr(plain, '/');
+    char *name = slash != NULL ? slash + 1 : plain;
+    bool is_sensitive = false;
+    for (regmatch_t found;
+         !(is_sensitive = is_sensitive_path(plain)) && regexec(&mark, name, 1, &found, 0) == 0;) {
+        memmove(name + found.rm_so, name + found.rm_eo, strlen(name + found.rm_eo) + 1);
+    }
+    regfree(&mark);
+    return is_sensitive;
+}
+
 static bool holds_private_key(const struct file *file, struct arena *scratch)
 {
     struct slice text = NO_SLICE;
@@ -61,6 +84,6 @@ bool file_is_sensitive(const struct workspace *workspace, const struct file *fil
     size_t above = (size_t)(strrchr(workspace->root, '/') - workspace->root);
     const char *name = c_string(scratch, file->name);
     if (strncmp(name, workspace->root, above) == 0) name += above;
-    return is_sensitive_path(file->path + above) || is_sensitive_path(name) ||
-           holds_private_key(file, scratch);
+    return is_sensitive_or_copy(file->path + above, scratch) ||
+           is_sensitive_or_copy(name, scratch) || holds_private_key(file, scratch);
 }

@@ -27,6 +27,7 @@ void workspace_serve(void *context, struct host *host, uint32_t id, yyjson_val *
     struct served *served = HEAP_NEW(&host->reactor->heap, struct served);
     served->job.abort = abort_run;
     served->run.done = done;
+    served->run.is_for_script = json_present(json_get(request, "parent"));
     host_hold(host, &served->job, id);
     workspace->reads = host->database;
     (json_get_is(request, "op", "tool_check") ? workspace_check : workspace_start)(

@@ -12,10 +12,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "tools/capture.h"
 #include "tools/encoding.h"
+#include "tools/notes.h"
+#include "tools/seen.h"
 #include "tools/spawn.h"
-#include "tools/tool.h"
 
 enum {
     DEFAULT_SECONDS = 120,
@@ -41,6 +43,7 @@ struct shell {
     uv_poll_t *poll;
     uv_timer_t *timer;
     uint64_t seconds;
+    struct buffer session;
     struct capture output;
 };
 
@@ -76,6 +79,8 @@ static void shell_free(struct shell *shell)
     *link = shell->next;
     close_pipe(shell);
     reactor_discard(shell->timer);
+    buffer_free(&shell->session);
+    buffer_free(&shell->output.whole);
     heap_free(&shell->workspace->reactor->heap, shell);
 }
 
@@ -106,16 +111,39 @@ static void read_rest(struct shell *shell)
     for (ssize_t count = 1; waiting > 0 && count > 0; waiting -= count) count = read_output(shell);
 }
 
+/* Appends the output. Returns why a script cannot have it as a value, or nothing. */
+static struct slice put_output(struct buffer *out, struct shell *shell, struct arena *scratch)
+{
+    struct capture *output = &shell->output;
+    struct slice whole = buffer_slice(&output->whole);
+    struct slice fault = NO_SLICE;
+    if (output->keeps_whole && whole.len < output->total) {
+        fault = JOIN(scratch, "has ", output->total, " bytes, and a script gets at most ",
+                     SCRIPT_VALUE_BYTES, ". Filter it, or send it to a file");
+    } else if (!slice_equals(text_repaired(scratch, whole), whole)) {
+        fault = slice_of("is not UTF-8. Pass it through iconv or base64");
+    }
+    bool gives_whole = output->keeps_whole && fault.len == 0;
+    if (gives_whole) PUT(out, whole);
+    if (!gives_whole) capture_put(out, output, shell->workspace->secrets, scratch);
+    struct tool_call call = {shell->workspace, scratch, .session = buffer_slice(&shell->session)};
+    seen_add_output(&call, gives_whole ? whole : (struct slice){output->bytes, output->kept});
+    buffer_free(&output->whole);
+    return fault;
+}
+
 /* `status` is -1 if the program around this one has taken it. */
 static void report(struct shell *shell, int status)
 {
     struct arena scratch = {.heap = &shell->workspace->reactor->heap};
     struct buffer text = buffer_in(&scratch);
     read_rest(shell);
-    capture_put(&text, &shell->output, shell->workspace->secrets, &scratch);
+    struct slice fault = put_output(&text, shell, &scratch);
 
-    bool ok = shell->state == SHELL_RUNNING && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+    bool ok = fault.len == 0 && shell->state == SHELL_RUNNING && WIFEXITED(status) &&
+              WEXITSTATUS(status) == 0;
     if (!ok && text.len > 0 && text.ptr[text.len - 1] != '\n') PUT(&text, "\n");
+    if (fault.len > 0) PUT(&text, "[the command ran, but its output ", fault, "]\n");
     if (shell->state == SHELL_STOPPING) {
         PUT(&text, "[timed out after ", shell->seconds, " s, and was killed]");
     } else if (status == -1) {
@@ -216,8 +244,11 @@ struct tool_check shell_check(const struct tool_call *call)
 {
     struct slice command = json_get_string(call->input, "command");
     uint64_t most_seconds = MAX((call->timeout_ms + 999) / 1000, ADVISED_SECONDS);
+    struct slice mark = notes_find_added_redaction(call, NO_SLICE, command);
     struct tool_check check = {0};
-    if (has_nul(command)) {
+    if (mark.len > 0) {
+        check.error = JOIN(call->scratch, "bash did not run: the command holds ", mark);
+    } else if (has_nul(command)) {
         check.error = slice_of("a command cannot hold a NUL");
     } else if (command.len >= ARGUMENT_BYTES) {
         check.error = slice_of("the command is too long: write it to a file, and run that");
@@ -256,6 +287,10 @@ struct slice shell_start(const struct tool_call *call, struct tool_run *run)
     struct shell *shell = HEAP_NEW(&reactor->heap, struct shell);
     shell->workspace = workspace;
     shell->run = run;
+    shell->session = buffer_on_heap(&reactor->heap);
+    PUT(&shell->session, call->session);
+    shell->output.keeps_whole = call->is_for_script;
+    shell->output.whole = buffer_on_heap(&reactor->heap);
     shell->next = workspace->shells;
     shell->pid = pid;
     memcpy(shell->lifeline, lifeline, sizeof lifeline);

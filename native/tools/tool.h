@@ -4,14 +4,8 @@
 
 #include "tools/workspace.h"
 
-/* How `read` begins the notes that say that it gave only a part. A line's number follows. */
-#define MORE_LINES_NOTE "\n[There is more. Continue with offset "
-#define CUT_LINE_NOTE "\n[The rest is left out of line "
-
-/* These two are whole notes. */
-#define EMPTY_NOTE "[The file is empty.]"
-#define NOT_UTF8_NOTE \
-    "\n[This file is not UTF-8: U+FFFD stands for the bytes that could not be read.]"
+/* A script gets a value whole or not at all. Even so much fits the default `result_bytes`. */
+enum { SCRIPT_VALUE_BYTES = 8 << 20 };
 
 struct tool_call {
     struct workspace *workspace;
@@ -20,6 +14,8 @@ struct tool_call {
     struct slice session;
     yyjson_val *input;
     uint64_t timeout_ms; /* When the core gives the call up. */
+    uint64_t batch;      /* Calls that share it were made before any had a result. 0 if unknown. */
+    bool is_for_script;
 };
 
 /* What can be told before a call runs. */

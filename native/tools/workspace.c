@@ -26,6 +26,7 @@ static struct tool_call read_call(struct workspace *workspace, struct arena *scr
                               name,
                               .session = json_get_string(request, "session"),
                               .input = json_get(request, "input"),
+                              .batch = json_get_number(request, "batch"),
                               .timeout_ms = json_get_number(request, "timeout_ms")};
 }
 
@@ -34,6 +35,7 @@ void workspace_start(struct workspace *workspace, struct tool_run *run, struct s
 {
     struct arena scratch = {.heap = &workspace->reactor->heap};
     struct tool_call call = read_call(workspace, &scratch, name, request);
+    call.is_for_script = run->is_for_script;
     const struct definition *tool = NULL;
     struct slice error = definition_match(&call, &tool);
     if (error.len == 0 && tool->run != NULL) {

@@ -19,11 +19,12 @@ struct workspace {
     struct shell *shells;
 };
 
-/* One call of a tool. It belongs to the caller, who sets `done`. */
+/* One call of a tool. It belongs to the caller, who sets all but `shell`. */
 struct tool_run {
     /* Called once unless the run is aborted, perhaps before workspace_start returns. `result`
      * lasts for the call: the tool's value as JSON if `ok`, and otherwise the error as text. */
     void (*done)(struct tool_run *run, bool ok, struct slice result);
+    bool is_for_script; /* A cell made the call, and will compute with the value. */
     struct shell *shell;
 };
 
@@ -41,7 +42,8 @@ void workspace_put_tools(struct buffer *out, bool ask);
 /* The same for one tool of a hand, whose runtime says which ask. False if there is no such tool. */
 bool workspace_put_offer(struct buffer *out, struct slice name);
 
-/* `request` is the core's `{input, session, timeout_ms}`, and need only last for this call. */
+/* `request` is the core's `{input, session, batch, timeout_ms}`. It need only last for this call.
+ */
 void workspace_start(struct workspace *workspace, struct tool_run *run, struct slice name,
                      yyjson_val *request);
 

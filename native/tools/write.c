@@ -1,12 +1,14 @@
 /* The write and edit tools. */
 #include "tools/change.h"
+#include "tools/notes.h"
 #include "tools/seen.h"
 #include "tools/sensitive.h"
 
-static struct slice refuse_unseen(struct arena *scratch, const struct change *change,
+static struct slice refuse_unseen(const struct tool_call *call, const struct change *change,
                                   struct seen seen)
 {
-    struct slice start = JOIN(scratch, "nothing was written: ", change->file.name);
+    struct arena *scratch = call->scratch;
+    struct slice start = JOIN(scratch, UNWRITTEN, change->file.name);
     switch (seen.extent) {
     case SEEN_NEVER:
         if (change->stored.len == 0) break;
@@ -17,21 +19,26 @@ static struct slice refuse_unseen(struct arena *scratch, const struct change *ch
         return JOIN(scratch, start, " has lines that you have not read. Read it from offset ",
                     seen.next_line, ", or use edit");
     case SEEN_WHOLE:
-        break;
+        if (seen.batch == 0 || seen.batch != call->batch || change->stored.len == 0) break;
+        return JOIN(scratch, start, " was read only after you made this call. ",
+                    "Wait for the result of the read, and then write");
     }
     return NO_SLICE;
 }
 
-/* `*is_known` says whether the session would know all of the file afterwards. */
-static struct slice plan(const struct tool_call *call, struct change *change, bool *is_known)
+/* `*known` is what the session would know of the file afterwards. */
+static struct slice plan(const struct tool_call *call, struct change *change, struct seen *known)
 {
     struct slice error =
         change_plan(call->workspace, call->scratch, call->name, call->input, change);
-    *is_known = true;
-    if (error.len > 0 || !change->file.exists) return error;
-    struct seen seen = seen_find(call, &change->file, version_of(change->stored));
-    if (slice_is(call->name, "write")) return refuse_unseen(call->scratch, change, seen);
-    *is_known = seen.extent == SEEN_WHOLE;
+    if (error.len > 0) return error;
+    struct slice mark = notes_find_added_redaction(call, change->before, change->after);
+    if (mark.len > 0) return JOIN(call->scratch, UNWRITTEN "the text holds ", mark);
+    *known = (struct seen){SEEN_WHOLE};
+    if (!change->file.exists) return NO_SLICE;
+    struct seen seen = seen_find(call, &change->file, change->stored);
+    if (slice_is(call->name, "write")) return refuse_unseen(call, change, seen);
+    *known = seen;
     return NO_SLICE;
 }
 
@@ -40,14 +47,14 @@ static bool guesses_at_secrets(const struct tool_call *call, const struct change
 {
     return slice_is(call->name, "edit") && change->stored.len > 0 &&
            file_is_sensitive(call->workspace, &change->file, call->scratch) &&
-           seen_find(call, &change->file, version_of(change->stored)).extent != SEEN_WHOLE;
+           seen_find(call, &change->file, change->stored).extent != SEEN_WHOLE;
 }
 
 struct tool_check change_check(const struct tool_call *call)
 {
     struct change change;
-    bool is_known = false;
-    struct tool_check check = {.error = plan(call, &change, &is_known)};
+    struct seen known = {0};
+    struct tool_check check = {.error = plan(call, &change, &known)};
     bool pins_count = check.error.len == 0 && json_get_true(call->input, "replace_all");
     if (guesses_at_secrets(call, &change)) check = (struct tool_check){.needs_approval = true};
     if (!pins_count) return check;
@@ -69,12 +76,12 @@ struct tool_result change_run(const struct tool_call *call)
     struct arena *scratch = call->scratch;
     struct change change;
     struct slice bytes = NO_SLICE;
-    bool is_known = false;
-    struct slice error = plan(call, &change, &is_known);
+    struct seen known = {0};
+    struct slice error = plan(call, &change, &known);
     if (error.len == 0) error = change_encode(&change, scratch, &bytes);
     if (error.len == 0) error = file_replace(&change.file, scratch, bytes);
     if (error.len > 0) return tool_failed(error);
-    if (is_known) seen_add(call, &change.file, version_of(bytes), 1, 0);
+    if (known.extent == SEEN_WHOLE) seen_add_whole(call, &change.file, bytes, known.batch);
 
     struct slice name = change.file.name;
     size_t count = change.replacements;

@@ -195,20 +195,6 @@ test('wrong usage is named', async (t) => {
   }
 })
 
-test('a script cannot replace a file with the first page that it read', async (t) => {
-  const code = `for (const path of ['lines', 'line']) {
-    const content = (await tools.read({ path })).replace('a', 'b')
-    await tools.write({ path, content }).catch((error) => text(error.message))
-  }`
-  const { env } = await serveModel(t, runToEnd(code))
-  const folder = temporaryFolder(t)
-  const files = Object.entries({ lines: 'a\n'.repeat(3000), line: 'a'.repeat(100_000) })
-  for (const [name, text] of files) writeFileSync(join(folder, name), text)
-  const { stdout } = await start(t, ['run', '--yes', '--code-mode', 'Go.'], { folder, env }).ended
-  assert.equal(stdout.match(/only a part of a file/g).length, 2)
-  for (const [name, text] of files) assert.equal(readFileSync(join(folder, name), 'utf8'), text)
-})
-
 test('run --code-mode asks from inside a cell, and approve carries it on', async (t) => {
   const code = 'await tools.write({ path: "a", content: "é" }); return tools.read({ path: "a" })'
   const { env, mock } = await serveModel(t, runToEnd(code))

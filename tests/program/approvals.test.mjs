@@ -98,10 +98,10 @@ test('an edit is shown as a diff', async (t) => {
 })
 
 test('a write through a link names the file that it would change', async (t) => {
-  const { cairn, write, path } = await setUp(
-    t,
-    calling(reading('notes.txt'), writing('notes.txt', 'new')),
-  )
+  const { cairn, write, path } = await setUp(t, [
+    { calls: [reading('notes.txt')] },
+    { calls: [writing('notes.txt', 'new')] },
+  ])
   write('hooks/pre-commit', 'old')
   symlinkSync('hooks/pre-commit', path('notes.txt'))
   assert.match(

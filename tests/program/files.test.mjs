@@ -67,7 +67,7 @@ test('following the offsets reads every line once', async (t) => {
 })
 
 test('write and edit keep line ends, marks and other bytes', async (t) => {
-  const { use, write, read } = await setUp(t)
+  const { useInSteps, write, read } = await setUp(t)
   const latin = (text) => Buffer.from(text, 'latin1')
   const cases = [
     ['\ufeffa\r\nb\r\n', (name) => writing(name, 'c\nd\n'), '\ufeffc\r\nd\r\n'],
@@ -94,7 +94,7 @@ test('write and edit keep line ends, marks and other bytes', async (t) => {
     ],
     [`${KEY} a`, (name) => writing(name, '[redacted] b'), `${KEY} a`, /in place of a key/],
     [`${KEY} a`, (name) => editing(name, '[redacted] a', 'b'), `${KEY} a`, /leave out/],
-    ['a', (name) => writing(name, '[redacted] \ufffd'), '[redacted] \ufffd'],
+    ['a', (name) => writing(name, '\ufffd'), '\ufffd'],
     ['aaa', (name) => editing(name, 'aa', 'b'), 'aaa', /more than once/],
     ['a', (name) => editing(name, 'b', 'c'), 'a', /is not in/],
     ['a', (name) => editing(name, '', 'c'), 'a', /old_text is empty/],
@@ -103,10 +103,10 @@ test('write and edit keep line ends, marks and other bytes', async (t) => {
     ['a', (name) => writing(name), 'a', /needs "content"/],
   ]
   for (const [index, [before]] of cases.entries()) write(`${index}`, before)
-  const all = await use(
-    ...cases.flatMap(([, call], index) => [reading(`${index}`), call(`${index}`)]),
+  const results = await useInSteps(
+    cases.map((_, index) => reading(`${index}`)),
+    cases.map(([, call], index) => call(`${index}`)),
   )
-  const results = all.filter((_, index) => index % 2 === 1)
   for (const [index, [, , after, error]] of cases.entries()) {
     assert.deepEqual(read(`${index}`, null), Buffer.from(after), `case ${index}`)
     assert.match(results[index].text, error ?? /^(Wrote|Made)/)
@@ -114,11 +114,11 @@ test('write and edit keep line ends, marks and other bytes', async (t) => {
 })
 
 test('a write makes folders, keeps modes and goes through a link', async (t) => {
-  const { use, write, read, path, folder } = await setUp(t)
+  const { useInSteps, write, read, path, folder } = await setUp(t)
   write('run.sh', 'old')
   chmodSync(path('run.sh'), 0o751)
   symlinkSync(path('run.sh'), path('link'))
-  await use(reading('run.sh'), writing('link', 'new'), writing('a/./b//ü.txt', 'deep'))
+  await useInSteps([reading('run.sh')], [writing('link', 'new'), writing('a/./b//ü.txt', 'deep')])
   assert.deepEqual([read('run.sh'), read('a/b/ü.txt')], ['new', 'deep'])
   assert.equal(statSync(path('run.sh')).mode & 0o777, 0o751)
   assert.ok(lstatSync(path('link')).isSymbolicLink())

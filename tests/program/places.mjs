@@ -3,11 +3,13 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { calling, setUp } from './support.mjs'
 
+const running = (code) =>
+  calling({ name: 'exec', input: { code: `// @exec: {"yield_time_ms": 60000}\n${code}` } })
+
 /** A script that makes `calls` from a cell, without waiting between them. */
 function callingFromCell(calls) {
   const made = calls.map(({ name, input }) => `tools.${name}(${JSON.stringify(input)})`)
-  const code = `// @exec: {"yield_time_ms": 60000}\nawait Promise.allSettled([${made.join()}])`
-  return calling({ name: 'exec', input: { code } })
+  return running(`await Promise.allSettled([${made.join()}])`)
 }
 
 /** `run(mode)` makes a turn, with the mode `all` or `ask`, or with `approve` carries one on. */
@@ -39,6 +41,12 @@ export function place(world, { run, inCell }) {
     /** These two give `{waits, asked, results}`. */
     ask: (...calls) => turn('ask', calls),
     approve: () => step('approve'),
+    /** Runs `code` as a cell, in the mode `all` or `ask`. `printed` is what the model was told. */
+    async cell(code, mode = 'all') {
+      world.mock.script(running(code))
+      const outcome = await step(mode)
+      return { ...outcome, printed: world.mock.last.newResults[0]?.text }
+    },
   }
 }
 

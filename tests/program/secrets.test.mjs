@@ -8,9 +8,12 @@ const ASKING =
   `.env .ENV app/.env.production .env-local .env~ prod.env .envrc .dev.vars .netrc .npmrc
   .pgpass .git-credentials .git/config .aws/config .ssh/deploy keys/id_ed25519 tls/server.key
   cert.pem prod.tfvars terraform.tfstate config/secrets.yml credentials.json secrets/db
-  db_password.txt service-account-1.json token.json .bash_history`.split(/\s+/)
+  db_password.txt service-account-1.json token.json .bash_history env.production env.local
+  #.env# .env2 .npmrc.bak #credentials.json# server.key.old id_rsa~ .netrc.1`.split(/\s+/)
+ASKING.push('.env copy', '.env (1)', 'Copy of .env', 'credentials copy 2.json', 'token - Copy.json')
 const FREE = `.env.example .env.local.sample id_rsa.pub src/env.js src/secrets.c password.test.js
-  tokens.json .gitignore .env.d/../README.md environment.yml keyboard.c`.split(/\s+/)
+  tokens.json .gitignore .env.d/../README.md environment.yml keyboard.c env.test.js env.d.ts
+  #.env.example# notes.txt.bak`.split(/\s+/)
 
 test('read asks by the name of a file, or for a private key in it', async (t) => {
   const { cairn, write, mock } = await setUp(t)

@@ -123,8 +123,10 @@ export async function setUp(t, script = 'Hello.', options = {}) {
       assert.match(errors[0], pattern)
     },
     /** Has the model make `calls`, and gives the results that it is sent. */
-    async use(...calls) {
-      mock.script(calling(...calls))
+    use: (...calls) => world.useInSteps(calls),
+    /** The same with a reply for each list of calls. Gives the results of the last. */
+    async useInSteps(...replies) {
+      mock.script(({ step }) => (step < replies.length ? { calls: replies[step] } : 'Done.'))
       await world.ok(['run', '--yes', 'Go.'])
       return mock.last.newResults
     },

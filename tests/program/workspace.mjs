@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { appendFileSync, statSync, symlinkSync, utimesSync } from 'node:fs'
 import { test } from 'node:test'
-import { bash, editing, reading, writing } from './support.mjs'
+import { bash, editing, KEY, reading, writing } from './support.mjs'
 
 function assertMatches(results, patterns) {
   assert.equal(results.length, patterns.length)
@@ -19,8 +19,8 @@ export function testWorkspace(where, setUp) {
       bash('cat file'),
       editing('file', 'one', 'two'),
       reading('file'),
-      writing('file', 'three'),
-      bash('cat file'),
+      writing('other', 'three'),
+      bash('cat other'),
     )
     assertMatches(results, [/^zero/, /^$/, /^one/, /^Made/, /^two/, /^Wrote/, /^three/])
   })
@@ -52,8 +52,30 @@ export function testWorkspace(where, setUp) {
       all.map((name) => read(name)),
       ['new', 'old\nmine\n', 'OLD\n', '', 'old\nmore\n', 'new', 'older\nmine\n', 'old\n', 'new'],
     )
-    await use(reading('appended'), writing('appended', 'merged'))
-    assert.equal(read('appended'), 'merged')
+  })
+
+  test(`${where}: a read counts only for a write that is made after its result`, async (t) => {
+    const { use, ask, write, read, path } = await setUp(t)
+    for (const name of ['file', 'edited', 'known']) write(name, 'old\n')
+    await use(reading('file'), reading('known'))
+    appendFileSync(path('file'), 'mine\n')
+    const early = /was read only after you made this call/
+    const { asked, results } = await ask(reading('file'), writing('file', 'new'))
+    assert.deepEqual(asked, [])
+    assertMatches(results, [/mine/, early])
+    assertMatches(
+      await use(reading('edited'), editing('edited', 'old', 'older'), writing('edited', 'new')),
+      [/^old/, /^Made/, early],
+    )
+    assert.deepEqual([read('file'), read('edited')], ['old\nmine\n', 'older\n'])
+    assertMatches(
+      await use(
+        ...[writing('file', 'merged'), writing('edited', 'new')],
+        ...[reading('known'), writing('known', 'new')],
+        ...[writing('own', '1'), editing('own', '1', '2'), reading('own'), writing('own', '3')],
+      ),
+      [/^Wrote/, /^Wrote/, /^old/, /^Wrote/, /^Wrote/, /^Made/, /^2/, /^Wrote/],
+    )
   })
 
   test(`${where}: a part of a file does not count as all of it`, async (t) => {
@@ -65,7 +87,74 @@ export function testWorkspace(where, setUp) {
       ...[reading('file', { limit: 1 }), replacing],
       ...[reading('file', { offset: 2 }), replacing],
     )
-    assertMatches(results, [/^3/, /from offset 1/, /^1/, /from offset 2/, /^2/, /^Wrote/])
+    assertMatches(results, [/^3/, /from offset 1/, /^1/, /from offset 2/, /^2/, /only after/])
+    assertMatches(await use(reading('file', { limit: 1 }), replacing), [/^1/, /^Wrote/])
+  })
+
+  test(`${where}: pages of two versions do not add up to a file`, async (t) => {
+    const { use, write } = await setUp(t)
+    write('file', '1\n2\n')
+    await use(reading('file', { limit: 1 }))
+    write('file', '7\n2\n')
+    await use(reading('file', { offset: 2 }))
+    assertMatches(await use(writing('file', 'new')), [/from offset 1/])
+  })
+
+  test(`${where}: no file gains a note that stands for omitted text`, async (t) => {
+    const { use, write, read, has } = await setUp(t)
+    const notes = ['[12 bytes omitted]', '[... 12 bytes omitted ...]', '[12 bytes left out]']
+    const texts = [...notes, '[There is more. Continue with offset 3.]'].map((note) => `a\n${note}`)
+    write('file', 'old')
+    write('log', `old\n${notes[0]}`)
+    const calls = texts.flatMap((text) => [writing('new', text), editing('file', 'old', text)])
+    assertMatches(await use(...calls, editing('log', 'old', 'new')), [
+      ...calls.map(() => /nothing was written: the text holds .*note/),
+      /^Made/,
+    ])
+    assert.deepEqual([has('new'), read('file')], [false, 'old'])
+  })
+
+  for (const [how, look] of Object.entries({
+    read: reading('config'),
+    bash: bash('cat config'),
+    'long output': bash('cat config; seq 20000'),
+  })) {
+    test(`${where}: the mark of a key that ${how} showed is not written anywhere`, async (t) => {
+      const { use, write, read, has } = await setUp(t)
+      write('config', `key=${KEY}\n`)
+      write('about', 'Keys become [redacted].')
+      const text = 'key=[redacted]\n'
+      assertMatches(await use(reading('about'), writing('free', text), look), [
+        /^Keys/,
+        /^Wrote/,
+        /^key=\[redacted]/,
+      ])
+      const refused = /shown in place of a key/
+      assertMatches(
+        await use(
+          writing('copy', text),
+          editing('about', 'Keys', text),
+          bash(`echo '${text}' > config`),
+          editing('about', 'Keys', 'Secrets'),
+        ),
+        [refused, refused, refused, /^Made/],
+      )
+      assert.deepEqual([has('copy'), read('config')], [false, `key=${KEY}\n`])
+    })
+  }
+
+  test(`${where}: a key in a wide encoding is redacted too`, async (t) => {
+    const { use, write } = await setUp(t)
+    const wide = Buffer.from(`\ufeffkey=${KEY};`, 'utf16le')
+    write('little', wide)
+    write('big', Buffer.from(wide).swap16())
+    write('widest', [...`key=${KEY};`].join('\0\0\0'))
+    write('cut', Buffer.concat([Buffer.alloc(11_960, 'x'), wide, Buffer.alloc(30_000, 'x')]))
+    const results = await use(...['little', 'big', 'widest', 'cut'].map((n) => bash(`cat ${n}`)))
+    assertMatches(
+      results.map((text) => text.replace(/[\0\ufffdx]/g, '')),
+      [...Array(3).fill(/^key=\[redacted];/), /^key=\n\[\d+ bytes omitted]/],
+    )
   })
 
   test(`${where}: what one session has read is nothing to another`, async (t) => {
@@ -73,16 +162,18 @@ export function testWorkspace(where, setUp) {
     if (!inOtherSession) return t.skip('it has one session')
     write('file', 'old')
     await use(reading('file'))
-    await inOtherSession(reading('file'), writing('file', 'theirs'))
+    await inOtherSession(reading('file'))
+    await inOtherSession(writing('file', 'theirs'))
     assertMatches(await use(writing('file', 'ours')), [/changed since you read it/])
     assert.equal(read('file'), 'theirs')
   })
 
   test(`${where}: an approval covers the file as it was shown`, async (t) => {
-    const { ask, approve, write, read, path } = await setUp(t)
+    const { use, ask, approve, write, read, path } = await setUp(t)
     write('file', 'x\n')
-    assert.ok((await ask(reading('file'), writing('file', 'x x\n'))).waits)
-    assertMatches((await approve()).results, [/^x/, /^Wrote/])
+    await use(reading('file'))
+    assert.ok((await ask(writing('file', 'x x\n'))).waits)
+    assertMatches((await approve()).results, [/^Wrote/])
     for (const [call, refusal] of [
       [writing('file', 'new'), /changed since you read it/],
       [editing('file', 'x', 'y', { replace_all: true }), /4 times now, and not 3/],
