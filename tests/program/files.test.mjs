@@ -66,6 +66,17 @@ test('following the offsets reads every line once', async (t) => {
   assert.equal(mock.last.results.map((result) => result.text.replace(note, '')).join(''), text)
 })
 
+test('a page of a large file is read without the rest', async (t) => {
+  const { use, write } = await setUp(t)
+  write('large', 'line\n'.repeat(2_000_000))
+  const bytesRead = bash("sed -n 's/^rchar: //p' /proc/$PPID/io")
+  const [before, , , after] = await use(
+    ...[bytesRead, reading('large'), reading('large', { offset: 9000 }), bytesRead],
+  )
+  if (!(Number(before.text) > 0)) return t.skip('this kernel does not count what is read')
+  assert.ok(after.text - before.text < 2_000_000, `${before.text} grew to ${after.text}`)
+})
+
 test('write and edit keep line ends, marks and other bytes', async (t) => {
   const { useInSteps, write, read } = await setUp(t)
   const latin = (text) => Buffer.from(text, 'latin1')

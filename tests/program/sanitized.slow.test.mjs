@@ -8,6 +8,7 @@ for (const name of [
   'shell',
   'files',
   'workspace',
+  'scripts',
   'secrets',
   'approvals',
   'recovery',
