@@ -3,6 +3,7 @@
  * lose its result and its errors, or do nothing, and report success.
  *
  * A cell must replay alike, so a change to what runs needs a new language in sandbox/cell/cell.h.
+ * Cells skip this file for the scripts that sandbox/cell/plain.c expects it to leave alone.
  */
 import { outline } from './outline.js'
 
@@ -22,6 +23,9 @@ const BARE_NAME = /^(?:await\s+)?[\w$]+$/
 
 // These read all levels.
 const METHODS = /^\{\s*(?:\w+:\s*)?async\b/
+const PARAMETERS = /\(([^)]*)|([\w$]+)\s*=>/
+const GIVES_VALUE = /\breturn[^\S\n]*(?!true\b)[^\s;}"]|^[^{]*=>\s*[^\s{]/
+const REPEATS = /\b(?:for|while|forEach|all|allSettled)\b/
 const FUNCTION_START =
   /^(?:await\s*)?(?:\(\s*)?(?:async\s*)?(?:function\b[^(]*\(([^)]*)\)|(?:\(([^()]*)\)|([\w$]+))\s*=>)/
 
@@ -66,38 +70,81 @@ function statementsOf(top: string, masked: string): Statement[] {
   return statements
 }
 
-/** Whether any of the statements has `name` as a word that is not a member's name. */
+/** Whether any of the statements has `name` as a word that is not a member's name or a key. */
 function mentions(statements: Statement[], name = ''): boolean {
   return statements.some(({ masked }) => {
     for (let at = masked.indexOf(name); at >= 0; at = masked.indexOf(name, at + 1)) {
       const isMember = masked[at - 1] === '.' && masked[at - 2] !== '.'
       const neighbours = masked.charAt(at - 1) + masked.charAt(at + name.length)
-      if (!isMember && !NAME_PART.test(neighbours)) return true
+      const isKey = neighbours.endsWith(':') && /[{,]$/.test(masked.slice(0, at).trimEnd())
+      if (!isMember && !isKey && !NAME_PART.test(neighbours)) return true
     }
     return false
   })
 }
 
+/** `from`, and those of `definitions` that it uses, however indirectly. */
+function reach(from: Statement[], definitions: Statement[]): Statement[] {
+  const reached = new Set(from)
+  for (const user of reached) {
+    for (const each of definitions) {
+      if (!reached.has(each) && mentions([user], each.defines)) reached.add(each)
+    }
+  }
+  return [...reached]
+}
+
+/** Of a class or an object, those of its first method. */
+function parametersOf({ masked }: Statement): string {
+  const [, list, only] = PARAMETERS.exec(masked) ?? []
+  return (list ?? only ?? '').trim()
+}
+
+/** Whether its first parameter has no default. */
+function needsArgument(definition: Statement): boolean {
+  return /^[^=,]+(?:,|$)/.test(outline(parametersOf(definition)).top)
+}
+
+/** The variables in which the statements keep what they awaited. */
+function awaitedNames(run: Statement[]): string[] {
+  const awaiting = run.filter(({ top }) => /=\s*(?:await\b|\(|tools\b)/.test(top))
+  return awaiting.flatMap(
+    ({ masked }) => masked.split('=', 1)[0]?.match(/\b(?!(?:const|let|var)\b)[\w$]+/g) ?? [],
+  )
+}
+
 /** An unused helper is harmless. A function that holds the script's work must be called. */
 function refuseUncalled(statements: Statement[], run: Statement[]): void {
-  const reached = [...run]
-  let unused = statements.filter(({ defines }) => defines)
-  for (const user of reached) {
-    const used = unused.filter(({ defines }) => mentions([user], defines))
-    reached.push(...used)
-    unused = unused.filter((each) => !used.includes(each))
+  const definitions = statements.filter(({ defines }) => defines)
+  const reached = reach(run, definitions)
+  const unused = definitions.filter((each) => !reached.includes(each))
+  const hasOwnCalls = mentions(reached, 'tools')
+
+  function holdsWork(each: Statement): boolean {
+    const isIdle = !hasOwnCalls && run.every(({ top }) => /^(?:const|let|var|")/.test(top))
+    if (each.defines === 'main' || isIdle) return true
+    // It waits for arguments, so nothing says that it was meant to run.
+    if (needsArgument(each)) return false
+    if (mentions(reach([each], definitions), 'tools')) {
+      const usesResults = awaitedNames(run).some((name) => mentions([each], name))
+      const onlyFetches = GIVES_VALUE.test(each.masked) && !REPEATS.test(each.masked)
+      const givesFixedText = run.some(({ top }) => /^return\s*" *"$/.test(top))
+      return !hasOwnCalls || usesResults || !onlyFetches || givesFixedText
+    }
+    const endsScript = run.every(({ at, top }) => at < each.at && !/\breturn\b/.test(top))
+    return endsScript && (!hasOwnCalls || mentions([each], 'async'))
   }
-  const last = run.at(-1)?.at ?? -1
-  const uncalled = unused.findLast((each) => {
-    const callsTools = mentions([each], 'tools')
-    const isAlone = !mentions(reached, 'tools')
-    const endsScript = each.at > last && !run.some(({ top }) => /\breturn\b/.test(top))
-    const hasWork = callsTools || isAlone || mentions([each], 'async')
-    return each.defines === 'main' || (callsTools && isAlone) || (endsScript && hasWork)
-  })
+
+  const outermost = unused.filter(
+    (each) => !unused.some((other) => other !== each && mentions([other], each.defines)),
+  )
+  const uncalled = (outermost.length > 0 ? outermost : unused).findLast(holdsWork)
   if (!uncalled) return
   const name = uncalled.defines
-  throw new SyntaxError(`The script defines ${name} but never calls it: add "return ${name}()"`)
+  const isCallable =
+    /^(?!class\b).*(?:\bfunction\b|=>)/s.test(uncalled.top) && !parametersOf(uncalled)
+  const advice = isCallable ? `add "await ${name}()"` : 'write its steps at the top level'
+  throw new SyntaxError(`The script defines ${name} but never calls it: ${advice}, or remove it`)
 }
 
 /** Whether it is a function and nothing more, perhaps in brackets. */

@@ -1,4 +1,5 @@
 /* `tools.name(input)`: a frame goes out, and an input settles the promise. */
+#include "../globals/globals.h"
 #include "cell.h"
 
 struct open_call {
@@ -39,7 +40,8 @@ static void settle(JSContext *ctx, JSValue settlers[2], bool rejects, JSValue va
 static JSValue call_tool(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv, int magic,
                          JSValue *name)
 {
-    (void)self, (void)argc, (void)magic;
+    (void)self, (void)magic;
+    if (!globals_check_tool_arguments(ctx, argc, argv)) return JS_EXCEPTION;
     struct cell *cell = cell_of(ctx);
     struct open_call call = {.open = true};
     JSValue promise = JS_NewPromiseCapability(ctx, call.settlers);
@@ -71,7 +73,8 @@ static JSValue new_tool(JSContext *ctx, JSValue name)
 }
 
 /* Any other name can be called too. The core then says that there is no such tool, which helps more
- * than "not a function", and a cell replays alike after a tool it used has been removed. */
+ * than "not a function", and a cell replays alike after a tool it used has been removed. Like
+ * `document.all`, such a function is falsy and its type is "undefined". */
 static JSValue get_unlisted(JSContext *ctx, JSValueConst object, JSAtom atom, JSValueConst receiver)
 {
     (void)object, (void)receiver;
@@ -79,9 +82,19 @@ static JSValue get_unlisted(JSContext *ctx, JSValueConst object, JSAtom atom, JS
     const char *text = JS_IsString(name) ? JS_ToCString(ctx, name) : NULL;
     bool is_protocol = text == NULL || strcmp(text, "then") == 0 || strcmp(text, "toJSON") == 0;
     JS_FreeCString(ctx, text);
-    if (!is_protocol) return new_tool(ctx, name);
-    JS_FreeValue(ctx, name);
-    return JS_UNDEFINED;
+    if (is_protocol) {
+        JS_FreeValue(ctx, name);
+        return JS_UNDEFINED;
+    }
+    JSValue tool = new_tool(ctx, name);
+    if (cell_of(ctx)->language == CELL_LANGUAGE_1) return tool;
+    JS_SetIsHTMLDDA(ctx, tool);
+    JSValue plain = JS_NewObject(ctx);
+    JSValue inherited = JS_GetProperty(ctx, plain, atom); /* Such as hasOwnProperty. */
+    JS_FreeValue(ctx, plain);
+    if (JS_IsUndefined(inherited)) return tool;
+    JS_FreeValue(ctx, tool);
+    return inherited;
 }
 
 void calls_install(struct cell *cell, JSValueConst global, struct span names)

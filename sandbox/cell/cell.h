@@ -98,6 +98,9 @@ void cell_define(JSContext *ctx, JSValueConst object, const char *name, JSCFunct
 JSValue source_compile(struct cell *cell, struct span json);
 void source_prepare(struct cell *cell); /* Does ahead of time what needs no code. */
 
+/* plain.c: whether js/script would surely leave the code as it is. */
+bool script_is_plain(struct span code);
+
 /* ending.c: ends the cell if its script has failed, or has nothing left to do. */
 void ending_check(struct cell *cell);
 

@@ -1,5 +1,6 @@
 /* What a cell shows to the model, and when. */
 #include "../engine/meter.h"
+#include "../globals/globals.h"
 #include "cell.h"
 
 static bool continues_character(char byte)
@@ -126,7 +127,7 @@ void output_install(struct cell *cell, JSValueConst global)
 {
     static const char *const levels[] = {"log", "info", "warn", "error", "debug"};
     JSContext *ctx = cell->ctx;
-    JSValue console = JS_NewObject(ctx);
+    JSValue console = globals_new_console(ctx);
     for (size_t i = 0; i < countof(levels); i++) cell_define(ctx, console, levels[i], text);
     JS_SetPropertyStr(ctx, global, "console", console);
     cell_define(ctx, global, "text", text);

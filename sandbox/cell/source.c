@@ -1,6 +1,8 @@
 /* Makes a cell's code a function's body, which allows `return` as well as `await`, and adds no line
  * before it. The rule for that is the plans' own, js/script, which runs in the cell's engine. */
-#include <script.h>
+#include <script/advice.h>
+#include <script/body.h>
+#include <script/outline.h>
 
 #include "cell.h"
 
@@ -18,18 +20,34 @@ static JSValue evaluate(JSContext *ctx, const struct span *parts, const char *fi
     return value;
 }
 
-/* A function of js/script. `giving` ends the source. */
-static JSValue load(JSContext *ctx, const char *part, const char *giving)
+/* A function of js/script, which `part` ends by returning. */
+static JSValue load(JSContext *ctx, const char *part)
 {
     const struct span parts[] = {
-        span_of("(()=>{"), span_of(script_outline), span_of(part), span_of(giving), {0}};
+        span_of("(()=>{" SCRIPT_OUTLINE), span_of(part), span_of("})()"), {0}};
     return evaluate(ctx, parts, "script", JS_EVAL_FLAG_STRICT);
 }
 
 void source_prepare(struct cell *cell)
 {
     if (JS_IsUndefined(cell->read_body))
-        cell->read_body = load(cell->ctx, script_body, "return scriptBody})()");
+        cell->read_body = load(cell->ctx, SCRIPT_BODY "return scriptBody");
+}
+
+/* Takes `code`. */
+static JSValue read_body(struct cell *cell, JSValue code)
+{
+    JSContext *ctx = cell->ctx;
+    struct span text = {0};
+    text.ptr = JS_ToCStringLen(ctx, &text.len, code);
+    bool is_plain = text.ptr != NULL && script_is_plain(text);
+    JS_FreeCString(ctx, text.ptr);
+    if (is_plain) return code;
+    source_prepare(cell);
+    if (JS_IsException(cell->read_body)) return JS_EXCEPTION;
+    JSValue body = JS_Call(ctx, cell->read_body, JS_UNDEFINED, 1, &code);
+    JS_FreeValue(ctx, code);
+    return body;
 }
 
 /* Whether the code's first tokens are `async () =>`. Comments and spaces may lie between them. */
@@ -55,7 +73,7 @@ static void fail_with_advice(struct cell *cell, JSValueConst body)
     JSContext *ctx = cell->ctx;
     JSValue thrown = JS_GetException(ctx);
     JSValue arguments[] = {engine_describe(cell->engine, thrown, CELL_FILENAME), body};
-    JSValue advise = load(ctx, script_advice, "return withAdvice})()");
+    JSValue advise = load(ctx, SCRIPT_ADVICE "return withAdvice");
     if (JS_IsException(arguments[0]) || JS_IsException(advise)) return;
     JSValue error = JS_Call(ctx, advise, JS_UNDEFINED, 2, arguments);
     const char *text = JS_ToCString(ctx, JS_IsString(error) ? error : arguments[0]);
@@ -67,13 +85,7 @@ JSValue source_compile(struct cell *cell, struct span json)
     JSContext *ctx = cell->ctx;
     JSValue body = cell_parse(cell, json);
     if (!JS_IsString(body)) return JS_ThrowTypeError(ctx, "the cell has no code");
-    if (cell->language != CELL_LANGUAGE_1) {
-        source_prepare(cell);
-        if (JS_IsException(cell->read_body)) return JS_EXCEPTION;
-        JSValue code = body;
-        body = JS_Call(ctx, cell->read_body, JS_UNDEFINED, 1, &code);
-        JS_FreeValue(ctx, code);
-    }
+    if (cell->language != CELL_LANGUAGE_1) body = read_body(cell, body);
     struct span code = {0};
     if (!JS_IsException(body)) code.ptr = JS_ToCStringLen(ctx, &code.len, body);
     if (code.ptr == NULL) return JS_EXCEPTION;

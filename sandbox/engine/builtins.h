@@ -28,6 +28,35 @@ void qjs_define(JSContext *ctx, JSValueConst object, const JSCFunctionListEntry 
     }
 }
 
+static bool (*parse_date)(JSContext *ctx, struct qjs_text text, double *time);
+
+void qjs_parse_dates(bool (*parse)(JSContext *ctx, struct qjs_text text, double *time))
+{
+    parse_date = parse;
+}
+
+static JSValue parse_date_shortcut(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
+{
+    (void)argc;
+    JSValue text = JS_ToString(ctx, argv[0]);
+    if (JS_IsException(text)) return text;
+    double time = NAN;
+    bool is_read = parse_date != NULL && parse_date(ctx, qjs_text_of(text), &time);
+    JSValue result = is_read ? JS_NewFloat64(ctx, time) : parse_date_in_full(ctx, self, 1, &text);
+    JS_FreeValue(ctx, text);
+    return result;
+}
+
+static JSValue(js_Date_parse)(JSContext *ctx, JSValueConst self, int argc, JSValueConst *argv)
+{
+    return parse_date_shortcut(ctx, self, argc, argv);
+}
+
+double qjs_utc_time(double fields[7])
+{
+    return set_date_fields(fields, 0);
+}
+
 JSValueConst qjs_iterator_prototype(JSContext *ctx)
 {
     return ctx->iterator_proto;

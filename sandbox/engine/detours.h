@@ -54,6 +54,10 @@ static int next_shortcut(JSContext *ctx, JSValue *sp, int offset);
 #define JS_ThrowError(...) DETOUR(throw, __VA_ARGS__)
 static JSValue throw_shortcut(JSContext *ctx, int kind, const char *format, va_list arguments);
 
+/* A table names it too, with no arguments. */
+static JSCFunction js_Date_parse, parse_date_shortcut;
+#define js_Date_parse(...) DETOUR(parse_date, __VA_ARGS__)
+
 /* Only a table names these, with no arguments, so the names can be defined anew. */
 struct JSObject;
 static JSValue JS_InstantiateFunctionListItem2(JSContext *ctx, struct JSObject *owner, JSAtom key,

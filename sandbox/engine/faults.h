@@ -19,18 +19,35 @@ static int frame_line(JSContext *ctx, JSStackFrame *frame, int *column)
     return find_line_num(ctx, code, frame->cur_pc - code->byte_code_buf - 1, column);
 }
 
+static bool is_guest_frame(JSContext *ctx, const JSStackFrame *frame)
+{
+    const JSFunctionBytecode *code = JS_GetFunctionBytecode(frame->cur_func);
+    if (code == NULL || !code->has_debug) return false;
+    char buffer[ATOM_GET_STR_BUF_SIZE];
+    const char *file = JS_AtomGetStr(ctx, buffer, sizeof buffer, code->debug.filename);
+    return strcmp(file, QJS_BUILTIN_FILENAME) != 0;
+}
+
 int qjs_current_line(JSContext *ctx)
 {
     for (JSStackFrame *frame = ctx->rt->current_stack_frame; frame; frame = frame->prev_frame) {
         int column = 0;
-        int line = frame_line(ctx, frame, &column);
-        if (line == 0) continue;
-        char buffer[ATOM_GET_STR_BUF_SIZE];
-        JSAtom file = JS_GetFunctionBytecode(frame->cur_func)->debug.filename;
-        if (strcmp(JS_AtomGetStr(ctx, buffer, sizeof buffer, file), QJS_BUILTIN_FILENAME) != 0)
-            return line;
+        int line = is_guest_frame(ctx, frame) ? frame_line(ctx, frame, &column) : 0;
+        if (line != 0) return line;
     }
     return 0;
+}
+
+bool qjs_is_called_back(JSContext *ctx)
+{
+    for (JSStackFrame *frame = ctx->rt->current_stack_frame; frame; frame = frame->prev_frame) {
+        JSValueConst caller = frame->cur_func;
+        bool forwards = JS_IsCFunction(ctx, caller, js_function_call, 0) ||
+                        JS_IsCFunction(ctx, caller, (JSCFunction *)js_function_apply, 0) ||
+                        JS_IsCFunction(ctx, caller, js_reflect_apply, 0);
+        if (!forwards) return !is_guest_frame(ctx, frame);
+    }
+    return false;
 }
 
 static bool is_at_call(const JSStackFrame *frame, const JSFunctionBytecode *code)
@@ -113,6 +130,12 @@ static bool rejects_json_number(JSContext *ctx, const char *text)
     while (is_digit(*end)) end++;
     bool is_loose = (*digits == '0' && end - digits > 1) || (*end == '.' && !is_digit(end[1]));
     return is_loose && explain_fault != NULL && explain_fault(ctx, QJS_LOOSE_JSON, text);
+}
+
+static bool rejects_json_value(JSContext *ctx, JSValueConst value)
+{
+    return qjs_is_promise(value) && explain_fault != NULL &&
+           explain_fault(ctx, QJS_PROMISE_IN_JSON, "");
 }
 
 static JSValue throw_shortcut(JSContext *ctx, int kind, const char *format, va_list arguments)

@@ -27,6 +27,10 @@ static int write_json_shortcut(JSContext *ctx, JSONStringifyContext *json, JSVal
                                JSValue value, JSValueConst indent)
 {
     if (integers_is_long(ctx, value)) return string_buffer_concat_value_free(json->b, value);
+    if (rejects_json_value(ctx, value)) {
+        JS_FreeValue(ctx, value);
+        return -1;
+    }
     return write_json_in_full(ctx, json, holder, value, indent);
 }
 

@@ -103,6 +103,14 @@ enum { QJS_DEF_LAZY = 100 };
 /* As JS_SetPropertyFunctionList, up to an entry with no name. It replaces what the object has. */
 void qjs_define(JSContext *ctx, JSValueConst object, const JSCFunctionListEntry *entries);
 
+/* `parse` is asked first for Date.parse and `new Date(text)`, in any engine. It gives true if it
+ * set
+ * `*time`. */
+void qjs_parse_dates(bool (*parse)(JSContext *ctx, struct qjs_text text, double *time));
+
+/* As Date.UTC, but a year below 100 is that year. */
+double qjs_utc_time(double fields[7]);
+
 JSValueConst qjs_iterator_prototype(JSContext *ctx);
 
 /* Runs no guest code, so it does not look through a proxy. */
@@ -159,6 +167,7 @@ enum qjs_fault {
     QJS_NOT_A_CONSTRUCTOR, /* the same */
     QJS_BAD_CALLBACK,      /* the built-in that was given it */
     QJS_LOOSE_JSON,        /* the text from a number such as `1.`, which QuickJS would accept */
+    QJS_PROMISE_IN_JSON,   /* empty; QuickJS would write `{}` */
 };
 
 /* `explain` is asked first at each of these, in any engine. It gives true if it threw. */
@@ -169,5 +178,9 @@ void qjs_explain_faults(bool (*explain)(JSContext *ctx, enum qjs_fault fault, co
 
 /* The line that the guest's code has reached, or 0. */
 int qjs_current_line(JSContext *ctx);
+
+/* For a function that has no frame of its own: whether a built-in such as `map` chose its
+ * arguments, and not the guest's code. */
+bool qjs_is_called_back(JSContext *ctx);
 
 #endif

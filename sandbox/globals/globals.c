@@ -33,6 +33,7 @@ static const struct {
     {"Error", recent_error_statics},
     {"Number.prototype", locale_number_methods},
     {"Promise", recent_promise_statics},
+    {"Promise.prototype", mistakes_promise_methods},
     {"RegExp", recent_regexp_statics},
     {"RegExp", missing_regexp_statics},
     {"Set.prototype", set_methods},
@@ -66,6 +67,7 @@ bool globals_install(JSContext *ctx)
         add_members(ctx, span_of(additions[i].owner), additions[i].members);
     qjs_define(ctx, qjs_iterator_prototype(ctx), iterator_methods);
     qjs_explain_faults(missing_explain);
+    qjs_parse_dates(date_parse);
     return true;
 }
 

@@ -26,4 +26,11 @@ bool globals_is_url(JSValueConst value);
 /* Whether it is an iterator. Always false without globals_install. */
 bool globals_is_iterator(JSContext *ctx, JSValueConst value);
 
+/* An object that needs only `log` and `error` to have console's other methods. A plain one without
+ * globals_install. */
+JSValue globals_new_console(JSContext *ctx);
+
+/* Throws if a tool would lose an argument. Always true without globals_install. */
+bool globals_check_tool_arguments(JSContext *ctx, int argc, JSValueConst *argv);
+
 #endif

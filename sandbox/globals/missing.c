@@ -83,6 +83,7 @@ static const char *advice_on_call(struct span callee)
 bool missing_explain(JSContext *ctx, enum qjs_fault fault, const char *name)
 {
     if (globals_of(ctx) == NULL) return false;
+    if (fault == QJS_PROMISE_IN_JSON) return JS_IsException(throw_unawaited(ctx));
     if (fault == QJS_LOOSE_JSON) {
         JS_ThrowSyntaxError(ctx, "a number in JSON is malformed at \"%.12s\"", name);
         return true;

@@ -129,11 +129,17 @@ JSValue throw_dom_exception(JSContext *ctx, const char *name, const char *messag
 /* missing.c: for qjs_explain_faults. */
 bool missing_explain(JSContext *ctx, enum qjs_fault fault, const char *name);
 
+/* mistakes.c */
+JSValue throw_unawaited(JSContext *ctx);
+
+/* date_parse.c: for qjs_parse_dates. */
+bool date_parse(JSContext *ctx, struct qjs_text text, double *time);
+
 /* What globals.c installs. */
 extern const member base64_globals[], clone_globals[], crypto_globals[], intl_globals[],
     recent_globals[], recent_array_statics[], recent_error_statics[], recent_promise_statics[],
     recent_regexp_statics[], missing_regexp_statics[], set_methods[], iterator_methods[],
     locale_array_methods[], locale_case_methods[], locale_compare_methods[], locale_date_methods[],
-    locale_number_methods[];
+    locale_number_methods[], mistakes_promise_methods[];
 
 #endif

@@ -1,3 +1,4 @@
+#include "../globals/globals.h"
 #include "state.h"
 
 bool plan_set_global(JSContext *ctx, const char *name, JSValue value)
@@ -23,7 +24,7 @@ bool plan_add_console(struct plan *plan)
 {
     static const char *const levels[] = {"debug", "log", "info", "warn", "error"};
     JSContext *ctx = plan->ctx;
-    JSValue console = JS_NewObject(ctx);
+    JSValue console = globals_new_console(ctx);
     for (int level = 0; level <= PLAN_LEVEL_ERROR; level++) {
         const char *name = levels[level];
         JS_SetPropertyStr(

@@ -2,6 +2,7 @@
  * host answers for names that do not exist, so nothing is built for the tools a plan never uses. */
 #include "../engine/integers.h"
 #include "../engine/internals.h"
+#include "../globals/globals.h"
 #include "state.h"
 
 /* An object of this class holds its path, as a string that ends in a dot unless it is empty. */
@@ -57,16 +58,36 @@ static JSValue children_of(JSContext *ctx, JSValueConst node)
     return children;
 }
 
+/* Whether `child` is a tool, or the start of a tool's name. */
+static bool is_listed(JSContext *ctx, JSValueConst child)
+{
+    size_t length = 0;
+    const char *path = JS_ToCStringLen(ctx, &length, path_of(child));
+    const char *names = JS_ToCString(ctx, plan_of(ctx)->tool_names);
+    bool found = false;
+    length--; /* Its last dot. */
+    for (const char *name = names; path != NULL && name != NULL && !found;) {
+        size_t name_length = strcspn(name, "\n");
+        found = name_length >= length && memcmp(name, path, length) == 0 &&
+                (name_length == length || name[length] == '.');
+        name = name[name_length] == '\0' ? NULL : name + name_length + 1;
+    }
+    JS_FreeCString(ctx, path);
+    JS_FreeCString(ctx, names);
+    return found;
+}
+
 static int node_get_own(JSContext *ctx, JSPropertyDescriptor *descriptor, JSValueConst node,
                         JSAtom key)
 {
-    JSValue children = children_of(ctx, node);
-    int found = JS_IsException(children) ? -1 : JS_HasProperty(ctx, children, key);
-    JS_FreeValue(ctx, children);
-    if (found <= 0 || descriptor == NULL) return found;
     JSValue child = child_new(ctx, node, key);
-    *descriptor = (JSPropertyDescriptor){JS_PROP_ENUMERABLE, child, JS_UNDEFINED, JS_UNDEFINED};
-    return JS_IsException(child) ? -1 : 1;
+    if (JS_IsException(child)) return -1;
+    bool found = is_listed(ctx, child);
+    if (found && descriptor != NULL)
+        *descriptor = (JSPropertyDescriptor){JS_PROP_ENUMERABLE, child, JS_UNDEFINED, JS_UNDEFINED};
+    else
+        JS_FreeValue(ctx, child);
+    return found;
 }
 
 static int node_keys(JSContext *ctx, JSPropertyEnum **keys, uint32_t *count, JSValueConst node)
@@ -84,13 +105,18 @@ static JSValue node_get(JSContext *ctx, JSValueConst node, JSAtom key, JSValueCo
     JSValue name = JS_AtomToValue(ctx, key);
     bool is_symbol = JS_IsSymbol(name);
     JS_FreeValue(ctx, name);
+    JSValue child = is_symbol ? JS_UNDEFINED : child_new(ctx, node, key);
+    if (JS_IsException(child) || (!is_symbol && is_listed(ctx, child))) return child;
+    /* Like `document.all`, a missing tool is falsy and its type is "undefined". */
+    JS_SetIsHTMLDDA(ctx, child);
     /* `then`, `bind` and the like mean what they do on a function, unless a tool has the name. */
     JSValue reserved = JS_GetClassProto(ctx, path_class);
-    bool is_reserved = is_symbol || (JS_HasProperty(ctx, reserved, key) > 0 &&
-                                     node_get_own(ctx, NULL, node, key) == 0);
-    JSValue value = is_reserved ? JS_GetProperty(ctx, reserved, key) : child_new(ctx, node, key);
+    if (is_symbol || JS_HasProperty(ctx, reserved, key) > 0) {
+        JS_FreeValue(ctx, child);
+        child = JS_GetProperty(ctx, reserved, key);
+    }
     JS_FreeValue(ctx, reserved);
-    return value;
+    return child;
 }
 
 static bool send_call(struct plan *plan, uint32_t id, JSValueConst node, JSValueConst input)
@@ -109,6 +135,7 @@ static JSValue node_call(JSContext *ctx, JSValueConst node, JSValueConst self, i
                          JSValueConst *argv, int flags)
 {
     (void)self, (void)flags;
+    if (!globals_check_tool_arguments(ctx, argc, argv)) return JS_EXCEPTION;
     struct plan *plan = plan_of(ctx);
     JSValue *settlers = NULL;
     JSValue pair = qjs_new_array(ctx, 2, &settlers);

@@ -87,6 +87,11 @@ test('a cell of the first language makes the calls that it always made', () => {
   assert.deepEqual(inputsOf(rounding.answer(1, `{"id":${ID}}`)), ['{"id":7314159265358979000}'])
   for (const [code, inputs] of [
     ['async function main() {}\nawait tools.a({ n: 1 })', ['{"n":1}']],
+    ['tools.a({ n: Date.parse("Q3 2024") }, {})', ['{"n":1704067200000}']],
+    [
+      'const p = Promise.resolve(); tools.a([String(p), JSON.stringify(p), !tools.b, !console.table])',
+      ['["[object Promise]","{}",false,true]'],
+    ],
     ['async () => { await tools.a({ n: 1 }) }', ['{"n":1}']],
     ['tools.a({ n: 1 });\nasync () => { await tools.a({ n: 2 }) }', ['{"n":1}']],
   ]) {

@@ -30,13 +30,35 @@ export const GIVING = [
   `// @exec: {"yield_time_ms": 60000}\n~~~\n${WORK}\n~~~`,
   // Brackets and names in literals and comments are not code.
   `const a = ['}', "(", /[/{]'/, \`\${'}'} ) \${\`{\`}\`, 4 / 2 / 1] // {\n${MAIN}main()`,
-  `async function unused() { await tools.fail() }\n${WORK}`,
-  `${WORK}\nasync function unused() { await tools.fail() }`,
+  `async function unused() { return tools.fail() }\n${WORK}`,
+  `${WORK}\nasync function unused(id) { await tools.fail() }`,
+  `const unused = () => tools.fail()\n${WORK}`,
+  // Functions that are only arguments, and some that look so.
+  `await Promise.all([1, 2].map(async (n) => tools.echo({ n })))\nreturn 7`,
+  `await(${ARROW})()`,
+  `// [].map(\n${ARROW}`,
+  `/* a, */ ${ARROW}`,
+  `const a = 1;(() => tools.echo({ n: 1 }).then(() => tools.echo({ n: 2 })).then(() => 7))()`,
+  `const go = () => tools.echo({ n: 1 }).then(() => tools.echo({ n: 2 })).then(() => 7)\ngo()`,
   `${MAIN}return Promise.all([main].map((f) => f())).then(([n]) => n)`,
   `const first = tools.echo({ n: 1 })\nfirst.then(() => tools.echo({ n: 2 }))\nreturn 7`,
   `[1].forEach(${ARROW})\nreturn 7`,
   `${MAIN}void main()\nreturn 7`,
   `${MAIN}if (true) {\n  main()\n}\nreturn 7`,
+]
+
+const REFUND = 'async function refund(id) { return tools.echo({ id }) }\n'
+const LOOKUP = 'const ids = await tools.echo([1, 2])\n'
+
+/** Each has a helper that it does not need, makes no call, and gives 6. */
+export const HELPED = [
+  `${REFUND}return [1, 2, 3].reduce((a, b) => a + b)`,
+  `return 6\n${REFUND}`,
+  `${REFUND}const refundAll = (ids, { dry } = {}) => ids.map(refund)\nreturn 6`,
+  'const refund = async ({ id, why = "" }) => { await tools.echo({ id }) }\nreturn 6',
+  'const refund = id => tools.echo({ id })\nreturn 6',
+  'const api = { async refund(id) { await tools.echo({ id }) } }\nreturn 6',
+  'function now() { return Date.now() }\nreturn 6',
 ]
 
 /** Each fails so, before any call. */
@@ -54,6 +76,17 @@ export const REFUSED = [
   [`async function step() { ${WORK} }\nasync function go() { await step() }`, /defines go/],
   [`const go = ${ARROW}\nreturn 'Done'`, /defines go/],
   ['const rows = await tools.echo({})\nasync function go() { console.log(rows) }', /defines go/],
+  [`${REFUND}async function report() { await refund(1) }\nconsole.log(1)`, /"await report\(\)"/],
+  [`async function report() { await refund(1) }\n${REFUND}return 1`, /"await report\(\)"/],
+  [`${LOOKUP}async function sendAll() { await tools.echo({}) }\nreturn 'sent'`, /defines sendAll/],
+  [`${LOOKUP}const sendAll = () => Promise.all(ids.map(tools.echo))\nreturn 1`, /defines sendAll/],
+  [`${LOOKUP}${REFUND}function all() { return ids.map(refund) }\nreturn 1`, /defines all/],
+  [`${LOOKUP}async function all({ n } = {}) { await tools.echo({}) }\nreturn 1`, /defines all/],
+  [`${LOOKUP}async function send() { await tools.echo({}) }\nreturn { send: 1 }`, /defines send/],
+  [`${LOOKUP}async function send() { return tools.echo({}) }\nreturn 'sent'`, /defines send/],
+  [`${LOOKUP}async function send() { for (const n of [1]) await tools.echo(n); return 1 }`, /send/],
+  [`const LIMIT = 5\n${REFUND}`, /defines refund but never calls it: write its steps/],
+  ['async function main(id) { await tools.echo({ id }) }\nreturn 1', /calls it: write its steps/],
   [`class Job { async run() { ${WORK} } }`, /defines Job/],
   [`const job = { async run() { ${WORK} } }`, /defines job/],
   [`${MAIN}return main`, /function/],
@@ -69,6 +102,38 @@ export const FAILING = [
   '[1, 2].forEach(async () => { await tools.echo({}); await tools.fail() })',
   'tools.fail(); return "Done"',
   'tools.echo({}).then(() => tools.fail())',
+]
+
+const UNAWAITED = 'const s = tools.echo(1)\n'
+const AWAIT_IT = /TypeError: a promise .*await it/
+const ONE_ARGUMENT = /TypeError: a tool takes one argument, but got 2/
+
+/** Each fails so, and no tool gets an object. */
+export const MISTAKEN = [
+  [`${UNAWAITED}await tools.echo({ text: s + 'new line' })`, AWAIT_IT],
+  [`${UNAWAITED}await tools.echo({ text: \`Dear \${s}\` })`, AWAIT_IT],
+  [`${UNAWAITED}await tools.echo({ text: [s].join() })`, AWAIT_IT],
+  [`${UNAWAITED}await tools.echo({ text: s.toString() })`, AWAIT_IT],
+  [`${UNAWAITED}await tools.echo({ text: JSON.stringify({ s }) })`, AWAIT_IT],
+  [`${UNAWAITED}await tools.echo({ isOver: s > 100 })`, AWAIT_IT],
+  ['const get = async () => 1\nawait tools.echo({ text: String(get()) })', AWAIT_IT],
+  ['await tools.echo({ command: "ls" }, { cwd: "sub" })', ONE_ARGUMENT],
+  ['await tools.echo({ query: "a" }, 10)', ONE_ARGUMENT],
+  ['await tools.echo({}, await 10)', ONE_ARGUMENT],
+  ['await tools.echo(...[{}, 10])', ONE_ARGUMENT],
+  ['await tools.echo.bind(null, {})({})', ONE_ARGUMENT],
+  ['await Promise.allSettled([{}].map((each) => tools.echo(each, 10)))', ONE_ARGUMENT],
+]
+
+/** Each calls `tools.echo` with `{n: 1}`, and perhaps with more that means nothing. */
+export const PASSING = [
+  'await Promise.all([{ n: 1 }].map(tools.echo))',
+  'await Promise.all(Array.from([{ n: 1 }], tools.echo))',
+  'await Array.fromAsync([{ n: 1 }], tools.echo)',
+  'await Promise.all([{ n: 1 }].values().map(tools.echo))',
+  'new Set([{ n: 1 }]).forEach(tools.echo)',
+  'await Promise.all([{ n: 1 }].map((...all) => tools.echo(...all)))',
+  'await tools.echo({ n: 1 }, undefined)',
 ]
 
 const TYPES = /line 2.*not TypeScript/

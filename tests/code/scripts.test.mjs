@@ -3,7 +3,18 @@ import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { jail, quick, run } from '../plans/support.mjs'
 import { startExecutor } from './program.mjs'
-import { EXACT, FAILING, FOREIGN, GIVING, ID, REFUSED, ROUNDED } from './script-cases.mjs'
+import {
+  EXACT,
+  FAILING,
+  FOREIGN,
+  GIVING,
+  HELPED,
+  ID,
+  MISTAKEN,
+  PASSING,
+  REFUSED,
+  ROUNDED,
+} from './script-cases.mjs'
 import { accept, openCode, printed } from './support.mjs'
 
 const onPlans = (executor) => async () => async (code) => {
@@ -12,8 +23,9 @@ const onPlans = (executor) => async () => async (code) => {
     echo: ({ input, ok }) => inputs.push(input) && ok(input),
     fail: ({ err }) => err({ code: 'no', message: 'It failed' }),
   }
-  const { result, error } = await run(executor, code, { handlers })
-  return { inputs, error, result: String(result) }
+  const { result, error, events } = await run(executor, code, { handlers })
+  const logs = events.flatMap(({ args }) => args?.join(' ') ?? [])
+  return { inputs, error, result: [...logs, String(result)].join('\n') }
 }
 
 const tools = { echo: (input) => input, fail: () => Promise.reject(new Error('It failed')) }
@@ -62,6 +74,60 @@ for (const [place, open] of [
       }
     })
 
+    test('may have a helper that it does not use', async (t) => {
+      const runScript = await open(t)
+      for (const code of HELPED) {
+        const { inputs, result, error } = await runScript(code)
+        assert.deepEqual([code, inputs, result, error], [code, [], '6', undefined])
+      }
+    })
+
+    test('fails if it forgets an await, or gives a tool a second argument', async (t) => {
+      const runScript = await open(t)
+      for (const [code, expected] of MISTAKEN) {
+        const { inputs, error } = await runScript(code)
+        assert.match(`${error}`, expected, `${code}\n${error}`)
+        assert.ok(
+          inputs.every((input) => input === 1),
+          code,
+        )
+      }
+    })
+
+    test('may give a tool to map and the like', async (t) => {
+      const runScript = await open(t)
+      for (const code of PASSING) {
+        const { inputs, error } = await runScript(code)
+        assert.deepEqual([code, inputs, error], [code, [{ n: 1 }], undefined])
+      }
+    })
+
+    test('can test for a tool, and is told the name of one that is missing', async (t) => {
+      const runScript = await open(t)
+      const { result } = await runScript(`const found = []
+        for (const name of ['echo', 'ech', 'refund']) {
+          if (tools[name]) found.push(name)
+          found.push(typeof tools[name], !tools[name], tools[name] ? 1 : 0, (tools[name] && 1) || 0)
+        }
+        if (tools.refund) await tools.refund({})
+        return found.join()`)
+      assert.equal(result, `echo,function,false,1,1${',undefined,true,0,0'.repeat(2)}`)
+      for (const code of ['await tools.refund({})', 'const { refund } = tools; await refund({})'])
+        assert.match((await runScript(code)).error, /no tool (named )?"refund"/)
+    })
+
+    test('has the whole console', async (t) => {
+      const runScript = await open(t)
+      const { result, error } = await runScript(`const { count } = console
+        console.group('Rows'); console.table('row', ['column']); console.dir(1, { depth: null })
+        console.groupEnd(); console.group(); console.assert(true, 'no'); console.assert(0, 'yes')
+        count(); count(); console.countReset(); count(); console.time('t'); console.timeEnd('t')
+        return typeof console.other`)
+      const counted = 'default: 1\ndefault: 2\ndefault: 1'
+      const expected = `^Rows\nrow\n1\nAssertion failed: yes\n${counted}\nt: \\d+ms\nundefined$`
+      assert.match(result ?? error, RegExp(expected))
+    })
+
     test('fails if work that it did not await fails', async (t) => {
       const runScript = await open(t)
       for (const code of FAILING)
@@ -95,6 +161,12 @@ for (const [place, open] of [
     })
   })
 }
+
+test('a cell reads dates as V8 does', async (t) => {
+  const runScript = await onCells()(t)
+  const { result } = await runScript('return [Date.parse("Q3 2024"), +new Date("1/2/70 1:00 PM")]')
+  assert.equal(result, '[null,133200000]')
+})
 
 describe('a cell that has returned', () => {
   const sleep = 'const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms))\n'

@@ -4,6 +4,7 @@
  * to left, read getters as methods, and find `toString` in every scope.
  */
 import type * as t from '@babel/types'
+import { unlessMissingTool } from '../run/namespace.js'
 import { BUILT_INS, checkWrite, isMissingGlobal } from './builtins.js'
 import { EARLY } from './dead-zone.js'
 import { withThrow } from './helpers.js'
@@ -104,6 +105,15 @@ function member(scope: Scope, node: t.MemberExpression, object: t.Expression): t
   return native(scope, node, [object], ([from]) => from[name])
 }
 
+/** As `lower`, for a value that is only tested. A missing tool can be called, but is not there. */
+export function condition(scope: Scope, node: t.Node): t.Expression {
+  if (node.type === 'LogicalExpression') {
+    return { ...node, left: condition(scope, node.left), right: condition(scope, node.right) }
+  }
+  if (node.type !== 'MemberExpression' || !node.loc) return lower(scope, node)
+  return native(scope, node, placeOf(scope, node), ([from, key]) => unlessMissingTool(from[key]))
+}
+
 export function store(scope: Scope, target: t.Node, value: t.Expression): t.Expression {
   if (target.type === 'MemberExpression') {
     const operands = [...placeOf(scope, target), value]
@@ -168,11 +178,12 @@ function unary(scope: Scope, node: t.UnaryExpression): t.Expression {
     const operands = [lower(scope, argument)]
     return native(scope, node, operands, ([value]) => scope.machine.integers.note(+value, value))
   }
+  if (operator === '!') return { ...node, argument: condition(scope, argument) }
   if (operator !== 'typeof') return { ...node, argument: lower(scope, argument) }
   if (argument.type === 'Identifier' && !scope.declares(argument.name)) {
     return constant(typeof BUILT_INS.get(argument.name))
   }
-  return native(scope, node, [lower(scope, argument)], ([value]) => typeof value)
+  return native(scope, node, [lower(scope, argument)], ([value]) => typeof unlessMissingTool(value))
 }
 
 function invocation(scope: Scope, node: t.CallExpression | t.NewExpression): t.Expression {
@@ -254,15 +265,16 @@ export function lower(scope: Scope, node: t.Node): t.Expression {
       return update(scope, node)
     case 'UnaryExpression':
       return unary(scope, node)
-    case 'BinaryExpression':
-    case 'LogicalExpression': {
+    case 'LogicalExpression':
+      return { ...node, left: condition(scope, node.left), right: each(node.right) }
+    case 'BinaryExpression': {
       const [left, right] = [each(node.left), each(node.right)]
       if (node.operator !== 'instanceof') return { ...node, left, right }
       return native(scope, node, [left, right], ([value, type]) => value instanceof type)
     }
     case 'ConditionalExpression': {
-      const { test, consequent, alternate } = node
-      return { ...node, test: each(test), consequent: each(consequent), alternate: each(alternate) }
+      const test = condition(scope, node.test)
+      return { ...node, test, consequent: each(node.consequent), alternate: each(node.alternate) }
     }
     case 'SequenceExpression':
       return { ...node, expressions: node.expressions.map(each) }

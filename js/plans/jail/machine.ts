@@ -1,5 +1,6 @@
 import type { Program, Statement } from '@babel/types'
 import { Interpreter } from '@mariozechner/jailjs'
+import { checkToolArguments, isTool } from '../run/namespace.js'
 import { BUILT_INS, checkCall } from './builtins.js'
 import { PlanIntegers } from './integers.js'
 import { PlanPromises } from './promises.js'
@@ -128,6 +129,11 @@ export class Machine {
     if (callee === Array.prototype.map) args[0] = exact(args[0])
     // Babel writes `f(await x)` as `f.call(self, x)`.
     const isIndirect = callee === Function.prototype.call || callee === Function.prototype.apply
+    if (isTool(callee)) checkToolArguments(args, true)
+    else if (isIndirect && isTool(self)) {
+      const isCall = callee === Function.prototype.call
+      checkToolArguments(isCall ? args.slice(1) : Array.from((args[1] ?? []) as unknown[]), true)
+    }
     const result = Reflect.apply(exact(callee) as Callable, isIndirect ? exact(self) : self, args)
     return this.promises.adopt(result)
   }

@@ -1,5 +1,6 @@
 import { Decoder } from '../../sandbox/decode.js'
 import { encode } from '../../sandbox/encode.js'
+import { consoleExtras } from '../../script/console.js'
 import { type CodePlanExecutorContext, planBody } from '../executor.js'
 import { UiTemplate } from '../markup/template.js'
 import { consoleOf } from '../run/console.js'
@@ -52,6 +53,7 @@ export class JailPlan {
 
   constructor(context: CodePlanExecutorContext) {
     const { input, console, html } = context.globals
+    const writers = consoleOf((level, args) => console[level](...args))
     this.#context = context
     this.#globals = {
       input: copy(input, 'input'),
@@ -60,7 +62,7 @@ export class JailPlan {
         (name, value) =>
           this.#machine.promises.adopt(this.#callTool(name, value)) as Promise<unknown>,
       ),
-      console: consoleOf((level, args) => console[level](...args)),
+      console: { ...writers, ...consoleExtras(writers) },
       ...(html && { html: templateTag }),
     }
     this.#machine = new Machine({ ...this.#globals, [TEMPORARY.name]: undefined }, context.maxOps)

@@ -39,6 +39,15 @@ export class PlanPromises {
         unhandled.delete(this)
         return super.then(onFulfilled, onRejected)
       }
+
+      /** Every conversion to a primitive comes here, since `valueOf` gives the promise itself. */
+      override toString(): never {
+        throw new TypeError('a promise is not a string or a number: await it first')
+      }
+
+      toJSON(): never {
+        return this.toString()
+      }
     }
     this.Promise = Object.defineProperty(PlanPromise, 'name', { value: 'Promise' })
   }

@@ -5,7 +5,7 @@
  */
 import type * as t from '@babel/types'
 import { declaredNames } from './es5.js'
-import { local, lower, native, type Scope, store, THIS, update } from './expressions.js'
+import { condition, local, lower, native, type Scope, store, THIS, update } from './expressions.js'
 import { NATIVE_HELPERS } from './helpers.js'
 import { type Machine, undisguise } from './machine.js'
 import { assign, binary, block, call, constant, statement, variable } from './nodes.js'
@@ -166,7 +166,7 @@ function lowerStatement(scope: Scope, node: t.Statement, label?: t.Identifier): 
     case 'IfStatement':
       return {
         ...node,
-        test: lower(scope, node.test),
+        test: condition(scope, node.test),
         consequent: inner(node.consequent),
         alternate: node.alternate && inner(node.alternate),
       }
