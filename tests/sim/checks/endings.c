@@ -43,8 +43,10 @@ static size_t find_in(const struct turn *turn, size_t count)
         bool is_own = is_about(entry, turn);
         is_decided |= is_own && entry->record.kind ==
                                     (is_cancelled ? RECORD_CANCEL_REQUESTED : RECORD_FAILING);
-        bool is_last_word = is_own && !is_cancelled && !rules_is_input(turn, &entry->record) &&
-                            entry->heard == result->heard;
+        /* A user or a parent may write while the answer that decides is still only in memory. */
+        bool is_input =
+            rules_is_input(turn, &entry->record) || entry->record.kind == RECORD_STEER_QUEUED;
+        bool is_last_word = is_own && !is_cancelled && !is_input && entry->heard == result->heard;
         if (entry->author != result->author || entry->write == last_write) continue;
         if ((!is_decided && !is_last_word) || count == MOST_DECISIONS) continue;
         last_write = entry->write;
