@@ -10,7 +10,8 @@ export interface HandExports {
   hand_greet(link: number): void
   hand_receive(link: number, nowMs: number): void
   hand_finish(ticket: number, failed: number): void
-  cells_prepare(): void
+  cells_prepare(withRule: number): void
+  cells_lacked_rule(): number
   cells_set_slice(ms: number): void
   cells_receive(): void
   cells_idle(): number
@@ -56,6 +57,7 @@ export function readMessages(outbox: Uint8Array): HandMessage[] {
 interface Shelf {
   /** The state of an instance that is about to start its first cell. */
   fresh: Uint8Array
+  hasRule?: true
   spare: HandInstance | undefined
 }
 
@@ -79,7 +81,7 @@ export class HandInstance {
     const shelf = HandInstance.#shelves.get(module)
     const instance = shelf?.spare ?? new HandInstance(module)
     if (!shelf) {
-      instance.exports.cells_prepare()
+      instance.exports.cells_prepare(0)
       HandInstance.#shelves.set(module, { fresh: instance.#sandbox.save(), spare: undefined })
     } else if (shelf.spare) shelf.spare = undefined
     else instance.#sandbox.restore(shelf.fresh, 0)
@@ -90,6 +92,12 @@ export class HandInstance {
   giveBack(): void {
     const shelf = HandInstance.#shelves.get(this.#module)
     if (!shelf || shelf.spare || this.#sandbox.bytes.length > IDLE_MEMORY_BYTES) return
+    if (!shelf.hasRule && this.exports.cells_lacked_rule()) {
+      this.#sandbox.restore(shelf.fresh, CELL_STACK_BYTES)
+      this.exports.cells_prepare(1)
+      shelf.fresh = this.#sandbox.save()
+      shelf.hasRule = true
+    }
     this.#sandbox.restore(shelf.fresh, CELL_STACK_BYTES)
     shelf.spare = this
   }

@@ -21,6 +21,7 @@ enum {
 
 static struct cell *cells; /* The one that ran last is first. */
 static struct cell *prepared;
+static bool lacked_rule;
 static double slice_ms = INFINITY;
 
 static void drop(struct cell **link)
@@ -118,7 +119,9 @@ static void evaluate(struct cell *cell, const struct frame *start)
     timers_install(cell, global);
     output_install(cell, global);
 
+    bool had_rule = !JS_IsUndefined(cell->read_body);
     JSValue function = source_compile(cell, frame_get(start, "code"));
+    if (!had_rule && !JS_IsUndefined(cell->read_body)) lacked_rule = true;
     cell->script = JS_IsException(function) ? function : JS_EvalFunction(ctx, function);
     if (!JS_IsException(cell->script) && (int)JS_PromiseState(ctx, cell->script) < 0) {
         cell->script = JS_ThrowSyntaxError(ctx, "a brace is closed that was not opened");
@@ -177,13 +180,18 @@ static struct cell *new_cell(enum cell_language language)
     return NULL;
 }
 
-void cells_prepare(void)
+void cells_prepare(bool with_rule)
 {
     if (prepared == NULL) prepared = new_cell(CELL_LANGUAGE_LATEST);
-    if (prepared == NULL) return;
+    if (prepared == NULL || !with_rule) return;
     engine_enter(prepared->engine, INFINITY);
     source_prepare(prepared);
     engine_leave(prepared->engine);
+}
+
+bool cells_lacked_rule(void)
+{
+    return lacked_rule;
 }
 
 void cells_set_slice(double ms)

@@ -13,7 +13,11 @@
 #include "../hand/mailbox.h"
 
 /* Sets up the next cell's engine now, for a host that saves the state and starts from copies. */
-SANDBOX_EXPORT(cells_prepare) void cells_prepare(void);
+SANDBOX_EXPORT(cells_prepare) void cells_prepare(bool with_rule);
+
+/* Whether a cell had to compile js/script. Few scripts need it, so it is worth preparing only then.
+ */
+SANDBOX_EXPORT(cells_lacked_rule) bool cells_lacked_rule(void);
 
 /* For a host that has another thread to offer. A step that computes for over `ms` drops its cell
  * and is answered with `cell.slow`, which has `run` and `cell`. The step's other frames are void.
