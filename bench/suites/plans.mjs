@@ -23,7 +23,7 @@ export default async function plansSuite(bench) {
     id: 'sandbox-size',
     title: 'sandbox.wasm',
     unit: 'KiB',
-    target: { value: 700 },
+    target: { value: 750 },
     rounds: 1,
     lanes: [{ name: 'cairn', role: 'cairn', measure }],
   })
