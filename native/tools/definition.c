@@ -18,20 +18,18 @@ static const char *const type_names[] = {"string", "integer", "boolean"};
 static const struct definition definitions[] = {
     {"bash",
      "Run a command in a new bash, in the workspace, with no input. Gives stdout and stderr "
-     "together: the head and tail if long, but to a script all, up to 8 MiB. An exit status other "
-     "than 0 is an error. Background processes keep running.",
+     "together, cut if long. A non-zero exit is an error. Background processes keep running.",
      {{"command", TYPE_STRING, true, "The command."},
       {"timeout", TYPE_INTEGER, false, "Seconds until it is killed. Default 120; keep it under 600.", 1}},
      shell_check, NULL},
     {"read",
-     "Read a text file, up to 2000 lines at a time, or a PNG, JPEG, GIF or WebP image. A script "
-     "gets all its lines, up to 8 MiB.",
+     "Read a text file, up to 2000 lines at a time, or a PNG, JPEG, GIF or WebP image.",
      {PATH_PARAMETER,
       {"offset", TYPE_INTEGER, false, "The first line to give, counting from 1."},
       {"limit", TYPE_INTEGER, false, "How many lines to give.", 1}},
      read_check, read_run},
     {"write",
-     "Make a file and its folders, or replace a file whose whole text you have already seen, as it is now.",
+     "Make a file and its folders, or replace one that you have read in full.",
      {PATH_PARAMETER,
       {"content", TYPE_STRING, true, "The whole text."}},
      change_check, change_run},
@@ -41,7 +39,7 @@ static const struct definition definitions[] = {
       {"old_text", TYPE_STRING, true, "The exact text, with enough around it to occur only once."},
       {"new_text", TYPE_STRING, true, "What takes its place."},
       {"replace_all", TYPE_BOOLEAN, false, "Replace every occurrence."},
-      {"occurrences", TYPE_INTEGER, false, "With replace_all: change nothing unless there are this many.", 1}},
+      {"occurrences", TYPE_INTEGER, false, "The count that replace_all must find.", 1}},
      change_check, change_run},
 };
 /* clang-format on */
