@@ -1,6 +1,11 @@
 /** JSON that says all that its value did. */
 import { HostFailure } from './failure.js'
 
+/** Such as `Map` or `Promise`, also for a value of another realm. */
+export function typeName(value: unknown): string {
+  return Object.prototype.toString.call(value).slice('[object '.length, -1)
+}
+
 /** What `JSON.stringify` would drop, or write as `null` or `{}`. */
 function describeLoss(value: unknown): string | undefined {
   if (typeof value === 'function' || typeof value === 'symbol' || typeof value === 'bigint') {
@@ -9,7 +14,7 @@ function describeLoss(value: unknown): string | undefined {
   if (typeof value === 'number')
     return Number.isFinite(value) ? undefined : `must be a number, and not ${value}`
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return undefined
-  const type = Object.prototype.toString.call(value).slice('[object '.length, -1)
+  const type = typeName(value)
   return type === 'Object' || type === 'Module'
     ? undefined
     : `must be JSON, and not of type ${type}`

@@ -1,5 +1,6 @@
 /** What a tool's function returned, once all of its work is done. */
 import type { ToolHost } from './contracts.js'
+import { typeName } from './json.js'
 
 /** A shorter key is a placeholder such as `lm-studio`, which a result may hold for other reasons. */
 const SHORTEST_SECRET = 20
@@ -37,7 +38,7 @@ export function toolValue(returned: unknown, signal: AbortSignal): unknown {
 function showContents(key: string, value: unknown): unknown {
   if (value instanceof Map || value instanceof Set) return [...value]
   if (value instanceof Error) return { ...value, name: value.name, message: value.message }
-  const type = Object.prototype.toString.call(value).slice('[object '.length, -1)
+  const type = typeName(value)
   if (!['Promise', 'Response', 'ReadableStream', 'Blob', 'File', 'ArrayBuffer'].includes(type))
     return value
   throw new TypeError(`${key ? `\`${key}\`` : 'it'} is of type ${type}: await or read it first`)

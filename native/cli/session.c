@@ -19,12 +19,11 @@ bool is_foreign_turn(yyjson_val *view)
     return owner.len > 0 && !slice_is(owner, PROGRAM_OWNER);
 }
 
-/* The oldest turn decides, since it runs first. Damage is reported only if the session is used. */
+/* Damage is reported only if the session is used. */
 static bool is_left_to_another(struct program *program, struct slice name)
 {
-    struct slice ask = JOIN(&program->scratch, "{\"pending\":{\"scope\":", quoted(name), "}}");
-    return is_foreign_turn(
-        yyjson_arr_get_first(host_call(&program->host, &program->scratch, ask).ok));
+    struct slice ask = JOIN(&program->scratch, "{\"next\":{\"scope\":", quoted(name), "}}");
+    return is_foreign_turn(host_call(&program->host, &program->scratch, ask).ok);
 }
 
 static yyjson_val *list_unfinished(struct program *program, bool of_others)
