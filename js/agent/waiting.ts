@@ -3,6 +3,8 @@ import type { Driver } from './driver.js'
 
 const ROUND_MS = 500
 const FIRST_LISTED = 32
+/** Only the whole list shows which sessions another process has finished. */
+const ROUNDS_PER_WHOLE_LIST = 120
 /** A write is stamped before it waits for the database, so it may appear this much after its time. */
 const LATEST_WRITE_MS = 30_000
 /** Two writes may have one stamp, so a session is looked at again until its stamp is this old. */
@@ -17,6 +19,7 @@ export class WaitingSessions {
   readonly #waiting = new Map<string, { driver: Driver; seen_at?: number }>()
   #timer: ReturnType<typeof setTimeout> | undefined
   #lookedAt = Date.now()
+  #rounds = 0
 
   /** `list` gives the unfinished sessions, last used first. */
   constructor(list: (limit: number) => Promise<ScopeSummary[]>) {
@@ -25,7 +28,7 @@ export class WaitingSessions {
 
   update(name: string, driver: Driver): void {
     if (!driver.isWaiting || driver.isDriving) this.#waiting.delete(name)
-    else if (!this.#waiting.has(name)) this.#waiting.set(name, { driver })
+    else this.#waiting.set(name, { driver })
     this.#arm()
   }
 
@@ -48,20 +51,31 @@ export class WaitingSessions {
 
   async #round(): Promise<void> {
     const now = Date.now()
-    for (const { scope, used_at } of await this.#usedSince(this.#lookedAt - LATEST_WRITE_MS)) {
+    const since = this.#lookedAt - LATEST_WRITE_MS
+    const wantsAll = ++this.#rounds % ROUNDS_PER_WHOLE_LIST === 0
+    for (const { scope, used_at } of await this.#listBackTo(wantsAll ? 0 : since)) {
       const entry = this.#waiting.get(scope)
-      if (!entry || entry.seen_at === used_at) continue
+      if (!entry || used_at < since || entry.seen_at === used_at) continue
       await entry.driver.wakeIfDue(now - used_at)
       if (now - used_at > SETTLED_MS) entry.seen_at = used_at
     }
     this.#lookedAt = now
   }
 
-  async #usedSince(time: number): Promise<ScopeSummary[]> {
+  async #listBackTo(time: number): Promise<ScopeSummary[]> {
+    const before = new Map(this.#waiting)
     for (let limit = FIRST_LISTED; ; limit *= 4) {
       const listed = await this.#list(limit)
-      const recent = listed.filter(({ used_at }) => used_at >= time)
-      if (recent.length < limit) return recent
+      if (listed.length < limit) this.#forgetFinished(before, listed)
+      if (listed.length < limit || listed.some(({ used_at }) => used_at < time)) return listed
+    }
+  }
+
+  /** One that was updated while the list was read may have a turn that the list lacks. */
+  #forgetFinished(before: Map<string, object>, unfinished: ScopeSummary[]): void {
+    for (const { scope } of unfinished) before.delete(scope)
+    for (const [name, entry] of before) {
+      if (this.#waiting.get(name) === entry) this.#waiting.delete(name)
     }
   }
 }
