@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "commands/lane.h"
+#include "commands/order.h"
 
 enum { DEFAULT_PROMPT_BYTES = 32 << 20, DEFAULT_QUEUED_TURNS = 1000, DEFAULT_PAGE_BYTES = 1 << 20 };
 
@@ -16,9 +16,9 @@ static void escape(struct heap *heap, const char *message)
 #endif
 }
 
-static void store_failed(struct store *store, const struct fault *fault)
+static void store_prepared(struct store *store, const struct fault *fault)
 {
-    lanes_fail_waiting(CONTAINER_OF(store, cairn, store), fault);
+    scheduler_note_store(&CONTAINER_OF(store, cairn, store)->scheduler, fault);
 }
 
 cairn *cairn_new(const cairn_host *host)
@@ -34,10 +34,11 @@ cairn *cairn_new(const cairn_host *host)
         .store = {.bridge = &instance->bridge,
                   .value_limit = UINT64_MAX,
                   .shared = true,
-                  .failed = store_failed},
+                  .batches.bridge = &instance->bridge,
+                  .prepared = store_prepared},
         .limits = {DEFAULT_PROMPT_BYTES, DEFAULT_QUEUED_TURNS, DEFAULT_PAGE_BYTES},
     };
-    driver_init(&instance->driver, &instance->bridge);
+    scheduler_init(&instance->scheduler, &instance->store);
     return instance;
 }
 
@@ -45,6 +46,11 @@ static void ignore_cancel(void *context, uint32_t id)
 {
     (void)context;
     (void)id;
+}
+
+static void ignore_reply(void *context, uint32_t id, const char *json, size_t length)
+{
+    (void)context, (void)id, (void)json, (void)length;
 }
 
 void cairn_free(cairn *instance)
@@ -56,9 +62,11 @@ void cairn_free(cairn *instance)
     } else {
         /* Piece by piece, so that a leak in a long-lived instance shows in every test. */
         host->cancel = ignore_cancel;
-        driver_free(&instance->driver);
-        lanes_free(instance);
-        arena_free(&instance->bridge.scratch);
+        host->reply = ignore_reply;
+        order_free(instance);
+        scheduler_free(&instance->scheduler);
+        batches_free(&instance->store.batches);
+        bridge_free(&instance->bridge);
     }
     if (host->reallocate != NULL) {
         host->reallocate(host->context, instance, 0);
@@ -88,14 +96,15 @@ static void run_entry(cairn *instance, enum entry_kind entry, uint32_t id, struc
 {
     struct bridge *bridge = &instance->bridge;
     struct answer answer = {.kind = ANSWER_BYTES, .bytes = bytes};
-    bridge->news++;
     if (entry == ENTRY_COMMAND) {
+        bridge->needs_poll = true;
         command_accept(instance, id, bytes);
     } else if (entry == ENTRY_POLL) {
-        bridge_begin_poll(bridge);
-        lanes_poll(instance);
-        code_flush(&instance->driver.code);
-        bridge_end_poll(bridge);
+        do {
+            bridge_run_tasks(bridge);
+        } while (order_poll(instance));
+        batches_poll(&instance->store.batches);
+        bridge_set_timer(bridge);
     } else {
         if (entry == ENTRY_COMPLETE) answer = read_answer(&bridge->scratch, bytes);
         bridge_answer(bridge, id, &answer);
@@ -130,5 +139,5 @@ void cairn_complete_bytes(cairn *instance, uint32_t id, const char *bytes, size_
 
 void cairn_poll(cairn *instance)
 {
-    if (instance->bridge.news > 0) enter(instance, ENTRY_POLL, 0, NULL, 0);
+    if (instance->bridge.needs_poll) enter(instance, ENTRY_POLL, 0, NULL, 0);
 }

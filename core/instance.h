@@ -1,10 +1,8 @@
 /* instance.h: one core, and the loop that runs it.
  *
- *   cairn_command --> commands/ --> turn/ --> provider/, context/
- *                         |           |
- *                         `--> state/ (the fold, and the only way to append) --> journal/
+ *   commands/ > scheduler/ > tools/ > turn/ > model/ > state/ > journal/ > store/ > bridge/ > base/
  *
- * Everything reaches the host through bridge/, and rests on base/. */
+ * A folder includes only those to its right. docs/architecture.md says what each is for. */
 #ifndef CAIRN_INSTANCE_H
 #define CAIRN_INSTANCE_H
 
@@ -12,7 +10,7 @@
 #include <setjmp.h>
 #endif
 
-#include "turn/driver.h"
+#include "scheduler/scheduler.h"
 
 /* Bounds on the commands that need no open session. */
 struct log_limits {
@@ -21,25 +19,22 @@ struct log_limits {
     uint64_t page_bytes;
 };
 
-struct command_list {
-    struct command *first;
-    struct command *last;
-};
-
 struct cairn {
     struct bridge bridge;
     struct store store;
     struct log_limits limits;
-    struct driver driver;
+    struct scheduler scheduler;
 
-    struct lane *lanes; /* The one used last comes first. */
-    size_t lane_count;
-    struct command_list backlog; /* V4 */
-    bool is_taken;               /* By a command that runs alone (V5). */
-    struct lane *driver_lane;    /* From the moment that `open` is accepted. */
-    bool has_begun;              /* A command has come, so it is too late to configure. */
-    bool closing;
-    struct command *closer;
+    /* Commands, from their check to the poll after their reply. */
+    struct list backlog;
+    struct list under_way;
+    struct list retired;
+
+    bool has_begun;             /* A command has come, so it is too late to configure. */
+    bool is_configured;         /* From the moment that `open` or `serve` is accepted. */
+    struct scope_queue *opened; /* By `open`, once that has succeeded. */
+    uint32_t closer;            /* The `close` that is under way, or 0. */
+    bool is_closed;             /* It takes no more commands. */
 
     bool dead; /* B4 */
 #ifndef __wasm__

@@ -3,6 +3,9 @@
 /* JavaScript's timers fire at once past 2^31 ms. A longer wait takes several. */
 enum { LONGEST_TIMER_MS = 1 << 30 };
 
+/* So many tasks take a few milliseconds. The host's event loop then gets a turn. */
+enum { RUNS_PER_YIELD = 256 };
+
 void bridge_dispatch(struct bridge *bridge, struct host_wait *wait, struct slice request,
                      struct slice body)
 {
@@ -11,8 +14,13 @@ void bridge_dispatch(struct bridge *bridge, struct host_wait *wait, struct slice
     bridge->last_id = bridge->last_id % INT32_MAX + 1;
     wait->id = bridge->last_id;
     wait->has_head = false;
-    wait->next = bridge->waits;
-    bridge->waits = wait;
+    wait->task = wait->has_no_task ? NULL : bridge->tasks.current;
+    hash_table_add(&bridge->waits, &bridge->heap, &wait->by_id, wait->id);
+    bridge->busy_waits += !wait->idle;
+    if (wait->task != NULL && wait->task->label.len > 0) {
+        request.len--;
+        request = JOIN(&bridge->scratch, request, wait->task->label, "}");
+    }
     bridge->host.dispatch(bridge->host.context, wait->id, request.ptr, request.len, body.ptr,
                           body.len);
 }
@@ -22,17 +30,18 @@ void bridge_notify(struct bridge *bridge, struct slice request, struct slice bod
     bridge->host.dispatch(bridge->host.context, 0, request.ptr, request.len, body.ptr, body.len);
 }
 
-static struct host_wait **find_wait(struct bridge *bridge, uint32_t id)
+static struct host_wait *find_wait(const struct bridge *bridge, uint32_t id)
 {
-    struct host_wait **link = &bridge->waits;
-    while (*link != NULL && (*link)->id != id) link = &(*link)->next;
-    return link;
+    struct hash_node *node = hash_table_chain(&bridge->waits, id);
+    while (node != NULL && node->hash != id) node = node->next;
+    return node != NULL ? CONTAINER_OF(node, struct host_wait, by_id) : NULL;
 }
 
 void bridge_abandon(struct bridge *bridge, struct host_wait *wait)
 {
     if (wait->id == 0) return;
-    *find_wait(bridge, wait->id) = wait->next;
+    hash_table_remove(&bridge->waits, &wait->by_id);
+    bridge->busy_waits -= !wait->idle;
     wait->id = 0;
 }
 
@@ -45,7 +54,7 @@ void bridge_cancel(struct bridge *bridge, struct host_wait *wait)
 
 void bridge_answer(struct bridge *bridge, uint32_t id, const struct answer *answer)
 {
-    struct host_wait *wait = *find_wait(bridge, id);
+    struct host_wait *wait = find_wait(bridge, id);
     if (wait == NULL) return; /* W2 */
 
     bool is_head = answer->kind == ANSWER_VALUE && !wait->has_head;
@@ -54,7 +63,13 @@ void bridge_answer(struct bridge *bridge, uint32_t id, const struct answer *answ
     } else if (!wait->stream || answer->kind != ANSWER_BYTES) {
         bridge_abandon(bridge, wait);
     }
+    struct task *task = bridge->tasks.current = wait->task;
+    bridge->is_quiet = false;
     wait->answered(wait, answer);
+    bridge->tasks.current = NULL;
+    if (bridge->is_quiet) return;
+    bridge->needs_poll = true;
+    if (task != NULL) task_wake(bridge, task);
 }
 
 void bridge_reply(struct bridge *bridge, uint32_t command, struct slice json)
@@ -70,24 +85,44 @@ void bridge_refuse(struct bridge *bridge, uint32_t command, const char *kind, st
     bridge->host.reply(bridge->host.context, command, reply.ptr, reply.len);
 }
 
-bool bridge_due(struct bridge *bridge, uint64_t deadline)
-{
-    if (deadline <= bridge->now) return true;
-    if (bridge->earliest == 0 || deadline < bridge->earliest) bridge->earliest = deadline;
-    return false;
-}
-
 static uint64_t read_clock(struct bridge *bridge, bool monotonic)
 {
     double milliseconds = bridge->host.clock(bridge->host.context, monotonic);
     return milliseconds > 0 && milliseconds < 1e15 ? (uint64_t)milliseconds : 0;
 }
 
-void bridge_begin_poll(struct bridge *bridge)
+static void yielded(struct host_wait *wait, const struct answer *answer)
+{
+    (void)answer;
+    struct bridge *bridge = CONTAINER_OF(wait, struct bridge, yield);
+    bridge->yields++;
+    bridge->runs = 0;
+}
+
+bool bridge_yield(struct bridge *bridge)
+{
+    if (bridge->takes_yields && bridge->yield.id == 0) {
+        bridge->yield = (struct host_wait){.answered = yielded, .has_no_task = true};
+        bridge_dispatch(bridge, &bridge->yield, slice_of("{\"op\":\"yield\"}"), NO_SLICE);
+    }
+    return bridge->takes_yields;
+}
+
+void bridge_read_now(struct bridge *bridge)
 {
     bridge->now = read_clock(bridge, true) + 1;
-    bridge->earliest = 0;
-    bridge->news = 0;
+}
+
+void bridge_run_tasks(struct bridge *bridge)
+{
+    bridge_read_now(bridge);
+    bridge->needs_poll = false;
+    tasks_wake_due(bridge);
+    while (bridge->tasks.ready.first != NULL) {
+        if (bridge->runs >= RUNS_PER_YIELD && bridge_yield(bridge)) return;
+        bridge->runs += bridge->is_crowded;
+        tasks_run_next(bridge);
+    }
 }
 
 static void timer_fired(struct host_wait *wait, const struct answer *answer)
@@ -97,25 +132,35 @@ static void timer_fired(struct host_wait *wait, const struct answer *answer)
     (void)answer;
 }
 
-void bridge_end_poll(struct bridge *bridge)
+void bridge_set_timer(struct bridge *bridge)
 {
     struct host_wait *timer = &bridge->timer;
-    if (bridge->earliest == 0) {
-        /* While other work is out a spare timer is harmless, and likely to be needed again. */
-        const struct host_wait *work = bridge->waits;
-        while (work != NULL && (work == timer || work->idle)) work = work->next;
-        if (work == NULL) bridge_cancel(bridge, timer);
-        return;
-    }
-    if (timer->id != 0 && bridge->timer_at <= bridge->earliest) return;
-
+    uint64_t earliest = tasks_earliest(&bridge->tasks);
+    bool keeps_alive = bridge->tasks.keeping_alive > 0;
+    /* While other work is out a spare timer is harmless, and likely to be needed again. */
+    bool is_harmless = bridge->busy_waits > 0 && !keeps_alive;
+    bool suits = earliest == 0 ? is_harmless
+                               : bridge->timer_at <= earliest &&
+                                     (is_harmless || bridge->timer_keeps_alive == keeps_alive);
+    if (timer->id != 0 && suits) return;
     bridge_cancel(bridge, timer);
-    uint64_t delay = MIN_OF(bridge->earliest - bridge->now, LONGEST_TIMER_MS);
+    if (earliest == 0) return;
+
+    uint64_t delay = MIN_OF(earliest - bridge->now, LONGEST_TIMER_MS);
     bridge->timer_at = bridge->now + delay;
-    timer->answered = timer_fired;
+    bridge->timer_keeps_alive = keeps_alive;
+    *timer = (struct host_wait){.answered = timer_fired, .idle = true};
     bridge_dispatch(bridge, timer,
-                    JOIN(&bridge->scratch, "{\"op\":\"sleep\",\"milliseconds\":", delay, "}"),
+                    JOIN(&bridge->scratch, "{\"op\":\"sleep\",\"milliseconds\":", delay,
+                         keeps_alive ? "}" : ",\"idle\":true}"),
                     NO_SLICE);
+}
+
+void bridge_free(struct bridge *bridge)
+{
+    hash_table_free(&bridge->waits, &bridge->heap);
+    heap_free(&bridge->heap, (void *)bridge->tasks.by_time);
+    arena_free(&bridge->scratch);
 }
 
 uint64_t bridge_wall_clock(struct bridge *bridge)

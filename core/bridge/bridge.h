@@ -1,13 +1,13 @@
 /* bridge.h: how the rest of the core reaches the host: waits, replies, time and randomness.
  *
  * W1. A wait is part of whatever is waiting. Its owner cancels it before going away.
- * W2. An answer to a wait that has ended or was cancelled changes nothing.
- * W3. Deadlines are not registered. Whoever has one passes it to bridge_due on every poll, and the
- *     bridge keeps one host timer for the earliest. */
+ * W2. An answer to a wait that has ended or was cancelled changes nothing. */
 #ifndef CAIRN_BRIDGE_BRIDGE_H
 #define CAIRN_BRIDGE_BRIDGE_H
 
+#include "base/hash_table.h"
 #include "base/json.h"
+#include "bridge/task.h"
 #include "cairn.h"
 
 enum answer_kind { ANSWER_VALUE, ANSWER_BYTES, ANSWER_ERROR };
@@ -24,11 +24,13 @@ struct host_wait {
      * error or with its second value: the first is its head. */
     void (*answered)(struct host_wait *wait, const struct answer *answer);
     bool stream;
-    bool idle; /* It may go on while nothing else does, so it keeps no spare timer alive. */
+    bool idle;        /* It may go on while nothing else does, so it keeps no spare timer alive. */
+    bool has_no_task; /* It may outlive the task that began it, and its answer wakes none. */
 
     uint32_t id; /* 0 when not waiting. */
     bool has_head;
-    struct host_wait *next;
+    struct task *task;
+    struct hash_node by_id;
 };
 
 struct bridge {
@@ -38,14 +40,25 @@ struct bridge {
     bool takes_spans;   /* The host can gather a request's body from where its parts lie. */
     bool takes_gets;    /* The host carries out `http_get`. */
     bool reads_doubles; /* The host reads every JSON number as a double. */
+    bool takes_yields;  /* The host carries out `yield`. */
+    bool is_crowded;    /* More than one scope is at work, so it pays to gather what they do. */
     uint64_t now;       /* Monotonic milliseconds, read once per poll. Never 0. */
 
-    uint32_t news; /* Commands and answers since the last poll that call for another. */
-    struct host_wait *waits;
+    bool needs_poll;
+    bool is_quiet; /* The answer in hand calls for no poll. */
+    struct tasks tasks;
+    struct hash_table waits;
+    size_t busy_waits; /* Those that are not `idle`. */
     uint32_t last_id;
+
     struct host_wait timer;
     uint64_t timer_at;
-    uint64_t earliest; /* Of the deadlines seen in this poll, or 0. */
+    bool timer_keeps_alive;
+
+    struct host_wait yield;
+    uint32_t yields; /* How many the host has answered. */
+    uint32_t runs;   /* Of tasks in a crowd, since the last of them. */
+
     uint64_t random[4];
 };
 
@@ -68,17 +81,23 @@ void bridge_answer(struct bridge *bridge, uint32_t id, const struct answer *answ
 /* From within `answered`: nothing follows from this answer yet, so it needs no poll of its own. */
 static inline void bridge_needs_no_poll(struct bridge *bridge)
 {
-    bridge->news--;
+    bridge->is_quiet = true;
 }
 
 void bridge_reply(struct bridge *bridge, uint32_t command, struct slice json);
 void bridge_refuse(struct bridge *bridge, uint32_t command, const char *kind, struct slice error);
 
-/* Whether monotonic `deadline` has passed. If not, there will be a poll when it has (W3). */
-bool bridge_due(struct bridge *bridge, uint64_t deadline);
+/* Asks for a poll once the host has seen to whatever else has arrived. False if it cannot. */
+bool bridge_yield(struct bridge *bridge);
 
-void bridge_begin_poll(struct bridge *bridge);
-void bridge_end_poll(struct bridge *bridge);
+/* Brings `now` up to date, as each poll does. */
+void bridge_read_now(struct bridge *bridge);
+
+/* A poll runs the ready tasks, or as many as the host can wait for, and then sets the timer. */
+void bridge_run_tasks(struct bridge *bridge);
+void bridge_set_timer(struct bridge *bridge);
+
+void bridge_free(struct bridge *bridge);
 
 /* Milliseconds since the Unix epoch. */
 uint64_t bridge_wall_clock(struct bridge *bridge);

@@ -58,6 +58,7 @@ const struct command_kind cancel_command = {"cancel",
                                             "scope request_id fields",
                                             sizeof(struct cancelling),
                                             check_cancel,
+                                            .wakes = true,
                                             .put_lookups = viewing_look_up,
                                             .decide = decide_cancel,
                                             .committed = viewing_decide_again};

@@ -1,7 +1,7 @@
 #include "commands/command.h"
 
 #include "base/text.h"
-#include "commands/lane.h"
+#include "commands/order.h"
 
 enum { REQUEST_ID_BYTES = 256, SHOWN_NAME_BYTES = 80, MOST_TRIES = 1000 };
 
@@ -10,7 +10,7 @@ static const struct command_kind *const kinds[] = {
     &cancel_command, &steer_command,  &approve_command,   &settle_command, &open_command,
     &close_command,  &scopes_command, &configure_command, &remove_command, &export_command,
     &import_command, &fork_command,   &catalog_command,   &attach_command, &detach_command,
-    &next_command,
+    &next_command,   &serve_command,  &resume_command,    &watch_command,  &check_command,
 };
 
 static const struct command_kind *kind_named(struct slice name)
@@ -24,13 +24,15 @@ static const struct command_kind *kind_named(struct slice name)
 void command_reply(struct command *command, struct slice json)
 {
     bridge_reply(&command->instance->bridge, command->id, json);
-    lane_retire(command);
+    if (command->kind->wakes && command->queue != NULL)
+        take_up_wake(command->queue, WAKE_COMMANDED);
+    order_retire(command);
 }
 
 void command_refuse(struct command *command, const char *kind, struct slice error)
 {
     bridge_refuse(&command->instance->bridge, command->id, kind, error);
-    lane_retire(command);
+    order_retire(command);
 }
 
 void command_fail(struct command *command, const struct fault *fault)
@@ -41,6 +43,7 @@ void command_fail(struct command *command, const struct fault *fault)
 void command_free(struct command *command)
 {
     struct bridge *bridge = &command->instance->bridge;
+    list_remove(&command->job.node);
     if (command->release != NULL) command->release(command);
     bridge_abandon(bridge, &command->wait);
     scan_stop(&command->scan);
@@ -81,8 +84,10 @@ static void scope_done(struct scope_user *user, const struct scope_report *repor
 
 void command_refresh(struct command *command)
 {
-    command->user = (struct scope_user){command->kind->name, command->kind->creates_scope,
-                                        put_lookups, scope_done};
+    command->user = (struct scope_user){.operation = command->kind->name,
+                                        .creates = command->kind->creates_scope,
+                                        .put_lookups = put_lookups,
+                                        .done = scope_done};
     scope_refresh(command->scope, &command->user);
 }
 
@@ -143,8 +148,8 @@ struct slice command_read_prompt(struct command *command)
 bool command_use_open_scope(struct command *command)
 {
     cairn *instance = command->instance;
-    if (instance->driver_lane != NULL) {
-        command->scope_name = instance->driver.config.scope;
+    if (instance->is_configured && !instance->scheduler.is_serving) {
+        command->scope_name = instance->scheduler.config.scope;
         return true;
     }
     command_refuse(command, "invalid",
@@ -180,7 +185,7 @@ static struct slice why_unreadable(struct arena *scratch, yyjson_val *root, yyjs
 void command_accept(cairn *instance, uint32_t id, struct slice json)
 {
     struct bridge *bridge = &instance->bridge;
-    if (instance->closing) {
+    if (instance->is_closed) {
         bridge_refuse(bridge, id, driver_closed.kind, driver_closed.message);
         return;
     }
@@ -205,5 +210,5 @@ void command_accept(cairn *instance, uint32_t id, struct slice json)
         return;
     }
     instance->has_begun = true;
-    lane_enqueue(command);
+    order_add(command);
 }

@@ -1,6 +1,6 @@
 /* command.h: one command from the host, from its JSON to its one reply.
  *
- *   check --> wait in its scope's lane --> start --> ... --> reply
+ *   check --> wait in its scope's queue --> start --> ... --> reply
  *
  * A command that writes goes round one loop, and holds its scope from the first step to the last:
  *
@@ -24,7 +24,9 @@ struct command_kind {
     /* The database is ready and the scope is idle. NULL for command_refresh. */
     void (*start)(struct command *command);
 
-    bool runs_alone; /* V5 of lane.h */
+    bool runs_alone;     /* CO1 of order.h */
+    bool reads_log_only; /* SQ3 of scope_queue.h */
+    bool wakes;          /* It may give the scheduler something to drive. */
     bool creates_scope;
     void (*put_lookups)(struct command *command, struct buffer *out);
     void (*decide)(struct command *command, const struct tables *lookups);
@@ -32,12 +34,12 @@ struct command_kind {
 };
 
 struct command {
-    struct command *next;
-    struct command *previous;
+    struct list_node node;
+    struct scope_job job;
     const struct command_kind *kind;
     cairn *instance;
     struct arena *scratch;
-    struct lane *lane;
+    struct scope_queue *queue;
     struct scope *scope;
     uint32_t id;
     bool replied; /* It is then freed by the next poll. */
@@ -70,6 +72,9 @@ void command_read_request_id(struct command *command, bool required);
 /* The prompt as minified JSON. */
 struct slice command_read_prompt(struct command *command);
 
+/* Makes `json` the instance's config, or else refuses the command and returns false. */
+bool command_configure(struct command *command, yyjson_val *json, bool has_scope);
+
 /* Refuses the command and returns false unless `open` has been accepted. */
 bool command_use_open_scope(struct command *command);
 
@@ -88,9 +93,12 @@ enum { FIELD_NESTING = 64 };
 /* The longest name under which a hand is attached, and so the longest that a turn can ask for. */
 enum { HAND_BYTES = 256 };
 
+enum { OWNER_BYTES = 256 };
+
 extern const struct command_kind configure_command, open_command, drive_command, settle_command,
     close_command, submit_command, turn_command, pending_command, cancel_command, steer_command,
     approve_command, page_command, scopes_command, remove_command, export_command, import_command,
-    fork_command, catalog_command, attach_command, detach_command, next_command;
+    fork_command, catalog_command, attach_command, detach_command, next_command, serve_command,
+    resume_command, watch_command, check_command;
 
 #endif

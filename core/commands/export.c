@@ -80,5 +80,6 @@ static void start_export(struct command *command)
     command_query(command, false, buffer_slice(&statement), located);
 }
 
-const struct command_kind export_command = {"export", "scope after", sizeof(struct exporting),
-                                            check_export, .start = start_export};
+const struct command_kind export_command = {
+    "export",     "scope after",         sizeof(struct exporting),
+    check_export, .start = start_export, .reads_log_only = true};

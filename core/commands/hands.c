@@ -1,5 +1,7 @@
 /* The commands that bring hands to a session and take them away. None touches the log. */
-#include "commands/lane.h"
+#include "commands/order.h"
+#include "tools/catalog.h"
+#include "tools/tools.h"
 
 enum { CONNECTION_BYTES = 256 };
 
@@ -26,30 +28,46 @@ static void catalog(struct command *command)
 
 const struct command_kind catalog_command = {"catalog", "frame max_frame_bytes", .check = catalog};
 
+static void read_session(struct command *command)
+{
+    if (command->instance->scheduler.is_serving) {
+        command_read_scope(command);
+    } else if (fields_value(&command->fields, "scope") != NULL) {
+        fields_refuse(&command->fields, "scope", slice_of("needs `serve`"));
+    } else {
+        command_use_open_scope(command);
+    }
+}
+
 static void check_attach(struct command *command)
 {
     read_name(command, "hand", HAND_BYTES);
     read_name(command, "connection", CONNECTION_BYTES);
-    command_use_open_scope(command);
+    read_session(command);
 }
 
 static void attach(struct command *command)
 {
     yyjson_val *fields = command->fields.object;
-    code_attach(&command->instance->driver.code, command->id, json_get_string(fields, "hand"),
-                json_get_string(fields, "connection"));
-    lane_retire(command);
+    struct scope_queue *queue = command->queue;
+    if (!queue->scheduler->is_serving && queue != command->instance->opened) {
+        command_refuse(command, "invalid", slice_of("attach: the session did not open"));
+        return;
+    }
+    tools_attach(scope_queue_driver(queue), command->id, json_get_string(fields, "hand"),
+                 json_get_string(fields, "connection"));
+    order_retire(command);
 }
 
-const struct command_kind attach_command = {"attach", "hand connection", .check = check_attach,
-                                            .start = attach};
+const struct command_kind attach_command = {"attach", "scope hand connection",
+                                            .check = check_attach, .start = attach};
 
 /* It queues behind any `attach` of the same connection. */
 static void check_detach(struct command *command)
 {
     read_name(command, "connection", CONNECTION_BYTES);
-    if (command->instance->driver_lane != NULL) {
-        command_use_open_scope(command);
+    if (command->instance->is_configured) {
+        read_session(command);
     } else if (command->fields.error.len == 0) {
         command_reply(command, slice_of("null"));
     }
@@ -57,10 +75,10 @@ static void check_detach(struct command *command)
 
 static void detach(struct command *command)
 {
-    code_detach(&command->instance->driver.code,
-                json_get_string(command->fields.object, "connection"));
+    struct driver *driver = command->queue->driver;
+    if (driver != NULL) tools_detach(driver, json_get_string(command->fields.object, "connection"));
     command_reply(command, slice_of("null"));
 }
 
-const struct command_kind detach_command = {"detach", "connection", .check = check_detach,
+const struct command_kind detach_command = {"detach", "scope connection", .check = check_detach,
                                             .start = detach};

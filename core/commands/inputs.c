@@ -87,6 +87,7 @@ const struct command_kind steer_command = {"steer",
                                            "scope id prompt",
                                            sizeof(struct input),
                                            check_steer,
+                                           .wakes = true,
                                            .put_lookups = look_up_steer,
                                            .decide = decide_steer,
                                            .committed = reply_true};
@@ -129,5 +130,5 @@ static void decide_approve(struct command *command, const struct tables *lookups
 }
 
 const struct command_kind approve_command = {
-    "approve",     "scope call_id approved reason", sizeof(struct input),
-    check_approve, .decide = decide_approve,        .committed = reply_true};
+    "approve",     "scope call_id approved reason", sizeof(struct input),   check_approve,
+    .wakes = true, .decide = decide_approve,        .committed = reply_true};

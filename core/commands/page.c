@@ -104,5 +104,9 @@ static void start_page(struct command *command)
     command_query(command, false, buffer_slice(&statement), located);
 }
 
-const struct command_kind page_command = {"page", "scope after limit request_id",
-                                          sizeof(struct paging), check_page, .start = start_page};
+const struct command_kind page_command = {"page",
+                                          "scope after limit request_id",
+                                          sizeof(struct paging),
+                                          check_page,
+                                          .start = start_page,
+                                          .reads_log_only = true};

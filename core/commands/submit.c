@@ -2,8 +2,6 @@
 #include "commands/viewing.h"
 #include "journal/event.h"
 
-enum { OWNER_BYTES = 256 };
-
 struct submitting {
     struct viewing viewing;
     struct record queued;
@@ -37,6 +35,7 @@ static void check_submit(struct command *command)
     yyjson_val *metadata = fields_object(fields, "metadata", FIELD_NESTING);
     struct slice hand = fields_name(fields, "hand", HAND_BYTES);
     struct slice owner = fields_name(fields, "owner", OWNER_BYTES);
+    if (command->instance->scheduler.is_serving) owner = command->instance->scheduler.serving.owner;
     model_settings_read(&(struct model_settings){0}, command->scratch, fields);
     if (fields->error.len > 0) return;
     queued->notes = write_notes(command, owner);
@@ -80,6 +79,9 @@ static void reply_known(struct viewing *viewing, struct slice view)
 
 static void reply_accepted(struct viewing *viewing, struct slice view)
 {
+    struct take_up *take_up = &viewing->command.queue->take_up;
+    const struct turn *turn = viewing_unfinished(&viewing->command);
+    if (take_up->submitted_from == 0 && turn != NULL) take_up->submitted_from = turn->first_seq;
     reply_submitted(&viewing->command, "accepted", view);
 }
 
@@ -111,6 +113,7 @@ const struct command_kind submit_command = {
     "scope request_id prompt compact metadata hand owner " MODEL_SETTINGS_FIELDS,
     sizeof(struct submitting),
     check_submit,
+    .wakes = true,
     .creates_scope = true,
     .put_lookups = viewing_look_up,
     .decide = decide_submit,

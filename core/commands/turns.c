@@ -57,8 +57,7 @@ static void decide_next(struct command *command, const struct tables *lookups)
 {
     (void)lookups;
     const struct state *state = &command->scope->state;
-    const struct turn *turn = state_running_turn(state);
-    view_put_next(&command->out, state, turn != NULL ? turn : state->turns);
+    view_put_next(&command->out, state, state_next_turn(state));
     command_reply(command, buffer_slice(&command->out));
 }
 

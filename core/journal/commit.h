@@ -42,7 +42,6 @@ struct draft {
     size_t record_count;
     bool synced;
     bool has_context;
-    bool has_queue; /* More than one turn is unfinished. */
     bool marked_use;
     bool marks_use; /* A queued turn should move the scope to the top of the list. */
     struct buffer text;

@@ -6,7 +6,7 @@
 #define CAIRN_JOURNAL_EVENT_H
 
 #include "journal/commit.h"
-#include "journal/store.h"
+#include "store/store.h"
 
 /* Appends `{seq, request_id, created_at, event}` for a record that IS_EVENT, and returns the size
  * of `event`. One larger than `value_limit` becomes an `omitted` marker. */

@@ -1,7 +1,7 @@
 #include "journal/index.h"
 
 #include "base/text.h"
-#include "journal/sql.h"
+#include "store/due.h"
 
 enum { TITLE_BYTES = 120 };
 
@@ -25,17 +25,29 @@ static struct escaped title_of(struct arena *scratch, struct slice prompt)
     return escaped(text_head(text, TITLE_BYTES));
 }
 
-static void index_queued(struct draft *draft, const struct record *record)
+static struct slice note_of(struct draft *draft, const struct record *record, const char *key)
+{
+    return JOIN(draft->scratch,
+                escaped(json_get_string(json_parse(draft->scratch, record->notes), key)));
+}
+
+static void index_queued(struct draft *draft, const struct record *record, struct turn_key turn)
 {
     struct buffer *out = &draft->index;
-    PUT(out, SQL "INSERT INTO cairn_turns VALUES (" NUMBER ", ?, " NUMBER ", NULL)" BIND,
-        draft->scope_id, BIND, record->request_id, BIND, draft->position);
+    due_put_queued(out, turn, draft->position, note_of(draft, record, "owner"));
     if (!draft->marks_use) return;
     draft->marked_use = true;
     PUT(out,
         SQL "UPDATE cairn_scopes SET title = coalesce(title, ?), used_at = " NUMBER
             " WHERE id = " NUMBER BIND,
         title_of(draft->scratch, record->payload), BIND, draft->time, BIND, draft->scope_id);
+}
+
+static uint64_t due_when_parked(struct draft *draft, const struct record *record)
+{
+    yyjson_val *notes = json_parse(draft->scratch, record->notes);
+    uint64_t until = json_get_number(notes, "until");
+    return until == 0 && json_get_is(notes, "reason", "hand") ? DUE_WHEN_ASKED : until;
 }
 
 static uint64_t digest_of(struct slice prompt)
@@ -48,29 +60,40 @@ static struct escaped field_of(struct draft *draft, const struct record *record,
     return escaped(json_get_string(json_parse(draft->scratch, record->fields), key));
 }
 
-/* Whatever makes a waiting turn due also marks its scope as used, which its owner watches for. */
 void index_record(struct draft *draft, const struct record *record)
 {
     struct buffer *out = &draft->index;
     uint64_t scope = draft->scope_id;
     uint64_t at = draft->position;
 
+    struct turn_key turn = {scope, record->request_id, draft->time};
     switch (record->kind) {
+    case RECORD_OPEN:
+        due_put_opened(out, scope, note_of(draft, record, "worker"));
+        break;
     case RECORD_QUEUED:
-        index_queued(draft, record);
+        index_queued(draft, record, turn);
+        break;
+    case RECORD_CLAIMED:
+        due_put_claimed(out, turn, note_of(draft, record, "owner"));
+        break;
+    case RECORD_RUNNING:
+        due_put_running(out, turn, note_of(draft, record, "worker"));
+        break;
+    case RECORD_PARKED:
+        due_put_parked(out, turn, due_when_parked(draft, record));
         break;
     case RECORD_APPROVAL_RESOLVED:
     case RECORD_CANCEL_REQUESTED:
-        index_put_mark_use(out, scope, draft->time);
+        due_put_woken(out, turn);
         break;
     case RECORD_RESULT:
-        if (draft->has_queue) index_put_mark_use(out, scope, draft->time);
-        PUT(out, SQL "UPDATE cairn_turns SET last_at = " NUMBER WHERE_TURN BIND, at, BIND, scope,
-            BIND, record->request_id);
+        due_put_finished(out, turn, at);
         break;
     case RECORD_STEER_QUEUED:
         PUT(out,
-            SQL "INSERT OR IGNORE INTO cairn_turns VALUES (" NUMBER ", ?, 0, -" NUMBER ")" BIND,
+            SQL "INSERT OR IGNORE INTO cairn_turns VALUES (" NUMBER ", ?, 0, -" NUMBER
+                ", '', '', NULL)" BIND,
             scope, BIND STEER_PREFIX, field_of(draft, record, "id"), BIND,
             digest_of(record->payload));
         break;

@@ -6,7 +6,7 @@
 #define CAIRN_JOURNAL_INDEX_H
 
 #include "journal/commit.h"
-#include "journal/sql.h"
+#include "store/sql.h"
 
 /* Appends to `draft->index` what `record` calls for. */
 void index_record(struct draft *draft, const struct record *record);

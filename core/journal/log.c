@@ -24,11 +24,6 @@ _Static_assert(POSITION_BITS == 36, "the statements below spell these numbers ou
 #define REMOVED "the session has been removed"
 const struct fault removed_scope = {"invalid", {REMOVED, sizeof REMOVED - 1}};
 
-static uint64_t key_of(uint64_t scope_id, uint64_t position)
-{
-    return (scope_id << POSITION_BITS) + position;
-}
-
 size_t log_put_draft(struct buffer *out, const struct store *store, const struct draft *draft)
 {
     size_t row_bytes = (size_t)MIN_OF(ROW_BYTES, store->value_limit - ROW_OVERHEAD);
@@ -44,8 +39,8 @@ size_t log_put_draft(struct buffer *out, const struct store *store, const struct
         PUT(out,
             SQL "INSERT INTO cairn_log VALUES (" NUMBER ", (SELECT " NUMBER " FROM cairn_scopes"
                 " WHERE id = " NUMBER " AND name IS NOT NULL), ?)" BIND,
-            key_of(draft->scope_id, draft->position + rows), BIND, tag, BIND, draft->scope_id, BIND,
-            body);
+            log_key(draft->scope_id, draft->position + rows), BIND, tag, BIND, draft->scope_id,
+            BIND, body);
     }
     PUT(out, buffer_slice(&draft->index));
     return rows;
@@ -74,7 +69,7 @@ void log_put_remove(struct buffer *out, uint64_t scope_id)
 {
     log_put_check_scope(out, scope_id);
     PUT(out, SQL "DELETE FROM cairn_log WHERE key >= " NUMBER " AND key < " NUMBER BIND,
-        key_of(scope_id, 0), BIND, key_of(scope_id + 1, 0));
+        log_key(scope_id, 0), BIND, log_key(scope_id + 1, 0));
     PUT(out, SQL "DELETE FROM cairn_turns WHERE scope = " NUMBER BIND, scope_id);
     PUT(out, SQL "DELETE FROM cairn_sessions WHERE scope = " NUMBER BIND, scope_id);
     PUT(out,
@@ -87,7 +82,7 @@ static void request_page(struct scan *scan)
 {
     struct bridge *bridge = scan->store->bridge;
     struct buffer statements = buffer_in(&bridge->scratch);
-    uint64_t start = key_of(scan->scope_id, 0);
+    uint64_t start = log_key(scan->scope_id, 0);
     uint64_t from = start + MIN_OF(scan->from, POSITION_END - 1);
 
     log_put_check_scope(&statements, scan->scope_id);

@@ -9,7 +9,12 @@
 #define CAIRN_JOURNAL_LOG_H
 
 #include "journal/commit.h"
-#include "journal/store.h"
+#include "store/store.h"
+
+static inline uint64_t log_key(uint64_t scope_id, uint64_t position)
+{
+    return (scope_id << POSITION_BITS) + position;
+}
 
 /* Appends the statements that store `draft` with its index rows. Returns how many rows it takes. */
 size_t log_put_draft(struct buffer *out, const struct store *store, const struct draft *draft);

@@ -1,7 +1,7 @@
 #include "journal/portable.h"
 
 #include "base/fields.h"
-#include "journal/store.h"
+#include "store/store.h"
 
 enum { MOST_NESTING = 1024, KEY_BYTES = 20, REQUEST_ID_BYTES = 256 };
 

@@ -24,6 +24,7 @@ enum record_trait {
     X(QUEUED,             "queued",             "prompt", IS_EVENT | IS_SYNCED | IS_LIFECYCLE)   \
     X(RUNNING,            "running",            NULL,     IS_EVENT | IS_LIFECYCLE)               \
     X(RETRYING,           "retrying",           NULL,     IS_EVENT | IS_SYNCED | IS_LIFECYCLE)   \
+    X(CLAIMED,            "claimed",            NULL,     0)                                     \
     X(PARKED,             "parked",             NULL,     0)                                     \
     X(FAILING,            "failing",            NULL,     0)                                     \
     X(CANCEL_REQUESTED,   "cancel.requested",   NULL,     IS_EVENT | IS_SYNCED)                  \
@@ -95,7 +96,7 @@ bool record_kind_named(struct slice name, enum record_kind *out);
 /* Whether an import marks it in its `notes`, because it speaks for a user who may be another. */
 static inline bool record_shows_origin(enum record_kind kind)
 {
-    return kind == RECORD_QUEUED || kind == RECORD_APPROVAL_RESOLVED;
+    return kind == RECORD_QUEUED || kind == RECORD_CLAIMED || kind == RECORD_APPROVAL_RESOLVED;
 }
 
 static inline bool session_is_agent(struct slice key)

@@ -6,7 +6,7 @@
 #define CAIRN_JOURNAL_SERVICES_H
 
 #include "journal/commit.h"
-#include "journal/sql.h"
+#include "store/sql.h"
 
 #define CREATE_SERVICES                                                                       \
     SQL "CREATE TABLE IF NOT EXISTS cairn_services (service TEXT, fact TEXT, value INTEGER, " \

@@ -5,7 +5,9 @@
 enum {
     UNSYNCED_SPAN = 1024,
     STORAGE_ATTEMPTS = 5,
-    USE_MARK_MS = 1000, /* The order of recently used scopes is exact to this much. */
+    LONGEST_BACKOFF_MS = 1000,
+    PATIENT_FAILURES = 300, /* After so many, a process need not stay for the next try. */
+    USE_MARK_MS = 1000,     /* The order of recently used scopes is exact to this much. */
 };
 
 static void begin_reading(struct scope *scope);
@@ -16,7 +18,7 @@ struct scope *scope_new(struct store *store, struct slice name)
     struct bridge *bridge = store->bridge;
     struct scope *scope = HEAP_NEW(&bridge->heap, struct scope);
     scope->store = store;
-    scope->name = scope->lookups = scope->write_error = buffer_on_heap(&bridge->heap);
+    scope->name = scope->lookups = scope->error = buffer_on_heap(&bridge->heap);
     PUT(&scope->name, name);
     scope->state.scratch = &bridge->scratch;
     draft_init(&scope->draft, &bridge->scratch);
@@ -27,12 +29,13 @@ void scope_free(struct scope *scope)
 {
     struct bridge *bridge = scope->store->bridge;
     bridge_abandon(bridge, &scope->wait);
+    batch_abandon(&scope->write);
     scan_stop(&scope->scan);
     state_clear(&scope->state);
     draft_free(&scope->draft);
     buffer_free(&scope->name);
     buffer_free(&scope->lookups);
-    buffer_free(&scope->write_error);
+    buffer_free(&scope->error);
     heap_free(&bridge->heap, scope);
 }
 
@@ -41,12 +44,13 @@ void scope_forget(struct scope *scope)
     if (scope->observer != NULL) scope->observer->observe(scope->observer, NULL);
     state_clear(&scope->state);
     scope->id = scope->position = scope->used_at = 0;
-    scope->loaded = false;
+    scope->loaded = scope->was_absent = false;
 }
 
 static void apply(struct scope *scope, const struct commit *commit)
 {
-    if (scope->loaded) event_publish(scope->store, buffer_slice(&scope->name), commit);
+    if (scope->loaded || scope->was_absent)
+        event_publish(scope->store, buffer_slice(&scope->name), commit);
     for (size_t i = 0; i < commit->record_count; i++) {
         if (scope->observer != NULL) scope->observer->observe(scope->observer, &commit->records[i]);
         state_apply(&scope->state, &commit->records[i]);
@@ -60,15 +64,31 @@ static void finish(struct scope *scope, struct scope_report report)
     scope->fate = DRAFT_NONE;
     scope->draft.record_count = 0;
     buffer_clear(&scope->draft.text);
-    if (report.outcome == SCOPE_COMMITTED || report.outcome == SCOPE_FAILED) scope->failures = 0;
+    scope->failures = 0;
     scope->user->done(scope->user, &report);
 }
 
-/* Counts a failure, and says whether that was the last. The next try waits 5, 20, 80, 320 ms. */
+static void note_error(struct scope *scope, const struct fault *fault)
+{
+    if (fault->message.ptr == scope->error.ptr) return;
+    scope->error.len = 0;
+    PUT(&scope->error, fault->message);
+}
+
+struct slice scope_outage(const struct scope *scope)
+{
+    return scope->failures >= STORAGE_ATTEMPTS ? buffer_slice(&scope->error) : NO_SLICE;
+}
+
+/* Counts a failure, and says whether that was the last. The next try waits 5, 20, 80, 320 ms,
+ * and then a second. */
 static bool gives_up(struct scope *scope, const struct fault *fault)
 {
     bool hopeless = strcmp(fault->kind, "storage") != 0;
-    if (!hopeless && ++scope->failures < STORAGE_ATTEMPTS) return false;
+    if (!hopeless && (++scope->failures < STORAGE_ATTEMPTS || scope->user->persists)) {
+        note_error(scope, fault);
+        return false;
+    }
     finish(scope, (struct scope_report){.outcome = SCOPE_FAILED, .fault = fault});
     return true;
 }
@@ -84,8 +104,13 @@ void scope_poll(struct scope *scope)
 {
     if (scope->phase != SCOPE_BACKING_OFF) return;
     struct bridge *bridge = scope->store->bridge;
-    if (scope->retry_at == 0) scope->retry_at = bridge->now + (5U << 2 * scope->failures) / 4;
-    if (bridge_due(bridge, scope->retry_at)) (scope->resends ? send_draft : begin_reading)(scope);
+    if (scope->retry_at == 0) {
+        unsigned delay = (5U << 2 * MIN_OF(scope->failures, STORAGE_ATTEMPTS)) / 4;
+        scope->retry_at = bridge->now + MIN_OF(delay, LONGEST_BACKOFF_MS);
+    }
+    bool is_due = scope->failures < PATIENT_FAILURES ? bridge_due(bridge, scope->retry_at)
+                                                     : bridge_due_if_alive(bridge, scope->retry_at);
+    if (is_due) (scope->resends ? send_draft : begin_reading)(scope);
 }
 
 static void note_landing(struct scope *scope, uint64_t next_position)
@@ -128,10 +153,9 @@ static void report_end_of_log(struct scope *scope, const struct tables *tables)
         report.outcome = SCOPE_COMMITTED;
         break;
     case DRAFT_OVERTAKEN:
-        scope->failures = 0;
         break;
     case DRAFT_IN_DOUBT: { /* Nobody has written, so the database itself failed. */
-        struct fault fault = {"storage", buffer_slice(&scope->write_error)};
+        struct fault fault = {"storage", buffer_slice(&scope->error)};
         if (!gives_up(scope, &fault)) back_off(scope, true);
         return;
     }
@@ -228,7 +252,6 @@ uint64_t scope_next_seq(struct scope *scope)
                     time);
         draft->synced = scope->tail_in_doubt; /* A3: the skip itself must not be lost. */
         draft->marks_use = time >= scope->used_at + USE_MARK_MS;
-        draft->has_queue = scope->state.turns != NULL && scope->state.turns->next != NULL;
     }
     return draft->next_seq;
 }
@@ -239,15 +262,12 @@ void scope_stage(struct scope *scope, const struct record *record)
     draft_add(&scope->draft, record);
 }
 
-static void write_answered(struct host_wait *wait, const struct answer *answer)
+static void written(struct write *write, const struct fault *fault)
 {
-    struct scope *scope = CONTAINER_OF(wait, struct scope, wait);
+    struct scope *scope = CONTAINER_OF(write, struct scope, write);
     struct bridge *bridge = scope->store->bridge;
-    struct tables tables;
-    const struct fault *fault = sql_read(bridge, answer, &tables);
     if (fault != NULL) { /* A2 */
-        scope->write_error.len = 0;
-        PUT(&scope->write_error, fault->message);
+        note_error(scope, fault);
         scope->fate = DRAFT_IN_DOUBT;
         begin_reading(scope);
         return;
@@ -275,9 +295,9 @@ static void send_draft(struct scope *scope)
     uint64_t span = MAX_OF(draft->next_seq - draft->position, scope->draft_rows);
     draft->synced |= scope->unsynced + span > UNSYNCED_SPAN; /* A3 */
     scope->phase = SCOPE_WRITING;
-    scope->wait.answered = write_answered;
-    sql_dispatch(bridge, &scope->wait, draft->synced, scope->user->operation,
-                 buffer_slice(&statements));
+    scope->write.written = written;
+    batch_write(&scope->store->batches, &scope->write, draft->synced, scope->fate == DRAFT_IN_DOUBT,
+                scope->user->operation, buffer_slice(&statements));
     buffer_free(&statements);
 }
 

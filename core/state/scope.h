@@ -41,7 +41,8 @@ struct scope_report {
 /* Whoever has the scope until it is idle again. */
 struct scope_user {
     const char *operation;
-    bool creates; /* A refresh makes the scope if there is none. */
+    bool creates;  /* A refresh makes the scope if there is none. */
+    bool persists; /* It waits out a failure of the database, however long. */
     /* Optional. Statements to run with a refresh, in the transaction that finds the log's end. */
     void (*put_lookups)(struct scope_user *user, struct buffer *out);
     /* The scope is idle by now, and may be used again at once. */
@@ -54,7 +55,7 @@ struct scope_observer {
 };
 
 struct scope {
-    struct scope *next;
+
     struct store *store;
     struct buffer name;
     uint64_t id;       /* 0 if it has not been found. */
@@ -65,9 +66,11 @@ struct scope {
     enum scope_phase phase;
     struct scope_user *user;
     struct host_wait wait;
+    struct write write;
     struct scan scan;
     struct buffer lookups;
     bool loaded;        /* It has been read to the end once; what comes later is news. */
+    bool was_absent;    /* A reader has waited for it to exist, so all that is in it is news. */
     bool tail_in_doubt; /* A3 */
     uint64_t unsynced;  /* At most so many positions follow its last sync. */
     uint64_t used_at;
@@ -75,8 +78,8 @@ struct scope {
     struct draft draft;
     size_t draft_rows;
     enum draft_fate fate;
-    struct buffer write_error;
-    bool resends; /* After backing off, and not another read. */
+    struct buffer error; /* What the database last said. */
+    bool resends;        /* After backing off, and not another read. */
     bool damaged;
     unsigned failures; /* In a row. */
     uint64_t retry_at;
@@ -90,7 +93,10 @@ static inline bool scope_is_idle(const struct scope *scope)
     return scope->phase == SCOPE_IDLE;
 }
 
-/* Call on every poll. */
+/* Why the database keeps failing a user that persists, or nothing. */
+struct slice scope_outage(const struct scope *scope);
+
+/* Call whenever its task runs. */
 void scope_poll(struct scope *scope);
 
 /* These four need an idle scope, and the last two a refreshed one. */

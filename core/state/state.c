@@ -4,7 +4,7 @@
 #include "state/cells.h"
 #include "state/open_calls.h"
 
-static const char *const wait_reasons[] = {"", "retry", "approval", "hand"};
+static const char *const wait_reasons[] = {"", "retry", "approval", "hand", "handover"};
 
 const char *wait_reason_name(enum wait_reason reason)
 {
@@ -27,6 +27,12 @@ struct turn *state_running_turn(const struct state *state)
     struct turn *turn = state->turns;
     while (turn != NULL && (turn->agent != NULL || turn->running_at == 0)) turn = turn->next;
     return turn;
+}
+
+struct turn *state_next_turn(const struct state *state)
+{
+    struct turn *running = state_running_turn(state);
+    return running != NULL ? running : state->turns;
 }
 
 bool state_is_cancelled(const struct state *state, const struct turn *turn)
@@ -131,18 +137,30 @@ static void apply_running(struct turn *turn, const struct record *record, yyjson
         turn->inputs = 1;
     }
     turn->running_at = record->position;
+    turn->worker = arena_keep(&turn->arena, json_get_string(notes, "worker"));
     turn->recoveries += json_get_true(notes, "recovered");
-    turn->parked = (struct blockage){0};
+    turn->parked = (struct turn_wait){0};
 }
 
 static void apply_parked(struct turn *turn, yyjson_val *notes)
 {
     for (size_t i = 0; i < COUNT_OF(wait_reasons); i++) {
         if (slice_is(json_get_string(notes, "reason"), wait_reasons[i])) {
-            turn->parked = (struct blockage){(enum wait_reason)i, json_get_number(notes, "until")};
+            turn->parked = (struct turn_wait){(enum wait_reason)i, json_get_number(notes, "until")};
         }
     }
     turn->woken = false;
+    turn->worker = NO_SLICE;
+}
+
+/* A new driver takes over whatever turn the one before it had. */
+static void apply_open(struct state *state, const struct record *record)
+{
+    state->opened_at = record->position;
+    struct turn *turn = state_running_turn(state);
+    if (turn == NULL || turn->worker.len == 0) return;
+    turn->worker = arena_keep(&turn->arena,
+                              json_get_string(json_parse(state->scratch, record->notes), "worker"));
 }
 
 static void apply_usage(struct turn *turn, yyjson_val *fields, yyjson_val *notes)
@@ -179,6 +197,9 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
     case RECORD_AGENT_RUNNING:
         apply_running(turn, record, notes);
         break;
+    case RECORD_CLAIMED:
+        turn->owner = arena_keep(&turn->arena, json_get_string(notes, "owner"));
+        break;
     case RECORD_PARKED:
         apply_parked(turn, notes);
         break;
@@ -200,6 +221,7 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
         turn->attempt = json_get_number(notes, "attempt");
         turn->failures = json_get_number(fields, "attempts");
         turn->retry_at = json_get_number(fields, "retry_at");
+        turn->retry_from = record->time;
         turn->retry = arena_keep(&turn->arena, record->fields);
         turn->excused = MIN_OF(json_get_number(notes, "excused"), turn->failures);
         turn->outage_began = json_get_number(notes, "began");
@@ -239,7 +261,7 @@ void state_apply(struct state *state, const struct record *record)
 
     switch (record->kind) {
     case RECORD_OPEN:
-        state->opened_at = record->position;
+        apply_open(state, record);
         break;
     case RECORD_QUEUED:
         if (turn == NULL) add_turn(state, record);

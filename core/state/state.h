@@ -14,8 +14,8 @@
 #define CAIRN_STATE_STATE_H
 
 #include "journal/record.h"
-#include "provider/usage.h"
 #include "state/repeats.h"
+#include "state/usage.h"
 
 enum call_state { CALL_ASKING, CALL_READY, CALL_STARTED, CALL_DENIED };
 
@@ -60,10 +60,10 @@ struct steer {
     struct slice prompt;
 };
 
-enum wait_reason { WAIT_NONE, WAIT_RETRY, WAIT_APPROVAL, WAIT_HAND };
+enum wait_reason { WAIT_NONE, WAIT_RETRY, WAIT_APPROVAL, WAIT_HAND, WAIT_HANDOVER };
 
 /* Why a turn can do nothing for now. */
-struct blockage {
+struct turn_wait {
     enum wait_reason reason;
     uint64_t until; /* Wall clock, or 0 if time alone will not end it. */
 };
@@ -80,16 +80,17 @@ struct turn {
     struct slice session;
     struct slice prompt;        /* JSON. Empty if the turn only compacts the context. */
     struct slice queued_fields; /* Its metadata and hand. */
-    struct slice owner;         /* Who submitted it, if they said. */
+    struct slice owner;         /* Who submitted it or took it over, if they said. */
     struct slice settings;      /* Its own model settings, as JSON, or empty. */
     uint64_t first_seq;
     bool imported;
 
     uint64_t running_at; /* The position of its latest `running`; 0 while it is queued. */
+    struct slice worker; /* Of a root: who drives it, if they said, until it is parked. */
     bool cancel_requested;
     struct slice failure_kind; /* Set once it is bound to fail, */
     struct slice failure;      /* and why. */
-    struct blockage parked;    /* Of a root: why its last drive ended, until the next begins. */
+    struct turn_wait parked;   /* Of a root: why its last drive ended, until the next begins. */
     bool woken;                /* Something has arrived since it was parked. */
     uint64_t recoveries;       /* Of a root: crashes since anything in its tree made progress. */
 
@@ -99,6 +100,7 @@ struct turn {
     uint64_t excused;      /* Those of them that were an outage, and cost no attempt. */
     uint64_t outage_began; /* Wall clock, or 0. */
     uint64_t retry_at;     /* Wall clock, or 0. */
+    uint64_t retry_from;   /* When that time was chosen. */
     struct slice retry;    /* The fields of the `retrying` it is waiting out. */
     uint64_t steps;
     uint64_t cut_replies; /* In a row, in the middle of a call. */
@@ -156,6 +158,9 @@ struct turn *state_find_turn(const struct state *state, struct slice request_id,
 
 /* The root turn that has been taken up, if any. There is at most one. */
 struct turn *state_running_turn(const struct state *state);
+
+/* That one, or else the oldest. */
+struct turn *state_next_turn(const struct state *state);
 
 /* Whether it, or a turn above it, has been asked to stop. */
 bool state_is_cancelled(const struct state *state, const struct turn *turn);

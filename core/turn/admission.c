@@ -1,8 +1,8 @@
 #include "turn/admission.h"
 
-#include "code/errand.h"
-#include "code/exec.h"
-#include "config/validate.h"
+#include "model/config/validate.h"
+#include "tools/exec.h"
+#include "tools/remote_call.h"
 #include "turn/calls.h"
 #include "turn/check.h"
 
@@ -48,7 +48,7 @@ struct admission admission_after_open_calls(struct run *run)
 
 static void refuse_unknown_tool(struct run *run, const struct call *call)
 {
-    bool is_outside_cell = run->driver->config.code_mode && call->parent.len == 0;
+    bool is_outside_cell = run->driver->config->code_mode && call->parent.len == 0;
     calls_stage_refusal(run, call, "failed",
                         JOIN(run->scratch, "There is no tool named ", quoted(call->tool),
                              is_outside_cell ? " here. Call tools from `exec`." : "."));
@@ -80,7 +80,7 @@ static void start(struct run *run, const struct call *call, const struct tool *t
     struct buffer notes = buffer_in(run->scratch);
     if (tool->replay_safe) PUT(&notes, ",\"safe\":true");
     if (check != NULL) PUT(&notes, ",\"checked\":true");
-    if (call->for_hand) errand_put_notes(&notes, run);
+    if (call->for_hand) remote_call_put_notes(&notes, run);
     if (notes.len > 0) {
         notes.ptr[0] = '{';
         PUT(&notes, "}");
@@ -123,7 +123,7 @@ const struct builtin *admission_step(struct run *run, struct admission *admissio
     } else if (is_next && tool->builtin != NULL) {
         return tool->builtin;
     } else if (is_next && admission->running < run->limits->parallel_calls &&
-               !run->driver->closing) {
+               !run->driver->orders.closing) {
         admission->running++;
         start(run, call, tool, check);
     }

@@ -1,13 +1,13 @@
 #include "turn/attempt.h"
 
-#include "provider/model.h"
+#include "model/provider/model.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
 #include "turn/lessons.h"
 #include "turn/request.h"
+#include "turn/request_failure.h"
 #include "turn/retry.h"
 #include "turn/review.h"
-#include "turn/setback.h"
 
 enum { MOST_DOUBLINGS = 2, SMALL_WINDOW = 32768 };
 
@@ -27,7 +27,7 @@ static void limit_output(struct run *run)
     struct attempt *attempt = &run->attempt;
     struct request *request = &attempt->request;
     if (!sends_output_limit(request)) return;
-    unsigned doublings = MIN_OF(run->setbacks.empty_replies, MOST_DOUBLINGS);
+    unsigned doublings = MIN_OF(run->request_failures.empty_replies, MOST_DOUBLINGS);
     request->output_tokens = model_output_tokens(request->config, &request->facts, doublings);
     uint64_t window = model_window(request->config, &request->facts);
     /* A small model may never end its summary. */
@@ -36,7 +36,7 @@ static void limit_output(struct run *run)
     }
     /* The guess of the input is high, so one that seems to take everything still gets a share. */
     uint64_t left = window - MIN_OF(attempt->input_tokens + window / 20, window);
-    uint64_t room = MAX_OF(left >> run->setbacks.output_halvings, window / 8 + 1);
+    uint64_t room = MAX_OF(left >> run->request_failures.output_halvings, window / 8 + 1);
     attempt->is_short_of_room = window > 0 && room < request->output_tokens;
     if (attempt->is_short_of_room) request->output_tokens = room;
 }
@@ -58,16 +58,16 @@ void attempt_start(struct run *run, struct prefix prefix)
     struct attempt *attempt = &run->attempt;
     struct session *session = run->session;
     const struct context *context = &session->context;
-    if (attempt->stand_in.count > 0) {
-        context = &attempt->stand_in;
-        link_forget(session->link);
+    if (attempt->trial_context.count > 0) {
+        context = &attempt->trial_context;
+        responses_socket_forget(session->socket);
     }
     attempt->number = MAX_OF(attempt->number, run->turn->attempt) + 1;
     attempt->prefix = prefix;
     attempt->input_tokens = prefix.bulk.tokens + context->tokens;
     attempt->request = (struct request){
-        .config = &driver->config,
-        .provider = provider_in_use(&driver->config, &driver->profile.known),
+        .config = driver->config,
+        .provider = provider_in_use(driver->config, &driver->profile.known),
         .instructions = prefix.instructions,
         .tools = prefix.tools,
         .tool_count = prefix.tool_count,
@@ -80,15 +80,16 @@ void attempt_start(struct run *run, struct prefix prefix)
         .owner = context,
     };
     limit_output(run);
-    attempt->exchange = exchange_start(session->link, &attempt->request);
+    run->ticket.at = 0;
+    attempt->exchange = exchange_start(session->socket, &attempt->request);
 }
 
 void attempt_clear(struct run *run)
 {
     struct attempt *attempt = &run->attempt;
     exchange_free(attempt->exchange);
-    context_clear(&attempt->stand_in);
-    *attempt = (struct attempt){.number = attempt->number, .stand_in = attempt->stand_in};
+    context_clear(&attempt->trial_context);
+    *attempt = (struct attempt){.number = attempt->number, .trial_context = attempt->trial_context};
 }
 
 static void stage_text(struct run *run, enum record_kind kind, struct slice text)
@@ -117,7 +118,7 @@ static void stage_deltas_if_due(struct run *run)
     struct attempt *attempt = &run->attempt;
     struct driver *driver = run->driver;
     if (attempt->for_summary) return;
-    if (!driver->closing && !bridge_due(driver->bridge, attempt->next_flush_at)) {
+    if (!driver->orders.closing && !bridge_due(driver->bridge, attempt->next_flush_at)) {
         exchange_mute(attempt->exchange);
     } else {
         stage_deltas(run);
@@ -171,7 +172,7 @@ static struct reply_notes notes_of(const struct run *run, const struct reply *re
 {
     const struct prefix *prefix = &run->attempt.prefix;
     uint64_t counted = reply->usage.input > 0 ? reply->usage.input + reply->usage.output : 0;
-    bool window_is_known = model_is_known(&run->driver->config);
+    bool window_is_known = model_is_known(run->driver->config);
     return (struct reply_notes){
         .bound_to = reply->bound ? prefix->fingerprint : 0,
         .tokens = counted - MIN_OF(counted, prefix->bulk.tokens),
@@ -240,7 +241,7 @@ void attempt_step(struct run *run)
     } else if (failure != NULL) {
         attempt_stage_retraction(run);
         stage_usage(run, &reply->usage, NULL);
-        run->attempt.verdict = setback_judge(run);
+        run->attempt.verdict = request_failure_judge(run);
         if (run->attempt.verdict == VERDICT_FAIL) {
             run_fail(run, failure_kind_name(failure->kind), retry_describe_end(run));
         }
@@ -255,7 +256,7 @@ void attempt_step(struct run *run)
 void attempt_abort(struct run *run)
 {
     const struct reply *reply = exchange_abort(run->attempt.exchange);
-    link_forget(run->session->link);
+    responses_socket_forget(run->session->socket);
     if (reply->stored.len > 0 && !run->attempt.for_summary && run->attempt.failure == NULL) {
         stage_message(run, reply, "more");
         return;
@@ -278,18 +279,19 @@ void attempt_committed(struct run *run)
     if (attempt->verdict == VERDICT_NONE) {
         if (memcmp(&attempt->staged, &attempt->committed, sizeof attempt->staged) == 0) return;
         attempt->committed = attempt->staged;
-        attempt->next_flush_at = run->driver->bridge->now + run->driver->config.event_coalesce_ms;
+        attempt->next_flush_at = run->driver->bridge->now + run->driver->config->event_coalesce_ms;
         return;
     }
     if (attempt->verdict == VERDICT_ANSWERED) {
+        pace_note_answer(run->driver->orders.pace);
         lessons_committed(run);
-        setback_clear(run);
+        request_failure_clear(run);
     } else if (attempt->verdict == VERDICT_SUMMARISED) {
         lessons_committed(run);
-        run->setbacks.summarised = true;
+        run->request_failures.summarised = true;
     } else {
-        link_forget(run->session->link);
-        setback_absorb(run);
+        responses_socket_forget(run->session->socket);
+        request_failure_absorb(run);
     }
     attempt_clear(run);
 }

@@ -8,7 +8,7 @@
 
 #include "turn/run.h"
 
-/* Sends the attempt's stand-in if it has one, and else the session's context. */
+/* Sends the attempt's trial context if it has one, and else the session's context. */
 void attempt_start(struct run *run, struct prefix prefix);
 
 void attempt_step(struct run *run);

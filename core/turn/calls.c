@@ -1,8 +1,8 @@
 #include "turn/calls.h"
 
 #include "base/text.h"
-#include "code/errand.h"
-#include "code/exec.h"
+#include "tools/exec.h"
+#include "tools/remote_call.h"
 #include "turn/call_input.h"
 #include "turn/check.h"
 #include "turn/work.h"
@@ -122,21 +122,22 @@ static bool was_started_before(const struct run *run, const struct call *call)
 
 static void stage_unknown(struct run *run, const struct call *call)
 {
-    calls_stage_refusal(
-        run, call, "unknown",
-        slice_of("The outcome of this call is unknown: the process stopped while it "
-                 "was running. It may or may not have taken effect, so check before "
-                 "you repeat it."));
+    calls_stage_refusal(run, call, "unknown", slice_of(UNKNOWN_OUTCOME));
 }
 
 static void step_started(struct run *run, struct call *call)
 {
     struct driver *driver = run->driver;
     if (call->work == NULL) {
-        const struct tool *tool = config_find_tool(&driver->config, call->tool);
+        const struct tool *tool = config_find_tool(driver->config, call->tool);
         bool is_replay = was_started_before(run, call);
         bool may_repeat = call->replay_safe && tool != NULL && tool->replay_safe &&
                           (call->approved || !tool->approval);
+        if (is_replay && !may_repeat && driver->orders.host_keeps_results) {
+            call->work = work_recall(driver->bridge, run->limits, call);
+            driver_note_busy(driver);
+            return;
+        }
         if (is_replay && !may_repeat) { /* K2 */
             stage_unknown(run, call);
             return;
@@ -145,7 +146,7 @@ static void step_started(struct run *run, struct call *call)
             calls_stage_held(run, call); /* No check of this host's has seen it. */
             return;
         }
-        if (driver->closing) {
+        if (driver->orders.closing) {
             /* It never began, so the next instance need not doubt it. */
             if (!is_replay) calls_stage_held(run, call);
             return;
@@ -162,14 +163,14 @@ static void step_started(struct run *run, struct call *call)
 
 static struct work *work_of(struct run *run, const struct call *call)
 {
-    return call->for_hand ? errand_work(run, call) : call->work;
+    return call->for_hand ? remote_call_work(run, call) : call->work;
 }
 
 /* Whether it stays open after this step's records. */
 static bool step_unstarted(struct run *run, const struct call *call)
 {
     if (call->state == CALL_ASKING) {
-        driver_note_blocked(run->driver, (struct blockage){.reason = WAIT_APPROVAL});
+        driver_note_blocked(run->driver, (struct turn_wait){.reason = WAIT_APPROVAL});
     } else if (call->state == CALL_DENIED) {
         calls_stage_refusal(run, call, "denied",
                             JOIN(run->scratch, "The user denied this call",
@@ -190,7 +191,7 @@ void calls_step(struct run *run)
     for (struct call *call = run->turn->calls; call != NULL; call = call->next) {
         if (call->state != CALL_STARTED) continue;
         if (call->for_hand) {
-            admission.running += errand_step(run, call);
+            admission.running += remote_call_step(run, call);
         } else {
             step_started(run, call);
             admission.running += call->work != NULL && call->work->status == NULL;
@@ -243,7 +244,7 @@ void calls_observe_result(struct run *run, const struct record *result)
     yyjson_val *fields = json_parse(run->scratch, result->fields);
     struct call *call = turn_find_call(run->turn, json_get_string(fields, "call_id"));
     if (call == NULL) return;
-    errand_finish(run, call);
+    remote_call_finish(run, call);
     check_free(run, call);
     work_free(call->work);
     call->work = NULL;

@@ -84,7 +84,7 @@ static void ask_host(struct run *run, const struct call *call)
 const struct check *check_poll(struct run *run, struct call *call, const struct tool *tool)
 {
     struct bridge *bridge = run->driver->bridge;
-    if (run->driver->closing) return NULL;
+    if (run->driver->orders.closing) return NULL;
     if (call->check == NULL) {
         call->check = HEAP_NEW(&bridge->heap, struct check);
         *call->check = (struct check){.arena.heap = &bridge->heap,

@@ -1,63 +1,57 @@
 #include "turn/driver.h"
 
-#include "code/placement.h"
-#include "code/prefix.h"
 #include "state/view.h"
+#include "tools/placement.h"
+#include "tools/prefix.h"
 #include "turn/calls.h"
 #include "turn/subagents.h"
 
-enum { WATCH_MS = 250 };
-
 #define CLOSED "the runtime is closed"
 const struct fault driver_closed = {"closed", {CLOSED, sizeof CLOSED - 1}};
-
-static struct slice stop_reply(struct driver *driver)
-{
-    struct buffer reply = buffer_in(&driver->bridge->scratch);
-    PUT(&reply, "{\"retry\":true,");
-    if (driver->turn != NULL) PUT(&reply, "\"request_id\":\"", driver->turn->request_id, "\",");
-    PUT(&reply, buffer_slice(&driver->stopped), "}");
-    return buffer_slice(&reply);
-}
 
 static void free_runs(struct driver *driver)
 {
     for (struct turn *turn = driver->turn; turn != NULL; turn = turn->next) run_free(turn->run);
 }
 
-static void end_drive(struct driver *driver, struct slice reply)
+static void end_drive(struct driver *driver, const struct record *result)
 {
+    driver->orders.ended(driver, result);
     free_runs(driver);
-    while (driver->sessions->next != NULL) session_free(driver->sessions->next);
+    while (driver->sessions != NULL && driver->sessions->next != NULL)
+        session_free(driver->sessions->next);
     driver->turn = NULL;
-    driver->phase = DRIVER_READY;
-    bridge_reply(driver->bridge, driver->command, reply);
+    if (driver->phase == DRIVER_DRIVING) driver->phase = DRIVER_READY;
+}
+
+static void drop_sessions(struct driver *driver)
+{
+    while (driver->sessions != NULL) session_free(driver->sessions);
+    code_drop_work(&driver->code);
 }
 
 void driver_stop(struct driver *driver, const struct fault *fault)
 {
     if (driver->phase == DRIVER_STOPPED) return;
-    const char *kind = fault == &removed_scope ? "fenced" : fault->kind;
-    PUT(&driver->stopped, "\"error\":", quoted(fault->message), ",\"kind\":\"", kind, "\"");
-    if (driver->phase == DRIVER_DRIVING) end_drive(driver, stop_reply(driver));
-    while (driver->sessions != NULL) session_free(driver->sessions);
-    code_free(&driver->code);
+    bool was_driving = driver->phase == DRIVER_DRIVING;
     driver->phase = DRIVER_STOPPED;
+    driver->stop_kind = fault == &removed_scope ? "fenced" : fault->kind;
+    PUT(&driver->stop_error, fault->message);
+    if (was_driving) end_drive(driver, NULL);
+    drop_sessions(driver);
+}
+
+void driver_close(struct driver *driver)
+{
+    drop_sessions(driver);
+    if (driver->scope != NULL) driver->scope->observer = NULL;
+    driver->phase = DRIVER_CLOSED;
+    driver->stop_error.len = 0;
 }
 
 static void stop_fenced(struct driver *driver, const char *why)
 {
     driver_stop(driver, &(struct fault){"fenced", slice_of(why)});
-}
-
-static void report_finished(struct driver *driver, const struct record *result)
-{
-    struct buffer reply = buffer_in(&driver->bridge->scratch);
-    PUT(&reply, "{\"finished\":");
-    view_put_finished(&reply, &driver->bridge->scratch, driver->turn->first_seq,
-                      driver->turn->queued_fields, result);
-    PUT(&reply, "}");
-    end_drive(driver, buffer_slice(&reply));
 }
 
 static void observe(struct scope_observer *observer, const struct record *record)
@@ -83,7 +77,7 @@ static void observe(struct scope_observer *observer, const struct record *record
         /* The run will be gone by the end of the commit. */
         if (turn->run != NULL && turn->run == driver->writer) run_committed(turn->run);
         if (turn == driver->turn) {
-            report_finished(driver, record);
+            end_drive(driver, record);
         } else {
             run_free(turn->run);
         }
@@ -96,36 +90,38 @@ static void scope_done(struct scope_user *user, const struct scope_report *repor
     struct run *writer = driver->writer;
     driver->writer = NULL;
     driver->fresh = true;
-    /* A commit that succeeds has also shown that nobody else had written. */
-    driver->watch_at = 0;
     if (report->outcome == SCOPE_FAILED) driver_stop(driver, report->fault);
     if (report->outcome == SCOPE_COMMITTED && writer != NULL) run_committed(writer); /* D2 */
 }
 
-void driver_init(struct driver *driver, struct bridge *bridge)
+struct driver *driver_new(struct bridge *bridge, const struct config *config)
 {
-    *driver = (struct driver){
-        .bridge = bridge,
-        .config.arena.heap = &bridge->heap,
-        .user = {.operation = "drive", .done = scope_done},
-        .observer.observe = observe,
-        .stopped = buffer_on_heap(&bridge->heap),
-        .wanted = buffer_on_heap(&bridge->heap),
-        .owner = buffer_on_heap(&bridge->heap),
-    };
+    struct driver *driver = HEAP_NEW(&bridge->heap, struct driver);
+    driver->bridge = bridge;
+    driver->config = config;
+    driver->user = (struct scope_user){.operation = "drive", .done = scope_done};
+    driver->observer.observe = observe;
+    driver->stop_error = driver->wanted = buffer_on_heap(&bridge->heap);
+    driver->prefix =
+        prefix_make(config->model, config->instructions, config->tools, config->tool_count);
     code_init(&driver->code, driver);
+    if (config->code_mode) prefix_begin(&driver->code);
+    return driver;
 }
 
 void driver_free(struct driver *driver)
 {
     free_runs(driver);
-    while (driver->sessions != NULL) session_free(driver->sessions);
-    for (struct peer *peer = driver->code.peers; peer != NULL; peer = peer->next) peer->command = 0;
+    driver_close(driver);
     code_free(&driver->code);
-    arena_free(&driver->config.arena);
-    buffer_free(&driver->stopped);
+    buffer_free(&driver->stop_error);
     buffer_free(&driver->wanted);
-    buffer_free(&driver->owner);
+    heap_free(&driver->bridge->heap, driver);
+}
+
+uint64_t driver_bytes(const struct driver *driver)
+{
+    return driver->sessions != NULL ? driver->sessions->context.bulk.bytes : 0;
 }
 
 struct slice driver_check_settings(struct driver *driver, const struct model_settings *settings)
@@ -148,27 +144,6 @@ struct slice driver_check_settings(struct driver *driver, const struct model_set
                 ", which is not among the tools that the model is offered");
 }
 
-struct slice driver_configure(struct driver *driver, yyjson_val *json)
-{
-    struct config *config = &driver->config;
-    arena_free(&config->arena);
-    *config = (struct config){.arena = config->arena};
-    struct fields fields = config_read(config, &driver->bridge->scratch, json);
-    struct slice error = provider_configure(config, &fields);
-    if (error.len == 0 && config->subagents) error = subagents_add_tools(config);
-    driver->prefix =
-        prefix_make(config->model, config->instructions, config->tools, config->tool_count);
-    if (error.len == 0 && config->code_mode) prefix_begin(&driver->code);
-    if (error.len > 0) return error;
-
-    /* A digest, since an endpoint's query may be private. */
-    struct arena *scratch = &driver->bridge->scratch;
-    struct slice service =
-        JOIN(scratch, config->provider->name, " ", config->endpoint, " ", config->model);
-    driver->profile = (struct profile){.key = slice_hash(service)};
-    return driver_check_settings(driver, &config->settings);
-}
-
 void driver_open(struct driver *driver, struct scope *scope, uint64_t position, struct slice key)
 {
     driver->phase = DRIVER_READY;
@@ -178,36 +153,33 @@ void driver_open(struct driver *driver, struct scope *scope, uint64_t position, 
     session_get(driver, key);
 }
 
-void driver_drive(struct driver *driver, uint32_t command, struct slice next, struct slice owner)
+bool driver_is_current(const struct driver *driver)
 {
-    if (driver->phase == DRIVER_READY && driver->scope->state.opened_at != driver->opened_at) {
-        /* It was overtaken while it was finding out whether its own `open` had landed. */
-        stop_fenced(driver, "another instance has opened this session");
-    }
-    if (driver->phase == DRIVER_STOPPED) {
-        bridge_reply(driver->bridge, command, stop_reply(driver));
-    } else if (driver->phase == DRIVER_DRIVING) {
-        bridge_reply(driver->bridge, command, slice_of("{\"waiting\":true,\"busy\":true}"));
-    } else {
-        driver->phase = DRIVER_DRIVING;
-        driver->command = command;
-        driver->fresh = false;
-        driver->code.patient_for = 0;
-        driver->watch_at = 0;
-        driver->wanted.len = 0;
-        PUT(&driver->wanted, next);
-        driver->owner.len = 0;
-        PUT(&driver->owner, owner);
-    }
+    return driver->phase == DRIVER_READY && driver->scope->state.opened_at == driver->opened_at;
 }
 
-void driver_note_blocked(struct driver *driver, struct blockage blockage)
+void driver_drive(struct driver *driver, struct slice next)
 {
-    struct blockage *all = &driver->blockage;
+    if (!driver_is_current(driver)) {
+        /* It may have been overtaken while it was finding out whether its own `open` had landed. */
+        stop_fenced(driver, "another instance has opened this session");
+        end_drive(driver, NULL);
+        return;
+    }
+    driver->phase = DRIVER_DRIVING;
+    driver->fresh = false;
+    driver->code.patient_for = 0;
+    driver->wanted.len = 0;
+    PUT(&driver->wanted, next);
+}
+
+void driver_note_blocked(struct driver *driver, struct turn_wait wait)
+{
+    struct turn_wait *all = &driver->wait;
     /* A person can act on an approval, so that is the reason to give. */
-    if (all->reason != WAIT_APPROVAL) all->reason = blockage.reason;
-    if (blockage.until == 0) return;
-    if (all->until == 0 || blockage.until < all->until) all->until = blockage.until;
+    if (all->reason != WAIT_APPROVAL) all->reason = wait.reason;
+    if (wait.until == 0) return;
+    if (all->until == 0 || wait.until < all->until) all->until = wait.until;
 }
 
 static struct turn *choose_turn(const struct driver *driver)
@@ -224,51 +196,42 @@ static bool stays_parked(struct driver *driver, const struct turn *turn)
 {
     if (turn->parked.reason == WAIT_NONE || turn->woken) return false;
     if (placement_may_resume(driver, turn)) return false;
-    uint64_t soon = bridge_wall_clock(driver->bridge) + driver->config.limits.wait_ms;
-    return turn->parked.until == 0 || turn->parked.until > soon;
+    uint64_t soon = bridge_wall_clock(driver->bridge) + driver->config->limits.wait_ms;
+    uint64_t until = turn->parked.until;
+    return until == 0 || (until > soon && until != driver->orders.reached);
 }
 
-static bool is_anothers(const struct driver *driver, const struct turn *turn)
+static void stage_parked(struct driver *driver, struct turn_wait wait)
 {
-    return driver->owner.len > 0 && turn->owner.len > 0 &&
-           !slice_equals(turn->owner, buffer_slice(&driver->owner));
-}
-
-static void report_no_work(struct driver *driver, const struct turn *parked)
-{
-    struct buffer reply = buffer_in(&driver->bridge->scratch);
-    if (parked == NULL) {
-        PUT(&reply, "{\"idle\":true");
-    } else {
-        PUT(&reply, "{\"waiting\":true,\"request_id\":\"", parked->request_id, "\",\"reason\":\"",
-            is_anothers(driver, parked) ? "owner" : wait_reason_name(parked->parked.reason), "\"");
-        if (parked->parked.until != 0) PUT(&reply, ",\"retry_at\":", parked->parked.until);
-    }
-    PUT(&reply, "}");
-    end_drive(driver, buffer_slice(&reply));
+    run_stage(driver->turn->run,
+              (struct record){
+                  .kind = RECORD_PARKED,
+                  .notes = JOIN(&driver->bridge->scratch, "{\"reason\":\"",
+                                wait_reason_name(wait.reason), "\",\"until\":", wait.until, "}"),
+              });
+    scope_commit(driver->scope, &driver->user);
 }
 
 static void park(struct driver *driver)
 {
-    if (driver->blockage.reason == WAIT_NONE) { /* Only edited records lead here. */
+    if (driver->wait.reason == WAIT_NONE) { /* Only edited records lead here. */
         struct slice why = slice_of("the journal is damaged: a turn waits for nothing");
         driver_stop(driver, &(struct fault){"format", why});
         return;
     }
-    run_stage(driver->turn->run, (struct record){
-                                     .kind = RECORD_PARKED,
-                                     .notes = JOIN(&driver->bridge->scratch, "{\"reason\":\"",
-                                                   wait_reason_name(driver->blockage.reason),
-                                                   "\",\"until\":", driver->blockage.until, "}"),
-                                 });
-    scope_commit(driver->scope, &driver->user);
+    stage_parked(driver, driver->wait);
 }
 
-static void watch(struct driver *driver)
+/* The next driver then finds the turn due, and counts no crash. */
+static void finish_closing(struct driver *driver)
 {
-    if (!driver->scope->store->shared) return;
-    if (driver->watch_at == 0) driver->watch_at = driver->bridge->now + WATCH_MS;
-    if (bridge_due(driver->bridge, driver->watch_at)) scope_refresh(driver->scope, &driver->user);
+    const struct turn *turn = driver->turn;
+    bool has_turn = turn->running_at > driver->opened_at && turn->parked.reason == WAIT_NONE;
+    if (has_turn && driver->orders.hands_over) {
+        stage_parked(driver, (struct turn_wait){WAIT_HANDOVER, bridge_wall_clock(driver->bridge)});
+    } else {
+        driver_stop(driver, &driver_closed);
+    }
 }
 
 /* Steps the runs, parents first, until one stages something. One run to a commit means that each
@@ -276,7 +239,7 @@ static void watch(struct driver *driver)
 static bool step_runs(struct driver *driver)
 {
     driver->busy = false;
-    driver->blockage = (struct blockage){0};
+    driver->wait = (struct turn_wait){0};
     for (struct turn *turn = driver->turn; turn != NULL; turn = turn->next) {
         if (turn->root != driver->turn) continue;
         if (turn->run == NULL) run_new(driver, turn);
@@ -295,20 +258,18 @@ void driver_step(struct driver *driver)
     if (driver->phase != DRIVER_DRIVING) return;
     if (driver->turn == NULL) driver->turn = choose_turn(driver);
 
-    if (driver->turn == NULL || is_anothers(driver, driver->turn) ||
-        stays_parked(driver, driver->turn)) {
+    if (driver->turn == NULL || stays_parked(driver, driver->turn)) {
         if (driver->fresh) {
-            report_no_work(driver, driver->turn);
+            end_drive(driver, NULL);
         } else {
             scope_refresh(driver->scope, &driver->user);
         }
     } else if (step_runs(driver)) {
         return;
-    } else if (driver->closing) {
-        driver_stop(driver, &driver_closed);
-    } else if (driver->busy) {
-        watch(driver);
-    } else {
+    } else if (driver->orders.closing) {
+        if (!driver->busy || bridge_due(driver->bridge, driver->orders.drain_until))
+            finish_closing(driver);
+    } else if (!driver->busy) {
         park(driver);
     }
 }

@@ -3,6 +3,8 @@
  *   CLOSED --open--> READY --drive--> DRIVING --finished, idle or waiting--> READY
  *                      `-----------------+--fenced, storage failed or closed--> STOPPED
  *
+ * driver_close takes it back to CLOSED.
+ *
  * D1. Each step looks at committed state and at what the host has answered, and does one of three
  *     things: it stages records, starts work that a committed record calls for, or waits.
  * D2. Staging changes nothing in memory. If another writer gets in first, the step is simply taken
@@ -12,16 +14,36 @@
 #ifndef CAIRN_TURN_DRIVER_H
 #define CAIRN_TURN_DRIVER_H
 
-#include "code/code.h"
-#include "context/budget.h"
+#include "model/context/budget.h"
+#include "tools/code.h"
+#include "turn/pace.h"
 #include "turn/session.h"
 
 enum driver_phase { DRIVER_CLOSED, DRIVER_READY, DRIVER_DRIVING, DRIVER_STOPPED };
 
+struct driver;
+
+/* Whoever has the driver sets these, and may change them between steps. */
+struct driver_orders {
+    /* The drive is over: with the turn's `result`, because the driver has STOPPED, or else because
+     * `turn` waits or is NULL. It must not call the driver. */
+    void (*ended)(struct driver *driver, const struct record *result);
+    void *context;
+    struct slice worker;     /* What its records say of who drives. May be empty. */
+    struct pace *pace;       /* Shared with other drivers. */
+    bool host_keeps_results; /* The host may have the outcomes of an earlier instance's calls. */
+
+    bool closing;         /* Commit what has been answered, and start nothing. */
+    uint64_t drain_until; /* While closing: how long running work may go on. Monotonic. */
+    bool hands_over;      /* While closing: park the turn for the next driver. */
+    uint64_t reached;     /* A time on the wall clock that counts as passed, whatever that reads. */
+};
+
 struct driver {
     struct bridge *bridge;
+    struct driver_orders orders;
     enum driver_phase phase;
-    struct config config;
+    const struct config *config;
     struct prefix prefix;
     struct profile profile;
     struct code code;
@@ -30,30 +52,28 @@ struct driver {
     struct session *sessions; /* The one that was opened comes first. */
     struct scope_user user;
     struct scope_observer observer;
-    bool closing;          /* Commit what has been answered, and start nothing. */
-    struct buffer stopped; /* Why, as members of a JSON object. */
+    const char *stop_kind;    /* Once it has STOPPED: `fenced`, `closed`, `storage` or `format`, */
+    struct buffer stop_error; /* and why. */
 
     /* While DRIVING. */
-    uint32_t command;
     struct buffer wanted; /* The escaped id that `drive` named, if any. */
-    struct buffer owner;
-    struct turn *turn;  /* The root turn, once one is chosen. */
-    struct run *writer; /* Whose records are being committed. */
-    bool fresh;         /* The log has been seen to its end since the drive began. */
-    uint64_t watch_at;  /* When to look for other instances' writes. */
+    struct turn *turn;    /* The root turn, once one is chosen. */
+    struct run *writer;   /* Whose records are being committed. */
+    bool fresh;           /* The log has been seen to its end since the drive began. */
 
     /* What the runs said in this step. */
     bool busy;
-    struct blockage blockage;
+    struct turn_wait wait;
 };
 
 extern const struct fault driver_closed;
 
-void driver_init(struct driver *driver, struct bridge *bridge);
+/* A CLOSED driver. `config` outlives it. */
+struct driver *driver_new(struct bridge *bridge, const struct config *config);
 void driver_free(struct driver *driver);
 
-/* Reads the config. Returns why it is refused, or nothing. */
-struct slice driver_configure(struct driver *driver, yyjson_val *json);
+/* About how much memory its conversations take. */
+uint64_t driver_bytes(const struct driver *driver);
 
 /* Why `settings` do not go with the tools on offer, or nothing. */
 struct slice driver_check_settings(struct driver *driver, const struct model_settings *settings);
@@ -61,14 +81,20 @@ struct slice driver_check_settings(struct driver *driver, const struct model_set
 /* Its `open` has been committed at `position`, for the session with that key. */
 void driver_open(struct driver *driver, struct scope *scope, uint64_t position, struct slice key);
 
-/* Replies to `command`, now or later. `next` is an escaped request id, or empty. Unless `owner`
- * is empty, a turn that another owner submitted is left waiting. */
-void driver_drive(struct driver *driver, uint32_t command, struct slice next, struct slice owner);
+/* Whether it is READY, and no other has opened the scope since. */
+bool driver_is_current(const struct driver *driver);
+
+/* Begins a drive of a driver that is READY or STOPPED. `next` is an escaped request id, or empty.
+ */
+void driver_drive(struct driver *driver, struct slice next);
+
+/* Frees the conversations, and leaves it CLOSED with its links to hands. It is not DRIVING. */
+void driver_close(struct driver *driver);
 
 /* Takes one step (D1). The scope is idle. */
 void driver_step(struct driver *driver);
 
-/* Aborts all work for good, and ends any drive with `{retry: true}`. */
+/* Aborts all work, and ends any drive. */
 void driver_stop(struct driver *driver, const struct fault *fault);
 
 /* A run waits on the host, and there will be a poll when it answers. */
@@ -78,6 +104,6 @@ static inline void driver_note_busy(struct driver *driver)
 }
 
 /* A run waits on something that may take long. If no run is busy, the drive ends as waiting. */
-void driver_note_blocked(struct driver *driver, struct blockage blockage);
+void driver_note_blocked(struct driver *driver, struct turn_wait wait);
 
 #endif

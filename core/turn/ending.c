@@ -31,7 +31,7 @@ void ending_stage_completed(struct run *run, struct slice message, const char *s
     usage_add(&total, usage);
     struct buffer fields = buffer_in(run->scratch);
     PUT(&fields, "{\"status\":\"completed\",\"ok\":{\"session_id\":\"", run->session->id,
-        "\",\"model\":", quoted(run->driver->config.model), ",\"stop_reason\":\"", stop_reason,
+        "\",\"model\":", quoted(run->driver->config->model), ",\"stop_reason\":\"", stop_reason,
         "\",");
     usage_put(&fields, &total);
     PUT(&fields, "}}");

@@ -31,7 +31,7 @@ void lessons_stage(struct run *run)
 
         /* That the tools are gone matters to every turn. */
         bool repeats =
-            fact == NO_TOOLS && run->driver->config.optional_tools && !run->turn->answered;
+            fact == NO_TOOLS && run->driver->config->optional_tools && !run->turn->answered;
         if (effect != NULL && (is_new || repeats)) stage_notice(run, slice_of(effect));
         if (fact == FACT_WINDOW && is_new) {
             stage_notice(run, JOIN(run->scratch, "requests are made to fit a window of ", *value,

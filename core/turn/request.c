@@ -1,7 +1,7 @@
 #include "turn/request.h"
 
 #include "base/text.h"
-#include "code/placement.h"
+#include "tools/placement.h"
 #include "turn/attempt.h"
 #include "turn/ending.h"
 #include "turn/review.h"
@@ -29,14 +29,15 @@ static size_t count_inputs(const struct run *run)
     return context_trailing_inputs(&run->session->context, run->turn->inputs);
 }
 
-const struct remedy *request_next_remedy(const struct run *run, const struct failure *failure)
+const struct fallback *request_next_fallback(const struct run *run, const struct failure *failure)
 {
-    return remedy_after(run->setbacks.remedy, &run->session->context, count_inputs(run), failure);
+    return fallback_after(run->request_failures.fallback, &run->session->context, count_inputs(run),
+                          failure);
 }
 
 static const struct provider *provider_of(const struct run *run)
 {
-    return provider_in_use(&run->driver->config, &run->driver->profile.known);
+    return provider_in_use(run->driver->config, &run->driver->profile.known);
 }
 
 /* The driver's, as this turn's settings and the service change it. */
@@ -44,8 +45,8 @@ static struct prefix prefix_of(const struct run *run)
 {
     const struct driver *driver = run->driver;
     struct prefix prefix = driver->prefix;
-    if (driver->profile.known.of[NO_TOOLS] && driver->config.optional_tools) {
-        prefix = prefix_make(driver->config.model, prefix.instructions, NULL, 0);
+    if (driver->profile.known.of[NO_TOOLS] && driver->config->optional_tools) {
+        prefix = prefix_make(driver->config->model, prefix.instructions, NULL, 0);
     }
     yyjson_val *provider_tools = run->settings.provider_tools;
     if (provider_tools != NULL) prefix_add(&prefix, JOIN(run->scratch, provider_tools));
@@ -55,8 +56,8 @@ static struct prefix prefix_of(const struct run *run)
 static struct bulk budget_of(const struct run *run)
 {
     struct prefix prefix = prefix_of(run);
-    return budget_for(&run->session->context, &run->driver->config, &run->driver->profile.known,
-                      &prefix, run->setbacks.ceiling);
+    return budget_for(&run->session->context, run->driver->config, &run->driver->profile.known,
+                      &prefix, run->request_failures.ceiling);
 }
 
 /* The text of the turn's prompt, unless that is among the messages from `from` on. */
@@ -81,51 +82,56 @@ static struct slice task_before(struct run *run, size_t from)
     return buffer_slice(&clipped);
 }
 
-/* What takes the place of the messages that `recipe` drops. */
-static struct slice make_preface(struct run *run, const struct recipe *recipe, const char *heading,
-                                 struct slice text)
+/* What takes the place of the messages that `rewrite_plan` drops. */
+static struct slice make_preface(struct run *run, const struct rewrite_plan *rewrite_plan,
+                                 const char *heading, struct slice text)
 {
-    struct slice task = task_before(run, recipe->from);
+    struct slice task = task_before(run, rewrite_plan->from);
     return JOIN(run->scratch, heading, text,
                 task.len > 0 ? "\\n\\n[The request that you are working on:]" : "", task);
 }
 
 /* Without the model, what is dropped leaves only the head and tail of each message. */
-static void retell(struct run *run, struct recipe *recipe, double share, enum retelling retelling)
+static void retell(struct run *run, struct rewrite_plan *rewrite_plan, double share,
+                   enum retelling retelling)
 {
-    if (recipe->from == 0) return;
+    if (rewrite_plan->from == 0) return;
     if (retelling == RETELL_NOTHING) {
-        recipe->preface = make_preface(run, recipe, "[Earlier messages were left out.]", NO_SLICE);
+        rewrite_plan->preface =
+            make_preface(run, rewrite_plan, "[Earlier messages were left out.]", NO_SLICE);
         return;
     }
     struct slice excerpt =
-        rewrite_transcript(run->scratch, &run->session->context, recipe->from,
+        rewrite_transcript(run->scratch, &run->session->context, rewrite_plan->from,
                            budget_text_bytes(budget_of(run), share), retelling == RETELL_ALL);
-    recipe->preface = make_preface(run, recipe, "[Earlier in this conversation:]\\n\\n", excerpt);
+    rewrite_plan->preface =
+        make_preface(run, rewrite_plan, "[Earlier in this conversation:]\\n\\n", excerpt);
 }
 
-static void apply_remedy(struct run *run, struct recipe *recipe, const struct remedy *remedy)
+static void apply_fallback(struct run *run, struct rewrite_plan *rewrite_plan,
+                           const struct fallback *fallback)
 {
-    recipe->plain = remedy->plain;
-    recipe->joins = remedy->joins;
-    recipe->images |= remedy->images;
-    recipe->results = remedy->results;
-    if (remedy->retelling == KEEP_MESSAGES) return;
+    rewrite_plan->plain = fallback->plain;
+    rewrite_plan->joins = fallback->joins;
+    rewrite_plan->images |= fallback->images;
+    rewrite_plan->results = fallback->results;
+    if (fallback->retelling == KEEP_MESSAGES) return;
 
     const struct context *context = &run->session->context;
     struct bulk budget = budget_of(run);
-    recipe->from = remedy->history_divisor > 0 ? remedy_news_start(context, recipe->inputs)
-                                               : context->count - recipe->inputs;
-    if (remedy->result_divisor > 0) {
-        recipe->result_bytes = remedy_largest_result(context) / remedy->result_divisor;
+    rewrite_plan->from = fallback->history_divisor > 0
+                             ? fallback_news_start(context, rewrite_plan->inputs)
+                             : context->count - rewrite_plan->inputs;
+    if (fallback->result_divisor > 0) {
+        rewrite_plan->result_bytes = fallback_largest_result(context) / fallback->result_divisor;
     }
-    double left = 1 - budget_share_of(budget, context, recipe->from, context->count);
+    double left = 1 - budget_share_of(budget, context, rewrite_plan->from, context->count);
     double share = MAX_OF(left, 0) * (1 - SUMMARY_SHARE);
-    if (remedy->history_divisor > 1) {
-        double history = budget_share_of(budget, context, 0, recipe->from);
-        share = MIN_OF(share, history / remedy->history_divisor);
+    if (fallback->history_divisor > 1) {
+        double history = budget_share_of(budget, context, 0, rewrite_plan->from);
+        share = MIN_OF(share, history / fallback->history_divisor);
     }
-    retell(run, recipe, share, remedy->retelling);
+    retell(run, rewrite_plan, share, fallback->retelling);
 }
 
 static struct slice rewrite_fields(struct arena *arena, const char *reason, struct slice detail)
@@ -133,56 +139,57 @@ static struct slice rewrite_fields(struct arena *arena, const char *reason, stru
     return JOIN(arena, "{\"reason\":\"", reason, "\",\"detail\":", quoted(detail), "}");
 }
 
-static void put_on_trial(struct run *run, const struct recipe *recipe, const char *reason,
-                         struct slice detail)
+static void put_on_trial(struct run *run, const struct rewrite_plan *rewrite_plan,
+                         const char *reason, struct slice detail)
 {
     struct attempt *attempt = &run->attempt;
-    rewrite_context(&attempt->stand_in, &run->session->context, recipe, provider_of(run),
+    rewrite_context(&attempt->trial_context, &run->session->context, rewrite_plan, provider_of(run),
                     run->driver->bridge);
-    attempt->rewrite_fields = rewrite_fields(&attempt->stand_in.arena, reason, detail);
+    attempt->rewrite_fields = rewrite_fields(&attempt->trial_context.arena, reason, detail);
 }
 
-static void start_summary(struct run *run, const struct recipe *recipe)
+static void start_summary(struct run *run, const struct rewrite_plan *rewrite_plan)
 {
     struct attempt *attempt = &run->attempt;
     struct slice transcript =
-        rewrite_transcript(run->scratch, &run->session->context, recipe->from,
+        rewrite_transcript(run->scratch, &run->session->context, rewrite_plan->from,
                            budget_text_bytes(budget_of(run), TRANSCRIPT_SHARE), true);
     struct content content = content_of_text(run->scratch, transcript);
-    context_add(&attempt->stand_in,
+    context_add(&attempt->trial_context,
                 &(struct message){.role = ROLE_USER, .parts = content.parts, .part_count = 1});
     attempt->for_summary = true;
-    attempt->recipe = *recipe;
+    attempt->rewrite_plan = *rewrite_plan;
     attempt_start(run, prefix_make(NO_SLICE, slice_of(summary_instructions), NULL, 0));
 }
 
-/* Returns why `recipe` now trims the context, or nothing if it is sent whole or a summary began. */
-static struct slice fit(struct run *run, struct recipe *recipe)
+/* Returns why `rewrite_plan` now trims the context, or nothing if it is sent whole or a summary
+ * began. */
+static struct slice fit(struct run *run, struct rewrite_plan *rewrite_plan)
 {
     const struct context *context = &run->session->context;
-    const struct setbacks *setbacks = &run->setbacks;
+    const struct request_failures *request_failures = &run->request_failures;
     struct bulk budget = budget_of(run);
-    size_t history = context->count - recipe->inputs;
+    size_t history = context->count - rewrite_plan->inputs;
     run->attempt.is_minimal = history == 0;
-    if (history == 0 || setbacks->summarised || budget_share(budget, context->bulk) <= 1) {
+    if (history == 0 || request_failures->summarised || budget_share(budget, context->bulk) <= 1) {
         return NO_SLICE;
     }
 
     /* Input that seems too large by itself is worth no history until the provider has said so. */
     double left = 1 - budget_share_of(budget, context, history, context->count);
-    if (left <= 0 && setbacks->overflows == 0) return NO_SLICE;
+    if (left <= 0 && request_failures->overflows == 0) return NO_SLICE;
 
     size_t task_bytes = task_before(run, context->count).len;
-    *recipe =
-        budget_cut(budget, context, recipe->inputs,
+    *rewrite_plan =
+        budget_cut(budget, context, rewrite_plan->inputs,
                    budget_share(budget, (struct bulk){task_bytes / BYTES_PER_TOKEN, task_bytes}));
-    if (left > 0 && recipe->from > 0 && !setbacks->summary_failed) {
-        start_summary(run, recipe);
+    if (left > 0 && rewrite_plan->from > 0 && !request_failures->summary_failed) {
+        start_summary(run, rewrite_plan);
         return NO_SLICE;
     }
     run->attempt.is_minimal = left <= 0;
-    retell(run, recipe, MAX_OF(left, 0) * EXCERPT_SHARE, RETELL_ALL);
-    if (recipe->from == 0) return slice_of("the latest tool output was shortened to fit");
+    retell(run, rewrite_plan, MAX_OF(left, 0) * EXCERPT_SHARE, RETELL_ALL);
+    if (rewrite_plan->from == 0) return slice_of("the latest tool output was shortened to fit");
     if (left <= 0) return slice_of("the history was shortened to make room for a long prompt");
     return JOIN(run->scratch,
                 "the history was shortened without a summary: ", buffer_slice(&run->cause));
@@ -206,14 +213,16 @@ static bool doubts_window(const struct run *run)
 /* The same request has twice had no answer. The note is journaled only with one. */
 static void add_nudge(struct run *run)
 {
-    struct context *stand_in = &run->attempt.stand_in;
+    struct context *trial_context = &run->attempt.trial_context;
     const struct context *context = &run->session->context;
-    if (stand_in->count == 0) {
-        for (size_t i = 0; i < context->count; i++) context_add(stand_in, &context->messages[i]);
+    if (trial_context->count == 0) {
+        for (size_t i = 0; i < context->count; i++)
+            context_add(trial_context, &context->messages[i]);
         run->attempt.is_nudged = true;
     }
     struct part part = {.data = slice_of(nudge)};
-    context_add(stand_in, &(struct message){.role = ROLE_USER, .parts = &part, .part_count = 1});
+    context_add(trial_context,
+                &(struct message){.role = ROLE_USER, .parts = &part, .part_count = 1});
 }
 
 void request_start(struct run *run)
@@ -230,28 +239,28 @@ void request_start(struct run *run)
     }
     if (doubts_window(run) && !review_ask_window(run)) return;
     if (run->turn->prompt.len == 0) {
-        start_summary(run, &(struct recipe){.from = context->count});
+        start_summary(run, &(struct rewrite_plan){.from = context->count});
         return;
     }
 
-    struct recipe recipe = {.inputs = count_inputs(run)};
-    struct slice trimmed = fit(run, &recipe);
+    struct rewrite_plan rewrite_plan = {.inputs = count_inputs(run)};
+    struct slice trimmed = fit(run, &rewrite_plan);
     if (run->attempt.for_summary) return;
 
-    const struct remedy *remedy = run->setbacks.remedy;
-    if (remedy != NULL) {
-        apply_remedy(run, &recipe, remedy);
-        put_on_trial(run, &recipe, "refused",
-                     JOIN(run->scratch, "set aside ", remedy->sets_aside,
+    const struct fallback *fallback = run->request_failures.fallback;
+    if (fallback != NULL) {
+        apply_fallback(run, &rewrite_plan, fallback);
+        put_on_trial(run, &rewrite_plan, "refused",
+                     JOIN(run->scratch, "set aside ", fallback->sets_aside,
                           ", after the provider refused a request: ", buffer_slice(&run->cause)));
     } else if (trimmed.len > 0) {
-        put_on_trial(run, &recipe, "trim", trimmed);
+        put_on_trial(run, &rewrite_plan, "trim", trimmed);
     } else if (has_other_settings(run)) {
-        put_on_trial(run, &recipe, "settings",
+        put_on_trial(run, &rewrite_plan, "settings",
                      slice_of("the model, the tools or the instructions changed, so earlier "
                               "reasoning was dropped"));
     }
-    if (run->setbacks.empty_replies >= NUDGE_AFTER && !recipe.joins) add_nudge(run);
+    if (run->request_failures.empty_replies >= NUDGE_AFTER && !rewrite_plan.joins) add_nudge(run);
     attempt_start(run, prefix_of(run));
 }
 
@@ -275,7 +284,7 @@ void request_stage_rewrite(struct run *run)
     const struct attempt *attempt = &run->attempt;
     if (attempt->is_nudged) run_stage_note(run, slice_of(nudge));
     if (attempt->rewrite_fields.len == 0) return;
-    stage_context(run, &attempt->stand_in, attempt->rewrite_fields);
+    stage_context(run, &attempt->trial_context, attempt->rewrite_fields);
 }
 
 void request_stage_summary(struct run *run, struct slice summary)
@@ -286,12 +295,14 @@ void request_stage_summary(struct run *run, struct slice summary)
     size_t least = MIN_OF(LEAST_SUMMARY_BYTES, budget_text_bytes(budget, 2 * SUMMARY_SHARE));
     text_put_clipped(&clipped, summary, MAX_OF(budget_text_bytes(budget, SUMMARY_SHARE), least));
 
-    struct recipe recipe = run->attempt.recipe;
-    recipe.preface = make_preface(run, &recipe, "[A summary of this conversation so far:]\\n\\n",
-                                  buffer_slice(&clipped));
+    struct rewrite_plan rewrite_plan = run->attempt.rewrite_plan;
+    rewrite_plan.preface =
+        make_preface(run, &rewrite_plan, "[A summary of this conversation so far:]\\n\\n",
+                     buffer_slice(&clipped));
     struct context context = {.arena.heap = &driver->bridge->heap};
-    rewrite_context(&context, &run->session->context, &recipe, provider_of(run), driver->bridge);
-    struct slice detail = JOIN(run->scratch, "a summary replaced ", recipe.from, " of ",
+    rewrite_context(&context, &run->session->context, &rewrite_plan, provider_of(run),
+                    driver->bridge);
+    struct slice detail = JOIN(run->scratch, "a summary replaced ", rewrite_plan.from, " of ",
                                run->session->context.count, " messages");
     stage_context(run, &context, rewrite_fields(run->scratch, "summary", detail));
     context_clear(&context);

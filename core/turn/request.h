@@ -12,9 +12,9 @@
 void request_start(struct run *run);
 
 /* The next way to set aside what a provider may be refusing, or NULL if none is left. */
-const struct remedy *request_next_remedy(const struct run *run, const struct failure *failure);
+const struct fallback *request_next_fallback(const struct run *run, const struct failure *failure);
 
-/* Stages the attempt's stand-in as the session's context, if it was a rewrite on trial. */
+/* Stages the attempt's trial context as the session's context, if it was a rewrite on trial. */
 void request_stage_rewrite(struct run *run);
 
 /* Stages the context that begins with the escaped `summary`. */

@@ -27,6 +27,7 @@ static bool has_way_round(const struct run *run)
 static bool is_waited_out(const struct run *run)
 {
     enum outage outage = run->attempt.failure->outage;
+    if (outage == OUTAGE_SHORTAGE) return true;
     if (run->limits->attempts > 0 || outage == OUTAGE_NONE) return false;
     return outage == OUTAGE_BUSY ||
            (run->driver->profile.known.of[FACT_ANSWERED] && !has_way_round(run));
@@ -69,6 +70,13 @@ bool retry_stage(struct run *run)
     uint64_t retry_at = now + choose_delay(run, waits ? now - MIN_OF(began, now) : 0);
     if (waits) retry_at = MIN_OF(retry_at, MAX_OF(give_up_at, now + failure->retry_after_ms + 1));
 
+    if (failure->kind == FAILURE_RATE) {
+        /* One session's long wait may be for its own size, so the others try again sooner. */
+        uint64_t hold_ms = MIN_OF(failure->retry_after_ms, run->limits->wait_ms);
+        pace_note_refusal(run->driver->orders.pace, &run->ticket,
+                          run->driver->bridge->now + hold_ms);
+    }
+
     struct buffer fields = buffer_in(run->scratch);
     PUT(&fields, "{\"error\":", quoted(text_head(failure->message, MESSAGE_BYTES)), ",\"kind\":\"",
         failure_kind_name(failure->kind), "\",\"attempts\":", turn->failures + 1,
@@ -100,18 +108,31 @@ struct slice retry_describe_end(struct run *run)
     return buffer_slice(&cause);
 }
 
+/* The wall clock may be set back, so the wait also ends once its length has passed. */
+static uint64_t time_left(struct run *run)
+{
+    struct bridge *bridge = run->driver->bridge;
+    uint64_t retry_at = run->turn->retry_at;
+    if (retry_at == 0 || retry_at == run->driver->orders.reached) return 0;
+    uint64_t now = MAX_OF(bridge_wall_clock(bridge), run->turn->retry_from);
+    uint64_t left = retry_at - MIN_OF(now, retry_at);
+    if (run->retry_at != retry_at) {
+        run->retry_at = retry_at;
+        run->retry_deadline = bridge->now + left + 1; /* The two clocks tick at different times. */
+    }
+    return MIN_OF(left, run->retry_deadline - MIN_OF(bridge->now, run->retry_deadline));
+}
+
 bool retry_is_pending(struct run *run)
 {
     struct driver *driver = run->driver;
-    uint64_t retry_at = run->turn->retry_at;
-    uint64_t now = retry_at != 0 ? bridge_wall_clock(driver->bridge) : 0;
-    if (retry_at <= now) return false;
-
-    bridge_due(driver->bridge, driver->bridge->now + (retry_at - now));
-    if (retry_at - now <= run->limits->wait_ms) {
+    uint64_t left = time_left(run);
+    if (left == 0 && pace_admits(driver->orders.pace, &run->ticket, driver->bridge)) return false;
+    bridge_due(driver->bridge, driver->bridge->now + left);
+    if (left <= run->limits->wait_ms) {
         driver_note_busy(driver);
     } else {
-        driver_note_blocked(driver, (struct blockage){WAIT_RETRY, retry_at});
+        driver_note_blocked(driver, (struct turn_wait){WAIT_RETRY, run->turn->retry_at});
     }
     return true;
 }

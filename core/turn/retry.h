@@ -13,7 +13,8 @@ bool retry_stage(struct run *run);
 /* The message of that last failure, with how long the turn has tried. */
 struct slice retry_describe_end(struct run *run);
 
-/* Whether the time of the next try is yet to come. If so, the driver has been told. */
+/* Whether the time of the next try, or its place in the shared pace, is yet to come. If so, the
+ * driver has been told. */
 bool retry_is_pending(struct run *run);
 
 #endif

@@ -1,9 +1,9 @@
 #include "turn/review.h"
 
 #include "base/text.h"
-#include "context/window.h"
-#include "provider/body.h"
-#include "provider/model.h"
+#include "model/context/window.h"
+#include "model/provider/body.h"
+#include "model/provider/model.h"
 
 /* After so many overflows, a cut reply is taken as it is. */
 enum { MOST_REFITS = 2 };
@@ -15,7 +15,7 @@ static struct facts *facts_of(struct run *run)
 
 static void reject(struct run *run, enum failure_kind kind, struct slice message)
 {
-    struct arena *arena = &run->attempt.stand_in.arena;
+    struct arena *arena = &run->attempt.trial_context.arena;
     struct failure *failure = ARENA_NEW(arena, struct failure);
     *failure = (struct failure){kind, arena_keep(arena, message)};
     run->attempt.failure = failure;
@@ -24,7 +24,7 @@ static void reject(struct run *run, enum failure_kind kind, struct slice message
 bool review_ask_window(struct run *run)
 {
     struct driver *driver = run->driver;
-    if (lookup_poll(&run->lookup, driver->bridge, &driver->config, &driver->profile)) return true;
+    if (lookup_poll(&run->lookup, driver->bridge, driver->config, &driver->profile)) return true;
     driver_note_busy(driver);
     return false;
 }
@@ -32,14 +32,14 @@ bool review_ask_window(struct run *run)
 static bool may_truncate(struct run *run, const struct reply *reply)
 {
     return reply->from_ollama || facts_of(run)->of[FACT_TRUNCATES] ||
-           slice_contains(run->driver->config.endpoint, ":11434/");
+           slice_contains(run->driver->config->endpoint, ":11434/");
 }
 
 /* What a provider's tools find is counted as input, so such counts show nothing. */
 static bool count_is_short(struct run *run, const struct reply *reply)
 {
     const struct attempt *attempt = &run->attempt;
-    return !model_is_known(&run->driver->config) && !facts_of(run)->of[FACT_ODD_COUNTS] &&
+    return !model_is_known(run->driver->config) && !facts_of(run)->of[FACT_ODD_COUNTS] &&
            attempt->request.settings.provider_tools == NULL &&
            window_count_is_short(attempt->request.owner, &attempt->prefix, reply->usage.input,
                                  may_truncate(run, reply));
@@ -51,7 +51,7 @@ static bool guess_truncation(struct run *run, const struct reply *reply)
     const struct context *sent = run->attempt.request.owner;
     struct facts *facts = facts_of(run);
     bool is_suspect = may_truncate(run, reply);
-    if (!is_suspect && run->driver->config.context_window > 0) return false;
+    if (!is_suspect && run->driver->config->context_window > 0) return false;
     if (!window_surely_fits(sent, &run->attempt.prefix, facts->of[FACT_WINDOW])) {
         facts->of[FACT_WINDOW] =
             (uint32_t)window_guess(sent, reply->usage.input, facts->of[FACT_WINDOW]);
@@ -74,7 +74,7 @@ static bool was_truncated(struct run *run, const struct reply *reply, bool is_sh
     if (!facts->of[FACT_TRUNCATES] || has_too_few_bytes) return false;
     if (is_short || reply->usage.input + 2 >= window) return true;
     /* The count cannot prove that nothing was dropped, so a doubtful request is made smaller. */
-    return !attempt->is_minimal && run->setbacks.overflows == 0 &&
+    return !attempt->is_minimal && run->request_failures.overflows == 0 &&
            (attempt->input_tokens > window || reply->usage.input > window - window / 20);
 }
 
@@ -86,15 +86,15 @@ static bool met_output_limit(const struct run *run, const struct reply *reply)
 static bool ran_into_window(struct run *run, const struct reply *reply)
 {
     return reply->outcome == OUTCOME_MAX_TOKENS && !met_output_limit(run, reply) &&
-           window_cut_reply(&reply->usage, model_is_known(&run->driver->config));
+           window_cut_reply(&reply->usage, model_is_known(run->driver->config));
 }
 
 /* On the other two APIs, a local server shows neither who it is nor that its window is full. */
 static bool may_hide_window(const struct run *run, const struct reply *reply)
 {
-    return !model_is_known(&run->driver->config) &&
+    return !model_is_known(run->driver->config) &&
            strcmp(run->attempt.request.provider->name, "chat") != 0 &&
-           slice_starts_with(run->driver->config.endpoint, "http://") &&
+           slice_starts_with(run->driver->config->endpoint, "http://") &&
            run->attempt.input_tokens + reply->usage.output >= SMALLEST_WINDOW;
 }
 
@@ -103,9 +103,9 @@ static bool window_was_full(struct run *run, const struct reply *reply)
     uint64_t total = reply->usage.input + reply->usage.output;
     uint32_t *window = &facts_of(run)->of[FACT_WINDOW];
     if (ran_into_window(run, reply)) {
-        bool may_guess = !run->lookup.found && run->driver->config.context_window == 0;
+        bool may_guess = !run->lookup.found && run->driver->config->context_window == 0;
         if (may_guess) *window = (uint32_t)MIN_OF(total, UINT32_MAX);
-        uint64_t known = model_window(&run->driver->config, facts_of(run));
+        uint64_t known = model_window(run->driver->config, facts_of(run));
         if (total >= known - known / 10) return true;
     }
     if (run->lookup.found && total == *window) return true;
@@ -126,7 +126,7 @@ static void review_answer(struct run *run, const struct reply *reply)
     is_blank &= !has_calls;
 
     /* A reply that is long beside the history would gain little from losing it. */
-    bool gains = !attempt->is_minimal && run->setbacks.overflows < MOST_REFITS &&
+    bool gains = !attempt->is_minimal && run->request_failures.overflows < MOST_REFITS &&
                  sent->bulk.tokens > reply->usage.output / 2;
     if (was_full && (gains || (is_blank && !reply->cut_call))) {
         reject(run, FAILURE_CONTEXT, slice_of("the model's window filled up during its reply"));

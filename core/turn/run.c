@@ -1,9 +1,9 @@
 #include "turn/run.h"
 
 #include "base/text.h"
-#include "code/placement.h"
-#include "code/script.h"
-#include "provider/model.h"
+#include "model/provider/model.h"
+#include "tools/placement.h"
+#include "tools/script.h"
 #include "turn/attempt.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
@@ -16,7 +16,7 @@ enum { CAUSE_BYTES = 600, MOST_CUT_REPLIES = 3, MOST_PAUSES = 32, TOLD_REPEATS =
 static void choose_settings(struct run *run)
 {
     const struct turn *turn = run->turn;
-    run->settings = run->driver->config.settings;
+    run->settings = run->driver->config->settings;
     if (turn->root->settings.len > 0) {
         struct fields fields =
             fields_open(run->scratch, json_parse(run->scratch, turn->root->settings),
@@ -37,8 +37,8 @@ void run_new(struct driver *driver, struct turn *turn)
     run->turn = turn;
     run->session = turn->session.len > 0 ? session_get(driver, turn->session) : driver->sessions;
     run->scratch = &driver->bridge->scratch;
-    run->limits = &driver->config.limits;
-    run->arena.heap = run->attempt.stand_in.arena.heap = heap;
+    run->limits = &driver->config->limits;
+    run->arena.heap = run->attempt.trial_context.arena.heap = heap;
     run->cause = buffer_on_heap(heap);
     choose_settings(run);
 }
@@ -111,9 +111,14 @@ static void take_up(struct run *run)
     const struct turn *turn = run->turn;
     /* Counted before the work, so a turn that kills its process each time still comes to an end. */
     bool recovered = turn->running_at != 0 && turn->parked.reason == WAIT_NONE;
+    struct slice worker = turn->agent == NULL ? run->driver->orders.worker : NO_SLICE;
+    struct buffer notes = buffer_in(run->scratch);
+    if (recovered) PUT(&notes, "\"recovered\":true");
+    if (worker.len > 0) PUT(&notes, recovered ? "," : "", "\"worker\":", quoted(worker));
     run_stage(run, (struct record){
                        .kind = turn->agent != NULL ? RECORD_AGENT_RUNNING : RECORD_RUNNING,
-                       .notes = recovered ? slice_of("{\"recovered\":true}") : NO_SLICE,
+                       .notes = notes.len > 0 ? JOIN(run->scratch, "{", buffer_slice(&notes), "}")
+                                              : NO_SLICE,
                    });
     if (turn->running_at != 0 || turn->prompt.len == 0) return;
     check_images(run, turn->prompt);
@@ -176,7 +181,7 @@ static void go_on(struct run *run)
     const struct turn *turn = run->turn;
     if (turn->cut_replies > MOST_CUT_REPLIES) {
         fail_on_limit(run, "the model's tool calls keep being cut short", "output_tokens",
-                      model_output_tokens(&run->driver->config, &run->driver->profile.known, 0));
+                      model_output_tokens(run->driver->config, &run->driver->profile.known, 0));
     } else if (turn->repeats.most >= run->limits->repeats) {
         fail_on_limit(run, "the model keeps repeating a call that fails in the same way", "repeats",
                       run->limits->repeats);
@@ -208,7 +213,7 @@ static bool advance(struct run *run)
     if (run_has_staged(run)) return false;
 
     if (placement_is_out_of_reach(driver, turn)) {
-        driver_note_blocked(driver, (struct blockage){.reason = WAIT_HAND});
+        driver_note_blocked(driver, (struct turn_wait){.reason = WAIT_HAND});
         return false;
     }
     /* Cells need its stored values, and calls its id. */
@@ -230,18 +235,18 @@ static bool advance(struct run *run)
         attempt_step(run);
         return run->attempt.exchange == NULL;
     }
-    if (!calls_block_request(turn) && !driver->closing) go_on(run);
+    if (!calls_block_request(turn) && !driver->orders.closing) go_on(run);
     return run->attempt.exchange != NULL;
 }
 
 void run_step(struct run *run)
 {
     attempt_unstage(run); /* D2 */
-    link_poll(run->session->link);
+    responses_socket_poll(run->session->socket);
     if (session_is_reading(run->session)) {
         driver_note_busy(run->driver);
     } else if (needs_taking_up(run)) {
-        if (!run->driver->closing) take_up(run);
+        if (!run->driver->orders.closing) take_up(run);
     } else if (run->turn->streaming && run->attempt.exchange == NULL) {
         attempt_stage_retraction(run);
     } else {

@@ -13,8 +13,8 @@
 #ifndef CAIRN_TURN_RUN_H
 #define CAIRN_TURN_RUN_H
 
-#include "context/remedy.h"
-#include "provider/lookup.h"
+#include "model/context/fallback.h"
+#include "model/provider/lookup.h"
 #include "turn/driver.h"
 
 /* What a finished request means for the run, once its records are committed. */
@@ -47,13 +47,13 @@ struct attempt {
     bool is_short_of_room; /* The window, and no setting, decided its output limit. */
     bool is_nudged;        /* It ends in a note that asks for an answer. */
     bool for_summary;
-    bool is_minimal;      /* No request could be smaller. */
-    struct recipe recipe; /* for_summary: what stays after the summary. */
+    bool is_minimal;                  /* No request could be smaller. */
+    struct rewrite_plan rewrite_plan; /* for_summary: what stays after the summary. */
 
     /* What was sent in place of the session's context, if anything. A rewrite that loses history
      * is only a trial: it is journaled with the reply, so a request that fails anyway costs none.
      */
-    struct context stand_in;
+    struct context trial_context;
     struct slice rewrite_fields;
 
     struct progress committed;
@@ -70,11 +70,11 @@ struct attempt {
 };
 
 /* What has gone wrong since the last reply. */
-struct setbacks {
+struct request_failures {
     unsigned overflows;
     struct bulk ceiling;
-    const struct remedy *remedy; /* The last one tried for a refused history. */
-    uint64_t refused_tokens;     /* The size of the request that first needed one. */
+    const struct fallback *fallback; /* The last one tried for a refused history. */
+    uint64_t refused_tokens;         /* The size of the request that first needed one. */
     unsigned output_halvings;
     unsigned empty_replies;
     bool summarised;
@@ -90,9 +90,12 @@ struct run {
     struct arena arena;
     struct model_settings settings; /* The session's, under those of its root turn. */
     struct lookup lookup;
+    struct pace_ticket ticket;
+    uint64_t retry_at;       /* The turn's, when it was last seen, */
+    uint64_t retry_deadline; /* and that time on the monotonic clock. */
 
     struct attempt attempt;
-    struct setbacks setbacks;
+    struct request_failures request_failures;
     struct buffer cause; /* The message of the last failure that was worked round. */
     struct slice settings_error;
 };

@@ -3,6 +3,8 @@
 #include "journal/index.h"
 #include "turn/driver.h"
 
+enum { RETRY_MS = 250 };
+
 struct session *session_get(struct driver *driver, struct slice key)
 {
     struct session **link = &driver->sessions;
@@ -14,7 +16,7 @@ struct session *session_get(struct driver *driver, struct slice key)
     session->driver = driver;
     session->arena.heap = session->context.arena.heap = heap;
     session->key = arena_keep(&session->arena, key);
-    session->link = link_new(driver->bridge);
+    session->socket = responses_socket_new(driver->bridge);
     return session;
 }
 
@@ -27,7 +29,7 @@ void session_free(struct session *session)
 
     bridge_abandon(bridge, &session->wait);
     scan_stop(&session->scan);
-    link_free(session->link);
+    responses_socket_free(session->socket);
     context_clear(&session->context);
     values_clear(&session->values, &bridge->heap);
     arena_free(&session->arena);
@@ -42,6 +44,20 @@ static void apply(struct session *session, const struct record *record)
     } else {
         context_apply(&session->context, scratch, record);
     }
+}
+
+/* Other runs may have results in hand, which stopping the driver would throw away. */
+static void fail_reading(struct session *session, const struct fault *fault)
+{
+    struct driver *driver = session->driver;
+    if (!driver->user.persists || strcmp(fault->kind, "storage") != 0) {
+        driver_stop(driver, fault);
+        return;
+    }
+    context_clear(&session->context);
+    values_clear(&session->values, &driver->bridge->heap);
+    session->phase = SESSION_UNREAD;
+    session->retry_at = driver->bridge->now + RETRY_MS;
 }
 
 static bool commit_found(struct scan *scan, const struct commit *commit)
@@ -61,7 +77,7 @@ static void reading_ended(struct scan *scan, const struct tables *tables, const 
     struct session *session = CONTAINER_OF(scan, struct session, scan);
     (void)tables;
     session->phase = SESSION_READY;
-    if (fault != NULL) driver_stop(session->driver, fault);
+    if (fault != NULL) fail_reading(session, fault);
 }
 
 static void session_found(struct host_wait *wait, const struct answer *answer)
@@ -73,7 +89,7 @@ static void session_found(struct host_wait *wait, const struct answer *answer)
     const struct row *row = sql_first_row(&tables, 1);
     if (row == NULL) {
         if (fault == NULL) fault = sql_first_row(&tables, 0) ? &damaged_journal : &removed_scope;
-        driver_stop(driver, fault);
+        fail_reading(session, fault);
         return;
     }
     session->id = arena_keep(&session->arena, row->cells[0]);
@@ -93,7 +109,8 @@ static void session_found(struct host_wait *wait, const struct answer *answer)
 
 bool session_read(struct session *session)
 {
-    if (session->phase == SESSION_UNREAD) {
+    if (session->phase == SESSION_UNREAD &&
+        bridge_due(session->driver->bridge, session->retry_at)) {
         struct driver *driver = session->driver;
         struct buffer statement = buffer_in(&driver->bridge->scratch);
         log_put_check_scope(&statement, driver->scope->id);
@@ -118,7 +135,8 @@ void session_observe(struct session *session, const struct record *record)
         session_begin(session, json_get_string(json_parse(scratch, record->fields), "session_id"));
     } else if (session->phase == SESSION_READY) {
         apply(session, record);
-        if (record_is(record->kind, IS_EVENT)) link_forget(session->link); /* It broke X1. */
+        if (record_is(record->kind, IS_EVENT))
+            responses_socket_forget(session->socket); /* It broke X1. */
     }
 }
 

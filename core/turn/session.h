@@ -8,10 +8,10 @@
 #ifndef CAIRN_TURN_SESSION_H
 #define CAIRN_TURN_SESSION_H
 
-#include "code/values.h"
-#include "context/context.h"
-#include "provider/exchange.h"
+#include "model/context/context.h"
+#include "model/provider/exchange.h"
 #include "state/scope.h"
+#include "tools/values.h"
 
 enum session_phase { SESSION_UNREAD, SESSION_FINDING, SESSION_READING, SESSION_READY };
 
@@ -23,9 +23,10 @@ struct session {
     struct slice id; /* Its `session_id`, once READY. */
     struct context context;
     struct values values; /* Read and kept in step as the context is. */
-    struct link *link;
+    struct responses_socket *socket;
 
     enum session_phase phase;
+    uint64_t retry_at; /* After the database has failed. */
     struct host_wait wait;
     struct scan scan;
 };

@@ -1,7 +1,7 @@
 #include "turn/work.h"
 
 #include "base/text.h"
-#include "context/content.h"
+#include "model/context/content.h"
 
 /* The tool has had its effect, so an output past the limits is shortened and not made a failure. */
 static void keep_as_text(struct work *work)
@@ -57,6 +57,16 @@ static void answered(struct host_wait *wait, const struct answer *answer)
     work_finish(CONTAINER_OF(wait, struct work, wait), answer);
 }
 
+static void recalled(struct host_wait *wait, const struct answer *answer)
+{
+    struct work *work = CONTAINER_OF(wait, struct work, wait);
+    if (answer->kind == ANSWER_ERROR && json_get_is(answer->value, "kind", "missing")) {
+        work_abort(work, "unknown", slice_of(UNKNOWN_OUTCOME));
+    } else {
+        work_finish(work, answer);
+    }
+}
+
 struct work *work_new(struct bridge *bridge, const struct limits *limits, const struct call *call)
 {
     struct work *work = HEAP_NEW(&bridge->heap, struct work);
@@ -86,6 +96,18 @@ struct work *work_start(struct bridge *bridge, const struct limits *limits, cons
     }
     PUT(&request, "}");
     bridge_dispatch(bridge, &work->wait, buffer_slice(&request), NO_SLICE);
+    return work;
+}
+
+struct work *work_recall(struct bridge *bridge, const struct limits *limits,
+                         const struct call *call)
+{
+    struct work *work = work_new(bridge, limits, call);
+    work->wait.answered = recalled;
+    bridge_dispatch(
+        bridge, &work->wait,
+        JOIN(&bridge->scratch, "{\"op\":\"tool_recall\",\"call_id\":", quoted(call->id), "}"),
+        NO_SLICE);
     return work;
 }
 

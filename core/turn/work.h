@@ -3,8 +3,13 @@
 #define CAIRN_TURN_WORK_H
 
 #include "bridge/bridge.h"
-#include "config/config.h"
+#include "model/config/config.h"
 #include "state/state.h"
+
+#define UNKNOWN_OUTCOME                                                                         \
+    "The outcome of this call is unknown: the process stopped while it was running. It may or " \
+    "may "                                                                                      \
+    "not have taken effect, so check before you repeat it."
 
 struct work {
     struct bridge *bridge;
@@ -22,6 +27,10 @@ void work_finish(struct work *work, const struct answer *answer);
 
 struct work *work_start(struct bridge *bridge, const struct limits *limits, const struct call *call,
                         struct slice session_id);
+
+/* Asks the host for the outcome of a call that an earlier instance of its own began. */
+struct work *work_recall(struct bridge *bridge, const struct limits *limits,
+                         const struct call *call);
 
 /* Checks the deadline, and says whether there is an outcome. */
 bool work_poll(struct work *work);

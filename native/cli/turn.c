@@ -40,10 +40,7 @@ bool turn_recall(struct program *program, enum display_mode mode)
 static yyjson_val *drive(struct program *program)
 {
     struct command command = {.arena = &program->scratch};
-    bool takes_over = program->options.session != NULL;
-    host_send(
-        &program->host, &command,
-        slice_of(takes_over ? "{\"drive\":{}}" : "{\"drive\":{\"owner\":\"" PROGRAM_OWNER "\"}}"));
+    host_send(&program->host, &command, slice_of("{\"drive\":{}}"));
     while (!command.done) {
         if (program->interrupted) {
             program->interrupted = false;

@@ -2,7 +2,7 @@
 
 #include "host/head.h"
 #include "host/vendor.h"
-#include "provider/quote.h"
+#include "model/provider/quote.h"
 
 /* Whether every byte is ASCII, from `lowest` up. */
 static bool is_printable(struct slice text, char lowest)

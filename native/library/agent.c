@@ -222,7 +222,7 @@ static bool drive(cairn_agent *agent)
         fail(agent, slice_of("system"), slice_of(problem));
         return false;
     }
-    yyjson_val *outcome = send_command(agent, slice_of("{\"drive\":{\"owner\":\"" OWNER "\"}}"));
+    yyjson_val *outcome = send_command(agent, slice_of("{\"drive\":{}}"));
     struct slice reason = json_get_string(outcome, "reason");
     if (json_get_true(outcome, "retry")) {
         fail(agent, json_get_string(outcome, "kind"), json_get_string(outcome, "error"));

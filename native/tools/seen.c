@@ -2,7 +2,7 @@
 
 #include "host/digest.h"
 #include "host/os/os.h"
-#include "journal/sql.h"
+#include "store/sql.h"
 
 /* The counts of statements, rows and cells, and the first cell's length (docs/bridge.md). */
 enum { FIRST_CELL_AT = 16 };

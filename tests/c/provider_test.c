@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "provider/stream/mould.h"
+#include "model/provider/stream/delta_template.h"
 #include "support/rig.h"
 
 enum delivery { WHOLE, EVENTS, BYTES, FRAMES };
@@ -146,27 +146,28 @@ static size_t test_folder(const char *root)
 }
 
 /* Results are the same without the fast path, so only this shows that it is taken. */
-static void test_mould(void)
+static void test_delta_template(void)
 {
-    snprintf(current, sizeof current, "mould");
-    struct mould mould;
-#define FIT(event) mould_fit(&mould, slice_of(event))
-    EXPECT(
-        mould_make(&mould, slice_of("{\"i\":0,\"delta\":\"a\",\"sequence_number\":9 }"), "delta"));
+    snprintf(current, sizeof current, "delta_template");
+    struct delta_template delta_template;
+#define FIT(event) delta_template_fit(&delta_template, slice_of(event))
+    EXPECT(delta_template_make(
+        &delta_template, slice_of("{\"i\":0,\"delta\":\"a\",\"sequence_number\":9 }"), "delta"));
     EXPECT(slice_is(FIT("{\"i\":0,\"delta\":\"é\\n\",\"sequence_number\":10}  "), "é\\n"));
     EXPECT(FIT("{\"i\":1,\"delta\":\"b\",\"sequence_number\":10}").len == 0);
     EXPECT(FIT("{\"i\":0,\"delta\":\"b\",\"sequence_number\":010}").len == 0);
     EXPECT(FIT("{\"i\":0,\"delta\":\"b\",\"sequence_number\":10,\"error\":1}").len == 0);
     EXPECT(FIT("{\"i\":0,\"delta\":\"\\ud83d\",\"sequence_number\":10}").len == 0);
     EXPECT(FIT("{\"i\":0,\"delta\":\"\xC3\",\"sequence_number\":10}").len == 0);
-    EXPECT(!mould_make(&mould, slice_of("{\"x\":{\"delta\":\"a\"},\"delta\":\"a\"}"), "delta"));
-    EXPECT(
-        !mould_make(&mould, slice_of("{\"x\":{\"delta\":\"a\"},\"d\\u0065lta\":\"a\"}"), "delta"));
+    EXPECT(!delta_template_make(&delta_template,
+                                slice_of("{\"x\":{\"delta\":\"a\"},\"delta\":\"a\"}"), "delta"));
+    EXPECT(!delta_template_make(
+        &delta_template, slice_of("{\"x\":{\"delta\":\"a\"},\"d\\u0065lta\":\"a\"}"), "delta"));
 }
 
 int main(void)
 {
-    test_mould();
+    test_delta_template();
     EXPECT(test_folder("tests/providers/fixtures") > 0);
     test_folder("../shared/streams");
     return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,8 +1,8 @@
 /* Any bytes, as a response from each provider. The reply must not depend on how they are cut into
  * chunks or on the fast path, and must make a request that is valid JSON with its calls intact. */
 #include "base/text.h"
-#include "provider/stream/decoder.h"
-#include "provider/stream/sse.h"
+#include "model/provider/stream/decoder.h"
+#include "model/provider/stream/sse.h"
 #include "support/check.h"
 #include "support/rig.h"
 
@@ -43,15 +43,16 @@ static void check_fast_path(struct rig *rig, struct slice body)
     decoder_init(&slow, &rig->bridge, &rig->request, &no_head);
     struct sse sse = sse_begin(&rig->bridge.heap);
     for (struct slice event; sse_next(&sse, &body, &event);) {
-        slow.moulded = false;
+        slow.delta_templateed = false;
         decoder_read(&fast, event);
         decoder_read(&slow, event);
         CHECK(fast.ended == slow.ended && fast.block_count == slow.block_count);
     }
-    CHECK(slice_equals(strand_text(&fast.text), strand_text(&slow.text)));
-    CHECK(slice_equals(strand_text(&fast.reasoning), strand_text(&slow.reasoning)));
+    CHECK(slice_equals(text_stream_text(&fast.text), text_stream_text(&slow.text)));
+    CHECK(slice_equals(text_stream_text(&fast.reasoning), text_stream_text(&slow.reasoning)));
     for (size_t i = 0; i < fast.block_count; i++) {
-        CHECK(slice_equals(strand_text(&fast.blocks[i].body), strand_text(&slow.blocks[i].body)));
+        CHECK(slice_equals(text_stream_text(&fast.blocks[i].body),
+                           text_stream_text(&slow.blocks[i].body)));
     }
     sse_free(&sse);
     decoder_free(&fast);

@@ -133,7 +133,7 @@ static bool reached_everything(const uint64_t *faults, uint64_t kinds)
         reached &= faults[fault] > 0;
     }
     for (size_t i = 0; i < COUNT_OF(all); i++) {
-        if (kinds >> all[i] & 1) continue;
+        if (kinds >> all[i] & 1 || all[i] == RECORD_CLAIMED) continue;
         printf("no run wrote %s\n", record_name(all[i]));
         reached = false;
     }

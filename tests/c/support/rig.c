@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "provider/model.h"
+#include "model/provider/model.h"
 
 static const struct part greeting = {{"Hi.", 3}};
 static const struct message prompt = {.role = ROLE_USER, .parts = &greeting, .part_count = 1};

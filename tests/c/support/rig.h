@@ -2,7 +2,7 @@
 #ifndef CAIRN_TESTS_RIG_H
 #define CAIRN_TESTS_RIG_H
 
-#include "provider/exchange.h"
+#include "model/provider/exchange.h"
 
 struct rig {
     struct bridge bridge;

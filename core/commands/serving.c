@@ -1,0 +1,100 @@
+/* The commands of a host that leaves it to the scheduler which sessions are driven. */
+#include "commands/order.h"
+
+enum {
+    DEFAULT_CONCURRENCY = 512, /* Each turn has a socket, and many systems allow 1,024. */
+    DEFAULT_IDLE_MS = 30000,
+    DEFAULT_IDLE_BYTES = 32 << 20,
+    DEFAULT_LEASE_MS = 10000,
+    LEAST_LEASE_MS = 30,
+};
+
+static void serve(struct command *command)
+{
+    cairn *instance = command->instance;
+    struct fields *fields = &command->fields;
+    fields_require(fields, "config");
+    fields_require(fields, "owner");
+    unsigned liveness = fields_choice(fields, "liveness", "alone lock lease");
+    bool keeps_idle = yyjson_is_false(fields_value(fields, "idle_ms"));
+    struct serving serving = {
+        .owner = fields_name(fields, "owner", OWNER_BYTES),
+        .former_owner = fields_name(fields, "former_owner", OWNER_BYTES),
+        .concurrency = fields_number(fields, "concurrency", 1, DEFAULT_CONCURRENCY),
+        .idle_ms = keeps_idle ? UINT64_MAX : fields_number(fields, "idle_ms", 0, DEFAULT_IDLE_MS),
+        .idle_bytes = fields_number(fields, "idle_bytes", 0, DEFAULT_IDLE_BYTES),
+        .lease_ms = fields_number(fields, "lease_ms", LEAST_LEASE_MS, DEFAULT_LEASE_MS),
+        .liveness = liveness != 0            ? liveness - 1
+                    : instance->store.shared ? LIVENESS_LEASE
+                                             : LIVENESS_ALONE,
+        .drives = fields_flag(fields, "drive", true),
+        .has_timers = fields_flag(fields, "timers", true),
+        .only_submitted = fields_flag(fields, "only_submitted", false),
+        .host_keeps_results = fields_flag(fields, "keeps_results", false),
+    };
+    if (fields->error.len > 0) command_refuse(command, "configuration", fields->error);
+    if (command->replied || !command_configure(command, fields_value(fields, "config"), false))
+        return;
+
+    struct arena *arena = &instance->scheduler.config.arena;
+    serving.owner = arena_keep(arena, serving.owner);
+    serving.former_owner = arena_keep(arena, serving.former_owner);
+    scheduler_serve(&instance->scheduler, &serving);
+    instance->has_begun = true;
+    command_reply(command, slice_of("null"));
+}
+
+const struct command_kind serve_command = {
+    "serve",
+    "config owner former_owner concurrency idle_ms idle_bytes liveness lease_ms drive timers "
+    "only_submitted keeps_results",
+    .check = serve};
+
+static void check_resume(struct command *command)
+{
+    struct scheduler *scheduler = &command->instance->scheduler;
+    bool takes_over = fields_flag(&command->fields, "take_over", false);
+    if (!scheduler->is_serving) {
+        command_refuse(command, "invalid", slice_of("resume: `serve` must come first"));
+    } else if (takes_over || fields_value(&command->fields, "scope") != NULL) {
+        command_read_scope(command);
+    }
+}
+
+static void start_resume(struct command *command)
+{
+    struct scheduler *scheduler = &command->instance->scheduler;
+    if (command->scope_name.len > 0) {
+        bool takes_over = json_get_true(command->fields.object, "take_over");
+        take_up_resume(command->queue, WAKE_ASKED | (takes_over ? WAKE_TAKE_OVER : 0), command->id);
+    } else if (scheduler->serving.drives && !scheduler->serving.only_submitted) {
+        sweep_resume(scheduler, command->id);
+    } else {
+        bridge_reply(scheduler->bridge, command->id, slice_of("null"));
+    }
+    order_retire(command);
+}
+
+const struct command_kind resume_command = {"resume", "scope take_over", .check = check_resume,
+                                            .start = start_resume};
+
+static void check_watch(struct command *command)
+{
+    command_read_scope(command);
+    fields_require(&command->fields, "milliseconds");
+    fields_number(&command->fields, "milliseconds", 0, 0);
+}
+
+/* The log has been read to its end, so whatever is found from now on is published. */
+static void decide_watch(struct command *command, const struct tables *lookups)
+{
+    (void)lookups;
+    uint64_t until =
+        command->instance->bridge.now + json_get_number(command->fields.object, "milliseconds");
+    command->scope->was_absent = command->scope->id == 0;
+    command->queue->watch_until = MAX_OF(command->queue->watch_until, until);
+    command_reply(command, slice_of("null"));
+}
+
+const struct command_kind watch_command = {"watch", "scope milliseconds", .check = check_watch,
+                                           .decide = decide_watch};

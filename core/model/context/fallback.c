@@ -1,0 +1,100 @@
+#include "model/context/fallback.h"
+
+#include "model/provider/failure.h"
+
+/* Less is not worth cutting. */
+enum { LEAST_BYTES = 1000 };
+
+/* The error may be an overflow in words that we do not know. So the old history shrinks before
+ * anything is withheld that the model has yet to see. */
+static const struct fallback fallbacks[] = {
+    {"the breaks between the user's messages", .joins = true},
+    {"the model's reasoning", .plain = true},
+    {"the earlier images", .images = REACH_PROVEN}, /* There may be too many. */
+    {"the latest images", .images = REACH_UNPROVEN, .if_named = true},
+    {"the images", .plain = true, .images = REACH_ALL, .if_named = true},
+    {"all but the text of the earlier history", .retelling = RETELL_ALL, .history_divisor = 1},
+    {"two thirds of the earlier history", .retelling = RETELL_ALL, .history_divisor = 3},
+    {"most of the earlier history", .retelling = RETELL_ALL, .history_divisor = UINT8_MAX},
+    {"the latest images", .images = REACH_UNPROVEN},
+    {"the images", .plain = true, .images = REACH_ALL},
+    {"half of the latest tool output, and most of the earlier history", .retelling = RETELL_ALL,
+     .history_divisor = UINT8_MAX, .result_divisor = 2},
+    {"most of the latest tool output and of the earlier history", .retelling = RETELL_ALL,
+     .history_divisor = UINT8_MAX, .result_divisor = 8},
+    {"nearly all of the latest tool output and of the earlier history", .retelling = RETELL_ALL,
+     .history_divisor = UINT8_MAX, .result_divisor = 32},
+    {"the latest tool output", .results = REACH_UNPROVEN},
+    {"all but the text of the history", .retelling = RETELL_ALL},
+    {"all tool output", .retelling = RETELL_WITHOUT_RESULTS},
+    {"the history", .retelling = RETELL_NOTHING},
+};
+
+size_t fallback_news_start(const struct context *context, size_t inputs)
+{
+    size_t first = context_unproven(context);
+    bool has_results =
+        first > 0 && first < context->count && context->messages[first].role == ROLE_RESULT;
+    return has_results ? first - 1 : context->count - inputs;
+}
+
+size_t fallback_largest_result(const struct context *context)
+{
+    size_t largest = 0;
+    for (size_t i = context_unproven(context); i < context->count; i++) {
+        const struct message *message = &context->messages[i];
+        size_t bytes = 0;
+        for (size_t j = 0; j < message->part_count && message->role == ROLE_RESULT; j++) {
+            if (message->parts[j].media_type.len == 0) bytes += message->parts[j].data.len;
+        }
+        largest = MAX_OF(largest, bytes);
+    }
+    return largest;
+}
+
+static bool shrinking_applies(const struct fallback *fallback, const struct context *context,
+                              size_t inputs)
+{
+    if (fallback->result_divisor > 0) {
+        return fallback_largest_result(context) / fallback->result_divisor >= LEAST_BYTES;
+    }
+    size_t news = fallback_news_start(context, inputs);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < news; i++) bytes += message_bulk(&context->messages[i]).bytes;
+    /* The task alone is never cut. */
+    return news > 1 && (fallback->history_divisor == 1 || bytes > 2 * LEAST_BYTES);
+}
+
+static bool fallback_applies(const struct fallback *fallback, const struct context *context,
+                             size_t inputs, const struct failure *failure)
+{
+    if (fallback->joins) return failure_says(failure, "alternat|successive user");
+    if (fallback->if_named && !failure_says(failure, "image|vision|multimodal")) return false;
+    if (fallback->history_divisor > 0) return shrinking_applies(fallback, context, inputs);
+    size_t end = context->count - inputs;
+    bool only_latest = fallback->images == REACH_UNPROVEN || fallback->results == REACH_UNPROVEN;
+    if (fallback->images == REACH_PROVEN) end = context_unproven(context);
+    for (size_t i = only_latest ? context_unproven(context) : 0; i < end; i++) {
+        const struct message *message = &context->messages[i];
+        struct content content = {(struct part *)message->parts, message->part_count};
+        if (fallback->images != REACH_NONE) {
+            if (content_largest_image(content) > 0) return true;
+        } else if (fallback->results != REACH_NONE ||
+                   fallback->retelling == RETELL_WITHOUT_RESULTS) {
+            if (message->role == ROLE_RESULT) return true;
+        } else if (!fallback->plain || message->role == ROLE_REPLY) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct fallback *fallback_after(const struct fallback *tried, const struct context *context,
+                                      size_t inputs, const struct failure *failure)
+{
+    for (const struct fallback *fallback = tried != NULL ? tried + 1 : fallbacks;
+         fallback < fallbacks + COUNT_OF(fallbacks); fallback++) {
+        if (fallback_applies(fallback, context, inputs, failure)) return fallback;
+    }
+    return NULL;
+}

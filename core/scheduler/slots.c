@@ -1,0 +1,67 @@
+#include "scheduler/slots.h"
+
+#include "scheduler/resting.h"
+#include "scheduler/scheduler.h"
+
+static struct scope_queue *first_in_line(const struct scheduler *scheduler)
+{
+    return CONTAINER_OF(scheduler->line.first, struct scope_queue, in_line);
+}
+
+void slots_fill(struct scheduler *scheduler, const struct fault *fault)
+{
+    while (fault != NULL && scheduler->line.count > 0)
+        take_up_fail(first_in_line(scheduler), fault);
+    while (scheduler->line.count > 0 && scheduler->slots_taken < scheduler->serving.concurrency &&
+           worker_enlist(scheduler)) {
+        struct scope_queue *queue = first_in_line(scheduler);
+        list_remove(&queue->in_line);
+        queue->take_up.has_slot = true;
+        scheduler->slots_taken++;
+        sweep_note_placed(queue);
+        task_wake(scheduler->bridge, &queue->task);
+    }
+}
+
+static bool is_suspect(const struct scheduler *scheduler, const struct turn *turn)
+{
+    return turn->recoveries > 0 && turn->recoveries + 1 >= scheduler->config.limits.recoveries;
+}
+
+bool slots_take(struct scope_queue *queue, const struct turn *turn)
+{
+    struct scheduler *scheduler = queue->scheduler;
+    if (is_suspect(scheduler, turn)) { /* SL2 */
+        if (scheduler->suspect != NULL && scheduler->suspect != queue) {
+            resting_begin(queue, turn, "busy", bridge_wall_clock(scheduler->bridge) + LOOK_MS);
+            return false;
+        }
+        scheduler->suspect = queue;
+    }
+    if (!queue->take_up.has_slot && queue->in_line.list == NULL) {
+        list_append(&scheduler->line, &queue->in_line);
+        slots_fill(scheduler, NULL);
+    }
+    return queue->take_up.has_slot;
+}
+
+void slots_release(struct scope_queue *queue)
+{
+    struct scheduler *scheduler = queue->scheduler;
+    bool had_place = queue->take_up.has_slot || queue->in_line.list != NULL;
+    if (scheduler->suspect == queue) scheduler->suspect = NULL;
+    list_remove(&queue->in_line);
+    if (had_place) task_wake(scheduler->bridge, &scheduler->worker.task);
+    if (!queue->take_up.has_slot) return;
+    queue->take_up.has_slot = false;
+    scheduler->slots_taken--;
+    slots_fill(scheduler, NULL);
+}
+
+void slots_note_progress(struct scope_queue *queue)
+{
+    struct scheduler *scheduler = queue->scheduler;
+    const struct turn *turn = queue->driver->turn;
+    if (scheduler->suspect == queue && turn != NULL && turn->recoveries == 0)
+        scheduler->suspect = NULL;
+}

@@ -1,0 +1,155 @@
+#include "scheduler/worker.h"
+
+#include "scheduler/scheduler.h"
+#include "scheduler/slots.h"
+#include "store/due.h"
+
+enum {
+    LINGER_MS = 1000, /* Spares a lock or a lease for each turn of a lively conversation. */
+    RENEWALS_PER_LEASE = 3,
+};
+
+static struct slice own_id(const struct worker *worker)
+{
+    return (struct slice){worker->id, sizeof worker->id};
+}
+
+struct slice worker_id(const struct scheduler *scheduler)
+{
+    return scheduler->worker.phase == WORKER_PRESENT ? own_id(&scheduler->worker) : NO_SLICE;
+}
+
+static struct slice lock_request(struct bridge *bridge, const char *op, struct slice id)
+{
+    return JOIN(&bridge->scratch, "{\"op\":\"", op, "\",\"name\":\"cairn worker ", escaped(id),
+                "\"}");
+}
+
+static void answered(struct host_wait *wait, const struct answer *answer)
+{
+    struct scheduler *scheduler = CONTAINER_OF(wait, struct scheduler, worker.wait);
+    struct worker *worker = &scheduler->worker;
+    if (worker->phase == WORKER_LEAVING) worker->phase = WORKER_ABSENT;
+    if (worker->phase != WORKER_JOINING) return;
+    bool has_joined = answer->kind == ANSWER_BYTES || yyjson_is_true(answer->value);
+    worker->phase = has_joined ? WORKER_PRESENT : WORKER_ABSENT;
+    struct slice why = answer->kind == ANSWER_ERROR ? answer->bytes
+                                                    : slice_of("the lock of a new worker is taken");
+    slots_fill(scheduler, has_joined ? NULL : &(struct fault){"storage", why});
+}
+
+static void renew_lease(struct scheduler *scheduler)
+{
+    struct bridge *bridge = scheduler->bridge;
+    struct worker *worker = &scheduler->worker;
+    struct buffer statements = buffer_in(&bridge->scratch);
+    lease_put_renew(&statements, own_id(worker), bridge_wall_clock(bridge),
+                    scheduler->serving.lease_ms);
+    sql_dispatch(bridge, &worker->wait, false, "lease", buffer_slice(&statements));
+    worker->renew_at = bridge->now + scheduler->serving.lease_ms / RENEWALS_PER_LEASE;
+}
+
+static void join(struct scheduler *scheduler)
+{
+    struct bridge *bridge = scheduler->bridge;
+    struct worker *worker = &scheduler->worker;
+    memcpy(worker->id, bridge_random_name(bridge, sizeof worker->id).ptr,
+           sizeof worker->id); /* WK2 */
+    worker->phase = WORKER_JOINING;
+    worker->leave_at = 0;
+    if (scheduler->serving.liveness == LIVENESS_LEASE) {
+        renew_lease(scheduler);
+    } else {
+        bridge_dispatch(bridge, &worker->wait, lock_request(bridge, "lock", own_id(worker)),
+                        NO_SLICE);
+    }
+}
+
+static void leave(struct scheduler *scheduler)
+{
+    struct bridge *bridge = scheduler->bridge;
+    struct worker *worker = &scheduler->worker;
+    worker->phase = WORKER_LEAVING;
+    if (scheduler->serving.liveness == LIVENESS_LEASE) {
+        struct buffer statement = buffer_in(&bridge->scratch);
+        lease_put_end(&statement, own_id(worker));
+        sql_dispatch(bridge, &worker->wait, false, "lease", buffer_slice(&statement));
+    } else {
+        bridge_dispatch(bridge, &worker->wait, lock_request(bridge, "unlock", own_id(worker)),
+                        NO_SLICE);
+    }
+}
+
+static void run(struct task *task)
+{
+    struct scheduler *scheduler = CONTAINER_OF(task, struct scheduler, worker.task);
+    struct bridge *bridge = scheduler->bridge;
+    struct worker *worker = &scheduler->worker;
+    bool is_needed = scheduler->slots_taken + scheduler->line.count > 0;
+    if (worker->wait.id != 0 || scheduler->serving.liveness == LIVENESS_ALONE) return;
+    if (worker->phase == WORKER_ABSENT) {
+        if (is_needed) join(scheduler);
+        return;
+    }
+
+    bool lingers = !scheduler->is_draining && scheduler->serving.idle_ms != UINT64_MAX;
+    if (is_needed || worker->leave_at == 0)
+        worker->leave_at = is_needed ? 0 : bridge->now + LINGER_MS;
+    if (!is_needed && (!lingers || bridge_due_if_alive(bridge, worker->leave_at))) {
+        leave(scheduler);
+    } else if (scheduler->serving.liveness == LIVENESS_LEASE &&
+               bridge_due_if_alive(bridge, worker->renew_at)) {
+        renew_lease(scheduler);
+    }
+}
+
+void worker_init(struct scheduler *scheduler)
+{
+    scheduler->worker = (struct worker){.task.run = run, .wait.answered = answered};
+}
+
+bool worker_enlist(struct scheduler *scheduler)
+{
+    struct worker *worker = &scheduler->worker;
+    if (scheduler->serving.liveness == LIVENESS_ALONE) return true;
+    worker->leave_at = 0;
+    if (worker->phase != WORKER_PRESENT) task_wake(scheduler->bridge, &worker->task);
+    return worker->phase == WORKER_PRESENT;
+}
+
+static void probed(struct host_wait *wait, const struct answer *answer)
+{
+    struct probe *probe = CONTAINER_OF(wait, struct probe, wait);
+    struct tables tables;
+    bool has_ended =
+        answer->kind == ANSWER_BYTES
+            ? sql_read(probe->bridge, answer, &tables) == NULL && sql_first_row(&tables, 0) == NULL
+            : answer->kind == ANSWER_VALUE && yyjson_is_false(answer->value);
+    probe->life = has_ended ? LIFE_ENDED : LIFE_GOES_ON;
+}
+
+enum life probe_worker(struct probe *probe, struct scheduler *scheduler, struct slice id)
+{
+    struct bridge *bridge = scheduler->bridge;
+    enum liveness liveness = scheduler->serving.liveness;
+    /* If this instance drove the turn, it would not be asking. */
+    if (liveness == LIVENESS_ALONE || slice_equals(id, worker_id(scheduler))) return LIFE_ENDED;
+    if (probe->bridge != NULL && probe->subject == slice_hash(id)) return probe->life;
+
+    probe_reset(probe, bridge);
+    *probe = (struct probe){.wait.answered = probed, .bridge = bridge, .subject = slice_hash(id)};
+    if (liveness == LIVENESS_LOCK) {
+        bridge_dispatch(bridge, &probe->wait, lock_request(bridge, "is_locked", id), NO_SLICE);
+    } else {
+        struct buffer statement = buffer_in(&bridge->scratch);
+        lease_put_find(&statement, id, bridge_wall_clock(bridge));
+        sql_dispatch(bridge, &probe->wait, false, "lease", buffer_slice(&statement));
+    }
+    return LIFE_UNKNOWN;
+}
+
+void probe_reset(struct probe *probe, struct bridge *bridge)
+{
+    bridge_abandon(bridge, &probe->wait);
+    *probe = (struct probe){0};
+}

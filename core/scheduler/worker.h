@@ -1,0 +1,58 @@
+/* worker.h: this instance as others see it while it drives, and whether one of them still lives.
+ *
+ *   ABSENT --a turn needs a slot--> JOINING --> PRESENT --none has for a while--> LEAVING -->
+ * ABSENT
+ *
+ * WK1. One lock or lease covers all the turns of a worker, however many it drives.
+ * WK2. It has a new id each time it joins, so an id that has ended never comes back. */
+#ifndef CAIRN_SCHEDULER_WORKER_H
+#define CAIRN_SCHEDULER_WORKER_H
+
+#include "bridge/bridge.h"
+
+struct scheduler;
+
+enum liveness {
+    LIVENESS_ALONE, /* No other instance runs at the same time. */
+    LIVENESS_LOCK,  /* The host has locks that end with their process. */
+    LIVENESS_LEASE, /* A row that is renewed. */
+};
+
+enum worker_phase { WORKER_ABSENT, WORKER_JOINING, WORKER_PRESENT, WORKER_LEAVING };
+
+enum { WORKER_ID_LETTERS = 12 };
+
+struct worker {
+    struct task task;
+    enum worker_phase phase;
+    char id[WORKER_ID_LETTERS];
+    struct host_wait wait;
+    uint64_t renew_at;
+    uint64_t leave_at; /* 0 while it has a turn. */
+};
+
+void worker_init(struct scheduler *scheduler);
+
+/* Whether it is PRESENT, or need not be. If not, it joins and then fills the slots. */
+bool worker_enlist(struct scheduler *scheduler);
+
+/* Empty unless it is PRESENT. */
+struct slice worker_id(const struct scheduler *scheduler);
+
+enum life { LIFE_UNKNOWN, LIFE_GOES_ON, LIFE_ENDED };
+
+/* Start one as all zero. */
+struct probe {
+    struct host_wait wait;
+    struct bridge *bridge;
+    uint64_t subject; /* A digest of the id that `life` is about. */
+    enum life life;
+};
+
+/* LIFE_UNKNOWN until the host has answered. A worker that cannot be asked about counts as alive. */
+enum life probe_worker(struct probe *probe, struct scheduler *scheduler, struct slice id);
+
+/* Forgets the answer. */
+void probe_reset(struct probe *probe, struct bridge *bridge);
+
+#endif

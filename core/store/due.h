@@ -1,0 +1,61 @@
+/* due.h: the index of work, in three columns of `cairn_turns`, and the leases of workers.
+ *
+ * DU1. Only the turn at the head of a scope has a `due_at`, and only while it can go on, or will at
+ *      that time. One that waits for a person is in no index of work, and costs nothing.
+ * DU2. `worker` is whoever drives the turn, and is empty while nobody does.
+ * DU3. These say where to look. The log decides, so a row that is due too soon costs only a read.
+ */
+#ifndef CAIRN_STORE_DUE_H
+#define CAIRN_STORE_DUE_H
+
+#include "store/sql.h"
+
+/* The `due_at` of a turn that waits for a machine. Settings that have changed may let it go on, so
+ * it is looked at when an agent starts. */
+#define DUE_WHEN_ASKED (UINT64_C(1) << 53)
+
+/* A turn, by its escaped id, at the time of a commit. */
+struct turn_key {
+    uint64_t scope_id;
+    struct slice request_id;
+    uint64_t time;
+};
+
+/* Each goes in the transaction of the record that it follows from. Owners are escaped. */
+void due_put_queued(struct buffer *out, struct turn_key turn, uint64_t position,
+                    struct slice owner);
+void due_put_claimed(struct buffer *out, struct turn_key turn, struct slice owner);
+void due_put_running(struct buffer *out, struct turn_key turn, struct slice worker);
+void due_put_parked(struct buffer *out, struct turn_key turn, uint64_t until);
+void due_put_woken(struct buffer *out, struct turn_key turn);
+void due_put_finished(struct buffer *out, struct turn_key turn, uint64_t position);
+void due_put_opened(struct buffer *out, uint64_t scope_id, struct slice worker);
+
+/* Where a list of due turns has got to. */
+struct due_cursor {
+    uint64_t due_at;
+    uint64_t scope_id;
+};
+
+/* The owner's turns that nobody drives, soonest first: the scope's name, and a cursor's members. */
+void due_put_list(struct buffer *out, struct slice owner, struct due_cursor after, size_t count);
+
+/* The names of scopes whose due turn is an unnamed agent's, other than `own`. */
+void due_put_list_unnamed(struct buffer *out, struct slice own, size_t count);
+
+/* The workers that drive the owner's turns. */
+void due_put_list_workers(struct buffer *out, struct slice owner);
+
+/* Makes a dead worker's turns due. */
+void due_put_release(struct buffer *out, struct slice owner, struct slice worker);
+
+/* Times are on the wall clock. Renewing also forgets the leases that have run out. */
+void lease_put_renew(struct buffer *out, struct slice worker, uint64_t now, uint64_t lease_ms);
+void lease_put_end(struct buffer *out, struct slice worker);
+void lease_put_find(struct buffer *out, struct slice worker, uint64_t now); /* A row if it lasts. */
+
+/* `seen` is a JSON object from the name of a scope to the key that its next row will have. Gives
+ * the names of those that have been written to, made or removed. */
+void changes_put_list(struct buffer *out, struct slice seen);
+
+#endif

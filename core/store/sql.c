@@ -1,0 +1,92 @@
+#include "store/sql.h"
+
+#define DAMAGED "the journal is damaged: a row of it cannot be read"
+
+const struct fault damaged_journal = {"format", {DAMAGED, sizeof DAMAGED - 1}};
+
+void sql_dispatch(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
+                  struct slice statements)
+{
+    struct slice request = JOIN(&bridge->scratch, "{\"op\":\"", synced ? "store" : "log",
+                                "\",\"operation\":\"", operation, "\"}");
+    bridge_dispatch(bridge, wait, request, slice_from(statements, 1));
+}
+
+static bool take_word(struct slice *rest, uint32_t *out)
+{
+    if (rest->len < 4) return false;
+    const uint8_t *bytes = (const uint8_t *)rest->ptr;
+    *out = bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+    *rest = slice_from(*rest, 4);
+    return true;
+}
+
+/* Each thing counted takes a word at least, which bounds what a wrong count can allocate. */
+static bool take_count(struct slice *rest, size_t *out)
+{
+    uint32_t count = 0;
+    if (!take_word(rest, &count) || count > rest->len / 4) return false;
+    *out = count;
+    return true;
+}
+
+static bool take_row(struct slice *rest, struct row *row)
+{
+    size_t cells = 0;
+    if (!take_count(rest, &cells) || cells > ROW_CELLS) return false;
+    for (size_t i = 0; i < cells; i++) {
+        uint32_t len = 0;
+        if (!take_word(rest, &len)) return false;
+        if (len == UINT32_MAX) continue;
+        if (len > rest->len) return false;
+        row->cells[i] = (struct slice){rest->ptr, len};
+        *rest = slice_from(*rest, len);
+    }
+    return true;
+}
+
+static bool take_tables(struct arena *arena, struct slice rest, struct tables *out)
+{
+    if (!take_count(&rest, &out->count)) return false;
+    out->tables = ARENA_ARRAY(arena, struct table, out->count);
+    for (size_t i = 0; i < out->count; i++) {
+        struct table *table = &out->tables[i];
+        if (!take_count(&rest, &table->count)) return false;
+        table->rows = ARENA_ARRAY(arena, struct row, table->count);
+        for (size_t j = 0; j < table->count; j++) {
+            if (!take_row(&rest, &table->rows[j])) return false;
+        }
+    }
+    return rest.len == 0;
+}
+
+const struct fault *sql_read(struct bridge *bridge, const struct answer *answer, struct tables *out)
+{
+    struct arena *scratch = &bridge->scratch;
+    if (answer->kind == ANSWER_BYTES && take_tables(scratch, answer->bytes, out)) return NULL;
+
+    *out = (struct tables){0};
+    struct slice cause =
+        answer->kind == ANSWER_ERROR ? answer->bytes : slice_of("the host sent malformed rows");
+    struct fault *fault = ARENA_NEW(scratch, struct fault);
+    *fault = (struct fault){"storage", JOIN(scratch, "the database failed: ", cause)};
+    return fault;
+}
+
+struct table sql_table(const struct tables *tables, size_t index)
+{
+    return index < tables->count ? tables->tables[index] : (struct table){0};
+}
+
+const struct row *sql_first_row(const struct tables *tables, size_t index)
+{
+    struct table table = sql_table(tables, index);
+    return table.count > 0 ? table.rows : NULL;
+}
+
+uint64_t sql_number(const struct row *row, size_t cell)
+{
+    uint64_t number = 0;
+    slice_to_number(row->cells[cell], &number);
+    return number;
+}

@@ -1,0 +1,60 @@
+/* sql.h: statements out and rows back, in the encodings of docs/bridge.md.
+ *
+ *   PUT(&statements, SQL "SELECT ... WHERE id = " NUMBER " AND name = ?" BIND, id, BIND, name);
+ *
+ * Q1. Plain SQL only: deterministic, one statement each, no PRAGMA, no transaction control.
+ * Q2. Parameters are text with no control character but tab and line feed. Cells are text or blobs:
+ *     a number is cast on the way in and on the way out. */
+#ifndef CAIRN_STORE_SQL_H
+#define CAIRN_STORE_SQL_H
+
+#include "bridge/bridge.h"
+
+#define SQL "\x1E"
+#define BIND "\x1F"
+#define NUMBER "CAST(? AS INTEGER)"
+
+/* Why the database could not be used. */
+struct fault {
+    const char *kind; /* "storage", or "format" if trying again cannot help. */
+    struct slice message;
+};
+
+enum { ROW_CELLS = 5 };
+
+/* A null cell, like one past the last, is empty. */
+struct row {
+    struct slice cells[ROW_CELLS];
+};
+
+struct table {
+    struct row *rows;
+    size_t count;
+};
+
+/* One table for each statement. */
+struct tables {
+    struct table *tables;
+    size_t count;
+};
+
+/* `operation` names the transaction for the host's logs. */
+void sql_dispatch(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
+                  struct slice statements);
+
+/* Reads the host's answer into the scratch arena. Returns NULL if all is well. */
+const struct fault *sql_read(struct bridge *bridge, const struct answer *answer,
+                             struct tables *out);
+
+/* Empty if there is no such table. */
+struct table sql_table(const struct tables *tables, size_t index);
+
+/* NULL if there is no such row. */
+const struct row *sql_first_row(const struct tables *tables, size_t index);
+
+/* 0 for a null. */
+uint64_t sql_number(const struct row *row, size_t cell);
+
+extern const struct fault damaged_journal;
+
+#endif

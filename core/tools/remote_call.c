@@ -1,0 +1,232 @@
+#include "tools/remote_call.h"
+
+#include "tools/placement.h"
+#include "turn/calls.h"
+#include "turn/work.h"
+
+enum { REMEMBERED_STOPS = 64 };
+
+enum remote_call_state {
+    UNSENT,
+    SENT,
+    ASKED,
+    MISSING, /* The hand has never seen it. */
+    FINISHED,
+};
+
+struct remote_call {
+    struct remote_call *next;
+    struct arena arena;
+    struct slice id;
+    struct slice hand;
+    enum remote_call_state state;
+    uint64_t started_at; /* The `tool.started` that the rest is about. */
+    struct slice runtime_id;
+    uint64_t deadline; /* Wall clock. */
+    uint64_t epoch;
+    uint64_t batch;
+    bool answered;
+    struct work *work; /* For its outcome. */
+};
+
+static struct remote_call *find(const struct code *code, struct slice id)
+{
+    struct remote_call *remote_call = code->remote_calls;
+    while (remote_call != NULL && !slice_equals(remote_call->id, id))
+        remote_call = remote_call->next;
+    return remote_call;
+}
+
+static struct remote_call *get(struct run *run, const struct call *call)
+{
+    struct driver *driver = run->driver;
+    struct remote_call *remote_call = find(&driver->code, call->id);
+    if (remote_call == NULL) {
+        remote_call = HEAP_NEW(run->scratch->heap, struct remote_call);
+        remote_call->arena.heap = run->scratch->heap;
+        remote_call->id = arena_keep(&remote_call->arena, call->id);
+        remote_call->hand = arena_keep(&remote_call->arena, run->turn->root->hand);
+        remote_call->work = work_new(driver->bridge, run->limits, call);
+        remote_call->next = driver->code.remote_calls;
+        driver->code.remote_calls = remote_call;
+    }
+    if (remote_call->started_at != call->started_at) {
+        yyjson_val *notes = json_parse(run->scratch, call->started_notes);
+        remote_call->started_at = call->started_at;
+        remote_call->runtime_id =
+            arena_keep(&remote_call->arena, json_get_string(notes, "runtime"));
+        remote_call->deadline = json_get_number(notes, "deadline");
+        remote_call->state = call->started_at > driver->opened_at ? UNSENT : ASKED; /* R1 */
+        remote_call->epoch = 0;
+    }
+    return remote_call;
+}
+
+static void remove_remote_call(struct remote_call **link)
+{
+    struct remote_call *remote_call = *link;
+    *link = remote_call->next;
+    work_free(remote_call->work);
+    arena_free(&remote_call->arena);
+    heap_free(remote_call->arena.heap, remote_call);
+}
+
+void remote_call_put_notes(struct buffer *out, struct run *run)
+{
+    const struct peer *peer = code_find_peer(&run->driver->code, run->turn->root->hand);
+    PUT(out, ",\"runtime\":", quoted(peer->catalog.runtime_id),
+        ",\"deadline\":", bridge_wall_clock(run->driver->bridge) + run->limits->tool_ms);
+}
+
+static void not_dispatched(struct remote_call *remote_call, struct slice reason)
+{
+    work_abort(
+        remote_call->work, "failed",
+        JOIN(&remote_call->work->bridge->scratch, "The call was not dispatched: ", reason, "."));
+}
+
+static void unknown(struct remote_call *remote_call, struct slice reason)
+{
+    work_abort(remote_call->work, "unknown",
+               JOIN(&remote_call->work->bridge->scratch,
+                    "The outcome of this call is unknown: ", reason,
+                    ". It may or may not have taken effect, so check before you repeat it."));
+}
+
+static void send_frame(struct run *run, struct remote_call *remote_call, const struct call *call,
+                       struct peer *peer, uint64_t now)
+{
+    bool sends = remote_call->state == UNSENT;
+    struct buffer frame = buffer_in(run->scratch);
+    PUT(&frame, "{\"type\":\"", sends ? "call" : "ask", "\",\"call_id\":", quoted(call->id),
+        ",\"start\":", remote_call->started_at, ",\"max_frame_bytes\":", peer->catalog.frame_limit);
+    if (sends) {
+        PUT(&frame, ",\"timeout_ms\":", remote_call->deadline - now,
+            ",\"tool\":", quoted(call->tool), ",\"session\":\"", run->session->id,
+            "\",\"batch\":", call->made_at, ",\"input\":", call_final_input(call));
+    }
+    PUT(&frame, "}");
+    remote_call->state = sends ? SENT : ASKED;
+    remote_call->epoch = peer->epoch;
+    remote_call->batch = peer->batch;
+    if (!peer_send(peer, buffer_slice(&frame), sends ? FRAME_BEGINS : FRAME_CONTINUES) && sends) {
+        not_dispatched(remote_call, slice_of("it is larger than max_frame_bytes"));
+    }
+}
+
+static void pursue(struct run *run, struct remote_call *remote_call, const struct call *call)
+{
+    struct bridge *bridge = run->driver->bridge;
+    bool never_ran = remote_call->state == UNSENT || remote_call->state == MISSING;
+    uint64_t now = bridge_wall_clock(bridge);
+    if (now >= remote_call->deadline) {
+        (never_ran ? not_dispatched : unknown)(
+            remote_call, slice_of("its machine did not answer within limits.tool_ms"));
+        return;
+    }
+    bridge_due(bridge, bridge->now + (remote_call->deadline - now));
+    if (remote_call->state == MISSING || (never_ran && run->driver->orders.closing)) {
+        calls_stage_held(run, call); /* R2 */
+        return;
+    }
+    struct peer *peer = placement_await(run, remote_call->hand, remote_call->deadline);
+    if (peer == NULL || run->driver->orders.closing) return;
+
+    if (slice_equals(peer->catalog.runtime_id, remote_call->runtime_id)) {
+        if (remote_call->epoch != peer->epoch) send_frame(run, remote_call, call, peer, now);
+        driver_note_busy(run->driver);
+    } else if (never_ran || call->replay_safe) {
+        calls_stage_held(run, call);
+    } else {
+        unknown(remote_call, slice_of("its machine restarted while it was running"));
+    }
+}
+
+bool remote_call_step(struct run *run, const struct call *call)
+{
+    struct remote_call *remote_call = get(run, call);
+    struct work *work = remote_call->work;
+    if (work->status == NULL) pursue(run, remote_call, call);
+    if (work->status == NULL) return true;
+    calls_stage_result(run, call, work->status, buffer_slice(&work->output));
+    return false;
+}
+
+struct work *remote_call_work(struct run *run, const struct call *call)
+{
+    return call->state == CALL_STARTED ? get(run, call)->work : NULL;
+}
+
+void remote_call_finish(struct run *run, const struct call *call)
+{
+    if (call->started_notes.len == 0) return;
+    struct remote_call *remote_call = get(run, call);
+    remote_call->state = FINISHED;
+    remote_call->epoch = 0;
+    buffer_free(&remote_call->work->output);
+}
+
+void remote_calls_release(struct code *code)
+{
+    size_t remembered = 0;
+    for (struct remote_call **link = &code->remote_calls; *link != NULL;) {
+        struct remote_call *remote_call = *link;
+        struct peer *peer =
+            remote_call->state == FINISHED ? code_find_peer(code, remote_call->hand) : NULL;
+        if (peer != NULL && remote_call->epoch != peer->epoch) {
+            remote_call->epoch = peer->epoch;
+            peer_send(peer,
+                      JOIN(&peer->bridge->scratch,
+                           "{\"type\":\"release\",\"call_id\":", quoted(remote_call->id), "}"),
+                      FRAME_TIDIES);
+        }
+        /* One that was given up may still be running, so each new link is told again. */
+        if (peer != NULL && (remote_call->answered || ++remembered > REMEMBERED_STOPS)) {
+            remove_remote_call(link);
+        } else {
+            link = &remote_call->next;
+        }
+    }
+}
+
+void remote_calls_free(struct code *code)
+{
+    while (code->remote_calls != NULL) remove_remote_call(&code->remote_calls);
+}
+
+bool remote_calls_receive(struct peer *peer, yyjson_val *frame)
+{
+    struct slice outcome = json_get_string(frame, "outcome");
+    yyjson_val *value = json_get(frame, "value");
+    struct remote_call *remote_call = find(peer->code, json_get_string(frame, "call_id"));
+    if (remote_call == NULL || remote_call->epoch != peer->epoch ||
+        remote_call->state == FINISHED || remote_call->work->status != NULL) {
+        return outcome.len > 0;
+    }
+    if (slice_is(outcome, "completed")) {
+        work_finish(remote_call->work, &(struct answer){.kind = ANSWER_VALUE, .value = value});
+    } else if (slice_is(outcome, "failed")) {
+        work_finish(remote_call->work, &(struct answer){ANSWER_ERROR, .bytes = json_string(value)});
+    } else if (slice_is(outcome, "refused")) {
+        not_dispatched(remote_call, json_string(value));
+    } else if (slice_is(outcome, "unknown")) {
+        unknown(remote_call, json_string(value));
+    } else if (slice_is(outcome, "missing") && remote_call->state == ASKED) {
+        remote_call->state = MISSING;
+    } else {
+        return false;
+    }
+    remote_call->answered = remote_call->state != MISSING;
+    return true;
+}
+
+void remote_calls_refuse(struct peer *peer, uint64_t batch, struct slice reason)
+{
+    for (struct remote_call *remote_call = peer->code->remote_calls; remote_call != NULL;
+         remote_call = remote_call->next) {
+        if (remote_call->state == SENT && remote_call->epoch == peer->epoch &&
+            remote_call->batch == batch) {
+            not_dispatched(remote_call, reason);
+        }
+    }
+}

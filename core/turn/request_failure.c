@@ -1,0 +1,101 @@
+#include "turn/request_failure.h"
+
+#include "base/text.h"
+#include "model/provider/failure.h"
+#include "model/provider/model.h"
+#include "turn/request.h"
+#include "turn/retry.h"
+
+enum { MOST_OVERFLOWS = 8, SUMMARY_OVERFLOWS = 4, MESSAGE_BYTES = 400 };
+
+/* Some servers count the output limit against the window, so the same messages may fit with less.
+ */
+static bool asked_too_much(const struct run *run)
+{
+    const struct attempt *attempt = &run->attempt;
+    uint64_t window = model_window(run->driver->config, &run->driver->profile.known);
+    return attempt->input_tokens < window && attempt->request.output_tokens > window / 4 &&
+           failure_says(attempt->failure, "output|completion|max_tokens");
+}
+
+enum verdict request_failure_judge(struct run *run)
+{
+    const struct attempt *attempt = &run->attempt;
+    const struct failure *failure = attempt->failure;
+    if (attempt->was_adapted) return VERDICT_ADAPTED;
+    if (retry_stage(run)) return VERDICT_RETRY;
+
+    bool can_trim = attempt->for_summary && run->turn->prompt.len > 0;
+    unsigned most_overflows = can_trim ? SUMMARY_OVERFLOWS : MOST_OVERFLOWS;
+    if (failure->kind == FAILURE_CONTEXT && run->request_failures.overflows < most_overflows &&
+        (!attempt->is_minimal || asked_too_much(run))) {
+        return VERDICT_SHRINK;
+    }
+    if (attempt->for_summary) return can_trim ? VERDICT_NO_SUMMARY : VERDICT_FAIL;
+    bool has_fallback =
+        failure->kind == FAILURE_INVALID && request_next_fallback(run, failure) != NULL;
+    return has_fallback ? VERDICT_SET_ASIDE : VERDICT_FAIL;
+}
+
+/* The first guess is that the request was only a little too large. */
+static void lower_ceiling(struct request_failures *request_failures, struct bulk refused)
+{
+    uint64_t quarters = request_failures->overflows++ == 0 ? 3 : 2;
+    request_failures->ceiling =
+        (struct bulk){refused.tokens * quarters / 4 + 1, refused.bytes * quarters / 4 + 1};
+    request_failures->summarised = false;
+}
+
+void request_failure_absorb(struct run *run)
+{
+    const struct attempt *attempt = &run->attempt;
+    const struct failure *failure = attempt->failure;
+    struct request_failures *request_failures = &run->request_failures;
+    switch (attempt->verdict) {
+    case VERDICT_RETRY:
+        request_failures->empty_replies += failure->kind == FAILURE_EMPTY;
+        /* If the trimmed request fails too, the summary was lost only to an outage. */
+        if (failure->outage != OUTAGE_NONE && !attempt->for_summary)
+            request_failures->summary_failed = false;
+        return;
+    case VERDICT_SHRINK:
+        if (asked_too_much(run)) {
+            request_failures->output_halvings += attempt->is_short_of_room;
+            request_failures->overflows++;
+        } else {
+            lower_ceiling(request_failures, ((const struct context *)attempt->request.owner)->bulk);
+        }
+        return;
+    case VERDICT_FAIL:
+        profile_end_trials(&run->driver->profile);
+        return;
+    case VERDICT_SET_ASIDE:
+        profile_end_trials(&run->driver->profile);
+        if (request_failures->fallback == NULL)
+            request_failures->refused_tokens = attempt->input_tokens;
+        request_failures->fallback = request_next_fallback(run, failure);
+        break;
+    case VERDICT_NO_SUMMARY:
+        request_failures->summary_failed = true;
+        break;
+    default:
+        return;
+    }
+    run->cause.len = 0;
+    PUT(&run->cause, text_head(failure->message, MESSAGE_BYTES));
+}
+
+void request_failure_clear(struct run *run)
+{
+    /* A refusal that less text cures may have been about that text. Twice, it is the size. */
+    struct profile *profile = &run->driver->profile;
+    const struct fallback *fallback = run->request_failures.fallback;
+    uint32_t refused = (uint32_t)MIN_OF(run->request_failures.refused_tokens, UINT32_MAX);
+    if (fallback != NULL && fallback->history_divisor > 1) {
+        if (profile->refused_tokens > 0) {
+            profile->known.of[FACT_WINDOW] = MAX_OF(refused, profile->refused_tokens) / 4 * 3;
+        }
+        profile->refused_tokens = refused;
+    }
+    run->request_failures = (struct request_failures){0};
+}
