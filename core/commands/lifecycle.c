@@ -29,7 +29,8 @@ static void configure(struct command *command)
     instance->bridge.takes_gets = takes_gets;
     instance->bridge.takes_yields = takes_yields;
     instance->bridge.reads_doubles = reads_doubles;
-    command_reply(command, slice_of("null"));
+    command_reply(command, JOIN(command->scratch, "{\"prompt_bytes\":",
+                                MIN_OF(limits.prompt_bytes, value_limit), "}"));
 }
 
 const struct command_kind configure_command = {

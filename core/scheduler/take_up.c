@@ -62,7 +62,7 @@ static void drive_ended(struct driver *driver, const struct record *result)
         resting_begin(queue, NULL, NULL, 0);
     } else if (driver->phase != DRIVER_STOPPED) {
         take_up->is_fresh = true;
-        take_up->failures = 0;
+        if (result != NULL) take_up->failures = 0;
         if (queue->scheduler->line.count > 0) slots_release(queue); /* SL1 */
     } else if (slice_is_among(slice_of(driver->stop_kind), "fenced closed")) {
         resting_begin(queue, driver->turn, "busy", 0);
@@ -112,15 +112,17 @@ static void prepared(struct host_wait *wait, const struct answer *answer)
 }
 
 /* Whether the host has a place for the session's cells. */
-static bool prepare(struct scope_queue *queue)
+static bool prepare(struct scope_queue *queue, bool only_checks)
 {
     struct take_up *take_up = &queue->take_up;
     const struct config *config = &queue->scheduler->config;
     if (take_up->is_prepared || !(config->local_engine || config->remote)) return true;
     take_up->has_executor = true;
     take_up->preparing.answered = prepared;
-    bridge_dispatch(queue->scheduler->bridge, &take_up->preparing, slice_of("{\"op\":\"prepare\"}"),
-                    NO_SLICE);
+    bridge_dispatch(
+        queue->scheduler->bridge, &take_up->preparing,
+        slice_of(only_checks ? "{\"op\":\"prepare\",\"check\":true}" : "{\"op\":\"prepare\"}"),
+        NO_SLICE);
     return false;
 }
 
@@ -143,7 +145,9 @@ static bool must_wait(struct scope_queue *queue, const struct turn *turn)
     const struct take_up *take_up = &queue->take_up;
     struct turn_wait wait = turn->parked;
     if (wait.reason == WAIT_NONE || wait.reason == WAIT_HANDOVER || turn->woken) return false;
-    if (wait.reason == WAIT_HAND && is_asked(take_up)) return false; /* The driver can tell. */
+    bool is_retry = take_up->failures > 0 && !take_up->has_driven;
+    if (wait.reason == WAIT_HAND && (is_asked(take_up) || is_retry))
+        return false; /* The driver can tell. */
     if (wait.until == 0) return true;
     /* A host's own timer may be a little early. The driver waits for the rest. */
     uint64_t slack = is_asked(take_up) ? queue->scheduler->config.limits.wait_ms : 0;
@@ -158,7 +162,7 @@ static void open_or_drive(struct scope_queue *queue, const struct turn *turn,
     struct driver *driver = scope_queue_driver(queue);
     if (driver->phase != DRIVER_CLOSED && !driver_is_current(driver))
         scope_queue_close_driver(queue);
-    if (!prepare(queue)) return;
+    if (!prepare(queue, false)) return;
 
     if (driver->phase == DRIVER_READY) {
         if (!take_up->has_driven) scope_queue_announce(queue, "driving", NO_SLICE);
@@ -193,6 +197,10 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
     } else if (ownership_stage_claims(queue, turn, ownership)) {
         scope_commit(queue->scope, &take_up->user);
     } else if (must_wait(queue, turn)) {
+        /* An executor that has failed is replaced sooner than one that is away is asked again. */
+        bool has_lost_executor =
+            take_up->has_driven && turn->parked.reason == WAIT_HAND && turn->parked.until != 0;
+        if (has_lost_executor && !prepare(queue, true)) return;
         resting_begin(queue, turn, wait_reason_name(turn->parked.reason), turn->parked.until);
     } else if (slots_take(queue, turn)) {
         take_up->wakes &= ~(unsigned)WAKE_TAKE_OVER;

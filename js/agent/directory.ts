@@ -11,7 +11,8 @@ export function checkSessionName(name: unknown): string {
 }
 
 export function printError(error: unknown, session: string): void {
-  console.error(`cairn: session ${JSON.stringify(session)}: ${describeError(error)}`)
+  const subject = session && `session ${JSON.stringify(session)}: `
+  console.error(`cairn: ${subject}${describeError(error)}`)
 }
 
 /** Weak, so that a name gives the same session for as long as anyone has it, and costs nothing after. */
@@ -26,8 +27,12 @@ export class SessionsByName<Session extends object> {
     this.#make = make
   }
 
+  find(name: string): Session | undefined {
+    return this.#sessions.get(name)?.deref()
+  }
+
   get(name: string): Session {
-    const known = this.#sessions.get(name)?.deref()
+    const known = this.find(name)
     if (known) return known
     const session = this.#make(name)
     this.#sessions.set(name, new WeakRef(session))

@@ -86,7 +86,7 @@ export class ModelService {
   readonly #keyHeader: string
   readonly #getKey: () => Awaitable<string>
 
-  constructor(settings: ModelSettings) {
+  constructor(settings: ModelSettings, needsKey: boolean) {
     const { api_key, dispatch, model } = settings
     const variables = new Variables(settings.env)
     // An empty URL is none, as in the environment. An empty key is a choice.
@@ -149,7 +149,7 @@ export class ModelService {
     this.#getKey = () => key
     this.key = key
 
-    const needsNone = provider === 'chat' && (url || vendor.url)
+    const needsNone = !needsKey || (provider === 'chat' && (url || vendor.url))
     if (usesVariable && !key && !needsNone && !KEY_HEADERS.some((it) => this.#headers.has(it))) {
       const isOpen =
         !settings.provider && name === 'ANTHROPIC_API_KEY' && !model?.startsWith('claude-')

@@ -1,4 +1,3 @@
-import type { SqlHost } from '../runtime/contracts.js'
 import type {
   CancelResult,
   Decision,
@@ -9,100 +8,43 @@ import type {
   SubmitResult,
   TurnView,
 } from '../runtime/events.js'
-import { EventHub } from '../runtime/hub.js'
-import type { AgentRuntime } from '../runtime/runtime.js'
-import { type Activity, Driver } from './driver.js'
+import { Feed } from './feed.js'
 import { follow } from './follow.js'
-import { Hands } from './hands.js'
-import type { Owner } from './owner.js'
+import { Hands, type HandsHost } from './hands.js'
 import { Reply, type SendOptions } from './reply.js'
+import type { Schedule } from './schedule.js'
 import type { HandService, SessionService } from './service.js'
-import type { Setup } from './setup.js'
 
-export interface SessionHost {
-  module: WebAssembly.Module
-  sql: SqlHost
-  setup: Setup
-  owner: Owner
-  /** One runtime for the reads of all sessions. */
-  reader(): Promise<AgentRuntime>
-  published(session: string, events: LoggedEvent[]): void
-  schedule(live: LiveSession, activity: Activity): unknown
-  /** The session's driver or its hands changed. */
-  changed(live: LiveSession): void
-  report(error: unknown, session: string): void
-  isClosed(): boolean
+export interface SessionHost extends HandsHost {
+  schedule: Schedule | undefined
+  takesHands: boolean
+  /** Whether anyone else can write to the database. */
+  shared: boolean
+  /** The sessions that the scheduler drives now. */
+  driving: ReadonlySet<string>
 }
-
-/** What the agent manages of a session. */
-export interface LiveSession {
-  session: Session
-  driver: Driver
-  /** Drives the agent's own turns. */
-  wake(): Promise<void>
-  close(): Promise<void>
-}
-
-const TAIL_EVENTS = 256
-const TAIL_BYTES = 1024 * 1024
-/** How often a reader looks for what another process wrote. */
-const SHARED_POLL_MS = 1000
 
 /** A conversation. Its name is its scope. */
 export class Session implements SessionService {
   readonly name: string
   readonly hands: HandService | undefined
+
   readonly #host: SessionHost
-  readonly #driver: Driver
-  readonly #live: LiveSession
-  readonly #hub = new EventHub(
-    () => (this.#driver.isDriving ? TAIL_EVENTS : 0),
-    () => TAIL_BYTES,
-  )
+  readonly #feed: Feed
 
   constructor(host: SessionHost, name: string) {
-    const handsChanged = () => {
-      host.changed(this.#live)
-      void this.#live.wake()
-    }
-    const hands = host.setup.config.hands
-      ? new Hands({ reader: () => host.reader(), changed: handsChanged })
-      : undefined
     this.name = name
-    this.hands = hands
+    this.hands = host.takesHands ? new Hands(host, name) : undefined
     this.#host = host
-    this.#driver = new Driver({
-      module: host.module,
-      sql: host.sql,
-      setup: host.setup,
-      owner: host.owner,
-      reader: host.reader,
-      isClosed: host.isClosed,
-      name,
-      hands,
-      published: (events, bytes) => {
-        this.#hub.publish(events, bytes)
-        host.published(name, events)
-      },
-      changed: () => {
-        this.#hub.clear()
-        this.#hub.notify()
-        host.changed(this.#live)
-      },
-      schedule: (activity) => host.schedule(this.#live, activity),
-      report: (error) => host.report(error, name),
+    this.#feed = new Feed({
+      hearsAll: () => !host.shared || host.driving.has(name),
+      watch: (milliseconds) => this.#ask('watch', { milliseconds }),
     })
-    const close = async () => {
-      await this.#driver.close()
-      hands?.close()
-    }
-    const wake = () => this.#announce(this.#driver.resume())
-    this.#live = { session: this, driver: this.#driver, wake, close }
   }
 
   /** For its agent. */
-  static live(session: Session): LiveSession {
-    return session.#live
+  static feed(session: Session): Feed {
+    return session.#feed
   }
 
   /** Queues a turn, and resolves once its prompt is durable. */
@@ -116,72 +58,67 @@ export class Session implements SessionService {
   }
 
   /** Drives the unfinished turns, whoever began them, and resolves when they have ended or must wait. */
-  resume(): Promise<void> {
-    return this.#announce(this.#driver.takeOver())
+  async resume(): Promise<void> {
+    const { scheduler, schedule } = this.#host
+    this.#feed.failure = undefined
+    await this.#ask('resume', { take_over: true }).catch((error) => {
+      if (!scheduler.isClosed) this.#host.report(error, this.name)
+    })
+    await schedule?.settled()
   }
 
   submit(turn: Submission): Promise<SubmitResult> {
-    const { owner } = this.#host
-    return this.#command(async (runtime) => {
-      const result = await runtime.submit(this.name, { ...turn, owner: owner.id })
-      if (owner.isBuilding && result.submitted === 'accepted') this.#driver.claim(turn.request_id)
-      return result
-    })
+    return this.#write('submit', turn)
   }
 
   cancel(request_id: string): Promise<CancelResult> {
-    return this.#command((runtime) => runtime.cancel(this.name, request_id))
+    return this.#write('cancel', { request_id })
   }
 
   steer(id: string, prompt: Prompt): Promise<boolean> {
-    return this.#command((runtime) => runtime.steer(id, prompt, this.name))
+    return this.#write('steer', { id, prompt })
   }
 
   approve(call_id: string, decision: Decision): Promise<boolean> {
-    return this.#command((runtime) => runtime.approve(this.name, call_id, decision))
+    return this.#write('approve', { ...decision, call_id })
   }
 
-  async turn(request_id: string): Promise<TurnView | null> {
-    return (await this.#host.reader()).turn(this.name, request_id)
+  turn(request_id: string): Promise<TurnView | null> {
+    return this.#ask('turn', { request_id })
   }
 
-  async latest(): Promise<TurnView | null> {
-    return (await this.#host.reader()).latest(this.name)
+  latest(): Promise<TurnView | null> {
+    return this.#ask('turn', { latest: true })
   }
 
-  async pending(): Promise<TurnView[]> {
-    return (await this.#host.reader()).pending(this.name)
+  pending(): Promise<TurnView[]> {
+    return this.#ask('pending', {})
   }
 
   async page(after: number, limit: number, request_id?: string): Promise<EventPage> {
-    const recent = this.#hub.recent(after, request_id)
-    if (recent && recent.events.length <= limit) return recent
-    return (await this.#host.reader()).page(this.name, after, limit, request_id)
-  }
-
-  get version(): number {
-    return this.#hub.version
-  }
-
-  /** Rejects if driving has failed for good, since no event would come. */
-  async wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<void> {
-    const { failure, isDriving } = this.#driver
-    if (failure && version === this.version) throw failure
-    const hearsAll = isDriving || this.#host.sql.shared === false
-    await this.#hub.wait(
-      hearsAll ? milliseconds : Math.min(milliseconds, SHARED_POLL_MS),
-      version,
-      signal,
+    const isDriving = this.#host.driving.has(this.name)
+    return (
+      this.#feed.recent(after, limit, request_id, isDriving) ??
+      this.#ask('page', { after, limit, request_id })
     )
   }
 
-  #command<Result>(write: (runtime: AgentRuntime) => Promise<Result>): Promise<Result> {
-    return this.#announce(this.#driver.command(write))
+  get version(): number {
+    return this.#feed.hub.version
   }
 
-  /** Tells the agent that the driver has begun `work`. */
-  #announce<Result>(work: Promise<Result>): Promise<Result> {
-    this.#host.changed(this.#live)
-    return work
+  wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<void> {
+    return this.#feed.wait(milliseconds, version, signal)
+  }
+
+  #ask<Result>(command: string, fields: object): Promise<Result> {
+    return this.#host.scheduler.command({ [command]: { ...fields, scope: this.name } })
+  }
+
+  #write<Result>(command: string, fields: object): Promise<Result> {
+    const { schedule, scheduler } = this.#host
+    this.#feed.failure = undefined
+    if (!schedule || scheduler.isClosed) return this.#ask(command, fields)
+    return schedule.around(this.name, () => this.#ask(command, fields))
   }
 }

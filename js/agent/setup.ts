@@ -1,4 +1,4 @@
-/** Turns an agent's settings into the arguments of `AgentRuntime`, for any platform. */
+/** Turns an agent's settings into a config for the core, and what carries out its requests. */
 
 import type {
   Awaitable,
@@ -8,9 +8,11 @@ import type {
   RuntimeOptions,
   SessionConfig,
   SocketHost,
+  ToolHost,
 } from '../runtime/contracts.js'
 import { HostFailure } from '../runtime/failure.js'
-import { AgentRuntime } from '../runtime/runtime.js'
+
+import { Requests } from '../runtime/requests.js'
 import { printError } from './directory.js'
 import { ModelService, type ModelSettings } from './model.js'
 import { type AgentTools, toolDefinitions, toolHost } from './tools.js'
@@ -20,7 +22,7 @@ type PassedOn = Omit<SessionConfig, 'scope' | 'session_id' | 'endpoint' | 'tools
 export interface AgentSettings extends PassedOn, ModelSettings {
   tools?: AgentTools | undefined
   limits?: (Limits & LogLimits) | undefined
-  /** Makes the standing executor of each runtime. With `code_mode` the default is a `LocalHand`. */
+  /** Makes the standing executor of each session. With `code_mode` the default is a `LocalHand`. */
   remote?: ((session: string) => Awaitable<RemoteHost>) | undefined
 }
 
@@ -37,14 +39,14 @@ export class Setup {
   readonly limits: LogLimits
   readonly #tools: AgentTools
   readonly #service: ModelService
-  readonly #remote: AgentSettings['remote']
+  readonly remote: AgentSettings['remote']
   #socket: SocketHost | undefined
 
-  constructor(settings: AgentSettings) {
+  constructor(settings: AgentSettings, needsKey = true) {
     const { base_url, api_key, headers, env, fetch, dispatch, ...rest } = settings
     const { tools = {}, limits: allLimits = {}, remote, socket, ...passedOn } = rest
     const { prompt_bytes, queued_turns, page_bytes, ...limits } = allLimits
-    this.#service = new ModelService(settings)
+    this.#service = new ModelService(settings, needsKey)
     for (const field of ['scope', 'session_id']) {
       if (field in settings) {
         throw new HostFailure(`an agent takes no \`${field}\`: use session(name)`, 'configuration')
@@ -60,7 +62,19 @@ export class Setup {
     }
     this.limits = { prompt_bytes, queued_turns, page_bytes }
     this.#tools = tools
-    this.#remote = remote ?? (settings.code_mode ? localHand : undefined)
+    this.remote = remote ?? (settings.code_mode ? localHand : undefined)
+  }
+
+  /** What all sessions share. */
+  sharedOptions(): RuntimeOptions {
+    const { dispatch, lookup } = this.#service
+    return { dispatch, lookup, socket: this.#socket, tools: this.tools('', () => {}) }
+  }
+
+  tools(session: string, report: (error: unknown) => void): ToolHost {
+    const host = toolHost(this.#tools, this.config.tools ?? [], session, report)
+    host.secrets = () => [this.#service.key]
+    return host
   }
 
   /** For one `open`. */
@@ -68,28 +82,20 @@ export class Setup {
     session: string,
     report = (error: unknown) => printError(error, session),
   ): Promise<RuntimeOptions> {
-    return {
-      dispatch: this.#service.dispatch,
-      lookup: this.#service.lookup,
-      socket: this.#socket,
-      tools: {
-        ...toolHost(this.#tools, this.config.tools ?? [], session, report),
-        secrets: () => [this.#service.key],
-      },
-      remote: await this.#remote?.(session),
-    }
+    const remote = await this.remote?.(session)
+    return { ...this.sharedOptions(), tools: this.tools(session, report), remote }
   }
 
-  /** Completes `config`. Rejects if the core would refuse it, which it does before its first SQL. */
-  async prepare(module: WebAssembly.Module): Promise<void> {
+  /** Completes `config`. With a `module`, rejects if the core would refuse it. */
+  async prepare(module?: WebAssembly.Module): Promise<void> {
     this.config.tools = await toolDefinitions(this.#tools)
     if (this.config.subscription) {
       const idle_ms = this.config.limits?.stall_ms ?? SOCKET_IDLE_MS
       this.#socket = await this.#service.socket(idle_ms)
     }
-    const { promise: accepted, resolve } = Promise.withResolvers<void>()
-    const transaction = () => new Promise<never>(() => resolve())
-    const runtime = await AgentRuntime.instantiate(module, { transaction }, { limits: this.limits })
-    await Promise.race([accepted, runtime.open({ ...this.config, scope: 'check' }, {})])
+    if (!module) return
+    const requests = new Requests(module, { transaction: () => [] }, {}, () => {})
+    await requests.configure(this.limits)
+    await requests.bridge.command({ check: this.config })
   }
 }

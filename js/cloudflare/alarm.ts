@@ -5,7 +5,7 @@
  * A2. A ring with nothing to do is harmless, so the alarm is only ever moved earlier and never deleted.
  *     Each change is billed as a row written, which costs more than a ring.
  */
-import type { Activity } from '../agent/driver.js'
+import type { Activity } from '../agent/schedule.js'
 import type { ObjectStorage } from './platform.js'
 
 /** The longest that an evicted object's turn stands still. */

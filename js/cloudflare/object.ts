@@ -41,7 +41,7 @@ const CELL_BYTES_IN_OBJECT = 32 * 1024 * 1024
 const CELL_BYTES_IN_WORKER = 96 * 1024 * 1024
 
 /** The options of `createAgent` that an object settles itself. */
-const OWN_OPTIONS = ['sql', 'name', 'schedule', 'idle_ms', 'resume']
+const OWN_OPTIONS = ['sql', 'name', 'schedule', 'idle_ms', 'resume', 'drive', 'concurrency']
 
 function checkSettings(settings: ObjectSettings): ObjectSettings {
   const refuse = (problem: string) => new HostFailure(`settings() ${problem}`, 'configuration')

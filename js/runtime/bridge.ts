@@ -12,22 +12,28 @@ import type {
   SqlRows,
   ToolContext,
 } from './contracts.js'
-import { describeError, HostFailure, RemoteRefusal } from './failure.js'
+import { describeError, HostFailure, kindOf, RemoteRefusal } from './failure.js'
 import { strictJson } from './json.js'
 import { encodeText, ModuleMemory, textRoom } from './memory.js'
+import { answerOversized } from './oversize.js'
 import { rowsRoom, writeRows } from './rows.js'
 import { toolJson } from './tool-value.js'
+
+/** Only an instance that serves many sessions names one. */
+export interface ForSession {
+  scope: string
+}
 
 export type CoreRequest =
   | { op: SqlKind; operation: string; body: string }
   | { op: 'events'; scope: string; bytes: number[]; body: string }
-  | { op: 'sleep'; milliseconds: number }
-  | ({ op: 'tool_call'; name: string; input: unknown } & ToolContext)
-  | { op: 'tool_check'; name: string; call_id: string; hand?: true; input: unknown }
+  | { op: 'sleep'; milliseconds: number; idle?: true }
+  | ({ op: 'tool_call'; name: string; input: unknown } & ToolContext & ForSession)
+  | ({ op: 'tool_check'; name: string; call_id: string; hand?: true; input: unknown } & ForSession)
   | ({ op: 'http_start'; body: Uint8Array<ArrayBuffer> } & SocketHandshake)
   | ({ op: 'http_get' | 'socket_open' } & SocketHandshake)
   | { op: 'socket_send'; socket: number; body: string }
-  | RemoteRequest
+  | (RemoteRequest & ForSession)
 
 /** What stands behind a request that is not yet answered. */
 export interface Work {
@@ -62,9 +68,13 @@ interface Caller {
 /** Up to this length, text is encoded straight into the module, in a buffer sized for the worst case. */
 const SHORT_TEXT = 8 << 20
 
+const SETTINGS_COMMANDS = ['configure', 'open', 'serve', 'check']
+
 export class Bridge {
   /** Why the instance runs no more. */
   stopped: HostFailure | undefined
+  /** The largest prompt that the core takes. */
+  promptBytes = Number.POSITIVE_INFINITY
   readonly #host: BridgeHost
   readonly #counters: Counters
   readonly #exports: Exports
@@ -97,10 +107,10 @@ export class Bridge {
   command<Result>(command: object): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.stopped) throw this.stopped
-      const json = strictJson(
-        command,
-        'open' in command || 'configure' in command ? 'configuration' : 'invalid',
-      )
+      const refusal = answerOversized(command, this.promptBytes)
+      if (refusal) return resolve(refusal as Result)
+      const hasSettings = SETTINGS_COMMANDS.some((name) => name in command)
+      const json = strictJson(command, hasSettings ? 'configuration' : 'invalid')
       this.#lastCommand = (this.#lastCommand % 0x7fffffff) + 1
       this.#callers.set(this.#lastCommand, { resolve, reject })
       this.#sendText(this.#exports.command, this.#lastCommand, json)
@@ -154,7 +164,7 @@ export class Bridge {
   refuse(id: number, cause: unknown): void {
     const error = {
       detail: this.#host.redact(describeError(cause)),
-      kind: cause instanceof HostFailure ? cause.kind : undefined,
+      kind: kindOf(cause),
       unsent: cause instanceof RemoteRefusal || undefined,
     }
     this.#sendText(this.#exports.complete, id, JSON.stringify({ error }))

@@ -40,6 +40,16 @@ export function describeError(error: unknown, depth = 0): string {
   return error.message ? `${error.message}: ${cause}` : cause
 }
 
+const SHORTAGES: unknown[] = ['EMFILE', 'ENFILE', 'ENOMEM', 'ENOBUFS']
+
+/** What the core is told of an error, beside its text. */
+export function kindOf(error: unknown, depth = 0): string | undefined {
+  if (error instanceof HostFailure) return error.kind
+  if (!(error instanceof Error) || depth > 4) return undefined
+  if (SHORTAGES.includes((error as { code?: unknown }).code)) return 'shortage'
+  return kindOf(error instanceof AggregateError ? error.errors[0] : error.cause, depth + 1)
+}
+
 export function missingOption(name: string): HostFailure {
   return new HostFailure(`open() was given no \`${name}\` option`, 'configuration')
 }

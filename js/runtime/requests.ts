@@ -1,10 +1,11 @@
 /** Carries out the core's requests with what the host supplied. */
-import { Bridge, type BridgeHost, type CoreRequest, type Work } from './bridge.js'
+import { Bridge, type BridgeHost, type CoreRequest, type ForSession, type Work } from './bridge.js'
 import type {
   Counters,
   InstanceOptions,
   ModelRequest,
   ModelTiming,
+  RemoteHost,
   RemoteRequest,
   RuntimeOptions,
   SocketHandshake,
@@ -12,13 +13,45 @@ import type {
   SqlKind,
   SqlRows,
   SqlStatement,
+  ToolContext,
+  ToolHost,
 } from './contracts.js'
 import { callHook, isThenable, missingOption } from './failure.js'
 import { ModelResponse, ModelSocket } from './streams.js'
 import { redact, toolValue } from './tool-value.js'
 
 /** For work that cannot be stopped, only ignored. */
-const UNSTOPPABLE: Work = { abort() {} }
+export const UNSTOPPABLE: Work = { abort() {} }
+
+function zeroCounters(): Counters {
+  return {
+    initializations: 0,
+    runs: 0,
+    completed: 0,
+    failed: 0,
+    cancelled: 0,
+    retries: 0,
+    waits: 0,
+    rejected_runs: 0,
+    cancellations: 0,
+    host_calls: 0,
+    store_calls: 0,
+    log_calls: 0,
+    model_requests: 0,
+    model_sockets: 0,
+    socket_sends: 0,
+    socket_frames: 0,
+    tool_calls: 0,
+    body_reads: 0,
+    event_batches: 0,
+    events: 0,
+    host_cancellations: 0,
+    dropped_replies: 0,
+    disposals: 0,
+    bridge_request_bytes: 0,
+    bridge_reply_bytes: 0,
+  }
+}
 
 function printFaultOf(listener: string): (error: unknown) => void {
   return (error) => console.error(`cairn: \`${listener}\` threw`, error)
@@ -30,7 +63,7 @@ function splitStatement(text: string): SqlStatement {
 
 export class Requests implements BridgeHost {
   readonly bridge: Bridge
-  readonly counters: Counters
+  readonly counters = zeroCounters()
   readonly timings: ModelTiming[] = []
   readonly sockets = new Map<number, ModelSocket>()
   /** Those of `open`. */
@@ -44,14 +77,21 @@ export class Requests implements BridgeHost {
     module: WebAssembly.Module,
     sql: SqlHost,
     listeners: InstanceOptions,
-    counters: Counters,
     crashed: () => void,
   ) {
     this.#sql = sql
     this.#listeners = listeners
-    this.counters = counters
+
     this.crashed = crashed
-    this.bridge = new Bridge(module, this, counters)
+    this.bridge = new Bridge(module, this, this.counters)
+  }
+
+  /** The instance's first command. */
+  async configure(fields: object): Promise<void> {
+    const { value_limit } = this.#sql
+    const configure = { value_limit, spans: true, http_get: true, doubles: true, ...fields }
+    const { prompt_bytes } = await this.bridge.command<{ prompt_bytes: number }>({ configure })
+    this.bridge.promptBytes = prompt_bytes
   }
 
   elapsed(): number {
@@ -72,7 +112,7 @@ export class Requests implements BridgeHost {
         this.#publish(request.scope, request.bytes, request.body)
         break
       case 'sleep':
-        this.#sleep(id, request.milliseconds)
+        this.#sleep(id, request.milliseconds, request.idle)
         break
       case 'tool_call':
         this.#callTool(id, request)
@@ -97,8 +137,25 @@ export class Requests implements BridgeHost {
     }
   }
 
+  protected toolsOf(_session: string): ToolHost | undefined {
+    return this.options.tools
+  }
+
+  protected remoteOf(_session: string): RemoteHost | undefined {
+    return this.options.remote
+  }
+
+  protected runTool(
+    id: number,
+    _call: ForSession & ToolContext,
+    run: (signal: AbortSignal) => unknown,
+  ): void {
+    const controller = new AbortController()
+    this.answerWith(id, run(controller.signal), controller, 'answerTool')
+  }
+
   /** Answers `id` with `result`, at once unless it is a promise. */
-  #answerWith(
+  protected answerWith(
     id: number,
     result: unknown,
     work: Work,
@@ -129,7 +186,7 @@ export class Requests implements BridgeHost {
     if (kind === 'store') this.counters.store_calls++
     else this.counters.log_calls++
     const rows = this.#sql.transaction(kind, operation, body.split('\x1e').map(splitStatement))
-    this.#answerWith(id, rows, UNSTOPPABLE, 'answerRows')
+    this.answerWith(id, rows, UNSTOPPABLE, 'answerRows')
   }
 
   #publish(scope: string, bytes: number[], json: string): void {
@@ -141,32 +198,31 @@ export class Requests implements BridgeHost {
     )
   }
 
-  #sleep(id: number, milliseconds: number): void {
+  #sleep(id: number, milliseconds: number, isIdle: boolean | undefined): void {
     const { bridge } = this
     const timer = setTimeout(() => bridge.release(id) && bridge.answer(id, null), milliseconds)
+    if (isIdle) (timer as { unref?(): void }).unref?.()
     bridge.hold(id, { abort: () => clearTimeout(timer) })
   }
 
   #callTool(id: number, request: Extract<CoreRequest, { op: 'tool_call' }>): void {
     const { name, input, call_id, unchecked_input } = request
     const context = unchecked_input ? { call_id, unchecked_input } : { call_id }
-    if (!this.options.tools) throw missingOption('tools')
+    const tools = this.toolsOf(request.scope)
+    if (!tools) throw missingOption('tools')
     this.counters.tool_calls++
-    const controller = new AbortController()
-    const returned = this.options.tools.call(name, input, controller.signal, context)
-    this.#answerWith(id, toolValue(returned, controller.signal), controller, 'answerTool')
+    this.runTool(id, request, (signal) =>
+      toolValue(tools.call(name, input, signal, context), signal),
+    )
   }
 
   #checkTool(id: number, request: Extract<CoreRequest, { op: 'tool_check' }>): void {
     const { name, input, call_id, hand = false } = request
     const context = { call_id, hand }
-    if (!this.options.tools?.check) throw missingOption('tools.check')
+    const tools = this.toolsOf(request.scope)
+    if (!tools?.check) throw missingOption('tools.check')
     const controller = new AbortController()
-    this.#answerWith(
-      id,
-      this.options.tools.check(name, input, controller.signal, context),
-      controller,
-    )
+    this.answerWith(id, tools.check(name, input, controller.signal, context), controller)
   }
 
   #post(id: number, request: ModelRequest): void {
@@ -193,16 +249,16 @@ export class Requests implements BridgeHost {
     const socket = this.sockets.get(socketId)
     if (!socket) throw new Error('the socket is closed')
     this.counters.socket_sends++
-    this.#answerWith(id, socket.send(frame), UNSTOPPABLE)
+    this.answerWith(id, socket.send(frame), UNSTOPPABLE)
   }
 
-  #relay(id: number, request: RemoteRequest): void {
-    const { remote } = this.options
+  #relay(id: number, request: RemoteRequest & ForSession): void {
+    const remote = this.remoteOf(request.scope)
     if (!request.op.startsWith('remote_'))
       throw new Error(`this host does not know the request ${request.op}`)
     if (!remote) throw missingOption('remote')
     const result = remote.execute(request, id)
-    this.#answerWith(id, result, { abort: () => remote.cancel(id) })
+    this.answerWith(id, result, { abort: () => remote.cancel(id) })
     const { wake } = this.#listeners
     if (!wake || request.op !== 'remote_poll' || !isThenable(result)) return
     const tell = () => callHook(wake, printFaultOf('wake'))

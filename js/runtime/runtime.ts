@@ -1,5 +1,4 @@
 import type {
-  Counters,
   InstanceOptions,
   Metrics,
   RuntimeOptions,
@@ -30,50 +29,20 @@ export function sessionUuid(): string {
   return `${time.slice(0, 8)}-${time.slice(8)}-7${crypto.randomUUID().slice(15)}`
 }
 
-function zeroCounters(): Counters {
-  return {
-    initializations: 0,
-    runs: 0,
-    completed: 0,
-    failed: 0,
-    cancelled: 0,
-    retries: 0,
-    waits: 0,
-    rejected_runs: 0,
-    cancellations: 0,
-    host_calls: 0,
-    store_calls: 0,
-    log_calls: 0,
-    model_requests: 0,
-    model_sockets: 0,
-    socket_sends: 0,
-    socket_frames: 0,
-    tool_calls: 0,
-    body_reads: 0,
-    event_batches: 0,
-    events: 0,
-    host_cancellations: 0,
-    dropped_replies: 0,
-    disposals: 0,
-    bridge_request_bytes: 0,
-    bridge_reply_bytes: 0,
-  }
-}
-
 /**
  * One instance of the core. It drives the one scope that it opens; every method that takes a `scope`
  * works on any scope, open or not. A refused command rejects with a `HostFailure`.
  */
 export class AgentRuntime {
   readonly #requests: Requests
-  readonly #counters = zeroCounters()
+
   readonly #startedAt = Date.now()
   #id: string | undefined
   #state: 'new' | 'opening' | 'open' = 'new'
   #disposal: Promise<void> | undefined
 
   private constructor(module: WebAssembly.Module, sql: SqlHost, options: InstanceOptions) {
-    this.#requests = new Requests(module, sql, options, this.#counters, () => void this.dispose())
+    this.#requests = new Requests(module, sql, options, () => void this.dispose())
   }
 
   static async instantiate(
@@ -83,17 +52,7 @@ export class AgentRuntime {
   ): Promise<AgentRuntime> {
     refuseUnknown('instantiate()', options, ['published', 'wake', 'limits'])
     const runtime = new AgentRuntime(module, sql, options)
-    const { value_limit, shared } = sql
-    await runtime.#command({
-      configure: {
-        value_limit,
-        shared,
-        spans: true,
-        http_get: true,
-        doubles: true,
-        ...options.limits,
-      },
-    })
+    await runtime.#requests.configure({ shared: sql.shared, ...options.limits })
     return runtime
   }
 
@@ -122,7 +81,7 @@ export class AgentRuntime {
       elapsed_ms: this.#requests.elapsed(),
       models: this.#requests.timings.map((model) => ({ ...model })),
     }
-    return { ...this.#counters, wasm_memory_bytes: this.memoryBytes, timing }
+    return { ...this.#requests.counters, wasm_memory_bytes: this.memoryBytes, timing }
   }
 
   /** Becomes the scope's driver, and shuts out any earlier one. A failure disposes of the instance. */
@@ -139,7 +98,7 @@ export class AgentRuntime {
       throw error
     }
     this.#state = 'open'
-    this.#counters.initializations++
+    this.#requests.counters.initializations++
   }
 
   /** Queues a turn. Only `drive` runs it. */
@@ -151,7 +110,7 @@ export class AgentRuntime {
   async drive(next?: string): Promise<DriveResult> {
     if (this.closed) throw this.#closedError()
     if (this.#state === 'new') throw new HostFailure('call open() before drive()', 'invalid')
-    const counters = this.#counters
+    const counters = this.#requests.counters
     counters.runs++
 
     let result: DriveResult
@@ -198,7 +157,7 @@ export class AgentRuntime {
 
   /** A queued turn ends now, with `fields` in its result. A running one ends when it is next driven. */
   cancel(scope: string, request_id: string, fields?: Metadata): Promise<CancelResult> {
-    this.#counters.cancellations++
+    this.#requests.counters.cancellations++
     return this.#command({ cancel: { scope, request_id, fields } })
   }
 
@@ -263,7 +222,7 @@ export class AgentRuntime {
 
   async #shutDown(): Promise<void> {
     const { bridge, options } = this.#requests
-    this.#counters.disposals++
+    this.#requests.counters.disposals++
     // If closing fails the journal is as after a crash, which the next instance recovers from.
     await bridge.command({ close: {} }).catch(() => {})
     bridge.stop(this.#closedError())

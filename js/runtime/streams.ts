@@ -2,7 +2,7 @@
 import type { Work } from './bridge.js'
 import { fingerprint } from './bytes.js'
 import type { Awaitable, MessageSocket, ModelTiming, SocketHandshake } from './contracts.js'
-import { describeError, HostFailure, missingOption } from './failure.js'
+import { describeError, HostFailure, kindOf, missingOption } from './failure.js'
 import type { Requests } from './requests.js'
 
 const KEPT_TIMINGS = 64
@@ -67,7 +67,8 @@ abstract class ModelStream implements Work {
       (text, secret) => text.replaceAll(secret, '[redacted]'),
       describeError(error),
     )
-    const cause = error instanceof HostFailure ? new HostFailure(detail, error.kind) : detail
+    const kind = kindOf(error)
+    const cause = kind ? new HostFailure(detail, kind) : detail
     if (this.requests.bridge.release(this.id)) this.requests.bridge.refuse(this.id, cause)
   }
 

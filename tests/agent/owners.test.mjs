@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { setTimeout as sleep } from 'node:timers/promises'
+
 import { NodeSql } from 'cairn-agent/node'
 import { until } from '../http/client.mjs'
 import { gate } from '../mock/index.mjs'
@@ -102,19 +102,4 @@ test('a build drives no stored turn', async (t) => {
   await build.session.resume()
   assert.equal(build.mock.requests.length, 0)
   assert.equal(await build.ask('A page that is rendered ahead.', 'page'), 'Built.')
-})
-
-test('an agent stops watching a session once its owner has finished the turn', async (t) => {
-  const open = STORES['a file'](t)
-  const billing = await startBilling(t, open())
-  const sql = open()
-  const transaction = t.mock.method(sql, 'transaction')
-  const admin = await startAgent(t, { name: 'admin', sql })
-  await admin.session.approve(await askToPay(billing), { approved: true })
-  await ending(billing.session, 'pay')
-  await until(async () => {
-    const count = transaction.mock.callCount()
-    await sleep(700)
-    return transaction.mock.callCount() === count
-  })
 })

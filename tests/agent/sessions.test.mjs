@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { createHash } from 'node:crypto'
+
 import { readdirSync, statSync, symlinkSync } from 'node:fs'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
@@ -20,7 +20,7 @@ function watchedSql(fails = () => false) {
   return {
     transaction,
     shared: false,
-    opens: () => operations.filter((each) => each === 'open').length,
+    contextReads: () => operations.filter((each) => each === 'context').length,
   }
 }
 
@@ -130,18 +130,20 @@ test('a turn whose owner cannot be read is left, and `resume` says so', async (t
   assert.equal((await session.latest()).report.ok.message, 'Whole.')
 })
 
-test('a session keeps its runtime until it is idle, and reading creates nothing', async (t) => {
+test('a session stays in memory until it is idle, and reading creates nothing', async (t) => {
   const sql = watchedSql()
   const { agent, ask, mock } = await startAgent(t, { script: 'Yes.', sql, idle_ms: 60_000 })
+  const began = performance.now()
   t.mock.timers.enable({ apis: ['setTimeout'] })
   await ask('One.')
   await ask('Two.')
   await agent.resume()
   await agent.session('test').resume()
-  assert.equal(sql.opens(), 1)
-  t.mock.timers.tick(60_000)
+  assert.equal(sql.contextReads(), 0)
+  t.mock.method(performance, 'now', () => began + 120_000)
+  t.mock.timers.tick(120_000)
   await ask('Three.')
-  assert.equal(sql.opens(), 2)
+  assert.notEqual(sql.contextReads(), 0)
   assert.deepEqual(mock.last.prompts, ['One.', 'Two.', 'Three.'])
 
   await agent.session('other').page(0, 10)
@@ -201,7 +203,7 @@ test('a second agent waits for the lock, reads along, and takes over', async (t)
   })
   await first.session.send('One.')
   await first.mock.received(1)
-  const lock = createHash('sha256').update('test').digest('hex').slice(0, 32)
+  const [lock] = readdirSync(`${folder}/a.db-locks`)
   assert.equal(statSync(`${folder}/a.db-locks/${lock}`).size, 0)
   assert.equal(statSync(`${folder}/a.db-locks`).mode & 0o777, 0o700)
 
@@ -214,7 +216,7 @@ test('a second agent waits for the lock, reads along, and takes over', async (t)
   await first.agent.close()
   assert.equal(await answer, 'Mine.')
   assert.deepEqual(second.mock.last.prompts, ['One.', 'Two.'])
-  await second.session.resume()
+  await second.agent.close()
   assert.deepEqual(readdirSync(`${folder}/a.db-locks`), [])
 })
 

@@ -1,0 +1,73 @@
+/** What the readers of one session share: its latest events, and the signal that more have come. */
+
+import type { EventPage, LoggedEvent } from '../runtime/events.js'
+import { EventHub } from '../runtime/hub.js'
+
+const tailEvents = () => 256
+const tailBytes = () => 1024 * 1024
+
+/** Most quiet spells end in the session being driven here, so other writers are not looked for at once. */
+const FIRST_WAIT_MS = 100
+const WATCH_MS = 30_000
+
+export interface FeedSource {
+  /** Whether every new event of the session is now published here. */
+  hearsAll(): boolean
+  /** Has what other writers commit published for that long. */
+  watch(milliseconds: number): Promise<unknown>
+}
+
+export class Feed {
+  readonly hub = new EventHub(tailEvents, tailBytes)
+  /** Why driving has been given up, until the next command. */
+  failure: unknown
+
+  readonly #source: FeedSource
+  #watchedUntil = 0
+
+  constructor(source: FeedSource) {
+    this.#source = source
+  }
+
+  /** A page from memory, if nothing can be missing from it. */
+  recent(
+    after: number,
+    limit: number,
+    request_id: string | undefined,
+    isDriving: boolean,
+  ): EventPage | undefined {
+    const page = this.hub.recent(after, request_id)
+    if (!page || page.events.length > limit) return undefined
+    const last: LoggedEvent | undefined = page.events.at(-1)
+    return isDriving || (request_id !== undefined && last?.event.type === 'result')
+      ? page
+      : undefined
+  }
+
+  /** Events may have been missed. */
+  reset(): void {
+    this.#watchedUntil = 0
+    this.hub.clear()
+    this.hub.notify()
+  }
+
+  /** Rejects if driving has failed for good, since no event would come. */
+  async wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<void> {
+    const { hub } = this
+    if (this.failure && version === hub.version) throw this.failure
+    const watchedMs = this.#watchedUntil - performance.now()
+    if (this.#source.hearsAll()) return hub.wait(milliseconds, version, signal)
+    if (watchedMs > 0) return hub.wait(Math.min(milliseconds, watchedMs), version, signal)
+
+    await hub.wait(Math.min(milliseconds, FIRST_WAIT_MS), version, signal)
+    if (version !== hub.version || signal?.aborted || this.#watchedUntil > performance.now()) return
+    const until = performance.now() + WATCH_MS
+    // The reader's next page meets whatever made this fail.
+    await this.#source.watch(WATCH_MS).then(
+      () => {
+        this.#watchedUntil = until
+      },
+      () => {},
+    )
+  }
+}
