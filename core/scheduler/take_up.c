@@ -4,6 +4,7 @@
 #include "scheduler/resting.h"
 #include "scheduler/scheduler.h"
 #include "scheduler/slots.h"
+#include "tools/tools.h"
 
 static struct scope_queue *queue_of(struct take_up *take_up)
 {
@@ -104,6 +105,8 @@ static void prepared(struct host_wait *wait, const struct answer *answer)
 {
     struct take_up *take_up = CONTAINER_OF(wait, struct take_up, preparing);
     take_up->is_prepared = answer->kind != ANSWER_ERROR;
+    if (answer->kind == ANSWER_VALUE && yyjson_is_true(answer->value))
+        tools_drop_executor(queue_of(take_up)->driver);
     if (take_up->is_prepared) return;
     struct slice kind = json_get_string(answer->value, "kind");
     take_up_fail(queue_of(take_up),

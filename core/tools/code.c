@@ -74,6 +74,7 @@ void code_drop_executor(struct code *code)
 {
     struct peer **link = find_connection(code, slice_of("null"));
     if (*link != NULL) remove_peer(link);
+    code->greet_at = 0;
 }
 
 void code_drop_links(struct code *code)

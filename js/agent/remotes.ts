@@ -41,9 +41,10 @@ export class Remotes {
     return [...this.#bySession.keys()]
   }
 
-  async prepare(session: string, onlyChecks: boolean): Promise<void> {
+  /** Gives whether it has made a new standing executor. */
+  async prepare(session: string, onlyChecks: boolean): Promise<boolean> {
     const standing = this.#bySession.get(session)?.standing
-    if (!this.#make || (standing && !standing.failed())) return
+    if (!this.#make || (standing && !standing.failed())) return false
     if (onlyChecks) throw new Error('the executor has failed')
     this.release(session)
     const made = await this.#make(session)
@@ -52,6 +53,7 @@ export class Remotes {
     remotes.standing = made
     remotes.router.add(null, made)
     if (this.#isClosed) this.release(session)
+    return true
   }
 
   /** Disposes of the standing executor. */

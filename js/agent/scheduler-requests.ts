@@ -26,7 +26,7 @@ export interface SchedulerHost {
   tools(session: string): ToolHost
   remote(session: string): RemoteHost
   /** Makes the session's standing executor if it has none that works. With `check`, throws if so. */
-  prepare(session: string, check: boolean): Awaitable<void>
+  prepare(session: string, check: boolean): Awaitable<unknown>
   published(events: LoggedEvent[], bytes: number[], session: string): void
   changed(session: string, change: SessionChange): void
   /** `session` may be empty. With `isFinal`, it rests until its next command. */
