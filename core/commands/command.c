@@ -148,7 +148,7 @@ struct slice command_read_prompt(struct command *command)
 bool command_use_open_scope(struct command *command)
 {
     cairn *instance = command->instance;
-    if (instance->is_configured && !instance->scheduler.is_serving) {
+    if (instance->is_configured && instance->scheduler.config.scope.len > 0) {
         command->scope_name = instance->scheduler.config.scope;
         return true;
     }

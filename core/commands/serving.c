@@ -30,11 +30,14 @@ static void serve(struct command *command)
         .drives = fields_flag(fields, "drive", true),
         .has_timers = fields_flag(fields, "timers", true),
         .only_submitted = fields_flag(fields, "only_submitted", false),
+        .on_request = fields_flag(fields, "on_request", false),
         .host_keeps_results = fields_flag(fields, "keeps_results", false),
     };
     if (fields->error.len > 0) command_refuse(command, "configuration", fields->error);
-    if (command->replied || !command_configure(command, fields_value(fields, "config"), false))
+    if (command->replied ||
+        !command_configure(command, fields_value(fields, "config"), serving.on_request)) {
         return;
+    }
 
     struct arena *arena = &instance->scheduler.config.arena;
     serving.owner = arena_keep(arena, serving.owner);
@@ -47,16 +50,19 @@ static void serve(struct command *command)
 const struct command_kind serve_command = {
     "serve",
     "config owner former_owner concurrency idle_ms idle_bytes liveness lease_ms drive timers "
-    "only_submitted keeps_results",
+    "only_submitted on_request keeps_results",
     .check = serve};
 
 static void check_resume(struct command *command)
 {
     struct scheduler *scheduler = &command->instance->scheduler;
     bool takes_over = fields_flag(&command->fields, "take_over", false);
+    bool on_request = scheduler->serving.on_request;
+    if (fields_number(&command->fields, "through", 0, UINT64_MAX) != UINT64_MAX && !on_request)
+        fields_refuse(&command->fields, "through", slice_of("needs `on_request`"));
     if (!scheduler->is_serving) {
         command_refuse(command, "invalid", slice_of("resume: `serve` must come first"));
-    } else if (takes_over || fields_value(&command->fields, "scope") != NULL) {
+    } else if (takes_over || on_request || fields_value(&command->fields, "scope") != NULL) {
         command_read_scope(command);
     }
 }
@@ -66,6 +72,7 @@ static void start_resume(struct command *command)
     struct scheduler *scheduler = &command->instance->scheduler;
     if (command->scope_name.len > 0) {
         bool takes_over = json_get_true(command->fields.object, "take_over");
+        command->queue->take_up.through = fields_number(&command->fields, "through", 0, UINT64_MAX);
         take_up_resume(command->queue, WAKE_ASKED | (takes_over ? WAKE_TAKE_OVER : 0), command->id);
     } else if (scheduler->serving.drives && !scheduler->serving.only_submitted) {
         sweep_resume(scheduler, command->id);
@@ -75,8 +82,8 @@ static void start_resume(struct command *command)
     order_retire(command);
 }
 
-const struct command_kind resume_command = {"resume", "scope take_over", .check = check_resume,
-                                            .start = start_resume};
+const struct command_kind resume_command = {"resume", "scope take_over through",
+                                            .check = check_resume, .start = start_resume};
 
 static void check_watch(struct command *command)
 {

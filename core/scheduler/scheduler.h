@@ -28,6 +28,7 @@ struct serving {
     bool drives;
     bool has_timers;
     bool only_submitted;
+    bool on_request;
     bool host_keeps_results;
 };
 

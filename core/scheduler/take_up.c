@@ -21,6 +21,11 @@ static void activate(struct scope_queue *queue)
     struct scheduler *scheduler = queue->scheduler;
     task_wake(scheduler->bridge, &queue->task);
     if (queue->take_up.phase != TAKE_UP_RESTING) return;
+    if (scheduler->serving.on_request && queue->take_up.waiters.len == 0) {
+        queue->take_up.wakes = 0;
+        scope_queue_announce(queue, "due", NO_SLICE);
+        return;
+    }
     queue->take_up.phase = TAKE_UP_DECIDING;
     queue->take_up.activation = ++scheduler->activations;
     queue->take_up.has_given_up = false;
@@ -65,7 +70,8 @@ static void drive_ended(struct driver *driver, const struct record *result)
         take_up->is_fresh = true;
         if (result != NULL) take_up->failures = 0;
         if (queue->scheduler->line.count > 0) slots_release(queue); /* SL1 */
-    } else if (slice_is_among(slice_of(driver->stop_kind), "fenced closed")) {
+    } else if (slice_is_among(slice_of(driver->stop_kind),
+                              queue->scheduler->serving.on_request ? "closed" : "fenced closed")) {
         resting_begin(queue, driver->turn, "busy", 0);
     } else {
         take_up_fail(queue, &(struct fault){driver->stop_kind, buffer_slice(&driver->stop_error)});
@@ -192,6 +198,10 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
         resting_begin(queue, turn, queue->scheduler->is_draining ? "closed" : "owner", 0);
         return;
     }
+    if (queue->scope->state.turns->first_seq > take_up->through) {
+        if (is_free(queue, turn)) resting_begin(queue, turn, "later", 0);
+        return;
+    }
     enum ownership ownership = ownership_of(queue, turn);
     if (ownership == OWNED_BY_ANOTHER) {
         resting_begin(queue, turn, "owner", 0);
@@ -238,6 +248,7 @@ void take_up_step(struct scope_queue *queue)
     if (take_up->phase == TAKE_UP_RESTING && resting_is_over(queue)) {
         take_up->wakes |= WAKE_DUE;
         take_up->is_fresh = false;
+        if (scheduler->serving.on_request) take_up->wake_at = 0; /* The host is told once. */
         activate(queue);
     }
     if (take_up->phase == TAKE_UP_DRIVING) {
@@ -281,6 +292,7 @@ void take_up_init(struct scope_queue *queue)
     struct take_up *take_up = &queue->take_up;
     struct heap *heap = &queue->scheduler->bridge->heap;
     take_up->waiters = buffer_on_heap(heap);
+    take_up->through = UINT64_MAX;
     take_up->opening.arena.heap = heap;
     take_up->user =
         (struct scope_user){.operation = "open", .put_lookups = put_lookups, .done = scope_done};

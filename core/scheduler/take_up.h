@@ -5,6 +5,7 @@
  * Deciding reads the log, and then does the first of these that applies. It keeps no place among
  * them: after each wait it starts from the top, so it always acts on what the log says now.
  *
+ *   only turns not asked for       rest
  *   no turn, or another owner's    rest
  *   a living worker drives it      rest
  *   it is being taken over         commit `claimed`
@@ -39,6 +40,7 @@ struct take_up {
     uint64_t activation;     /* The scheduler's count when it last woke. */
     struct buffer waiters;   /* Of uint32_t: the commands to answer when it rests. */
     uint64_t submitted_from; /* The seq of the first turn that this instance queued, or 0. */
+    uint64_t through;        /* Turns that were queued after this seq are not driven. */
 
     /* While DECIDING. */
     bool is_fresh;

@@ -198,6 +198,7 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
         apply_running(turn, record, notes);
         break;
     case RECORD_CLAIMED:
+        turn->claimed = true;
         turn->owner = arena_keep(&turn->arena, json_get_string(notes, "owner"));
         break;
     case RECORD_PARKED:

@@ -84,6 +84,7 @@ struct turn {
     struct slice settings;      /* Its own model settings, as JSON, or empty. */
     uint64_t first_seq;
     bool imported;
+    bool claimed; /* Its owner is not who submitted it. */
 
     uint64_t running_at; /* The position of its latest `running`; 0 while it is queued. */
     struct slice worker; /* Of a root: who drives it, if they said, until it is parked. */

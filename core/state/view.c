@@ -29,6 +29,7 @@ void view_put_unfinished(struct buffer *out, const struct state *state, const st
     PUT(out, "}");
     put_queued(out, state->scratch, turn->first_seq, turn->queued_fields);
     if (turn->owner.len > 0) PUT(out, ",\"owner\":", quoted(turn->owner));
+    if (turn->claimed) PUT(out, ",\"claimed\":true");
     if (turn->imported) PUT(out, ",\"imported\":true");
     PUT(out, ",\"last_seq\":null,\"cancel_requested\":", turn->cancel_requested,
         ",\"approvals\":[");
