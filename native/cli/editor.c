@@ -18,7 +18,6 @@
 #define UNSEEN "\1"
 
 enum {
-    QUESTION_POLL_MS = 100,
     PASTE_GAP_MS = 20,
     TYPED_AHEAD_BYTES = 1 << 20,
 };
@@ -55,9 +54,11 @@ static bool wait_for_key(struct editor *editor)
     struct program *program = editor->program;
     const struct question *question = editor->question;
     while (!editor->withdrawn) {
-        if (program_wait(program, STDIN_FILENO, question != NULL ? QUESTION_POLL_MS : -1))
+        if (program_wait(program, STDIN_FILENO, -1,
+                         question != NULL ? &program->host.is_due : NULL))
             return true;
         if (question == NULL || program->interrupted || program->stopped_by != 0) break;
+        program->host.is_due = false;
         editor->withdrawn = !question->stands(program, question->id);
     }
     /* An answer that has been typed already is still heard. */

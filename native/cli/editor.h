@@ -14,7 +14,7 @@ enum typed editor_read_message(struct program *program, struct slice *out);
 
 struct question {
     const char *text;
-    /* Asked now and then. False withdraws the question. */
+    /* Asked when the session has changed. False withdraws the question. */
     bool (*stands)(struct program *program, struct slice id);
     struct slice id;
 };

@@ -25,7 +25,7 @@ static struct slice input_file(struct program *program, const char *path, size_t
     while (fd < 0 || !read_all(fd, limit + 1 - bytes.len, &bytes)) {
         if (errno != EAGAIN)
             FAIL(program, EXIT_FAILED, "cannot read ", name, ": ", strerror(errno));
-        program_wait(program, fd, -1);
+        program_wait(program, fd, -1, NULL);
     }
     if (!is_stdin) close(fd);
     if (bytes.len > limit) FAIL(program, EXIT_FAILED, name, " is larger than ", limit, " bytes");
@@ -53,7 +53,7 @@ static bool has_piped_input(struct program *program)
 {
     struct stat input;
     if (fstat(STDIN_FILENO, &input) != 0 || S_ISCHR(input.st_mode)) return false;
-    if (S_ISREG(input.st_mode) || program_wait(program, STDIN_FILENO, INPUT_PATIENCE_MS))
+    if (S_ISREG(input.st_mode) || program_wait(program, STDIN_FILENO, INPUT_PATIENCE_MS, NULL))
         return true;
     bool waits = S_ISFIFO(input.st_mode);
     SAY(program, waits ? "waiting for standard input" : "going on without standard input",

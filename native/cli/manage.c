@@ -5,13 +5,15 @@
 #include "cli/history.h"
 #include "cli/input.h"
 #include "cli/session.h"
+#include "host/session.h"
 
 enum {
     LISTED_SESSIONS = 20,
     NAME_COLUMNS = 40,
-    FOLLOW_MS = 100,
     IMPORT_BYTES = 1 << 30,
 };
+
+#define FOR_EVER_MS ((uint64_t)1 << 48)
 
 static const char *argument(const struct program *program, size_t index)
 {
@@ -80,15 +82,26 @@ int cli_sessions(struct program *program)
     return EXIT_DONE;
 }
 
+static void note_news(void *has_news, struct host *host, uint32_t id, yyjson_val *event)
+{
+    (void)host, (void)id, (void)event;
+    *(bool *)has_news = true;
+}
+
 int cli_log(struct program *program)
 {
+    static bool has_news;
+    program->host.published = (struct handler){note_news, &has_news};
     find_named(program);
     if (program->options.json == NULL) program->display.mode = DISPLAY_TIMELINE;
+    if (program->options.follow != NULL)
+        ASK_SESSION(program, "watch", ",\"milliseconds\":", FOR_EVER_MS);
     uint64_t cursor = session_replay(program, NO_SLICE, 0);
     if (program->options.follow == NULL) return EXIT_DONE;
     program_catch_signals(program);
     while (!program->interrupted) {
-        program_wait(program, -1, FOLLOW_MS);
+        program_wait(program, -1, -1, &has_news);
+        has_news = false;
         cursor = session_replay(program, NO_SLICE, cursor);
     }
     return EXIT_DONE;
@@ -164,11 +177,12 @@ int cli_backup(struct program *program)
 static struct slice remove_session(struct program *program)
 {
     if (program_open_database(program, false)) {
-        bool busy = false;
-        struct slice refusal =
-            database_lock(program->host.database, &program->scratch, program->session, &busy);
-        if (refusal.len == 0) history_forget_session(program);
-        if (refusal.len > 0 || yyjson_is_true(ASK_SESSION(program, "remove", ""))) return refusal;
+        struct command reserved =
+            session_reserve(&program->host, &program->scratch, program->session);
+        /* A session that is too damaged to be read can still be removed. */
+        if (slice_is_among(reserved.kind, "busy storage")) return reserved.error;
+        history_forget_session(program);
+        if (yyjson_is_true(ASK_SESSION(program, "remove", ""))) return NO_SLICE;
     }
     return JOIN(&program->scratch, "there is no session \"", program->session, "\"");
 }
@@ -176,6 +190,13 @@ static struct slice remove_session(struct program *program)
 int cli_remove(struct program *program)
 {
     size_t removed = 0;
+    program->display.mode = DISPLAY_SILENT;
+    /* It only asks whether sessions are busy, so the model is never called. */
+    program->host.service =
+        (struct service){.provider = "claude", .endpoint = slice_of("http://unused")};
+    program_check(program, EXIT_FAILED,
+                  session_serve(&program->host, &program->scratch,
+                                &(struct session_settings){slice_of("unused"), PROGRAM_OWNER}));
     for (size_t i = 0; argument(program, i) != NULL; i++) {
         program->session = slice_of(argument(program, i));
         struct slice error = remove_session(program);

@@ -105,14 +105,15 @@ void program_heed_signals(struct program *program)
 }
 
 /* libuv would make `fd` non-blocking, for every process that shares it. */
-bool program_wait(struct program *program, int fd, int64_t milliseconds)
+bool program_wait(struct program *program, int fd, int64_t milliseconds, const bool *flag)
 {
     uv_loop_t *loop = &program->reactor.loop;
     uv_update_time(loop);
     uint64_t deadline = uv_now(loop) + (uint64_t)milliseconds;
     for (;;) {
         uv_run(loop, UV_RUN_NOWAIT);
-        if (program->interrupted || program->stopped_by != 0) return false;
+        if (program->interrupted || program->stopped_by != 0 || (flag != NULL && *flag))
+            return false;
         if (milliseconds >= 0 && uv_now(loop) >= deadline) return false;
         int timeout = uv_loop_alive(loop) ? uv_backend_timeout(loop) : -1;
         int left = (int)MIN_OF(deadline - uv_now(loop), INT32_MAX);

@@ -64,9 +64,9 @@ void program_catch_signals(struct program *program);
 /* Exits if a signal or a closed pipe has asked for that. */
 void program_heed_signals(struct program *program);
 
-/* Runs the reactor until `fd` is readable, which gives true, or until Ctrl-C or the time is up.
- * Either may be -1 for none. */
-bool program_wait(struct program *program, int fd, int64_t milliseconds);
+/* Runs the reactor until `fd` is readable, which gives true, or until Ctrl-C, the time is up or
+ * `*flag` is set. -1 and NULL stand for none. */
+bool program_wait(struct program *program, int fd, int64_t milliseconds, const bool *flag);
 
 /* Opens the database. Unless `create` is set, returns false if there is none. */
 bool program_open_database(struct program *program, bool create);

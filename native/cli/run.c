@@ -116,7 +116,7 @@ static int answer(struct program *program, bool approved)
     calls = json_parse(&program->arena, JOIN(&program->scratch, calls));
     turn_recall(program, DISPLAY_SILENT);
     /* The call is for its owner's tool, which this program does not have. */
-    bool drives = !is_foreign_turn(ASK_SESSION(program, "next", "")) && session_open(program, true);
+    bool drives = !session_is_foreign(program, program->session) && session_open(program, true);
     for (size_t i = 0; i < named; i++) record(program, slice_of(options->arguments[i]), approved);
     JSON_EACH (call, named == 0 ? calls : NULL)
         record(program, json_get_string(call, "call_id"), approved);

@@ -19,10 +19,11 @@ bool is_foreign_turn(yyjson_val *view)
 }
 
 /* Damage is reported only if the session is used. */
-static bool is_left_to_another(struct program *program, struct slice name)
+bool session_is_foreign(struct program *program, struct slice name)
 {
-    struct slice ask = JOIN(&program->scratch, "{\"next\":{\"scope\":", quoted(name), "}}");
-    return is_foreign_turn(host_call(&program->host, &program->scratch, ask).ok);
+    struct slice ask = JOIN(&program->scratch, "{\"pending\":{\"scope\":", quoted(name), "}}");
+    return is_foreign_turn(
+        yyjson_arr_get_first(host_call(&program->host, &program->scratch, ask).ok));
 }
 
 static yyjson_val *list_unfinished(struct program *program, bool of_others)
@@ -31,7 +32,7 @@ static yyjson_val *list_unfinished(struct program *program, bool of_others)
     struct buffer names = buffer_in(&program->scratch);
     JSON_EACH (session, ASK(program, "{\"scopes\":{\"unfinished\":true}}")) {
         struct slice name = json_get_string(session, "scope");
-        if (is_left_to_another(program, name) != of_others) continue;
+        if (session_is_foreign(program, name) != of_others) continue;
         buffer_comma(&names);
         PUT(&names, quoted(name));
     }
@@ -87,61 +88,52 @@ void session_choose(struct program *program)
         program->session = slice_of(program->options.session);
     } else if (program->options.latest != NULL) {
         session_find(program, NULL);
-        if (is_left_to_another(program, program->session))
+        if (session_is_foreign(program, program->session))
             FAIL(program, EXIT_FAILED, describe_foreign(program, program->session));
     } else {
         program->session = session_new_name(program);
     }
 }
 
-static void become_driver(struct program *program, struct slice open)
+static struct command reserve(struct program *program)
 {
-    /* Opening publishes what the last driver did while this one waited for the lock. */
+    /* This publishes what the last driver did since the session was read. */
     enum display_mode mode = program->display.mode;
     program->display.mode = DISPLAY_SILENT;
-    program_ask(program, open);
+    struct command reserved = session_reserve(&program->host, &program->scratch, program->session);
     program->display.mode = mode;
-    program->opened = true;
+    program->opened = reserved.ok != NULL;
+    return reserved;
 }
 
 bool session_open(struct program *program, bool if_free)
 {
     struct host *host = &program->host;
-    struct slice open = settings_choose(program, session_latest_turn(program));
+    settings_choose(program, session_latest_turn(program));
     program_open_database(program, true);
-    bool busy = false;
-    struct slice error = database_lock(host->database, &program->scratch, program->session, &busy);
-    if (busy && if_free) return false;
-    program_check(program, EXIT_FAILED, error);
+    struct command reserved = reserve(program);
+    if (if_free && slice_is(reserved.kind, "busy")) return false;
+    program_check(program, EXIT_FAILED, reserved.error);
 
     program->workspace.secrets = host->service.secrets;
     program->workspace.database = database_path(host->database);
     program->approve_all = program->options.yes != NULL;
     host->tools = (struct handler){workspace_serve, &program->workspace};
     program_catch_signals(program);
-    become_driver(program, open);
     return true;
 }
 
 bool session_open_to_end(struct program *program)
 {
-    struct arena *scratch = &program->scratch;
-    struct host *host = &program->host;
     yyjson_val *stored = json_get(json_get(session_latest_turn(program), "metadata"), "program");
     const char *provider = c_string(&program->arena, json_get_string(stored, "provider"));
-    if (json_get_true(json_get(stored, "config"), "remote")) return false;
-    struct session_settings settings = {program->session, json_get_string(stored, "model")};
-    struct slice open = NO_SLICE;
-    bool busy = false;
-    if (service_choose(&host->service, &program->arena,
-                       (struct service_wishes){provider, .key = ""})
-                .len > 0 ||
-        session_check(host, scratch, &settings, &open).len > 0 ||
-        database_lock(host->database, scratch, program->session, &busy).len > 0) {
-        return false;
-    }
-    become_driver(program, open);
-    return true;
+    struct session_settings settings = {program->session, PROGRAM_OWNER,
+                                        json_get_string(stored, "model")};
+    struct service_wishes wishes = {provider, .key = ""};
+    return !json_get_true(json_get(stored, "config"), "remote") &&
+           service_choose(&program->host.service, &program->arena, wishes).len == 0 &&
+           session_serve(&program->host, &program->scratch, &settings).len == 0 &&
+           reserve(program).ok != NULL;
 }
 
 uint64_t session_replay(struct program *program, struct slice request_id, uint64_t cursor)

@@ -10,6 +10,9 @@
 /* Whether another agent submitted the turn. One with no owner, such as an import, is anyone's. */
 bool is_foreign_turn(yyjson_val *view);
 
+/* The same for the oldest unfinished turn of a session. */
+bool session_is_foreign(struct program *program, struct slice name);
+
 /* The newest sessions, as the `scopes` command lists them. NULL if there is no database. */
 yyjson_val *session_list(struct program *program, uint64_t limit);
 

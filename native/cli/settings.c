@@ -50,7 +50,8 @@ static void choose_workspace(struct program *program, yyjson_val *latest, const 
 {
     struct workspace *workspace = &program->workspace;
     bool unfinished = latest != NULL && !json_present(json_get(latest, "last_seq"));
-    bool is_own = slice_is(json_get_string(latest, "owner"), PROGRAM_OWNER);
+    bool is_own = slice_is(json_get_string(latest, "owner"), PROGRAM_OWNER) &&
+                  !json_get_true(latest, "claimed");
     if (!unfinished || !is_own || stored == NULL || program->options.workspace != NULL ||
         strcmp(stored, workspace->root) == 0) {
         return;
@@ -101,14 +102,16 @@ static void choose_service(struct program *program, const char *stored_provider,
     program_check(program, service->key_variable == NULL ? EXIT_USAGE : EXIT_FAILED, error);
 }
 
-struct slice settings_choose(struct program *program, yyjson_val *latest)
+void settings_choose(struct program *program, yyjson_val *latest)
 {
     const struct options *options = &program->options;
     struct arena *scratch = &program->scratch;
     struct host *host = &program->host;
     /* Another agent's metadata may have come from its clients. */
-    yyjson_val *stored =
-        is_foreign_turn(latest) ? NULL : json_get(json_get(latest, "metadata"), "program");
+    bool was_taken_over = json_get_true(latest, "claimed") && !json_get_true(latest, "imported");
+    yyjson_val *stored = is_foreign_turn(latest) || was_taken_over
+                             ? NULL
+                             : json_get(json_get(latest, "metadata"), "program");
     choose_workspace(program, latest, yyjson_get_str(json_get(stored, "workspace")));
 
     yyjson_val *given = json_parse(
@@ -138,9 +141,8 @@ struct slice settings_choose(struct program *program, yyjson_val *latest)
                              ",\"workspace\":", quoted(slice_of(program->workspace.root)),
                              ",\"config\":", config, "}}", own);
 
-    struct session_settings settings = {program->session, model, input_instructions(program),
-                                        buffer_slice(&tools), buffer_slice(&more)};
-    struct slice open = NO_SLICE;
-    program_check(program, EXIT_USAGE, session_check(host, scratch, &settings, &open));
-    return open;
+    struct session_settings settings = {
+        program->session,     PROGRAM_OWNER,      model, input_instructions(program),
+        buffer_slice(&tools), buffer_slice(&more)};
+    program_check(program, EXIT_USAGE, session_serve(host, scratch, &settings));
 }

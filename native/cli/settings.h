@@ -4,8 +4,8 @@
 
 #include "cli/program.h"
 
-/* Sets the program's workspace, service, remote and `settings`, and returns the command that opens
- * the session. `latest` is the view of its newest turn, or NULL. Exits if anything is amiss. */
-struct slice settings_choose(struct program *program, yyjson_val *latest);
+/* Sets the program's workspace, service, remote and `settings`, and has the core serve
+ * with them. `latest` is the view of its newest turn, or NULL. Exits if anything is amiss. */
+void settings_choose(struct program *program, yyjson_val *latest);
 
 #endif

@@ -5,8 +5,14 @@
 #include "hand/remote.h"
 #include "host/session.h"
 
-/* How often a turn that waits for long looks for a cancel from another process. */
-enum { LOOK_AGAIN_MS = 500 };
+/* One wait for the session's turns. */
+struct finishing {
+    struct program *program;
+    struct slice last_id; /* Of the last turn to wait for. Empty for all. */
+    bool is_done;         /* That turn has ended. */
+    int status;
+    uint64_t known_outage;
+};
 
 static struct slice request_id_of(yyjson_val *view)
 {
@@ -35,25 +41,6 @@ bool turn_recall(struct program *program, enum display_mode mode)
     display->mode = before;
     display->turn_began = 0;
     return true;
-}
-
-static yyjson_val *drive(struct program *program)
-{
-    struct command command = {.arena = &program->scratch};
-    host_send(&program->host, &command, slice_of("{\"drive\":{}}"));
-    while (!command.done) {
-        if (program->interrupted) {
-            program->interrupted = false;
-            turns_cancel(program);
-        } else {
-            reactor_step(&program->reactor);
-            program_heed_signals(program);
-        }
-    }
-    if (command.ok == NULL) program_fail(program, EXIT_FAILED, command.error);
-    if (json_get_true(command.ok, "retry"))
-        FAIL(program, EXIT_FAILED, json_get_string(command.ok, "error"));
-    return command.ok;
 }
 
 /* Says why a turn failed, and gives the exit status that it deserves. */
@@ -90,63 +77,103 @@ static bool seek_approval(struct program *program, struct slice request_id)
     return asked != ASKED_NOBODY;
 }
 
-static int finish_through(struct program *program, struct slice last_id)
+static void publish(void *context, struct host *host, uint32_t id, yyjson_val *logged)
 {
-    int status = EXIT_DONE;
-    for (bool done = false; !done; arena_reset(&program->scratch)) {
-        display_animate(&program->display, true);
-        yyjson_val *outcome = drive(program);
-        yyjson_val *finished = json_get(outcome, "finished");
-        if (finished != NULL) {
-            status = conclude(program, json_get(finished, "report"));
-            done = slice_equals(request_id_of(finished), last_id);
-        } else if (json_get_true(outcome, "idle")) {
-            done = true;
-            if (last_id.len > 0) status = EXIT_CANCELLED; /* It was taken off the queue. */
-        } else if (json_get_is(outcome, "reason", "owner")) {
-            display_animate(&program->display, false);
-            SAY(program, "the next turn of this session is another agent's, and is left to it");
-            done = true;
-            if (last_id.len > 0) status = EXIT_WAITING;
-        } else if (slice_is(json_get_string(outcome, "reason"), "approval")) {
-            done = !seek_approval(program, json_get_string(outcome, "request_id"));
-            if (done) status = EXIT_WAITING;
-        } else if (slice_is(json_get_string(outcome, "reason"), "hand") &&
-                   !remote_is_expected_back(program->remote)) {
-            display_animate(&program->display, false);
-            SAY(program, "the turn waits for the machine that it runs on. To try again: ",
-                program_hint(program, "resume"));
-            done = true;
-            status = EXIT_WAITING;
-        } else {
-            program_wait(program, -1, LOOK_AGAIN_MS);
-        }
+    (void)host, (void)id;
+    struct finishing *finishing = context;
+    struct program *program = finishing->program;
+    yyjson_val *event = json_get(logged, "event");
+    display_event(&program->display, logged);
+    if (!json_get_is(event, "type", "result") || finishing->is_done) return;
+    finishing->status = conclude(program, event);
+    finishing->is_done = slice_equals(json_get_string(event, "request_id"), finishing->last_id);
+    display_animate(&program->display, true);
+}
+
+static void heed(void *context)
+{
+    struct finishing *finishing = context;
+    struct program *program = finishing->program;
+    const struct host *host = &program->host;
+    program_heed_signals(program);
+    if (host->outage_began > finishing->known_outage && !host->has_given_up) {
+        finishing->known_outage = host->outage_began;
+        SAY(program, buffer_slice(&host->outage), "; trying again for up to ",
+            STORAGE_PATIENCE_MINUTES, " min");
     }
+    if (!program->interrupted) return;
+    program->interrupted = false;
+    turns_cancel(program);
+}
+
+/* Acts on why the session rests. False if it is not to be resumed. */
+static bool attend(struct finishing *finishing, yyjson_val *outcome)
+{
+    struct program *program = finishing->program;
+    struct slice reason = json_get_string(outcome, "reason");
+    if (slice_is(reason, "hand") && remote_is_expected_back(program->remote)) {
+        host_step_until(&program->host, &program->host.is_due, (struct watcher){heed, finishing});
+        return true;
+    }
+    if (slice_is(reason, "approval") &&
+        seek_approval(program, json_get_string(outcome, "request_id")))
+        return true;
     display_animate(&program->display, false);
-    return status;
+    if (slice_is(reason, "hand")) {
+        SAY(program, "the turn waits for the machine that it runs on. To try again: ",
+            program_hint(program, "resume"));
+    } else if (slice_is_among(reason, "owner busy")) {
+        SAY(program, "the next turn of this session is another agent's, and is left to it");
+        if (finishing->last_id.len == 0) return false;
+    } else if (!slice_is(reason, "approval")) {
+        if (finishing->last_id.len > 0) finishing->status = EXIT_CANCELLED; /* It was removed. */
+        return false;
+    }
+    finishing->status = EXIT_WAITING;
+    return false;
+}
+
+/* `last` is the view of the last turn to finish, or NULL for all. */
+static int finish_through(struct program *program, yyjson_val *last)
+{
+    struct host *host = &program->host;
+    struct finishing finishing = {program, arena_keep(&program->arena, request_id_of(last))};
+    uint64_t through = last != NULL ? json_get_number(last, "first_seq") : EVERY_TURN;
+    struct handler usual = host->published;
+    host->published = (struct handler){publish, &finishing};
+    for (bool goes_on = true; goes_on; arena_reset(&program->scratch)) {
+        display_animate(&program->display, true);
+        struct command rested =
+            session_resume(host, &program->scratch, program->session, through,
+                           program->options.session != NULL, (struct watcher){heed, &finishing});
+        if (!finishing.is_done) program_check(program, EXIT_FAILED, rested.error);
+        goes_on = !finishing.is_done && attend(&finishing, rested.ok);
+    }
+    host->published = usual;
+    display_animate(&program->display, false);
+    return finishing.status;
 }
 
 int turns_finish(struct program *program)
 {
-    return finish_through(program, NO_SLICE);
+    return finish_through(program, NULL);
 }
 
 void turn_end_cancelled(struct program *program)
 {
     yyjson_val *view = yyjson_arr_get_first(ASK_SESSION(program, "pending", ""));
-    if (json_get_true(view, "cancel_requested")) drive(program);
+    if (json_get_true(view, "cancel_requested")) finish_through(program, view);
 }
 
 int turn_run(struct program *program, struct slice input)
 {
     struct slice id = new_request_id(&program->arena);
-    yyjson_val *result = ASK_SESSION(
-        program, "submit", ",\"request_id\":\"", id,
-        "\",\"owner\":\"" PROGRAM_OWNER "\",\"metadata\":", program->settings, ",", input);
+    yyjson_val *result = ASK_SESSION(program, "submit", ",\"request_id\":\"", id,
+                                     "\",\"metadata\":", program->settings, ",", input);
     if (slice_is(json_get_string(result, "submitted"), "too_large")) {
         SAY(program, "the prompt is larger than ", json_get_number(result, "limit"), " bytes");
         return EXIT_FAILED;
     }
     program->display.only_reply_to = id;
-    return finish_through(program, id);
+    return finish_through(program, json_get(result, "turn"));
 }

@@ -93,6 +93,7 @@ static void arrived(struct remote *remote, struct slice frame)
 {
     if (remote->catalog.len == 0) {
         PUT(&remote->catalog, frame.len > 0 ? frame : slice_of("null"));
+        remote->host->is_due = true; /* A turn may be waiting for this link. */
     } else if (remote->is_known) {
         buffer_comma(&remote->frames);
         PUT(&remote->frames, quoted(frame));
@@ -135,6 +136,7 @@ static void dialer_dropped(struct dialer *dialer, struct slice reason, bool for_
 {
     struct remote *remote = CONTAINER_OF(dialer, struct remote, dialer);
     if (for_good) PUT(&remote->refusal, reason);
+    remote->host->is_due |= for_good;
     if (remote->catalog.len > 0) remote->lost_at = uv_now(&dialer->reactor->loop);
     if (for_good || !remote->is_away) {
         struct arena scratch = {.heap = &dialer->reactor->heap};

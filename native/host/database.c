@@ -8,7 +8,6 @@
 
 #include "host/sqlite/backup.h"
 #include "host/sqlite/connection.h"
-#include "host/sqlite/session_lock.h"
 #include "host/sqlite/wal_files.h"
 
 enum { SMALLEST_DATABASE_BYTES = 512, READ_ATTEMPTS = 20 };
@@ -26,7 +25,6 @@ struct database {
     enum database_state state;
     struct connection connection;
     struct wal_files files;
-    struct session_lock lock;
     uint64_t version; /* When it began reading. */
     char problem[3 * PATH_MAX];
 };
@@ -194,13 +192,17 @@ void database_check(struct database *database)
     leave_if_misplaced(database);
 }
 
+bool database_may_recover(struct database *database)
+{
+    return database->state != DATABASE_LOST && may_write(database);
+}
+
 void database_close(struct database *database)
 {
     if (database == NULL) return;
     if (database->state == DATABASE_WRITING) connection_roll_back(&database->connection);
     leave_if_misplaced(database);
     close_connection(database);
-    session_lock_release(&database->lock);
     heap_free(database->heap, database);
 }
 
@@ -247,12 +249,4 @@ struct slice database_backup(struct database *database, struct arena *arena, con
 {
     const char *problem = back_up(database, arena, path);
     return problem == NULL ? NO_SLICE : JOIN(arena, "cannot back up to ", path, ": ", problem);
-}
-
-struct slice database_lock(struct database *database, struct arena *arena, struct slice scope,
-                           bool *busy)
-{
-    *busy = false;
-    if (database->state == DATABASE_IN_MEMORY) return NO_SLICE;
-    return session_lock_take(&database->lock, arena, database_path(database), scope, busy);
 }

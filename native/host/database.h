@@ -1,4 +1,4 @@
-/* database.h: the journal's SQLite file, and the lock that a session's driver holds beside it.
+/* database.h: the journal's SQLite file.
  *
  * docs/format.md has these rules, which js/node/sqlite/ follows too.
  *
@@ -21,6 +21,9 @@ struct slice database_open(struct database **out, struct arena *arena, const cha
 /* Applies DF3 with no transaction to prompt it. */
 void database_check(struct database *database);
 
+/* False if it is read-only or has gone, which waiting does not mend. */
+bool database_may_recover(struct database *database);
+
 /* Takes NULL. */
 void database_close(struct database *database);
 
@@ -37,10 +40,5 @@ struct slice database_purge(struct database *database, struct arena *arena);
 
 /* Writes a consistent copy to a new file. Returns why it cannot, or nothing. */
 struct slice database_backup(struct database *database, struct arena *arena, const char *path);
-
-/* Becomes the driver of `scope` until the database is closed or the process dies. Returns why it
- * cannot, or nothing. `*busy` says whether that is because another is. */
-struct slice database_lock(struct database *database, struct arena *arena, struct slice scope,
-                           bool *busy);
 
 #endif

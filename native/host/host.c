@@ -1,5 +1,6 @@
 #include "host/host.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "host/exhaustion.h"
@@ -34,7 +35,7 @@ static void ask_for_poll(struct host *host)
 
 void host_complete(struct host *host, uint32_t id, struct slice json)
 {
-    cairn_complete(host->core, id, json.ptr, json.len);
+    if (id != 0) cairn_complete(host->core, id, json.ptr, json.len);
     ask_for_poll(host);
 }
 
@@ -113,13 +114,69 @@ static void watch_database(uv_timer_t *timer)
     timer_start(timer, watch_database, WATCH_MS);
 }
 
+/* A command whose reply does not matter. */
+static void send_and_forget(struct host *host, const char *json)
+{
+    cairn_command(host->core, ++host->last_command, json, strlen(json));
+    ask_for_poll(host);
+}
+
+/* The core would try for ever. */
+static void review_outage(struct host *host)
+{
+    if (host->outage_began == 0 || host->has_given_up) return;
+    uint64_t waited = uv_now(&host->reactor->loop) - host->outage_began;
+    host->has_given_up =
+        waited >= STORAGE_PATIENCE_MINUTES * 60000ULL || !database_may_recover(host->database);
+    if (host->has_given_up) send_and_forget(host, "{\"close\":{}}");
+}
+
+/* Any other kind of error also ends the `resume` that it belongs to. */
+static void note_error(struct host *host, yyjson_val *request)
+{
+    if (!json_get_is(request, "kind", "storage") || host->has_given_up) return;
+    host->outage.len = 0;
+    PUT(&host->outage, json_get_string(request, "error"));
+    host->outage_began = uv_now(&host->reactor->loop);
+    review_outage(host);
+}
+
 static void transact(struct host *host, uint32_t id, bool synced, struct slice statements)
 {
     buffer_clear(&host->rows);
     if (database_transact(host->database, synced, statements, &host->rows)) {
         host_answer_bytes(host, id, buffer_slice(&host->rows));
+        if (!slice_starts_with(statements, "SELECT")) host->outage_began = 0;
     } else {
         host_refuse(host, id, buffer_slice(&host->rows));
+        review_outage(host);
+    }
+}
+
+struct slice host_lock(struct host *host, struct arena *arena, struct lock_file *lock,
+                       struct slice name, bool *is_taken)
+{
+    const char *database = database_path(host->database);
+    int error = database != NULL ? lock_file_take(lock, arena, database, name) : 0;
+    *is_taken = error == EAGAIN;
+    if (error == 0 || *is_taken) return NO_SLICE;
+    return JOIN(arena, "cannot lock ", lock->path, ": ", strerror(error));
+}
+
+static void serve_lock(struct host *host, uint32_t id, struct slice op, struct slice name)
+{
+    const char *database = database_path(host->database);
+    bool is_taken = false;
+    if (slice_is(op, "unlock")) {
+        lock_file_release(&host->worker_lock);
+        host_answer(host, id, slice_of("null"));
+    } else if (slice_is(op, "is_locked")) {
+        is_taken = database != NULL && lock_file_is_held(database, name);
+        host_answer(host, id, JOIN(&host->scratch, is_taken));
+    } else {
+        struct slice error = host_lock(host, &host->scratch, &host->worker_lock, name, &is_taken);
+        if (error.len > 0) host_refuse(host, id, error);
+        if (error.len == 0) host_answer(host, id, slice_of(is_taken ? "false" : "true"));
     }
 }
 
@@ -140,6 +197,14 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
         publish(host, body);
     } else if (slice_is(op, "sleep")) {
         start_sleep(host, id, request);
+    } else if (slice_is_among(op, "lock unlock is_locked")) {
+        serve_lock(host, id, op, json_get_string(request, "name"));
+    } else if (slice_is(op, "session")) {
+        host->is_due |= json_get_is(request, "state", "due");
+    } else if (slice_is(op, "error")) {
+        note_error(host, request);
+    } else if (slice_is(op, "prepare")) {
+        host_answer(host, id, slice_of("null")); /* `remote` starts and redials by itself. */
     } else if (slice_starts_with(op, "http_")) {
         model_request(host, id, request, body);
     } else if (slice_is(op, "socket_open")) {
@@ -267,23 +332,30 @@ static void panicked(void *context, const char *message, size_t length)
     refuse_commands(host);
 }
 
-void host_send(struct host *host, struct command *command, struct slice json)
+void host_step_until(struct host *host, const bool *flag, struct watcher watcher)
 {
-    *command = (struct command){
-        .arena = command->arena, .id = ++host->last_command, .next = host->commands};
-    host->commands = command;
-    cairn_command(host->core, command->id, json.ptr, json.len);
+    while (!*flag && host->reactor->failure == NULL) {
+        if (watcher.look != NULL) watcher.look(watcher.context);
+        if (!*flag) reactor_step(host->reactor);
+    }
+}
+
+struct command host_call_watching(struct host *host, struct arena *arena, struct slice json,
+                                  struct watcher watcher)
+{
+    struct command command = {.arena = arena, .id = ++host->last_command, .next = host->commands};
+    host->commands = &command;
+    cairn_command(host->core, command.id, json.ptr, json.len);
     if (host->panic.len > 0) refuse_commands(host);
     ask_for_poll(host);
+    host_step_until(host, &command.done, watcher);
+    if (!command.done) host->commands = command.next;
+    return command;
 }
 
 struct command host_call(struct host *host, struct arena *arena, struct slice json)
 {
-    struct command command = {.arena = arena};
-    host_send(host, &command, json);
-    while (!command.done && host->reactor->failure == NULL) reactor_step(host->reactor);
-    if (!command.done) host->commands = command.next;
-    return command;
+    return host_call_watching(host, arena, json, (struct watcher){0});
 }
 
 void host_init(struct host *host, struct reactor *reactor)
@@ -297,6 +369,7 @@ void host_init(struct host *host, struct reactor *reactor)
                           .arena.heap = heap,
                           .scratch.heap = heap,
                           .rows = buffer_on_heap(heap),
+                          .outage = buffer_on_heap(heap),
                           .last = &host->first,
                           .awake = HEAP_NEW(heap, uv_idle_t),
                           .pump = HEAP_NEW(heap, uv_check_t)};
@@ -307,8 +380,7 @@ void host_init(struct host *host, struct reactor *reactor)
     uv_unref((uv_handle_t *)host->pump);
     host->watch = reactor_timer(reactor, host);
     timer_start(host->watch, watch_database, WATCH_MS);
-    static const char configure[] = "{\"configure\":{\"http_get\":true}}";
-    cairn_command(host->core, ++host->last_command, configure, strlen(configure));
+    send_and_forget(host, "{\"configure\":{\"http_get\":true}}");
 }
 
 void host_close(struct host *host)
@@ -317,10 +389,13 @@ void host_close(struct host *host)
     while (host->first != NULL) drop_request(host);
     cairn_free(host->core);
     database_close(host->database);
+    lock_file_release(&host->worker_lock);
+    lock_file_release(&host->session_lock);
     reactor_discard(host->awake);
     reactor_discard(host->pump);
     reactor_discard(host->watch);
     buffer_free(&host->rows);
+    buffer_free(&host->outage);
     arena_free(&host->scratch);
     arena_free(&host->arena);
 }

@@ -8,8 +8,12 @@
 #include "cairn.h"
 #include "host/database.h"
 #include "host/service.h"
+#include "host/sqlite/lock_file.h"
 
 struct host;
+
+/* How long a turn waits for a database that fails. */
+enum { STORAGE_PATIENCE_MINUTES = 2 };
 
 /* A request that is still being worked on. */
 struct job {
@@ -26,7 +30,7 @@ struct handler {
     void *context;
 };
 
-/* A command on its way. Set `arena`, which receives the reply. */
+/* A command and its reply, which is in `arena`. */
 struct command {
     struct arena *arena;
     bool done;
@@ -45,6 +49,13 @@ struct host {
     struct handler tools;     /* `tool_check` and `tool_call` */
     struct handler remote;    /* The four `remote_*` */
     struct handler published; /* Each event in turn, as `request`, with an id of 0 */
+
+    bool is_due;           /* The resting session can go on. Whoever acts on it clears it. */
+    uint64_t outage_began; /* On the loop's clock. 0 unless a turn waits for the database, */
+    struct buffer outage;  /* and then why. */
+    bool has_given_up;     /* It has closed the core, since the database stayed away. */
+    struct lock_file session_lock;
+    struct lock_file worker_lock;
 
     struct reactor *reactor;
     cairn *core;
@@ -68,12 +79,25 @@ void host_init(struct host *host, struct reactor *reactor);
 /* Aborts every job and closes the database, as a crash would. Send `close` first to be gentle. */
 void host_close(struct host *host);
 
-/* `command` must stay where it is until it is done. Step the reactor meanwhile. */
-void host_send(struct host *host, struct command *command, struct slice json);
+/* Runs before each step of the reactor, and may call the host. */
+struct watcher {
+    void (*look)(void *context);
+    void *context;
+};
+
+/* Steps the reactor until `*flag` is set or the reactor fails. */
+void host_step_until(struct host *host, const bool *flag, struct watcher watcher);
 
 /* Sends a command and steps the reactor until it is done. It is refused with no reason if the
  * reactor fails. */
 struct command host_call(struct host *host, struct arena *arena, struct slice json);
+struct command host_call_watching(struct host *host, struct arena *arena, struct slice json,
+                                  struct watcher watcher);
+
+/* Takes the lock `name` until the host closes. Returns why it cannot, or nothing, which is also
+ * the case if another holds it. Then `*is_taken` is set. */
+struct slice host_lock(struct host *host, struct arena *arena, struct lock_file *lock,
+                       struct slice name, bool *is_taken);
 
 /* Registers `job`, whose `abort` is set, as the work behind request `id`. */
 void host_hold(struct host *host, struct job *job, uint32_t id);

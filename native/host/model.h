@@ -20,4 +20,7 @@ void model_socket_send(struct host *host, uint32_t id, struct job *job, struct s
 /* Answers with a response's status and headers. */
 void model_answer_head(struct job *job, struct slice head);
 
+/* Releases the job and gives its last answer. `error` is empty after a whole response. */
+void model_answer_end(struct job *job, struct slice error);
+
 #endif

@@ -28,6 +28,17 @@ void model_answer_head(struct job *job, struct slice head)
     host_answer(job->host, job->id, buffer_slice(&json));
 }
 
+void model_answer_end(struct job *job, struct slice error)
+{
+    struct host *host = job->host;
+    const char *kind = network_is_shortage(error) ? ",\"kind\":\"shortage\"" : "";
+    host_release(job);
+    host_complete(host, job->id,
+                  error.len == 0
+                      ? slice_of("{\"ok\":null}")
+                      : JOIN(&host->scratch, "{\"error\":{\"detail\":", quoted(error), kind, "}}"));
+}
+
 static void release(struct resource *resource)
 {
     struct response *response = CONTAINER_OF(resource, struct response, resource);
@@ -84,15 +95,8 @@ static size_t take_chunk(char *bytes, size_t size, size_t count, void *context)
 static void ended(struct transfer *transfer, const char *error)
 {
     struct response *response = CONTAINER_OF(transfer, struct response, transfer);
-    struct job *job = &response->job;
-    if (response->linger == NULL) {
-        host_release(job);
-        if (error == NULL) {
-            host_answer(job->host, job->id, slice_of("null"));
-        } else {
-            host_refuse(job->host, job->id, slice_of(error));
-        }
-    }
+    if (response->linger == NULL)
+        model_answer_end(&response->job, error != NULL ? slice_of(error) : NO_SLICE);
     release(&response->resource);
 }
 

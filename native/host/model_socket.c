@@ -10,14 +10,8 @@ struct model_socket {
 
 static void finish(struct model_socket *socket, struct slice error)
 {
-    struct job *job = &socket->job;
-    host_release(job);
-    if (error.len > 0) {
-        host_refuse(job->host, job->id, error);
-    } else {
-        host_answer(job->host, job->id, slice_of("null"));
-    }
-    heap_free(&job->host->reactor->heap, socket);
+    model_answer_end(&socket->job, error);
+    heap_free(&socket->job.host->reactor->heap, socket);
 }
 
 static void opened(void *socket, struct slice head)

@@ -64,17 +64,31 @@ static void retry_with_bundle(struct network *network, struct transfer *transfer
     transfer_start(transfer);
 }
 
-/* libcurl blames the server for the process's own shortage. In libcairn that must not end a turn.
- */
+static const int shortages[] = {UV_EMFILE, UV_ENFILE, UV_ENOMEM, UV_ENOBUFS};
+
+bool network_is_shortage(struct slice error)
+{
+    for (size_t i = 0; i < COUNT_OF(shortages); i++) {
+        if (slice_is(error, uv_strerror(shortages[i]))) return true;
+    }
+    return slice_is(error, OUT_OF_MEMORY);
+}
+
+/* libcurl blames the server for the process's own shortage. libcairn stops at one, since only its
+ * caller can free anything. */
 static const char *explain(struct transfer *transfer, CURLcode code)
 {
     struct reactor *reactor = transfer->reactor;
-    int status = code == CURLE_OUT_OF_MEMORY ? 0 : check_descriptors(TRANSFER_DESCRIPTORS);
-    const char *shortage = code == CURLE_OUT_OF_MEMORY ? OUT_OF_MEMORY
-                           : status < 0                ? uv_strerror(status)
-                                                       : NULL;
-    if (shortage != NULL && reactor->reserve != NULL) reactor_fail(reactor, shortage);
-    if (shortage != NULL) return shortage;
+    long number = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_OS_ERRNO, &number);
+    int status = check_descriptors(TRANSFER_DESCRIPTORS);
+    if (status == 0) status = uv_translate_sys_error((int)number);
+    const char *cause = code == CURLE_OUT_OF_MEMORY ? OUT_OF_MEMORY : NULL;
+    for (size_t i = 0; cause == NULL && i < COUNT_OF(shortages); i++) {
+        if (status == shortages[i]) cause = uv_strerror(status);
+    }
+    if (cause != NULL && reactor->reserve != NULL) reactor_fail(reactor, cause);
+    if (cause != NULL) return cause;
     return transfer->error[0] != '\0' ? transfer->error : curl_easy_strerror(code);
 }
 

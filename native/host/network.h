@@ -24,6 +24,9 @@ struct transfer {
  * instead. */
 const char *network_start(struct reactor *reactor);
 
+/* Whether a transfer's error says that this process lacks descriptors or memory. */
+bool network_is_shortage(struct slice error);
+
 /* Prepares `easy` for `url`. It speaks HTTP or HTTPS only, and follows no redirect. */
 void transfer_init(struct transfer *transfer, struct reactor *reactor, const char *url);
 

@@ -1,7 +1,5 @@
 #include "host/session.h"
 
-#include "host/exhaustion.h"
-
 enum { REQUEST_ID_LENGTH = 12 };
 
 struct slice session_add_config(struct buffer *more, struct arena *arena, struct slice config)
@@ -21,32 +19,59 @@ struct slice session_add_config(struct buffer *more, struct arena *arena, struct
     return NO_SLICE;
 }
 
-struct slice session_check(struct host *host, struct arena *arena,
-                           const struct session_settings *settings, struct slice *open)
+struct slice session_serve(struct host *host, struct arena *arena,
+                           const struct session_settings *settings)
 {
     const struct service *service = &host->service;
     struct buffer json = buffer_in(arena);
-    PUT(&json, "{\"open\":{\"scope\":", quoted(settings->name), ",\"provider\":\"",
-        service->provider, "\",\"endpoint\":", quoted(service->endpoint), ",\"tools\":[",
-        settings->tools, "]", settings->more);
+    PUT(&json, "{\"serve\":{\"owner\":\"", settings->owner,
+        "\",\"liveness\":\"lock\",\"on_request\":true,\"idle_ms\":false,\"config\":{\"scope\":",
+        quoted(settings->name), ",\"provider\":\"", service->provider,
+        "\",\"endpoint\":", quoted(service->endpoint), ",\"tools\":[", settings->tools, "]",
+        settings->more);
     if (service->gateway) PUT(&json, ",\"gateway\":\"vercel\"");
     if (settings->model.len > 0) PUT(&json, ",\"model\":", quoted(settings->model));
     if (settings->instructions.len > 0) {
         PUT(&json, ",\"instructions\":", quoted(settings->instructions));
     }
-    PUT(&json, "}}");
-    *open = buffer_slice(&json);
+    PUT(&json, "}}}");
+    return host_call(host, arena, buffer_slice(&json)).error;
+}
 
-    /* A core refuses bad settings before it asks for anything. This one's requests are dropped. */
-    struct host trial;
-    struct command command = {.arena = arena};
-    host_init(&trial, host->reactor);
-    host_send(&trial, &command, *open);
-    cairn_poll(trial.core);
-    bool has_panicked = trial.panic.len > 0;
-    host_close(&trial);
-    if (has_panicked) heap_panic(arena->heap, OUT_OF_MEMORY);
-    return command.error;
+static struct command failure(struct slice kind, struct slice error)
+{
+    return (struct command){.done = true, .error = error, .kind = kind};
+}
+
+struct command session_reserve(struct host *host, struct arena *arena, struct slice name)
+{
+    bool is_taken = false;
+    struct slice error = host_lock(host, arena, &host->session_lock, name, &is_taken);
+    if (error.len > 0) return failure(slice_of("storage"), error);
+    if (!is_taken) {
+        struct command asked = session_resume(host, arena, name, 0, false, (struct watcher){0});
+        if (!json_get_is(asked.ok, "reason", "busy")) return asked;
+        lock_file_release(&host->session_lock);
+    }
+    return failure(slice_of("busy"),
+                   JOIN(arena, "session \"", name, "\" is busy: another process is running it"));
+}
+
+struct command session_resume(struct host *host, struct arena *arena, struct slice name,
+                              uint64_t through, bool takes_over, struct watcher watcher)
+{
+    struct slice limit = through != EVERY_TURN ? JOIN(arena, ",\"through\":", through) : NO_SLICE;
+    struct slice json = JOIN(arena, "{\"resume\":{\"scope\":", quoted(name), limit,
+                             ",\"take_over\":", takes_over, "}}");
+    for (;; host_step_until(host, &host->is_due, watcher)) {
+        host->is_due = false;
+        struct command rested = host_call_watching(host, arena, json, watcher);
+        struct slice error = json_get_string(rested.ok, "error");
+        host->outage_began = 0;
+        if (host->has_given_up) return failure(slice_of("storage"), buffer_slice(&host->outage));
+        if (error.len > 0) return failure(json_get_string(rested.ok, "kind"), error);
+        if (!json_get_is(rested.ok, "reason", "retry")) return rested;
+    }
 }
 
 struct slice new_request_id(struct arena *arena)

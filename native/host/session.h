@@ -1,4 +1,4 @@
-/* session.h: opening a host's session. Each function returns why it fails, or nothing. */
+/* session.h: a host's one session, which the core's scheduler drives on request. */
 #ifndef CAIRN_HOST_SESSION_H
 #define CAIRN_HOST_SESSION_H
 
@@ -6,19 +6,32 @@
 
 struct session_settings {
     struct slice name;
+    const char *owner;
     struct slice model;        /* Empty for the provider's default. */
     struct slice instructions; /* May be empty. */
     struct slice tools;        /* The elements of a JSON array. */
     struct slice more;         /* Further members of the configuration, each after a comma. */
 };
 
-/* Appends the members of the JSON object `config` to `more`, unless cairn sets them itself. */
+/* Appends the members of the JSON object `config` to `more`, unless cairn sets them itself.
+ * Returns why it fails, or nothing. */
 struct slice session_add_config(struct buffer *more, struct arena *arena, struct slice config);
 
-/* Has the core check the settings for the host's service, and touches no file. Gives the command
- * that opens the session. */
-struct slice session_check(struct host *host, struct arena *arena,
-                           const struct session_settings *settings, struct slice *open);
+/* Gives the core the settings for the host's service, and touches no file. Returns why they are
+ * refused, or nothing. */
+struct slice session_serve(struct host *host, struct arena *arena,
+                           const struct session_settings *settings);
+
+/* Keeps other programs and libraries from the session until the host closes. Fails with the kind
+ * "busy" if one of them has it open, or if any agent is driving it. */
+struct command session_reserve(struct host *host, struct arena *arena, struct slice name);
+
+/* Has turns driven up to the one whose `first_seq` is `through`, and sits out waits to retry. Gives
+ * the result of `resume`, and fails if that is an error. */
+struct command session_resume(struct host *host, struct arena *arena, struct slice name,
+                              uint64_t through, bool takes_over, struct watcher watcher);
+
+#define EVERY_TURN UINT64_MAX
 
 /* An id for a turn that has no natural one. */
 struct slice new_request_id(struct arena *arena);

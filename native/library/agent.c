@@ -70,13 +70,17 @@ static const char *fail(cairn_agent *agent, struct slice kind, struct slice erro
     return NULL;
 }
 
-/* NULL if it is refused. */
-static yyjson_val *send_command(cairn_agent *agent, struct slice json)
+/* NULL if it was refused. */
+static yyjson_val *result_of(cairn_agent *agent, struct command command)
 {
-    struct command command = host_call(&agent->host, &agent->results, json);
     if (agent->reactor.failure != NULL) heap_panic(&agent->reactor.heap, agent->reactor.failure);
     if (command.ok == NULL) fail(agent, command.kind, command.error);
     return command.ok;
+}
+
+static yyjson_val *send_command(cairn_agent *agent, struct slice json)
+{
+    return result_of(agent, host_call(&agent->host, &agent->results, json));
 }
 
 static struct slice list_tools(cairn_agent *agent, struct buffer *out)
@@ -111,7 +115,7 @@ static bool asks_for_code_mode(yyjson_val *config)
            json_get_true(config, "hands");
 }
 
-static struct slice configure(cairn_agent *agent, struct slice *open)
+static struct slice configure(cairn_agent *agent)
 {
     const cairn_options *options = &agent->options;
     struct arena *arena = &agent->results;
@@ -133,10 +137,10 @@ static struct slice configure(cairn_agent *agent, struct slice *open)
                                     options->api_key, json_get(config, "headers")};
     error = service_choose(&host->service, &host->arena, wishes);
     if (error.len > 0) return error;
-    struct session_settings settings = {agent->session, optional(options->model),
-                                        optional(options->instructions), buffer_slice(&tools),
-                                        buffer_slice(&more)};
-    return session_check(host, arena, &settings, open);
+    struct session_settings settings = {agent->session,           OWNER,
+                                        optional(options->model), optional(options->instructions),
+                                        buffer_slice(&tools),     buffer_slice(&more)};
+    return session_serve(host, arena, &settings);
 }
 
 static void open_session(void *context)
@@ -149,24 +153,21 @@ static void open_session(void *context)
     const char *session = agent->options.session;
     agent->session = arena_keep(&host->arena, slice_of(session != NULL ? session : "default"));
 
-    struct slice open = NO_SLICE;
-    struct slice error = configure(agent, &open);
-    if (agent->reactor.failure != NULL) return; /* X3 */
+    struct slice error = configure(agent);
+    if (agent->reactor.failure != NULL || host->panic.len > 0) return; /* X3 */
     if (error.len > 0) {
         fail(agent, slice_of("configuration"), error);
         return;
     }
-    bool busy = false;
     error = database_open(&host->database, &agent->results, agent->options.database);
-    if (error.len == 0)
-        error = database_lock(host->database, &agent->results, agent->session, &busy);
     if (error.len > 0) {
-        fail(agent, slice_of(busy ? "busy" : "storage"), error);
+        fail(agent, slice_of("storage"), error);
         return;
     }
     agent->workspace.secrets = host->service.secrets;
     agent->workspace.database = database_path(host->database);
-    agent->opened = send_command(agent, open) != NULL;
+    agent->opened =
+        result_of(agent, session_reserve(host, &agent->results, agent->session)) != NULL;
 }
 
 static const char *perform(void (*work)(void *task), struct task task)
@@ -178,6 +179,7 @@ static const char *perform(void (*work)(void *task), struct task task)
     agent->error = agent->kind = NULL;
     reactor_try(&agent->reactor, work, &task);
     arena_free(&last);
+    agent->opened &= !agent->host.has_given_up;
     if (agent->reactor.failure == NULL && agent->host.panic.len == 0) return task.result;
 
     /* N3. The core has memory of its own, and says so itself when that runs out. */
@@ -201,11 +203,57 @@ cairn_agent *cairn_agent_open(const cairn_options *options)
     return agent;
 }
 
+static bool is_finished(yyjson_val *view)
+{
+    return json_present(json_get(view, "last_seq"));
+}
+
+/* Has the session driven through the turn of `*view`, which it then reads again. Gives the result
+ * of `resume`, or NULL. */
+static yyjson_val *resume_through(cairn_agent *agent, yyjson_val **view, bool takes_over)
+{
+    struct arena *arena = &agent->results;
+    /* This is no fault of the turn's, which stays unfinished. */
+    const char *problem = network_start(&agent->reactor);
+    if (problem != NULL) {
+        fail(agent, slice_of("system"), slice_of(problem));
+        return NULL;
+    }
+    yyjson_val *outcome = result_of(agent, session_resume(&agent->host, arena, agent->session,
+                                                          json_get_number(*view, "first_seq"),
+                                                          takes_over, (struct watcher){0}));
+    if (outcome == NULL) return NULL;
+    *view = send_command(
+        agent, JOIN(arena, "{\"turn\":{\"scope\":", quoted(agent->session),
+                    ",\"request_id\":", json_get(json_get(*view, "report"), "request_id"), "}}"));
+    return *view != NULL ? outcome : NULL;
+}
+
+/* The core leaves `drive` to hosts that do not `serve`. It runs the oldest turn, whoever's it is.
+ */
+static const char *drive(cairn_agent *agent)
+{
+    struct arena *arena = &agent->results;
+    yyjson_val *views =
+        send_command(agent, JOIN(arena, "{\"pending\":{\"scope\":", quoted(agent->session), "}}"));
+    yyjson_val *view = yyjson_arr_get_first(views);
+    if (view == NULL) return views != NULL ? "{\"idle\":true}" : NULL;
+    yyjson_val *outcome = resume_through(agent, &view, true);
+    if (outcome == NULL) return NULL;
+    return is_finished(view) ? c_string(arena, JOIN(arena, "{\"finished\":", view, "}"))
+                             : as_json(arena, outcome);
+}
+
 static void run_command(void *context)
 {
     struct task *task = context;
-    yyjson_val *result = send_command(task->agent, optional(task->text));
-    if (result != NULL) task->result = as_json(&task->agent->results, result);
+    cairn_agent *agent = task->agent;
+    if (json_get(json_parse(&agent->results, optional(task->text)), "drive") != NULL) {
+        task->result = drive(agent);
+        return;
+    }
+    yyjson_val *result = send_command(agent, optional(task->text));
+    if (result != NULL) task->result = as_json(&agent->results, result);
 }
 
 const char *cairn_agent_command(cairn_agent *agent, const char *json)
@@ -213,39 +261,22 @@ const char *cairn_agent_command(cairn_agent *agent, const char *json)
     return agent->opened ? perform(run_command, (struct task){agent, .text = json}) : NULL;
 }
 
-/* Drives once, and sleeps through a wait for a retry. False if the turn cannot go on. */
-static bool drive(cairn_agent *agent)
+static const char *fail_to_finish(cairn_agent *agent, struct slice reason)
 {
-    /* This is no fault of the turn's, which stays unfinished. */
-    const char *problem = network_start(&agent->reactor);
-    if (problem != NULL) {
-        fail(agent, slice_of("system"), slice_of(problem));
-        return false;
-    }
-    yyjson_val *outcome = send_command(agent, slice_of("{\"drive\":{}}"));
-    struct slice reason = json_get_string(outcome, "reason");
-    if (json_get_true(outcome, "retry")) {
-        fail(agent, json_get_string(outcome, "kind"), json_get_string(outcome, "error"));
-    } else if (slice_is(reason, "owner")) {
-        fail(agent, slice_of("busy"), slice_of("the prompt is queued behind another agent's turn"));
-    } else if (slice_is(reason, "retry")) {
-        uint64_t now = wall_clock_ms();
-        uint64_t retry_at = json_get_number(outcome, "retry_at");
-        if (retry_at > now) uv_sleep(MIN_OF(retry_at - now, INT32_MAX));
-    } else if (json_get_true(outcome, "waiting")) {
-        fail(agent, reason, JOIN(&agent->results, "the turn is waiting for: ", reason));
-    }
-    return agent->error == NULL;
+    if (slice_is_among(reason, "owner busy"))
+        return fail(agent, slice_of("busy"),
+                    slice_of("the prompt is queued behind another agent's turn"));
+    if (reason.len == 0)
+        return fail(agent, slice_of("fenced"), slice_of("the session was removed"));
+    return fail(agent, reason, JOIN(&agent->results, "the turn is waiting for: ", reason));
 }
 
 static const char *ask(cairn_agent *agent, struct slice id, struct slice prompt)
 {
     struct arena *arena = &agent->results;
-    struct slice turn =
-        JOIN(arena, "\"scope\":", quoted(agent->session), ",\"request_id\":", quoted(id));
-    yyjson_val *submitted =
-        send_command(agent, JOIN(arena, "{\"submit\":{", turn,
-                                 ",\"owner\":\"" OWNER "\",\"prompt\":", quoted(prompt), "}}"));
+    yyjson_val *submitted = send_command(
+        agent, JOIN(arena, "{\"submit\":{\"scope\":", quoted(agent->session),
+                    ",\"request_id\":", quoted(id), ",\"prompt\":", quoted(prompt), "}}"));
     struct slice verdict = json_get_string(submitted, "submitted");
     if (slice_is(verdict, "too_large"))
         return fail(agent, verdict, slice_of("the prompt is too large"));
@@ -254,10 +285,12 @@ static const char *ask(cairn_agent *agent, struct slice id, struct slice prompt)
     }
 
     yyjson_val *view = json_get(submitted, "turn");
-    while (view != NULL && !json_present(json_get(view, "last_seq"))) {
-        view = drive(agent) ? send_command(agent, JOIN(arena, "{\"turn\":{", turn, "}}")) : NULL;
-    }
     if (view == NULL) return NULL;
+    if (!is_finished(view)) {
+        yyjson_val *outcome = resume_through(agent, &view, false);
+        if (outcome == NULL) return NULL;
+        if (!is_finished(view)) return fail_to_finish(agent, json_get_string(outcome, "reason"));
+    }
     yyjson_val *report = json_get(view, "report");
     struct slice status = json_get_string(report, "status");
     if (slice_is(status, "cancelled"))
