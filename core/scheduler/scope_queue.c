@@ -25,7 +25,7 @@ static void fail_job(struct scope_job *job, const struct fault *fault)
 static void serve_during_outage(struct scope_queue *queue)
 {
     const struct scope *scope = queue->scope;
-    if (!scope->user->persists || scope->failures == 0) return;
+    if (!scope->user->persists) return;
     struct fault outage = {"storage", scope_outage(scope)};
     if (outage.message.len > 0 && !queue->has_reported_outage) {
         queue->has_reported_outage = true;

@@ -54,5 +54,11 @@ const agent = await createAgent({
   tools,
 })
 const handler = createHandler(agent, { base: '/api', authorize, show_errors: isStaff })
-const { url } = await serve(handler, { host: HOST, port: Number(PORT) })
+const { url, close } = await serve(handler, { host: HOST, port: Number(PORT) })
 console.log(`Listening on ${url}`)
+
+// A deployment lets refunds that are under way finish. The next process carries their turns on.
+process.once('SIGTERM', async () => {
+  await agent.close({ drain_ms: 25_000 })
+  await close()
+})

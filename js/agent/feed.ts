@@ -24,6 +24,8 @@ export class Feed {
 
   readonly #source: FeedSource
   #watchedUntil = 0
+  /** The latest event that had a page to itself, as a large one does, for as long as a reader has it. */
+  #single: WeakRef<LoggedEvent> | undefined
 
   constructor(source: FeedSource) {
     this.#source = source
@@ -42,6 +44,17 @@ export class Feed {
     return isDriving || (request_id !== undefined && last?.event.type === 'result')
       ? page
       : undefined
+  }
+
+  /** Swaps a large event for the copy that another reader holds already. */
+  share(page: EventPage): EventPage {
+    const [only] = page.events
+    if (!only || page.events.length > 1) return page
+    const held = this.#single?.deref()
+    if (held?.seq === only.seq && held.created_at === only.created_at)
+      return { ...page, events: [held] }
+    this.#single = new WeakRef(only)
+    return page
   }
 
   /** Events may have been missed. */

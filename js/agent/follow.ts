@@ -1,4 +1,5 @@
-import type { LoggedEvent } from '../runtime/events.js'
+import type { EventPage, LoggedEvent } from '../runtime/events.js'
+import { HostFailure } from '../runtime/failure.js'
 import type { SessionService } from './service.js'
 
 export const PAGE_EVENTS = 256
@@ -27,7 +28,7 @@ export async function* follow(
   let quietAt = Date.now() + QUIET_MS
   while (!signal?.aborted) {
     const { version } = session
-    const { events, next_cursor, has_more } = await session.page(cursor, PAGE_EVENTS, request_id)
+    const { events, next_cursor, has_more } = await readPage(session, cursor, request_id)
     cursor = next_cursor
     if (events.length > 0 || Date.now() >= quietAt) {
       yield { events, has_more }
@@ -38,6 +39,19 @@ export async function* follow(
   }
 }
 
+/** A turn that is driven here outlasts an outage of the database, and so do its readers. */
+function readPage(
+  session: SessionService,
+  cursor: number,
+  request_id?: string,
+): Promise<EventPage> {
+  return session.page(cursor, PAGE_EVENTS, request_id).catch((error) => {
+    if (!session.isDriven || !(error instanceof HostFailure) || error.kind !== 'storage')
+      throw error
+    return { events: [], next_cursor: cursor, has_more: false }
+  })
+}
+
 /** A cursor may lie beyond the result, which then never comes. */
 async function hasEnded(
   session: SessionService,
@@ -45,7 +59,8 @@ async function hasEnded(
   events: LoggedEvent[],
   cursor: number,
 ): Promise<boolean> {
-  if (events.length > 0) return events.some(({ event }) => event.type === 'result')
+  if (events.length > 0 || session.isDriven)
+    return events.some(({ event }) => event.type === 'result')
   const turn = await session.turn(request_id)
   return !turn || (turn.last_seq !== null && turn.last_seq <= cursor)
 }

@@ -38,6 +38,8 @@ export interface SessionService {
   pending(): Promise<TurnView[]>
   page(after: number, limit: number, request_id?: string): Promise<EventPage>
 
+  /** Whether this process drives it now, and so knows that its turn goes on. */
+  readonly isDriven?: boolean
   /** Changes when there may be new events. */
   readonly version: number
   /** Ends when `version` is no longer current, at the timeout or at an abort. It may end sooner. */

@@ -37,7 +37,7 @@ export class Session implements SessionService {
     this.hands = host.takesHands ? new Hands(host, name) : undefined
     this.#host = host
     this.#feed = new Feed({
-      hearsAll: () => !host.shared || host.driving.has(name),
+      hearsAll: () => !host.shared || this.isDriven,
       watch: (milliseconds) => this.#ask('watch', { milliseconds }),
     })
   }
@@ -96,11 +96,14 @@ export class Session implements SessionService {
   }
 
   async page(after: number, limit: number, request_id?: string): Promise<EventPage> {
-    const isDriving = this.#host.driving.has(this.name)
     return (
-      this.#feed.recent(after, limit, request_id, isDriving) ??
-      this.#ask('page', { after, limit, request_id })
+      this.#feed.recent(after, limit, request_id, this.isDriven) ??
+      this.#feed.share(await this.#ask('page', { after, limit, request_id }))
     )
+  }
+
+  get isDriven(): boolean {
+    return this.#host.driving.has(this.name)
   }
 
   get version(): number {

@@ -2,11 +2,11 @@
 import { follow } from '../agent/follow.js'
 import type { HandService, SessionService } from '../agent/service.js'
 import type { Awaitable } from '../runtime/contracts.js'
-import { eventFrames } from '../runtime/hub.js'
 import type { Call, Fields } from './call.js'
 import { resumeChat, sendChat, stopChat } from './chat.js'
 import { describeTurn, orNotFound, perform, submit, turnOutcome } from './commands.js'
 import { errorResponse, HttpError, invalid, respond } from './errors.js'
+import { eventChunks } from './event-frames.js'
 import { sessionFor } from './plain-errors.js'
 import type { SocketIntent } from './socket.js'
 import { streamResponse } from './stream.js'
@@ -24,7 +24,7 @@ function ok(body: object): Response {
 function streamEvents(session: SessionService, after: number, request_id?: string): Response {
   return streamResponse(async function* (signal) {
     for await (const { events } of follow(session, after, { request_id, signal })) {
-      yield eventFrames(events)
+      yield* eventChunks(events)
     }
   })
 }

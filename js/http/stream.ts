@@ -8,7 +8,7 @@ const encoder = new TextEncoder()
  * `signal` aborts when the client leaves. A failure breaks the connection, which tells it to come back.
  */
 export function streamResponse(
-  frames: (signal: AbortSignal) => AsyncGenerator<string, void>,
+  frames: (signal: AbortSignal) => AsyncGenerator<string | Uint8Array, void>,
   headers?: Record<string, string>,
 ): Response {
   const left = new AbortController()
@@ -22,6 +22,7 @@ export function streamResponse(
           const { done, value } = await source.next()
           if (left.signal.aborted) return
           if (done) controller.close()
+          else if (typeof value === 'object') controller.enqueue(value)
           else controller.enqueue(encoder.encode(value || KEEPALIVE_FRAME))
         } catch (error) {
           controller.error(new Error(JSON.stringify(failureOutcome(error).body)))

@@ -3,18 +3,12 @@ import { describeError, HostFailure, refuseUnknown } from '../runtime/failure.js
 import { copyNow } from './sqlite/backup.js'
 import { Connection } from './sqlite/connection.js'
 import { type Access, DatabaseFile } from './sqlite/database-file.js'
-import { lockSession } from './sqlite/session-lock.js'
+import { LockQueue } from './sqlite/lock-queue.js'
+import { takeLock } from './sqlite/named-lock.js'
 import { paths } from './sqlite/system.js'
 
 type Statements = readonly SqlStatement[]
 type Rows = SqlValue[][][]
-
-/** A transaction that waits to be committed with others. */
-interface Member {
-  statements: Statements
-  resolve(rows: Rows): void
-  reject(error: unknown): void
-}
 
 export interface NodeSqlOptions {
   /** `false` syncs no commit: a power cut may then undo steps whose effects happened. A crash still cannot. */
@@ -28,20 +22,6 @@ function checkOptions(options: NodeSqlOptions): void {
     throw new HostFailure('`sync` must be true or false', 'configuration')
 }
 
-/** Gives the function that answers it. A failure undoes this member alone, if SQLite lets the rest stand. */
-function runMember(connection: Connection, { statements, resolve, reject }: Member): () => void {
-  connection.control('SAVEPOINT member')
-  try {
-    const rows = statements.map(connection.run)
-    connection.control('RELEASE member')
-    return () => resolve(rows)
-  } catch (error) {
-    if (!connection.database.isTransaction) throw error
-    connection.database.exec('ROLLBACK TO member; RELEASE member')
-    return () => reject(error)
-  }
-}
-
 /** The `SqlHost` over node:sqlite. Any number of runtimes can share one. */
 export class NodeSql implements SqlHost {
   /** Absolute, or `:memory:`. */
@@ -51,7 +31,7 @@ export class NodeSql implements SqlHost {
   readonly #syncsStores: boolean
   /** It keeps each lock alive, which the garbage collector would otherwise release. */
   readonly #locked = new Map<string, () => void>()
-  readonly #group: Member[] = []
+  readonly #waiting = new LockQueue<Rows>()
 
   constructor(path: string, options: NodeSqlOptions = {}) {
     if (typeof path !== 'string' || path === '') {
@@ -66,25 +46,25 @@ export class NodeSql implements SqlHost {
 
   transaction(kind: SqlKind, _operation: string, statements: Statements): Rows | Promise<Rows> {
     const syncs = this.#syncsStores && kind === 'store'
-    if (syncs && this.#locked.size > 1) return this.#joinGroup(statements)
     const onlyReads = statements.every(([sql]) => sql.startsWith('SELECT'))
-    return this.#use(onlyReads ? 'read' : kind, (connection) => {
+    const work = (connection: Connection) => {
       connection.setSyncing(syncs)
       const run = () => statements.map(connection.run)
       if (statements.length === 1) return run()
       // A deferred transaction that turns to writing fails at once if another has written, instead of waiting.
       return connection.atomically(onlyReads ? 'BEGIN' : 'BEGIN IMMEDIATE', run)
-    })
+    }
+    return this.#waiting.run(() => this.#use(onlyReads ? 'read' : kind, work), !onlyReads)
   }
 
-  lock(scope: string): (() => void) | undefined {
-    if (this.#locked.has(scope)) return undefined
+  lock(name: string): (() => void) | undefined {
+    if (this.#locked.has(name)) return undefined
     const storage = this.#requireOpen()
-    const unlock = storage instanceof DatabaseFile ? lockSession(storage.path, scope) : () => {}
+    const unlock = storage instanceof DatabaseFile ? takeLock(storage.path, name) : () => {}
     if (!unlock) return undefined
-    this.#locked.set(scope, unlock)
+    this.#locked.set(name, unlock)
     return () => {
-      this.#locked.delete(scope)
+      this.#locked.delete(name)
       unlock()
     }
   }
@@ -119,27 +99,5 @@ export class NodeSql implements SqlHost {
   #use<Result>(access: Access, work: (connection: Connection) => Result): Result {
     const storage = this.#requireOpen()
     return storage instanceof Connection ? work(storage) : storage.use(access, work)
-  }
-
-  /** While several sessions are driven, the stores of one turn of the event loop share a sync. */
-  #joinGroup(statements: Statements): Promise<Rows> {
-    return new Promise((resolve, reject) => {
-      if (this.#group.push({ statements, resolve, reject }) === 1) setImmediate(this.#commitGroup)
-    })
-  }
-
-  readonly #commitGroup = (): void => {
-    const group = this.#group.splice(0)
-    try {
-      const answers = this.#use('store', (connection) => {
-        connection.setSyncing(true)
-        return connection.atomically('BEGIN IMMEDIATE', () =>
-          group.map((member) => runMember(connection, member)),
-        )
-      })
-      for (const answer of answers) answer()
-    } catch (error) {
-      for (const { reject } of group) reject(error)
-    }
   }
 }

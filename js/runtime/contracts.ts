@@ -28,10 +28,10 @@ export interface SqlHost {
   /** `false` if nothing else writes to the database while a runtime drives, which then need not look. */
   readonly shared?: boolean | undefined
   /**
-   * For `createAgent`: takes a scope's lock, which ends with the process, and gives the function that
+   * For `createAgent`: takes the lock of that name, which ends with the process, and gives the function that
    * frees it. Gives nothing if another has it.
    */
-  lock?(scope: string): Awaitable<(() => void) | undefined>
+  lock?(name: string): Awaitable<(() => void) | undefined>
 }
 
 /** Bounds on the commands that need no open session. */

@@ -133,11 +133,16 @@ export const EVENT_STREAM_HEADERS = {
 
 export const KEEPALIVE_FRAME = ': keepalive\n\n'
 
+/** What follows an event's own members in its frame. */
+export function frameEnding(streamed_at: number): string {
+  return `,"streamed_at":${streamed_at}}\n\n`
+}
+
 /** Events as server-sent events, or a comment that keeps the connection open if there are none. */
 export function eventFrames(events: readonly LoggedEvent[]): string {
-  const streamed_at = Date.now()
+  const ending = frameEnding(Date.now())
   const frames = events.map(
-    (event) => `id: ${event.seq}\ndata: ${JSON.stringify({ ...event, streamed_at })}\n\n`,
+    (event) => `id: ${event.seq}\ndata: ${JSON.stringify(event).slice(0, -1)}${ending}`,
   )
   return frames.join('') || KEEPALIVE_FRAME
 }

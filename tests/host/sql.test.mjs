@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict'
 import { readFileSync, statSync, writeFileSync } from 'node:fs'
+import { DatabaseSync } from 'node:sqlite'
 import { test } from 'node:test'
 import { setImmediate as nextTick } from 'node:timers/promises'
 import { NodeSql } from 'cairn-agent/node'
@@ -117,27 +118,27 @@ test('NodeSql makes private files, rolls back, and leaves other files alone', (t
   assert.throws(() => new NodeSql(`${folder}/`), /it is a directory/)
 })
 
-test('stores that share a sync each stand or fall alone', async (t) => {
-  const sql = new NodeSql(`${temporaryFolder(t)}/a.db`)
-  const insert = (...keys) =>
-    sql.transaction(
-      'store',
-      'test',
-      keys.map((key) => ['INSERT INTO t VALUES (?)', key]),
-    )
-  const keys = () => sql.transaction('log', 'test', [['SELECT a FROM t']]).flat(2)
-  sql.transaction('store', 'test', [['CREATE TABLE t (a PRIMARY KEY)']])
-  for (const scope of ['one', 'two']) t.after(sql.lock(scope))
-  assert.equal(sql.lock('one'), undefined)
+test('writes that find the database locked wait in order, and fail if it is closed meanwhile', async (t) => {
+  const path = `${temporaryFolder(t)}/a.db`
+  const sql = new NodeSql(path)
+  const insert = (key) => sql.transaction('store', 'test', [['INSERT INTO t VALUES (?)', key]])
+  const keys = () => sql.transaction('log', 'test', [['SELECT a FROM t ORDER BY rowid']]).flat(2)
+  sql.transaction('store', 'test', [['CREATE TABLE t (a UNIQUE)']])
+  const other = new DatabaseSync(path)
+  t.after(() => other.close())
 
-  const group = Promise.allSettled([insert('a'), insert('b', 'a'), insert('c')])
+  other.exec('BEGIN IMMEDIATE')
+  const waiting = [insert('b'), insert('b')]
   assert.deepEqual(keys(), [])
+  other.exec('COMMIT')
+  const outcomes = await Promise.allSettled([...waiting, insert('a')])
   assert.deepEqual(
-    (await group).map(({ status }) => status),
+    outcomes.map(({ status }) => status),
     ['fulfilled', 'rejected', 'fulfilled'],
   )
-  assert.deepEqual(keys(), ['a', 'c'])
+  assert.deepEqual(keys(), ['b', 'a'])
 
+  other.exec('BEGIN IMMEDIATE')
   const late = insert('d')
   sql.close()
   await assert.rejects(late, /not open/)

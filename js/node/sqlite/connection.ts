@@ -70,7 +70,8 @@ export class Connection {
       // On macOS a plain sync leaves the data in the drive's cache.
       database.exec(`${SET_PAGE_SIZE}; PRAGMA fullfsync = ON`)
       switchToWal(database)
-      database.exec('PRAGMA synchronous = NORMAL')
+      // A transaction that finds the database locked waits in a LockQueue instead.
+      database.exec('PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = 0')
     })
   }
 
@@ -102,6 +103,16 @@ export class Connection {
     } catch (error) {
       if (this.database.isTransaction) this.database.exec('ROLLBACK')
       throw error
+    }
+  }
+
+  /** For the rare work that cannot be put off, and so waits for locks in this thread. */
+  patiently<Result>(work: () => Result): Result {
+    this.database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`)
+    try {
+      return work()
+    } finally {
+      this.database.exec('PRAGMA busy_timeout = 0')
     }
   }
 

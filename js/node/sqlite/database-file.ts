@@ -82,7 +82,7 @@ function tryWriter(path: string, needsLocks: boolean): Writer | undefined {
   let writer: Writer | undefined
   let files: WalFiles | undefined
   try {
-    const dataVersion = connection.dataVersion()
+    const dataVersion = connection.patiently(() => connection.dataVersion())
     files = new WalFiles(path)
     if (files.hasStaleIndex) {
       const cause = 'was deleted, and another connection of this process still uses it'
@@ -234,8 +234,8 @@ export class DatabaseFile {
 
   /** The lock that keeps writers apart was lost in mid-commit, so another may have written over it. */
   #requireSoleWriter({ connection, dataVersion }: Writer): void {
-    if (connection.atomically('BEGIN IMMEDIATE', () => connection.dataVersion()) === dataVersion)
-      return
+    const read = () => connection.atomically('BEGIN IMMEDIATE', () => connection.dataVersion())
+    if (connection.patiently(read) === dataVersion) return
     const message = `${this.path}-shm was read during a commit, which may have collided with another process's`
     throw new HostFailure(message, 'storage')
   }
@@ -288,7 +288,9 @@ export class DatabaseFile {
     const uncopied = files.uncopiedCommits()
     if (uncopied === undefined) return undefined
     if (!files.isLogSuperseded()) {
-      const [[busy] = []] = connection.run(['PRAGMA wal_checkpoint(TRUNCATE)'])
+      const [[busy] = []] = connection.patiently(() =>
+        connection.run(['PRAGMA wal_checkpoint(TRUNCATE)']),
+      )
       if (busy) throw new Error(`cannot save the deleted ${this.path}-wal: database is locked`)
     } else if (uncopied > 0) {
       const copy = `${this.path}-rescued-${Date.now()}`

@@ -1,9 +1,16 @@
-/** The lock of a session's driver, as in docs/node.md. The system frees it when the process dies. */
+/** A lock beside the database, as in docs/node.md. The system frees it when the process dies. */
 import type { BigIntStats } from 'node:fs'
 import type { DatabaseSync } from 'node:sqlite'
 import { describeError, HostFailure } from '../../runtime/failure.js'
 import { isBusy, loadSqlite } from './connection.js'
 import { createPrivateFile, fs, isSameFile, listDescriptors, statOf } from './system.js'
+
+/** A worker's lock has a new name each time, so a file that is left behind would never be used again. */
+const held = new Set<() => void>()
+
+function releaseAll(): void {
+  for (const release of held) release()
+}
 
 /** A holder loses its lock by reading the file, but still has it open. The file's time is the holder's id. */
 function isHeldWithoutLock(file: BigIntStats): boolean {
@@ -33,16 +40,16 @@ function unlock(path: string, file: BigIntStats, holder: DatabaseSync): void {
 }
 
 /** Gives the function that unlocks it, or undefined if it is busy. */
-export function lockSession(database: string, scope: string): (() => void) | undefined {
-  const name = process.getBuiltinModule('node:crypto').hash('sha256', scope).slice(0, 32)
-  const path = `${database}-locks/${name}`
+export function takeLock(database: string, name: string): (() => void) | undefined {
+  const digest = process.getBuiltinModule('node:crypto').hash('sha256', name).slice(0, 32)
+  const path = `${database}-locks/${digest}`
   let opened: BigIntStats | undefined
   let holder: DatabaseSync | undefined
   try {
     createPrivateFile(path)
     opened = statOf(path)
     holder = new (loadSqlite().DatabaseSync)(path)
-    holder.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
+    holder.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE')
   } catch (cause) {
     holder?.close()
     if (isBusy(cause)) return undefined
@@ -55,5 +62,10 @@ export function lockSession(database: string, scope: string): (() => void) | und
     return undefined
   }
   signLock(path)
-  return () => unlock(path, file, holder)
+  const release = () => {
+    if (held.delete(release)) unlock(path, file, holder)
+    if (held.size === 0) process.off('exit', releaseAll)
+  }
+  if (held.add(release).size === 1) process.on('exit', releaseAll)
+  return release
 }
