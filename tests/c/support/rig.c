@@ -66,8 +66,8 @@ void rig_open(struct rig *rig, const char *provider, bool on_socket)
         .request = {&rig->config, provider_find(slice_of(provider)), .messages = &prompt,
                     .message_count = 1, .id_taken = id_taken},
     };
-    bridge_begin_poll(&rig->bridge);
-    rig->link = link_new(&rig->bridge);
+    bridge_read_now(&rig->bridge);
+    rig->link = responses_socket_new(&rig->bridge);
     rig->exchange = exchange_start(rig->link, &rig->request);
     struct slice head = slice_of(on_socket ? "{\"status\":101}" : "{\"status\":200}");
     bridge_answer(&rig->bridge, rig->stream,
@@ -114,7 +114,7 @@ yyjson_val *rig_next_request(struct rig *rig, const struct reply *reply)
 void rig_close(struct rig *rig)
 {
     exchange_free(rig->exchange);
-    link_free(rig->link);
+    responses_socket_free(rig->link);
     arena_free(&rig->arena);
     arena_free(&rig->bridge.scratch);
     if (rig->bridge.heap.blocks != NULL) heap_panic(&rig->bridge.heap, "the exchange leaked");

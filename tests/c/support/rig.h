@@ -9,7 +9,7 @@ struct rig {
     struct arena arena; /* For the caller too. */
     struct config config;
     struct request request;
-    struct link *link;
+    struct responses_socket *link;
     struct exchange *exchange;
     uint32_t stream; /* The id of the response or socket. */
 };
