@@ -1,6 +1,7 @@
 import type { World } from '@workflow/world'
 import { loadModule } from '#cairn-module'
 import { printError, SessionsByName } from '../agent/directory.js'
+import { type CloseOptions, checkCloseOptions, closedError } from '../agent/scheduler.js'
 import type { SessionDirectory } from '../agent/service.js'
 import { isBuilding } from '../building.js'
 import type { Awaitable } from '../runtime/contracts.js'
@@ -83,6 +84,7 @@ export class DurableAgent implements SessionDirectory {
   readonly name: string
   readonly #platform: Promise<Platform>
   readonly #ownsWorld: boolean
+  readonly #closing = new AbortController()
   readonly #closed = new AbortController()
   readonly #sessions = new SessionsByName((name) => new WorkflowSession(this.#platform, name))
   /** Last used last. */
@@ -98,7 +100,8 @@ export class DurableAgent implements SessionDirectory {
       const world = checkWorld(await (options.world ?? defaultWorld()))
       const closed = this.#closed.signal
       const wakes = new Wakes(world, this.name, closed, (wake) => this.#wake(wake))
-      return { ...settings, module, world, wakes, closed, driving: new Set() }
+      const closing = this.#closing.signal
+      return { ...settings, module, world, wakes, closing, closed, driving: new Set() }
     }
     this.#platform = start()
     this.#platform
@@ -118,12 +121,15 @@ export class DurableAgent implements SessionDirectory {
     return session
   }
 
-  /** Stops this process's drives. Their turns go on in another, or at the next start. */
-  async close(): Promise<void> {
-    this.#closed.abort(new HostFailure('the agent is closed', 'closed'))
-    await Promise.all(this.#sessions.all().map((session) => session.stop()))
+  /** Starts nothing new, and stops this process's drives. Their turns go on in another, or at the next start. */
+  async close(options: CloseOptions = {}): Promise<void> {
+    const drain_ms = checkCloseOptions(options)
+    this.#closing.abort()
+    if (drain_ms === 0) this.#closed.abort(closedError())
     const platform = await this.#platform.catch(() => undefined)
-    await Promise.all(Array.from(platform?.driving ?? [], (each) => each.stop()))
+    await Promise.all(Array.from(platform?.driving ?? [], (each) => each.stop(drain_ms)))
+    this.#closed.abort(closedError())
+    await Promise.all(this.#sessions.all().map((session) => session.stop()))
     if (this.#ownsWorld) await platform?.world.close?.()
   }
 

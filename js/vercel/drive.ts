@@ -1,9 +1,10 @@
-/** One spell of work on a session: take the lease, answer the inbox, run turns, give the lease up. */
+/** One spell of work on a session: take the lease, pass the inbox to the scheduler, give the lease up. */
 
-import type { RuntimeOptions, ToolHost } from '../runtime/contracts.js'
+import { Remotes } from '../agent/remotes.js'
+import { Scheduler } from '../agent/scheduler.js'
+import type { RemoteHost, ToolHost } from '../runtime/contracts.js'
 import type { LoggedEvent } from '../runtime/events.js'
-import { HostFailure } from '../runtime/failure.js'
-import { AgentRuntime } from '../runtime/runtime.js'
+import type { HostFailure } from '../runtime/failure.js'
 import { redact, toolJson, toolValue } from '../runtime/tool-value.js'
 import { INBOX_POLL_MS, Inbox } from './inbox.js'
 import { Journal } from './journal.js'
@@ -13,8 +14,10 @@ import { type Previews, PreviewWriter } from './preview.js'
 import type { Replica } from './replica.js'
 import { ulid } from './run.js'
 
-/** The share of a function's remaining time after which a drive hands over at the next model request. */
-const HANDOVER_SHARE = 0.5
+/** The share of a function's remaining time after which a drive drains. */
+const DRAIN_SHARE = 0.5
+/** A call that outlasts the function must count as a crash, or it would be tried for ever. */
+const NO_LIMIT_MS = 2 ** 31 - 1
 /** After so many failed drives in a row, only a command starts another. */
 const MOST_FAILURES = 8
 
@@ -25,12 +28,18 @@ export interface DriveTarget {
   previews: Previews
 }
 
-/** A step stores its output before the runtime sees it. */
+/** Why the session rests. */
+interface Rest {
+  error?: string
+  retry_at?: number
+}
+
+/** A step stores its output before the core sees it. */
 function redactOutput(output: unknown, tools: ToolHost): unknown {
   try {
     return JSON.parse(redact(toolJson(output), tools))
   } catch {
-    return output // It is not JSON, which the runtime will say.
+    return output // It is not JSON, which the core will say.
   }
 }
 
@@ -40,17 +49,15 @@ export class Drive {
   readonly #journal: Journal
   readonly #inbox: Inbox
   readonly #stream: PreviewWriter
-  readonly #handoverAt: number
-  /** Set once it is open. */
-  #runtime: AgentRuntime | undefined
+  readonly #remotes: Remotes
+  readonly #drainAt: number | undefined
+  #drainTimer: NodeJS.Timeout | undefined
+  #scheduler: Scheduler | undefined
   /** The attempts of this turn whose first delta is committed, or in a batch before any preview of theirs. */
   readonly #attempts = new Set<string>()
   /** The number of batches that the stream has told of. */
   #announced: number
   #stopped = false
-  #hasRequested = false
-  #runningTools = 0
-  #failures = 0
 
   private constructor(platform: Platform, target: DriveTarget, writer: string, deadline?: Date) {
     this.#platform = platform
@@ -59,8 +66,9 @@ export class Drive {
     this.#inbox = new Inbox(target.log, this.#journal, platform.setup.config.tools)
     this.#stream = new PreviewWriter(platform.world, target.log)
     this.#announced = target.log.ledger.length
-    const remaining = deadline ? deadline.getTime() - Date.now() : Number.POSITIVE_INFINITY
-    this.#handoverAt = Date.now() + remaining * HANDOVER_SHARE
+    const { remote } = platform.setup
+    this.#remotes = new Remotes(remote && (() => remote(target.log.session)))
+    this.#drainAt = deadline && Date.now() + (deadline.getTime() - Date.now()) * DRAIN_SHARE
   }
 
   /** Gives nothing if no drive is called for, or if another has got there first. */
@@ -81,36 +89,39 @@ export class Drive {
 
   /** While it does, nobody else commits. */
   get holdsLease(): boolean {
-    return this.#target.log.ledger.lease?.writer === this.#journal.writer && !this.#stopped
+    const { writer, failed } = this.#journal
+    return this.#target.log.ledger.lease?.writer === writer && !failed.aborted
   }
 
   /** Rejects if the journal fails. The lease then runs out, and its wake starts another drive. */
   async run(): Promise<void> {
     const journal = this.#journal
+    const { log } = this.#target
     const stopWatching = this.#watch()
     journal.failed.addEventListener('abort', () => this.stop())
     try {
-      const wakeAt = await this.#work().catch((error) => {
-        journal.failed.throwIfAborted()
-        return this.#giveUp(error)
-      })
-      await this.#closeRuntime()
+      const { error, retry_at } = await this.#serve()
+      await this.#closeScheduler()
       await journal.moveIfLong()
       stopWatching()
-      await journal.release(wakeAt, this.#failures)
-      const wake = { runId: this.#target.log.home, writer: journal.writer }
-      if (wakeAt !== null) await this.#platform.wakes.send(wake, wakeAt)
+      // Each drive has a new scheduler, so the count of failures is kept here.
+      const failures = error === undefined ? 0 : log.ledger.failures + 1
+      const earliest = failures && Date.now() + this.#platform.leaseMs * 2 ** (failures - 1)
+      const wakeAt = retry_at && failures < MOST_FAILURES ? Math.max(retry_at, earliest) : null
+      await journal.release(wakeAt, failures)
+      if (wakeAt)
+        await this.#platform.wakes.send({ runId: log.home, writer: journal.writer }, wakeAt)
     } finally {
       stopWatching()
-      await this.#closeRuntime()
+      await this.#closeScheduler()
       await Promise.all([journal.close(), this.#stream.close()])
     }
   }
 
-  /** Keeps finished work and aborts the rest. `run` then leaves the session to another drive. */
-  async stop(): Promise<void> {
+  /** Starts nothing new, and gives running calls `drain_ms`. `run` then leaves the session to another drive. */
+  stop(drain_ms = 0): void {
     this.#stopped = true
-    await this.#runtime?.dispose()
+    void this.#scheduler?.close(drain_ms)
   }
 
   /** Call when the log has changed. */
@@ -123,103 +134,100 @@ export class Drive {
     this.#stream.write({ batch: length, events: [] })
   }
 
-  /** Gives the time at which the session next needs a drive, if it does. */
-  async #work(): Promise<number | null> {
-    const runtime = await this.#open()
-    for (;;) {
+  /** Ends once the session rests, and no command has come meanwhile. */
+  async #serve(): Promise<Rest> {
+    const scheduler = await this.#startScheduler()
+    this.#scheduler = scheduler
+    this.#inbox.open(scheduler)
+    while (!this.#stopped) {
       await this.#inbox.answer()
-      if (this.#stopped) return Date.now()
       const { count } = this.#inbox
-      const result = await runtime.drive()
-      if ('finished' in result) {
-        this.#attempts.clear()
-        await this.#journal.moveIfLong()
-      } else if ('retry' in result) {
-        if (!this.#stopped) throw new HostFailure(result.error, result.kind)
-      } else {
-        await this.#inbox.answer()
-        if (this.#inbox.count === count) return ('retry_at' in result && result.retry_at) || null
-      }
+      const rest = await scheduler.command<Rest>({ resume: { scope: SCOPE } }).catch(this.#refused)
+      await this.#inbox.answer()
+      if (this.#inbox.count === count && !this.#stopped) return rest
     }
+    await scheduler.close(NO_LIMIT_MS) // An earlier limit stands.
+    return { retry_at: Date.now() }
   }
 
-  /** The runtime has failed. Tells those who wait, and gives the time of the next try, if there is one. */
-  async #giveUp(error: unknown): Promise<number | null> {
-    await this.#closeRuntime()
-    const { leaseMs, report } = this.#platform
-    const { ledger, session } = this.#target.log
-    report(error, session)
-    // One of them may be the cause.
-    this.#inbox.refuseAll(error)
-    this.#failures = ledger.failures + 1
-    const isPermanent = error instanceof HostFailure && error.permanent
-    if (isPermanent || this.#failures >= MOST_FAILURES) return null
-    return Date.now() + leaseMs * 2 ** ledger.failures
-  }
-
-  async #open(): Promise<AgentRuntime> {
-    const { setup, module, report } = this.#platform
-    const { session } = this.#target.log
-    const { config, limits } = setup
-    const options = await setup.options(session, (error) => report(error, session))
-    const published = (events: LoggedEvent[]) => this.#publish(events)
-    const runtime = await AgentRuntime.instantiate(module, this.#journal, { published, limits })
-    await runtime.open({ ...config, scope: SCOPE }, this.#holdEffects(options))
-    this.#runtime = runtime
-    this.#inbox.open(runtime)
-    return runtime
-  }
-
-  async #closeRuntime(): Promise<void> {
-    await this.#inbox.close()
-    await this.#runtime?.dispose()
+  readonly #refused = (error: HostFailure): Rest => {
+    if (!this.#stopped) this.#platform.report(error, this.#target.log.session)
+    return { error: error.message, ...(!error.permanent && { retry_at: Date.now() }) }
   }
 
   /** Nothing leaves the process before the writes that call for it are committed (J2). */
-  #holdEffects({ dispatch, tools, remote, ...rest }: RuntimeOptions): RuntimeOptions {
-    const journal = this.#journal
+  #startScheduler(): Promise<Scheduler> {
+    const { agent, setup, module, durability } = this.#platform
+    const { session } = this.#target.log
+    const report = (error: unknown) => this.#platform.report(error, session)
+    const { dispatch, ...options } = setup.sharedOptions()
+    const tools = this.#asSteps(setup.tools(session, report))
+    return Scheduler.start({
+      module,
+      sql: this.#journal,
+      shared: false,
+      limits: setup.limits,
+      // The lease on the run makes this instance the only one, and wakes are its timers.
+      serving: { config: setup.config, owner: agent, liveness: 'alone', timers: false },
+      options: {
+        ...options,
+        dispatch:
+          dispatch &&
+          (async (request, signal, timing) => {
+            this.#noteProgress()
+            if (durability === 'strict') await this.#journal.flush()
+            signal.throwIfAborted()
+            return dispatch(request, signal, timing)
+          }),
+      },
+      tools: () => tools,
+      remote: () => this.#afterCommit(this.#remotes.routerOf(SCOPE)),
+      prepare: (scope, check) => this.#remotes.prepare(scope, check),
+      published: (events) => this.#publish(events),
+      changed: (scope, { state }) => state === 'released' && this.#remotes.release(scope),
+      failed: (error) => this.#journal.failed.aborted || report(error),
+      restarted: () => this.#remotes.release(SCOPE),
+    })
+  }
+
+  async #closeScheduler(): Promise<void> {
+    await this.#inbox.close()
+    await this.#scheduler?.close()
+    await this.#remotes.close()
+    clearTimeout(this.#drainTimer)
+  }
+
+  #asSteps(tools: ToolHost): ToolHost {
+    const call: ToolHost['call'] = (name, input, signal, context) => {
+      this.#noteProgress()
+      return this.#journal.tool(context.call_id, name, input, async () => {
+        signal.throwIfAborted()
+        const output = await toolValue(tools.call(name, input, signal, context), signal)
+        // It may have given up half way, and a replay would take the step's output for its result.
+        signal.throwIfAborted()
+        return redactOutput(output, tools)
+      })
+    }
+    return { ...tools, call }
+  }
+
+  #afterCommit(remote: RemoteHost): RemoteHost {
     return {
-      ...rest,
-      dispatch:
-        dispatch &&
-        (async (request, signal, timing) => {
-          if (this.#shouldHandOver()) await this.stop()
-          if (this.#platform.durability === 'strict') await journal.flush()
-          signal.throwIfAborted()
-          return dispatch(request, signal, timing)
-        }),
-      tools: tools && {
-        ...tools,
-        call: (name, input, signal, context) => {
-          this.#runningTools++
-          return journal
-            .tool(context.call_id, name, input, async () => {
-              signal.throwIfAborted()
-              const output = await toolValue(tools.call(name, input, signal, context), signal)
-              // It may have given up half way, and a replay would take the step's output for its result.
-              signal.throwIfAborted()
-              return redactOutput(output, tools)
-            })
-            .finally(() => this.#runningTools--)
-        },
+      execute: async (request, id) => {
+        if (request.op === 'remote_send' && request.durable) await this.#journal.flush()
+        return remote.execute(request, id)
       },
-      remote: remote && {
-        execute: async (request, id) => {
-          if (request.op === 'remote_send' && request.durable) await journal.flush()
-          return remote.execute(request, id)
-        },
-        cancel: (id) => remote.cancel(id),
-        dispose: () => remote.dispose(),
-        failed: () => remote.failed(),
-      },
+      cancel: (id) => remote.cancel(id),
+      dispose: () => remote.dispose(),
+      failed: () => remote.failed(),
     }
   }
 
-  /** Just before a model request there is nothing to lose. Every drive makes one, so the turn moves on. */
-  #shouldHandOver(): boolean {
-    const isFirst = !this.#hasRequested
-    this.#hasRequested = true
-    return !isFirst && this.#runningTools === 0 && Date.now() >= this.#handoverAt
+  /** A drive drains only once it has begun a request or a call, so each one moves the turn on. */
+  #noteProgress(): void {
+    if (this.#drainAt === undefined) return
+    const delay = Math.max(this.#drainAt - Date.now(), 0)
+    this.#drainTimer ??= setTimeout(() => this.stop(NO_LIMIT_MS), delay)
   }
 
   /** Previews what may be previewed (P1), and commits the rest. */
@@ -229,9 +237,12 @@ export class Drive {
       const attempt = isDelta ? `${event.agent}:${event.attempt}` : undefined
       if (attempt === undefined || !this.#attempts.has(attempt)) this.#journal.hurry()
       if (attempt !== undefined) this.#attempts.add(attempt)
+      if (event.type !== 'result') continue
+      this.#attempts.clear()
+      void this.#journal.moveIfLong()
     }
     const batch = this.#journal.lingeringBatch
-    if (batch === undefined || this.#stopped) return
+    if (batch === undefined || !this.holdsLease) return
     this.#target.previews.add({ batch, events })
     this.#stream.write({ batch, events })
   }

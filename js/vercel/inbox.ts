@@ -1,7 +1,8 @@
-/** A drive's side of the inbox: it gives each message to the runtime once, in order, and journals the answer. */
+/** A drive's side of the inbox: it gives each message to the scheduler once, in order, and journals the answer. */
+import type { Scheduler } from '../agent/scheduler.js'
 import type { ToolDefinition } from '../runtime/contracts.js'
+import type { NextTurn } from '../runtime/events.js'
 import { describeError, HostFailure } from '../runtime/failure.js'
-import type { AgentRuntime } from '../runtime/runtime.js'
 import type { Journal } from './journal.js'
 import type { Command, Message, Receipt } from './ledger.js'
 import type { SessionLog } from './log.js'
@@ -16,13 +17,13 @@ function refusal(id: string, error: unknown): Receipt {
 }
 
 export class Inbox {
-  /** How many messages have been given to the runtime. */
+  /** How many messages have been given to the scheduler. */
   count = 0
   readonly #log: SessionLog
   readonly #journal: Journal
   readonly #tools: Set<string>
   readonly #taken = new WeakSet<Message>()
-  #runtime: AgentRuntime | undefined
+  #scheduler: Scheduler | undefined
   #answering: Promise<void> = Promise.resolve()
 
   constructor(log: SessionLog, journal: Journal, tools: readonly ToolDefinition[] = []) {
@@ -31,13 +32,13 @@ export class Inbox {
     this.#tools = new Set(tools.map(({ name }) => name))
   }
 
-  open(runtime: AgentRuntime): void {
-    this.#runtime = runtime
+  open(scheduler: Scheduler): void {
+    this.#scheduler = scheduler
   }
 
   /** Takes no more messages, and resolves when the last has its answer. */
   close(): Promise<void> {
-    this.#runtime = undefined
+    this.#scheduler = undefined
     return this.#answering
   }
 
@@ -45,38 +46,35 @@ export class Inbox {
   answer(): Promise<void> {
     this.#answering = this.#answering.then(async () => {
       for (const message of this.#log.ledger.inbox.values()) {
-        const runtime = this.#runtime
-        if (!runtime || runtime.closed) return
+        const scheduler = this.#scheduler
+        if (!scheduler) return
         if (this.#taken.has(message)) continue
         this.#taken.add(message)
         this.count++
         const { id, command } = message
-        await this.#perform(runtime, command).then(
+        await this.#perform(scheduler, command).then(
           (ok) => this.#journal.answer({ id, ok }),
-          // A runtime that has stopped refuses everything, which says nothing of the command.
-          (error) => runtime.closed || this.#journal.answer(refusal(id, error)),
+          // That says nothing of the command, which the next drive takes.
+          (error) => error?.kind === 'closed' || this.#journal.answer(refusal(id, error)),
         )
       }
     })
     return this.#answering
   }
 
-  /** For a message that has its answer already, the first counts. */
-  refuseAll(error: unknown): void {
-    for (const id of this.#log.ledger.inbox.keys()) this.#journal.answer(refusal(id, error))
-  }
-
-  async #perform(runtime: AgentRuntime, command: Command): Promise<unknown> {
-    if ('submit' in command) return runtime.submit(SCOPE, command.submit)
-    if ('cancel' in command) return runtime.cancel(SCOPE, command.cancel)
-    if ('steer' in command) return runtime.steer(command.steer.id, command.steer.prompt, SCOPE)
-    await this.#checkTools(runtime)
-    return runtime.approve(SCOPE, command.approve.call_id, command.approve.decision)
+  async #perform(scheduler: Scheduler, command: Command): Promise<unknown> {
+    const send = (name: string, fields: object) =>
+      scheduler.command({ [name]: { ...fields, scope: SCOPE } })
+    if ('submit' in command) return send('submit', command.submit)
+    if ('cancel' in command) return send('cancel', { request_id: command.cancel })
+    if ('steer' in command) return send('steer', command.steer)
+    this.#checkTools((await send('next', {})) as NextTurn | null)
+    return send('approve', { ...command.approve.decision, call_id: command.approve.call_id })
   }
 
   /** Whoever takes an answer goes on with the turn, and agents of one name cannot be told apart otherwise. */
-  async #checkTools(runtime: AgentRuntime): Promise<void> {
-    const missing = (await runtime.next(SCOPE))?.tools.find((tool) => !this.#tools.has(tool))
+  #checkTools(turn: NextTurn | null): void {
+    const missing = turn?.tools.find((tool) => !this.#tools.has(tool))
     if (missing === undefined) return
     const remedy = 'answer through the agent that has it, or cancel the turn'
     throw new HostFailure(`this agent has no tool "${missing}": ${remedy}`, 'conflict')

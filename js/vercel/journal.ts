@@ -12,7 +12,7 @@ import type { SqlHost, SqlKind, SqlRows, SqlStatement } from '../runtime/contrac
 import { HostFailure } from '../runtime/failure.js'
 import type { Batch, Entry, Lease, Receipt } from './ledger.js'
 import type { SessionLog } from './log.js'
-import type { Replica } from './replica.js'
+import { isWrite, type Replica } from './replica.js'
 
 export type Durability = 'on' | 'strict'
 
@@ -33,7 +33,6 @@ function fenced(): HostFailure {
 }
 
 export class Journal implements SqlHost {
-  readonly shared = false
   readonly writer: string
   readonly #log: SessionLog
   readonly #replica: Replica
@@ -71,7 +70,7 @@ export class Journal implements SqlHost {
   transaction(kind: SqlKind, operation: string, statements: readonly SqlStatement[]): SqlRows {
     this.failed.throwIfAborted()
     const rows = this.#replica.transaction(kind, operation, statements)
-    const writes = statements.filter(([sql]) => !sql.startsWith('SELECT'))
+    const writes = statements.filter(isWrite)
     if (writes.length === 0) return rows
 
     for (const write of writes) this.#staged.statements.push(write)

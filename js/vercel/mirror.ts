@@ -6,13 +6,14 @@
 import type { EventPage, LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import type { EventHub } from '../runtime/hub.js'
-import { AgentRuntime } from '../runtime/runtime.js'
+import type { AgentRuntime } from '../runtime/runtime.js'
 import { Drive } from './drive.js'
 import { INBOX_POLL_MS } from './inbox.js'
 import type { Command, Receipt } from './ledger.js'
 import { SessionLog } from './log.js'
 import { type Platform, SCOPE } from './platform.js'
 import { Previews } from './preview.js'
+import { Reader } from './reader.js'
 import { Replica } from './replica.js'
 import { ulid } from './run.js'
 import { outliveResponse, type Wake } from './world.js'
@@ -31,11 +32,10 @@ export class Mirror {
   readonly #log: SessionLog
   readonly #changes: EventHub
   readonly #previews: Previews
-  readonly #committed = new Replica()
   readonly #working = new Replica()
   /** By message id, for the messages that this process waits on. */
   readonly #receipts = new Map<string, Receipt | undefined>()
-  #reader: AgentRuntime | undefined
+  #reader: Reader | undefined
   #driving: Promise<boolean> | undefined
   #drive: Drive | undefined
   #unwatch: NodeJS.Timeout | undefined
@@ -146,9 +146,9 @@ export class Mirror {
     await this.#platform.wakes.send({ runId: log.home, writer: watched }, at)
   }
 
-  async stop(): Promise<void> {
+  async stop(drain_ms = 0): Promise<void> {
     this.#previews.stop()
-    void this.#drive?.stop()
+    this.#drive?.stop(drain_ms)
     await this.#driving?.catch(() => {})
   }
 
@@ -156,12 +156,10 @@ export class Mirror {
     const { module, setup, leaseMs } = this.#platform
     // A reader may be near the end of its function's time, so it drives only if a wake is long overdue.
     this.#driveIfDue(leaseMs)
-    if (!this.#reader || this.#reader.closed) {
-      const { limits } = setup
-      this.#reader = await AgentRuntime.instantiate(module, this.#committed, { limits })
+    while (!this.#reader?.canFollow(this.#log.ledger)) {
+      this.#reader = await Reader.open(module, setup.limits)
     }
-    this.#committed.catchUp(this.#log.ledger)
-    return this.#committed.length === 0 ? undefined : read(this.#reader)
+    return this.#reader.read(this.#log.ledger, read)
   }
 
   /** A build runs only the turns that it sends itself, and a drive would run all of the session's. */
@@ -185,7 +183,7 @@ export class Mirror {
   }
 
   #isDue(lateness: number): boolean {
-    if (this.#driving || this.#log.isCancelled || this.#platform.closed.aborted) return false
+    if (this.#driving || this.#log.isCancelled || this.#platform.closing.aborted) return false
     const { dueAt } = this.#log.ledger
     return this.#mayDrive && dueAt !== null && dueAt + lateness <= Date.now()
   }
@@ -203,7 +201,7 @@ export class Mirror {
         const target = { log: this.#log, replica: this.#working, previews: this.#previews }
         this.#drive = await Drive.claim(this.#platform, target)
         if (!this.#drive) return false
-        if (this.#platform.closed.aborted) void this.#drive.stop()
+        if (this.#platform.closing.aborted) this.#drive.stop()
         await this.#drive.run()
         return true
       } finally {

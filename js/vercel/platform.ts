@@ -13,8 +13,10 @@ export interface Platform extends JournalSettings {
   wakes: Wakes
   setup: Setup
   module: WebAssembly.Module
+  /** From then on no drive starts. */
+  closing: AbortSignal
   closed: AbortSignal
   isBuilding: boolean
   /** Whatever is driving in this process. A drive may outlive the object of its session, which is held weakly. */
-  driving: Set<{ stop(): Promise<void> }>
+  driving: Set<{ stop(drain_ms: number): Promise<void> }>
 }

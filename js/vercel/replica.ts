@@ -6,12 +6,19 @@ import type { Ledger } from './ledger.js'
 /** Of a snapshot's part, before compression. */
 const PART_CHARACTERS = 4 << 20
 
+export function isWrite([sql]: SqlStatement): boolean {
+  return !sql.startsWith('SELECT')
+}
+
 export class Replica implements SqlHost {
   /** How many batches it holds. */
   length = 0
+  /** Whether it has had a write that came from no batch. */
+  wasWritten = false
   #sql = new NodeSql(':memory:')
 
   transaction(kind: SqlKind, operation: string, statements: readonly SqlStatement[]): SqlRows {
+    this.wasWritten ||= statements.some(isWrite)
     // In memory nothing is synced, so the answer is never a promise.
     return this.#sql.transaction(kind, operation, statements) as SqlRows
   }

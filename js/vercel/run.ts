@@ -15,8 +15,10 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib'
 import type { CreateEventRequest, Event, EventResult, World } from '@workflow/world'
 import { HostFailure } from '../runtime/failure.js'
 
-/** Where Workflow's own payloads name their format. */
-const FORMAT = Buffer.from('crn1')
+/** Where Workflow's own payloads name their format. Every release reads this one. */
+const FORMAT = 'crn1'
+/** Steps hold SQL. Release 0.1.0 stops at the first of these, before it can take the lease. */
+const STEP_FORMAT = 'crn2'
 const CROCKFORD = '0123456789ABCDEFGHJKMNPQRSTVWXYZ'
 const ENDINGS = ['run_completed', 'run_failed', 'run_cancelled']
 const GAP_REREADS = 100
@@ -27,10 +29,10 @@ export function ulid(): string {
   return Array.from(digits, (digit) => CROCKFORD[Number.parseInt(digit, 32)]).join('')
 }
 
-export function pack(value: unknown): Uint8Array {
+export function pack(value: unknown, format = FORMAT): Uint8Array {
   // The local world would store a Buffer as the list of numbers that its `toJSON` gives.
   return new Uint8Array(
-    Buffer.concat([FORMAT, deflateRawSync(JSON.stringify(value), { level: 1 })]),
+    Buffer.concat([Buffer.from(format), deflateRawSync(JSON.stringify(value), { level: 1 })]),
   )
 }
 
@@ -44,11 +46,13 @@ function packOutput(output: unknown): Uint8Array {
 }
 
 export function unpack<Value>(payload: unknown): Value {
-  if (!(payload instanceof Uint8Array) || !FORMAT.equals(payload.subarray(0, FORMAT.length))) {
+  const bytes = payload instanceof Uint8Array ? payload : new Uint8Array()
+  const format = String.fromCharCode(...bytes.subarray(0, FORMAT.length))
+  if (format !== FORMAT && format !== STEP_FORMAT) {
     const problem = 'the run holds data that has expired, or that this release of cairn cannot read'
     throw new HostFailure(problem, 'format')
   }
-  return JSON.parse(inflateRawSync(payload.subarray(FORMAT.length)).toString())
+  return JSON.parse(inflateRawSync(bytes.subarray(FORMAT.length)).toString())
 }
 
 /** The errors of `@workflow/errors` are told apart by name, since a bundle may hold several copies. */
@@ -128,7 +132,7 @@ export class Run<Entry> {
   /** Likewise as the input of a new step. Gives a function that ends the step with an output. */
   async step(stepName: string, entry: Entry): Promise<(output?: Entry) => Promise<unknown>> {
     const correlationId = `step_${ulid()}`
-    const eventData = { stepName, input: pack(entry) }
+    const eventData = { stepName, input: pack(entry, STEP_FORMAT) }
     await this.#append({ eventType: 'step_created', correlationId, eventData })
     return (output) =>
       this.#write({

@@ -201,17 +201,16 @@ describe('faults of the platform', { concurrency: true, timeout: 60_000 }, () =>
     assert.deepEqual([ofType(events, 'running').length, ofType(events, 'result').length], [3, 3])
   })
 
-  test('a runtime that cannot open refuses the command, and the next goes through', async (t) => {
-    let isDown = true
+  test('a turn whose executor cannot be made is tried again by a wake', async (t) => {
+    let tries = 0
     const remote = async () => {
-      if (isDown) throw new Error('no executor')
+      if (++tries < 3) throw new Error('no executor')
       return new LocalHand(await loadSandboxModule())
     }
-    const { session } = deploy(t, { script: 'Fine.', harness: { code_mode: true, remote } }).start()
-    await assert.rejects(run(session, 'One.', 'a'), /no executor/)
-    assert.equal(await session.turn('a'), null)
-    isDown = false
-    assert.equal((await run(session, 'One.', 'a')).ok.message, 'Fine.')
+    const deployment = deploy(t, { script: 'Fine.', harness: { code_mode: true, remote } })
+    await deployment.start(SOON_MISSED).session.submit({ request_id: 'a', prompt: 'One.' })
+    await deployment.mock.received(1)
+    assert.match(deployment.errors[0].message, /no executor/)
   })
 
   test('a session whose run is cancelled in Workflow starts anew', async (t) => {

@@ -164,27 +164,6 @@ describe('sessions on the local world', { concurrency: true, timeout: 60_000 }, 
     assert.equal((await finish(session, 'a')).ok.message, 'Later.')
   })
 
-  test('a drive near its deadline hands over between steps', async (t) => {
-    let calls = 0
-    const script = (request) => (request.step < 3 ? { calls: [{ name: 'look' }] } : 'Done.')
-    const tools = { look: tool(() => ++calls) }
-    const deployment = deploy(t, { script, lease_ms: 600_000, harness: { tools } })
-    const { session, faults } = deployment.start()
-    faults.deadline = () => new Date()
-
-    await session.submit({ request_id: 'a', prompt: 'Go.' })
-    const events = await watch(session, (event) => event.type === 'result')
-    assert.equal(events.at(-1).event.ok.message, 'Done.')
-    assert.equal(
-      count(
-        events.map(({ event }) => event.type),
-        'running',
-      ),
-      4,
-    )
-    assert.deepEqual([calls, deployment.mock.requests.length], [3, 4])
-  })
-
   test('close stops the drive of a session that nobody holds any more', async (t) => {
     const started = Promise.withResolvers()
     const look = tool((_, { signal }) => new Promise(() => started.resolve(signal)))
