@@ -13,16 +13,19 @@ only = $(if $(ONLY),$(filter $(ONLY) $(addsuffix /%,$(ONLY:/=)),$1),$1)
 CHOSEN_C_FILES := $(call only,$(C_FILES))
 BIOME_ARGS := --no-errors-on-unmatched $(or $(ONLY),.)
 
-.PHONY: format lint lint-format lint-js lint-types lint-tidy
+.PHONY: format lint lint-format lint-layers lint-js lint-types lint-tidy
 
 format: | $(call needs,$(CLANG_FORMAT)) $(NPM_TESTS)
 	$(Q)$(if $(CHOSEN_C_FILES),$(CLANG_FORMAT) -i $(CHOSEN_C_FILES))
 	$(Q)$(BIOME) check --write $(BIOME_ARGS)
 
-lint: lint-format lint-js lint-types lint-tidy
+lint: lint-format lint-layers lint-js lint-types lint-tidy
 
 lint-format: | $(call needs,$(CLANG_FORMAT))
 	$(Q)$(if $(CHOSEN_C_FILES),$(CLANG_FORMAT) --dry-run --Werror $(CHOSEN_C_FILES))
+
+lint-layers:
+	$(Q)scripts/check-layers
 
 lint-js: | $(NPM_TESTS)
 	$(Q)$(BIOME) check --error-on-warnings $(BIOME_ARGS)

@@ -84,7 +84,7 @@ run_js = $(if $1,NODE=$(NODE) scripts/test-js $(ARGS) $1)
 test-js: dist | $(NPM_TESTS)
 	$(Q)$(call run_js,$(or $(ONLY),$(JS_TESTS)))
 
-check: all lint-format lint-js lint-types test-c | $(TEST_TOOLS)
+check: all lint-format lint-layers lint-js lint-types test-c | $(TEST_TOOLS)
 	$(Q)$(call run_js,$(QUICK_JS_TESTS))
 
 test: all libraries build/cairn-asan site lint cross test-c test-sim test-mutants test-seeds \

@@ -6,11 +6,7 @@
 #define CAIRN_JOURNAL_SERVICES_H
 
 #include "journal/commit.h"
-#include "store/sql.h"
-
-#define CREATE_SERVICES                                                                       \
-    SQL "CREATE TABLE IF NOT EXISTS cairn_services (service TEXT, fact TEXT, value INTEGER, " \
-        "learned_at INTEGER, PRIMARY KEY (service, fact)) WITHOUT ROWID"
+#include "store/store.h"
 
 /* Gives rows of a fact's name, its value and when it was learned. */
 void services_put_list(struct buffer *out, uint64_t service);

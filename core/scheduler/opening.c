@@ -68,7 +68,7 @@ void opening_end(struct opening *opening, struct driver *driver, struct scope *s
 {
     if (opening->position != 0 && committed) {
         driver_open(driver, scope, opening->position, opening->key);
-        if (opening->new_id.len > 0) session_begin(driver->sessions, opening->new_id);
+        if (opening->new_id.len > 0) conversation_begin(driver->conversations, opening->new_id);
     }
     opening->position = 0;
     arena_free(&opening->arena);

@@ -40,12 +40,13 @@ struct call {
     uint64_t made_at;    /* Likewise. The calls of one reply, or one step of a cell, share it. */
     uint64_t time;       /* When it was made. */
     struct slice denial; /* The reason, not escaped. */
-
-    /* These belong to the driver. */
-    bool is_valid;
-    struct check *check;
-    struct work *work;
 };
+
+/* A step also describes the calls that it is staging as a struct call, which is in no turn. */
+static inline bool call_is_committed(const struct call *call)
+{
+    return call->made_at != 0;
+}
 
 /* What is shown for approval, and what runs. */
 static inline struct slice call_final_input(const struct call *call)
@@ -123,8 +124,6 @@ struct turn {
     struct cell *cells; /* Newest first. */
     struct call *calls;
     struct steer *steers;
-
-    struct run *run; /* Belongs to the driver. */
 };
 
 /* A subagent that has not been closed. */

@@ -1,7 +1,5 @@
 #include "store/store.h"
 
-#include "journal/services.h"
-
 #define STRING_OF(number) #number
 #define TEXT_OF(macro) STRING_OF(macro)
 

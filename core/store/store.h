@@ -25,6 +25,11 @@ struct store {
     void (*prepared)(struct store *store, const struct fault *fault);
 };
 
+/* journal/services.h describes this table. */
+#define CREATE_SERVICES                                                                       \
+    SQL "CREATE TABLE IF NOT EXISTS cairn_services (service TEXT, fact TEXT, value INTEGER, " \
+        "learned_at INTEGER, PRIMARY KEY (service, fact)) WITHOUT ROWID"
+
 /* Whether it is READY. If not, begins or goes on making it so, creating the tables if need be. */
 bool store_prepare(struct store *store);
 

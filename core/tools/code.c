@@ -1,23 +1,24 @@
 #include "tools/code.h"
 
+#include "tools/cell_run.h"
+#include "tools/check.h"
 #include "tools/remote_call.h"
-#include "tools/script.h"
+#include "tools/toolbox.h"
 
 enum { MOST_PEERS = 256 };
-#include "turn/check.h"
 
 static bool received(struct peer *peer, yyjson_val *frame)
 {
     struct slice type = json_get_string(frame, "type");
     if (slice_is(type, "checked")) return check_receive(peer, frame);
     return slice_is(type, "result") ? remote_calls_receive(peer, frame)
-                                    : scripts_receive(peer, type, frame);
+                                    : cell_runs_receive(peer, type, frame);
 }
 
 static void refused(struct peer *peer, uint64_t batch, struct slice reason)
 {
     remote_calls_refuse(peer, batch, reason);
-    scripts_refuse(peer, batch, reason);
+    cell_runs_refuse(peer, batch, reason);
 }
 
 static struct peer *add_peer(struct code *code, struct slice hand, struct slice connection)
@@ -64,9 +65,10 @@ void code_init(struct code *code, struct driver *driver)
     code->description = code->tool_names = code->shown_hand = buffer_on_heap(&driver->bridge->heap);
 }
 
-void code_drop_work(struct code *code)
+void code_drop_work(struct driver *driver)
 {
-    while (code->scripts != NULL) script_free(code->scripts);
+    struct code *code = code_of(driver);
+    while (code->cell_runs != NULL) cell_run_free(code->cell_runs);
     remote_calls_free(code);
 }
 
@@ -85,7 +87,7 @@ void code_drop_links(struct code *code)
 void code_free(struct code *code)
 {
     code_drop_links(code);
-    code_drop_work(code);
+    code_drop_work(code->driver);
     buffer_free(&code->description);
     buffer_free(&code->tool_names);
     buffer_free(&code->shown_hand);
@@ -95,7 +97,7 @@ void code_flush(struct code *code)
 {
     remote_calls_release(code);
     for (struct peer **link = &code->peers; *link != NULL;) {
-        if ((*link)->phase == PEER_DOWN && (*link)->hand.len > 0) { /* P3 */
+        if ((*link)->phase == PEER_DOWN && (*link)->hand.len > 0) { /* PE3 */
             remove_peer(link);
         } else {
             peer_flush(*link);
@@ -104,17 +106,17 @@ void code_flush(struct code *code)
     }
 }
 
-void code_observe(struct code *code, const struct record *record)
+void code_observe(struct driver *driver, const struct record *record)
 {
+    const struct code *code = code_of(driver);
     bool ends_turn = record->kind == RECORD_RESULT || record->kind == RECORD_AGENT_RESULT;
-    if (code->scripts == NULL || !(ends_turn || record->kind == RECORD_CELL_ENDED)) return;
-    struct driver *driver = code->driver;
+    if (code->cell_runs == NULL || !(ends_turn || record->kind == RECORD_CELL_ENDED)) return;
     const struct turn *turn =
         state_find_turn(&driver->scope->state, record->request_id, record->session);
     struct slice id = json_get_string(json_parse(&driver->bridge->scratch, record->notes), "cell");
     for (const struct cell *cell = turn != NULL ? turn->cells : NULL; cell != NULL;
          cell = cell->next) {
-        if (ends_turn || slice_equals(cell->id, id)) script_free(script_find(code, cell->id));
+        if (ends_turn || slice_equals(cell->id, id)) cell_run_free(cell_run_find(code, cell->id));
     }
 }
 

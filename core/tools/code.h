@@ -1,7 +1,7 @@
-/* code.h: Code Mode, as the rest of the core sees it. docs/frames.md has the protocol.
+/* code.h: Code Mode, and the links to its machines. docs/frames.md has the protocol.
  *
  *   exec, wait         exec.c        what the model calls, and what it is told
- *    `- a cell         script.c      runs on a peer, in step with its journal (state/cells.h)
+ *    `- a cell         cell_run.c    runs on a peer, in step with its journal (state/cells.h)
  *        `- its calls  turn/calls.c  like any other; remote_call.c carries those that a hand runs
  *
  *   placement.c says which peer, peer.c is the link to it, and prefix.c shows its tools. */
@@ -17,7 +17,7 @@ struct driver;
 struct code {
     struct driver *driver;
     struct peer *peers; /* Newest first. */
-    struct script *scripts;
+    struct cell_run *cell_runs;
     struct remote_call *remote_calls;
 
     /* What the model is offered. */
@@ -36,7 +36,7 @@ struct code {
 void code_init(struct code *code, struct driver *driver);
 
 /* Drops cells, and leaves the calls on hands running for the next driver. */
-void code_drop_work(struct code *code);
+void code_drop_work(struct driver *driver);
 void code_drop_executor(struct code *code);
 void code_drop_links(struct code *code);
 
@@ -46,7 +46,7 @@ void code_free(struct code *code);
 void code_flush(struct code *code);
 
 /* Takes a committed record, just before the state does. */
-void code_observe(struct code *code, const struct record *record);
+void code_observe(struct driver *driver, const struct record *record);
 
 /* The peer of that name that is UP, or NULL. An empty name is the standing executor's. */
 struct peer *code_find_peer(const struct code *code, struct slice hand);

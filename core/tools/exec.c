@@ -1,8 +1,9 @@
 #include "tools/exec.h"
 
 #include "base/text.h"
+#include "tools/cell_run.h"
 #include "tools/placement.h"
-#include "tools/script.h"
+#include "tools/toolbox.h"
 #include "turn/calls.h"
 
 enum { DEFAULT_YIELD_MS = 10000, BYTES_PER_OUTPUT_TOKEN = 4, ENTROPY_DIGITS = 32 };
@@ -21,7 +22,7 @@ static void read_watch(struct fields *fields, const char *tokens_key, struct wat
     watch->tokens = fields_number(fields, tokens_key, 0, watch->tokens);
 }
 
-static void stage_about(struct run *run, enum record_kind kind, const struct cell *cell,
+static void stage_about(struct turn_run *run, enum record_kind kind, const struct cell *cell,
                         struct slice more, struct slice payload)
 {
     run_stage(run, (struct record){
@@ -32,18 +33,18 @@ static void stage_about(struct run *run, enum record_kind kind, const struct cel
 }
 
 /* `heading` and `ending` are escaped. */
-static void stage_report(struct run *run, const struct call *call, struct script *script,
+static void stage_report(struct turn_run *run, const struct call *call, struct cell_run *cell_run,
                          struct watch watch, struct slice heading, struct slice ending)
 {
     /* More may be printed before this is committed, or it may have to be staged again. */
-    output_join(&script->reported, &script->fresh);
-    output_clear(&script->fresh);
-    script->reported_steps = script->steps;
-    script->yields = false;
+    output_join(&cell_run->reported, &cell_run->fresh);
+    output_clear(&cell_run->fresh);
+    cell_run->reported_steps = cell_run->steps;
+    cell_run->yields = false;
 
-    uint64_t limit = MIN_OF(watch.tokens * BYTES_PER_OUTPUT_TOKEN, script->reported.limit);
+    uint64_t limit = MIN_OF(watch.tokens * BYTES_PER_OUTPUT_TOKEN, cell_run->reported.limit);
     struct output shown = output_new(run->scratch->heap, as_size(limit));
-    output_join(&shown, &script->reported);
+    output_join(&shown, &cell_run->reported);
     bool has_images = shown.images.len > 0;
     struct buffer json = buffer_in(run->scratch);
     PUT(&json, has_images ? "{\"content\":[{\"type\":\"text\",\"text\":\"" : "\"", heading,
@@ -52,14 +53,14 @@ static void stage_report(struct run *run, const struct call *call, struct script
     PUT(&json, ending, "\"");
     if (has_images) PUT(&json, "}", buffer_slice(&shown.images), "]}");
     output_clear(&shown);
-    calls_stage_result(run, call, script->status != NULL ? script->status : "completed",
+    calls_stage_result(run, call, cell_run->status != NULL ? cell_run->status : "completed",
                        buffer_slice(&json));
 }
 
 /* False if they do not fit. Other cells keep the values that they began with. */
-static bool stage_changes(struct run *run, const struct cell *cell, struct slice changes)
+static bool stage_changes(struct turn_run *run, const struct cell *cell, struct slice changes)
 {
-    const struct values *values = &run->session->values;
+    const struct values *values = &run->conversation->values;
     if (!values_would_fit(values, run->scratch, changes, run->limits->store_bytes)) return false;
     for (const struct cell *other = run->turn->cells; other != NULL; other = other->next) {
         if (other == cell || other->pinned.len > 0) continue;
@@ -69,70 +70,70 @@ static bool stage_changes(struct run *run, const struct cell *cell, struct slice
     return true;
 }
 
-static void stage_end(struct run *run, const struct call *call, const struct cell *cell,
+static void stage_end(struct turn_run *run, const struct call *call, const struct cell *cell,
                       struct watch watch, bool terminated)
 {
-    struct script *script = script_get(run, cell);
-    bool unknown = strcmp(script->status, "unknown") == 0;
+    struct cell_run *cell_run = cell_run_get(run, cell);
+    bool unknown = strcmp(cell_run->status, "unknown") == 0;
     struct buffer ending = buffer_in(run->scratch);
-    if (script->error.len > 0) {
-        PUT(&ending, "Script error:\\n", escaped(buffer_slice(&script->error)), "\\n");
+    if (cell_run->error.len > 0) {
+        PUT(&ending, "Script error:\\n", escaped(buffer_slice(&cell_run->error)), "\\n");
     }
     if (unknown) {
         PUT(&ending, "It had made ", cell->call_count,
             " calls, which may have taken effect. Check before you repeat them.\\n");
-    } else if (script->stopped_calls + cell->open_calls > 0) {
+    } else if (cell_run->stopped_calls + cell->open_calls > 0) {
         PUT(&ending, "Calls that were not awaited and were stopped, if they had started: ",
-            script->stopped_calls + cell->open_calls, "\\n");
+            cell_run->stopped_calls + cell->open_calls, "\\n");
     }
-    if (script->changes.len > 0 && !stage_changes(run, cell, buffer_slice(&script->changes))) {
+    if (cell_run->changes.len > 0 && !stage_changes(run, cell, buffer_slice(&cell_run->changes))) {
         PUT(&ending, "Nothing was stored: the session may keep ", MOST_STORED_KEYS, " keys and ",
             run->limits->store_bytes, " bytes (limits.store_bytes).\\n");
     }
     calls_abandon_nested(run, cell->id);
     stage_about(run, RECORD_CELL_ENDED, cell, NO_SLICE, NO_SLICE);
-    const char *word = unknown ? "outcome unknown" : terminated ? "terminated" : script->status;
-    stage_report(run, call, script, watch, JOIN(run->scratch, "Script ", word),
+    const char *word = unknown ? "outcome unknown" : terminated ? "terminated" : cell_run->status;
+    stage_report(run, call, cell_run, watch, JOIN(run->scratch, "Script ", word),
                  buffer_slice(&ending));
 }
 
-static void watch_cell(struct run *run, const struct call *call, const struct cell *cell,
+static void watch_cell(struct turn_run *run, const struct call *call, const struct cell *cell,
                        struct watch watch)
 {
     struct bridge *bridge = run->driver->bridge;
-    struct script *script = script_get(run, cell);
-    bool is_new = !slice_equals(buffer_slice(&script->observer), call->id);
-    if (is_new && turn_find_call(run->turn, buffer_slice(&script->observer)) != NULL) {
+    struct cell_run *cell_run = cell_run_get(run, cell);
+    bool is_new = !slice_equals(buffer_slice(&cell_run->observer), call->id);
+    if (is_new && turn_find_call(run->turn, buffer_slice(&cell_run->observer)) != NULL) {
         calls_stage_refusal(run, call, "failed",
                             slice_of("Another call is waiting for that cell."));
         return;
     }
-    if (script->status != NULL) {
+    if (cell_run->status != NULL) {
         stage_end(run, call, cell, watch, false);
         return;
     }
-    script->observer.len = 0;
-    PUT(&script->observer, call->id);
+    cell_run->observer.len = 0;
+    PUT(&cell_run->observer, call->id);
 
     /* Its latest calls are in the log by now, or this step would have staged them. */
-    bool is_held = !script_is_current(script, cell) || cell_is_asking(run->turn, cell);
-    if (is_new || is_held || script->observed_for != run->turn->root->running_at) {
-        script->observed_for = run->turn->root->running_at;
-        script->yield_at = 0;
+    bool is_held = !cell_run_is_current(cell_run, cell) || cell_is_asking(run->turn, cell);
+    if (is_new || is_held || cell_run->observed_for != run->turn->root->running_at) {
+        cell_run->observed_for = run->turn->root->running_at;
+        cell_run->yield_at = 0;
     }
     if (is_held) return;
-    if (script->yield_at == 0) {
-        script->yield_at = bridge->now + MIN_OF(watch.yield_ms, run->limits->tool_ms);
+    if (cell_run->yield_at == 0) {
+        cell_run->yield_at = bridge->now + MIN_OF(watch.yield_ms, run->limits->tool_ms);
     }
-    if (!script->yields && !bridge_due(bridge, script->yield_at)) return;
-    stage_about(run, RECORD_CELL_YIELDED, cell, JOIN(run->scratch, ",\"steps\":", script->steps),
+    if (!cell_run->yields && !bridge_due(bridge, cell_run->yield_at)) return;
+    stage_about(run, RECORD_CELL_YIELDED, cell, JOIN(run->scratch, ",\"steps\":", cell_run->steps),
                 NO_SLICE);
-    stage_report(run, call, script, watch,
+    stage_report(run, call, cell_run, watch,
                  JOIN(run->scratch, "Script running with cell ID ", cell->number), NO_SLICE);
 }
 
 /* From the host, since a script may make a secret of it and bridge_random can be predicted. */
-static struct slice new_entropy(struct run *run)
+static struct slice new_entropy(struct turn_run *run)
 {
     const cairn_host *host = &run->driver->bridge->host;
     char *digits = arena_alloc(run->scratch, ENTROPY_DIGITS);
@@ -142,7 +143,7 @@ static struct slice new_entropy(struct run *run)
     return (struct slice){digits, ENTROPY_DIGITS};
 }
 
-static void begin_cell(struct run *run, const struct call *call)
+static void begin_cell(struct turn_run *run, const struct call *call)
 {
     uint64_t open = 0;
     for (const struct cell *cell = run->turn->cells; cell != NULL; cell = cell->next) open++;
@@ -171,7 +172,7 @@ static struct slice skip_space(struct slice text)
     return text;
 }
 
-static void exec_cell(struct run *run, const struct call *call, yyjson_val *input)
+static void exec_cell(struct turn_run *run, const struct call *call, yyjson_val *input)
 {
     struct watch watch = {DEFAULT_YIELD_MS, UINT32_MAX};
     struct fields fields =
@@ -201,7 +202,7 @@ static void exec_cell(struct run *run, const struct call *call, yyjson_val *inpu
     }
 }
 
-static void wait_for_cell(struct run *run, const struct call *call, yyjson_val *input)
+static void wait_for_cell(struct turn_run *run, const struct call *call, yyjson_val *input)
 {
     struct watch watch = {DEFAULT_YIELD_MS, UINT32_MAX};
     struct fields fields = fields_open(run->scratch, input, slice_of("wait"),
@@ -217,12 +218,12 @@ static void wait_for_cell(struct run *run, const struct call *call, yyjson_val *
         calls_stage_refusal(run, call, "failed", fields.error);
         return;
     }
-    struct script *script = script_get(run, cell);
-    struct slice observer = buffer_slice(&script->observer);
+    struct cell_run *cell_run = cell_run_get(run, cell);
+    struct slice observer = buffer_slice(&cell_run->observer);
     bool is_free = slice_equals(observer, call->id) || turn_find_call(run->turn, observer) == NULL;
     if (terminates && is_free && turn_find_call(run->turn, cell->id) == NULL) {
-        script->terminated = true;
-        script_end(script, "completed", NO_SLICE);
+        cell_run->terminated = true;
+        cell_run_end(cell_run, "completed", NO_SLICE);
         stage_end(run, call, cell, watch, true);
     } else {
         watch_cell(run, call, cell, watch);
@@ -260,19 +261,19 @@ const struct tool *exec_hand_tool(const struct config *config, const struct conf
     return own != NULL && own->builtin != NULL ? NULL : config_find_tool(offer, name);
 }
 
-static const struct tool *find_on_hand(struct run *run, struct slice name)
+static const struct tool *find_on_hand(struct turn_run *run, struct slice name)
 {
-    const struct peer *peer = code_find_peer(&run->driver->code, run->turn->root->hand);
+    const struct peer *peer = code_find_peer(code_of(run->driver), run->turn->root->hand);
     return peer != NULL ? exec_hand_tool(run->driver->config, &peer->catalog.offer, name) : NULL;
 }
 
-bool exec_is_for_hand(struct run *run, const struct call *call)
+bool exec_is_for_hand(struct turn_run *run, const struct call *call)
 {
     /* A hand that comes back with fewer tools must not leave them to the host's namesakes. */
     return find_on_hand(run, call->tool) != NULL || turn_used_on_hand(run->turn, call->tool);
 }
 
-static struct tool *copy_tool(struct run *run, const struct tool *tool)
+static struct tool *copy_tool(struct turn_run *run, const struct tool *tool)
 {
     return memcpy(ARENA_NEW(run->scratch, struct tool), tool, sizeof *tool);
 }
@@ -280,13 +281,13 @@ static struct tool *copy_tool(struct run *run, const struct tool *tool)
 /* Two cells of one reply would race just as two such calls would. */
 static bool may_call_serial_tool(const struct driver *driver)
 {
-    const struct peer *peer = driver->code.peers;
+    const struct peer *peer = code_of(driver)->peers;
     while (peer != NULL && !peer->catalog.offer.has_serial_tool) peer = peer->next;
     return peer != NULL || driver->config->has_serial_tool;
 }
 
 /* Code Mode has been turned off under a cell. The model must still hear what that cell has done. */
-static const struct tool *find_last_watcher(struct run *run, const struct call *call)
+static const struct tool *find_last_watcher(struct turn_run *run, const struct call *call)
 {
     bool waits = slice_is(call->tool, "wait") && run->turn->cells != NULL;
     if (!waits && turn_find_cell(run->turn, call->id) == NULL) return NULL;
@@ -295,9 +296,9 @@ static const struct tool *find_last_watcher(struct run *run, const struct call *
     return &watchers[waits];
 }
 
-const struct tool *exec_find_tool(struct run *run, const struct call *call)
+const struct tool *exec_find_tool(struct turn_run *run, const struct call *call)
 {
-    const struct code *code = &run->driver->code;
+    const struct code *code = code_of(run->driver);
     const struct tool *own = config_find_tool(run->driver->config, call->tool);
     if (call->for_hand) {
         const struct tool *offered = find_on_hand(run, call->tool);
@@ -322,8 +323,16 @@ const struct tool *exec_find_tool(struct run *run, const struct call *call)
     return own != NULL && own->builtin != NULL ? own : NULL;
 }
 
-bool exec_holds_back(struct run *run, const struct call *call)
+struct slice exec_explain_unknown(struct turn_run *run, const struct call *call)
+{
+    bool is_outside_cell = run->driver->config->code_mode && call->parent.len == 0;
+    return JOIN(run->scratch, "There is no tool named ", quoted(call->tool),
+                is_outside_cell ? " here. Call tools from `exec`." : ".");
+}
+
+bool exec_holds_back(struct turn_run *run, const struct call *call)
 {
     const struct cell *cell = turn_find_cell(run->turn, call->parent);
-    return cell != NULL && !script_is_current(script_find(&run->driver->code, cell->id), cell);
+    return cell != NULL &&
+           !cell_run_is_current(cell_run_find(code_of(run->driver), cell->id), cell);
 }

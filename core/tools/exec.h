@@ -16,13 +16,16 @@ const struct tool *exec_hand_tool(const struct config *config, const struct conf
                                   struct slice name);
 
 /* Whether the hand is to run a call that a cell is making now. */
-bool exec_is_for_hand(struct run *run, const struct call *call);
+bool exec_is_for_hand(struct turn_run *run, const struct call *call);
 
 /* The tool that `call` names, or NULL. A hand's tool also asks first if the config's namesake does.
  */
-const struct tool *exec_find_tool(struct run *run, const struct call *call);
+const struct tool *exec_find_tool(struct turn_run *run, const struct call *call);
+
+/* What the model is told of a call for which there is none. */
+struct slice exec_explain_unknown(struct turn_run *run, const struct call *call);
 
 /* Whether `call` has to wait until its cell has caught up with the log. */
-bool exec_holds_back(struct run *run, const struct call *call);
+bool exec_holds_back(struct turn_run *run, const struct call *call);
 
 #endif

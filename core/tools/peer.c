@@ -51,7 +51,7 @@ static void greeted(struct peer *peer, const struct answer *answer)
                          slice_is(json_get_string(answer->value, "kind"), "configuration");
     peer->phase = error.len == 0 ? PEER_UP : PEER_DOWN;
     peer->timeout_ms = json_get_number(answer->value, "timeout_ms");
-    peer->epoch = peer->batch = bridge_random(peer->bridge) | 1U; /* P1 */
+    peer->epoch = peer->batch = bridge_random(peer->bridge) | 1U; /* PE1 */
     PUT(&peer->failure, error);
     answer_attach(peer, error);
 }
@@ -127,7 +127,7 @@ void peer_flush(struct peer *peer)
 {
     if (peer->phase != PEER_UP) return;
     if (peer->reading.id == 0) request(peer, &peer->reading, "poll", NO_SLICE);
-    if (peer->sending.id != 0 || peer->queued.len == 0) return; /* P2 */
+    if (peer->sending.id != 0 || peer->queued.len == 0) return; /* PE2 */
 
     bool dispatches = peer->queued_weight != FRAME_TIDIES;
     request(peer, &peer->sending, "send",

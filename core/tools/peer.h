@@ -2,9 +2,10 @@
  *
  *   DOWN --remote_catalog--> GREETING --> UP --closed, or a send fails--> DOWN
  *
- * P1. Each time a peer comes UP it has a new epoch. Nothing sent in one is assumed in another.
- * P2. One send is out at a time. Frames queued meanwhile form the next batch.
- * P3. Only the standing executor comes UP again. A hand does so as a new peer, through `attach`. */
+ * PE1. Each time a peer comes UP it has a new epoch. Nothing sent in one is assumed in another.
+ * PE2. One send is out at a time. Frames queued meanwhile form the next batch.
+ * PE3. Only the standing executor comes UP again. A hand does so as a new peer, through `attach`.
+ */
 #ifndef CAIRN_TOOLS_PEER_H
 #define CAIRN_TOOLS_PEER_H
 

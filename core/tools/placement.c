@@ -1,6 +1,7 @@
 #include "tools/placement.h"
 
 #include "tools/prefix.h"
+#include "tools/toolbox.h"
 
 /* How often the standing executor is greeted: at most while a drive lasts, and then by the host. */
 enum { GREETING_GAP_MS = 250, EXECUTOR_RETRY_MS = 30000 };
@@ -23,7 +24,7 @@ const char *placement_find(struct driver *driver, const struct turn *turn, struc
         return config->hands ? NULL : "the turn names a hand, and the session lacks `hands: true`";
     }
     size_t attached = 0;
-    for (const struct peer *peer = driver->code.peers; peer != NULL; peer = peer->next) {
+    for (const struct peer *peer = code_of(driver)->peers; peer != NULL; peer = peer->next) {
         if (peer->hand.len == 0 || peer->phase == PEER_DOWN) continue;
         *hand = attached++ == 0 ? peer->hand : NO_SLICE;
     }
@@ -33,9 +34,9 @@ const char *placement_find(struct driver *driver, const struct turn *turn, struc
 }
 
 /* Whether the executor may yet come up without the host's help. */
-static bool greet_executor(struct run *run, bool is_new_wait)
+static bool greet_executor(struct turn_run *run, bool is_new_wait)
 {
-    struct code *code = &run->driver->code;
+    struct code *code = code_of(run->driver);
     struct bridge *bridge = run->driver->bridge;
     struct peer *peer = code_standing_peer(code);
     if (is_new_wait && peer->phase == PEER_DOWN) peer->failure.len = 0;
@@ -51,10 +52,10 @@ static bool greet_executor(struct run *run, bool is_new_wait)
     return peer->failure.len == 0;
 }
 
-struct peer *placement_await(struct run *run, struct slice hand, uint64_t until)
+struct peer *placement_await(struct turn_run *run, struct slice hand, uint64_t until)
 {
     struct driver *driver = run->driver;
-    struct code *code = &driver->code;
+    struct code *code = code_of(driver);
     struct peer *peer = code_find_peer(code, hand);
     if (peer != NULL) {
         code->patient_for = 0;
@@ -86,10 +87,10 @@ struct peer *placement_await(struct run *run, struct slice hand, uint64_t until)
     return NULL;
 }
 
-bool placement_admits_request(struct run *run)
+bool placement_admits_request(struct turn_run *run)
 {
     struct driver *driver = run->driver;
-    struct code *code = &driver->code;
+    struct code *code = code_of(driver);
     const struct turn *turn = run->turn;
     if (turn->prompt.len == 0 || turn->concluded) return true; /* Neither request has tools. */
     if (!driver->config->code_mode && turn->answered) return true;
@@ -113,19 +114,29 @@ bool placement_admits_request(struct run *run)
     return peer != NULL || may_go_on;
 }
 
-bool placement_is_out_of_reach(const struct driver *driver, const struct turn *turn)
+static bool is_out_of_reach(const struct driver *driver, const struct turn *turn)
 {
     const struct turn *root = turn->root;
     if (root->hand.len > 0) return !driver->config->hands;
     return root->placed && root->on_executor != driver->config->remote;
 }
 
+enum wait_reason placement_blocker(const struct driver *driver, const struct turn *turn)
+{
+    return is_out_of_reach(driver, turn) ? WAIT_HAND : WAIT_NONE;
+}
+
+void placement_begin_drive(struct driver *driver)
+{
+    code_of(driver)->patient_for = 0;
+}
+
 bool placement_may_resume(struct driver *driver, const struct turn *turn)
 {
     struct slice hand;
-    if (turn->parked.reason != WAIT_HAND || placement_is_out_of_reach(driver, turn)) return false;
+    if (turn->parked.reason != WAIT_HAND || is_out_of_reach(driver, turn)) return false;
     if (placement_find(driver, turn, &hand) != NULL) return true;
     /* The executor is tried once in each drive. */
-    if (hand.len == 0) return driver->code.patient_for != turn->running_at;
-    return code_find_peer(&driver->code, hand) != NULL;
+    if (hand.len == 0) return code_of(driver)->patient_for != turn->running_at;
+    return code_find_peer(code_of(driver), hand) != NULL;
 }

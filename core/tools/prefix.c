@@ -70,9 +70,7 @@ void prefix_show(struct code *code, const struct peer *peer)
     if (peer != NULL && peer->hand.len == 0 && !driver->config->remote) peer = NULL; /* Local. */
     uint64_t epoch = peer != NULL ? peer->epoch : 0;
     if (code->description.len > 0 && code->shown_epoch == epoch) return;
-    for (const struct turn *turn = driver->turn; turn != NULL; turn = turn->next) {
-        if (turn->run != NULL && turn->run->attempt.exchange != NULL) return;
-    }
+    if (driver_has_request_out(driver)) return;
     struct slice hand = peer != NULL ? peer->hand : NO_SLICE;
     describe(code, peer != NULL ? &peer->catalog : &none, hand);
     code->shown_epoch = epoch;

@@ -1,8 +1,9 @@
 #include "tools/remote_call.h"
 
+#include "tools/host_call.h"
 #include "tools/placement.h"
+#include "tools/toolbox.h"
 #include "turn/calls.h"
-#include "turn/work.h"
 
 enum { REMEMBERED_STOPS = 64 };
 
@@ -26,7 +27,7 @@ struct remote_call {
     uint64_t epoch;
     uint64_t batch;
     bool answered;
-    struct work *work; /* For its outcome. */
+    struct host_call *outcome;
 };
 
 static struct remote_call *find(const struct code *code, struct slice id)
@@ -37,18 +38,18 @@ static struct remote_call *find(const struct code *code, struct slice id)
     return remote_call;
 }
 
-static struct remote_call *get(struct run *run, const struct call *call)
+static struct remote_call *get(struct turn_run *run, const struct call *call)
 {
     struct driver *driver = run->driver;
-    struct remote_call *remote_call = find(&driver->code, call->id);
+    struct remote_call *remote_call = find(code_of(driver), call->id);
     if (remote_call == NULL) {
         remote_call = HEAP_NEW(run->scratch->heap, struct remote_call);
         remote_call->arena.heap = run->scratch->heap;
         remote_call->id = arena_keep(&remote_call->arena, call->id);
         remote_call->hand = arena_keep(&remote_call->arena, run->turn->root->hand);
-        remote_call->work = work_new(driver->bridge, run->limits, call);
-        remote_call->next = driver->code.remote_calls;
-        driver->code.remote_calls = remote_call;
+        remote_call->outcome = host_call_new(driver->bridge, run->limits, call);
+        remote_call->next = code_of(driver)->remote_calls;
+        code_of(driver)->remote_calls = remote_call;
     }
     if (remote_call->started_at != call->started_at) {
         yyjson_val *notes = json_parse(run->scratch, call->started_notes);
@@ -56,7 +57,7 @@ static struct remote_call *get(struct run *run, const struct call *call)
         remote_call->runtime_id =
             arena_keep(&remote_call->arena, json_get_string(notes, "runtime"));
         remote_call->deadline = json_get_number(notes, "deadline");
-        remote_call->state = call->started_at > driver->opened_at ? UNSENT : ASKED; /* R1 */
+        remote_call->state = call->started_at > driver->opened_at ? UNSENT : ASKED; /* RC1 */
         remote_call->epoch = 0;
     }
     return remote_call;
@@ -66,35 +67,36 @@ static void remove_remote_call(struct remote_call **link)
 {
     struct remote_call *remote_call = *link;
     *link = remote_call->next;
-    work_free(remote_call->work);
+    host_call_free(remote_call->outcome);
     arena_free(&remote_call->arena);
     heap_free(remote_call->arena.heap, remote_call);
 }
 
-void remote_call_put_notes(struct buffer *out, struct run *run)
+void remote_call_describe_start(struct turn_run *run, const struct call *call, struct buffer *notes)
 {
-    const struct peer *peer = code_find_peer(&run->driver->code, run->turn->root->hand);
-    PUT(out, ",\"runtime\":", quoted(peer->catalog.runtime_id),
+    if (!call->for_hand) return;
+    const struct peer *peer = code_find_peer(code_of(run->driver), run->turn->root->hand);
+    PUT(notes, ",\"runtime\":", quoted(peer->catalog.runtime_id),
         ",\"deadline\":", bridge_wall_clock(run->driver->bridge) + run->limits->tool_ms);
 }
 
 static void not_dispatched(struct remote_call *remote_call, struct slice reason)
 {
-    work_abort(
-        remote_call->work, "failed",
-        JOIN(&remote_call->work->bridge->scratch, "The call was not dispatched: ", reason, "."));
+    host_call_abort(
+        remote_call->outcome, "failed",
+        JOIN(&remote_call->outcome->bridge->scratch, "The call was not dispatched: ", reason, "."));
 }
 
 static void unknown(struct remote_call *remote_call, struct slice reason)
 {
-    work_abort(remote_call->work, "unknown",
-               JOIN(&remote_call->work->bridge->scratch,
-                    "The outcome of this call is unknown: ", reason,
-                    ". It may or may not have taken effect, so check before you repeat it."));
+    host_call_abort(remote_call->outcome, "unknown",
+                    JOIN(&remote_call->outcome->bridge->scratch,
+                         "The outcome of this call is unknown: ", reason,
+                         ". It may or may not have taken effect, so check before you repeat it."));
 }
 
-static void send_frame(struct run *run, struct remote_call *remote_call, const struct call *call,
-                       struct peer *peer, uint64_t now)
+static void send_frame(struct turn_run *run, struct remote_call *remote_call,
+                       const struct call *call, struct peer *peer, uint64_t now)
 {
     bool sends = remote_call->state == UNSENT;
     struct buffer frame = buffer_in(run->scratch);
@@ -102,7 +104,7 @@ static void send_frame(struct run *run, struct remote_call *remote_call, const s
         ",\"start\":", remote_call->started_at, ",\"max_frame_bytes\":", peer->catalog.frame_limit);
     if (sends) {
         PUT(&frame, ",\"timeout_ms\":", remote_call->deadline - now,
-            ",\"tool\":", quoted(call->tool), ",\"session\":\"", run->session->id,
+            ",\"tool\":", quoted(call->tool), ",\"session\":\"", run->conversation->id,
             "\",\"batch\":", call->made_at, ",\"input\":", call_final_input(call));
     }
     PUT(&frame, "}");
@@ -114,7 +116,7 @@ static void send_frame(struct run *run, struct remote_call *remote_call, const s
     }
 }
 
-static void pursue(struct run *run, struct remote_call *remote_call, const struct call *call)
+static void pursue(struct turn_run *run, struct remote_call *remote_call, const struct call *call)
 {
     struct bridge *bridge = run->driver->bridge;
     bool never_ran = remote_call->state == UNSENT || remote_call->state == MISSING;
@@ -126,7 +128,7 @@ static void pursue(struct run *run, struct remote_call *remote_call, const struc
     }
     bridge_due(bridge, bridge->now + (remote_call->deadline - now));
     if (remote_call->state == MISSING || (never_ran && run->driver->orders.closing)) {
-        calls_stage_held(run, call); /* R2 */
+        calls_stage_held(run, call); /* RC2 */
         return;
     }
     struct peer *peer = placement_await(run, remote_call->hand, remote_call->deadline);
@@ -142,28 +144,28 @@ static void pursue(struct run *run, struct remote_call *remote_call, const struc
     }
 }
 
-bool remote_call_step(struct run *run, const struct call *call)
+bool remote_call_step(struct turn_run *run, const struct call *call)
 {
     struct remote_call *remote_call = get(run, call);
-    struct work *work = remote_call->work;
-    if (work->status == NULL) pursue(run, remote_call, call);
-    if (work->status == NULL) return true;
-    calls_stage_result(run, call, work->status, buffer_slice(&work->output));
+    struct host_call *outcome = remote_call->outcome;
+    if (outcome->status == NULL) pursue(run, remote_call, call);
+    if (outcome->status == NULL) return true;
+    calls_stage_result(run, call, outcome->status, buffer_slice(&outcome->output));
     return false;
 }
 
-struct work *remote_call_work(struct run *run, const struct call *call)
+struct host_call *remote_call_outcome(struct turn_run *run, const struct call *call)
 {
-    return call->state == CALL_STARTED ? get(run, call)->work : NULL;
+    return get(run, call)->outcome;
 }
 
-void remote_call_finish(struct run *run, const struct call *call)
+void remote_call_finish(struct turn_run *run, const struct call *call)
 {
     if (call->started_notes.len == 0) return;
     struct remote_call *remote_call = get(run, call);
     remote_call->state = FINISHED;
     remote_call->epoch = 0;
-    buffer_free(&remote_call->work->output);
+    buffer_free(&remote_call->outcome->output);
 }
 
 void remote_calls_release(struct code *code)
@@ -200,13 +202,15 @@ bool remote_calls_receive(struct peer *peer, yyjson_val *frame)
     yyjson_val *value = json_get(frame, "value");
     struct remote_call *remote_call = find(peer->code, json_get_string(frame, "call_id"));
     if (remote_call == NULL || remote_call->epoch != peer->epoch ||
-        remote_call->state == FINISHED || remote_call->work->status != NULL) {
+        remote_call->state == FINISHED || remote_call->outcome->status != NULL) {
         return outcome.len > 0;
     }
     if (slice_is(outcome, "completed")) {
-        work_finish(remote_call->work, &(struct answer){.kind = ANSWER_VALUE, .value = value});
+        host_call_finish(remote_call->outcome,
+                         &(struct answer){.kind = ANSWER_VALUE, .value = value});
     } else if (slice_is(outcome, "failed")) {
-        work_finish(remote_call->work, &(struct answer){ANSWER_ERROR, .bytes = json_string(value)});
+        host_call_finish(remote_call->outcome,
+                         &(struct answer){ANSWER_ERROR, .bytes = json_string(value)});
     } else if (slice_is(outcome, "refused")) {
         not_dispatched(remote_call, json_string(value));
     } else if (slice_is(outcome, "unknown")) {

@@ -1,27 +1,29 @@
 /* remote_call.h: a call that a hand runs. Unlike a host's, it outlives its link and this instance.
  *
- * R1. Only the instance that committed a `tool.started` sends its call, and once. After that, and
+ * RC1. Only the instance that committed a `tool.started` sends its call, and once. After that, and
  *     on every later link, it asks.
- * R2. A call is sent again only under a new `tool.started`, which the fence guards, and only if the
- *     hand that should have it has never seen it or the tool is replay-safe. Frames name their
+ * RC2. A call is sent again only under a new `tool.started`, which the fence guards, and only if
+ * the hand that should have it has never seen it or the tool is replay-safe. Frames name their
  *     start, so that a hand can drop a late `call` for one that it has said it never saw.
- * R3. The hand is told to release a result only after it is committed. */
+ * RC3. The hand is told to release a result only after it is committed. */
 #ifndef CAIRN_TOOLS_REMOTE_CALL_H
 #define CAIRN_TOOLS_REMOTE_CALL_H
 
+#include "tools/code.h"
 #include "turn/run.h"
 
-/* Adds to the notes of the `tool.started` for a call whose hand is UP. */
-void remote_call_put_notes(struct buffer *out, struct run *run);
+/* Adds to the notes of the `tool.started` if the call is for a hand, which is UP. */
+void remote_call_describe_start(struct turn_run *run, const struct call *call,
+                                struct buffer *notes);
 
 /* For a STARTED call: sends it, waits, or stages what became of it. True while it runs. */
-bool remote_call_step(struct run *run, const struct call *call);
+bool remote_call_step(struct turn_run *run, const struct call *call);
 
-/* What holds its outcome, or NULL if it has not started. */
-struct work *remote_call_work(struct run *run, const struct call *call);
+/* What holds the outcome of a STARTED call. */
+struct host_call *remote_call_outcome(struct turn_run *run, const struct call *call);
 
-/* Its result has been committed (R3). */
-void remote_call_finish(struct run *run, const struct call *call);
+/* Its result has been committed (RC3). */
+void remote_call_finish(struct turn_run *run, const struct call *call);
 
 /* Sends the releases that are due to hands that are UP. */
 void remote_calls_release(struct code *code);

@@ -1,6 +1,83 @@
 #include "tools/tools.h"
 
-#include "turn/subagents.h"
+#include "tools/call_run.h"
+#include "tools/cell_run.h"
+#include "tools/check.h"
+#include "tools/exec.h"
+#include "tools/host_call.h"
+#include "tools/placement.h"
+#include "tools/prefix.h"
+#include "tools/remote_call.h"
+#include "tools/subagents.h"
+#include "tools/toolbox.h"
+#include "turn/calls.h"
+
+static bool has_cells(const struct turn *turn)
+{
+    return turn->cells != NULL;
+}
+
+static bool step_call(struct turn_run *run, const struct call *call)
+{
+    return call->for_hand ? remote_call_step(run, call) : host_call_step(run, call);
+}
+
+/* What holds the outcome of a STARTED call, or NULL if it is not under way. */
+static struct host_call *outcome_of(struct turn_run *run, const struct call *call)
+{
+    if (call->for_hand) return remote_call_outcome(run, call);
+    const struct call_run *call_run = call_run_find(run->driver, call);
+    return call_run != NULL ? call_run->host_call : NULL;
+}
+
+static bool has_outcome(struct turn_run *run, const struct call *call)
+{
+    const struct host_call *outcome = outcome_of(run, call);
+    return outcome != NULL && outcome->status != NULL;
+}
+
+static bool abort_call(struct turn_run *run, const struct call *call)
+{
+    struct host_call *outcome = outcome_of(run, call);
+    if (outcome == NULL) return false;
+    host_call_abort(outcome, "cancelled",
+                    slice_of("The call was cancelled while it ran, and may have taken effect."));
+    calls_stage_result(run, call, outcome->status, buffer_slice(&outcome->output));
+    return true;
+}
+
+static void release_call(struct turn_run *run, const struct call *call, bool has_result)
+{
+    if (has_result) remote_call_finish(run, call);
+    call_run_drop(run->driver, call);
+}
+
+static const struct tool_ops tool_ops = {
+    .begin_drive = placement_begin_drive,
+    .observe = code_observe,
+    .drop_work = code_drop_work,
+
+    .blocker = placement_blocker,
+    .may_resume = placement_may_resume,
+    .has_background = has_cells,
+    .step_background = cell_runs_step,
+    .prepare_request = placement_admits_request,
+    .owes_input = subagents_outstanding,
+    .stage_inputs = subagents_stage_reports,
+    .wind_down = subagents_stop,
+
+    .find = exec_find_tool,
+    .explain_unknown = exec_explain_unknown,
+    .holds_back = exec_holds_back,
+    .validate = check_schema,
+    .check = check_poll,
+    .describe_start = remote_call_describe_start,
+
+    .step = step_call,
+    .has_outcome = has_outcome,
+    .abort = abort_call,
+    .release = release_call,
+};
 
 struct slice tools_configure(struct config *config, struct bridge *bridge, yyjson_val *json)
 {
@@ -18,43 +95,49 @@ struct slice tools_configure(struct config *config, struct bridge *bridge, yyjso
 
 struct driver *tools_new_driver(struct bridge *bridge, const struct config *config)
 {
-    return driver_new(bridge, config);
+    struct toolbox *toolbox = HEAP_NEW(&bridge->heap, struct toolbox);
+    driver_init(&toolbox->driver, bridge, config, &tool_ops);
+    code_init(&toolbox->code, &toolbox->driver);
+    if (config->code_mode) prefix_begin(&toolbox->code);
+    return &toolbox->driver;
 }
 
 void tools_free_driver(struct driver *driver)
 {
-    driver_free(driver);
+    driver_clear(driver);
+    code_free(code_of(driver));
+    heap_free(&driver->bridge->heap, toolbox_of(driver));
 }
 
 void tools_flush(struct driver *driver)
 {
-    code_flush(&driver->code);
+    code_flush(code_of(driver));
 }
 
 void tools_attach(struct driver *driver, uint32_t command, struct slice hand,
                   struct slice connection)
 {
-    code_attach(&driver->code, command, hand, connection);
+    code_attach(code_of(driver), command, hand, connection);
 }
 
 void tools_detach(struct driver *driver, struct slice connection)
 {
-    code_detach(&driver->code, connection);
+    code_detach(code_of(driver), connection);
 }
 
 bool tools_have_hands(const struct driver *driver)
 {
-    const struct peer *peer = driver->code.peers;
+    const struct peer *peer = code_of(driver)->peers;
     while (peer != NULL && peer->hand.len == 0) peer = peer->next;
     return peer != NULL;
 }
 
 void tools_drop_executor(struct driver *driver)
 {
-    code_drop_executor(&driver->code);
+    code_drop_executor(code_of(driver));
 }
 
 void tools_drop_links(struct driver *driver)
 {
-    code_drop_links(&driver->code);
+    code_drop_links(code_of(driver));
 }

@@ -1,10 +1,6 @@
 #include "turn/admission.h"
 
-#include "model/config/validate.h"
-#include "tools/exec.h"
-#include "tools/remote_call.h"
 #include "turn/calls.h"
-#include "turn/check.h"
 
 struct queue {
     struct queue *next;
@@ -14,7 +10,7 @@ struct queue {
 };
 
 /* Adds the call to its queue, and returns whether it may go on (AD1). */
-static bool take_place(struct run *run, struct admission *admission, const struct call *call,
+static bool take_place(struct turn_run *run, struct admission *admission, const struct call *call,
                        const struct tool *tool)
 {
     struct queue *queue = admission->queues;
@@ -31,12 +27,12 @@ static bool take_place(struct run *run, struct admission *admission, const struc
     return may_go_on;
 }
 
-void admission_pass(struct run *run, struct admission *admission, const struct call *call)
+void admission_pass(struct turn_run *run, struct admission *admission, const struct call *call)
 {
-    take_place(run, admission, call, exec_find_tool(run, call));
+    take_place(run, admission, call, run->tools->find(run, call));
 }
 
-struct admission admission_after_open_calls(struct run *run)
+struct admission admission_after_open_calls(struct turn_run *run)
 {
     struct admission admission = {0};
     for (const struct call *call = run->turn->calls; call != NULL; call = call->next) {
@@ -46,41 +42,31 @@ struct admission admission_after_open_calls(struct run *run)
     return admission;
 }
 
-static void refuse_unknown_tool(struct run *run, const struct call *call)
-{
-    bool is_outside_cell = run->driver->config->code_mode && call->parent.len == 0;
-    calls_stage_refusal(run, call, "failed",
-                        JOIN(run->scratch, "There is no tool named ", quoted(call->tool),
-                             is_outside_cell ? " here. Call tools from `exec`." : "."));
-}
-
 /* Returns whether it staged a refusal. */
-static bool refuse_invalid(struct run *run, struct call *call, const struct tool *tool)
+static bool refuse_invalid(struct turn_run *run, const struct call *call, const struct tool *tool)
 {
-    if (!tool->validate || call->approved || call->is_valid) return false;
-    struct slice fault = validate_json(run->scratch, json_parse(run->scratch, tool->parameters),
-                                       json_parse(run->scratch, call->input));
-    call->is_valid = fault.len == 0;
-    if (call->is_valid) return false;
+    if (!tool->validate || call->approved) return false;
+    struct slice fault = run->tools->validate(run, call, tool);
+    if (fault.len == 0) return false;
     calls_stage_refusal(run, call, "failed", JOIN(run->scratch, "Invalid input: ", fault));
     return true;
 }
 
 /* `check` is NULL if none was made just now. */
-static void ask(struct run *run, const struct call *call, const struct check *check)
+static void ask(struct turn_run *run, const struct call *call, const struct check_result *check)
 {
     calls_stage_with_input(run, RECORD_APPROVAL_REQUESTED, call,
                            check != NULL ? slice_of("{\"checked\":true}") : NO_SLICE,
                            check != NULL ? check->input : call->input);
 }
 
-static void start(struct run *run, const struct call *call, const struct tool *tool,
-                  const struct check *check)
+static void start(struct turn_run *run, const struct call *call, const struct tool *tool,
+                  const struct check_result *check)
 {
     struct buffer notes = buffer_in(run->scratch);
     if (tool->replay_safe) PUT(&notes, ",\"safe\":true");
     if (check != NULL) PUT(&notes, ",\"checked\":true");
-    if (call->for_hand) remote_call_put_notes(&notes, run);
+    run->tools->describe_start(run, call, &notes);
     if (notes.len > 0) {
         notes.ptr[0] = '{';
         PUT(&notes, "}");
@@ -91,28 +77,31 @@ static void start(struct run *run, const struct call *call, const struct tool *t
 }
 
 /* An approval is for the input that was shown, in whatever order a check puts its keys (AD3). */
-static bool is_approved(struct run *run, const struct call *call, const struct check *check)
+static bool is_approved(struct turn_run *run, const struct call *call,
+                        const struct check_result *check)
 {
-    return call->approved &&
-           (check == NULL || yyjson_equals(json_parse(run->scratch, call->input),
-                                           json_parse(run->scratch, check->input)));
+    if (!call->approved) return false;
+    /* yyjson_equals recurses, and only an input that a check has replaced has a bounded depth. */
+    return check == NULL || slice_equals(call->input, check->input) ||
+           yyjson_equals(json_parse(run->scratch, call->input),
+                         json_parse(run->scratch, check->input));
 }
 
-const struct builtin *admission_step(struct run *run, struct admission *admission,
-                                     struct call *call)
+const struct builtin *admission_step(struct turn_run *run, struct admission *admission,
+                                     const struct call *call)
 {
-    const struct tool *tool = exec_find_tool(run, call);
+    const struct tool *tool = run->tools->find(run, call);
     if (tool == NULL) {
-        refuse_unknown_tool(run, call);
+        calls_stage_refusal(run, call, "failed", run->tools->explain_unknown(run, call));
         return NULL;
     }
     if (refuse_invalid(run, call, tool)) return NULL;
     bool is_next = take_place(run, admission, call, tool);
-    const struct check *check = NULL;
-    if ((tool->check || tool->hand_checks) && !(call->approved && call->checked.len > 0)) {
+    const struct check_result *check = NULL;
+    if (tool_is_checked(tool) && !(call->approved && call->checked.len > 0)) {
         /* A call that is only being staged has nowhere to keep a check. */
-        bool may_check = (is_next || tool->check_early) && call->arena.heap != NULL; /* AD2 */
-        check = may_check ? check_poll(run, call, tool) : NULL;
+        bool may_check = (is_next || tool->check_early) && call_is_committed(call); /* AD2 */
+        check = may_check ? run->tools->check(run, call, tool) : NULL;
         if (check == NULL) return NULL;
     }
     bool needs_approval = tool->approval || (check != NULL && check->needs_approval);

@@ -22,7 +22,7 @@ static bool sends_output_limit(const struct request *request)
            (config->known_model->output > 0 || (learned > 0 && learned <= SMALL_WINDOW));
 }
 
-static void limit_output(struct run *run)
+static void limit_output(struct turn_run *run)
 {
     struct attempt *attempt = &run->attempt;
     struct request *request = &attempt->request;
@@ -41,7 +41,7 @@ static void limit_output(struct run *run)
     if (attempt->is_short_of_room) request->output_tokens = room;
 }
 
-static struct model_settings settings_for(const struct run *run)
+static struct model_settings settings_for(const struct turn_run *run)
 {
     struct model_settings settings = run->settings;
     /* Otherwise the model could never end its turn. */
@@ -52,15 +52,15 @@ static struct model_settings settings_for(const struct run *run)
     return settings;
 }
 
-void attempt_start(struct run *run, struct prefix prefix)
+void attempt_start(struct turn_run *run, struct prefix prefix)
 {
     const struct driver *driver = run->driver;
     struct attempt *attempt = &run->attempt;
-    struct session *session = run->session;
-    const struct context *context = &session->context;
+    struct conversation *conversation = run->conversation;
+    const struct context *context = &conversation->context;
     if (attempt->trial_context.count > 0) {
         context = &attempt->trial_context;
-        responses_socket_forget(session->socket);
+        responses_socket_forget(conversation->socket);
     }
     attempt->number = MAX_OF(attempt->number, run->turn->attempt) + 1;
     attempt->prefix = prefix;
@@ -73,7 +73,7 @@ void attempt_start(struct run *run, struct prefix prefix)
         .tool_count = prefix.tool_count,
         .settings = settings_for(run),
         .facts = driver->profile.known,
-        .cache_key = session->id,
+        .cache_key = conversation->id,
         .messages = context->messages,
         .message_count = context->count,
         .id_taken = context_has_call,
@@ -81,10 +81,10 @@ void attempt_start(struct run *run, struct prefix prefix)
     };
     limit_output(run);
     run->ticket.at = 0;
-    attempt->exchange = exchange_start(session->socket, &attempt->request);
+    attempt->exchange = exchange_start(conversation->socket, &attempt->request);
 }
 
-void attempt_clear(struct run *run)
+void attempt_clear(struct turn_run *run)
 {
     struct attempt *attempt = &run->attempt;
     exchange_free(attempt->exchange);
@@ -92,7 +92,7 @@ void attempt_clear(struct run *run)
     *attempt = (struct attempt){.number = attempt->number, .trial_context = attempt->trial_context};
 }
 
-static void stage_text(struct run *run, enum record_kind kind, struct slice text)
+static void stage_text(struct turn_run *run, enum record_kind kind, struct slice text)
 {
     if (text.len == 0) return;
     run_stage(run, (struct record){
@@ -102,7 +102,7 @@ static void stage_text(struct run *run, enum record_kind kind, struct slice text
                    });
 }
 
-static void stage_deltas(struct run *run)
+static void stage_deltas(struct turn_run *run)
 {
     struct attempt *attempt = &run->attempt;
     struct slice reasoning = exchange_reasoning(attempt->exchange);
@@ -113,7 +113,7 @@ static void stage_deltas(struct run *run)
 }
 
 /* A delta after a quiet spell goes at once. Those that follow it wait for the end of its window. */
-static void stage_deltas_if_due(struct run *run)
+static void stage_deltas_if_due(struct turn_run *run)
 {
     struct attempt *attempt = &run->attempt;
     struct driver *driver = run->driver;
@@ -125,7 +125,7 @@ static void stage_deltas_if_due(struct run *run)
     }
 }
 
-void attempt_stage_retraction(struct run *run)
+void attempt_stage_retraction(struct turn_run *run)
 {
     if (!run->turn->streaming) return;
     run_stage(run, (struct record){
@@ -135,7 +135,7 @@ void attempt_stage_retraction(struct run *run)
 }
 
 /* `ending` is what the fold makes of the request: NULL if it failed. */
-static void stage_usage(struct run *run, const struct usage *usage, const char *ending)
+static void stage_usage(struct turn_run *run, const struct usage *usage, const char *ending)
 {
     if (ending == NULL && usage->input + usage->output == 0) return;
     struct buffer fields = buffer_in(run->scratch);
@@ -150,7 +150,7 @@ static void stage_usage(struct run *run, const struct usage *usage, const char *
                    });
 }
 
-static void stage_notices(struct run *run, const struct reply *reply)
+static void stage_notices(struct turn_run *run, const struct reply *reply)
 {
     static const enum record_kind kinds[] = {[NOTICE_CALL] = RECORD_PROVIDER_CALL,
                                              [NOTICE_RESULT] = RECORD_PROVIDER_RESULT,
@@ -168,7 +168,7 @@ static void stage_notices(struct run *run, const struct reply *reply)
     }
 }
 
-static struct reply_notes notes_of(const struct run *run, const struct reply *reply)
+static struct reply_notes notes_of(const struct turn_run *run, const struct reply *reply)
 {
     const struct prefix *prefix = &run->attempt.prefix;
     uint64_t counted = reply->usage.input > 0 ? reply->usage.input + reply->usage.output : 0;
@@ -182,7 +182,7 @@ static struct reply_notes notes_of(const struct run *run, const struct reply *re
 }
 
 /* The reply goes first, so that the records after it can point at the text in it. */
-static void stage_message(struct run *run, const struct reply *reply, const char *ending)
+static void stage_message(struct turn_run *run, const struct reply *reply, const char *ending)
 {
     request_stage_rewrite(run);
     if (reply->stored.len > 0) {
@@ -197,7 +197,7 @@ static void stage_message(struct run *run, const struct reply *reply, const char
     run->attempt.verdict = VERDICT_ANSWERED;
 }
 
-static void stage_reply(struct run *run, const struct reply *reply)
+static void stage_reply(struct turn_run *run, const struct reply *reply)
 {
     bool goes_on = reply->call_count > 0 || reply->cut_call || reply->outcome == OUTCOME_PAUSE;
     const char *ending = reply->outcome == OUTCOME_PAUSE ? "paused" : goes_on ? "more" : "final";
@@ -208,7 +208,7 @@ static void stage_reply(struct run *run, const struct reply *reply)
                            run->attempt.is_cut ? "max_tokens" : "end_turn", &reply->usage);
 }
 
-static void stage_summary(struct run *run, const struct reply *reply)
+static void stage_summary(struct turn_run *run, const struct reply *reply)
 {
     struct slice summary = exchange_text(run->attempt.exchange);
     stage_usage(run, &reply->usage, "summary");
@@ -225,7 +225,7 @@ static bool is_kept_despite_failure(const struct reply *reply)
     return reply->stored.len > 0 && (is_spoken || reply->asks_approval);
 }
 
-void attempt_step(struct run *run)
+void attempt_step(struct turn_run *run)
 {
     const struct reply *reply = exchange_poll(run->attempt.exchange);
     if (reply == NULL) {
@@ -253,10 +253,10 @@ void attempt_step(struct run *run)
     }
 }
 
-void attempt_abort(struct run *run)
+void attempt_abort(struct turn_run *run)
 {
     const struct reply *reply = exchange_abort(run->attempt.exchange);
-    responses_socket_forget(run->session->socket);
+    responses_socket_forget(run->conversation->socket);
     if (reply->stored.len > 0 && !run->attempt.for_summary && run->attempt.failure == NULL) {
         stage_message(run, reply, "more");
         return;
@@ -267,13 +267,13 @@ void attempt_abort(struct run *run)
     if (!run_has_staged(run)) attempt_clear(run);
 }
 
-void attempt_unstage(struct run *run)
+void attempt_unstage(struct turn_run *run)
 {
     run->attempt.staged = run->attempt.committed;
     run->attempt.verdict = VERDICT_NONE;
 }
 
-void attempt_committed(struct run *run)
+void attempt_committed(struct turn_run *run)
 {
     struct attempt *attempt = &run->attempt;
     if (attempt->verdict == VERDICT_NONE) {
@@ -290,7 +290,7 @@ void attempt_committed(struct run *run)
         lessons_committed(run);
         run->request_failures.summarised = true;
     } else {
-        responses_socket_forget(run->session->socket);
+        responses_socket_forget(run->conversation->socket);
         request_failure_absorb(run);
     }
     attempt_clear(run);

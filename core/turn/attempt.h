@@ -9,20 +9,20 @@
 #include "turn/run.h"
 
 /* Sends the attempt's trial context if it has one, and else the session's context. */
-void attempt_start(struct run *run, struct prefix prefix);
+void attempt_start(struct turn_run *run, struct prefix prefix);
 
-void attempt_step(struct run *run);
+void attempt_step(struct turn_run *run);
 
 /* Aborts the request, and stages what is worth keeping of it. */
-void attempt_abort(struct run *run);
+void attempt_abort(struct turn_run *run);
 
-void attempt_stage_retraction(struct run *run);
+void attempt_stage_retraction(struct turn_run *run);
 
 /* Whatever was staged last has been lost, or has been committed. */
-void attempt_unstage(struct run *run);
-void attempt_committed(struct run *run);
+void attempt_unstage(struct turn_run *run);
+void attempt_committed(struct turn_run *run);
 
 /* Frees the request, if there is one. */
-void attempt_clear(struct run *run);
+void attempt_clear(struct turn_run *run);
 
 #endif

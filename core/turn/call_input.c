@@ -37,7 +37,7 @@ static yyjson_val *repeated_key(struct arena *scratch, yyjson_val *object)
     return NULL;
 }
 
-struct slice call_input_fault(struct run *run, struct call *call)
+struct slice call_input_fault(struct turn_run *run, struct call *call)
 {
     struct arena *scratch = run->scratch;
     yyjson_val *input = json_parse(scratch, call->input);
@@ -47,7 +47,7 @@ struct slice call_input_fault(struct run *run, struct call *call)
     }
     if (!yyjson_is_obj(input)) return slice_of(NOT_AN_OBJECT);
 
-    /* A call from a cell may go to a hand in JavaScript. */
+    /* A nested call may run on another machine, in JavaScript. */
     bool is_exact = !run->driver->bridge->reads_doubles && call->parent.len == 0;
     for (yyjson_val *value = input, *end = json_end(input); value < end; value++) {
         if (!is_exact && is_misread(value)) {

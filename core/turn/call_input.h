@@ -7,6 +7,6 @@
 #define NOT_AN_OBJECT "is not a valid JSON object."
 
 /* Completes "its input ...", or gives nothing. An input that is too deep to keep becomes `{}`. */
-struct slice call_input_fault(struct run *run, struct call *call);
+struct slice call_input_fault(struct turn_run *run, struct call *call);
 
 #endif

@@ -9,53 +9,54 @@
 
 #include "turn/admission.h"
 
-/* A tool that the core carries out itself. Its effects are records, committed with its result, so
- * its call stays READY until then and a crash leaves nothing in doubt. */
-struct builtin {
-    /* Stages the call's result or a step towards it, or does nothing while it waits. */
-    void (*step)(struct run *run, const struct call *call, yyjson_val *input);
-};
+#define UNKNOWN_OUTCOME                                                                         \
+    "The outcome of this call is unknown: the process stopped while it was running. It may or " \
+    "may not have taken effect, so check before you repeat it."
 
 /* Stages the calls of `reply`, and starts or asks about those that it can. */
-void calls_stage_reply(struct run *run, const struct reply *reply);
+void calls_stage_reply(struct turn_run *run, const struct reply *reply);
 
-/* The same for one call that a cell makes. `admission` starts as admission_after_open_calls. */
-void calls_stage_nested(struct run *run, struct call *call, struct admission *admission);
+/* The same for a call that has a `parent`. `admission` starts as admission_after_open_calls. */
+void calls_stage_nested(struct turn_run *run, struct call *call, struct slice notes,
+                        struct admission *admission);
 
 /* Whether a call that the model made is open. */
 bool calls_block_request(const struct turn *turn);
 
-void calls_step(struct run *run);
+/* Whether an earlier instance started it (K2). */
+bool calls_was_started_before(const struct turn_run *run, const struct call *call);
+
+void calls_step(struct turn_run *run);
 
 /* Stages an event that names the call's tool and shows `input`. */
-void calls_stage_with_input(struct run *run, enum record_kind kind, const struct call *call,
+void calls_stage_with_input(struct turn_run *run, enum record_kind kind, const struct call *call,
                             struct slice notes, struct slice input);
 
 /* Stages a record that names only the call. */
-void calls_stage_mark(struct run *run, enum record_kind kind, const struct call *call,
+void calls_stage_mark(struct turn_run *run, enum record_kind kind, const struct call *call,
                       struct slice notes, struct slice payload);
 
 /* Takes back the start of a call that never began. */
-void calls_stage_held(struct run *run, const struct call *call);
+void calls_stage_held(struct turn_run *run, const struct call *call);
 
 /* Aborts what is running, and stages a result for every open call. */
-void calls_abandon(struct run *run);
+void calls_abandon(struct turn_run *run);
 
-/* The same for the calls of one cell. */
-void calls_abandon_nested(struct run *run, struct slice parent);
+/* The same for the calls with that parent. */
+void calls_abandon_nested(struct turn_run *run, struct slice parent);
 
 /* `output` is minified JSON. */
-void calls_stage_result(struct run *run, const struct call *call, const char *status,
+void calls_stage_result(struct turn_run *run, const struct call *call, const char *status,
                         struct slice output);
 
 /* A result whose output is the valid text `reason`. */
-void calls_stage_refusal(struct run *run, const struct call *call, const char *status,
+void calls_stage_refusal(struct turn_run *run, const struct call *call, const char *status,
                          struct slice reason);
 
 /* Takes a committed `tool.result`, while its call is still in the state. */
-void calls_observe_result(struct run *run, const struct record *result);
+void calls_observe_result(struct turn_run *run, const struct record *result);
 
 /* Aborts what is running. */
-void calls_free(struct run *run);
+void calls_free(struct turn_run *run);
 
 #endif

@@ -1,33 +1,46 @@
 #include "turn/driver.h"
 
-#include "state/view.h"
-#include "tools/placement.h"
-#include "tools/prefix.h"
 #include "turn/calls.h"
-#include "turn/subagents.h"
 
 #define CLOSED "the runtime is closed"
 const struct fault driver_closed = {"closed", {CLOSED, sizeof CLOSED - 1}};
 
+static struct turn_run *find_run(const struct driver *driver, const struct turn *turn)
+{
+    struct pointer_entry *entry = pointer_map_find(&driver->runs, turn);
+    return entry != NULL ? CONTAINER_OF(entry, struct turn_run, by_turn) : NULL;
+}
+
 static void free_runs(struct driver *driver)
 {
-    for (struct turn *turn = driver->turn; turn != NULL; turn = turn->next) run_free(turn->run);
+    for (const struct turn *turn = driver->turn; turn != NULL; turn = turn->next) {
+        run_free(find_run(driver, turn));
+    }
+}
+
+bool driver_has_request_out(const struct driver *driver)
+{
+    for (const struct turn *turn = driver->turn; turn != NULL; turn = turn->next) {
+        const struct turn_run *run = find_run(driver, turn);
+        if (run != NULL && run->attempt.exchange != NULL) return true;
+    }
+    return false;
 }
 
 static void end_drive(struct driver *driver, const struct record *result)
 {
     driver->orders.ended(driver, result);
     free_runs(driver);
-    while (driver->sessions != NULL && driver->sessions->next != NULL)
-        session_free(driver->sessions->next);
+    while (driver->conversations != NULL && driver->conversations->next != NULL)
+        conversation_free(driver->conversations->next);
     driver->turn = NULL;
     if (driver->phase == DRIVER_DRIVING) driver->phase = DRIVER_READY;
 }
 
-static void drop_sessions(struct driver *driver)
+static void drop_conversations(struct driver *driver)
 {
-    while (driver->sessions != NULL) session_free(driver->sessions);
-    code_drop_work(&driver->code);
+    while (driver->conversations != NULL) conversation_free(driver->conversations);
+    driver->tools->drop_work(driver);
 }
 
 void driver_stop(struct driver *driver, const struct fault *fault)
@@ -38,12 +51,12 @@ void driver_stop(struct driver *driver, const struct fault *fault)
     driver->stop_kind = fault == &removed_scope ? "fenced" : fault->kind;
     PUT(&driver->stop_error, fault->message);
     if (was_driving) end_drive(driver, NULL);
-    drop_sessions(driver);
+    drop_conversations(driver);
 }
 
 void driver_close(struct driver *driver)
 {
-    drop_sessions(driver);
+    drop_conversations(driver);
     if (driver->scope != NULL) driver->scope->observer = NULL;
     driver->phase = DRIVER_CLOSED;
     driver->stop_error.len = 0;
@@ -58,28 +71,29 @@ static void observe(struct scope_observer *observer, const struct record *record
 {
     struct driver *driver = CONTAINER_OF(observer, struct driver, observer);
     if (driver->phase == DRIVER_STOPPED) return;
-    if (record != NULL) code_observe(&driver->code, record);
+    if (record != NULL) driver->tools->observe(driver, record);
     if (record == NULL) {
         driver_stop(driver, &removed_scope);
     } else if (record->kind == RECORD_OPEN) { /* D3 */
         stop_fenced(driver, "another instance has opened this session");
     } else if (record->kind == RECORD_SESSION || record_is(record->kind, IS_CONTEXT)) {
-        session_observe(session_get(driver, record->session), record);
+        conversation_observe(conversation_get(driver, record->session), record);
     } else if (record->kind == RECORD_CALL_RESULT || record->kind == RECORD_AGENT_RESULT ||
                record->kind == RECORD_RESULT) {
-        struct turn *turn =
+        const struct turn *turn =
             state_find_turn(&driver->scope->state, record->request_id, record->session);
         if (turn == NULL) return;
+        struct turn_run *run = find_run(driver, turn);
         if (record->kind == RECORD_CALL_RESULT) {
-            if (turn->run != NULL) calls_observe_result(turn->run, record);
+            if (run != NULL) calls_observe_result(run, record);
             return;
         }
         /* The run will be gone by the end of the commit. */
-        if (turn->run != NULL && turn->run == driver->writer) run_committed(turn->run);
+        if (run != NULL && run == driver->writer) run_committed(run);
         if (turn == driver->turn) {
             end_drive(driver, record);
         } else {
-            run_free(turn->run);
+            run_free(run);
         }
     }
 }
@@ -87,16 +101,17 @@ static void observe(struct scope_observer *observer, const struct record *record
 static void scope_done(struct scope_user *user, const struct scope_report *report)
 {
     struct driver *driver = CONTAINER_OF(user, struct driver, user);
-    struct run *writer = driver->writer;
+    struct turn_run *writer = driver->writer;
     driver->writer = NULL;
     driver->fresh = true;
     if (report->outcome == SCOPE_FAILED) driver_stop(driver, report->fault);
     if (report->outcome == SCOPE_COMMITTED && writer != NULL) run_committed(writer); /* D2 */
 }
 
-struct driver *driver_new(struct bridge *bridge, const struct config *config)
+void driver_init(struct driver *driver, struct bridge *bridge, const struct config *config,
+                 const struct tool_ops *tools)
 {
-    struct driver *driver = HEAP_NEW(&bridge->heap, struct driver);
+    driver->tools = tools;
     driver->bridge = bridge;
     driver->config = config;
     driver->user = (struct scope_user){.operation = "drive", .done = scope_done};
@@ -104,24 +119,19 @@ struct driver *driver_new(struct bridge *bridge, const struct config *config)
     driver->stop_error = driver->wanted = buffer_on_heap(&bridge->heap);
     driver->prefix =
         prefix_make(config->model, config->instructions, config->tools, config->tool_count);
-    code_init(&driver->code, driver);
-    if (config->code_mode) prefix_begin(&driver->code);
-    return driver;
 }
 
-void driver_free(struct driver *driver)
+void driver_clear(struct driver *driver)
 {
     free_runs(driver);
     driver_close(driver);
-    code_free(&driver->code);
     buffer_free(&driver->stop_error);
     buffer_free(&driver->wanted);
-    heap_free(&driver->bridge->heap, driver);
 }
 
 uint64_t driver_bytes(const struct driver *driver)
 {
-    return driver->sessions != NULL ? driver->sessions->context.bulk.bytes : 0;
+    return driver->conversations != NULL ? driver->conversations->context.bulk.bytes : 0;
 }
 
 struct slice driver_check_settings(struct driver *driver, const struct model_settings *settings)
@@ -150,7 +160,7 @@ void driver_open(struct driver *driver, struct scope *scope, uint64_t position, 
     driver->scope = scope;
     driver->opened_at = position;
     scope->observer = &driver->observer;
-    session_get(driver, key);
+    conversation_get(driver, key);
 }
 
 bool driver_is_current(const struct driver *driver)
@@ -168,7 +178,7 @@ void driver_drive(struct driver *driver, struct slice next)
     }
     driver->phase = DRIVER_DRIVING;
     driver->fresh = false;
-    driver->code.patient_for = 0;
+    driver->tools->begin_drive(driver);
     driver->wanted.len = 0;
     PUT(&driver->wanted, next);
 }
@@ -182,10 +192,10 @@ void driver_note_blocked(struct driver *driver, struct turn_wait wait)
     if (all->until == 0 || wait.until < all->until) all->until = wait.until;
 }
 
-static struct turn *choose_turn(const struct driver *driver)
+static const struct turn *choose_turn(const struct driver *driver)
 {
     const struct state *state = &driver->scope->state;
-    struct turn *half_done = state_running_turn(state);
+    const struct turn *half_done = state_running_turn(state);
     if (half_done != NULL) return half_done;
     if (driver->wanted.len == 0) return state->turns;
     return state_find_turn(state, buffer_slice(&driver->wanted), NO_SLICE);
@@ -195,7 +205,7 @@ static struct turn *choose_turn(const struct driver *driver)
 static bool stays_parked(struct driver *driver, const struct turn *turn)
 {
     if (turn->parked.reason == WAIT_NONE || turn->woken) return false;
-    if (placement_may_resume(driver, turn)) return false;
+    if (driver->tools->may_resume(driver, turn)) return false;
     uint64_t soon = bridge_wall_clock(driver->bridge) + driver->config->limits.wait_ms;
     uint64_t until = turn->parked.until;
     return until == 0 || (until > soon && until != driver->orders.reached);
@@ -203,7 +213,7 @@ static bool stays_parked(struct driver *driver, const struct turn *turn)
 
 static void stage_parked(struct driver *driver, struct turn_wait wait)
 {
-    run_stage(driver->turn->run,
+    run_stage(find_run(driver, driver->turn),
               (struct record){
                   .kind = RECORD_PARKED,
                   .notes = JOIN(&driver->bridge->scratch, "{\"reason\":\"",
@@ -240,12 +250,13 @@ static bool step_runs(struct driver *driver)
 {
     driver->busy = false;
     driver->wait = (struct turn_wait){0};
-    for (struct turn *turn = driver->turn; turn != NULL; turn = turn->next) {
+    for (const struct turn *turn = driver->turn; turn != NULL; turn = turn->next) {
         if (turn->root != driver->turn) continue;
-        if (turn->run == NULL) run_new(driver, turn);
-        run_step(turn->run);
+        struct turn_run *run = find_run(driver, turn);
+        if (run == NULL) run = run_new(driver, turn);
+        run_step(run);
         if (scope_has_staged(driver->scope)) {
-            driver->writer = turn->run;
+            driver->writer = run;
             scope_commit(driver->scope, &driver->user);
             return true;
         }

@@ -14,14 +14,13 @@
 #ifndef CAIRN_TURN_DRIVER_H
 #define CAIRN_TURN_DRIVER_H
 
+#include "base/pointer_map.h"
 #include "model/context/budget.h"
-#include "tools/code.h"
+#include "turn/conversation.h"
 #include "turn/pace.h"
-#include "turn/session.h"
+#include "turn/tool_ops.h"
 
 enum driver_phase { DRIVER_CLOSED, DRIVER_READY, DRIVER_DRIVING, DRIVER_STOPPED };
-
-struct driver;
 
 /* Whoever has the driver sets these, and may change them between steps. */
 struct driver_orders {
@@ -46,20 +45,21 @@ struct driver {
     const struct config *config;
     struct prefix prefix;
     struct profile profile;
-    struct code code;
+    const struct tool_ops *tools;
     struct scope *scope;
-    uint64_t opened_at;       /* The position of its `open`. */
-    struct session *sessions; /* The one that was opened comes first. */
+    uint64_t opened_at;                 /* The position of its `open`. */
+    struct conversation *conversations; /* The one that was opened comes first. */
     struct scope_user user;
     struct scope_observer observer;
     const char *stop_kind;    /* Once it has STOPPED: `fenced`, `closed`, `storage` or `format`, */
     struct buffer stop_error; /* and why. */
 
     /* While DRIVING. */
-    struct buffer wanted; /* The escaped id that `drive` named, if any. */
-    struct turn *turn;    /* The root turn, once one is chosen. */
-    struct run *writer;   /* Whose records are being committed. */
-    bool fresh;           /* The log has been seen to its end since the drive began. */
+    struct buffer wanted;    /* The escaped id that `drive` named, if any. */
+    const struct turn *turn; /* The root turn, once one is chosen. */
+    struct pointer_map runs; /* Of the turns in its tree, by their struct turn. */
+    struct turn_run *writer; /* Whose records are being committed. */
+    bool fresh;              /* The log has been seen to its end since the drive began. */
 
     /* What the runs said in this step. */
     bool busy;
@@ -68,9 +68,12 @@ struct driver {
 
 extern const struct fault driver_closed;
 
-/* A CLOSED driver. `config` outlives it. */
-struct driver *driver_new(struct bridge *bridge, const struct config *config);
-void driver_free(struct driver *driver);
+/* Makes a CLOSED driver of zeroed memory. `config` outlives it. */
+void driver_init(struct driver *driver, struct bridge *bridge, const struct config *config,
+                 const struct tool_ops *tools);
+
+/* Aborts its work, and frees all but the struct. */
+void driver_clear(struct driver *driver);
 
 /* About how much memory its conversations take. */
 uint64_t driver_bytes(const struct driver *driver);
@@ -78,7 +81,7 @@ uint64_t driver_bytes(const struct driver *driver);
 /* Why `settings` do not go with the tools on offer, or nothing. */
 struct slice driver_check_settings(struct driver *driver, const struct model_settings *settings);
 
-/* Its `open` has been committed at `position`, for the session with that key. */
+/* Its `open` has been committed at `position`, for the conversation with that key. */
 void driver_open(struct driver *driver, struct scope *scope, uint64_t position, struct slice key);
 
 /* Whether it is READY, and no other has opened the scope since. */
@@ -88,7 +91,8 @@ bool driver_is_current(const struct driver *driver);
  */
 void driver_drive(struct driver *driver, struct slice next);
 
-/* Frees the conversations, and leaves it CLOSED with its links to hands. It is not DRIVING. */
+/* Frees the conversations, and leaves it CLOSED. Its tools keep their connections. It is not
+ * DRIVING. */
 void driver_close(struct driver *driver);
 
 /* Takes one step (D1). The scope is idle. */
@@ -96,6 +100,9 @@ void driver_step(struct driver *driver);
 
 /* Aborts all work, and ends any drive. */
 void driver_stop(struct driver *driver, const struct fault *fault);
+
+/* Whether a model request is out. It points into the prefix, which must then stay as it is. */
+bool driver_has_request_out(const struct driver *driver);
 
 /* A run waits on the host, and there will be a poll when it answers. */
 static inline void driver_note_busy(struct driver *driver)

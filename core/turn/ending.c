@@ -3,34 +3,34 @@
 #include "journal/event.h"
 #include "turn/attempt.h"
 #include "turn/calls.h"
-#include "turn/subagents.h"
 
-static struct record result_record(const struct run *run, struct slice fields, struct slice message)
+static struct record result_record(const struct turn_run *run, struct slice fields,
+                                   struct slice message)
 {
     return (struct record){
         .kind = run->turn->agent != NULL ? RECORD_AGENT_RESULT : RECORD_RESULT,
-        .session = run->session->key,
+        .session = run->conversation->key,
         .request_id = run->turn->request_id,
         .fields = fields,
         .payload = message,
     };
 }
 
-static void stage_failed(struct run *run, struct slice kind, struct slice error)
+static void stage_failed(struct turn_run *run, struct slice kind, struct slice error)
 {
     struct slice fields = JOIN(run->scratch, "{\"status\":\"failed\",\"error\":", quoted(error),
                                ",\"kind\":", quoted(kind), "}");
     run_stage(run, result_record(run, fields, NO_SLICE));
 }
 
-void ending_stage_completed(struct run *run, struct slice message, const char *stop_reason,
+void ending_stage_completed(struct turn_run *run, struct slice message, const char *stop_reason,
                             const struct usage *usage)
 {
-    calls_abandon(run); /* Those of cells that the model has left running. */
+    calls_abandon(run); /* Those of background work that the model has left running. */
     struct usage total = run->turn->usage;
     usage_add(&total, usage);
     struct buffer fields = buffer_in(run->scratch);
-    PUT(&fields, "{\"status\":\"completed\",\"ok\":{\"session_id\":\"", run->session->id,
+    PUT(&fields, "{\"status\":\"completed\",\"ok\":{\"session_id\":\"", run->conversation->id,
         "\",\"model\":", quoted(run->driver->config->model), ",\"stop_reason\":\"", stop_reason,
         "\",");
     usage_put(&fields, &total);
@@ -50,12 +50,12 @@ void ending_stage_completed(struct run *run, struct slice message, const char *s
 
 /* Input that led to a failure would be sent again with every later prompt, and could fail it too.
  */
-static void withdraw_input(struct run *run)
+static void withdraw_input(struct turn_run *run)
 {
     const struct turn *turn = run->turn;
     bool refused_for_policy = slice_is(turn->failure_kind, "policy");
     bool to_blame = slice_is_among(turn->failure_kind, "policy context invalid");
-    const struct context *context = &run->session->context;
+    const struct context *context = &run->conversation->context;
     bool results =
         refused_for_policy && turn->answered && context_unproven(context) < context->count;
     if (turn->prompt.len == 0 || (turn->answered && !to_blame)) return;
@@ -63,12 +63,12 @@ static void withdraw_input(struct run *run)
     run_stage(run, context_withdrawal(run->scratch, turn->inputs, results));
 }
 
-void ending_wind_down(struct run *run)
+void ending_wind_down(struct turn_run *run)
 {
     if (run->attempt.exchange != NULL) attempt_abort(run);
     calls_abandon(run);
-    bool subagents_remain = subagents_stop(run);
-    if (subagents_remain || run_has_staged(run)) return;
+    bool work_remains = run->tools->wind_down(run);
+    if (work_remains || run_has_staged(run)) return;
 
     for (const struct steer *steer = run->turn->steers; steer != NULL; steer = steer->next) {
         run_stage(run, (struct record){

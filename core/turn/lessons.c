@@ -2,7 +2,7 @@
 
 #include "journal/services.h"
 
-static void stage_notice(struct run *run, struct slice detail)
+static void stage_notice(struct turn_run *run, struct slice detail)
 {
     run_stage(run, (struct record){
                        .kind = RECORD_ADAPTED,
@@ -10,7 +10,7 @@ static void stage_notice(struct run *run, struct slice detail)
                    });
 }
 
-void lessons_stage(struct run *run)
+void lessons_stage(struct turn_run *run)
 {
     struct attempt *attempt = &run->attempt;
     struct profile *profile = &run->driver->profile;
@@ -19,7 +19,7 @@ void lessons_stage(struct run *run)
     for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
         const char *effect = fact_effect(fact);
         uint32_t *value = &attempt->lessons.of[fact];
-        /* A trial has been proved only by a request that took part in it (Q2). */
+        /* A trial has been proved only by a request that took part in it (PR2). */
         if (effect != NULL) {
             uint32_t tried = attempt->request.facts.of[fact];
             *value = tried != 0 ? tried : profile->saved.of[fact];
@@ -40,7 +40,7 @@ void lessons_stage(struct run *run)
     }
 }
 
-void lessons_committed(struct run *run)
+void lessons_committed(struct turn_run *run)
 {
     run->driver->profile.saved = run->attempt.lessons;
 }

@@ -5,9 +5,9 @@
 #include "turn/run.h"
 
 /* Call after staging the reply's own records. */
-void lessons_stage(struct run *run);
+void lessons_stage(struct turn_run *run);
 
 /* Those records have been committed. */
-void lessons_committed(struct run *run);
+void lessons_committed(struct turn_run *run);
 
 #endif

@@ -9,15 +9,16 @@
 #include "turn/run.h"
 
 /* Starts an attempt, for a reply or for a summary, once the session has been read. */
-void request_start(struct run *run);
+void request_start(struct turn_run *run);
 
 /* The next way to set aside what a provider may be refusing, or NULL if none is left. */
-const struct fallback *request_next_fallback(const struct run *run, const struct failure *failure);
+const struct fallback *request_next_fallback(const struct turn_run *run,
+                                             const struct failure *failure);
 
 /* Stages the attempt's trial context as the session's context, if it was a rewrite on trial. */
-void request_stage_rewrite(struct run *run);
+void request_stage_rewrite(struct turn_run *run);
 
 /* Stages the context that begins with the escaped `summary`. */
-void request_stage_summary(struct run *run, struct slice summary);
+void request_stage_summary(struct turn_run *run, struct slice summary);
 
 #endif

@@ -10,7 +10,7 @@ enum { MOST_OVERFLOWS = 8, SUMMARY_OVERFLOWS = 4, MESSAGE_BYTES = 400 };
 
 /* Some servers count the output limit against the window, so the same messages may fit with less.
  */
-static bool asked_too_much(const struct run *run)
+static bool asked_too_much(const struct turn_run *run)
 {
     const struct attempt *attempt = &run->attempt;
     uint64_t window = model_window(run->driver->config, &run->driver->profile.known);
@@ -18,7 +18,7 @@ static bool asked_too_much(const struct run *run)
            failure_says(attempt->failure, "output|completion|max_tokens");
 }
 
-enum verdict request_failure_judge(struct run *run)
+enum verdict request_failure_judge(struct turn_run *run)
 {
     const struct attempt *attempt = &run->attempt;
     const struct failure *failure = attempt->failure;
@@ -46,7 +46,7 @@ static void lower_ceiling(struct request_failures *request_failures, struct bulk
     request_failures->summarised = false;
 }
 
-void request_failure_absorb(struct run *run)
+void request_failure_absorb(struct turn_run *run)
 {
     const struct attempt *attempt = &run->attempt;
     const struct failure *failure = attempt->failure;
@@ -85,7 +85,7 @@ void request_failure_absorb(struct run *run)
     PUT(&run->cause, text_head(failure->message, MESSAGE_BYTES));
 }
 
-void request_failure_clear(struct run *run)
+void request_failure_clear(struct turn_run *run)
 {
     /* A refusal that less text cures may have been about that text. Twice, it is the size. */
     struct profile *profile = &run->driver->profile;

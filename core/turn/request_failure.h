@@ -13,12 +13,12 @@
 #include "turn/run.h"
 
 /* Of the attempt's failure. Stages `retrying` if that is the verdict. */
-enum verdict request_failure_judge(struct run *run);
+enum verdict request_failure_judge(struct turn_run *run);
 
 /* Acts on the attempt's verdict. */
-void request_failure_absorb(struct run *run);
+void request_failure_absorb(struct turn_run *run);
 
 /* A request has been answered, so its request failures are over. */
-void request_failure_clear(struct run *run);
+void request_failure_clear(struct turn_run *run);
 
 #endif

@@ -17,14 +17,14 @@ static bool is_passing(enum failure_kind kind)
 }
 
 /* The turn can go on without this summary. It is the history that may be drawing the error. */
-static bool has_way_round(const struct run *run)
+static bool has_way_round(const struct turn_run *run)
 {
     const struct attempt *attempt = &run->attempt;
     return attempt->for_summary && run->turn->prompt.len > 0 &&
            attempt->failure->kind != FAILURE_RATE;
 }
 
-static bool is_waited_out(const struct run *run)
+static bool is_waited_out(const struct turn_run *run)
 {
     enum outage outage = run->attempt.failure->outage;
     if (outage == OUTAGE_SHORTAGE) return true;
@@ -33,7 +33,7 @@ static bool is_waited_out(const struct run *run)
            (run->driver->profile.known.of[FACT_ANSWERED] && !has_way_round(run));
 }
 
-static bool has_tries_left(const struct run *run, uint64_t tries)
+static bool has_tries_left(const struct turn_run *run, uint64_t tries)
 {
     uint64_t most = run->limits->attempts > 0 ? run->limits->attempts : DEFAULT_ATTEMPTS;
     bool is_empty = run->attempt.failure->kind == FAILURE_EMPTY && run->limits->attempts == 0;
@@ -42,7 +42,7 @@ static bool has_tries_left(const struct run *run, uint64_t tries)
 
 /* Turns that were refused together must not come back together, so every delay has a random part.
  * A long outage is polled less often, but its end is missed by no more than a quarter of it. */
-static uint64_t choose_delay(const struct run *run, uint64_t outage_so_far)
+static uint64_t choose_delay(const struct turn_run *run, uint64_t outage_so_far)
 {
     uint64_t asked = run->attempt.failure->retry_after_ms;
     uint64_t backoff = run->limits->backoff_ms << MIN_OF(run->turn->failures, MOST_DOUBLINGS);
@@ -52,7 +52,7 @@ static uint64_t choose_delay(const struct run *run, uint64_t outage_so_far)
     return asked + 1 + random % (backoff + 1); /* The clock is read in whole milliseconds. */
 }
 
-bool retry_stage(struct run *run)
+bool retry_stage(struct turn_run *run)
 {
     const struct failure *failure = run->attempt.failure;
     const struct turn *turn = run->turn;
@@ -93,7 +93,7 @@ bool retry_stage(struct run *run)
     return true;
 }
 
-struct slice retry_describe_end(struct run *run)
+struct slice retry_describe_end(struct turn_run *run)
 {
     const struct failure *failure = run->attempt.failure;
     struct buffer cause = buffer_in(run->scratch);
@@ -109,7 +109,7 @@ struct slice retry_describe_end(struct run *run)
 }
 
 /* The wall clock may be set back, so the wait also ends once its length has passed. */
-static uint64_t time_left(struct run *run)
+static uint64_t time_left(struct turn_run *run)
 {
     struct bridge *bridge = run->driver->bridge;
     uint64_t retry_at = run->turn->retry_at;
@@ -123,7 +123,7 @@ static uint64_t time_left(struct run *run)
     return MIN_OF(left, run->retry_deadline - MIN_OF(bridge->now, run->retry_deadline));
 }
 
-bool retry_is_pending(struct run *run)
+bool retry_is_pending(struct turn_run *run)
 {
     struct driver *driver = run->driver;
     uint64_t left = time_left(run);

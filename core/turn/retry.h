@@ -8,13 +8,13 @@
 #include "turn/run.h"
 
 /* Stages `retrying` and returns true, unless the attempt's failure is the last. */
-bool retry_stage(struct run *run);
+bool retry_stage(struct turn_run *run);
 
 /* The message of that last failure, with how long the turn has tried. */
-struct slice retry_describe_end(struct run *run);
+struct slice retry_describe_end(struct turn_run *run);
 
 /* Whether the time of the next try, or its place in the shared pace, is yet to come. If so, the
  * driver has been told. */
-bool retry_is_pending(struct run *run);
+bool retry_is_pending(struct turn_run *run);
 
 #endif

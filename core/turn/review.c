@@ -8,12 +8,12 @@
 /* After so many overflows, a cut reply is taken as it is. */
 enum { MOST_REFITS = 2 };
 
-static struct facts *facts_of(struct run *run)
+static struct facts *facts_of(struct turn_run *run)
 {
     return &run->driver->profile.known;
 }
 
-static void reject(struct run *run, enum failure_kind kind, struct slice message)
+static void reject(struct turn_run *run, enum failure_kind kind, struct slice message)
 {
     struct arena *arena = &run->attempt.trial_context.arena;
     struct failure *failure = ARENA_NEW(arena, struct failure);
@@ -21,7 +21,7 @@ static void reject(struct run *run, enum failure_kind kind, struct slice message
     run->attempt.failure = failure;
 }
 
-bool review_ask_window(struct run *run)
+bool review_ask_window(struct turn_run *run)
 {
     struct driver *driver = run->driver;
     if (lookup_poll(&run->lookup, driver->bridge, driver->config, &driver->profile)) return true;
@@ -29,14 +29,14 @@ bool review_ask_window(struct run *run)
     return false;
 }
 
-static bool may_truncate(struct run *run, const struct reply *reply)
+static bool may_truncate(struct turn_run *run, const struct reply *reply)
 {
     return reply->from_ollama || facts_of(run)->of[FACT_TRUNCATES] ||
            slice_contains(run->driver->config->endpoint, ":11434/");
 }
 
 /* What a provider's tools find is counted as input, so such counts show nothing. */
-static bool count_is_short(struct run *run, const struct reply *reply)
+static bool count_is_short(struct turn_run *run, const struct reply *reply)
 {
     const struct attempt *attempt = &run->attempt;
     return !model_is_known(run->driver->config) && !facts_of(run)->of[FACT_ODD_COUNTS] &&
@@ -46,7 +46,7 @@ static bool count_is_short(struct run *run, const struct reply *reply)
 }
 
 /* With only a short count to go by, which the user's own word outweighs. */
-static bool guess_truncation(struct run *run, const struct reply *reply)
+static bool guess_truncation(struct turn_run *run, const struct reply *reply)
 {
     const struct context *sent = run->attempt.request.owner;
     struct facts *facts = facts_of(run);
@@ -64,7 +64,7 @@ static bool guess_truncation(struct run *run, const struct reply *reply)
     return false;
 }
 
-static bool was_truncated(struct run *run, const struct reply *reply, bool is_short)
+static bool was_truncated(struct turn_run *run, const struct reply *reply, bool is_short)
 {
     const struct attempt *attempt = &run->attempt;
     const struct facts *facts = facts_of(run);
@@ -78,19 +78,19 @@ static bool was_truncated(struct run *run, const struct reply *reply, bool is_sh
            (attempt->input_tokens > window || reply->usage.input > window - window / 20);
 }
 
-static bool met_output_limit(const struct run *run, const struct reply *reply)
+static bool met_output_limit(const struct turn_run *run, const struct reply *reply)
 {
     return reply->usage.output + 2 >= body_output_limit(&run->attempt.request);
 }
 
-static bool ran_into_window(struct run *run, const struct reply *reply)
+static bool ran_into_window(struct turn_run *run, const struct reply *reply)
 {
     return reply->outcome == OUTCOME_MAX_TOKENS && !met_output_limit(run, reply) &&
            window_cut_reply(&reply->usage, model_is_known(run->driver->config));
 }
 
 /* On the other two APIs, a local server shows neither who it is nor that its window is full. */
-static bool may_hide_window(const struct run *run, const struct reply *reply)
+static bool may_hide_window(const struct turn_run *run, const struct reply *reply)
 {
     return !model_is_known(run->driver->config) &&
            strcmp(run->attempt.request.provider->name, "chat") != 0 &&
@@ -98,7 +98,7 @@ static bool may_hide_window(const struct run *run, const struct reply *reply)
            run->attempt.input_tokens + reply->usage.output >= SMALLEST_WINDOW;
 }
 
-static bool window_was_full(struct run *run, const struct reply *reply)
+static bool window_was_full(struct turn_run *run, const struct reply *reply)
 {
     uint64_t total = reply->usage.input + reply->usage.output;
     uint32_t *window = &facts_of(run)->of[FACT_WINDOW];
@@ -114,7 +114,7 @@ static bool window_was_full(struct run *run, const struct reply *reply)
             (run->attempt.is_short_of_room && met_output_limit(run, reply)));
 }
 
-static void review_answer(struct run *run, const struct reply *reply)
+static void review_answer(struct turn_run *run, const struct reply *reply)
 {
     struct attempt *attempt = &run->attempt;
     const struct context *sent = attempt->request.owner;
@@ -143,7 +143,7 @@ static void review_answer(struct run *run, const struct reply *reply)
     }
 }
 
-bool review_reply(struct run *run, const struct reply *reply)
+bool review_reply(struct turn_run *run, const struct reply *reply)
 {
     struct attempt *attempt = &run->attempt;
     if (attempt->is_reviewed) return true;

@@ -9,9 +9,9 @@
 
 /* Sets the attempt's `failure`, or leaves it NULL if the reply is good. Returns false while the
  * server is being asked for its window. */
-bool review_reply(struct run *run, const struct reply *reply);
+bool review_reply(struct turn_run *run, const struct reply *reply);
 
 /* Has the server asked for its window, once in a turn. Returns whether that is done. */
-bool review_ask_window(struct run *run);
+bool review_ask_window(struct turn_run *run);
 
 #endif

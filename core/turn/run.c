@@ -2,18 +2,15 @@
 
 #include "base/text.h"
 #include "model/provider/model.h"
-#include "tools/placement.h"
-#include "tools/script.h"
 #include "turn/attempt.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
 #include "turn/request.h"
 #include "turn/retry.h"
-#include "turn/subagents.h"
 
 enum { CAUSE_BYTES = 600, MOST_CUT_REPLIES = 3, MOST_PAUSES = 32, TOLD_REPEATS = 3 };
 
-static void choose_settings(struct run *run)
+static void choose_settings(struct turn_run *run)
 {
     const struct turn *turn = run->turn;
     run->settings = run->driver->config->settings;
@@ -29,21 +26,25 @@ static void choose_settings(struct run *run)
     if (turn->agent != NULL) run->settings.tool_choice = CHOICE_UNSET;
 }
 
-void run_new(struct driver *driver, struct turn *turn)
+struct turn_run *run_new(struct driver *driver, const struct turn *turn)
 {
     struct heap *heap = &driver->bridge->heap;
-    struct run *run = turn->run = HEAP_NEW(heap, struct run);
+    struct turn_run *run = HEAP_NEW(heap, struct turn_run);
+    pointer_map_add(&driver->runs, heap, &run->by_turn, turn);
     run->driver = driver;
+    run->tools = driver->tools;
     run->turn = turn;
-    run->session = turn->session.len > 0 ? session_get(driver, turn->session) : driver->sessions;
+    run->conversation =
+        turn->session.len > 0 ? conversation_get(driver, turn->session) : driver->conversations;
     run->scratch = &driver->bridge->scratch;
     run->limits = &driver->config->limits;
     run->arena.heap = run->attempt.trial_context.arena.heap = heap;
     run->cause = buffer_on_heap(heap);
     choose_settings(run);
+    return run;
 }
 
-void run_free(struct run *run)
+void run_free(struct turn_run *run)
 {
     if (run == NULL) return;
     if (run->driver->writer == run) run->driver->writer = NULL;
@@ -52,18 +53,18 @@ void run_free(struct run *run)
     lookup_free(&run->lookup, run->driver->bridge);
     arena_free(&run->arena);
     buffer_free(&run->cause);
-    run->turn->run = NULL;
+    pointer_map_remove(&run->driver->runs, run->arena.heap, &run->by_turn);
     heap_free(&run->driver->bridge->heap, run);
 }
 
-void run_stage(struct run *run, struct record record)
+void run_stage(struct turn_run *run, struct record record)
 {
-    if (record.session.len == 0) record.session = run->session->key;
+    if (record.session.len == 0) record.session = run->conversation->key;
     record.request_id = run->turn->request_id;
     scope_stage(run->driver->scope, &record);
 }
 
-void run_fail(struct run *run, const char *kind, struct slice cause)
+void run_fail(struct turn_run *run, const char *kind, struct slice cause)
 {
     run_stage(run, (struct record){
                        .kind = RECORD_FAILING,
@@ -72,31 +73,31 @@ void run_fail(struct run *run, const char *kind, struct slice cause)
                    });
 }
 
-bool run_expects_input(const struct run *run)
+bool run_expects_input(const struct turn_run *run)
 {
-    return run->turn->steers != NULL || subagents_outstanding(run);
+    return run->turn->steers != NULL || run->tools->owes_input(run);
 }
 
-void run_committed(struct run *run)
+void run_committed(struct turn_run *run)
 {
     attempt_committed(run);
 }
 
-static bool needs_taking_up(const struct run *run)
+static bool needs_taking_up(const struct turn_run *run)
 {
     const struct turn *turn = run->turn;
     if (turn->agent != NULL) return turn->running_at == 0;
     return turn->running_at < run->driver->opened_at || turn->parked.reason != WAIT_NONE;
 }
 
-static void stage_input(struct run *run, struct slice prompt)
+static void stage_input(struct turn_run *run, struct slice prompt)
 {
     struct content content = content_of_prompt(run->scratch, prompt, run->limits->image_bytes);
     run_stage(run, context_user_record(run->scratch, content));
 }
 
 /* A question about an image is better refused than answered without it. */
-static void check_images(struct run *run, struct slice prompt)
+static void check_images(struct turn_run *run, struct slice prompt)
 {
     if (prompt.len <= run->limits->image_bytes) return;
     size_t bytes = content_largest_image(content_of_prompt(run->scratch, prompt, UINT64_MAX));
@@ -106,7 +107,7 @@ static void check_images(struct run *run, struct slice prompt)
                   " bytes as base64, and limits.image_bytes is ", run->limits->image_bytes));
 }
 
-static void take_up(struct run *run)
+static void take_up(struct turn_run *run)
 {
     const struct turn *turn = run->turn;
     /* Counted before the work, so a turn that kills its process each time still comes to an end. */
@@ -125,32 +126,42 @@ static void take_up(struct run *run)
     stage_input(run, turn->prompt);
 }
 
-static void fail_on_limit(struct run *run, const char *what, const char *name, uint64_t limit)
+static void fail_on_limit(struct turn_run *run, const char *what, const char *name, uint64_t limit)
 {
     run_fail(run, "limit", JOIN(run->scratch, what, " (limits.", name, " is ", limit, ")"));
 }
 
-/* These cover the whole tree, and end whatever is going on in it. */
-static void check_root_limits(struct run *run)
+/* This limit and the next cover the whole tree, so only its root looks at them. */
+static bool is_out_of_tokens(const struct turn_run *run)
 {
-    const struct turn *turn = run->turn;
-    const struct usage *usage = &turn->usage;
+    const struct usage *usage = &run->turn->usage;
     uint64_t tokens = usage->input - MIN_OF(usage->cache_read, usage->input) + usage->output;
-    if (tokens > run->limits->tokens) {
+    return run->turn->agent == NULL && tokens > run->limits->tokens;
+}
+
+static bool is_out_of_recoveries(const struct turn_run *run)
+{
+    return run->turn->agent == NULL && run->turn->recoveries > run->limits->recoveries;
+}
+
+static void stage_failing(struct turn_run *run)
+{
+    if (run->settings_error.len > 0) run_fail(run, "configuration", run->settings_error);
+    if (is_out_of_tokens(run)) {
         fail_on_limit(run, "the turn has used up its tokens", "tokens", run->limits->tokens);
     }
-    if (turn->recoveries > run->limits->recoveries) {
+    if (is_out_of_recoveries(run)) {
         fail_on_limit(run, "the turn was interrupted again and again without making progress",
                       "recoveries", run->limits->recoveries);
     }
 }
 
-void run_stage_note(struct run *run, struct slice note)
+void run_stage_note(struct turn_run *run, struct slice note)
 {
     run_stage(run, context_user_record(run->scratch, content_of_text(run->scratch, note)));
 }
 
-static void take_inputs(struct run *run)
+static void take_inputs(struct turn_run *run)
 {
     const struct repeats *repeats = &run->turn->repeats;
     if (run->turn->was_cut) {
@@ -165,7 +176,7 @@ static void take_inputs(struct run *run)
                             " times, and it failed in the same way each time. Do not repeat it: "
                             "try another way, or say what is in your way."));
     }
-    subagents_stage_reports(run);
+    run->tools->stage_inputs(run);
     for (const struct steer *steer = run->turn->steers; steer != NULL; steer = steer->next) {
         run_stage(run, (struct record){
                            .kind = RECORD_STEER_TAKEN,
@@ -175,8 +186,7 @@ static void take_inputs(struct run *run)
     }
 }
 
-/* No request is out and none of the model's calls is open. */
-static void go_on(struct run *run)
+static void prepare_request(struct turn_run *run)
 {
     const struct turn *turn = run->turn;
     if (turn->cut_replies > MOST_CUT_REPLIES) {
@@ -194,62 +204,91 @@ static void go_on(struct run *run)
     } else if (!retry_is_pending(run)) {
         take_inputs(run);
         /* A turn that has said all it had to say waits here for its subagents' reports. */
-        bool waits = turn->concluded && subagents_outstanding(run);
+        bool waits = turn->concluded && run->tools->owes_input(run);
         if (!run_has_staged(run) && !waits) request_start(run);
     }
 }
 
-/* Returns whether something changed in memory that calls for another look. */
-static bool advance(struct run *run)
+/* Background work goes on beside whatever the model does. Returns whether anything was staged. */
+static bool step_tools(struct turn_run *run)
 {
-    struct driver *driver = run->driver;
-    const struct turn *turn = run->turn;
-    if (turn->failure_kind.len > 0 || state_is_cancelled(&driver->scope->state, turn)) {
-        ending_wind_down(run);
-        return false;
-    }
-    if (run->settings_error.len > 0) run_fail(run, "configuration", run->settings_error);
-    if (turn->agent == NULL) check_root_limits(run);
-    if (run_has_staged(run)) return false;
-
-    if (placement_is_out_of_reach(driver, turn)) {
-        driver_note_blocked(driver, (struct turn_wait){.reason = WAIT_HAND});
-        return false;
-    }
-    /* Cells need its stored values, and calls its id. */
-    if ((turn->cells != NULL || turn->calls != NULL) && !session_read(run->session)) {
-        driver_note_busy(driver);
-        return false;
-    }
-    /* A reply may end the turn, so it goes before whatever a cell would start. */
-    if (run->attempt.exchange != NULL && exchange_poll(run->attempt.exchange) != NULL) {
-        attempt_step(run);
-        if (run_has_staged(run) || run->attempt.exchange == NULL) return true;
-    }
-    /* A cell that has yielded goes on beside whatever the model does next. */
-    scripts_step(run);
+    run->tools->step_background(run);
     if (!run_has_staged(run)) calls_step(run);
-    if (run_has_staged(run)) return false;
-
-    if (run->attempt.exchange != NULL) {
-        attempt_step(run);
-        return run->attempt.exchange == NULL;
-    }
-    if (!calls_block_request(turn) && !driver->orders.closing) go_on(run);
-    return run->attempt.exchange != NULL;
+    return run_has_staged(run);
 }
 
-void run_step(struct run *run)
+static void step_request(struct turn_run *run)
+{
+    /* A reply may end the turn, so it goes before whatever the tools would start. */
+    if (exchange_poll(run->attempt.exchange) != NULL) {
+        attempt_step(run);
+        if (run_has_staged(run) || run->attempt.exchange == NULL) return;
+    }
+    if (!step_tools(run)) attempt_step(run);
+}
+
+/* RN1 */
+static enum turn_phase phase_of(const struct turn_run *run)
+{
+    const struct driver *driver = run->driver;
+    const struct turn *turn = run->turn;
+    bool has_request = run->attempt.exchange != NULL;
+    if (conversation_is_reading(run->conversation)) return TURN_LOADING;
+    if (needs_taking_up(run)) return TURN_STARTING;
+    if (turn->streaming && !has_request) return TURN_RETRACTING;
+    if (turn->failure_kind.len > 0 || state_is_cancelled(&driver->scope->state, turn))
+        return TURN_ENDING;
+    if (run->settings_error.len > 0 || is_out_of_tokens(run) || is_out_of_recoveries(run))
+        return TURN_FAILING;
+    if (run->tools->blocker(driver, turn) != WAIT_NONE) return TURN_BLOCKED;
+    /* Tools need its id and its stored values. */
+    bool uses_tools = turn->calls != NULL || run->tools->has_background(turn);
+    if (uses_tools && run->conversation->phase != CONVERSATION_READY) return TURN_LOADING;
+    if (has_request) return TURN_REQUESTING;
+    return calls_block_request(turn) ? TURN_CALLING : TURN_PREPARING;
+}
+
+/* Returns whether a request has begun or gone, which changes the phase without a commit. */
+static bool step_phase(struct turn_run *run)
+{
+    struct driver *driver = run->driver;
+    switch (phase_of(run)) {
+    case TURN_STARTING:
+        if (!driver->orders.closing) take_up(run);
+        break;
+    case TURN_RETRACTING:
+        attempt_stage_retraction(run);
+        break;
+    case TURN_ENDING:
+        ending_wind_down(run);
+        break;
+    case TURN_FAILING:
+        stage_failing(run);
+        break;
+    case TURN_BLOCKED:
+        driver_note_blocked(driver,
+                            (struct turn_wait){.reason = run->tools->blocker(driver, run->turn)});
+        break;
+    case TURN_LOADING:
+        conversation_read(run->conversation);
+        driver_note_busy(driver);
+        break;
+    case TURN_REQUESTING:
+        step_request(run);
+        return run->attempt.exchange == NULL;
+    case TURN_CALLING:
+        step_tools(run);
+        break;
+    case TURN_PREPARING:
+        if (!step_tools(run) && !driver->orders.closing) prepare_request(run);
+        return run->attempt.exchange != NULL;
+    }
+    return false;
+}
+
+void run_step(struct turn_run *run)
 {
     attempt_unstage(run); /* D2 */
-    responses_socket_poll(run->session->socket);
-    if (session_is_reading(run->session)) {
-        driver_note_busy(run->driver);
-    } else if (needs_taking_up(run)) {
-        if (!run->driver->orders.closing) take_up(run);
-    } else if (run->turn->streaming && run->attempt.exchange == NULL) {
-        attempt_stage_retraction(run);
-    } else {
-        while (advance(run) && !run_has_staged(run)) continue;
-    }
+    responses_socket_poll(run->conversation->socket);
+    while (step_phase(run) && !run_has_staged(run)) continue;
 }

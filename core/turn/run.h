@@ -1,21 +1,37 @@
 /* run.h: a turn while it is being driven. `struct turn` is what the log says of it, and survives a
- * crash. `struct run` is what this instance is doing about it, and need not.
+ * crash. `struct turn_run` is what this instance is doing about it, and need not.
  *
- * run_step does the first of these that applies:
+ *                      .------- a failure to try again, a summary, or more input -------.
+ *                      v                                                                |
+ *   STARTING ----> PREPARING --request--> REQUESTING --+-- a reply without calls -------+--> result
+ *                      ^                               | a reply with calls
+ *                      `--- every call answered -- CALLING
  *
- *   not taken up       `running`, with the prompt                      run.c
- *   must end           wind down, then `result`                        ending.c
- *   cells are open     send their inputs, and record their calls       code/step.c
- *   calls are open     ask, start, and record results                  calls.c
- *   a request is out   deltas, then the reply with its calls           attempt.c
- *   input is waiting   steers, subagents' reports                      run.c
- *   otherwise          fit the context and send the next request       request.c */
+ *   after a crash or a wait       STARTING --> RETRACTING, if a reply was cut off --> where it was
+ *   from any phase, and back      LOADING, BLOCKED
+ *   from any phase, for good      FAILING --> ENDING --> result;  a cancel --> ENDING --> result
+ *
+ * RN1. The phase is worked out for each step from the turn and the run, and is never stored. A step
+ *      whose commit is lost therefore leaves no phase to undo (D2). */
 #ifndef CAIRN_TURN_RUN_H
 #define CAIRN_TURN_RUN_H
 
 #include "model/context/fallback.h"
 #include "model/provider/lookup.h"
 #include "turn/driver.h"
+
+/* If several apply, the first one is the turn's phase. */
+enum turn_phase {
+    TURN_STARTING,   /* This driver has yet to write its `running`. */
+    TURN_RETRACTING, /* The log has deltas of a request that is no longer out. */
+    TURN_ENDING,     /* It is cancelled or bound to fail, and its work is being wound down. */
+    TURN_FAILING, /* It has passed a limit or has bad settings, and the log does not say so yet. */
+    TURN_BLOCKED, /* Its tools need something that this instance lacks. */
+    TURN_LOADING, /* Its conversation is being read. A read under way goes before all else. */
+    TURN_REQUESTING, /* A model request is out, or its outcome has yet to be committed. */
+    TURN_CALLING,    /* A call that the model made is open. */
+    TURN_PREPARING,  /* It waits out a retry, takes input, fits the context and sends a request. */
+};
 
 /* What a finished request means for the run, once its records are committed. */
 enum verdict {
@@ -50,8 +66,9 @@ struct attempt {
     bool is_minimal;                  /* No request could be smaller. */
     struct rewrite_plan rewrite_plan; /* for_summary: what stays after the summary. */
 
-    /* What was sent in place of the session's context, if anything. A rewrite that loses history
-     * is only a trial: it is journaled with the reply, so a request that fails anyway costs none.
+    /* What was sent in place of the conversation's context, if anything. A rewrite that loses
+     * history is only a trial: it is journaled with the reply, so a request that fails anyway costs
+     * none.
      */
     struct context trial_context;
     struct slice rewrite_fields;
@@ -81,14 +98,16 @@ struct request_failures {
     bool summary_failed;
 };
 
-struct run {
+struct turn_run {
+    struct pointer_entry by_turn;
     struct driver *driver;
-    struct turn *turn;
-    struct session *session;
+    const struct tool_ops *tools;
+    const struct turn *turn;
+    struct conversation *conversation;
     struct arena *scratch;
     const struct limits *limits;
     struct arena arena;
-    struct model_settings settings; /* The session's, under those of its root turn. */
+    struct model_settings settings; /* The config's, under those of its root turn. */
     struct lookup lookup;
     struct pace_ticket ticket;
     uint64_t retry_at;       /* The turn's, when it was last seen, */
@@ -100,31 +119,31 @@ struct run {
     struct slice settings_error;
 };
 
-void run_new(struct driver *driver, struct turn *turn);
+struct turn_run *run_new(struct driver *driver, const struct turn *turn);
 
 /* Aborts its work. Takes NULL. */
-void run_free(struct run *run);
+void run_free(struct turn_run *run);
 
-void run_step(struct run *run);
+void run_step(struct turn_run *run);
 
 /* What it staged in its last step is in the log. */
-void run_committed(struct run *run);
+void run_committed(struct turn_run *run);
 
-/* Stages `record` as part of this turn, and of its session unless the record names another. */
-void run_stage(struct run *run, struct record record);
+/* Stages `record` as part of this turn, and of its conversation unless the record names another. */
+void run_stage(struct turn_run *run, struct record record);
 
 /* Stages a message to the model from cairn itself. `note` is escaped. */
-void run_stage_note(struct run *run, struct slice note);
+void run_stage_note(struct turn_run *run, struct slice note);
 
 /* Stages the decision that the turn fails, so that a crash cannot undo it. */
-void run_fail(struct run *run, const char *kind, struct slice cause);
+void run_fail(struct turn_run *run, const char *kind, struct slice cause);
 
-static inline bool run_has_staged(const struct run *run)
+static inline bool run_has_staged(const struct turn_run *run)
 {
     return scope_has_staged(run->driver->scope);
 }
 
 /* Whether a final reply would leave something unanswered. */
-bool run_expects_input(const struct run *run);
+bool run_expects_input(const struct turn_run *run);
 
 #endif

@@ -77,6 +77,11 @@ struct tool {
     const struct builtin *builtin; /* NULL if the host runs it. */
 };
 
+static inline bool tool_is_checked(const struct tool *tool)
+{
+    return tool->check || tool->hand_checks;
+}
+
 static inline struct slice tool_sent_parameters(const struct tool *tool)
 {
     return tool->sent_parameters.len > 0 ? tool->sent_parameters : tool->parameters;

@@ -67,7 +67,7 @@ void profile_load(struct profile *profile, struct slice name, uint64_t value, ui
 {
     for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
         if (!slice_is(name, table[fact].name)) continue;
-        if (age_ms > LAPSE_MS && fact != FACT_ANSWERED) return; /* Q3 */
+        if (age_ms > LAPSE_MS && fact != FACT_ANSWERED) return; /* PR3 */
         profile->known.of[fact] = profile->saved.of[fact] = (uint32_t)MIN_OF(value, MOST_TOKENS);
         profile->window_is_old |= fact == FACT_WINDOW;
     }
@@ -132,7 +132,7 @@ static uint32_t output_cap_in(const struct failure *failure, uint64_t asked)
     return (uint32_t)cap;
 }
 
-/* Q1 */
+/* PR1 */
 static bool is_optional(enum fact fact, const struct request *request)
 {
     const struct config *config = request->config;

@@ -1,11 +1,9 @@
 /* profile.h: what has been learned about one model at one service, mostly from its refusals.
  *
- * Q1. Only cairn's own optional additions are ever left out of a request. What the user set is sent
- *     or the turn fails.
- * Q2. Leaving something out is a trial. It is saved with the reply that it gets, and is taken back
- *     if the request fails all the same.
- * Q3. Servers are restarted and accounts change, so a saved fact lapses after a day. That the
- *     service has answered does not. */
+ * PR1. Only cairn's own optional additions are ever left out of a request. What the user set is
+ * sent or the turn fails. PR2. Leaving something out is a trial. It is saved with the reply that it
+ * gets, and is taken back if the request fails all the same. PR3. Servers are restarted and
+ * accounts change, so a saved fact lapses after a day. That the service has answered does not. */
 #ifndef CAIRN_MODEL_PROVIDER_PROFILE_H
 #define CAIRN_MODEL_PROVIDER_PROFILE_H
 
@@ -19,7 +17,7 @@ enum fact {
     FACT_TRUNCATES,    /* It drops what does not fit, and says nothing. */
     FACT_ODD_COUNTS,   /* It counts too few tokens even when all fit, so counts prove nothing. */
 
-    /* From here on they are trials (Q2). */
+    /* From here on they are trials (PR2). */
     FACT_OUTPUT, /* The highest output limit that it takes. */
     NO_RESPONSES_API,
     NO_TOOLS,
@@ -68,7 +66,7 @@ void profile_learn_window(struct profile *profile, const struct failure *failure
 bool profile_adapt(struct profile *profile, const struct request *request,
                    const struct failure *failure);
 
-/* Q2 */
+/* PR2 */
 void profile_end_trials(struct profile *profile);
 
 /* What the requests of a service with this fact lack, or NULL if that is no trial. */

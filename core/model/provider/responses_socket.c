@@ -90,7 +90,7 @@ void responses_socket_open(struct responses_socket *link, const struct request *
         NO_SLICE);
 }
 
-/* L1 */
+/* RS1 */
 static bool continues(const struct responses_socket *link, const struct request *request,
                       struct slice settings)
 {

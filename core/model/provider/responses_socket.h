@@ -1,6 +1,6 @@
 /* responses_socket.h: a session's Responses WebSocket, and what the server remembers on it.
  *
- * L1. A frame leaves out only what the server is known to have: the last request on this socket
+ * RS1. A frame leaves out only what the server is known to have: the last request on this socket
  *     and its reply, under the same settings. The stored history is always whole. */
 #ifndef CAIRN_MODEL_PROVIDER_RESPONSES_SOCKET_H
 #define CAIRN_MODEL_PROVIDER_RESPONSES_SOCKET_H

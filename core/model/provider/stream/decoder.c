@@ -103,7 +103,7 @@ static void parse_event(struct decoder *decoder, struct slice event)
 
 void decoder_read(struct decoder *decoder, struct slice event)
 {
-    if (decoder->ended || event.len == 0) return; /* D2 */
+    if (decoder->ended || event.len == 0) return; /* DE2 */
     struct slice text =
         decoder->delta_templateed ? delta_template_fit(&decoder->delta_template, event) : NO_SLICE;
     if (text.len > 0) {

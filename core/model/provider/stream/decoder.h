@@ -3,9 +3,8 @@
  * A provider's `read_event` sorts events into blocks. However the stream ends, its `assemble` then
  * judges each block once, so that a cut, a cancel and a clean end all follow the same rules.
  *
- * D1. `kept` grows with everything the model produces and with nothing else. It is both the measure
- *     of progress and what `reply_bytes` limits.
- * D2. Once `ended`, events change nothing. */
+ * DE1. `kept` grows with everything the model produces and with nothing else. It is both the
+ * measure of progress and what `reply_bytes` limits. DE2. Once `ended`, events change nothing. */
 #ifndef CAIRN_MODEL_PROVIDER_STREAM_DECODER_H
 #define CAIRN_MODEL_PROVIDER_STREAM_DECODER_H
 
@@ -52,7 +51,7 @@ struct decoder {
     struct text_stream text; /* All of the answer. */
     struct text_stream reasoning;
     struct text_stream refusal;
-    uint64_t kept; /* D1 */
+    uint64_t kept; /* DE1 */
 
     bool began;   /* An event has come. */
     bool may_end; /* The reply is whole if the stream ends now. */

@@ -3,8 +3,8 @@
  * U1. A subagent works only within a turn of its parent. That turn does not complete until it has
  *     been told how each one ended, and stops them if it fails or is cancelled.
  * U2. Between turns a subagent is idle and keeps its context, until it is closed. */
-#ifndef CAIRN_TURN_SUBAGENTS_H
-#define CAIRN_TURN_SUBAGENTS_H
+#ifndef CAIRN_TOOLS_SUBAGENTS_H
+#define CAIRN_TOOLS_SUBAGENTS_H
 
 #include "turn/run.h"
 
@@ -12,12 +12,12 @@
 struct slice subagents_add_tools(struct config *config);
 
 /* Whether any of the run's own is working, or has a report that the run has not been given. */
-bool subagents_outstanding(const struct run *run);
+bool subagents_outstanding(const struct turn_run *run);
 
 /* Stages those reports as a message. */
-void subagents_stage_reports(struct run *run);
+void subagents_stage_reports(struct turn_run *run);
 
 /* Stages a cancel for those that are working, and says whether there are any. */
-bool subagents_stop(struct run *run);
+bool subagents_stop(struct turn_run *run);
 
 #endif

@@ -1,4 +1,4 @@
-#include "tools/values.h"
+#include "state/values.h"
 
 struct value {
     struct value *next;
@@ -23,9 +23,10 @@ static void remove_value(struct heap *heap, struct value **link)
     heap_free(heap, value);
 }
 
-void values_apply(struct values *values, struct arena *scratch, struct slice changes)
+bool values_apply(struct values *values, struct arena *scratch, const struct record *record)
 {
-    JSON_EACH_MEMBER (key, json_parse(scratch, changes)) {
+    if (record->kind != RECORD_CELL_STORED) return false;
+    JSON_EACH_MEMBER (key, json_parse(scratch, record->payload)) {
         struct buffer member = buffer_in(scratch);
         PUT(&member, key);
         size_t key_len = member.len;
@@ -39,6 +40,7 @@ void values_apply(struct values *values, struct arena *scratch, struct slice cha
         memcpy(value->member, member.ptr, member.len);
         *link = value;
     }
+    return true;
 }
 
 struct slice values_json(const struct values *values, struct arena *arena)
@@ -51,6 +53,11 @@ struct slice values_json(const struct values *values, struct arena *arena)
     }
     PUT(&out, "}");
     return buffer_slice(&out);
+}
+
+struct record values_record(const struct values *values, struct arena *arena)
+{
+    return (struct record){.kind = RECORD_CELL_STORED, .payload = values_json(values, arena)};
 }
 
 bool values_would_fit(const struct values *values, struct arena *scratch, struct slice changes,

@@ -1,16 +1,17 @@
-#include "turn/subagents.h"
+#include "tools/subagents.h"
 
 #include "state/agents.h"
 #include "turn/calls.h"
 
-static struct state *state_of(const struct run *run)
+static struct state *state_of(const struct turn_run *run)
 {
     return &run->driver->scope->state;
 }
 
-static struct agent *next_child(const struct run *run, struct agent *agent)
+static struct agent *next_child(const struct turn_run *run, struct agent *agent)
 {
-    while (agent != NULL && !slice_equals(agent->parent, run->session->key)) agent = agent->next;
+    while (agent != NULL && !slice_equals(agent->parent, run->conversation->key))
+        agent = agent->next;
     return agent;
 }
 
@@ -18,7 +19,7 @@ static struct agent *next_child(const struct run *run, struct agent *agent)
     for (struct agent * (agent) = next_child(run, state_of(run)->agents); (agent) != NULL; \
          (agent) = next_child(run, (agent)->next))
 
-bool subagents_outstanding(const struct run *run)
+bool subagents_outstanding(const struct turn_run *run)
 {
     EACH_CHILD (agent, run) {
         if (agent->turn != NULL || agent->unreported) return true;
@@ -26,12 +27,12 @@ bool subagents_outstanding(const struct run *run)
     return false;
 }
 
-static void stage_for(struct run *run, const struct agent *agent, enum record_kind kind)
+static void stage_for(struct turn_run *run, const struct agent *agent, enum record_kind kind)
 {
     run_stage(run, (struct record){.kind = kind, .session = agent->key});
 }
 
-void subagents_stage_reports(struct run *run)
+void subagents_stage_reports(struct turn_run *run)
 {
     EACH_CHILD (agent, run) {
         if (!agent->unreported) continue;
@@ -43,13 +44,13 @@ void subagents_stage_reports(struct run *run)
     }
 }
 
-static void stop(struct run *run, const struct agent *agent)
+static void stop(struct turn_run *run, const struct agent *agent)
 {
     if (state_is_cancelled(state_of(run), agent->turn)) return;
     stage_for(run, agent, RECORD_CANCEL_REQUESTED);
 }
 
-bool subagents_stop(struct run *run)
+bool subagents_stop(struct turn_run *run)
 {
     bool any = false;
     EACH_CHILD (agent, run) {
@@ -59,13 +60,13 @@ bool subagents_stop(struct run *run)
     return any;
 }
 
-static void refuse(struct run *run, const struct call *call, struct slice reason)
+static void refuse(struct turn_run *run, const struct call *call, struct slice reason)
 {
     calls_stage_refusal(run, call, "failed", reason);
 }
 
 /* Refuses the call if `id` names none of the run's own. */
-static struct agent *own_agent(struct run *run, const struct call *call, yyjson_val *id)
+static struct agent *own_agent(struct turn_run *run, const struct call *call, yyjson_val *id)
 {
     EACH_CHILD (agent, run) {
         if (slice_equals(agent->key, json_string(id))) return agent;
@@ -75,7 +76,7 @@ static struct agent *own_agent(struct run *run, const struct call *call, yyjson_
 }
 
 /* Refuses the call if the member is no text to give to a model. */
-static yyjson_val *own_text(struct run *run, const struct call *call, yyjson_val *input,
+static yyjson_val *own_text(struct turn_run *run, const struct call *call, yyjson_val *input,
                             const char *key)
 {
     yyjson_val *text = json_get(input, key);
@@ -84,12 +85,13 @@ static yyjson_val *own_text(struct run *run, const struct call *call, yyjson_val
     return NULL;
 }
 
-static void stage_turn(struct run *run, const struct call *call, struct slice key,
+static void stage_turn(struct turn_run *run, const struct call *call, struct slice key,
                        struct slice notes, yyjson_val *prompt, bool spawned)
 {
     struct buffer fields = buffer_in(run->scratch);
     PUT(&fields, "{\"call_id\":", quoted(call->id), spawned ? ",\"spawned\":true" : "");
-    if (run->turn->agent != NULL) PUT(&fields, ",\"parent_agent\":", quoted(run->session->key));
+    if (run->turn->agent != NULL)
+        PUT(&fields, ",\"parent_agent\":", quoted(run->conversation->key));
     PUT(&fields, "}");
     run_stage(run, (struct record){.kind = RECORD_AGENT_QUEUED,
                                    .session = key,
@@ -98,7 +100,7 @@ static void stage_turn(struct run *run, const struct call *call, struct slice ke
                                    .payload = JOIN(run->scratch, prompt)});
 }
 
-static void answer_with_status(struct run *run, const struct call *call, struct slice key,
+static void answer_with_status(struct turn_run *run, const struct call *call, struct slice key,
                                const char *status)
 {
     calls_stage_result(
@@ -106,7 +108,7 @@ static void answer_with_status(struct run *run, const struct call *call, struct 
         JOIN(run->scratch, "{\"agent_id\":", quoted(key), ",\"status\":\"", status, "\"}"));
 }
 
-static void spawn_agent(struct run *run, const struct call *call, yyjson_val *input)
+static void spawn_agent(struct turn_run *run, const struct call *call, yyjson_val *input)
 {
     struct arena *scratch = run->scratch;
     const struct limits *limits = run->limits;
@@ -128,13 +130,13 @@ static void spawn_agent(struct run *run, const struct call *call, yyjson_val *in
 
     struct slice key = JOIN(scratch, "a", scope_next_seq(run->driver->scope));
     struct record session = session_record(scratch, key, bridge_uuid(run->driver->bridge));
-    session.notes = agents_notes(scratch, run->session->key, depth, json_string(task));
+    session.notes = agents_notes(scratch, run->conversation->key, depth, json_string(task));
     run_stage(run, session);
     stage_turn(run, call, key, session.notes, task, true);
     answer_with_status(run, call, key, "running");
 }
 
-static void send_agent_message(struct run *run, const struct call *call, yyjson_val *input)
+static void send_agent_message(struct turn_run *run, const struct call *call, yyjson_val *input)
 {
     struct agent *agent = own_agent(run, call, json_get(input, "agent_id"));
     yyjson_val *message = agent != NULL ? own_text(run, call, input, "message") : NULL;
@@ -164,7 +166,7 @@ static bool is_listed(yyjson_val *ids, const struct agent *agent)
     return false;
 }
 
-static void wait_agent(struct run *run, const struct call *call, yyjson_val *input)
+static void wait_agent(struct turn_run *run, const struct call *call, yyjson_val *input)
 {
     yyjson_val *ids = json_get(input, "agent_ids");
     if (yyjson_arr_size(ids) == 0) {
@@ -193,7 +195,7 @@ static void wait_agent(struct run *run, const struct call *call, yyjson_val *inp
     calls_stage_result(run, call, "completed", buffer_slice(&output));
 }
 
-static void list_agents(struct run *run, const struct call *call, yyjson_val *input)
+static void list_agents(struct turn_run *run, const struct call *call, yyjson_val *input)
 {
     (void)input;
     struct buffer output = buffer_in(run->scratch);
@@ -214,7 +216,7 @@ static bool descends_from(const struct state *state, const struct agent *agent,
     return agent != NULL;
 }
 
-static void close_agent(struct run *run, const struct call *call, yyjson_val *input)
+static void close_agent(struct turn_run *run, const struct call *call, yyjson_val *input)
 {
     const struct agent *closed = own_agent(run, call, json_get(input, "agent_id"));
     if (closed == NULL) return;

@@ -4,9 +4,10 @@
  *
  * Each may refuse the input, complete it, or say that it needs approval. A check has no effect, so
  * none is journaled until something rests on it, and after a crash it is simply made again. */
-#ifndef CAIRN_TURN_CHECK_H
-#define CAIRN_TURN_CHECK_H
+#ifndef CAIRN_TOOLS_CHECK_H
+#define CAIRN_TOOLS_CHECK_H
 
+#include "tools/peer.h"
 #include "turn/run.h"
 
 enum check_phase { CHECK_ON_HAND, CHECK_ON_HOST, CHECK_DONE };
@@ -19,17 +20,20 @@ struct check {
     uint64_t deadline;
     bool is_for_hand;
 
-    struct slice refusal; /* Valid text. Empty if the call may go on. */
-    struct slice input;   /* What will be shown and run. */
-    bool needs_approval;
+    struct check_result result;
 };
 
+/* How the call's input fails the tool's schema, or nothing. */
+struct slice check_schema(struct turn_run *run, const struct call *call, const struct tool *tool);
+
 /* Moves the call's check on. NULL until it is done. */
-const struct check *check_poll(struct run *run, struct call *call, const struct tool *tool);
+const struct check_result *check_poll(struct turn_run *run, const struct call *call,
+                                      const struct tool *tool);
 
 /* Takes a hand's `checked` frame. False if it is malformed. */
 bool check_receive(const struct peer *peer, yyjson_val *frame);
 
-void check_free(struct run *run, struct call *call);
+/* Takes NULL. */
+void check_free(struct check *check, struct bridge *bridge);
 
 #endif

@@ -1,26 +1,28 @@
-/* script.h: a cell while this instance runs it on a peer. `struct cell` is what the log says of it.
+/* cell_run.h: a cell while this instance runs it on a peer. `struct cell` is what the log says of
+ * it.
  *
- * S1. Only committed inputs are sent, in the order of the log, so a first run and a replay are one
+ * CR1. Only committed inputs are sent, in the order of the log, so a first run and a replay are one
  *     and the same: send the start, then whatever the peer has not had.
- * S2. Every call that comes back is compared with the log. None is added to it, and none of the
+ * CR2. Every call that comes back is compared with the log. None is added to it, and none of the
  *     cell's starts, until the run has made all the calls that the log holds.
- * S3. A run that differs from the log ends the cell as unknown. */
-#ifndef CAIRN_TOOLS_SCRIPT_H
-#define CAIRN_TOOLS_SCRIPT_H
+ * CR3. A run that differs from the log ends the cell as unknown. */
+#ifndef CAIRN_TOOLS_CELL_RUN_H
+#define CAIRN_TOOLS_CELL_RUN_H
 
 #include "state/cells.h"
+#include "tools/code.h"
 #include "tools/output.h"
 #include "turn/run.h"
 
-struct script {
-    struct script *next;
+struct cell_run {
+    struct cell_run *next;
     struct code *code;
     struct arena arena;
-    struct slice id;
+    struct slice cell_id;
     struct slice hand;
 
-    /* The current run. */
-    uint64_t run;
+    /* Set anew each time that it starts on a peer. */
+    uint64_t number;      /* What frames call it, or 0 if the peer does not have it. */
     uint64_t epoch;       /* Of the peer, or 0 if it has to start again. */
     uint64_t start_batch; /* Set if a refusal of that batch means that nothing has happened. */
     uint64_t sent;        /* The start and the inputs. */
@@ -56,26 +58,26 @@ struct script {
 };
 
 /* NULL if there is none. */
-struct script *script_find(const struct code *code, struct slice id);
-struct script *script_get(struct run *run, const struct cell *cell);
+struct cell_run *cell_run_find(const struct code *code, struct slice id);
+struct cell_run *cell_run_get(struct turn_run *run, const struct cell *cell);
 
 /* Tells the peer to drop it. Takes NULL. */
-void script_free(struct script *script);
+void cell_run_free(struct cell_run *cell_run);
 
 /* The first end stands. `error` is valid text. */
-void script_end(struct script *script, const char *status, struct slice error);
+void cell_run_end(struct cell_run *cell_run, const char *status, struct slice error);
 
-/* Whether it is running and has caught up with the log (S2). */
-bool script_is_current(const struct script *script, const struct cell *cell);
+/* Whether it is running and has caught up with the log (CR2). */
+bool cell_run_is_current(const struct cell_run *cell_run, const struct cell *cell);
 
 /* Whether one of the cell's calls waits for an approval. */
 bool cell_is_asking(const struct turn *turn, const struct cell *cell);
 
-/* Moves each of the turn's cells on. Its session has been read. */
-void scripts_step(struct run *run);
+/* Moves each of the turn's cells on. Its conversation has been read. */
+void cell_runs_step(struct turn_run *run);
 
 /* For struct peer_listener. */
-bool scripts_receive(struct peer *peer, struct slice type, yyjson_val *frame);
-void scripts_refuse(struct peer *peer, uint64_t batch, struct slice reason);
+bool cell_runs_receive(struct peer *peer, struct slice type, yyjson_val *frame);
+void cell_runs_refuse(struct peer *peer, uint64_t batch, struct slice reason);
 
 #endif

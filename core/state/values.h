@@ -1,10 +1,10 @@
-/* values.h: what a session's cells have stored, as a fold over its `cell.stored` records.
+/* values.h: what a conversation's cells have stored, as a fold over its `cell.stored` records.
  *
  * In JSON, here and in frames, each key maps to a string of JSON text, or to null for a removal. */
-#ifndef CAIRN_TOOLS_VALUES_H
-#define CAIRN_TOOLS_VALUES_H
+#ifndef CAIRN_STATE_VALUES_H
+#define CAIRN_STATE_VALUES_H
 
-#include "base/json.h"
+#include "journal/record.h"
 
 enum { MOST_STORED_KEYS = 1024 };
 
@@ -13,7 +13,11 @@ struct values {
     struct value *first;
 };
 
-void values_apply(struct values *values, struct arena *scratch, struct slice changes);
+/* False, with nothing changed, if the record is of another kind. */
+bool values_apply(struct values *values, struct arena *scratch, const struct record *record);
+
+/* The record that stores them all again. */
+struct record values_record(const struct values *values, struct arena *arena);
 
 /* As one object. */
 struct slice values_json(const struct values *values, struct arena *arena);
