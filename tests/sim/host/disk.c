@@ -16,7 +16,12 @@ static struct disk {
     uint64_t power_cuts;
     struct straggler *straggler; /* The latest. */
     bool is_full;
-    uint64_t first_key, last_key; /* Of the log rows that this transaction has inserted. */
+
+    /* The log rows that this transaction has inserted, for each scope. */
+    struct key_range {
+        uint64_t first, last;
+    } inserted[MOST_BOOKS];
+    size_t scopes_written;
 } disk;
 
 static void run(const char *sql)
@@ -38,8 +43,13 @@ static void row_changed(void *context, int how, const char *schema, const char *
     (void)schema;
     if (strcmp(table, "cairn_log") != 0 || how == SQLITE_DELETE) return;
     REQUIRE(how == SQLITE_INSERT, "a row of the log was changed");
-    if (disk.first_key == 0) disk.first_key = (uint64_t)key;
-    disk.last_key = (uint64_t)key;
+    size_t count = disk.scopes_written;
+    if (count == 0 ||
+        disk.inserted[count - 1].first / POSITION_END != (uint64_t)key / POSITION_END) {
+        REQUIRE(count < MOST_BOOKS, "a transaction has two commits of one scope");
+        disk.inserted[disk.scopes_written++].first = (uint64_t)key;
+    }
+    disk.inserted[disk.scopes_written - 1].last = (uint64_t)key;
 }
 
 void disk_begin(void)
@@ -118,13 +128,13 @@ static struct slice column(sqlite3_stmt *row, int index)
 }
 
 /* The ledger learns from the rows themselves, and not from what the core says of them. */
-static void read_back(struct node *author)
+static void read_back(struct node *author, struct key_range keys)
 {
     sqlite3_stmt *rows = database_prepare(
         disk.database, slice_of("SELECT key, tag, body, name FROM cairn_log, cairn_scopes "
                                 "WHERE key BETWEEN ? AND ? AND id = key >> 36 ORDER BY key"));
-    sqlite3_bind_int64(rows, 1, (sqlite3_int64)disk.first_key);
-    sqlite3_bind_int64(rows, 2, (sqlite3_int64)disk.last_key);
+    sqlite3_bind_int64(rows, 1, (sqlite3_int64)keys.first);
+    sqlite3_bind_int64(rows, 2, (sqlite3_int64)keys.last);
     struct buffer text = buffer_in(&world.arena);
     for (size_t count = 1; sqlite3_step(rows) == SQLITE_ROW; count++) {
         REQUIRE(column(rows, 3).len > 0, "a removed scope was written to");
@@ -166,7 +176,7 @@ static bool transact(struct request *request)
 
     struct buffer rows = buffer_in(&world.arena);
     int changes = sqlite3_total_changes(disk.database->sqlite);
-    disk.first_key = 0;
+    disk.scopes_written = 0;
     request->is_raw = database_run(disk.database, request->body, &rows);
     request->answer = buffer_slice(&rows);
     if (!request->is_raw) {
@@ -181,7 +191,9 @@ static bool transact(struct request *request)
     if (syncs || disk.is_full) sync_tail();
     bool copies = json_get_is(request->json, "operation", "import") ||
                   json_get_is(request->json, "operation", "fork");
-    if (disk.first_key != 0) read_back(copies ? NULL : request->node);
+    for (size_t i = 0; i < disk.scopes_written; i++) {
+        read_back(copies ? NULL : request->node, disk.inserted[i]);
+    }
     endings_note_write(request->node, disk.writes);
     return true;
 }
