@@ -136,6 +136,7 @@ void bridge_set_timer(struct bridge *bridge)
 {
     struct host_wait *timer = &bridge->timer;
     uint64_t earliest = tasks_earliest(&bridge->tasks);
+    if (earliest != 0) earliest = MAX_OF(earliest, bridge->now + bridge->shortest_timer_ms);
     bool keeps_alive = bridge->tasks.keeping_alive > 0;
     /* While other work is out a spare timer is harmless, and likely to be needed again. */
     bool is_harmless = bridge->busy_waits > 0 && !keeps_alive;

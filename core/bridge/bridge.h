@@ -54,6 +54,7 @@ struct bridge {
     struct host_wait timer;
     uint64_t timer_at;
     bool timer_keeps_alive;
+    uint64_t shortest_timer_ms; /* Deadlines closer together than this are met in one poll. */
 
     struct host_wait yield;
     uint32_t yields; /* How many the host has answered. */

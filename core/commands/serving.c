@@ -42,6 +42,9 @@ static void serve(struct command *command)
     struct arena *arena = &instance->scheduler.config.arena;
     serving.owner = arena_keep(arena, serving.owner);
     serving.former_owner = arena_keep(arena, serving.former_owner);
+    if (!json_present(json_get(fields_value(fields, "config"), "event_coalesce_ms"))) {
+        serving.least_coalesce_ms = instance->scheduler.config.event_coalesce_ms;
+    }
     scheduler_serve(&instance->scheduler, &serving);
     instance->has_begun = true;
     command_reply(command, slice_of("null"));

@@ -24,6 +24,7 @@ struct serving {
     uint64_t idle_ms; /* UINT64_MAX for ever. */
     uint64_t idle_bytes;
     uint64_t lease_ms;
+    uint64_t least_coalesce_ms; /* 0 if the config sets `event_coalesce_ms`, which then holds. */
     enum liveness liveness;
     bool drives;
     bool has_timers;

@@ -3,6 +3,21 @@
 #include "scheduler/resting.h"
 #include "scheduler/scheduler.h"
 
+enum {
+    DELTA_COMMITS_PER_MS = 4,
+    LONGEST_COALESCE_MS = 250,
+    TIMERS_PER_WINDOW = 8,
+};
+
+/* SL3 */
+static void note_load(struct scheduler *scheduler)
+{
+    uint64_t window = MIN_OF(scheduler->slots_taken / DELTA_COMMITS_PER_MS, LONGEST_COALESCE_MS);
+    scheduler->bridge->shortest_timer_ms = window / TIMERS_PER_WINDOW;
+    if (scheduler->serving.least_coalesce_ms == 0) return;
+    scheduler->config.event_coalesce_ms = MAX_OF(window, scheduler->serving.least_coalesce_ms);
+}
+
 static struct scope_queue *first_in_line(const struct scheduler *scheduler)
 {
     return CONTAINER_OF(scheduler->line.first, struct scope_queue, in_line);
@@ -21,6 +36,7 @@ void slots_fill(struct scheduler *scheduler, const struct fault *fault)
         sweep_note_placed(queue);
         task_wake(scheduler->bridge, &queue->task);
     }
+    note_load(scheduler);
 }
 
 static bool is_suspect(const struct scheduler *scheduler, const struct turn *turn)

@@ -2,7 +2,9 @@
  *
  * SL1. Sessions get a slot in the order they asked, and keep it for one turn while others wait.
  * SL2. A turn that may be what keeps killing its process takes its last chances apart from other
- *      such turns. So those that only died beside it are not failed with it. */
+ *      such turns. So those that only died beside it are not failed with it.
+ * SL3. The more turns run, the longer their deltas are joined and the coarser the timer is, so that
+ *      streaming costs a bounded number of commits a second, in few transactions. */
 #ifndef CAIRN_SCHEDULER_SLOTS_H
 #define CAIRN_SCHEDULER_SLOTS_H
 

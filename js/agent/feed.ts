@@ -8,7 +8,7 @@ const tailBytes = () => 1024 * 1024
 
 /** Most quiet spells end in the session being driven here, so other writers are not looked for at once. */
 const FIRST_WAIT_MS = 100
-const WATCH_MS = 30_000
+const WATCH_MS = 60_000
 
 export interface FeedSource {
   /** Whether every new event of the session is now published here. */
@@ -65,22 +65,29 @@ export class Feed {
   }
 
   /** Rejects if driving has failed for good, since no event would come. */
-  async wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<void> {
+  async wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<boolean> {
     const { hub } = this
     if (this.failure && version === hub.version) throw this.failure
     const watchedMs = this.#watchedUntil - performance.now()
-    if (this.#source.hearsAll()) return hub.wait(milliseconds, version, signal)
-    if (watchedMs > 0) return hub.wait(Math.min(milliseconds, watchedMs), version, signal)
+    const isQuiet = () => version === hub.version && !signal?.aborted
+    const hearsAll = this.#source.hearsAll()
+    if (hearsAll || watchedMs > Math.min(milliseconds, WATCH_MS)) {
+      await hub.wait(hearsAll ? milliseconds : Math.min(milliseconds, watchedMs), version, signal)
+      // A turn that is driven here may be in an outage, after which its reader has to read again.
+      return !hearsAll && watchedMs > milliseconds && isQuiet()
+    }
 
     await hub.wait(Math.min(milliseconds, FIRST_WAIT_MS), version, signal)
-    if (version !== hub.version || signal?.aborted || this.#watchedUntil > performance.now()) return
-    const until = performance.now() + WATCH_MS
+    if (!isQuiet()) return false
+    const watchMs = WATCH_MS + Math.ceil(Math.min(milliseconds, WATCH_MS))
+    const until = performance.now() + watchMs
     // The reader's next page meets whatever made this fail.
-    await this.#source.watch(WATCH_MS).then(
+    await this.#source.watch(watchMs).then(
       () => {
         this.#watchedUntil = until
       },
       () => {},
     )
+    return false
   }
 }

@@ -35,7 +35,12 @@ export async function* follow(
       if (request_id !== undefined && (await hasEnded(session, request_id, events, cursor))) return
       quietAt = Date.now() + QUIET_MS
     }
-    if (!has_more) await session.wait(Math.max(quietAt - Date.now(), 1), version, signal)
+    if (has_more) continue
+    // So long as every event would be announced, silence needs no look at the log.
+    while (await session.wait(Math.max(quietAt - Date.now(), 1), version, signal)) {
+      yield { events: [], has_more: false }
+      quietAt = Date.now() + QUIET_MS
+    }
   }
 }
 

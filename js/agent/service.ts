@@ -42,8 +42,11 @@ export interface SessionService {
   readonly isDriven?: boolean
   /** Changes when there may be new events. */
   readonly version: number
-  /** Ends when `version` is no longer current, at the timeout or at an abort. It may end sooner. */
-  wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<void>
+  /**
+   * Ends when `version` is no longer current, at the timeout or at an abort. It may end sooner. It gives
+   * `true` only if it has lasted its time, and knows that no event has come.
+   */
+  wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<unknown>
 
   /** Absent if the session takes no hands. */
   readonly hands?: HandService | undefined

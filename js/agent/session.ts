@@ -110,7 +110,7 @@ export class Session implements SessionService {
     return this.#feed.hub.version
   }
 
-  wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<void> {
+  wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<boolean> {
     return this.#feed.wait(milliseconds, version, signal)
   }
 

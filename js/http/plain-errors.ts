@@ -78,11 +78,15 @@ class PlainErrors implements SessionService {
     return this.#session.version
   }
 
+  get isDriven(): boolean {
+    return this.#session.isDriven === true
+  }
+
   get hands(): SessionService['hands'] {
     return this.#session.hands
   }
 
-  wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<void> {
+  wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<unknown> {
     return this.#session.wait(milliseconds, version, signal)
   }
 
