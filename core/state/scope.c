@@ -193,7 +193,7 @@ static void scope_found(struct host_wait *wait, const struct answer *answer)
     const struct row *row = sql_first_row(&tables, tables.count - 1);
     if (row != NULL) {
         scope->id = sql_number(row, 0);
-        scope->position = MAX_OF(sql_number(row, 1), FIRST_POSITION);
+        scope->position = MAX_OF(scope->was_absent ? 0 : sql_number(row, 1), FIRST_POSITION);
     }
     if (fault == NULL && scope->id == 0 && (row != NULL || scope->user->creates)) {
         fault = &damaged_journal;
