@@ -8,13 +8,18 @@
 #define DUE " FROM cairn_turns INDEXED BY cairn_turns_due"
 #define IS_DUE " WHERE due_at IS NOT NULL AND "
 
+static uint64_t at_once(uint64_t now)
+{
+    return MAX_OF(now, DUE_LEAD_MS + 1) - DUE_LEAD_MS; /* DU4 */
+}
+
 void due_put_queued(struct buffer *out, struct turn_key turn, uint64_t position, struct slice owner)
 {
     PUT(out,
         SQL "INSERT INTO cairn_turns VALUES (" NUMBER ", ?, " NUMBER
             ", NULL, ?, '', (SELECT " NUMBER " WHERE NOT EXISTS (SELECT 1" UNFINISHED ")))" BIND,
-        turn.scope_id, BIND, turn.request_id, BIND, position, BIND, owner, BIND, turn.time, BIND,
-        turn.scope_id);
+        turn.scope_id, BIND, turn.request_id, BIND, position, BIND, owner, BIND, at_once(turn.time),
+        BIND, turn.scope_id);
 }
 
 static void put_key(struct buffer *out, struct turn_key turn)
@@ -34,20 +39,21 @@ void due_put_running(struct buffer *out, struct turn_key turn, struct slice work
     PUT(out,
         UPDATE "worker = ?, due_at = " NUMBER OF_TURN
                " AND (worker != ? OR due_at IS NULL OR due_at > " NUMBER ")" BIND,
-        worker, BIND, turn.time);
+        worker, BIND, at_once(turn.time));
     put_key(out, turn);
-    PUT(out, BIND, worker, BIND, turn.time);
+    PUT(out, BIND, worker, BIND, at_once(turn.time));
 }
 
 void due_put_parked(struct buffer *out, struct turn_key turn, uint64_t until)
 {
+    if (until != 0 && until <= turn.time) until = at_once(turn.time);
     PUT(out, UPDATE "worker = '', due_at = nullif(" NUMBER ", 0)" OF_TURN BIND, until);
     put_key(out, turn);
 }
 
 void due_put_woken(struct buffer *out, struct turn_key turn)
 {
-    PUT(out, UPDATE "due_at = " NUMBER OF_TURN " AND worker = ''" BIND, turn.time);
+    PUT(out, UPDATE "due_at = " NUMBER OF_TURN " AND worker = ''" BIND, at_once(turn.time));
     put_key(out, turn);
 }
 
@@ -58,7 +64,7 @@ void due_put_finished(struct buffer *out, struct turn_key turn, uint64_t positio
         UPDATE "due_at = " NUMBER " WHERE scope = " NUMBER " AND due_at IS NULL AND request_id = "
                "(SELECT request_id" UNFINISHED " AND request_id != ? ORDER BY first_at LIMIT 1) "
                "AND (SELECT due_at FROM cairn_turns" OF_TURN ") IS NOT NULL" BIND,
-        turn.time, BIND, turn.scope_id);
+        at_once(turn.time), BIND, turn.scope_id);
     put_key(out, turn);
     put_key(out, turn);
     PUT(out, UPDATE "last_at = " NUMBER ", worker = '', due_at = NULL" OF_TURN BIND, position);

@@ -4,7 +4,8 @@
  *      that time. One that waits for a person is in no index of work, and costs nothing.
  * DU2. `worker` is whoever drives the turn, and is empty while nobody does.
  * DU3. These say where to look. The log decides, so a row that is due too soon costs only a read.
- */
+ * DU4. A turn that can go on at once is dated long ago, so it stays due if the clock is set back or
+ *      the reader's is behind the writer's. Such turns keep their order. */
 #ifndef CAIRN_STORE_DUE_H
 #define CAIRN_STORE_DUE_H
 
@@ -13,6 +14,8 @@
 /* The `due_at` of a turn that waits for a machine. Settings that have changed may let it go on, so
  * it is looked at when an agent starts. */
 #define DUE_WHEN_ASKED (UINT64_C(1) << 53)
+
+#define DUE_LEAD_MS (UINT64_C(1) << 35) /* About a year. */
 
 /* A turn, by its escaped id, at the time of a commit. */
 struct turn_key {
