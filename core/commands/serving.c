@@ -56,6 +56,11 @@ const struct command_kind serve_command = {
     "only_submitted on_request keeps_results",
     .check = serve};
 
+static bool sweeps(const struct serving *serving)
+{
+    return serving->drives && !serving->only_submitted;
+}
+
 static void check_resume(struct command *command)
 {
     struct scheduler *scheduler = &command->instance->scheduler;
@@ -67,6 +72,8 @@ static void check_resume(struct command *command)
         command_refuse(command, "invalid", slice_of("resume: `serve` must come first"));
     } else if (takes_over || on_request || fields_value(&command->fields, "scope") != NULL) {
         command_read_scope(command);
+    } else if (sweeps(&scheduler->serving) && command->fields.error.len == 0) {
+        sweep_expect_resume(scheduler);
     }
 }
 
@@ -77,7 +84,7 @@ static void start_resume(struct command *command)
         bool takes_over = json_get_true(command->fields.object, "take_over");
         command->queue->take_up.through = fields_number(&command->fields, "through", 0, UINT64_MAX);
         take_up_resume(command->queue, WAKE_ASKED | (takes_over ? WAKE_TAKE_OVER : 0), command->id);
-    } else if (scheduler->serving.drives && !scheduler->serving.only_submitted) {
+    } else if (sweeps(&scheduler->serving)) {
         sweep_resume(scheduler, command->id);
     } else {
         bridge_reply(scheduler->bridge, command->id, slice_of("null"));

@@ -250,6 +250,15 @@ void sweep_free(struct scheduler *scheduler)
     buffer_free(&sweep->workers);
 }
 
+void sweep_expect_resume(struct scheduler *scheduler)
+{
+    struct sweep *sweep = &scheduler->sweep;
+    if (sweep->has_begun || !scheduler->serving.has_timers) return;
+    bridge_read_now(scheduler->bridge);
+    sweep->next_at = scheduler->bridge->now + LOOK_MS;
+    sweep->is_asked = true;
+}
+
 void sweep_resume(struct scheduler *scheduler, uint32_t command)
 {
     struct waiter *waiter = HEAP_NEW(&scheduler->bridge->heap, struct waiter);

@@ -41,6 +41,9 @@ struct sweep {
 void sweep_init(struct scheduler *scheduler);
 void sweep_free(struct scheduler *scheduler);
 
+/* A `resume` has arrived. Sweeps begin even if it is refused because the database is away. */
+void sweep_expect_resume(struct scheduler *scheduler);
+
 /* Begins a sweep that also takes turns with no owner. Replies to `command` once that has ended, and
  * every session that was awake by then has rested. */
 void sweep_resume(struct scheduler *scheduler, uint32_t command);
