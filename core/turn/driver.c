@@ -204,7 +204,8 @@ static const struct turn *choose_turn(const struct driver *driver)
 /* Whether taking the turn up again would only lead to the same wait. */
 static bool stays_parked(struct driver *driver, const struct turn *turn)
 {
-    if (turn->parked.reason == WAIT_NONE || turn->woken) return false;
+    enum wait_reason reason = turn->parked.reason;
+    if (reason == WAIT_NONE || reason == WAIT_HANDOVER || turn->woken) return false;
     if (driver->tools->may_resume(driver, turn)) return false;
     uint64_t soon = bridge_wall_clock(driver->bridge) + driver->config->limits.wait_ms;
     uint64_t until = turn->parked.until;
