@@ -176,6 +176,16 @@ static void released(struct host_wait *wait, const struct answer *answer)
     if (fault != NULL) end(scheduler, fault);
 }
 
+static void listed_driven(struct host_wait *wait, const struct answer *answer)
+{
+    struct scheduler *scheduler = CONTAINER_OF(wait, struct scheduler, sweep.wait);
+    struct tables tables;
+    const struct fault *fault = sql_read(scheduler->bridge, answer, &tables);
+    struct table names = sql_table(&tables, 0);
+    for (size_t i = 0; i < names.count; i++) wake(scheduler, names.rows[i].cells[0]);
+    if (fault != NULL) end(scheduler, fault);
+}
+
 static void check_worker(struct scheduler *scheduler)
 {
     struct bridge *bridge = scheduler->bridge;
@@ -184,11 +194,16 @@ static void check_worker(struct scheduler *scheduler)
     struct slice id = slice_split(&rest, '\n');
     enum life life = probe_worker(&sweep->probe, scheduler, id);
     if (life == LIFE_UNKNOWN) return;
+    struct buffer statement = buffer_in(&bridge->scratch);
     if (life == LIFE_ENDED) {
-        struct buffer statement = buffer_in(&bridge->scratch);
         due_put_release(&statement, subject_of(scheduler), id);
         sweep->wait.answered = released;
         sql_dispatch(bridge, &sweep->wait, false, "release", buffer_slice(&statement));
+    } else if (!sweep_is_repeating(scheduler)) {
+        /* No later sweep will see it end, so each of its sessions keeps asking. */
+        due_put_list_driven(&statement, subject_of(scheduler), id);
+        sweep->wait.answered = listed_driven;
+        sql_dispatch(bridge, &sweep->wait, false, "due", buffer_slice(&statement));
     }
     probe_reset(&sweep->probe, bridge);
     if (rest.len > 0) memmove(sweep->workers.ptr, rest.ptr, rest.len);

@@ -6,6 +6,7 @@
     " FROM cairn_turns INDEXED BY cairn_turns_unfinished WHERE last_at IS NULL AND scope " \
     "= " NUMBER
 #define DUE " FROM cairn_turns INDEXED BY cairn_turns_due"
+#define SCOPE_NAME "(SELECT name FROM cairn_scopes WHERE id = scope)"
 #define IS_DUE " WHERE due_at IS NOT NULL AND "
 
 static uint64_t at_once(uint64_t now)
@@ -82,7 +83,7 @@ void due_put_opened(struct buffer *out, uint64_t scope_id, struct slice worker)
 void due_put_list(struct buffer *out, struct slice owner, struct due_cursor after, size_t count)
 {
     PUT(out,
-        SQL "SELECT (SELECT name FROM cairn_scopes WHERE id = scope), CAST(due_at AS TEXT), "
+        SQL "SELECT " SCOPE_NAME ", CAST(due_at AS TEXT), "
             "CAST(scope AS TEXT)" DUE IS_DUE
             "owner = ? AND worker = '' AND (due_at, scope) > (" NUMBER ", " NUMBER
             ") ORDER BY due_at, scope LIMIT " NUMBER BIND,
@@ -92,7 +93,7 @@ void due_put_list(struct buffer *out, struct slice owner, struct due_cursor afte
 void due_put_list_unnamed(struct buffer *out, struct slice own, size_t count)
 {
     PUT(out,
-        SQL "SELECT (SELECT name FROM cairn_scopes WHERE id = scope)" DUE IS_DUE
+        SQL "SELECT " SCOPE_NAME DUE IS_DUE
             "owner >= '#' AND owner < '$' AND owner != ? LIMIT " NUMBER BIND,
         own, BIND, count);
 }
@@ -105,6 +106,12 @@ void due_put_list_workers(struct buffer *out, struct slice owner)
             "min(worker)" DUE IS_DUE "owner = ? AND worker > id) FROM found WHERE id IS NOT NULL) "
             "SELECT id FROM found) WHERE id > ''" BIND,
         owner);
+}
+
+void due_put_list_driven(struct buffer *out, struct slice owner, struct slice worker)
+{
+    PUT(out, SQL "SELECT " SCOPE_NAME DUE IS_DUE "owner = ? AND worker = ?" BIND, owner, BIND,
+        worker);
 }
 
 void due_put_release(struct buffer *out, struct slice owner, struct slice worker)

@@ -49,6 +49,9 @@ void due_put_list_unnamed(struct buffer *out, struct slice own, size_t count);
 /* The workers that drive the owner's turns. */
 void due_put_list_workers(struct buffer *out, struct slice owner);
 
+/* The names of the scopes where that worker does. */
+void due_put_list_driven(struct buffer *out, struct slice owner, struct slice worker);
+
 /* Makes a dead worker's turns due. */
 void due_put_release(struct buffer *out, struct slice owner, struct slice worker);
 
