@@ -2,6 +2,8 @@
 
 #include "sim/host/disk.h"
 #include "sim/host/owners.h"
+#include "sim/host/replicas.h"
+#include "sim/host/workers.h"
 #include "sim/outside/users.h"
 #include "sim/plan.h"
 
@@ -85,17 +87,39 @@ static void suspend(struct node *node)
 {
     node->wakes_at = world.now + between(20, one_in(4) ? 3 * PATIENCE_MS : 150);
     TRACE(node, "is suspended for ", node->wakes_at - world.now, " ms");
+    node_excuse(node, node->wakes_at - world.now);
+}
+
+/* A lease lasts so much longer, and every look meanwhile is a step, so it is not by hours. */
+static void set_clock_back(void)
+{
+    uint64_t lost_ms = between(1000, 3000);
+    workers_note_lapses();
+    world.set_back += lost_ms;
+    TRACE(NULL, "the wall clock loses ", lost_ms, " ms");
+}
+
+static struct book *any_book(void)
+{
+    struct book *chosen = NULL;
+    uint64_t choices = 0;
+    for (struct book *book = books; book != NULL; book = book->next) {
+        if (book->fold.head != NULL && one_in(++choices)) chosen = book;
+    }
+    return chosen;
 }
 
 void faults_disturb(struct node *node)
 {
-    struct book *book = node->book;
-    if (faults_kill(node) || node->closing) return;
+    if (schedule.left == 0 || faults_kill(node) || node->closing) return;
     if (strikes(FAULT_SUSPENSION)) suspend(node);
     if (strikes(FAULT_CLOSE)) later(0, node, node_close, node);
+    if (node->replica != NULL && strikes(FAULT_CLOCK)) set_clock_back();
+    struct book *book = node->replica != NULL ? any_book() : node->book;
     if (book == NULL || book->removed) return;
 
     bool has_rival = !plan_has(WITH_NO_SHARING) && strikes(FAULT_SECOND_OWNER);
-    if (has_rival) owners_add(book);
+    if (has_rival && node->replica != NULL) replicas_add_spare(node->replica);
+    if (has_rival && node->replica == NULL) owners_add(book);
     if ((has_rival || users_intrude(book)) && !one_in(3)) suspend(node);
 }

@@ -7,8 +7,7 @@
 
 #include "sim/world.h"
 
-/* Each with its name, and the odds against it at one point in a seeded run. By default, only
- * those through SECOND_OWNER are swept. */
+/* Each with its name, and the odds against it at one point in a seeded run. */
 /* clang-format off */
 #define FAULTS(X)                                   \
     X(CRASH,          "crash",             100)     \
@@ -30,12 +29,18 @@
     X(HAND_RESTARTS,  "hand-restarts",     5)       \
     X(LATE,           "late-answer",       5)       \
     X(SECOND_OWNER,   "second-owner",      80)      \
+    X(OUTAGE,         "storage-outage",    300)     \
+    X(SHORTAGE,       "shortage",          15)      \
+    X(CLOCK,          "clock-set-back",    300)     \
+    X(NO_EXECUTOR,    "prepare-fails",     10)      \
     X(DUPLICATE,      "duplicate-answer",  80)      \
     X(SUSPENSION,     "suspension",        100)     \
     X(CLOSE,          "close",             100)     \
     X(SUBMIT,         "stray-submit",      150)     \
     X(CANCEL,         "stray-cancel",      100)     \
     X(STEER,          "stray-steer",       60)      \
+    X(TAKE_OVER,      "stray-take-over",   100)     \
+    X(WATCH,          "stray-watch",       150)     \
     X(APPROVE,        "stray-approve",     10)
 /* clang-format on */
 
@@ -45,6 +50,8 @@ enum fault {
 #undef DECLARE_FAULT
         FAULT_COUNT
 };
+
+#define FAULT(name) (UINT64_C(1) << FAULT_##name)
 
 const char *fault_name(enum fault fault);
 

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sim/checks/coverage.h"
 #include "sim/checks/ledger.h"
 #include "sim/run.h"
 
@@ -47,7 +48,7 @@ struct progress {
 struct job {
     bool sweeps;
     const struct scenario *scenario; /* NULL for all. */
-    enum fault first_fault, last_fault;
+    uint64_t swept;                  /* A bit for each fault, or 0 for a scenario's main ones. */
     uint64_t first_seed, seeds, faults;
     uint64_t endings; /* Seeds. */
     pid_t worker;
@@ -98,7 +99,8 @@ static uint64_t seed_of(const struct scenario *scenario)
 {
     for (uint64_t seed = 1; seed < DEFAULT_SEEDS; seed++) {
         simulate((struct run){seed, scenario}, UINT64_MAX);
-        if ((kinds_written & scenario->kinds) == scenario->kinds) return seed;
+        if ((scenario->kinds & ~kinds_written) + (scenario->covers & ~world.covered) == 0)
+            return seed;
     }
     printf("no seed suits the scenario %s\n", scenario->name);
     exit(EXIT_FAILURE);
@@ -109,8 +111,9 @@ static void sweep(const struct job *job, const struct scenario *scenario)
 {
     uint64_t seed = seed_of(scenario);
     uint64_t points = 0;
-    for (enum fault fault = job->first_fault; fault <= job->last_fault; fault++) {
-        for (uint64_t point = 1;; point++, points++) {
+    uint64_t swept = job->swept != 0 ? job->swept : scenario->main_faults;
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+        for (uint64_t point = 1; swept >> fault & 1; point++, points++) {
             simulate((struct run){seed, scenario, fault, point}, UINT64_MAX);
             if (struck(fault) == 0) break;
         }
@@ -118,9 +121,13 @@ static void sweep(const struct job *job, const struct scenario *scenario)
     printf("sweep of %s: %" PRIu64 " points\n", scenario->name, points);
 }
 
-/* A simulator that has stopped reaching a fault or a record would pass in silence. */
-static bool reached_everything(const uint64_t *faults, uint64_t kinds)
+static bool reached_everything(const uint64_t *faults, uint64_t kinds, uint64_t covered)
 {
+    static const char *const points[] = {
+#define LIST_COVERAGE(point, text) text,
+        COVERAGE(LIST_COVERAGE)
+#undef LIST_COVERAGE
+    };
     static const enum record_kind all[] = {
 #define LIST_KIND(kind, name, field, traits) RECORD_##kind,
         RECORD_KINDS(LIST_KIND)
@@ -129,12 +136,17 @@ static bool reached_everything(const uint64_t *faults, uint64_t kinds)
     bool reached = true;
     for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
         printf("%9" PRIu64 " %-16s%s", faults[fault], fault_name(fault),
-               fault % 3 == 2 ? "\n" : "");
+               fault % 3 == 2 || fault + 1 == FAULT_COUNT ? "\n" : "");
         reached &= faults[fault] > 0;
     }
     for (size_t i = 0; i < COUNT_OF(all); i++) {
-        if (kinds >> all[i] & 1 || all[i] == RECORD_CLAIMED) continue;
+        if (kinds >> all[i] & 1) continue;
         printf("no run wrote %s\n", record_name(all[i]));
+        reached = false;
+    }
+    for (size_t i = 0; i < COUNT_OF(points); i++) {
+        if (covered >> i & 1) continue;
+        printf("no run %s\n", points[i]);
         reached = false;
     }
     return reached;
@@ -147,17 +159,19 @@ static bool run_seeds(const struct job *job)
     uint64_t steps = 0;
     uint64_t total = 0;
     uint64_t kinds = 0;
+    uint64_t covered = 0;
     for (; seeds < job->seeds || total < job->faults; seeds++) {
         simulate((struct run){job->first_seed + seeds}, UINT64_MAX);
         steps += progress->steps;
         kinds |= kinds_written;
+        covered |= world.covered;
         for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
             faults[fault] += struck(fault);
             total += struck(fault);
         }
     }
     printf("%" PRIu64 " seeds, %" PRIu64 " steps, %" PRIu64 " faults\n", seeds, steps, total);
-    return seeds < DEFAULT_SEEDS || reached_everything(faults, kinds);
+    return seeds < DEFAULT_SEEDS || reached_everything(faults, kinds, covered);
 }
 
 static void start(struct job *job)
@@ -247,7 +261,7 @@ static void trace(int count, char **words)
 
 static struct job read_job(int count, char **words)
 {
-    struct job job = {.last_fault = FAULT_COUNT - 1, .first_seed = 1};
+    struct job job = {.swept = UINT64_MAX, .first_seed = 1};
     uint64_t *counted = strcmp(words[0], "seeds") == 0     ? &job.seeds
                         : strcmp(words[0], "faults") == 0  ? &job.faults
                         : strcmp(words[0], "endings") == 0 ? &job.endings
@@ -255,7 +269,7 @@ static struct job read_job(int count, char **words)
     if (strcmp(words[0], "sweep") == 0 && count <= 3) {
         job.sweeps = true;
         if (count > 1) job.scenario = scenario_named(words[1]);
-        if (count > 2) job.first_fault = job.last_fault = fault_named(words[2]);
+        if (count > 2) job.swept = UINT64_C(1) << fault_named(words[2]);
     } else if (counted != NULL && (count == 2 || count == 3)) {
         *counted = number_in(words[1]);
         if (count == 3) job.first_seed = number_in(words[2]);
@@ -275,10 +289,7 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
-    struct job jobs[] = {{.sweeps = true,
-                          .last_fault = FAULT_SECOND_OWNER,
-                          .first_seed = 1,
-                          .endings = DEFAULT_ENDINGS},
+    struct job jobs[] = {{.sweeps = true, .first_seed = 1, .endings = DEFAULT_ENDINGS},
                          {.first_seed = 1, .seeds = DEFAULT_SEEDS}};
     size_t count = argc > 1 ? 1 : COUNT_OF(jobs);
     if (argc > 1) jobs[0] = read_job(argc - 1, argv + 1);

@@ -1,10 +1,11 @@
 #include "sim/plan.h"
 
+#include "sim/host/replicas.h"
 #include "sim/outside/tools.h"
 
 struct plan plan;
 
-struct plan plan_at_random(void)
+struct plan plan_at_random(bool may_serve)
 {
     struct plan made = {0};
     for (unsigned feature = 1; feature < WITH_LOCAL_CELLS; feature <<= 1) {
@@ -18,6 +19,16 @@ struct plan plan_at_random(void)
     made.provider = (enum provider_name)roll(PROVIDER_COUNT);
     made.prompts = (unsigned)between(1, 4);
     made.rounds = (unsigned)between(1, 8);
+    made.sessions = made.features & WITH_TWO_SCOPES ? 2 : 1;
+    if (!may_serve || one_in(2)) return made;
+
+    bool is_alone = (made.features & WITH_NO_SHARING) != 0;
+    made.features |= WITH_SCHEDULER;
+    if (one_in(3)) made.prompts += (unsigned)between(1, 5);
+    made.sessions = (unsigned)between(1, MOST_SESSIONS);
+    made.replicas = is_alone ? 1 : (unsigned)between(2, 4);
+    made.liveness = is_alone && !one_in(4) ? ALONE : (enum liveness)roll(ALONE);
+    made.linger_ms = one_in(4) ? 1200 : 0;
     return made;
 }
 
@@ -26,6 +37,7 @@ struct slice plan_configure(bool takes_spans)
     struct buffer json = buffer_in(&world.arena);
     PUT(&json, "{\"configure\":{\"page_bytes\":4000,\"shared\":", (bool)!plan_has(WITH_NO_SHARING));
     if (plan_has(WITH_VALUE_LIMIT)) PUT(&json, ",\"value_limit\":", VALUE_LIMIT);
+    if (plan.is_serving) PUT(&json, ",\"yield\":", one_in(2));
     PUT(&json, ",\"spans\":", takes_spans, "}}");
     return buffer_slice(&json);
 }
@@ -50,9 +62,9 @@ static void put_provider(struct buffer *json)
 
 static void put_limits(struct buffer *json)
 {
-    PUT(json, ",\"limits\":{\"wait_ms\":1000,\"backoff_ms\":50,\"recoveries\":", RECOVERIES,
-        ",\"first_byte_ms\":", PATIENCE_MS, ",\"stall_ms\":", PATIENCE_MS,
-        ",\"tool_ms\":", PATIENCE_MS);
+    PUT(json, ",\"limits\":{\"wait_ms\":", WAIT_MS,
+        ",\"backoff_ms\":50,\"recoveries\":", RECOVERIES, ",\"first_byte_ms\":", PATIENCE_MS,
+        ",\"stall_ms\":", PATIENCE_MS, ",\"tool_ms\":", PATIENCE_MS);
     if (!plan_has(WITH_PATIENCE)) PUT(json, ",\"attempts\":", ATTEMPTS);
     if (plan_has(WITH_TIGHT_LIMITS)) {
         PUT(json, ",\"steps\":", TIGHT_STEPS, ",\"parallel_calls\":", TIGHT_PARALLEL_CALLS,
@@ -62,20 +74,42 @@ static void put_limits(struct buffer *json)
     PUT(json, "}");
 }
 
+static void put_config(struct buffer *json)
+{
+    put_provider(json);
+    put_limits(json);
+    PUT(json, ",\"instructions\":\"Be ", upgrades() ? "bold" : "brief", ".\",\"tools\":");
+    tools_put_list(json, false, upgrades());
+    if (plan_has(WITH_CHATTER)) PUT(json, ",\"event_coalesce_ms\":0");
+    /* The provider's real window may be smaller than it is said to be. */
+    if (plan_has(WITH_SMALL_WINDOW) && one_in(2)) PUT(json, ",\"context_window\":2000");
+    PUT(json, ",\"subagents\":", plan_has(WITH_SUBAGENTS),
+        ",\"code_mode\":", plan_has(WITH_LOCAL_CELLS), ",\"remote\":", plan_has(WITH_EXECUTOR),
+        ",\"hands\":", plan_has(WITH_HAND));
+}
+
 struct slice plan_open(struct slice scope)
 {
     struct buffer json = buffer_in(&world.arena);
     PUT(&json, "{\"open\":{\"scope\":", quoted(scope), ",");
-    put_provider(&json);
-    put_limits(&json);
-    PUT(&json, ",\"instructions\":\"Be ", upgrades() ? "bold" : "brief", ".\",\"tools\":");
-    tools_put_list(&json, false, upgrades());
+    put_config(&json);
     if (upgrades()) PUT(&json, ",\"session_id\":\"session-", roll(2), "\"");
-    if (plan_has(WITH_CHATTER)) PUT(&json, ",\"event_coalesce_ms\":0");
-    /* The provider's real window may be smaller than it is said to be. */
-    if (plan_has(WITH_SMALL_WINDOW) && one_in(2)) PUT(&json, ",\"context_window\":2000");
-    PUT(&json, ",\"subagents\":", plan_has(WITH_SUBAGENTS),
-        ",\"code_mode\":", plan_has(WITH_LOCAL_CELLS), ",\"remote\":", plan_has(WITH_EXECUTOR),
-        ",\"hands\":", plan_has(WITH_HAND), "}}");
+    PUT(&json, "}}");
+    return buffer_slice(&json);
+}
+
+struct slice plan_serve(const struct replica *replica, bool keeps_results)
+{
+    static const char *const livenesses[] = {"lock", "lease", "alone"};
+    static const char *const idle_times[] = {"0", "40", "700", "30000", "false"};
+    struct buffer json = buffer_in(&world.arena);
+    PUT(&json, "{\"serve\":{\"owner\":", quoted(replica->owner), ",\"drive\":", replica->drives,
+        ",\"timers\":", replica->has_timers, ",\"concurrency\":", replica->concurrency);
+    PUT(&json, ",\"liveness\":\"", livenesses[plan.liveness], "\",\"lease_ms\":", LEASE_MS,
+        ",\"idle_ms\":", idle_times[roll(COUNT_OF(idle_times))]);
+    if (one_in(2)) PUT(&json, ",\"idle_bytes\":", roll(30000));
+    PUT(&json, ",\"keeps_results\":", keeps_results, ",\"config\":{");
+    put_config(&json);
+    PUT(&json, "}}}");
     return buffer_slice(&json);
 }

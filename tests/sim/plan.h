@@ -25,9 +25,11 @@ enum feature {
     WITH_CELLS = WITH_LOCAL_CELLS | WITH_EXECUTOR | WITH_HAND,
     /* The first reply, and the first after faults stop, have more deltas than may stay unsynced. */
     WITH_CHATTER = 1 << 16,
+    WITH_SCHEDULER = 1 << 17, /* Processes `serve`. Otherwise each opens one scope. */
 };
 
 enum provider_name { CLAUDE, CHAT, CODEX, PROVIDER_COUNT };
+enum liveness { BY_LOCK, BY_LEASE, ALONE };
 
 enum {
     VALUE_LIMIT = 1024,
@@ -38,17 +40,34 @@ enum {
     UNSYNCED_SPAN = 1024, /* docs/format.md */
     WINDOW_BYTES = 4000,  /* Of messages, past which the provider refuses a request. */
     PATIENCE_MS = 1500,   /* For a response or a tool. */
+    WAIT_MS = 1000,       /* A longer wait parks a turn. */
+    LOOK_MS = 250,        /* docs/scheduler.md */
+    LEASE_MS = 600,
+    LONGEST_BACKOFF_MS = 3300, /* Of the scheduler, after a failure. */
 };
+
+#define FIRST_OWNER "shop"
+#define SECOND_OWNER "bill \"ing\""
 
 /* Past `image_bytes` under tight limits. */
 #define LARGE_IMAGE "iVBORw0KGgoAAAANSUhEUgAA"
+
+struct replica;
 
 struct plan {
     unsigned features;
     enum provider_name provider;
     unsigned prompts;
     unsigned rounds; /* Replies with calls, in all. */
+
+    /* WITH_SCHEDULER */
+    unsigned sessions;
+    unsigned replicas;
+    enum liveness liveness;
+    unsigned linger_ms; /* For so long after a write, idle timers run with nothing to find. */
+
     bool has_chattered;
+    bool is_serving;
 };
 
 extern struct plan plan;
@@ -58,10 +77,11 @@ static inline bool plan_has(unsigned features)
     return (plan.features & features) != 0;
 }
 
-struct plan plan_at_random(void);
+struct plan plan_at_random(bool may_serve);
 
 /* The commands that begin a process. */
 struct slice plan_configure(bool takes_spans);
 struct slice plan_open(struct slice scope);
+struct slice plan_serve(const struct replica *replica, bool keeps_results);
 
 #endif

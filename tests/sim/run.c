@@ -1,23 +1,43 @@
 #include "sim/run.h"
 
+#include "sim/checks/coverage.h"
 #include "sim/checks/endings.h"
+#include "sim/checks/promptness.h"
+#include "sim/checks/work_index.h"
 #include "sim/host/disk.h"
 #include "sim/host/owners.h"
+#include "sim/host/replicas.h"
+#include "sim/host/timers.h"
+#include "sim/host/workers.h"
 #include "sim/outside/hand.h"
 #include "sim/outside/users.h"
 
 enum { MOST_STEPS = 50000 };
 
+#define ONE_SCOPE (FAULT(SECOND_OWNER) * 2 - 1) /* The faults up to that one. */
+#define LOST_WORKER (FAULT(CRASH) | FAULT(POWER_CUT) | FAULT(SUSPENSION) | FAULT(CLOSE))
+#define LOST_STORAGE (FAULT(WRITE_IN_DOUBT) | FAULT(LATE_WRITE) | FAULT(OUTAGE))
+
+/* clang-format off */
 const struct scenario scenarios[] = {
-    {"tools", {0, CLAUDE, 2, 1}, KIND(CALL_STARTED) | KIND(TEXT_DELTA)},
-    {"approvals", {WITH_APPROVALS, CHAT, 1, 1}, KIND(CALL_STARTED) | KIND(PARKED)},
-    {"subagents", {WITH_SUBAGENTS, CLAUDE, 1, 1}, KIND(AGENT_REPORTED)},
-    {"compaction", {WITH_SMALL_WINDOW | WITH_VALUE_LIMIT, CHAT, 1, 2}, KIND(REWRITTEN)},
-    {"socket", {WITH_SOCKET | WITH_NO_SHARING, CODEX, 1, 1}, KIND(CALL_STARTED)},
-    {"copies", {WITH_COPIES, CLAUDE, 1, 0}, KIND(RESULT)},
-    {"cells", {WITH_LOCAL_CELLS, CODEX, 1, 1}, KIND(CALL_STARTED) | KIND(CELL_WOKE)},
-    {"hand", {WITH_HAND, CHAT, 1, 1}, KIND(CALL_STARTED) | KIND(CELL_ENDED) | REMOTE_EFFECT},
+    {"tools", {0, CLAUDE, 2, 1}, KIND(CALL_STARTED) | KIND(TEXT_DELTA), 0, ONE_SCOPE},
+    {"approvals", {WITH_APPROVALS, CHAT, 1, 1}, KIND(CALL_STARTED) | KIND(PARKED), 0, ONE_SCOPE},
+    {"subagents", {WITH_SUBAGENTS, CLAUDE, 1, 1}, KIND(AGENT_REPORTED), 0, ONE_SCOPE},
+    {"compaction", {WITH_SMALL_WINDOW | WITH_VALUE_LIMIT, CHAT, 1, 2}, KIND(REWRITTEN), 0,
+     ONE_SCOPE},
+    {"socket", {WITH_SOCKET | WITH_NO_SHARING, CODEX, 1, 1}, KIND(CALL_STARTED), 0, ONE_SCOPE},
+    {"copies", {WITH_COPIES, CLAUDE, 1, 0}, KIND(RESULT), 0, ONE_SCOPE},
+    {"cells", {WITH_LOCAL_CELLS, CODEX, 1, 1}, KIND(CALL_STARTED) | KIND(CELL_WOKE), 0, ONE_SCOPE},
+    {"hand", {WITH_HAND, CHAT, 1, 1}, KIND(CALL_STARTED) | KIND(CELL_ENDED),
+     COVERED(REMOTE_EFFECT), ONE_SCOPE},
+    {"locks", {WITH_SCHEDULER | WITH_APPROVALS, CHAT, 2, 1, 2, 2, BY_LOCK},
+     KIND(CALL_STARTED) | KIND(PARKED), 0, LOST_WORKER | FAULT(SHORTAGE)},
+    {"leases", {WITH_SCHEDULER, CHAT, 2, 1, 2, 2, BY_LEASE}, KIND(CALL_STARTED), COVERED(BATCH),
+     FAULT(CRASH) | FAULT(OUTAGE) | FAULT(CLOCK)},
+    {"alone", {WITH_SCHEDULER | WITH_NO_SHARING, CHAT, 3, 1, 3, 1, ALONE}, KIND(CALL_STARTED),
+     COVERED(BATCH) | COVERED(FULL_SLOTS), FAULT(NO_MEMORY) | LOST_STORAGE},
 };
+/* clang-format on */
 const size_t scenario_count = COUNT_OF(scenarios);
 
 static void run_to_rest(volatile uint64_t *steps)
@@ -26,7 +46,13 @@ static void run_to_rest(volatile uint64_t *steps)
         *steps = world.steps;
         REQUIRE(world.steps < MOST_STEPS, "the run does not come to rest");
         nodes_bury();
-        owners_tend();
+        if (plan.is_serving) {
+            replicas_tend();
+            timers_tend();
+            promptness_check();
+        } else {
+            owners_tend();
+        }
         users_tend();
         hands_tend();
     } while (world_step());
@@ -38,16 +64,24 @@ static void run_to_rest(volatile uint64_t *steps)
         const struct turn *turn = book_unfinished_turn(book);
         REQUIRE(turn == NULL || book->removed || !book->is_in_use, turn->id, " in ", book->name,
                 " is stuck");
+        work_index_check(book);
     }
 }
 
-static void prove_health(struct book *book, volatile uint64_t *steps)
+static void prove_health(volatile uint64_t *steps)
 {
-    struct slice id = users_submit(book, 0, false);
+    struct slice ids[MOST_BOOKS] = {0};
+    for (struct book *book = books; book != NULL; book = book->next) {
+        if (book->is_in_use && !book->removed) ids[book->number] = users_submit(book, 0, false);
+    }
     run_to_rest(steps);
-    REQUIRE(json_get_is(book_turn(book, id, NO_SLICE)->result->fields, "status", "completed"),
-            book->name, " is bricked: its last prompt was not answered");
-    users_read(book);
+    for (struct book *book = books; book != NULL; book = book->next) {
+        if (ids[book->number].len == 0) continue;
+        const struct turn *turn = book_turn(book, ids[book->number], NO_SLICE);
+        REQUIRE(json_get_is(turn->result->fields, "status", "completed"), book->name,
+                " is bricked: its last prompt was not answered");
+        users_read(book);
+    }
     run_to_rest(steps);
 }
 
@@ -58,7 +92,8 @@ uint64_t run_simulation(const struct run *run, uint64_t trace_from, volatile uin
         plan = run->scenario->plan;
         faults_at_point(run->fault, run->point);
     } else {
-        plan = plan_at_random();
+        /* Where sessions share a process, what it has heard does not show what decided a turn. */
+        plan = plan_at_random(!run->tests_endings);
         faults_at_random();
     }
     if (run->tests_endings) faults_outside_only();
@@ -67,6 +102,9 @@ uint64_t run_simulation(const struct run *run, uint64_t trace_from, volatile uin
     ledger_begin();
     nodes_begin();
     disk_begin();
+    workers_begin();
+    replicas_begin();
+    plan.is_serving = plan_has(WITH_SCHEDULER);
     users_begin();
     run_to_rest(steps);
 
@@ -74,9 +112,8 @@ uint64_t run_simulation(const struct run *run, uint64_t trace_from, volatile uin
     faults_stop();
     plan.rounds = 0;
     plan.has_chattered = false;
-    for (struct book *book = books; book != NULL; book = book->next) {
-        if (book->is_in_use && !book->removed) prove_health(book, steps);
-    }
+    prove_health(steps);
+    replicas_stop();
     for (struct node *node = nodes; node != NULL; node = node->next) node_close(node);
     run_to_rest(steps);
     if (run->tests_endings && run->point > 0) endings_compare();

@@ -12,7 +12,9 @@
 struct scenario {
     const char *name;
     struct plan plan;
-    uint64_t kinds; /* Of record, which it must write when nothing goes wrong. */
+    uint64_t kinds;       /* Of record, which it must write when nothing goes wrong, */
+    uint64_t covers;      /* and the points of checks/coverage.h that it must reach. */
+    uint64_t main_faults; /* Those that are swept by default. */
 };
 
 extern const struct scenario scenarios[];

@@ -19,6 +19,8 @@ struct world {
     struct heap heap;
     struct arena arena; /* Holds all that the simulator makes, until the run ends. */
     uint64_t now;       /* Milliseconds since EPOCH_MS. */
+    uint64_t set_back;  /* How far the wall clock has fallen behind that. */
+    uint64_t covered;   /* A bit for each point of checks/coverage.h. */
     uint64_t steps;
     uint64_t dice;
     uint64_t trace_from; /* A step. */
@@ -26,6 +28,11 @@ struct world {
 };
 
 extern struct world world;
+
+static inline uint64_t wall_clock(void)
+{
+    return EPOCH_MS + world.now - world.set_back;
+}
 
 void world_begin(uint64_t seed, uint64_t trace_from);
 void world_end(void);

@@ -1,4 +1,5 @@
 /* The rules for a tool call's records. witness.c holds them against what the tools really did. */
+#include "sim/checks/coverage.h"
 #include "sim/checks/rules.h"
 #include "sim/outside/tools.h"
 #include "sim/plan.h"
@@ -63,6 +64,25 @@ static void apply_start(const struct book *book, struct call *call, const struct
             "more calls run than limits.parallel_calls");
 }
 
+/* A process that was given the outcome, or that still has the call, must not lose it. */
+static void check_kept(const struct book *book, const struct call *call, const struct entry *entry)
+{
+    const struct effect *effect = book->effects;
+    while (effect != NULL && !slice_equals(effect->call_id, call->id)) effect = effect->next;
+    if (effect == NULL || effect->request == NULL || effect->request->is_cancelled ||
+        effect->node->process != entry->author->process ||
+        has_rival_since(effect->after, effect->node)) {
+        return;
+    }
+    bool is_recalled = effect->node != entry->author;
+    bool is_kept = mark_in(entry->record.payload) == effect->mark;
+    if (is_recalled && is_kept) COVER(RECALL);
+    REQUIRE(is_kept || slice_contains(entry->record.payload, "the tool ran") ||
+                (is_recalled && turn_is_cancelled(call->turn)),
+            "lost result: ", entry->author->name, " has the outcome of ", call->id,
+            ", and commits ", entry->record.payload);
+}
+
 static void apply_result(const struct book *book, struct call *call, const struct entry *entry)
 {
     const struct tool *tool = tool_of(call);
@@ -78,8 +98,10 @@ static void apply_result(const struct book *book, struct call *call, const struc
                         : !slice_is(status, "completed"),
             call->id, " has a result that its tool never gave");
     REQUIRE(denied || !slice_is(status, "denied"), "nobody denied ", call->id);
+    if (entry == book->last && entry->landed_at == world.now) check_kept(book, call, entry);
     REQUIRE(!slice_is(status, "unknown") || tool->is_remote ||
-                (call->started != NULL && call->started->author != entry->author),
+                (call->started != NULL && (call->started->author != entry->author ||
+                                           has_rival_since(call->started, entry->author))),
             call->id, " is unknown, though no process was lost while it ran");
     REQUIRE(tool->is_safe || !call_denies_running(call) || book_effects(book, call->id) == 0,
             call->id, " ran, and the model is told ", output);
@@ -107,6 +129,7 @@ void rules_apply_to_call(struct book *book, struct turn *turn, const struct entr
     } else if (kind == RECORD_APPROVAL_RESOLVED) {
         REQUIRE(call_is_asking(call), id, " was answered twice, or unasked");
         call->answer = entry;
+        turn->root->is_woken = true;
     } else if (kind == RECORD_CALL_STARTED) {
         apply_start(book, call, entry);
     } else if (kind == RECORD_CALL_HELD) {

@@ -1,6 +1,7 @@
 #include "sim/checks/ledger.h"
 
 #include "sim/checks/rules.h"
+#include "sim/checks/scheduling.h"
 #include "sim/host/disk.h"
 #include "sim/plan.h"
 
@@ -65,7 +66,10 @@ void ledger_append(struct book *book, const struct commit *commit, struct node *
                                 parse(record->notes),
                                 author,
                                 write,
-                                author != NULL ? author->heard_by_write : 0};
+                                author != NULL ? author->heard_by_write : 0,
+                                world.now,
+                                world.set_back};
+        scheduling_check_record(book, entry);
         *(book->last != NULL ? &book->last->next : &book->entries) = entry;
         book->last = entry;
         kinds_written |= UINT64_C(1) << record->kind;
@@ -110,13 +114,30 @@ struct turn *book_turn(const struct book *book, struct slice id, struct slice ag
     return turn;
 }
 
-struct turn *book_unfinished_turn(const struct book *book)
+struct node *book_driver(const struct book *book)
 {
-    struct turn *oldest = NULL;
-    for (struct turn *turn = book->fold.turns; turn != NULL; turn = turn->next) {
-        if (turn->result == NULL) oldest = turn;
+    const struct turn *turn = book->fold.head;
+    bool is_running = turn != NULL && turn->running != NULL && turn->parked == NULL;
+    return is_running && turn->running->write > book->fold.open->write ? turn->running->author
+                                                                       : NULL;
+}
+
+bool has_rival_since(const struct entry *after, const struct node *node)
+{
+    for (const struct entry *entry = after; entry != NULL; entry = entry->next) {
+        if (entry->record.kind == RECORD_OPEN && entry->author != NULL &&
+            entry->author->process != node->process) {
+            return true;
+        }
     }
-    return oldest;
+    return false;
+}
+
+bool turn_waits_for_person(const struct turn *turn)
+{
+    return turn->parked != NULL && !turn->is_woken &&
+           json_get_is(turn->parked->notes, "reason", "approval") &&
+           json_get_number(turn->parked->notes, "until") == 0;
 }
 
 struct call *book_call(const struct book *book, struct slice id)

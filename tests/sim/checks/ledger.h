@@ -8,7 +8,7 @@
 #include "journal/commit.h"
 #include "sim/checks/marks.h"
 
-enum { MOST_BOOKS = 4 };
+enum { MOST_SESSIONS = 8, MOST_BOOKS = MOST_SESSIONS + 2 /* A fork and an import. */ };
 
 struct entry {
     struct entry *next;
@@ -17,7 +17,9 @@ struct entry {
     yyjson_val *notes;
     struct node *author; /* NULL if a fork or an import copied it. */
     uint64_t write;
-    uint64_t heard;     /* What its author had heard from outside when it sent it. */
+    uint64_t heard; /* What its author had heard from outside when it sent it. */
+    uint64_t landed_at;
+    uint64_t set_back;  /* The world's, by then. */
     struct slice event; /* As it was first published or paged. */
 };
 
@@ -31,6 +33,13 @@ struct turn {
     uint64_t retry_at;
     uint64_t streaming; /* The attempt that has deltas and no end, or 0. */
     struct buffer deltas;
+
+    /* Of a root. */
+    struct slice owner;
+    struct slice worker;                  /* Empty unless it is running. */
+    const struct entry *running, *parked; /* The latest, and `parked` only until it runs again. */
+    bool is_woken;                        /* Since it was parked. */
+    uint64_t recoveries;                  /* In all. */
 };
 
 struct call {
@@ -46,18 +55,23 @@ struct effect {
     struct effect *next;
     struct slice call_id;
     struct node *node;
+    const struct entry *after; /* No later than the `open` that it ran under. */
+    const struct mark *mark;
+    struct request *request; /* The latest that asks for it, unless a hand runs it. */
 };
 
 struct book {
     struct book *next;
     struct slice name;
     unsigned number;
+    uint64_t scope_id;
     struct entry *entries, *last;
     struct entry *lost; /* Events that were seen, and then lost in a power cut. */
     struct effect *effects;
 
     struct fold {
         struct turn *turns; /* Newest first, as are the rest. */
+        struct turn *head;  /* The oldest that is unfinished. */
         struct call *calls;
         struct conversation *conversations;
         const struct entry *open;
@@ -66,6 +80,9 @@ struct book {
     uint64_t news; /* Counts what an owner should drive for. */
     bool is_in_use;
     bool is_restarting;
+    bool is_being_taken_over;
+    const struct node *owed_by; /* The process that should take its turn up, */
+    uint64_t owed_since;        /* and since when. */
     bool removed; /* From the moment a user asks. Its log is then checked no further. */
     struct hand *hand;
 };
@@ -75,7 +92,6 @@ extern struct book *books;
 /* A bit for each kind of record that this run has written. */
 extern uint64_t kinds_written;
 #define KIND(name) (UINT64_C(1) << RECORD_##name)
-#define REMOTE_EFFECT (UINT64_C(1) << 63) /* And one for a tool that ran on a hand. */
 
 void ledger_begin(void);
 struct book *ledger_book(struct slice name);
@@ -87,10 +103,22 @@ void ledger_truncate(uint64_t write);
 
 /* `agent` is empty for a root. */
 struct turn *book_turn(const struct book *book, struct slice id, struct slice agent);
-struct turn *book_unfinished_turn(const struct book *book); /* The oldest. */
 struct call *book_call(const struct book *book, struct slice id);
 uint64_t book_effects(const struct book *book, struct slice call_id);
 
+/* The oldest. */
+static inline struct turn *book_unfinished_turn(const struct book *book)
+{
+    return book->fold.head;
+}
+
+/* Who is running its turn as far as the log shows, dead or alive, or NULL. */
+struct node *book_driver(const struct book *book);
+
+/* Whether any process but that of `node` has opened the scope since `after`. */
+bool has_rival_since(const struct entry *after, const struct node *node);
+
+bool turn_waits_for_person(const struct turn *turn);
 bool entry_is_synced(const struct entry *entry); /* False for NULL. */
 bool call_is_asking(const struct call *call);
 

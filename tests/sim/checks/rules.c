@@ -6,7 +6,10 @@
 
 bool rules_is_input(const struct turn *turn, const struct record *record)
 {
-    if (record->kind == RECORD_QUEUED || record->kind == RECORD_APPROVAL_RESOLVED) return true;
+    if (record->kind == RECORD_QUEUED || record->kind == RECORD_APPROVAL_RESOLVED ||
+        record->kind == RECORD_CLAIMED) {
+        return true;
+    }
     if (session_is_agent(record->session)) return false;
     return record->kind == RECORD_CANCEL_REQUESTED || record->kind == RECORD_STEER_QUEUED ||
            (record->kind == RECORD_RESULT && turn != NULL && turn->runnings == 0);
@@ -28,15 +31,32 @@ static void add_turn(struct book *book, const struct entry *entry, struct slice 
                           entry->record.request_id,
                           agent,
                           entry,
-                          .deltas = buffer_in(&world.arena)};
+                          .deltas = buffer_in(&world.arena),
+                          .owner = json_get_string(entry->notes, "owner")};
     if (agent.len > 0) turn->root = book_turn(book, turn->id, NO_SLICE);
     REQUIRE(turn->root != NULL && turn->root->result == NULL, "a subagent began outside a turn");
     book->fold.turns = turn;
+    if (book->fold.head == NULL) book->fold.head = turn;
 }
 
-static void apply_running(const struct book *book, struct turn *turn)
+static void apply_open(struct book *book, const struct entry *entry)
 {
+    struct turn *turn = book->fold.head;
+    book->fold.open = entry;
+    if (turn != NULL && turn->worker.len > 0)
+        turn->worker = json_get_string(entry->notes, "worker");
+}
+
+static void apply_running(const struct book *book, struct turn *turn, const struct entry *entry)
+{
+    bool was_cut_short = turn->runnings > 0 && turn->parked == NULL;
+    REQUIRE(json_get_true(entry->notes, "recovered") == was_cut_short, turn->id,
+            " counts a recovery wrongly");
+    turn->recoveries += was_cut_short;
     turn->runnings++;
+    turn->running = entry;
+    turn->parked = NULL;
+    turn->worker = json_get_string(entry->notes, "worker");
     for (const struct turn *other = book->fold.turns; other != NULL; other = other->next) {
         REQUIRE(other->root == turn->root || other->runnings == 0 || other->result != NULL,
                 turn->id, " runs while ", other->id, " is half done");
@@ -47,10 +67,10 @@ static void apply_retrying(struct turn *turn, const struct entry *entry)
 {
     const struct mark *refusal = mark_in(json_get_string(entry->fields, "error"));
     turn->retry_at = json_get_number(entry->fields, "retry_at");
-    turn->retries++;
+    turn->retries += !slice_contains(json_get_string(entry->fields, "error"), SHORTAGE);
     REQUIRE(plan_has(WITH_PATIENCE) || turn->retries < ATTEMPTS, turn->id,
             " retries past limits.attempts");
-    REQUIRE(refusal == NULL || turn->retry_at >= refusal->not_before,
+    REQUIRE(refusal == NULL || turn->retry_at + world.set_back >= refusal->not_before,
             "a retry is planned before its Retry-After");
 }
 
@@ -76,6 +96,7 @@ static bool has_large_image(const struct turn *turn)
 /* Faults of the process or the disk may delay a turn, and must not fail it. */
 static bool failure_has_cause(const struct turn *turn, struct slice kind, struct slice error)
 {
+    if (slice_contains(error, SHORTAGE)) return false;
     if (slice_contains(error, "limits.recoveries")) return turn->runnings > RECOVERIES + 1;
     if (slice_contains(error, "limits.image_bytes")) return has_large_image(turn);
     if (slice_contains(error, "limits.steps")) return turn->steps >= TIGHT_STEPS;
@@ -100,9 +121,13 @@ static bool failure_has_cause(const struct turn *turn, struct slice kind, struct
            (slice_is(kind, "invalid") || slice_is(kind, "quota") || slice_is(kind, "policy"));
 }
 
-static void apply_result(const struct book *book, struct turn *turn, const struct entry *entry)
+static void apply_result(struct book *book, struct turn *turn, const struct entry *entry)
 {
     turn->result = entry;
+    book->fold.head = NULL;
+    for (struct turn *other = book->fold.turns; other != NULL; other = other->next) {
+        if (other->result == NULL) book->fold.head = other;
+    }
     for (const struct call *call = book->fold.calls; call != NULL; call = call->next) {
         REQUIRE(call->turn != turn || call->result != NULL, "pairing: ", turn->id,
                 " ended with no result for ", call->id);
@@ -131,7 +156,15 @@ static void apply_to_turn(struct book *book, struct turn *turn, const struct ent
     switch (entry->record.kind) {
     case RECORD_RUNNING:
     case RECORD_AGENT_RUNNING:
-        apply_running(book, turn);
+        apply_running(book, turn, entry);
+        break;
+    case RECORD_CLAIMED:
+        turn->owner = json_get_string(entry->notes, "owner");
+        break;
+    case RECORD_PARKED:
+        turn->parked = entry;
+        turn->is_woken = false;
+        turn->worker = NO_SLICE;
         break;
     case RECORD_RETRYING:
         apply_retrying(turn, entry);
@@ -139,6 +172,7 @@ static void apply_to_turn(struct book *book, struct turn *turn, const struct ent
     case RECORD_CANCEL_REQUESTED:
         REQUIRE(turn->cancel == NULL, turn->id, " was cancelled twice");
         turn->cancel = entry;
+        turn->root->is_woken = true;
         break;
     case RECORD_STEER_QUEUED:
     case RECORD_STEER_TAKEN:
@@ -168,7 +202,7 @@ void rules_apply(struct book *book, const struct entry *entry)
     const struct record *record = &entry->record;
     struct slice agent = session_is_agent(record->session) ? record->session : NO_SLICE;
     struct turn *turn = book_turn(book, record->request_id, agent);
-    if (record->kind == RECORD_OPEN) book->fold.open = entry;
+    if (record->kind == RECORD_OPEN) apply_open(book, entry);
     if (rules_is_input(turn, record)) {
         book->news++;
     } else {

@@ -1,5 +1,7 @@
 #include "sim/checks/witness.h"
 
+#include "sim/checks/coverage.h"
+#include "sim/faults.h"
 #include "sim/host/disk.h"
 #include "sim/outside/tools.h"
 #include "sim/plan.h"
@@ -47,10 +49,10 @@ static void check_event(struct entry *entry, yyjson_val *event)
     entry->event = text;
 }
 
-void witness_events(struct node *node, struct slice scope, struct slice events)
+void witness_events(struct node *node, struct book *book, struct slice events)
 {
-    struct book *book = ledger_book(scope);
-    uint64_t *cursor = &node->published[book->number];
+    struct presence *presence = &node->books[book->number];
+    uint64_t *cursor = &presence->published;
     yyjson_val *list = parse(events);
     REQUIRE(yyjson_arr_size(list) > 0, "events are not a list: ", events);
     if (book->removed) return;
@@ -59,8 +61,13 @@ void witness_events(struct node *node, struct slice scope, struct slice events)
         uint64_t seq = json_get_number(event, "seq");
         /* An owner misses nothing. Others publish only while they keep the scope in memory. */
         bool may_skip = node->book != book || !node->is_open || *cursor == 0;
-        entry = event_after(entry, may_skip ? MAX_OF(*cursor, seq - 1) : *cursor, NO_SLICE);
+        uint64_t skipped = may_skip ? seq - 1 : 0;
+        /* Nor does a watcher miss what was committed since it began. */
+        bool is_watching = world.now < presence->watched_until;
+        if (is_watching) skipped = MIN_OF(skipped, presence->watched_from);
+        entry = event_after(entry, MAX_OF(*cursor, skipped), NO_SLICE);
         check_event(entry, event);
+        if (is_watching && entry->author != node) COVER(WATCH);
         *cursor = seq;
     }
 }
@@ -112,7 +119,7 @@ void witness_drive(const struct node *node, yyjson_val *outcome)
     yyjson_val *view = json_get(outcome, "finished");
     if (book->removed) return;
     if (view != NULL) witness_view(book, view);
-    REQUIRE(node->published[book->number] >= json_get_number(view, "last_seq"),
+    REQUIRE(node->books[book->number].published >= json_get_number(view, "last_seq"),
             "a turn finished before its result was published");
     if (json_get_is(outcome, "kind", "fenced")) {
         REQUIRE(book->fold.open->author != node, "the latest owner thinks that it is fenced");
@@ -126,15 +133,21 @@ void witness_error(const struct node *node, yyjson_val *error)
     for (const struct book *book = books; book != NULL; book = book->next) {
         if (book->removed && json_get_is(error, "error", "the session has been removed")) return;
     }
+    REQUIRE(!json_get_true(error, "final"), "the scheduler gives up: ", error);
+    struct slice text = json_get_string(error, "error");
     REQUIRE((json_get_is(error, "kind", "storage") && disk_has_failed()) ||
+                slice_contains(text, SHORTAGE) || slice_contains(text, NO_EXECUTOR) ||
                 (json_get_is(error, "kind", "closed") && node->closing),
             "an error without cause: ", error);
 }
 
-void witness_effect(struct node *node, struct slice call_id, struct slice tool, yyjson_val *input)
+struct effect *witness_effect(struct node *node, struct book *book, const struct mark *run,
+                              struct slice tool, yyjson_val *input)
 {
-    struct book *book = node->book;
-    if (book->removed) return;
+    struct slice call_id = run->call_id;
+    struct effect *effect = NEW(struct effect);
+    *effect = (struct effect){book->effects, call_id, node, book->fold.open, run};
+    if (book->removed) return effect;
     const struct call *call = book_call(book, call_id);
     bool has_start = false;
     bool is_as_logged = false;
@@ -156,6 +169,7 @@ void witness_effect(struct node *node, struct slice call_id, struct slice tool, 
     /* An owner that was suspended starts what it had committed to, as the guarantees allow. */
     const struct tool *declared = tools_find(tool);
     bool is_late = book->fold.open->author != node || declared->is_remote;
+    if (is_late) effect->after = call->made;
     REQUIRE(call->result == NULL || is_late, call_id, " runs after its result");
     if (!declared->is_safe) {
         REQUIRE(book_effects(book, call_id) == 0, "second effect: ", call_id, " runs twice");
@@ -164,13 +178,11 @@ void witness_effect(struct node *node, struct slice call_id, struct slice tool, 
     }
     for (const struct effect *other = book->effects; other != NULL; other = other->next) {
         REQUIRE(declared->is_remote || other->node != node ||
-                    !slice_equals(other->call_id, call_id),
+                    !slice_equals(other->call_id, call_id) || has_rival_since(other->after, node),
                 "one process runs ", call_id, " twice");
     }
-    struct effect *effect = NEW(struct effect);
-    *effect = (struct effect){book->effects, call_id, node};
-    book->effects = effect;
-    if (declared->is_remote) kinds_written |= REMOTE_EFFECT;
+    if (declared->is_remote) COVER(REMOTE_EFFECT);
+    return book->effects = effect;
 }
 
 void witness_copy(const struct book *copy, const struct book *source, bool is_fork)
@@ -178,7 +190,9 @@ void witness_copy(const struct book *copy, const struct book *source, bool is_fo
     REQUIRE(entry_is_synced(copy->entries), "commit, then act: a copy is not on disk");
     REQUIRE(!is_fork || book_unfinished_turn(copy) == NULL, "a fork has an unfinished turn");
     const struct entry *original = source->entries;
-    for (const struct entry *entry = copy->entries; entry != NULL; entry = entry->next) {
+    /* A scheduler may have found an imported turn already. */
+    for (const struct entry *entry = copy->entries; entry != NULL && entry->author == NULL;
+         entry = entry->next) {
         const struct record *record = &entry->record;
         /* A fork leaves whole turns out, and an import nothing. */
         while (is_fork && original != NULL && original->record.request_id.len > 0 &&

@@ -5,7 +5,7 @@
 
 #include "sim/host/node.h"
 
-void witness_events(struct node *node, struct slice scope, struct slice events);
+void witness_events(struct node *node, struct book *book, struct slice events);
 
 /* `id` is empty for all turns. `newest` is the book's last entry when the page was asked for. */
 void witness_page(struct book *book, yyjson_val *page, uint64_t after, struct slice id,
@@ -16,7 +16,8 @@ void witness_drive(const struct node *node, yyjson_val *outcome);
 void witness_error(const struct node *node, yyjson_val *error);
 
 /* A tool begins to run. */
-void witness_effect(struct node *node, struct slice call_id, struct slice tool, yyjson_val *input);
+struct effect *witness_effect(struct node *node, struct book *book, const struct mark *run,
+                              struct slice tool, yyjson_val *input);
 
 /* `copy` was imported or forked from `source`. */
 void witness_copy(const struct book *copy, const struct book *source, bool is_fork);

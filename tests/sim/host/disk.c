@@ -1,8 +1,12 @@
 #include "sim/host/disk.h"
 
 #include "journal/commit.h"
+#include "sim/checks/coverage.h"
 #include "sim/checks/endings.h"
+#include "sim/checks/scheduling.h"
+#include "sim/checks/work_index.h"
 #include "sim/faults.h"
+#include "sim/host/workers.h"
 #include "sim/plan.h"
 #include "support/database.h"
 
@@ -16,6 +20,9 @@ static struct disk {
     uint64_t power_cuts;
     struct straggler *straggler; /* The latest. */
     bool is_full;
+    uint64_t written_at;
+    uint64_t out_until;
+    bool reads_in_outage;
 
     /* The log rows that this transaction has inserted, for each scope. */
     struct key_range {
@@ -85,6 +92,7 @@ void disk_lose_tail(void)
     disk.power_cuts++;
     sync_tail();
     ledger_truncate(disk.writes);
+    if (plan.liveness == BY_LEASE && disk_is_current()) workers_read_leases(NULL);
 }
 
 bool disk_has_synced(uint64_t write)
@@ -100,8 +108,37 @@ bool disk_has_tail(void)
 bool disk_has_failed(void)
 {
     return struck(FAULT_SQL_FAILS) + struck(FAULT_WRITE_IN_DOUBT) + struck(FAULT_LATE_WRITE) +
-               struck(FAULT_DISK_FULL) >
+               struck(FAULT_DISK_FULL) + struck(FAULT_OUTAGE) >
            0;
+}
+
+bool disk_is_current(void)
+{
+    sqlite3_stmt *row =
+        disk_query("SELECT count(*) FROM sqlite_master WHERE name = 'cairn_workers'", 0);
+    bool is_current = false;
+    while (disk_next_row(row)) is_current = disk_number(row, 0) > 0;
+    return is_current;
+}
+
+uint64_t disk_written_at(void)
+{
+    return disk.written_at;
+}
+
+uint64_t disk_patience_ms(void)
+{
+    return between(1, 60 + (disk.out_until - MIN_OF(disk.out_until, world.now)));
+}
+
+static bool is_out(bool writes)
+{
+    if (plan.is_serving && world.now >= disk.out_until && strikes(FAULT_OUTAGE)) {
+        disk.out_until = world.now + (one_in(40) ? between(60000, 70000) : between(1000, 2500));
+        disk.reads_in_outage = one_in(2);
+        TRACE(NULL, "the database is out for ", disk.out_until - world.now, " ms");
+    }
+    return world.now < disk.out_until && (writes || !disk.reads_in_outage);
 }
 
 static void make_room(void *subject)
@@ -121,34 +158,61 @@ static void fill_up(void)
     later(between(10, one_in(3) ? 2000 : 200), NULL, make_room, NULL);
 }
 
-static struct slice column(sqlite3_stmt *row, int index)
+sqlite3_stmt *disk_query(const char *sql, uint64_t parameter)
 {
-    const char *bytes = sqlite3_column_blob(row, index);
-    return (struct slice){bytes, (size_t)sqlite3_column_bytes(row, index)};
+    sqlite3_stmt *rows = database_prepare(disk.database, slice_of(sql));
+    REQUIRE(rows != NULL, sql, ": ", sqlite3_errmsg(disk.database->sqlite));
+    if (sqlite3_bind_parameter_count(rows) > 0)
+        sqlite3_bind_int64(rows, 1, (sqlite3_int64)parameter);
+    return rows;
+}
+
+bool disk_next_row(sqlite3_stmt *rows)
+{
+    if (sqlite3_step(rows) == SQLITE_ROW) return true;
+    REQUIRE(sqlite3_reset(rows) == SQLITE_OK, sqlite3_errmsg(disk.database->sqlite));
+    return false;
+}
+
+struct slice disk_text(sqlite3_stmt *row, int column)
+{
+    const char *bytes = sqlite3_column_blob(row, column);
+    return (struct slice){bytes, (size_t)sqlite3_column_bytes(row, column)};
+}
+
+uint64_t disk_number(sqlite3_stmt *row, int column)
+{
+    return (uint64_t)sqlite3_column_int64(row, column);
 }
 
 /* The ledger learns from the rows themselves, and not from what the core says of them. */
 static void read_back(struct node *author, struct key_range keys)
 {
-    sqlite3_stmt *rows = database_prepare(
-        disk.database, slice_of("SELECT key, tag, body, name FROM cairn_log, cairn_scopes "
-                                "WHERE key BETWEEN ? AND ? AND id = key >> 36 ORDER BY key"));
-    sqlite3_bind_int64(rows, 1, (sqlite3_int64)keys.first);
+    sqlite3_stmt *rows = disk_query("SELECT key, tag, body, name FROM cairn_log, cairn_scopes "
+                                    "WHERE key BETWEEN ? AND ? AND id = key >> 36 ORDER BY key",
+                                    keys.first);
     sqlite3_bind_int64(rows, 2, (sqlite3_int64)keys.last);
     struct buffer text = buffer_in(&world.arena);
-    for (size_t count = 1; sqlite3_step(rows) == SQLITE_ROW; count++) {
-        REQUIRE(column(rows, 3).len > 0, "a removed scope was written to");
-        PUT(&text, column(rows, 2));
-        if (sqlite3_column_int(rows, 1) & TAG_MORE) continue;
-        uint64_t position = (uint64_t)sqlite3_column_int64(rows, 0) % POSITION_END + 1 - count;
+    struct book *book = NULL;
+    bool moves_work = false;
+    for (size_t count = 1; disk_next_row(rows); count++) {
+        REQUIRE(disk_text(rows, 3).len > 0, "a removed scope was written to");
+        PUT(&text, disk_text(rows, 2));
+        if (disk_number(rows, 1) & TAG_MORE) continue;
+        uint64_t position = disk_number(rows, 0) % POSITION_END + 1 - count;
         struct commit commit;
         REQUIRE(commit_read(&commit, &world.arena, position, count, buffer_slice(&text)),
                 "a commit cannot be read: ", buffer_slice(&text));
-        ledger_append(ledger_book(column(rows, 3)), &commit, author, disk.writes);
+        book = ledger_book(disk_text(rows, 3));
+        book->scope_id = keys.first / POSITION_END;
+        ledger_append(book, &commit, author, disk.writes);
+        for (size_t i = 0; i < commit.record_count; i++) {
+            moves_work |= work_index_follows(commit.records[i].kind);
+        }
         text = buffer_in(&world.arena);
         count = 0;
     }
-    sqlite3_reset(rows);
+    if (moves_work) work_index_check(book);
 }
 
 static void fail(struct request *request, struct slice why)
@@ -156,6 +220,8 @@ static void fail(struct request *request, struct slice why)
     TRACE(request->node, json_get_string(request->json, "operation"), " fails: ", why);
     request->answer = ERROR_ANSWER(why);
     request->is_raw = false;
+    /* A conflict is no fault. */
+    if (!slice_contains(why, "constraint")) node_excuse(request->node, LONGEST_BACKOFF_MS);
 }
 
 static bool may_write(const struct request *request)
@@ -191,8 +257,12 @@ static bool transact(struct request *request)
     if (syncs || disk.is_full) sync_tail();
     bool copies = json_get_is(request->json, "operation", "import") ||
                   json_get_is(request->json, "operation", "fork");
+    scheduling_check_write(request->node);
+    if (json_get_is(request->json, "operation", "lease")) workers_read_leases(request->node);
     for (size_t i = 0; i < disk.scopes_written; i++) {
         read_back(copies ? NULL : request->node, disk.inserted[i]);
+        disk.written_at = world.now;
+        if (i > 0) COVER(BATCH);
     }
     endings_note_write(request->node, disk.writes);
     return true;
@@ -218,7 +288,9 @@ static void carry_out(struct request *request)
 {
     /* The worst moment: its author has read the log, and has not found it there. */
     if (disk.straggler != NULL && may_write(request) && one_in(2)) land(disk.straggler);
-    if (strikes(FAULT_SQL_FAILS)) {
+    if (is_out(may_write(request))) {
+        fail(request, slice_of("the database is away"));
+    } else if (strikes(FAULT_SQL_FAILS)) {
         fail(request, slice_of("disk I/O error"));
     } else if (may_write(request) && strikes(FAULT_LATE_WRITE)) {
         struct straggler *straggler = disk.straggler = NEW(struct straggler);
@@ -259,6 +331,7 @@ void disk_serve(struct request *request)
 {
     if (may_write(request)) request->node->heard_by_write = request->node->heard;
     if (strikes(FAULT_REORDER)) { /* Those behind it overtake it, as on a pool of connections. */
+        node_excuse(request->node, 30);
         later(between(3, 30), request->node, execute_apart, request);
         return;
     }

@@ -5,6 +5,8 @@
 #ifndef CAIRN_SIM_HOST_DISK_H
 #define CAIRN_SIM_HOST_DISK_H
 
+#include <sqlite3.h>
+
 #include "sim/host/node.h"
 
 void disk_begin(void);
@@ -19,5 +21,19 @@ bool disk_has_tail(void);
 
 /* Whether any transaction of this run was made to fail. */
 bool disk_has_failed(void);
+
+/* Whether it has its tables. */
+bool disk_is_current(void);
+
+uint64_t disk_written_at(void);
+
+/* How long to wait before a command that has failed is sent again. */
+uint64_t disk_patience_ms(void);
+
+/* For the checks, which no fault strikes. `sql` may have one parameter. Read all of its rows. */
+sqlite3_stmt *disk_query(const char *sql, uint64_t parameter);
+bool disk_next_row(sqlite3_stmt *rows);
+struct slice disk_text(sqlite3_stmt *row, int column);
+uint64_t disk_number(sqlite3_stmt *row, int column);
 
 #endif

@@ -2,13 +2,19 @@
 
 #include <stdlib.h>
 
+#include "sim/checks/scheduling.h"
 #include "sim/checks/witness.h"
 #include "sim/faults.h"
 #include "sim/host/disk.h"
+#include "sim/host/replicas.h"
+#include "sim/host/timers.h"
+#include "sim/host/workers.h"
 #include "sim/outside/hand.h"
 #include "sim/outside/provider.h"
 #include "sim/outside/tools.h"
 #include "sim/plan.h"
+
+enum { DRAIN_MS = 5000 };
 
 struct node *nodes;
 static unsigned started;
@@ -25,14 +31,24 @@ static void serve(struct request *request)
     if (is_sql(request)) {
         disk_serve(request);
     } else if (slice_is(op, "events")) {
-        witness_events(request->node, json_get_string(request->json, "scope"), request->body);
+        witness_events(request->node, request->book, request->body);
     } else if (slice_is(op, "sleep")) {
-        request_answer_later(request, json_get_number(request->json, "milliseconds"), OK_NULL);
+        timers_serve(request);
+    } else if (slice_is(op, "yield")) {
+        request_answer_later(request, roll(2), OK_NULL);
+    } else if (slice_is_among(op, "lock unlock is_locked")) {
+        workers_serve(request);
+    } else if (slice_is_among(op, "session error")) {
+        replicas_serve(request);
+    } else if (request->book == NULL) {
+        violation(TEXT("a request names no session: ", request->json));
+    } else if (slice_is(op, "tool_recall")) {
+        tools_recall(request);
     } else if (slice_is(op, "tool_call")) {
         tools_serve(request);
     } else if (slice_is(op, "tool_check")) {
         tools_check(request);
-    } else if (slice_starts_with(op, "remote_")) {
+    } else if (slice_starts_with(op, "remote_") || slice_is(op, "prepare")) {
         hand_serve(request);
     } else {
         provider_serve(request);
@@ -59,6 +75,8 @@ static void on_dispatch(void *context, uint32_t id, const char *json, size_t len
     if (json_get_true(request->json, "spans")) {
         request->body = join_spans((struct slice){body, body_length});
     }
+    struct slice scope = json_get_string(request->json, "scope");
+    request->book = scope.len > 0 ? ledger_book(scope) : node->book;
     node->requests = request;
     serve(request);
 }
@@ -79,13 +97,14 @@ static void on_cancel(void *context, uint32_t id)
     struct slice op = json_get_string(request->json, "op");
     REQUIRE(!is_sql(request), "a transaction was cancelled");
     if (!slice_is(op, "sleep")) TRACE(node, "aborts its ", op);
+    request->is_cancelled = true;
     request->aborted = !strikes(FAULT_LATE);
 }
 
 static double on_clock(void *context, uint32_t monotonic)
 {
     (void)context;
-    return (double)(world.now + (monotonic ? 0 : EPOCH_MS));
+    return (double)(monotonic ? world.now : wall_clock());
 }
 
 static void on_random(void *context, uint8_t *bytes, size_t length)
@@ -146,6 +165,8 @@ struct node *node_start(void)
 {
     struct node *node = NEW(struct node);
     node->name = TEXT("p", ++started);
+    node->process = node;
+    node->has_cause_to_write = !disk_is_current();
     node->next = nodes;
     nodes = node;
     node->core = cairn_new(&(cairn_host){node, on_dispatch, on_cancel, on_clock, on_random,
@@ -157,8 +178,25 @@ struct node *node_start(void)
 
 void nodes_lose_power(void)
 {
-    for (struct node *node = nodes; node != NULL; node = node->next) node->dead = true;
+    for (struct node *node = nodes; node != NULL; node = node->next) {
+        node->dead = true;
+        node->out_of_memory = false;
+    }
     power_is_out = true;
+}
+
+void node_excuse(struct node *node, uint64_t duration_ms)
+{
+    node->excused_until = MAX_OF(node->excused_until, world.now + duration_ms);
+}
+
+bool node_is_short(struct node *node)
+{
+    if (world.now >= node->short_until && strikes(FAULT_SHORTAGE)) {
+        node->short_until = world.now + between(1, 500);
+    }
+    if (world.now < node->short_until) node_excuse(node, LONGEST_BACKOFF_MS);
+    return world.now < node->short_until;
 }
 
 static void bury(struct node *node)
@@ -219,6 +257,7 @@ static void closed(struct order *order, yyjson_val *ok)
 {
     struct node *node = order->node;
     REQUIRE(node->dead || (ok != NULL && node->orders == NULL), "close left a command unanswered");
+    if (!node->dead) scheduling_check_drain(node);
     node->dead = true;
 }
 
@@ -227,7 +266,10 @@ void node_close(void *subject)
     struct node *node = subject;
     if (node->closing) return;
     node->closing = true;
-    node_command(node, slice_of("{\"close\":{}}"), (struct order){.answered = closed});
+    uint64_t drain_ms = node->replica == NULL || one_in(4) ? 0 : one_in(3) ? roll(30) : DRAIN_MS;
+    node->drains_until = world.now + drain_ms;
+    node_command(node, TEXT("{\"close\":{\"drain_ms\":", drain_ms, "}}"),
+                 (struct order){.answered = closed});
 }
 
 void request_feed(struct request *request, struct slice bytes, bool is_raw)

@@ -15,6 +15,8 @@ struct request {
     uint32_t id;
     yyjson_val *json;
     struct slice body;
+    struct book *book; /* Whose it is, if that is known. */
+    bool is_cancelled;
     bool aborted; /* It was cancelled, and the host got to it in time. */
     void *state;  /* Belongs to whoever serves it. */
 
@@ -34,13 +36,32 @@ struct order {
     bool may_be_refused;
 };
 
+/* What a process has of one scope. */
+struct presence {
+    uint64_t published; /* A seq. */
+    struct hand *local_hand;
+
+    /* If it serves. */
+    bool is_prepared;
+    bool may_take_over;
+    struct alarm *alarm;
+    uint64_t watched_until;
+    uint64_t watched_from;       /* A seq. */
+    const struct entry *watched; /* The last that it need not publish, or has. */
+};
+
 struct node {
     struct node *next;
     struct slice name;
+    const struct node
+        *process; /* Its first instance. Another follows if that runs out of memory. */
     cairn *core;
     bool dead;
     bool closing;
+    uint64_t drains_until;
     uint64_t wakes_at;
+    uint64_t short_until;
+    uint64_t excused_until; /* Until then, a fault may make it late. */
     uint64_t blocks;
     bool out_of_memory;
     struct request *requests;
@@ -49,7 +70,13 @@ struct node {
     struct request *sql;     /* It runs one transaction at a time, mostly in order. */
     uint64_t heard;          /* Answers that were not the database's, */
     uint64_t heard_by_write; /* and so many when it sent its last write. */
-    uint64_t published[MOST_BOOKS];
+    struct request *held_timer;
+    struct presence books[MOST_BOOKS];
+
+    /* If it serves. */
+    const struct replica *replica;
+    bool has_cause_to_write;
+    uint64_t paced_until;
 
     /* If it is an owner. */
     struct book *book;
@@ -57,7 +84,6 @@ struct node {
     bool is_driving;
     uint64_t news;     /* The book's, when its last drive began. */
     uint64_t retry_at; /* When to drive again without news, or 0. */
-    struct hand *local_hand;
 };
 
 /* Those that have not been freed, newest first. */
@@ -70,6 +96,11 @@ void nodes_lose_power(void);
 void nodes_bury(void);
 
 struct node *node_start(void);
+
+void node_excuse(struct node *node, uint64_t duration_ms);
+
+/* Whether it has run out of descriptors, which may happen at this point. */
+bool node_is_short(struct node *node);
 
 /* Sends `close`, and ends the process when that is answered. */
 void node_close(void *subject);
@@ -87,5 +118,12 @@ void request_answer_later(struct request *request, uint64_t delay_ms, struct sli
 
 #define OK_NULL slice_of("{\"ok\":null}")
 #define ERROR_ANSWER(...) TEXT("{\"error\":{\"detail\":", quoted(TEXT(__VA_ARGS__)), "}}")
+#define SHORTAGE "too many open files"
+#define SHORTAGE_ANSWER slice_of("{\"error\":{\"kind\":\"shortage\",\"detail\":\"" SHORTAGE "\"}}")
+#define NO_EXECUTOR "the executor did not start"
+
+/* `{"<name>": {"scope": ..., <members>}}` */
+#define COMMAND(command, book, ...) \
+    TEXT("{\"" command "\":{\"scope\":", quoted((book)->name), TEXT(__VA_ARGS__), "}}")
 
 #endif

@@ -13,7 +13,7 @@ static void opened(struct order *order, yyjson_val *ok)
 {
     order->node->is_open = true;
     order->node->news = UINT64_MAX;
-    order->node->published[order->node->book->number] = 0;
+    order->node->books[order->node->book->number].published = 0;
     if (ok == NULL) leave(order->node);
 }
 

@@ -1,6 +1,7 @@
 #include "sim/outside/hand.h"
 
 #include "sim/faults.h"
+#include "sim/host/replicas.h"
 #include "sim/outside/cell.h"
 #include "sim/outside/tools.h"
 #include "sim/plan.h"
@@ -9,7 +10,9 @@ struct link {
     struct link *next;
     struct hand *hand;
     struct node *node;
-    struct slice connection; /* Empty for a standing one. */
+    struct book *book;
+    struct slice connection;  /* Empty for a standing one. */
+    const struct entry *open; /* The book's, when it was dialled. */
     bool is_cut;
     struct buffer outbox; /* Frames for the core, as the inside of a JSON list. */
     struct request *poll;
@@ -39,9 +42,10 @@ struct hand {
     struct cell *cells;
 };
 
-static struct hand *hand_of(struct node *node)
+static struct hand *hand_of(struct node *node, struct book *book)
 {
-    struct hand **place = plan_has(WITH_LOCAL_CELLS) ? &node->local_hand : &node->book->hand;
+    struct hand **place =
+        plan_has(WITH_LOCAL_CELLS) ? &node->books[book->number].local_hand : &book->hand;
     if (*place == NULL) *place = NEW(struct hand);
     return *place;
 }
@@ -126,7 +130,7 @@ static void receive_about_call(struct link *link, yyjson_val *frame, struct slic
     if (json_get_is(frame, "type", "call") && was_denied(hand, id, start)) return;
 
     if (json_get_is(frame, "type", "release")) {
-        const struct book *book = link->node->book;
+        const struct book *book = link->book;
         REQUIRE(book->removed || entry_is_synced(book_call(book, id)->result),
                 "commit, then act: ", id, " was released before its result was on disk");
         if (errand != NULL) errand->released = true;
@@ -140,9 +144,10 @@ static void receive_about_call(struct link *link, yyjson_val *frame, struct slic
         put_result(link, id, "missing", slice_of("null"));
     } else {
         errand = NEW(struct errand);
-        *errand = (struct errand){
-            hand->errands, link,
-            tools_run(link->node, id, json_get_string(frame, "tool"), json_get(frame, "input"))};
+        *errand =
+            (struct errand){hand->errands, link,
+                            tools_run(link->node, link->book, id, json_get_string(frame, "tool"),
+                                      json_get(frame, "input"))};
         hand->errands = errand;
         later(errand->run->duration_ms, NULL, finish, errand);
     }
@@ -176,11 +181,17 @@ static void transmit(void *subject)
     request_answer_later(request, roll(3), breaks ? ERROR_ANSWER("broken pipe") : OK_NULL);
 }
 
-static struct link *add_link(struct node *node, struct slice connection)
+static struct link *add_link(struct node *node, struct book *book, struct slice connection)
 {
-    struct hand *hand = hand_of(node);
+    struct hand *hand = hand_of(node, book);
     struct link *link = NEW(struct link);
-    *link = (struct link){hand->links, hand, node, connection, .outbox = buffer_in(&world.arena)};
+    *link = (struct link){hand->links,
+                          hand,
+                          node,
+                          book,
+                          connection,
+                          book->fold.open,
+                          .outbox = buffer_in(&world.arena)};
     return hand->links = link;
 }
 
@@ -197,17 +208,50 @@ static struct slice catalog(const struct hand *hand)
     return buffer_slice(&frame);
 }
 
-void hand_serve(struct request *request)
+static struct link *find_link(struct node *node, struct book *book, struct slice connection)
 {
-    struct node *node = request->node;
-    struct slice op = json_get_string(request->json, "op");
-    struct slice connection = json_get_string(request->json, "connection");
-    struct link *link = hand_of(node)->links;
+    struct link *link = hand_of(node, book)->links;
     while (link != NULL && !(link->node == node && slice_equals(link->connection, connection))) {
         link = link->next;
     }
+    return link;
+}
+
+/* The tenth failure in a row would be final. */
+static void prepare(struct request *request)
+{
+    bool fails = struck(FAULT_NO_EXECUTOR) < 4 && strikes(FAULT_NO_EXECUTOR);
+    if (fails) node_excuse(request->node, LONGEST_BACKOFF_MS);
+    struct presence *presence = &request->node->books[request->book->number];
+    bool is_new = !fails && !presence->is_prepared && !json_get_true(request->json, "check");
+    presence->is_prepared |= is_new;
+    request_answer_later(request, roll(10),
+                         fails ? ERROR_ANSWER(NO_EXECUTOR) : TEXT("{\"ok\":", is_new, "}"));
+}
+
+void hand_release(struct node *node, struct book *book)
+{
+    struct link *link = find_link(node, book, NO_SLICE);
+    if (link != NULL) cut(link);
+    node->books[book->number].local_hand = NULL;
+    node->books[book->number].is_prepared = false;
+}
+
+void hand_serve(struct request *request)
+{
+    struct node *node = request->node;
+    struct book *book = request->book;
+    struct slice op = json_get_string(request->json, "op");
+    struct slice connection = json_get_string(request->json, "connection");
+    if (slice_is(op, "prepare")) {
+        prepare(request);
+        return;
+    }
+    REQUIRE(node->replica == NULL || connection.len > 0 || node->books[book->number].is_prepared,
+            op, " comes before `prepare`, or after `released`");
+    struct link *link = find_link(node, book, connection);
     if (slice_is(op, "remote_catalog") && connection.len == 0 && (link == NULL || link->is_cut)) {
-        link = add_link(node, NO_SLICE);
+        link = add_link(node, book, NO_SLICE);
     }
     REQUIRE(link != NULL, op, " names no link");
 
@@ -233,8 +277,15 @@ void hand_serve(struct request *request)
 
 static void attached(struct order *order, yyjson_val *ok)
 {
-    if (ok == NULL) cut(order->subject);
-    order->node->book->news++;
+    struct link *link = order->subject;
+    if (ok == NULL) cut(link);
+    link->book->news++;
+    if (link->node->replica != NULL) replicas_resume(link->node, link->book);
+}
+
+static struct slice scope_member(const struct link *link)
+{
+    return link->node->replica != NULL ? TEXT(",\"scope\":", quoted(link->book->name)) : NO_SLICE;
 }
 
 static void attach(void *subject)
@@ -242,17 +293,45 @@ static void attach(void *subject)
     struct link *link = subject;
     node_command(link->node,
                  TEXT("{\"attach\":{\"hand\":\"" HAND_NAME "\",\"connection\":",
-                      quoted(link->connection), "}}"),
+                      quoted(link->connection), scope_member(link), "}}"),
                  (struct order){.answered = attached, .subject = link, .may_be_refused = true});
 }
 
-/* The owner that the hand should be linked to and is not, if any. */
-static struct node *unlinked_owner(const struct book *book)
+static void detach(void *subject)
 {
-    struct node *owner = book->fold.open != NULL ? book->fold.open->author : NULL;
-    if (owner == NULL || owner->dead || owner->closing || !owner->is_open) return NULL;
-    const struct link *link = hand_of(owner)->links;
-    return link == NULL || link->is_cut || link->node != owner ? owner : NULL;
+    struct link *link = subject;
+    node_command(
+        link->node,
+        TEXT("{\"detach\":{\"connection\":", quoted(link->connection), scope_member(link), "}}"),
+        (struct order){0});
+}
+
+static struct node *wanted_owner(const struct book *book)
+{
+    struct node *opener = book->fold.open != NULL ? book->fold.open->author : NULL;
+    if (!plan.is_serving) {
+        return opener == NULL || opener->dead || opener->closing || !opener->is_open ? NULL
+                                                                                     : opener;
+    }
+    const struct turn *turn = book_unfinished_turn(book);
+    if (turn == NULL || book->removed) return NULL;
+    if (opener != NULL && node_drives_for(opener, turn->owner)) return opener;
+    struct node *node = nodes;
+    while (node != NULL && !node_drives_for(node, turn->owner)) node = node->next;
+    return node;
+}
+
+/* The owner that the hand should be linked to and is not, if any. */
+static struct node *unlinked_owner(struct book *book)
+{
+    struct node *owner = wanted_owner(book);
+    const struct link *link = owner != NULL ? hand_of(owner, book)->links : NULL;
+    if (link == NULL || link->is_cut || link->node != owner) return owner;
+    /* Another process has been at the turn, and may have left it waiting for this hand. */
+    return link->open != book->fold.open && book->fold.open != NULL &&
+                   book->fold.open->author != owner
+               ? owner
+               : NULL;
 }
 
 static void dial(void *subject)
@@ -263,7 +342,8 @@ static void dial(void *subject)
     hand->is_dialling = false;
     if (owner == NULL) return;
     if (hand->links != NULL) cut(hand->links);
-    later(0, owner, attach, add_link(owner, TEXT("link", ++hand->dials)));
+    if (hand->links != NULL && plan.is_serving) later(0, hand->links->node, detach, hand->links);
+    later(0, owner, attach, add_link(owner, book, TEXT("link", ++hand->dials)));
 }
 
 void hands_tend(void)

@@ -9,8 +9,11 @@
 
 #define HAND_NAME "box"
 
-/* The `remote_*` requests. */
+/* `prepare`, and the `remote_*` requests. */
 void hand_serve(struct request *request);
+
+/* The session no longer needs its standing executor. */
+void hand_release(struct node *node, struct book *book);
 
 /* Call it between steps. */
 void hands_tend(void);

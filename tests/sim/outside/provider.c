@@ -1,5 +1,6 @@
 #include "sim/outside/provider.h"
 
+#include "sim/checks/scheduling.h"
 #include "sim/faults.h"
 #include "sim/outside/dialect.h"
 #include "sim/plan.h"
@@ -76,7 +77,10 @@ static void decide(struct response *response, const struct dialect *dialect, yyj
     } else if (strikes(FAULT_MODEL_ERROR)) {
         refuse(response, 529, "overloaded_error", 0);
     } else if (strikes(FAULT_MODEL_RATE)) {
-        refuse(response, 429, "rate_limit_error", one_in(2) ? 1 : 30);
+        refuse(response, 429, "rate_limit_error",
+               one_in(2)                        ? 1
+               : plan.is_serving && !one_in(10) ? 2
+                                                : 30);
     } else {
         struct speech speech =
             model_speak(response->mark, messages, json_get(body, "tools") != NULL);
@@ -184,7 +188,10 @@ static void upgrade(void *subject)
 
 void provider_serve(struct request *request)
 {
-    if (json_get_is(request->json, "op", "http_start")) {
+    if (!json_get_is(request->json, "op", "socket_send") && node_is_short(request->node)) {
+        request_answer_later(request, roll(2), SHORTAGE_ANSWER);
+    } else if (json_get_is(request->json, "op", "http_start")) {
+        scheduling_check_start(request);
         respond(request, NULL, request->body);
     } else if (json_get_is(request->json, "op", "socket_open")) {
         request->state = NEW(struct socket);

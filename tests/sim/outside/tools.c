@@ -1,5 +1,6 @@
 #include "sim/outside/tools.h"
 
+#include "sim/checks/scheduling.h"
 #include "sim/checks/witness.h"
 #include "sim/faults.h"
 #include "sim/plan.h"
@@ -61,14 +62,14 @@ static struct slice make_value(const struct mark *mark, bool as_text)
     }
 }
 
-struct tool_run *tools_run(struct node *node, struct slice call_id, struct slice tool,
-                           yyjson_val *input)
+struct tool_run *tools_run(struct node *node, struct book *book, struct slice call_id,
+                           struct slice tool, yyjson_val *input)
 {
     struct tool_run *run = NEW(struct tool_run);
     run->mark = mark_new();
     run->mark->call_id = call_id;
     TRACE(node, "RUNS ", tool, " as ", call_id, ": ", run->mark->label);
-    witness_effect(node, call_id, tool, input);
+    run->effect = witness_effect(node, book, run->mark, tool, input);
     run->duration_ms = strikes(FAULT_TOOL_HANGS) ? 2 * PATIENCE_MS : roll(40);
     run->fails = one_in(8);
     run->value = make_value(run->mark, run->fails);
@@ -78,13 +79,14 @@ struct tool_run *tools_run(struct node *node, struct slice call_id, struct slice
 static void finish(void *subject)
 {
     struct tool_run *run = subject;
+    struct request *request = run->effect->request;
     run->mark->is_delivered = true;
     yyjson_val *value = parse(run->value);
     if (!run->fails && yyjson_is_str(value) && run->duration_ms % 2 == 0) {
-        request_answer(run->request, json_string(value), true);
+        request_answer(request, json_string(value), true);
         return;
     }
-    request_answer(run->request,
+    request_answer(request,
                    run->fails ? TEXT("{\"error\":{\"detail\":", run->value, "}}")
                               : TEXT("{\"ok\":", run->value, "}"),
                    false);
@@ -103,9 +105,31 @@ void tools_check(struct request *request)
 
 void tools_serve(struct request *request)
 {
+    scheduling_check_start(request);
     struct tool_run *run =
-        tools_run(request->node, json_get_string(request->json, "call_id"),
+        tools_run(request->node, request->book, json_get_string(request->json, "call_id"),
                   json_get_string(request->json, "name"), json_get(request->json, "input"));
-    run->request = request;
+    run->effect->request = request;
+    run->ends_at = world.now + run->duration_ms;
+    request->state = run;
     later(run->duration_ms, request->node, finish, run);
+}
+
+/* A call goes on when the instance that made it ends, for as long as its process lives. */
+void tools_recall(struct request *request)
+{
+    struct node *node = request->node;
+    struct slice id = json_get_string(request->json, "call_id");
+    REQUIRE(node->process != node, "a host that keeps no results is asked for one");
+    struct effect *effect = request->book->effects;
+    while (effect != NULL && !slice_equals(effect->call_id, id)) effect = effect->next;
+    if (effect == NULL || effect->node->process != node->process || effect->request->is_cancelled) {
+        request_answer_later(request, roll(3),
+                             slice_of("{\"error\":{\"kind\":\"missing\",\"detail\":\"none\"}}"));
+        return;
+    }
+    struct tool_run *run = request->state = effect->request->state;
+    TRACE(node, "recalls ", id);
+    effect->request = request;
+    later(run->ends_at - MIN_OF(run->ends_at, world.now), node, finish, run);
 }

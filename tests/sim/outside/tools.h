@@ -18,7 +18,8 @@ struct tool_run {
     uint64_t duration_ms;
     bool fails;
     struct slice value; /* JSON. A string if it fails. */
-    struct request *request;
+    struct effect *effect;
+    uint64_t ends_at;
 };
 
 const struct tool *tools_find(struct slice name);
@@ -29,10 +30,11 @@ const char *tools_pick(void);
 /* As a config or a catalog lists them, in any order. */
 void tools_put_list(struct buffer *json, bool remote, bool drops_one);
 
-struct tool_run *tools_run(struct node *node, struct slice call_id, struct slice tool,
-                           yyjson_val *input);
+struct tool_run *tools_run(struct node *node, struct book *book, struct slice call_id,
+                           struct slice tool, yyjson_val *input);
 
 void tools_check(struct request *request);
 void tools_serve(struct request *request);
+void tools_recall(struct request *request);
 
 #endif

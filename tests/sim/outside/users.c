@@ -2,6 +2,7 @@
 
 #include "sim/checks/witness.h"
 #include "sim/faults.h"
+#include "sim/host/replicas.h"
 #include "sim/outside/copies.h"
 #include "sim/outside/hand.h"
 #include "sim/outside/wish.h"
@@ -96,6 +97,42 @@ static void approve(struct book *book, const struct call *call, uint64_t delay_m
     wish_for(delay_ms, wish);
 }
 
+static void taken_over(struct wish *wish, yyjson_val *ok)
+{
+    wish->book->is_being_taken_over = false;
+    if (json_get(ok, "error") != NULL) witness_error(wish->node, ok);
+}
+
+/* A turn with no owner needs only to be asked for. */
+static void take_over(struct book *book, uint64_t delay_ms)
+{
+    struct wish wish = {book, .granted = taken_over};
+    wish.takes_over = book_unfinished_turn(book)->owner.len > 0;
+    wish.json = COMMAND("resume", book, ",\"take_over\":", wish.takes_over);
+    book->is_being_taken_over = true;
+    wish_for(delay_ms, wish);
+}
+
+static void watching(struct wish *wish, yyjson_val *ok)
+{
+    (void)ok;
+    const struct entry *last = wish->book->last;
+    struct presence *presence = &wish->node->books[wish->book->number];
+    if (world.now >= presence->watched_until) {
+        presence->watched = last;
+        presence->watched_from =
+            last == NULL ? 0 : last->record.seq - !record_is(last->record.kind, IS_EVENT);
+    }
+    presence->watched_until = MAX_OF(presence->watched_until, wish->sent_at + wish->cursor);
+}
+
+static void watch(struct book *book, uint64_t delay_ms)
+{
+    struct wish wish = {book, .granted = watching, .cursor = between(100, 5000)};
+    wish.json = COMMAND("watch", book, ",\"milliseconds\":", wish.cursor);
+    wish_for(delay_ms, wish);
+}
+
 bool users_intrude(struct book *book)
 {
     const struct call *call = book->fold.calls;
@@ -110,21 +147,37 @@ bool users_intrude(struct book *book)
         steer(book);
     } else if (call != NULL && call->result == NULL && strikes(FAULT_APPROVE)) {
         approve(book, call, 0);
+    } else if (plan.is_serving && strikes(FAULT_TAKE_OVER)) {
+        take_over(book, 0);
+    } else if (plan.is_serving && strikes(FAULT_WATCH)) {
+        watch(book, 0);
     } else {
         return false;
     }
     return true;
 }
 
+static void answer_approvals(struct book *book)
+{
+    for (struct call *call = book->fold.calls; call != NULL; call = call->next) {
+        if (!call_is_asking(call) || call->has_approver) continue;
+        call->has_approver = true;
+        bool takes_days = one_in(8);
+        approve(book, call, roll(takes_days ? 3 * DAY_MS : 150));
+        if (one_in(4)) approve(book, call, roll(500));
+        if (takes_days && plan.is_serving) later(roll(DAY_MS), NULL, replicas_redeploy, NULL);
+    }
+}
+
 void users_tend(void)
 {
-    if (!plan_has(WITH_APPROVALS)) return;
     for (struct book *book = books; book != NULL; book = book->next) {
-        for (struct call *call = book->fold.calls; call != NULL; call = call->next) {
-            if (!book->is_in_use || !call_is_asking(call) || call->has_approver) continue;
-            call->has_approver = true;
-            approve(book, call, roll(one_in(8) ? 3 * DAY_MS : 150));
-            if (one_in(4)) approve(book, call, roll(500));
+        const struct turn *turn = book_unfinished_turn(book);
+        if (turn == NULL || !book->is_in_use) continue;
+        if (plan_has(WITH_APPROVALS)) answer_approvals(book);
+        if (plan.is_serving && !book->removed && !book->is_being_taken_over &&
+            !replicas_drive_for(turn->owner)) {
+            take_over(book, between(10, 200));
         }
     }
 }
@@ -171,6 +224,9 @@ static void look(struct book *book, struct slice id, uint64_t delay_ms)
         ask_for_page((struct wish){book, .granted = paged, .id = one_in(2) ? id : NO_SLICE},
                      delay_ms);
         break;
+    case 3:
+        if (plan.is_serving) watch(book, delay_ms - MIN_OF(delay_ms, PROMPT_GAP_MS));
+        break;
     default:
         break;
     }
@@ -181,12 +237,12 @@ void users_begin(void)
     last_id = 0;
     uint64_t at = 0;
     for (unsigned i = 0; i < plan.prompts; i++) {
-        bool is_second = plan_has(WITH_TWO_SCOPES) && i % 2 == 1;
-        struct book *book = ledger_book(slice_of(is_second ? "other" : "main"));
+        unsigned session = i % MAX_OF(plan.sessions, 1);
+        struct book *book = ledger_book(session == 0 ? slice_of("main") : TEXT("chat\"", session));
         book->is_in_use = true;
         struct slice id = users_submit(book, at, i > 0);
         look(book, id, at + roll(PROMPT_GAP_MS));
-        at += roll(PROMPT_GAP_MS);
+        at += roll(plan.is_serving && !one_in(3) ? 5 : PROMPT_GAP_MS);
     }
     if (plan_has(WITH_COPIES)) copies_begin(books, at);
 }

@@ -1,5 +1,6 @@
 #include "sim/outside/wish.h"
 
+#include "sim/host/disk.h"
 #include "sim/host/owners.h"
 #include "sim/plan.h"
 
@@ -10,22 +11,25 @@ static void answered(struct order *order, yyjson_val *ok)
     struct wish *wish = order->subject;
     if (ok == NULL && !wish->is_given_up) {
         wish->node = NULL;
-        later(between(1, 60), NULL, place, wish);
+        later(disk_patience_ms(), NULL, place, wish);
     }
     if (ok == NULL && wish->denied != NULL && !order->node->dead) wish->denied(wish);
     if (ok != NULL && wish->granted != NULL && !wish->book->removed) wish->granted(wish, ok);
-    if (order->node->book == NULL && one_in(3)) later(0, order->node, node_close, order->node);
+    if (order->node->book == NULL && order->node->replica == NULL && one_in(3))
+        later(0, order->node, node_close, order->node);
 }
 
+/* NULL if none serves just now. */
 static struct node *choose_node(struct book *book)
 {
-    if (plan_has(WITH_NO_SHARING)) return nodes != NULL ? nodes : owners_add(book);
+    if (!plan.is_serving && plan_has(WITH_NO_SHARING))
+        return nodes != NULL ? nodes : owners_add(book);
     struct node *chosen = NULL;
-    uint64_t choices = 1;
+    uint64_t choices = !plan.is_serving;
     for (struct node *node = nodes; node != NULL; node = node->next) {
         if (node->wakes_at <= world.now && one_in(++choices)) chosen = node;
     }
-    return chosen != NULL ? chosen : node_start();
+    return chosen != NULL || plan.is_serving ? chosen : node_start();
 }
 
 static void place(void *subject)
@@ -35,11 +39,18 @@ static void place(void *subject)
     bool has_died = wish->node != NULL && wish->node->dead;
     if (has_died && wish->is_given_up) return;
     if (has_died || wish->node == NULL) wish->node = choose_node(wish->book);
+    if (wish->node == NULL) {
+        later(between(10, 200), NULL, place, wish);
+        return;
+    }
     if (wish->node->wakes_at > world.now) {
         later(wish->node->wakes_at - world.now, NULL, place, wish);
         return;
     }
     wish->newest = wish->book->last;
+    wish->sent_at = world.now;
+    wish->node->has_cause_to_write = true;
+    wish->node->books[wish->book->number].may_take_over |= wish->takes_over;
     node_command(
         wish->node, wish->json,
         (struct order){.answered = answered, .subject = wish, .may_be_refused = wish->is_given_up});

@@ -12,19 +12,17 @@ struct wish {
     void (*granted)(struct wish *wish, yyjson_val *ok);
     void (*denied)(struct wish *wish); /* Optional. After an error. */
     bool is_given_up;                  /* After one failure, which it is allowed. */
-    struct node *node;                 /* The process to ask first. */
+    bool takes_over;
+    struct node *node; /* The process to ask first. */
 
     /* For `granted`. */
     struct slice id;
     uint64_t cursor;
     struct slice text;
     const struct entry *newest; /* Of the book, when the command was sent. */
+    uint64_t sent_at;
 };
 
 void wish_for(uint64_t delay_ms, struct wish wish);
-
-/* `{"<name>": {"scope": ..., <members>}}` */
-#define COMMAND(command, book, ...) \
-    TEXT("{\"" command "\":{\"scope\":", quoted((book)->name), TEXT(__VA_ARGS__), "}}")
 
 #endif

@@ -1,0 +1,34 @@
+/* coverage.h: what runs must get to, besides each fault and each kind of record. A simulator that
+ * has stopped reaching one of these would pass in silence. */
+#ifndef CAIRN_SIM_CHECKS_COVERAGE_H
+#define CAIRN_SIM_CHECKS_COVERAGE_H
+
+#include "sim/world.h"
+
+/* clang-format off */
+#define COVERAGE(X)                                                         \
+    X(REMOTE_EFFECT,  "ran a tool on a hand")                               \
+    X(BATCH,          "committed to two scopes in one transaction")         \
+    X(FULL_SLOTS,     "had a turn wait for a slot")                         \
+    X(EVICTION,       "released an idle session")                           \
+    X(LOCK_FAILOVER,  "took a turn from a worker whose lock had ended")     \
+    X(LEASE_FAILOVER, "took a turn from a worker whose lease had run out")  \
+    X(RECALL,         "committed a result from an earlier instance")        \
+    X(DRAIN,          "let a call finish in a drain")                       \
+    X(QUIET_START,    "started with only waiting turns")                    \
+    X(PACE,           "held a session back for another's 429")              \
+    X(WATCH,          "published another writer's event to a watcher")      \
+    X(ALARM,          "resumed a session by the host's own timer")
+/* clang-format on */
+
+enum coverage {
+#define DECLARE_COVERAGE(point, text) COVERS_##point,
+    COVERAGE(DECLARE_COVERAGE)
+#undef DECLARE_COVERAGE
+        COVERAGE_COUNT
+};
+
+#define COVERED(point) (UINT64_C(1) << COVERS_##point)
+#define COVER(point) (world.covered |= COVERED(point))
+
+#endif

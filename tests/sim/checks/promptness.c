@@ -1,0 +1,134 @@
+#include "sim/checks/promptness.h"
+
+#include "sim/checks/coverage.h"
+#include "sim/checks/scheduling.h"
+#include "sim/host/disk.h"
+#include "sim/host/replicas.h"
+#include "sim/host/workers.h"
+#include "sim/plan.h"
+
+/* For the transactions that follow a look, behind those of every other session. */
+enum { SLACK_MS = 350 };
+
+static bool is_calm(const struct node *node)
+{
+    return !node->dead && !node->closing && node->excused_until < world.now;
+}
+
+/* For a waiting turn: only its parker knows how long it has waited, if the clock has been set back.
+ */
+static bool is_time(const struct book *book, const struct turn *turn, const struct node *node)
+{
+    uint64_t until = json_get_number(turn->parked->notes, "until");
+    bool keeps_time = turn->parked->author == node && book->fold.open->author == node &&
+                      node->replica->has_timers && node->excused_until < turn->parked->landed_at &&
+                      turn->parked == book->last;
+    uint64_t now = keeps_time ? EPOCH_MS + world.now - turn->parked->set_back : wall_clock();
+    return until != 0 && until <= now;
+}
+
+static bool can_go_on(const struct book *book, const struct turn *turn, const struct node *node)
+{
+    if (turn->runnings == 0) return true;
+    if (turn->parked != NULL) {
+        return turn->is_woken || json_get_is(turn->parked->notes, "reason", "handover") ||
+               is_time(book, turn, node);
+    }
+    /* One that may be what kills its process waits for others like it. */
+    if (turn->recoveries + 1 >= RECOVERIES || book_driver(book) == node) return false;
+    const struct worker *worker = workers_find(turn->worker);
+    return plan.liveness == ALONE || (worker != NULL && !worker_holds(worker));
+}
+
+static const struct node *who_should_take_up(const struct book *book)
+{
+    const struct turn *turn = book_unfinished_turn(book);
+    for (const struct node *node = nodes; node != NULL && turn != NULL; node = node->next) {
+        if (!node_drives_for(node, turn->owner) || !is_calm(node)) continue;
+        if (!node->replica->has_timers && !plan_has(WITH_NO_SHARING)) continue;
+        if (!can_go_on(book, turn, node)) continue;
+        if (scheduling_count_turns(node) < node->replica->concurrency) return node;
+        COVER(FULL_SLOTS);
+    }
+    return NULL;
+}
+
+static void check_take_up(struct book *book)
+{
+    const struct node *node = who_should_take_up(book);
+    if (node != book->owed_by) book->owed_since = world.now;
+    book->owed_by = node;
+    REQUIRE(node == NULL || world.now <= book->owed_since + LOOK_MS + SLACK_MS,
+            "promptness: ", node->name, " has not taken up ", book_unfinished_turn(book)->id,
+            " in ", book->name, " after ", world.now - book->owed_since, " ms");
+}
+
+static void check_worker(const struct book *book)
+{
+    const struct node *node = book_driver(book);
+    if (node == NULL || node->replica == NULL || node->dead || plan.liveness == ALONE) return;
+    if (node->closing && world.now >= node->drains_until && disk_has_failed()) return;
+    REQUIRE(worker_holds(workers_find(book_unfinished_turn(book)->worker)) ||
+                (plan.liveness == BY_LEASE && world.now <= node->excused_until + LEASE_MS),
+            "liveness: ", node->name, " drives ", book->name, " and has let its lock or lease end");
+}
+
+/* The first event that it should publish and has not. */
+static const struct entry *owed_event(struct node *node, const struct book *book)
+{
+    struct presence *presence = &node->books[book->number];
+    if (world.now >= presence->watched_until || book->removed || node->closing) return NULL;
+    for (;;) {
+        const struct entry *entry =
+            presence->watched != NULL ? presence->watched->next : book->entries;
+        if (entry == NULL ||
+            (record_is(entry->record.kind, IS_EVENT) && entry->record.seq > presence->published)) {
+            return entry;
+        }
+        presence->watched = entry;
+    }
+}
+
+static void check_watchers(const struct book *book)
+{
+    for (struct node *node = nodes; node != NULL; node = node->next) {
+        const struct entry *entry = owed_event(node, book);
+        REQUIRE(entry == NULL || world.now <= MAX_OF(entry->landed_at, node->excused_until) +
+                                                  2 * LOOK_MS + SLACK_MS,
+                "promptness: ", node->name, " watches ", book->name, " and has not published seq ",
+                entry->record.seq);
+    }
+}
+
+void promptness_check(void)
+{
+    /* What a removed scope's turn does is not known, and it may have a slot. */
+    bool knows_all = true;
+    for (const struct book *book = books; book != NULL; book = book->next) {
+        knows_all &= !book->removed;
+    }
+    for (struct book *book = books; book != NULL; book = book->next) {
+        const struct turn *turn = book_unfinished_turn(book);
+        bool is_cause = book->removed || (turn != NULL && !turn_waits_for_person(turn));
+        for (struct node *node = nodes; node != NULL; node = node->next) {
+            node->has_cause_to_write |= is_cause;
+        }
+        if (book->removed) continue;
+        if (knows_all) check_take_up(book);
+        check_worker(book);
+        check_watchers(book);
+    }
+}
+
+bool promptness_has_work(void)
+{
+    for (const struct book *book = books; book != NULL; book = book->next) {
+        if (book->removed || !book->is_in_use) continue;
+        const struct turn *turn = book_unfinished_turn(book);
+        if (turn != NULL && !turn_waits_for_person(turn)) return true;
+        for (struct node *node = nodes; node != NULL; node = node->next) {
+            if (owed_event(node, book) != NULL) return true;
+        }
+    }
+    return false;
+}
