@@ -2,8 +2,8 @@ import { loadModule } from '#cairn-module'
 import { isBuilding } from '../building.js'
 import type { SqlHost } from '../runtime/contracts.js'
 import type { LoggedEvent, ScopeSummary } from '../runtime/events.js'
-import { callHook, describeError, HostFailure } from '../runtime/failure.js'
-import { printError, SessionsByName } from './directory.js'
+import { callHook, HostFailure } from '../runtime/failure.js'
+import { reportError, SessionsByName } from './directory.js'
 import type { Feed } from './feed.js'
 import { lendHand } from './hands.js'
 import { ownersOf } from './owner.js'
@@ -249,12 +249,6 @@ export class Agent implements SessionDirectory {
     this.#host.scheduler.command({ resume: { scope } }).catch(() => {})
   }
 
-  readonly #report = (error: unknown, session: string): void => {
-    const { onError = printError } = this.#options
-    callHook(
-      () => onError(error, session),
-      (cause) =>
-        printError(new Error(`onError threw at "${describeError(error)}"`, { cause }), session),
-    )
-  }
+  readonly #report = (error: unknown, session: string): void =>
+    reportError(error, session, this.#options.onError)
 }

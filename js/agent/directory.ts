@@ -1,5 +1,5 @@
 /** What the agents of all platforms have in common. */
-import { describeError, HostFailure } from '../runtime/failure.js'
+import { callHook, describeError, HostFailure } from '../runtime/failure.js'
 
 const NAME_BYTES = 512
 
@@ -13,6 +13,19 @@ export function checkSessionName(name: unknown): string {
 export function printError(error: unknown, session: string): void {
   const subject = session && `session ${JSON.stringify(session)}: `
   console.error(`cairn: ${subject}${describeError(error)}`)
+}
+
+/** Gives the error to `onError`, and prints whatever that throws. */
+export function reportError(
+  error: unknown,
+  session: string,
+  onError: (error: unknown, session: string) => unknown = printError,
+): void {
+  callHook(
+    () => onError(error, session),
+    (cause) =>
+      printError(new Error(`onError threw at "${describeError(error)}"`, { cause }), session),
+  )
 }
 
 /** Weak, so that a name gives the same session for as long as anyone has it, and costs nothing after. */

@@ -13,7 +13,6 @@ import type {
 import { HostFailure } from '../runtime/failure.js'
 
 import { Requests } from '../runtime/requests.js'
-import { printError } from './directory.js'
 import { ModelService, type ModelSettings } from './model.js'
 import { type AgentTools, toolDefinitions, toolHost } from './tools.js'
 
@@ -75,15 +74,6 @@ export class Setup {
     const host = toolHost(this.#tools, this.config.tools ?? [], session, report)
     host.secrets = () => [this.#service.key]
     return host
-  }
-
-  /** For one `open`. */
-  async options(
-    session: string,
-    report = (error: unknown) => printError(error, session),
-  ): Promise<RuntimeOptions> {
-    const remote = await this.remote?.(session)
-    return { ...this.sharedOptions(), tools: this.tools(session, report), remote }
   }
 
   /** Completes `config`. With a `module`, rejects if the core would refuse it. */

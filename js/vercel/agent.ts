@@ -1,11 +1,11 @@
 import type { World } from '@workflow/world'
 import { loadModule } from '#cairn-module'
-import { printError, SessionsByName } from '../agent/directory.js'
+import { reportError, SessionsByName } from '../agent/directory.js'
 import { type CloseOptions, checkCloseOptions, closedError } from '../agent/scheduler.js'
 import type { SessionDirectory } from '../agent/service.js'
 import { isBuilding } from '../building.js'
 import type { Awaitable } from '../runtime/contracts.js'
-import { callHook, describeError, HostFailure } from '../runtime/failure.js'
+import { describeError, HostFailure } from '../runtime/failure.js'
 import { checkDurability, type Harness } from './harness.js'
 import type { Durability } from './journal.js'
 import { sessionOfRun } from './log.js'
@@ -45,20 +45,13 @@ function isWithin(value: unknown, least: number, most: number): boolean {
 
 function settingsOf(options: DurableAgentOptions) {
   demand(typeof options?.harness?.setup === 'function', 'an agent needs `harness: cairnHarness()`')
-  const {
-    harness,
-    durability,
-    name = 'cairn',
-    world: _world,
-    onError = printError,
-    ...rest
-  } = options
+  const { harness, durability, name = 'cairn', world: _world, onError, ...rest } = options
   const { lease_ms = DEFAULT_LEASE_MS, run_events = DEFAULT_RUN_EVENTS, ...unknown } = rest
   const [stray] = Object.keys(unknown)
   demand(!stray, `durableAgent has no option \`${stray}\`; model and tools go to cairnHarness`)
   const isName = typeof name === 'string' && /^[a-z][a-z0-9]{0,39}$/.test(name)
   demand(isName, 'name must be up to 40 lower-case letters and digits')
-  demand(typeof onError === 'function', '`onError` must be a function')
+  demand(onError === undefined || typeof onError === 'function', '`onError` must be a function')
   demand(isWithin(lease_ms, 1000, 3_600_000), 'lease_ms must be a number from 1,000 to 3,600,000')
   demand(isWithin(run_events, 10, 5000), 'run_events must be a number from 10 to 5,000')
 
@@ -70,12 +63,7 @@ function settingsOf(options: DurableAgentOptions) {
     leaseMs: lease_ms,
     runEvents: run_events,
     isBuilding: isBuilding(),
-    report: (error: unknown, session: string) =>
-      callHook(
-        () => onError(error, session),
-        (cause) =>
-          printError(new Error(`onError threw at "${describeError(error)}"`, { cause }), session),
-      ),
+    report: (error: unknown, session: string) => reportError(error, session, onError),
   }
 }
 
