@@ -65,7 +65,7 @@ void cairn_free(cairn *instance)
         host->reply = ignore_reply;
         order_free(instance);
         scheduler_free(&instance->scheduler);
-        batches_free(&instance->store.batches);
+        store_free(&instance->store);
         bridge_free(&instance->bridge);
     }
     if (host->reallocate != NULL) {

@@ -52,7 +52,7 @@ void copy_commit(struct copying *copying, const struct commit *commit)
     for (size_t i = 0; i < commit->record_count; i++) {
         struct record record = commit->records[i];
         if (draft->record_count == 0) {
-            draft_begin(draft, copying->scope_id, copying->position,
+            draft_begin(draft, copying->scope_id, copying->position, draft_last_context(draft),
                         record.seq - MIN_OF(record.seq, copying->position), record.time);
             draft->marks_use = true;
         }
@@ -108,9 +108,9 @@ static void copy_answered(struct host_wait *wait, const struct answer *answer)
     const struct fault *fault = sql_read(&command->instance->bridge, answer, &tables);
     if (fault == NULL) {
         reply_copied(copying);
-    } else if (slice_contains(fault->message, "UNIQUE constraint failed: cairn_log")) {
+    } else if (fault->failure == FAILURE_POSITION_TAKEN) {
         refuse_taken(command);
-    } else if (slice_contains(fault->message, "UNIQUE constraint failed")) {
+    } else if (fault->failure == FAILURE_DUPLICATE) {
         command_refuse(command, "invalid", slice_of("a turn or a session is in the export twice"));
     } else { /* It may have landed. */
         copying->failure = arena_keep(&command->arena, fault->message);

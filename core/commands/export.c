@@ -59,6 +59,10 @@ static void located(struct command *command, const struct tables *tables)
                        JOIN(command->scratch, "there is no session ", quoted(command->scope_name)));
         return;
     }
+    if (sql_number(row, 0) == 0) {
+        command_fail(command, &damaged_journal);
+        return;
+    }
     if (exporting->scope_id == 0) {
         exporting->scope_id = sql_number(row, 0);
         portable_put_header(&command->out);
@@ -68,6 +72,7 @@ static void located(struct command *command, const struct tables *tables)
     }
     command_scan(command, (struct scan){.scope_id = exporting->scope_id,
                                         .from = exporting->position,
+.reaches = sql_number(row, 3),
                                         .page_rows = 16,
                                         .found = commit_found,
                                         .ended = scan_ended});
@@ -76,7 +81,7 @@ static void located(struct command *command, const struct tables *tables)
 static void start_export(struct command *command)
 {
     struct buffer statement = buffer_in(command->scratch);
-    index_put_locate(&statement, command->scope_name, NO_SLICE, false);
+    index_put_locate(&statement, command->scope_name, NO_SLICE, true);
     command_query(command, false, buffer_slice(&statement), located);
 }
 

@@ -5,9 +5,12 @@
 
 struct paging {
     struct command command;
+    uint64_t after;
     uint64_t cursor;
     uint64_t room;    /* In events. */
     uint64_t last_at; /* The position of the turn's result, if one finished turn is asked for. */
+    bool awaits_queued; /* The index says that the first commit has it. */
+    bool has_result;
     bool has_events;
     bool has_more;
 };
@@ -18,7 +21,7 @@ static void check_page(struct command *command)
     command_read_scope(command);
     command_read_request_id(command, false);
     fields_require(&command->fields, "limit");
-    paging->cursor = fields_number(&command->fields, "after", 0, 0);
+    paging->cursor = paging->after = fields_number(&command->fields, "after", 0, 0);
     paging->room = fields_number(&command->fields, "limit", 0, 0);
 }
 
@@ -57,18 +60,24 @@ static bool commit_found(struct scan *scan, const struct commit *commit)
     struct paging *paging = (struct paging *)command;
     for (size_t i = 0; i < commit->record_count; i++) {
         const struct record *record = &commit->records[i];
-        bool wanted =
-            record_is(record->kind, IS_EVENT) && record->seq > paging->cursor &&
-            (command->request_id.len == 0 || slice_equals(record->request_id, command->request_id));
+        if (command->request_id.len > 0 && !slice_equals(record->request_id, command->request_id))
+            continue;
+        if (record->kind == RECORD_QUEUED) paging->awaits_queued = false;
+        bool wanted = record_is(record->kind, IS_EVENT) && record->seq > paging->cursor;
         if (wanted && !add_event(paging, record)) return false;
+        paging->has_result |= record->kind == RECORD_RESULT;
     }
-    return paging->last_at == 0 || commit->position < paging->last_at;
+    /* A damaged `last_at` must not end it before the result. */
+    bool is_past = paging->last_at != 0 && commit->position >= paging->last_at &&
+                   (paging->has_result || commit->position <= paging->after);
+    return !paging->awaits_queued && !is_past;
 }
 
 static void scan_ended(struct scan *scan, const struct tables *tables, const struct fault *fault)
 {
     (void)tables;
     struct command *command = CONTAINER_OF(scan, struct command, scan);
+    if (fault == NULL && ((struct paging *)command)->awaits_queued) fault = &damaged_journal;
     if (fault != NULL && fault != &removed_scope) { /* There are simply no more events. */
         command_fail(command, fault);
     } else {
@@ -81,14 +90,20 @@ static void located(struct command *command, const struct tables *tables)
     struct paging *paging = (struct paging *)command;
     const struct row *row = sql_first_row(tables, 0);
     PUT(&command->out, "{\"events\":[");
+    if (row != NULL && sql_number(row, 0) == 0) {
+        command_fail(command, &damaged_journal);
+        return;
+    }
     if (row == NULL || (command->request_id.len > 0 && sql_number(row, 1) == 0)) {
         reply(paging);
         return;
     }
     paging->last_at = sql_number(row, 2);
+    if (paging->cursor < sql_number(row, 1)) paging->awaits_queued = true;
     command_scan(command, (struct scan){
                               .scope_id = sql_number(row, 0),
                               .from = MAX_OF(paging->cursor + 1, sql_number(row, 1)),
+                              .reaches = MAX_OF(paging->last_at, sql_number(row, 3)),
                               .seek = true,
                               /* Most commits hold several events. */
                               .page_rows = as_size(paging->room / 4 + 4),
@@ -100,7 +115,9 @@ static void located(struct command *command, const struct tables *tables)
 static void start_page(struct command *command)
 {
     struct buffer statement = buffer_in(command->scratch);
-    index_put_locate(&statement, command->scope_name, command->request_id, false);
+    /* Loading the scope has checked where its log ends. */
+    index_put_locate(&statement, command->scope_name, command->request_id,
+                     !command->scope->loaded && command->request_id.len == 0);
     command_query(command, false, buffer_slice(&statement), located);
 }
 

@@ -67,7 +67,7 @@ static void remove_found(struct command *command, const struct tables *tables)
 static void start_remove(struct command *command)
 {
     struct buffer statement = buffer_in(command->scratch);
-    log_put_find_scope(&statement, command->scope_name, false);
+    index_put_locate(&statement, command->scope_name, NO_SLICE, false);
     scope_forget(command->scope);
     command_query(command, false, buffer_slice(&statement), remove_found);
 }

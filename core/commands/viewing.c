@@ -57,6 +57,7 @@ static void turn_record_read(struct scan *scan, const struct tables *tables,
     struct viewing *viewing = (struct viewing *)command;
     uint64_t result_at = viewing->result_at;
     viewing->result_at = 0;
+    if (fault == NULL && viewing->first_seq == 0) fault = &damaged_journal;
     if (fault == NULL && command->out.len > 0) {
         viewing->viewed(viewing, buffer_slice(&command->out));
     } else if (fault == NULL && result_at != 0) {

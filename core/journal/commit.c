@@ -22,9 +22,36 @@ static bool read_payload(struct slice column, struct slice text, struct slice *o
     return true;
 }
 
+static const struct {
+    char letter;
+    uint8_t trait;
+} marks[] = {{'e', IS_EVENT}, {'c', IS_CONTEXT}, {'s', MAY_SKIP}};
+
+static void put_kind(struct buffer *out, const struct record *record)
+{
+    PUT(out, record_stored_name(record), " ");
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        buffer_put_bytes(out, &marks[i].letter, (record_marks(record) & marks[i].trait) != 0);
+}
+
+/* A kind that this release knows needs no marks. Any other that lacks them is damage. */
+static bool read_kind(struct slice column, struct record *out)
+{
+    struct slice letters = column;
+    struct slice name = slice_split(&letters, ' ');
+    unsigned traits = 0;
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        if (letters.len == 0 || letters.ptr[0] != marks[i].letter) continue;
+        traits |= marks[i].trait;
+        letters = slice_from(letters, 1);
+    }
+    record_set_kind(out, name, traits);
+    return letters.len == 0 && (out->kind != RECORD_UNKNOWN || name.len < column.len);
+}
+
 static bool read_record(struct slice line, struct slice text, struct record *out)
 {
-    if (!record_kind_named(slice_split(&line, '\t'), &out->kind)) return false;
+    if (!read_kind(slice_split(&line, '\t'), out)) return false;
     out->session = slice_split(&line, '\t');
     out->request_id = slice_split(&line, '\t');
     out->fields = slice_split(&line, '\t');
@@ -57,7 +84,7 @@ bool commit_read(struct commit *out, struct arena *arena, uint64_t position, siz
         struct record *record = &out->records[out->record_count++];
         *record = (struct record){.position = position, .seq = seq, .time = time};
         if (!read_record(slice_split(&rest, '\n'), text, record)) return false;
-        seq += record_is(record->kind, IS_EVENT);
+        seq += record_takes_seq(record);
     }
     out->next_position = MAX_OF(seq, position + rows); /* C1 */
     return out->next_position < POSITION_END;
@@ -78,7 +105,7 @@ void draft_free(struct draft *draft)
     buffer_free(&draft->index);
 }
 
-void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint64_t gap,
+void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint64_t previous, uint64_t gap,
                  uint64_t time)
 {
     buffer_clear(&draft->text);
@@ -87,6 +114,7 @@ void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint
         .scratch = draft->scratch,
         .scope_id = scope_id,
         .position = position,
+        .previous = previous,
         .time = time,
         .next_seq = position + gap,
         .text = draft->text,
@@ -131,14 +159,15 @@ static void put_payload(struct draft *draft, const struct record *record)
 
 void draft_add(struct draft *draft, const struct record *record)
 {
-    PUT(&draft->text, record_name(record->kind), "\t", record->session, "\t", record->request_id,
+    put_kind(&draft->text, record);
+    PUT(&draft->text, "\t", record->session, "\t", record->request_id,
         "\t", record->fields, "\t", record->notes, "\t");
     if (record->payload.len > 0) put_payload(draft, record);
     PUT(&draft->text, "\n");
 
     index_record(draft, record);
     draft->record_count++;
-    draft->next_seq += record_is(record->kind, IS_EVENT);
+    draft->next_seq += record_takes_seq(record);
     draft->synced |= record_is(record->kind, IS_SYNCED);
-    draft->has_context |= record_is(record->kind, IS_CONTEXT);
+    draft->has_context |= (record_marks(record) & IS_CONTEXT) != 0;
 }

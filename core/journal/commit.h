@@ -1,7 +1,7 @@
 /* commit.h: records that land together, and the text they are stored as.
  *
  *   time SP gap LF
- *   kind TAB session TAB request_id TAB fields TAB notes TAB payload LF      for each record
+ *   kind SP marks TAB session TAB request_id TAB fields TAB notes TAB payload LF    for each record
  *
  * Minified JSON holds no tab or line feed, so reading a commit parses none of it. A payload is `=`
  * and its bytes, or `@offset,length` of the same bytes earlier in the commit. That is how a reply's
@@ -14,15 +14,12 @@
 #define CAIRN_JOURNAL_COMMIT_H
 
 #include "journal/record.h"
-
-/* Positions take the low bits of a row's key, and the scope's id the rest. */
-#define POSITION_BITS 36
-#define POSITION_END (UINT64_C(1) << POSITION_BITS)
-#define FIRST_POSITION 1
+#include "store/row.h"
 
 struct commit {
     uint64_t position;
     uint64_t next_position;
+    uint64_t last_context; /* The position of the last commit, up to this one, that changes a context. */
     struct slice text;
     struct record *records; /* At least one. They point into `text`. */
     size_t record_count;
@@ -37,6 +34,7 @@ struct draft {
     struct arena *scratch;
     uint64_t scope_id;
     uint64_t position;
+    uint64_t previous; /* The `last_context` of the commit before it. */
     uint64_t time;
     uint64_t next_seq;
     size_t record_count;
@@ -57,8 +55,13 @@ struct draft {
 void draft_init(struct draft *draft, struct arena *scratch);
 void draft_free(struct draft *draft);
 
-void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint64_t gap,
-                 uint64_t time);
+void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint64_t previous,
+                 uint64_t gap, uint64_t time);
 void draft_add(struct draft *draft, const struct record *record);
+
+static inline uint64_t draft_last_context(const struct draft *draft)
+{
+    return draft->has_context ? draft->position : draft->previous;
+}
 
 #endif

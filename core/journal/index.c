@@ -9,11 +9,6 @@ enum { TITLE_BYTES = 120 };
  * prompt, negated so that it is no position, or 0 from release 0.1.0. */
 #define STEER_PREFIX "\t"
 
-#define WHERE_TURN " WHERE scope = " NUMBER " AND request_id = ?"
-#define WHERE_SESSION " WHERE scope = " NUMBER " AND session = ?"
-#define FIND_TURN \
-    SQL "SELECT CAST(first_at AS TEXT), CAST(last_at AS TEXT) FROM cairn_turns" WHERE_TURN
-
 /* The start of the prompt's first text, escaped. */
 static struct escaped title_of(struct arena *scratch, struct slice prompt)
 {
@@ -37,17 +32,7 @@ static void index_queued(struct draft *draft, const struct record *record, struc
     due_put_queued(out, turn, draft->position, note_of(draft, record, "owner"));
     if (!draft->marks_use) return;
     draft->marked_use = true;
-    PUT(out,
-        SQL "UPDATE cairn_scopes SET title = coalesce(title, ?), used_at = " NUMBER
-            " WHERE id = " NUMBER BIND,
-        title_of(draft->scratch, record->payload), BIND, draft->time, BIND, draft->scope_id);
-}
-
-static uint64_t due_when_parked(struct draft *draft, const struct record *record)
-{
-    yyjson_val *notes = json_parse(draft->scratch, record->notes);
-    uint64_t until = json_get_number(notes, "until");
-    return until == 0 && json_get_is(notes, "reason", "hand") ? DUE_WHEN_ASKED : until;
+    PUT_SQL(out, SQL_MARK_TITLE, title_of(draft->scratch, record->payload), draft->time, draft->scope_id);
 }
 
 static uint64_t digest_of(struct slice prompt)
@@ -81,7 +66,7 @@ void index_record(struct draft *draft, const struct record *record)
         due_put_running(out, turn, note_of(draft, record, "worker"));
         break;
     case RECORD_PARKED:
-        due_put_parked(out, turn, due_when_parked(draft, record));
+        due_put_parked(out, turn, due_when_parked(json_parse(draft->scratch, record->notes)));
         break;
     case RECORD_APPROVAL_RESOLVED:
     case RECORD_CANCEL_REQUESTED:
@@ -91,26 +76,16 @@ void index_record(struct draft *draft, const struct record *record)
         due_put_finished(out, turn, at);
         break;
     case RECORD_STEER_QUEUED:
-        PUT(out,
-            SQL "INSERT OR IGNORE INTO cairn_turns VALUES (" NUMBER ", ?, 0, -" NUMBER
-                ", '', '', NULL)" BIND,
-            scope, BIND STEER_PREFIX, field_of(draft, record, "id"), BIND,
-            digest_of(record->payload));
+        PUT_SQL(out, SQL_ADD_STEER, scope, JOIN(draft->scratch, STEER_PREFIX, field_of(draft, record, "id")), digest_of(record->payload));
         break;
     case RECORD_SESSION:
-        PUT(out,
-            SQL "INSERT INTO cairn_sessions VALUES (" NUMBER ", ?, ?, ?, " NUMBER ", " NUMBER
-                ", NULL)" BIND,
-            scope, BIND, record->session, BIND, field_of(draft, record, "session_id"), BIND,
-            record->notes, BIND, at, BIND, at);
+        PUT_SQL(out, SQL_ADD_SESSION, scope, record->session, field_of(draft, record, "session_id"), record->notes, at, at);
         break;
     case RECORD_REWRITTEN:
-        PUT(out, SQL "UPDATE cairn_sessions SET context_at = " NUMBER WHERE_SESSION BIND, at, BIND,
-            scope, BIND, record->session);
+        PUT_SQL(out, SQL_SET_CONTEXT, at, scope, record->session);
         break;
     case RECORD_AGENT_CLOSED:
-        PUT(out, SQL "UPDATE cairn_sessions SET closed = 1" WHERE_SESSION BIND, scope, BIND,
-            record->session);
+        PUT_SQL(out, SQL_CLOSE_SESSION, scope, record->session);
         break;
     default:
         break;
@@ -119,26 +94,23 @@ void index_record(struct draft *draft, const struct record *record)
 
 void index_put_mark_use(struct buffer *out, uint64_t scope_id, uint64_t time)
 {
-    PUT(out, SQL "UPDATE cairn_scopes SET used_at = " NUMBER " WHERE id = " NUMBER BIND, time, BIND,
-        scope_id);
+    PUT_SQL(out, SQL_MARK_USE, time, scope_id);
 }
 
 void index_put_find_turn(struct buffer *out, uint64_t scope_id, struct slice request_id)
 {
-    PUT(out, FIND_TURN BIND, scope_id, BIND, request_id);
+    PUT_SQL(out, SQL_FIND_TURN, scope_id, request_id);
 }
 
 void index_put_find_latest_turn(struct buffer *out, uint64_t scope_id)
 {
-    PUT(out,
-        SQL "SELECT CAST(first_at AS TEXT), CAST(last_at AS TEXT), request_id FROM cairn_turns "
-            "WHERE scope = " NUMBER " AND first_at > 0 ORDER BY first_at DESC LIMIT 1" BIND,
-        scope_id);
+    PUT_SQL(out, SQL_FIND_LATEST_TURN, scope_id);
 }
 
 void index_put_find_steer(struct buffer *out, uint64_t scope_id, struct slice id)
 {
-    PUT(out, FIND_TURN BIND, scope_id, BIND STEER_PREFIX, id);
+    PUT_SQL(out, SQL_FIND_TURN, scope_id, STEER_PREFIX);
+    PUT(out, id);
 }
 
 bool index_steer_differs(const struct row *steer, struct slice prompt)
@@ -149,62 +121,31 @@ bool index_steer_differs(const struct row *steer, struct slice prompt)
 
 void index_put_find_context(struct buffer *out, uint64_t scope_id, struct slice key)
 {
-    PUT(out,
-        SQL "SELECT session_id, CAST(context_at AS TEXT) FROM cairn_sessions" WHERE_SESSION BIND,
-        scope_id, BIND, key);
+    PUT_SQL(out, SQL_FIND_CONTEXT, scope_id, key);
 }
-
-#define ROOTS_OF(scope) " FROM cairn_sessions WHERE scope = " scope " AND session > 's'"
-#define LATEST " ORDER BY first_at DESC LIMIT 1"
 
 void index_put_find_root(struct buffer *out, uint64_t scope_id, struct slice id)
 {
-    /* clang-format off */
-    PUT(out,
-        SQL "SELECT (SELECT session" ROOTS_OF(NUMBER) " AND ? IN ('', session_id)" LATEST "), "
-            "CAST(coalesce(max(CAST(substr(session, 2) AS INTEGER)), 0) + 1 AS TEXT)"
-            ROOTS_OF(NUMBER) BIND,
-        scope_id, BIND, id, BIND, scope_id);
-    /* clang-format on */
+    PUT_SQL(out, SQL_FIND_ROOT, scope_id, id, scope_id);
 }
 
 void index_put_list_agents(struct buffer *out, uint64_t scope_id, size_t count)
 {
-    PUT(out,
-        SQL "SELECT session, notes FROM cairn_sessions WHERE scope = " NUMBER
-            " AND session < 's' AND closed IS NULL ORDER BY first_at DESC LIMIT " NUMBER BIND,
-        scope_id, BIND, count);
+    PUT_SQL(out, SQL_LIST_AGENTS, scope_id, count);
 }
 
 void index_put_locate(struct buffer *out, struct slice scope, struct slice request_id,
                       bool with_latest)
 {
-    PUT(out, SQL "SELECT CAST(id AS TEXT), CAST(first_at AS TEXT), CAST(last_at AS TEXT)",
-        with_latest ? ", (SELECT CAST(max(last_at) AS TEXT) FROM cairn_turns WHERE scope = id)"
-                    : "",
-        " FROM cairn_scopes LEFT JOIN cairn_turns ON scope = id AND request_id = ?"
-        " WHERE name = ?" BIND,
-        request_id, BIND, scope);
+    PUT_SQL(out, SQL_LOCATE, (unsigned)with_latest, scope, scope, request_id);
 }
 
 void index_put_list_unfinished(struct buffer *out, uint64_t scope_id, uint64_t position)
 {
-    PUT(out,
-        SQL "SELECT request_id FROM cairn_turns WHERE scope = " NUMBER " AND first_at <= " NUMBER
-            " AND (last_at IS NULL OR last_at > " NUMBER ")" BIND,
-        scope_id, BIND, position, BIND, position);
+    PUT_SQL(out, SQL_LIST_UNFINISHED, scope_id, position, position);
 }
-
-#define UNFINISHED " FROM cairn_turns INDEXED BY cairn_turns_unfinished WHERE last_at IS NULL"
 
 void index_put_list_scopes(struct buffer *out, uint64_t count, bool only_unfinished)
 {
-    /* clang-format off */
-    PUT(out,
-        SQL "SELECT name, (SELECT session_id" ROOTS_OF("id") LATEST "), title, "
-            "CAST(used_at AS TEXT), (SELECT 'yes'" UNFINISHED " AND scope = id) "
-            "FROM cairn_scopes WHERE ",
-        only_unfinished ? "id IN (SELECT scope" UNFINISHED ")" : "used_at IS NOT NULL",
-        " ORDER BY used_at DESC, id DESC LIMIT " NUMBER BIND, count);
-    /* clang-format on */
+    PUT_SQL(out, only_unfinished ? SQL_LIST_BUSY : SQL_LIST_SCOPES, count);
 }

@@ -36,7 +36,7 @@ void index_put_find_root(struct buffer *out, uint64_t scope_id, struct slice id)
 /* The key and notes of the `count` newest subagents that have not been closed. */
 void index_put_list_agents(struct buffer *out, uint64_t scope_id, size_t count);
 
-/* Finds a scope by name without reading it. The row holds its id; the two positions of the turn
+/* Finds a scope by name without reading it. The row holds its id, or 0 if that is damaged; the two positions of the turn
  * `request_id`, if there is such a turn; and, if asked, the position of the latest result. */
 void index_put_locate(struct buffer *out, struct slice scope, struct slice request_id,
                       bool with_latest);

@@ -1,26 +1,25 @@
-/* log.h: commits as rows of `cairn_log`: writing one, and reading a range of them.
+/* log.h: commits as rows of `cairn_journal`: writing one, and reading a range of them.
  *
  * L1. A row's key is its scope's id and its position, and is the primary key. A writer that has not
  *     read the whole log collides with a row it has not seen, and its transaction fails.
  * L2. A long commit is cut between characters into rows at the positions that follow.
  * L3. A scope may be removed between two reads. Each page checks, so that a scan never takes the
- *     rows it had by then for all of them. */
+ *     rows it had by then for all of them.
+ * L4. A scan misses no damage in its range. Each row has a checksum, and each commit must begin where
+ *     the last one ended. A scan of contexts passes over other commits, so each commit names the last
+ *     that changed a context, and that scan ends with the last commit of any kind. */
 #ifndef CAIRN_JOURNAL_LOG_H
 #define CAIRN_JOURNAL_LOG_H
 
 #include "journal/commit.h"
 #include "store/store.h"
 
-static inline uint64_t log_key(uint64_t scope_id, uint64_t position)
-{
-    return (scope_id << POSITION_BITS) + position;
-}
-
 /* Appends the statements that store `draft` with its index rows. Returns how many rows it takes. */
 size_t log_put_draft(struct buffer *out, const struct store *store, const struct draft *draft);
 
-/* Looks a scope up, after creating it if asked. The last statement's row holds its id and the
- * position of its oldest unfinished turn, or else of its last commit. */
+/* Looks a scope up, after creating it if asked. The last statement's row holds its id, or 0 if its
+ * index is damaged; the position of its oldest unfinished turn, or else of its last commit; and a
+ * scan's `reaches`. */
 void log_put_find_scope(struct buffer *out, struct slice name, bool create);
 
 /* The statement has a row unless the scope has been removed. */
@@ -40,8 +39,9 @@ struct scan {
     uint64_t scope_id;
     uint64_t from;     /* A position. Moves as rows are read. */
     uint64_t until;    /* The first position not to read, or 0 to read to the end. */
+    uint64_t reaches;  /* The index has a commit at this position, so the log cannot end before. */
     bool seek;         /* `from` is a seq: begin with the commit that would hold it. */
-    bool context_only; /* Skip commits that change no context. */
+    bool context_only; /* Commits that change no context may be skipped. Needs `until`. */
     size_t page_rows;  /* Of the first page, or 0 for a few. Later ones adapt. */
     /* Statements run with every page, so that the last page sees them at the end of the log. */
     struct slice lookups;
@@ -54,6 +54,9 @@ struct scan {
     struct host_wait wait;
     struct buffer partial; /* The rows so far of a long commit. */
     size_t partial_rows;
+    uint64_t first;        /* What `from` began as. */
+    uint64_t next;         /* Where the next commit must be, or 0 before the first. */
+    uint64_t last_context; /* Of the last commit. */
 };
 
 void scan_start(struct scan *scan);

@@ -3,7 +3,7 @@
 #include "base/fields.h"
 #include "store/store.h"
 
-enum { MOST_NESTING = 1024, KEY_BYTES = 20, REQUEST_ID_BYTES = 256 };
+enum { MOST_NESTING = 1024, KIND_BYTES = 64, KEY_BYTES = 20, REQUEST_ID_BYTES = 256 };
 
 /* How a payload appears in a line. */
 enum shape { AS_VALUE, AS_TEXT, AS_TEXTS };
@@ -11,6 +11,11 @@ enum shape { AS_VALUE, AS_TEXT, AS_TEXTS };
 static const struct {
     const char *before, *after;
 } brackets[] = {{"", ""}, {"\"", "\""}, {"[\"", "\"]"}};
+
+static const struct {
+    const char *field;
+    enum record_trait trait;
+} marks[] = {{"event", IS_EVENT}, {"context", IS_CONTEXT}, {"skippable", MAY_SKIP}};
 
 static enum shape shape_of(enum record_kind kind)
 {
@@ -50,7 +55,10 @@ void portable_put_commit(struct buffer *out, struct arena *scratch, const struct
         const struct record *record = &commit->records[i];
         enum shape shape = shape_of(record->kind);
         buffer_comma(out);
-        PUT(out, "{\"kind\":\"", record_name(record->kind), "\"");
+        PUT(out, "{\"kind\":\"", record_stored_name(record), "\"");
+        for (size_t j = 0; j < COUNT_OF(marks); j++) {
+            if (record_marks(record) & marks[j].trait) PUT(out, ",\"", marks[j].field, "\":true");
+        }
         if (record->session.len > 0) PUT(out, ",\"session\":\"", record->session, "\"");
         if (record->request_id.len > 0) PUT(out, ",\"request_id\":\"", record->request_id, "\"");
         if (record->fields.len > 0) PUT(out, ",\"fields\":", record->fields);
@@ -140,13 +148,29 @@ static struct slice end_with_ok(struct fields *fields, yyjson_val *members)
     return buffer_slice(&out);
 }
 
+static void read_kind(struct fields *fields, struct record *out)
+{
+    unsigned traits = 0;
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        traits |= fields_flag(fields, marks[i].field, false) ? marks[i].trait : 0;
+    struct slice name = fields_text(fields, "kind");
+    record_set_kind(out, name, traits);
+    if (out->kind != RECORD_UNKNOWN) return;
+    bool is_word = name.len > 0 && name.len <= KIND_BYTES;
+    for (size_t i = 0; i < name.len; i++)
+        is_word &= name.ptr[i] >= '.' && name.ptr[i] <= 'z' && name.ptr[i] != '\\';
+    if (!is_word || !(traits & MAY_SKIP)) {
+        fields_refuse(fields, "kind",
+                      slice_of("is not a kind of record that this release knows: if a later one "
+                               "wrote it, upgrade cairn to import it"));
+    }
+}
+
 static void read_record(struct fields *fields, struct record *out)
 {
     struct arena *arena = fields->arena;
-    if (!record_kind_named(fields_text(fields, "kind"), &out->kind)) {
-        fields_refuse(fields, "kind", slice_of("is not a kind of record"));
-        return;
-    }
+    read_kind(fields, out);
+    if (fields->error.len > 0) return;
     yyjson_val *members = fields_object(fields, "fields", MOST_NESTING);
     yyjson_val *notes = fields_object(fields, "notes", MOST_NESTING);
     out->session = read_session(fields);
@@ -177,11 +201,11 @@ struct slice portable_read_commit(struct commit *out, struct arena *arena, yyjso
     JSON_EACH (json, records) {
         struct record *record = &out->records[out->record_count++];
         struct fields members = fields_open(arena, json, slice_of("a record"),
-                                            "kind session request_id fields notes payload");
+                                            "kind event context skippable session request_id fields notes payload");
         *record = (struct record){.seq = seq, .time = time};
         read_record(&members, record);
         fields_merge(&fields, &members);
-        seq += record_is(record->kind, IS_EVENT);
+        seq += record_takes_seq(record);
     }
     return fields.error;
 }

@@ -1,7 +1,8 @@
 /* record.h: the unit of the log. Records never change, and all state is a fold over them.
  *
- * R1. A record's kind alone says whether it is an event, so an event's `seq` is the same in every
- *     release. The names and what they mean are the stored format (docs/format.md).
+ * R1. A record is stored with marks that say whether it is an event and whether a reader that does
+ *     not know its kind may skip it. So an event's `seq` is the same in every release. The names and
+ *     what they mean are the stored format (docs/format.md).
  * R2. An event is spliced from its record's `fields` and `payload`. `notes` are the core's own. */
 #ifndef CAIRN_JOURNAL_RECORD_H
 #define CAIRN_JOURNAL_RECORD_H
@@ -14,6 +15,8 @@ enum record_trait {
     IS_CONTEXT = 4,   /* It changes what the model is sent. */
     IS_LIFECYCLE = 8, /* Its event repeats the request id. */
     HAS_TEXT = 16,    /* Its payload is escaped text, not a JSON value. */
+    MAY_SKIP = 32,    /* An earlier release, which does not know it, does no harm by ignoring it. */
+    STORED_TRAITS = IS_EVENT | IS_CONTEXT | MAY_SKIP,
 };
 
 /* Kind, stored name, the event field that holds the payload, traits. */
@@ -70,6 +73,7 @@ enum record_kind {
 #define DECLARE_KIND(kind, name, payload_field, traits) RECORD_##kind,
     RECORD_KINDS(DECLARE_KIND)
 #undef DECLARE_KIND
+    RECORD_UNKNOWN /* A later release's. Only copies of the log take notice of it. */
 };
 
 struct record {
@@ -82,6 +86,10 @@ struct record {
     struct slice notes;      /* Likewise. */
     struct slice payload;
 
+    /* Of RECORD_UNKNOWN. */
+    struct slice name;
+    unsigned marks; /* Its STORED_TRAITS. */
+
     /* Known once it is read back. */
     uint64_t position; /* Of its commit. */
     uint64_t seq;      /* Of its event, or of the next one. */
@@ -91,7 +99,21 @@ struct record {
 const char *record_name(enum record_kind kind);
 const char *record_payload_field(enum record_kind kind);
 bool record_is(enum record_kind kind, enum record_trait trait);
-bool record_kind_named(struct slice name, enum record_kind *out);
+
+/* Sets its kind, or makes it RECORD_UNKNOWN with these marks. */
+void record_set_kind(struct record *record, struct slice name, unsigned marks);
+
+/* These two go for RECORD_UNKNOWN too. */
+struct slice record_stored_name(const struct record *record);
+unsigned record_marks(const struct record *record);
+
+static inline bool record_takes_seq(const struct record *record)
+{
+    return (record_marks(record) & IS_EVENT) != 0;
+}
+
+/* Why this release cannot go on past the record, or nothing. */
+struct slice record_why_unreadable(struct arena *arena, const struct record *record);
 
 /* Whether an import marks it in its `notes`, because it speaks for a user who may be another. */
 static inline bool record_shows_origin(enum record_kind kind)

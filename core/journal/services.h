@@ -1,12 +1,11 @@
 /* services.h: the table of what has been learned about model services, which all scopes share.
  *
- * It is a cache: losing it costs a refused request. A database of an earlier release lacks it until
- * there is something to write. */
+ * It is a cache: losing it costs a refused request. */
 #ifndef CAIRN_JOURNAL_SERVICES_H
 #define CAIRN_JOURNAL_SERVICES_H
 
 #include "journal/commit.h"
-#include "store/store.h"
+#include "store/sql.h"
 
 /* Gives rows of a fact's name, its value and when it was learned. */
 void services_put_list(struct buffer *out, uint64_t service);

@@ -43,7 +43,7 @@ void scope_forget(struct scope *scope)
 {
     if (scope->observer != NULL) scope->observer->observe(scope->observer, NULL);
     state_clear(&scope->state);
-    scope->id = scope->position = scope->used_at = 0;
+    scope->id = scope->position = scope->last_context = scope->used_at = 0;
     scope->loaded = scope->was_absent = false;
 }
 
@@ -56,6 +56,7 @@ static void apply(struct scope *scope, const struct commit *commit)
         state_apply(&scope->state, &commit->records[i]);
     }
     scope->position = commit->next_position;
+    scope->last_context = commit->last_context;
 }
 
 static void finish(struct scope *scope, struct scope_report report)
@@ -124,9 +125,6 @@ static void note_landing(struct scope *scope, uint64_t next_position)
 static bool commit_found(struct scan *scan, const struct commit *commit)
 {
     struct scope *scope = CONTAINER_OF(scan, struct scope, scan);
-    scope->damaged = commit->position != scope->position;
-    if (scope->damaged) return false;
-
     if (scope->fate == DRAFT_IN_DOUBT) { /* A2 */
         bool ours = slice_equals(commit->text, buffer_slice(&scope->draft.text));
         scope->fate = ours ? DRAFT_LANDED : DRAFT_OVERTAKEN;
@@ -166,7 +164,6 @@ static void report_end_of_log(struct scope *scope, const struct tables *tables)
 static void reading_ended(struct scan *scan, const struct tables *tables, const struct fault *fault)
 {
     struct scope *scope = CONTAINER_OF(scan, struct scope, scan);
-    if (scope->damaged) fault = &damaged_journal;
     if (fault == NULL) {
         report_end_of_log(scope, tables);
         return;
@@ -194,6 +191,7 @@ static void scope_found(struct host_wait *wait, const struct answer *answer)
     if (row != NULL) {
         scope->id = sql_number(row, 0);
         scope->position = MAX_OF(scope->was_absent ? 0 : sql_number(row, 1), FIRST_POSITION);
+        scope->reaches = sql_number(row, 2);
     }
     if (fault == NULL && scope->id == 0 && (row != NULL || scope->user->creates)) {
         fault = &damaged_journal;
@@ -224,12 +222,12 @@ static void begin_reading(struct scope *scope)
     if (user->put_lookups != NULL && scope->fate == DRAFT_NONE) user->put_lookups(user, lookups);
 
     scope->phase = SCOPE_READING;
-    scope->damaged = false;
     scope->scan = (struct scan){
         .store = scope->store,
         .operation = "read",
         .scope_id = scope->id,
         .from = scope->position,
+        .reaches = scope->reaches,
         .lookups = buffer_slice(lookups),
         .found = commit_found,
         .ended = reading_ended,
@@ -248,7 +246,7 @@ uint64_t scope_next_seq(struct scope *scope)
     struct draft *draft = &scope->draft;
     if (draft->text.len == 0) {
         uint64_t time = bridge_wall_clock(scope->store->bridge);
-        draft_begin(draft, scope->id, scope->position, scope->tail_in_doubt ? UNSYNCED_SPAN : 0,
+        draft_begin(draft, scope->id, scope->position, scope->last_context, scope->tail_in_doubt ? UNSYNCED_SPAN : 0,
                     time);
         draft->synced = scope->tail_in_doubt; /* A3: the skip itself must not be lost. */
         draft->marks_use = time >= scope->used_at + USE_MARK_MS;
@@ -279,6 +277,7 @@ static void written(struct write *write, const struct fault *fault)
         finish(scope, (struct scope_report){.outcome = SCOPE_FAILED, .fault = &damaged_journal});
         return;
     }
+    commit.last_context = draft_last_context(&scope->draft);
     note_landing(scope, commit.next_position);
     apply(scope, &commit);
     finish(scope, (struct scope_report){.outcome = SCOPE_COMMITTED});

@@ -55,11 +55,12 @@ struct scope_observer {
 };
 
 struct scope {
-
     struct store *store;
     struct buffer name;
     uint64_t id;       /* 0 if it has not been found. */
     uint64_t position; /* Where the next commit goes, as far as this instance has read. */
+    uint64_t last_context; /* Of the commit before that. */
+    uint64_t reaches;      /* For the first scan. */
     struct state state;
     struct scope_observer *observer;
 
@@ -80,7 +81,6 @@ struct scope {
     enum draft_fate fate;
     struct buffer error; /* What the database last said. */
     bool resends;        /* After backing off, and not another read. */
-    bool damaged;
     unsigned failures; /* In a row. */
     uint64_t retry_at;
 };

@@ -17,6 +17,12 @@
 
 #define DUE_LEAD_MS (UINT64_C(1) << 35) /* About a year. */
 
+/* DU4 */
+uint64_t due_at_once(uint64_t now);
+
+/* The `due_at` that the notes of a `parked` record call for, or 0 for none. */
+uint64_t due_when_parked(yyjson_val *notes);
+
 /* A turn, by its escaped id, at the time of a commit. */
 struct turn_key {
     uint64_t scope_id;

@@ -4,6 +4,23 @@
 
 const struct fault damaged_journal = {"format", {DAMAGED, sizeof DAMAGED - 1}};
 
+static const struct dialect *const dialect = &sqlite_dialect;
+
+void sql_put(struct buffer *out, enum statement statement)
+{
+    PUT(out, SQL, dialect->texts[statement]);
+}
+
+void sql_put_bound(struct buffer *out, enum statement statement, uint64_t kinds,
+                   const union piece *pieces)
+{
+    sql_put(out, statement);
+    for (; kinds != 0; pieces++, kinds >>= PIECE_KIND_BITS) {
+        buffer_put_bytes(out, BIND, 1);
+        buffer_put_pieces(out, kinds % (1 << PIECE_KIND_BITS), pieces);
+    }
+}
+
 void sql_dispatch(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
                   struct slice statements)
 {
@@ -69,7 +86,9 @@ const struct fault *sql_read(struct bridge *bridge, const struct answer *answer,
     struct slice cause =
         answer->kind == ANSWER_ERROR ? answer->bytes : slice_of("the host sent malformed rows");
     struct fault *fault = ARENA_NEW(scratch, struct fault);
-    *fault = (struct fault){"storage", JOIN(scratch, "the database failed: ", cause)};
+    enum sql_failure failure = answer->kind == ANSWER_ERROR ? dialect->classify(cause) : FAILURE_OTHER;
+    *fault = (struct fault){failure == FAILURE_CORRUPT ? "format" : "storage",
+                            JOIN(scratch, "the database failed: ", cause), failure};
     return fault;
 }
 

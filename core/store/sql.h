@@ -1,6 +1,6 @@
 /* sql.h: statements out and rows back, in the encodings of docs/bridge.md.
  *
- *   PUT(&statements, SQL "SELECT ... WHERE id = " NUMBER " AND name = ?" BIND, id, BIND, name);
+ *   PUT_SQL(&statements, SQL_FIND_TURN, scope_id, request_id);
  *
  * Q1. Plain SQL only: deterministic, one statement each, no PRAGMA, no transaction control.
  * Q2. Parameters are text with no control character but tab and line feed. Cells are text or blobs:
@@ -9,15 +9,24 @@
 #define CAIRN_STORE_SQL_H
 
 #include "bridge/bridge.h"
+#include "store/statements.h"
 
 #define SQL "\x1E"
 #define BIND "\x1F"
-#define NUMBER "CAST(? AS INTEGER)"
+
+/* Appends a statement that has no parameters. */
+void sql_put(struct buffer *out, enum statement statement);
+
+/* Appends a statement with its parameters, each of which is anything that PUT takes. */
+#define PUT_SQL(out, statement, ...) sql_put_bound(out, statement, PIECES(__VA_ARGS__))
+void sql_put_bound(struct buffer *out, enum statement statement, uint64_t kinds,
+                   const union piece *pieces);
 
 /* Why the database could not be used. */
 struct fault {
     const char *kind; /* "storage", or "format" if trying again cannot help. */
     struct slice message;
+    enum sql_failure failure;
 };
 
 enum { ROW_CELLS = 5 };

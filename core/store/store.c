@@ -1,53 +1,101 @@
 #include "store/store.h"
 
-#define STRING_OF(number) #number
-#define TEXT_OF(macro) STRING_OF(macro)
-
-#define FIND_FORMAT \
-    SQL "SELECT name FROM sqlite_master WHERE name IN ('cairn_format', 'cairn_services')"
-#define READ_FORMAT SQL "SELECT CAST(max(version) AS TEXT) FROM cairn_format"
-
-/* docs/format.md describes these. Another instance may be creating them too. */
-/* clang-format off */
-static const char create_and_read[] =
-    SQL "CREATE TABLE IF NOT EXISTS cairn_format (version INTEGER PRIMARY KEY)"
-    SQL "CREATE TABLE IF NOT EXISTS cairn_log ("
-        "key INTEGER PRIMARY KEY, tag INTEGER NOT NULL, body TEXT NOT NULL)"
-    SQL "CREATE TABLE IF NOT EXISTS cairn_scopes ("
-        "id INTEGER PRIMARY KEY, name TEXT UNIQUE, title TEXT, used_at INTEGER)"
-    SQL "CREATE INDEX IF NOT EXISTS cairn_scopes_by_use ON cairn_scopes (used_at)"
-    SQL "CREATE TABLE IF NOT EXISTS cairn_turns ("
-        "scope INTEGER, request_id TEXT, first_at INTEGER NOT NULL, last_at INTEGER, "
-        "owner TEXT NOT NULL DEFAULT '', worker TEXT NOT NULL DEFAULT '', due_at INTEGER, "
-        "PRIMARY KEY (scope, request_id)) WITHOUT ROWID"
-    SQL "CREATE INDEX IF NOT EXISTS cairn_turns_due ON cairn_turns (owner, worker, due_at) "
-        "WHERE due_at IS NOT NULL"
-    SQL "CREATE TABLE IF NOT EXISTS cairn_workers ("
-        "id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) WITHOUT ROWID"
-    SQL "CREATE INDEX IF NOT EXISTS cairn_turns_unfinished ON cairn_turns (scope, first_at) "
-        "WHERE last_at IS NULL"
-    SQL "CREATE TABLE IF NOT EXISTS cairn_sessions ("
-        "scope INTEGER, session TEXT, session_id TEXT NOT NULL, notes TEXT NOT NULL, "
-        "first_at INTEGER NOT NULL, context_at INTEGER NOT NULL, closed INTEGER, "
-        "PRIMARY KEY (scope, session)) WITHOUT ROWID"
-    CREATE_SERVICES
-    SQL "INSERT OR IGNORE INTO cairn_format VALUES (" TEXT_OF(FORMAT_VERSION) ")"
-    READ_FORMAT;
-/* clang-format on */
-
-static const struct fault *check_version(struct arena *scratch, const struct tables *tables)
+static void send(struct store *store, enum store_state state, bool synced, const char *operation,
+                 const struct buffer *statements)
 {
-    const struct row *row = sql_first_row(tables, tables->count - 1);
-    uint64_t version = row != NULL ? sql_number(row, 0) : 0;
-    if (version == FORMAT_VERSION) return NULL;
-    if (version == 0) return &damaged_journal;
+    store->state = state;
+    sql_dispatch(store->bridge, &store->wait, synced, operation, buffer_slice(statements));
+}
 
-    struct fault *fault = ARENA_NEW(scratch, struct fault);
-    fault->kind = "format";
-    fault->message = JOIN(scratch, "the database has format ", version,
-                          ", and this release of cairn reads format " TEXT_OF(FORMAT_VERSION),
-                          ": upgrade cairn to open it");
-    return fault;
+static void look(struct store *store)
+{
+    migration_reset(&store->migration, &store->bridge->heap);
+    struct buffer statements = buffer_in(&store->bridge->scratch);
+    sql_put(&statements, SQL_LIST_TABLES);
+    send(store, STORE_LOOKING, false, "format", &statements);
+}
+
+static void finish(struct store *store, const struct fault *fault)
+{
+    migration_reset(&store->migration, &store->bridge->heap);
+    store->state = fault == NULL ? STORE_READY : STORE_UNCHECKED;
+    store->prepared(store, fault);
+}
+
+static void make_tables(struct store *store)
+{
+    struct buffer statements = buffer_in(&store->bridge->scratch);
+    sql_put(&statements, store->is_old ? SQL_OLD_FENCE : SQL_CREATE_FIRST);
+    sql_put(&statements, SQL_CREATE_SECOND);
+    send(store, STORE_CREATING, store->is_old, store->is_old ? "migrate" : "create", &statements);
+}
+
+static void list_old_rows(struct store *store)
+{
+    struct buffer statements = buffer_in(&store->bridge->scratch);
+    migration_put_read(&store->migration, &statements);
+    send(store, STORE_LISTING_OLD, false, "migrate", &statements);
+}
+
+static void take_old_rows(struct store *store, const struct tables *tables)
+{
+    struct migration *migration = &store->migration;
+    enum migration_next next = migration_take(migration, &store->bridge->scratch, tables);
+    if (next == MIGRATION_READS_ON) {
+        list_old_rows(store);
+        return;
+    }
+    send(store, next == MIGRATION_ENDS ? STORE_DROPPING_OLD : STORE_MOVING_OLD, next == MIGRATION_ENDS,
+         "migrate", &migration->step);
+}
+
+/* The old log is looked for in the transaction that reads the version, since another instance may
+ * begin the migration at any moment. */
+static void read_version(struct store *store)
+{
+    struct buffer statements = buffer_in(&store->bridge->scratch);
+    sql_put(&statements, SQL_READ_FORMAT);
+    sql_put(&statements, SQL_LIST_TABLES);
+    send(store, STORE_READING, false, "format", &statements);
+}
+
+static void take_version(struct store *store, const struct tables *tables)
+{
+    const struct row *row = sql_first_row(tables, 0);
+    uint64_t version = row != NULL ? sql_number(row, 0) : 0;
+    store->is_old = version == 1 || sql_table(tables, 1).count > 1;
+    if (version == 0) {
+        finish(store, &damaged_journal);
+    } else if (version > FORMAT_VERSION) {
+        finish(store, &(struct fault){
+                          "format", JOIN(&store->bridge->scratch, "the database has format ",
+                                         version, ", and this release of cairn reads format ",
+                                         FORMAT_VERSION, ": upgrade cairn to open it")});
+    } else if (version == 1) {
+        make_tables(store);
+    } else if (store->is_old) {
+        list_old_rows(store);
+    } else {
+        finish(store, NULL);
+    }
+}
+
+static void take_failure(struct store *store, struct fault fault)
+{
+    uint64_t place = store->migration.first_key * STORE_READY + store->state;
+    if (store->state > STORE_READING && place != store->failed_at) { /* S2 */
+        store->failed_at = place;
+        look(store);
+        return;
+    }
+    if (store->is_old) {
+        if (fault.failure == FAILURE_READ_ONLY) fault.kind = "format";
+        fault.message = JOIN(&store->bridge->scratch,
+                             "the database has format 1, which must be written to once to migrate "
+                             "it, but ",
+                             fault.message);
+    }
+    finish(store, &fault);
 }
 
 static void answered(struct host_wait *wait, const struct answer *answer)
@@ -55,26 +103,38 @@ static void answered(struct host_wait *wait, const struct answer *answer)
     struct store *store = CONTAINER_OF(wait, struct store, wait);
     struct tables tables;
     const struct fault *fault = sql_read(store->bridge, answer, &tables);
-
-    if (fault == NULL && store->state == STORE_LOOKING) {
-        bool exists = sql_first_row(&tables, 0) != NULL;
-
-        store->state = STORE_READING;
-        sql_dispatch(store->bridge, wait, false, exists ? "format" : "create",
-                     slice_of(exists ? READ_FORMAT : create_and_read));
-        return;
+    if (fault != NULL) {
+        take_failure(store, *fault);
+    } else if (store->state == STORE_LOOKING && sql_first_row(&tables, 0) == NULL) {
+        make_tables(store);
+    } else if (store->state == STORE_READING) {
+        take_version(store, &tables);
+    } else if (store->state == STORE_LISTING_OLD) {
+        take_old_rows(store, &tables);
+    } else if (store->state == STORE_MOVING_OLD) {
+        migration_reset(&store->migration, &store->bridge->heap);
+        list_old_rows(store);
+    } else if (store->state == STORE_CREATING && !store->is_old) {
+        finish(store, NULL);
+    } else {
+        migration_reset(&store->migration, &store->bridge->heap);
+        read_version(store);
     }
-    if (fault == NULL) fault = check_version(&store->bridge->scratch, &tables);
-    store->state = fault == NULL ? STORE_READY : STORE_UNCHECKED;
-    store->prepared(store, fault);
 }
 
 bool store_prepare(struct store *store)
 {
     if (store->state == STORE_UNCHECKED) {
-        store->state = STORE_LOOKING;
         store->wait = (struct host_wait){.answered = answered, .has_no_task = true};
-        sql_dispatch(store->bridge, &store->wait, false, "format", slice_of(FIND_FORMAT));
+        store->is_old = false;
+        store->failed_at = 0;
+        look(store);
     }
     return store->state == STORE_READY;
+}
+
+void store_free(struct store *store)
+{
+    migration_reset(&store->migration, &store->bridge->heap);
+    batches_free(&store->batches);
 }

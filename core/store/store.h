@@ -1,17 +1,32 @@
 /* store.h: the database: its tables, its version, and what the host said of it.
  *
- *   UNCHECKED --> LOOKING --> READING --> READY        A failure goes back to UNCHECKED.
+ *   UNCHECKED --> LOOKING --> READING --> READY       A new database goes from LOOKING to CREATING.
+ *
+ *   Format 1:  READING --> CREATING --> READING --> LISTING_OLD --> DROPPING_OLD --> READING
+ *                                                     ^     |
+ *                                                    MOVING_OLD
  *
  * S1. Nothing else touches the database until it is READY, so a newer format is refused untouched.
- */
+ * S2. A write fails if another instance has made it first. So after any failure the store looks
+ *     again, and goes back to UNCHECKED only if it fails twice at the same place. */
 #ifndef CAIRN_STORE_STORE_H
 #define CAIRN_STORE_STORE_H
 
 #include "store/batch.h"
+#include "store/migration.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
-enum store_state { STORE_UNCHECKED, STORE_LOOKING, STORE_READING, STORE_READY };
+enum store_state {
+    STORE_UNCHECKED,
+    STORE_LOOKING,
+    STORE_READING,
+    STORE_CREATING,
+    STORE_LISTING_OLD,
+    STORE_MOVING_OLD,
+    STORE_DROPPING_OLD,
+    STORE_READY
+};
 
 struct store {
     struct bridge *bridge;
@@ -20,17 +35,17 @@ struct store {
 
     enum store_state state;
     struct host_wait wait;
+    bool is_old;        /* It has format 1, or rows of it that are still to be moved. */
+    uint64_t failed_at; /* S2 */
+    struct migration migration;
     struct batches batches;
     /* It has become READY, or with a `fault` has failed to. */
     void (*prepared)(struct store *store, const struct fault *fault);
 };
 
-/* journal/services.h describes this table. */
-#define CREATE_SERVICES                                                                       \
-    SQL "CREATE TABLE IF NOT EXISTS cairn_services (service TEXT, fact TEXT, value INTEGER, " \
-        "learned_at INTEGER, PRIMARY KEY (service, fact)) WITHOUT ROWID"
-
-/* Whether it is READY. If not, begins or goes on making it so, creating the tables if need be. */
+/* Whether it is READY. If not, begins or goes on making it so: creating or migrating the tables. */
 bool store_prepare(struct store *store);
+
+void store_free(struct store *store);
 
 #endif

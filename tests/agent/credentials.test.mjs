@@ -110,7 +110,7 @@ for (const provider of PROVIDERS) {
     })
     await assert.rejects(ask('Hi.'), REDACTED)
     assert.ok(mock.last.url.endsWith(`?token=${OTHER}`))
-    const [rows] = await sql.transaction('log', 'test', [['SELECT body FROM cairn_log']])
+    const [rows] = await sql.transaction('log', 'test', [['SELECT body FROM cairn_journal']])
     assert.doesNotMatch(rows.join(), /sesame|the-mat/)
   })
 

@@ -9,7 +9,7 @@
 static const struct {
     const char *name, *insert;
 } tables[] = {
-    {"log", "INSERT INTO cairn_log VALUES (?, ?, ?)"},
+    {"log", "INSERT INTO cairn_journal VALUES (?, ?, ?)"},
     {"scopes", "INSERT INTO cairn_scopes VALUES (?, ?, ?, ?)"},
     {"turns", "INSERT INTO cairn_turns VALUES (?, ?, ?, nullif(?, ''))"},
     {"sessions", "INSERT INTO cairn_sessions VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''))"},

@@ -81,7 +81,7 @@ test('an import takes a BOM, CRLF and blank lines, and refuses a bad file whole'
   for (const [bad, message] of [
     ['', /nothing to import/],
     ['{"role":"user"}', /line 1: this is not a session/],
-    [lines.replace('"format":1', '"format":2'), /upgrade cairn/],
+    [lines.replace('"format":2', '"format":3'), /upgrade cairn/],
     [lines.slice(0, lines.lastIndexOf('{')), /cut short/],
     [lines.slice(0, -100), /line \d+: it is not JSON/],
     [lines + lines, /follows the end/],
@@ -154,7 +154,7 @@ test('scopes are listed with their title, and a removed one leaves no row behind
   await other.remove('waiting')
   held.release()
   assert.equal((await drive).kind, 'fenced')
-  assert.deepEqual(session.sql.transaction('log', 'test', [['SELECT * FROM cairn_log']]), [[]])
+  assert.deepEqual(session.sql.transaction('log', 'test', [['SELECT * FROM cairn_journal']]), [[]])
 })
 
 test('an imported approval does not let a replay-safe call run again', async (t) => {

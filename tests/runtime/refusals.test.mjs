@@ -76,10 +76,10 @@ test('a database of a newer format is refused untouched', async (t) => {
   const { sql, run, reopen } = await openSession(t, { script: 'Hello.' })
   await run('Hi.')
   const query = (text) => sql.transaction('log', 'test', [[text]])[0]
-  query('INSERT INTO cairn_format VALUES (2)')
-  const before = query('SELECT * FROM cairn_log')
-  await assert.rejects(reopen(), { kind: 'format', message: /has format 2.*upgrade cairn/ })
-  assert.deepEqual(query('SELECT * FROM cairn_log'), before)
+  query('INSERT INTO cairn_format VALUES (3)')
+  const before = query('SELECT * FROM cairn_journal')
+  await assert.rejects(reopen(), { kind: 'format', message: /has format 3.*upgrade cairn/ })
+  assert.deepEqual(query('SELECT * FROM cairn_journal'), before)
 })
 
 test('a failed turn leaves no trace in the conversation', async (t) => {

@@ -10,8 +10,6 @@
 #include "sim/plan.h"
 #include "support/database.h"
 
-enum { TAG_MORE = 4 };
-
 static struct disk {
     struct database *database;
     uint64_t writes;
@@ -48,7 +46,7 @@ static void row_changed(void *context, int how, const char *schema, const char *
 {
     (void)context;
     (void)schema;
-    if (strcmp(table, "cairn_log") != 0 || how == SQLITE_DELETE) return;
+    if (strcmp(table, "cairn_journal") != 0 || how == SQLITE_DELETE) return;
     REQUIRE(how == SQLITE_INSERT, "a row of the log was changed");
     size_t count = disk.scopes_written;
     if (count == 0 ||
@@ -188,7 +186,7 @@ uint64_t disk_number(sqlite3_stmt *row, int column)
 /* The ledger learns from the rows themselves, and not from what the core says of them. */
 static void read_back(struct node *author, struct key_range keys)
 {
-    sqlite3_stmt *rows = disk_query("SELECT key, tag, body, name FROM cairn_log, cairn_scopes "
+    sqlite3_stmt *rows = disk_query("SELECT key, tag, body, name FROM cairn_journal, cairn_scopes "
                                     "WHERE key BETWEEN ? AND ? AND id = key >> 36 ORDER BY key",
                                     keys.first);
     sqlite3_bind_int64(rows, 2, (sqlite3_int64)keys.last);
@@ -246,7 +244,8 @@ static bool transact(struct request *request)
     request->is_raw = database_run(disk.database, request->body, &rows);
     request->answer = buffer_slice(&rows);
     if (!request->is_raw) {
-        REQUIRE(disk.is_full || slice_contains(request->answer, " constraint failed: cairn_log."),
+        REQUIRE(disk.is_full || slice_contains(request->answer, " constraint failed: cairn_journal.") ||
+                    slice_contains(request->answer, "table cairn_format already exists"),
                 "SQLite refused a statement: ", request->answer);
         fail(request, request->answer);
         return false;

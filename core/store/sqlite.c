@@ -1,0 +1,230 @@
+/* The SQLite dialect. It keeps to what a Durable Object allows. */
+#include "store/row.h"
+#include "store/sql.h"
+
+_Static_assert(POSITION_BITS == 36 && TAG_CONTINUES == 1 && TAG_NO_CONTEXT == 2 && TAG_END == 8,
+               "the statements below spell these numbers out");
+
+/* clang-format off */
+#define NUMBER "CAST(? AS INTEGER)"
+#define TEXT(value) "CAST(" value " AS TEXT)"
+
+#define LABEL "key || ' ' || tag || ' ' || previous || ' ' || checksum"
+#define ROWS "SELECT " LABEL ", CAST(body AS BLOB) FROM cairn_journal WHERE key >= "
+#define IN_ORDER " ORDER BY key LIMIT " NUMBER
+#define LAST_COMMIT(range) " FROM cairn_journal WHERE " range " AND tag & 1 = 0 ORDER BY key DESC LIMIT 1"
+
+#define OF_TURN " WHERE scope = " NUMBER " AND request_id = ?"
+#define UPDATE_TURNS "UPDATE cairn_turns SET "
+#define UNFINISHED " FROM cairn_turns INDEXED BY cairn_turns_unfinished WHERE last_at IS NULL"
+#define UNFINISHED_IN(scope) UNFINISHED " AND scope = " scope
+#define DUE " FROM cairn_turns INDEXED BY cairn_turns_due"
+#define SCOPE_NAME "(SELECT name FROM cairn_scopes WHERE id = scope)"
+#define IS_DUE " WHERE due_at IS NOT NULL AND "
+
+#define OF_SESSION " WHERE scope = " NUMBER " AND session = ?"
+#define ROOTS_OF(scope) " FROM cairn_sessions WHERE scope = " scope " AND session > 's'"
+#define LATEST " ORDER BY first_at DESC LIMIT 1"
+
+/* A damaged row of an index would pass for a scope or a session that does not exist. So each has a
+ * second copy, in an index that only these checks use, and the two must agree. */
+#define SCOPE_NAMED                                                                               \
+    "(SELECT (count(*) = 2 AND min(id) = max(id)) * min(id) AS id FROM ("                         \
+    "SELECT id FROM cairn_scopes WHERE name = ? UNION ALL "                                       \
+    "SELECT id FROM cairn_scopes INDEXED BY cairn_scopes_copy WHERE name = ? AND id > 0))"
+#define SESSIONS_DIFFER                                                                           \
+    "EXISTS (SELECT 1 FROM (SELECT * FROM cairn_sessions WHERE scope = id UNION ALL "             \
+    "SELECT * FROM cairn_sessions INDEXED BY cairn_sessions_copy WHERE scope = id AND first_at > 0)" \
+    " GROUP BY session, session_id, notes, first_at, context_at, closed HAVING count(*) != 2)"
+#define OLDEST_UNFINISHED "(SELECT min(first_at)" UNFINISHED_IN("id") ")"
+#define TURNS_DIFFER                                                                              \
+    OLDEST_UNFINISHED " IS NOT (SELECT min(first_at) FROM cairn_turns WHERE scope = id AND +last_at IS NULL)"
+#define LATEST_RESULT "(SELECT " TEXT("max(max(last_at), 0)") " FROM cairn_turns WHERE scope = id)"
+
+#define SCOPES(condition)                                                                         \
+    "SELECT name, (SELECT session_id" ROOTS_OF("id") LATEST "), title, " TEXT("used_at")          \
+    ", (SELECT 'yes'" UNFINISHED_IN("id") ") FROM cairn_scopes WHERE " condition                  \
+    " ORDER BY used_at DESC, id DESC LIMIT " NUMBER
+/* clang-format on */
+
+static enum sql_failure classify(struct slice error)
+{
+    if (slice_contains(error, "UNIQUE constraint failed: cairn_journal"))
+        return FAILURE_POSITION_TAKEN;
+    if (slice_contains(error, "UNIQUE constraint failed")) return FAILURE_DUPLICATE;
+    if (slice_contains(error, "readonly database")) return FAILURE_READ_ONLY;
+    return slice_contains(error, "image is malformed") ||
+                   slice_contains(error, "malformed database schema")
+               ? FAILURE_CORRUPT
+               : FAILURE_OTHER;
+}
+
+/* clang-format off */
+const struct dialect sqlite_dialect = {.classify = classify, .texts = {
+    [SQL_LIST_TABLES] = "SELECT name FROM sqlite_master WHERE name IN ('cairn_format', 'cairn_log_1')",
+    [SQL_READ_FORMAT] = "SELECT " TEXT("max(version)") " FROM cairn_format",
+    [SQL_CREATE_FIRST] =
+        "CREATE TABLE cairn_format (version INTEGER PRIMARY KEY)"
+        SQL "CREATE TABLE cairn_scopes ("
+            "id INTEGER PRIMARY KEY, name TEXT UNIQUE, title TEXT, used_at INTEGER)"
+        SQL "CREATE INDEX cairn_scopes_by_use ON cairn_scopes (used_at)"
+        SQL "CREATE TABLE cairn_turns ("
+            "scope INTEGER, request_id TEXT, first_at INTEGER NOT NULL, last_at INTEGER, "
+            "owner TEXT NOT NULL DEFAULT '', worker TEXT NOT NULL DEFAULT '', due_at INTEGER, "
+            "PRIMARY KEY (scope, request_id)) WITHOUT ROWID"
+        SQL "CREATE INDEX cairn_turns_unfinished ON cairn_turns (scope, first_at) "
+            "WHERE last_at IS NULL"
+        SQL "CREATE TABLE cairn_sessions ("
+            "scope INTEGER, session TEXT, session_id TEXT NOT NULL, notes TEXT NOT NULL, "
+            "first_at INTEGER NOT NULL, context_at INTEGER NOT NULL, closed INTEGER, "
+            "PRIMARY KEY (scope, session)) WITHOUT ROWID",
+    [SQL_CREATE_SECOND] =
+        "INSERT INTO cairn_format VALUES (2)"
+        SQL "CREATE TABLE cairn_journal (key INTEGER PRIMARY KEY, tag INTEGER NOT NULL, "
+            "previous INTEGER NOT NULL, checksum INTEGER NOT NULL, body TEXT NOT NULL)"
+        SQL "CREATE TABLE cairn_blobs (digest TEXT NOT NULL, start INTEGER NOT NULL, "
+            "checksum INTEGER NOT NULL, body TEXT NOT NULL, UNIQUE (digest, start))"
+        SQL "CREATE TABLE cairn_blob_uses ("
+            "scope INTEGER, digest TEXT, PRIMARY KEY (scope, digest)) WITHOUT ROWID"
+        SQL "CREATE INDEX cairn_blob_users ON cairn_blob_uses (digest)"
+        SQL "CREATE TABLE cairn_removals (scope INTEGER PRIMARY KEY, due_at INTEGER NOT NULL)"
+        SQL "CREATE INDEX cairn_scopes_copy ON cairn_scopes (name) WHERE id > 0"
+        SQL "CREATE INDEX cairn_sessions_copy ON cairn_sessions ("
+            "scope, session, session_id, notes, first_at, context_at, closed) WHERE first_at > 0"
+        SQL "CREATE INDEX cairn_turns_due ON cairn_turns (owner, worker, due_at) "
+            "WHERE due_at IS NOT NULL"
+        SQL "CREATE TABLE cairn_workers ("
+            "id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) WITHOUT ROWID"
+        SQL "CREATE TABLE cairn_services (service TEXT, fact TEXT, value INTEGER, "
+            "learned_at INTEGER, inverse INTEGER, PRIMARY KEY (service, fact)) WITHOUT ROWID",
+
+    [SQL_OLD_FENCE] =
+        "ALTER TABLE cairn_log RENAME TO cairn_log_1"
+        SQL "ALTER TABLE cairn_turns ADD COLUMN owner TEXT NOT NULL DEFAULT ''"
+        SQL "ALTER TABLE cairn_turns ADD COLUMN worker TEXT NOT NULL DEFAULT ''"
+        SQL "ALTER TABLE cairn_turns ADD COLUMN due_at INTEGER",
+    [SQL_OLD_LAST_MOVED] = "SELECT " LABEL LAST_COMMIT("key > 0"),
+    /* A row whose key is damaged may be listed and yet not be found. It could never be moved. */
+    [SQL_OLD_LIST_ROWS] =
+        "SELECT " TEXT("key") ", " TEXT("tag") ", CAST(body AS BLOB), (SELECT 'yes'"
+        UNFINISHED_IN("key >> 36") " AND first_at <= key & 68719476735) FROM cairn_log_1 AS listed "
+        "WHERE key > " NUMBER " AND EXISTS (SELECT 1 FROM cairn_log_1 WHERE key = listed.key)" IN_ORDER,
+    [SQL_OLD_REQUIRE_ROW] =
+        "INSERT INTO cairn_format SELECT 2 WHERE NOT EXISTS "
+        "(SELECT 1 FROM cairn_log_1 WHERE key = " NUMBER ")",
+    [SQL_OLD_COPY_ROW] =
+        "INSERT OR IGNORE INTO cairn_journal SELECT key, coalesce(tag, 8), " NUMBER ", " NUMBER
+        ", coalesce(body, '') FROM cairn_log_1 WHERE key = " NUMBER,
+    [SQL_OLD_DELETE_ROW] = "DELETE FROM cairn_log_1 WHERE key = " NUMBER,
+    [SQL_OLD_SET_DUE] =
+        UPDATE_TURNS "due_at = nullif(" NUMBER ", 0)" OF_TURN " AND last_at IS NULL "
+        "AND first_at = (SELECT min(first_at)" UNFINISHED_IN(NUMBER) ")",
+    [SQL_OLD_DROP] = "DROP TABLE cairn_log_1",
+
+    /* A removed scope gives a null tag, which the table refuses. */
+    [SQL_ADD_ROW] =
+        "INSERT INTO cairn_journal VALUES (" NUMBER ", (SELECT " NUMBER " FROM cairn_scopes "
+        "WHERE id = " NUMBER " AND name IS NOT NULL), " NUMBER ", " NUMBER ", ?)",
+    [SQL_LIST_ROWS] = ROWS NUMBER " AND key < " NUMBER IN_ORDER,
+    [SQL_SEEK_ROWS] =
+        ROWS "coalesce((SELECT key" LAST_COMMIT("key > " NUMBER " AND key <= " NUMBER) "), " NUMBER
+        ") AND key < " NUMBER IN_ORDER,
+    [SQL_LIST_CONTEXT_ROWS] =
+        ROWS NUMBER " AND key < " NUMBER " AND (tag & 2 = 0 OR key >= coalesce((SELECT key"
+        LAST_COMMIT("key >= " NUMBER " AND key < " NUMBER) "), 0))" IN_ORDER,
+
+    [SQL_ADD_SCOPE] = "INSERT OR IGNORE INTO cairn_scopes (name) VALUES (?)",
+    [SQL_FIND_SCOPE] =
+        "SELECT " TEXT("id * NOT (" SESSIONS_DIFFER " OR " TURNS_DIFFER ")") ", "
+        TEXT("coalesce(" OLDEST_UNFINISHED ", (SELECT key & 68719476735"
+             LAST_COMMIT("key > id << 36 AND key < (id + 1) << 36") "))") ", "
+        "(SELECT " TEXT("max(coalesce(last_at, first_at))") " FROM cairn_turns WHERE scope = id "
+        "AND first_at > 0) FROM " SCOPE_NAMED " WHERE id IS NOT NULL",
+    [SQL_CHECK_SCOPE] = "SELECT name FROM cairn_scopes WHERE name IS NOT NULL AND id = " NUMBER,
+    [SQL_LOCATE] =
+        "SELECT " TEXT("id") ", " TEXT("first_at") ", " TEXT("last_at") ", CASE WHEN " NUMBER " THEN "
+        LATEST_RESULT " END FROM " SCOPE_NAMED
+        " LEFT JOIN cairn_turns ON scope = id AND request_id = ? WHERE id IS NOT NULL",
+    [SQL_MARK_USE] = "UPDATE cairn_scopes SET used_at = " NUMBER " WHERE id = " NUMBER,
+    [SQL_MARK_TITLE] =
+        "UPDATE cairn_scopes SET title = coalesce(title, ?), used_at = " NUMBER " WHERE id = " NUMBER,
+    [SQL_LIST_SCOPES] = SCOPES("used_at IS NOT NULL"),
+    [SQL_LIST_BUSY] = SCOPES("id IN (SELECT scope" UNFINISHED ")"),
+    [SQL_LIST_CHANGED] =
+        "SELECT seen.key FROM json_each(?) AS seen WHERE seen.value >> 36 != "
+        "coalesce((SELECT id FROM cairn_scopes WHERE name = seen.key), 0) "
+        "OR EXISTS (SELECT 1 FROM cairn_journal WHERE cairn_journal.key = seen.value)",
+
+    [SQL_UNNAME_SCOPE] =
+        "UPDATE cairn_scopes SET name = NULL, title = NULL, used_at = NULL WHERE id = " NUMBER,
+    [SQL_PURGE_ROWS] = "DELETE FROM cairn_journal WHERE key >= " NUMBER " AND key < " NUMBER,
+    [SQL_PURGE_TURNS] = "DELETE FROM cairn_turns WHERE scope = " NUMBER,
+    [SQL_PURGE_SESSIONS] = "DELETE FROM cairn_sessions WHERE scope = " NUMBER,
+
+    [SQL_ADD_TURN] =
+        "INSERT INTO cairn_turns VALUES (" NUMBER ", ?, " NUMBER ", NULL, ?, '', (SELECT " NUMBER
+        " WHERE NOT EXISTS (SELECT 1" UNFINISHED_IN(NUMBER) ")))",
+    [SQL_ADD_STEER] =
+        "INSERT OR IGNORE INTO cairn_turns VALUES (" NUMBER ", ?, 0, -" NUMBER ", '', '', NULL)",
+    [SQL_FIND_TURN] = "SELECT " TEXT("first_at") ", " TEXT("last_at") " FROM cairn_turns" OF_TURN,
+    [SQL_FIND_LATEST_TURN] =
+        "SELECT " TEXT("first_at") ", " TEXT("last_at") ", request_id FROM cairn_turns "
+        "WHERE scope = " NUMBER " AND first_at > 0" LATEST,
+    [SQL_LIST_UNFINISHED] =
+        "SELECT request_id FROM cairn_turns WHERE scope = " NUMBER " AND first_at <= " NUMBER
+        " AND (last_at IS NULL OR last_at > " NUMBER ")",
+    [SQL_SET_OWNER] = UPDATE_TURNS "owner = ?" OF_TURN,
+    /* A Durable Object bills each row that is written, and there this changes nothing. */
+    [SQL_SET_RUNNING] =
+        UPDATE_TURNS "worker = ?, due_at = " NUMBER OF_TURN
+        " AND (worker != ? OR due_at IS NULL OR due_at > " NUMBER ")",
+    [SQL_SET_PARKED] = UPDATE_TURNS "worker = '', due_at = nullif(" NUMBER ", 0)" OF_TURN,
+    [SQL_SET_WOKEN] = UPDATE_TURNS "due_at = " NUMBER OF_TURN " AND worker = ''",
+    [SQL_SET_NEXT_DUE] =
+        UPDATE_TURNS "due_at = " NUMBER " WHERE scope = " NUMBER " AND due_at IS NULL AND request_id = "
+        "(SELECT request_id" UNFINISHED_IN(NUMBER) " AND request_id != ? ORDER BY first_at LIMIT 1) "
+        "AND (SELECT due_at FROM cairn_turns" OF_TURN ") IS NOT NULL",
+    [SQL_SET_FINISHED] = UPDATE_TURNS "last_at = " NUMBER ", worker = '', due_at = NULL" OF_TURN,
+    [SQL_SET_WORKER] =
+        UPDATE_TURNS "worker = ? WHERE scope = " NUMBER " AND request_id IN (SELECT request_id"
+        UNFINISHED_IN(NUMBER) " AND worker != '')",
+    [SQL_LIST_DUE] =
+        "SELECT " SCOPE_NAME ", " TEXT("due_at") ", " TEXT("scope")
+        DUE IS_DUE "owner = ? AND worker = '' AND (due_at, scope) > (" NUMBER ", " NUMBER
+        ") ORDER BY due_at, scope LIMIT " NUMBER,
+    [SQL_LIST_UNNAMED_DUE] =
+        "SELECT " SCOPE_NAME DUE IS_DUE
+        "owner >= '#' AND owner < '$' AND owner != ? LIMIT " NUMBER,
+    /* One seek for each worker, however many turns it drives. */
+    [SQL_LIST_WORKERS] =
+        "SELECT id FROM (WITH RECURSIVE found (id) AS (SELECT '' UNION ALL SELECT (SELECT min(worker)"
+        DUE IS_DUE "owner = ? AND worker > id) FROM found WHERE id IS NOT NULL) "
+        "SELECT id FROM found) WHERE id > ''",
+    [SQL_LIST_DRIVEN] = "SELECT " SCOPE_NAME DUE IS_DUE "owner = ? AND worker = ?",
+    [SQL_RELEASE_WORKER] = UPDATE_TURNS "worker = ''" IS_DUE "owner = ? AND worker = ?",
+
+    [SQL_DELETE_LEASES] = "DELETE FROM cairn_workers WHERE id = ? OR expires_at <= " NUMBER,
+    [SQL_ADD_LEASE] = "INSERT INTO cairn_workers VALUES (?, " NUMBER ")",
+    [SQL_END_LEASE] = "DELETE FROM cairn_workers WHERE id = ?",
+    [SQL_FIND_LEASE] = "SELECT id FROM cairn_workers WHERE id = ? AND expires_at > " NUMBER,
+
+    [SQL_ADD_SESSION] =
+        "INSERT INTO cairn_sessions VALUES (" NUMBER ", ?, ?, ?, " NUMBER ", " NUMBER ", NULL)",
+    [SQL_SET_CONTEXT] = "UPDATE cairn_sessions SET context_at = " NUMBER OF_SESSION,
+    [SQL_CLOSE_SESSION] = "UPDATE cairn_sessions SET closed = 1" OF_SESSION,
+    [SQL_FIND_CONTEXT] = "SELECT session_id, " TEXT("context_at") " FROM cairn_sessions" OF_SESSION,
+    [SQL_FIND_ROOT] =
+        "SELECT (SELECT session" ROOTS_OF(NUMBER) " AND ? IN ('', session_id)" LATEST "), "
+        TEXT("coalesce(max(CAST(substr(session, 2) AS INTEGER)), 0) + 1") ROOTS_OF(NUMBER),
+    [SQL_LIST_AGENTS] =
+        "SELECT session, notes FROM cairn_sessions WHERE scope = " NUMBER
+        " AND session < 's' AND closed IS NULL ORDER BY first_at DESC LIMIT " NUMBER,
+
+    /* A damaged fact is forgotten. */
+    [SQL_LIST_FACTS] =
+        "SELECT fact, " TEXT("value") ", " TEXT("learned_at") " FROM cairn_services "
+        "WHERE service = ? AND inverse = ~value",
+    [SQL_SAVE_FACT] =
+        "INSERT OR REPLACE INTO cairn_services VALUES (?, ?, " NUMBER ", " NUMBER ", ~" NUMBER ")",
+}};
+/* clang-format on */

@@ -1,0 +1,106 @@
+/* statements.h: every statement that the core sends, by name. A dialect gives each its text.
+ *
+ * Each comment lists the parameters in order, and after an arrow the cells of a row. A statement
+ * has one text, so a parameter that it needs twice is given twice. docs/format.md has the tables. */
+#ifndef CAIRN_STORE_STATEMENTS_H
+#define CAIRN_STORE_STATEMENTS_H
+
+#include "base/slice.h"
+
+enum statement {
+    /* The format. */
+    SQL_LIST_TABLES,   /* -> those of `cairn_format` and `cairn_log_1` that exist */
+    SQL_READ_FORMAT,   /* -> version */
+    SQL_CREATE_FIRST,  /* Several: what format 1 had too. It fails if there are tables. */
+    SQL_CREATE_SECOND, /* Several: what format 2 adds. */
+
+    /* The migration from format 1. */
+    SQL_OLD_FENCE,       /* Several, in place of CREATE_FIRST. It fails if it has been done. */
+    SQL_OLD_LAST_MOVED,  /* -> the label of the last commit that has been moved */
+    SQL_OLD_LIST_ROWS,   /* after key, count -> key, tag, body, not null if a turn is unfinished */
+    SQL_OLD_REQUIRE_ROW, /* key. It fails if that row has been moved. */
+    SQL_OLD_COPY_ROW,    /* previous, checksum, key */
+    SQL_OLD_DELETE_ROW,  /* key */
+    SQL_OLD_SET_DUE,     /* due_at or 0, scope, request_id, scope */
+    SQL_OLD_DROP,
+
+    /* The log. A label is a row's key, tag, previous and checksum, with spaces between. */
+    SQL_ADD_ROW,           /* key, tag, scope, previous, checksum, body. The scope must be named. */
+    SQL_LIST_ROWS,         /* first key, end key, count -> label, body */
+    SQL_SEEK_ROWS,         /* the scope's first key, a key in the first commit, and the same three */
+    SQL_LIST_CONTEXT_ROWS, /* as LIST_ROWS, with the first two twice. It has the last commit too. */
+
+    /* Scopes. An id of 0 says that the index is damaged. */
+    SQL_ADD_SCOPE,    /* name */
+    SQL_FIND_SCOPE,   /* name, name -> id, where to begin reading, a position that it has reached */
+    SQL_CHECK_SCOPE,  /* id -> name */
+    SQL_LOCATE,       /* 1 or 0, name, name, request_id -> id, first_at, last_at, if 1 the latest */
+    SQL_MARK_USE,     /* time, id */
+    SQL_MARK_TITLE,   /* title, time, id */
+    SQL_LIST_SCOPES,  /* count -> name, session_id, title, used_at, not null if unfinished */
+    SQL_LIST_BUSY,    /* The same, for those with an unfinished turn. */
+    SQL_LIST_CHANGED, /* a JSON object from names to keys -> name */
+
+    /* Removal. */
+    SQL_UNNAME_SCOPE,   /* id */
+    SQL_PURGE_ROWS,     /* first key, end key */
+    SQL_PURGE_TURNS,    /* scope */
+    SQL_PURGE_SESSIONS, /* scope */
+
+    /* Turns. */
+    SQL_ADD_TURN,         /* scope, request_id, first_at, owner, time, scope */
+    SQL_ADD_STEER,        /* scope, id, digest */
+    SQL_FIND_TURN,        /* scope, request_id -> first_at, last_at */
+    SQL_FIND_LATEST_TURN, /* scope -> first_at, last_at, request_id */
+    SQL_LIST_UNFINISHED,  /* scope, position, position -> request_id */
+    SQL_SET_OWNER,        /* owner, scope, request_id */
+    SQL_SET_RUNNING,      /* worker, time, scope, request_id, worker, time */
+    SQL_SET_PARKED,       /* due_at or 0, scope, request_id */
+    SQL_SET_WOKEN,        /* time, scope, request_id */
+    SQL_SET_NEXT_DUE,     /* time, scope, scope, request_id, scope, request_id */
+    SQL_SET_FINISHED,     /* last_at, scope, request_id */
+    SQL_SET_WORKER,       /* worker, scope, scope */
+    SQL_LIST_DUE,         /* owner, after due_at, after scope, count -> name, due_at, scope */
+    SQL_LIST_UNNAMED_DUE, /* own owner, count -> name */
+    SQL_LIST_WORKERS,     /* owner -> worker */
+    SQL_LIST_DRIVEN, /* owner, worker -> name */
+    SQL_RELEASE_WORKER,   /* owner, worker */
+
+    /* Leases. */
+    SQL_DELETE_LEASES, /* worker, now: its own, and those that have run out */
+    SQL_ADD_LEASE,     /* worker, expires_at */
+    SQL_END_LEASE,     /* worker */
+    SQL_FIND_LEASE,    /* worker, now -> worker */
+
+    /* Sessions. */
+    SQL_ADD_SESSION,   /* scope, session, session_id, notes, first_at, context_at */
+    SQL_SET_CONTEXT,   /* context_at, scope, session */
+    SQL_CLOSE_SESSION, /* scope, session */
+    SQL_FIND_CONTEXT,  /* scope, session -> session_id, context_at */
+    SQL_FIND_ROOT,     /* scope, session_id or empty, scope -> session, the next number */
+    SQL_LIST_AGENTS,   /* scope, count -> session, notes */
+
+    /* Services. */
+    SQL_LIST_FACTS, /* service -> fact, value, learned_at */
+    SQL_SAVE_FACT,  /* service, fact, value, learned_at, value */
+
+    STATEMENT_COUNT
+};
+
+/* Why a transaction failed, as far as the core acts on that. */
+enum sql_failure {
+    FAILURE_OTHER,
+    FAILURE_POSITION_TAKEN, /* Another writer has that place in the log. */
+    FAILURE_DUPLICATE,      /* Any other key is taken. */
+    FAILURE_READ_ONLY,
+    FAILURE_CORRUPT,
+};
+
+struct dialect {
+    const char *texts[STATEMENT_COUNT];
+    enum sql_failure (*classify)(struct slice error);
+};
+
+extern const struct dialect sqlite_dialect;
+
+#endif
