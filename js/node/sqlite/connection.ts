@@ -69,6 +69,8 @@ export class Connection {
     return new Connection(path, false, (database) => {
       // On macOS a plain sync leaves the data in the drive's cache.
       database.exec(`${SET_PAGE_SIZE}; PRAGMA fullfsync = ON`)
+      // What is deleted is zeroed, which leaves `cairn rm` few pages to clear.
+      database.exec('PRAGMA secure_delete = ON')
       switchToWal(database)
       // A transaction that finds the database locked waits in a LockQueue instead.
       database.exec('PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = 0')
