@@ -8,6 +8,7 @@
 
 #include "host/sqlite/backup.h"
 #include "host/sqlite/connection.h"
+#include "host/sqlite/scrub.h"
 #include "host/sqlite/wal_files.h"
 
 enum { SMALLEST_DATABASE_BYTES = 512, READ_ATTEMPTS = 20 };
@@ -226,12 +227,11 @@ struct slice database_purge(struct database *database, struct arena *arena)
 {
     if (!begin_use(database)) return JOIN(arena, database->problem);
     struct connection *connection = &database->connection;
-    /* `secure_delete` would miss the copies that other connections have left in unused space. */
-    bool purged = sqlite3_exec(connection->sqlite, "VACUUM", NULL, NULL, NULL) == SQLITE_OK &&
-                  connection_checkpoint(connection) == SQLITE_OK;
-    struct slice error = purged ? NO_SLICE : JOIN(arena, sqlite3_errmsg(connection->sqlite));
+    int code = scrub_unused_space(connection->sqlite, database->heap);
+    connection_roll_back(connection);
+    if (code == SQLITE_OK) code = connection_checkpoint(connection);
     end_use(database);
-    return error;
+    return code == SQLITE_OK ? NO_SLICE : slice_of(sqlite3_errstr(code));
 }
 
 static const char *back_up(struct database *database, struct arena *arena, const char *path)

@@ -34,7 +34,7 @@ const char *database_path(const struct database *database);
 bool database_transact(struct database *database, bool synced, struct slice statements,
                        struct buffer *out);
 
-/* Rewrites the file and empties its log, so that neither holds what was deleted. Returns why it
+/* Zeroes unused space and empties its log, so that neither holds what was deleted. Returns why it
  * cannot, or nothing. */
 struct slice database_purge(struct database *database, struct arena *arena);
 

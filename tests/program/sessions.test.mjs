@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
+import { readFileSync } from 'node:fs'
+import { DatabaseSync } from 'node:sqlite'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { openSession } from '../support/session.mjs'
@@ -137,4 +139,54 @@ test('rm leaves nothing readable, while another process has the database open', 
   await ok(['rm', 'private-name'])
   assert.ok(!stored().includes('private'))
   assert.match(await ok(['log', 'kept']), /Heard Ordinary[\s\S]*Heard More/)
+})
+
+/** Two sessions, and many pages of someone else's, which no removal has a reason to change. */
+async function crowd(t) {
+  const world = await setUp(t, echo)
+  await world.ok(['run', '-s', 'gone', 'private words '.repeat(20)])
+  await world.ok(['run', '-s', 'kept', 'Ordinary.'])
+  world.sql = (text) => {
+    const database = new DatabaseSync(world.db)
+    database.exec(text)
+    const verdict = database.prepare('PRAGMA integrity_check').get().integrity_check
+    database.close()
+    assert.equal(verdict, 'ok')
+  }
+  world.sql(`CREATE TABLE other (key INTEGER PRIMARY KEY, body);
+    INSERT INTO other ${series(3000, 'n, randomblob(1 + n * 37 % 6000)')}`)
+  return world
+}
+
+const series = (count, columns) =>
+  `WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < ${count})
+   SELECT ${columns} FROM s`
+
+for (const setting of ['OFF', 'ON']) {
+  test(`rm clears the copies that SQLite leaves with secure_delete ${setting}`, async (t) => {
+    const { ok, sql, db } = await crowd(t)
+    // Rows of many groups arrive interleaved, as the commits of sessions do, so pages are rebuilt.
+    const text = "replace(hex(zeroblob(3 + n * n % 67)), '00', iif(n % 2, 'private ', 'harmless'))"
+    sql(`PRAGMA secure_delete = ${setting}; CREATE TABLE copies (key INTEGER PRIMARY KEY, body);
+      INSERT INTO copies ${series(8000, `n % 200 * 100000 + n, ${text}`)};
+      DELETE FROM copies WHERE key % 2`)
+    const count = () => readFileSync(db, 'latin1').split('private private').length - 1
+    assert.ok(count() > 0)
+    await ok(['rm', 'gone'])
+    assert.ok(!readFileSync(db).includes('private'))
+    sql('')
+    assert.match(await ok(['log', 'kept']), /Heard Ordinary/)
+  })
+}
+
+test('rm changes few pages of a large file', async (t) => {
+  const { ok, db } = await crowd(t)
+  await ok(['rm', 'kept'])
+  const before = readFileSync(db)
+  await ok(['rm', 'gone'])
+  const after = readFileSync(db)
+  let changed = 0
+  for (let at = 0; at < before.length; at += 4096)
+    changed += before.compare(after, at, at + 4096, at, at + 4096) !== 0
+  assert.ok(before.length > 8e6 && changed < 20, `${changed} pages changed`)
 })

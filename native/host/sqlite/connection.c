@@ -59,7 +59,8 @@ const char *connection_open_writer(struct connection *connection, const char *pa
     int code = connect_to(connection, path, SQLITE_OPEN_READWRITE);
     sqlite3 *sqlite = connection->sqlite;
     /* On macOS a plain sync leaves the data in the drive's cache. */
-    if (code == SQLITE_OK) code = execute(sqlite, "PRAGMA fullfsync = ON");
+    if (code == SQLITE_OK)
+        code = execute(sqlite, "PRAGMA fullfsync = ON; PRAGMA secure_delete = ON");
     if (code != SQLITE_OK) return problem_of(sqlite, code);
     const char *problem = is_empty ? NULL : check_owner(sqlite);
     /* An empty file has nothing to roll back to, and a journal for the switch costs three syncs. */
