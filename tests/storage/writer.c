@@ -2,6 +2,7 @@
  */
 #include <cairn_native.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,13 +28,13 @@ static const char *fork_sleeper(void)
     return id;
 }
 
-/* The arguments are the database and the session. */
+/* The arguments are the database and the session. WORKSPACE may name a folder for tools. */
 int main(int argc, char **argv)
 {
     if (argc != 3) return 2;
     setlinebuf(stdout);
-    cairn_agent *agent =
-        cairn_agent_open(&(cairn_options){.database = argv[1], .session = argv[2]});
+    cairn_agent *agent = cairn_agent_open(&(cairn_options){
+        .database = argv[1], .session = argv[2], .workspace = getenv("WORKSPACE")});
     cairn_agent *second = NULL;
     puts(cairn_agent_error(agent) == NULL ? "ready" : cairn_agent_error(agent));
     for (char line[1000]; fgets(line, sizeof line, stdin) != NULL;) {
@@ -41,6 +42,7 @@ int main(int argc, char **argv)
         const char *argument = strtok(NULL, "\n");
         const char *result = "";
         if (strcmp(command, "ask") == 0) result = cairn_agent_ask(agent, argument, argument);
+        if (strcmp(command, "send") == 0) result = cairn_agent_command(agent, argument);
         if (strcmp(command, "read") == 0) result = read_file(argument);
         if (strcmp(command, "fork") == 0) result = fork_sleeper();
         if (strcmp(command, "close") == 0) cairn_agent_close(agent);
