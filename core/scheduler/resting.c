@@ -64,10 +64,13 @@ void resting_begin(struct scope_queue *queue, const struct turn *turn, const cha
 void resting_begin_busy(struct scope_queue *queue, const struct turn *turn)
 {
     struct scheduler *scheduler = queue->scheduler;
+    /* A takeover stands until the worker lets go. No sweep finds another owner's turn. */
+    unsigned takes_over = scheduler->serving.on_request ? 0 : queue->take_up.wakes & WAKE_TAKE_OVER;
     /* A worker's death changes no log, so someone has to keep asking. */
-    bool asks_again = !sweep_is_repeating(scheduler) && turn->worker.len > 0;
+    bool asks_again = (takes_over || !sweep_is_repeating(scheduler)) && turn->worker.len > 0;
     resting_begin(queue, turn, "busy",
                   asks_again ? bridge_wall_clock(scheduler->bridge) + LOOK_MS : 0);
+    if (asks_again) queue->take_up.wakes = takes_over;
 }
 
 void resting_begin_failed(struct scope_queue *queue, const struct fault *fault, uint64_t retry_at)
