@@ -135,11 +135,16 @@ static bool prepare(struct scope_queue *queue, bool only_checks)
     return false;
 }
 
+static bool is_held(const struct turn *turn)
+{
+    return turn->running_at != 0 && turn->parked.reason == WAIT_NONE; /* TU1 */
+}
+
 /* Whether nobody else drives the turn. If someone may, the session rests or waits to hear. */
 static bool is_free(struct scope_queue *queue, const struct turn *turn)
 {
     struct take_up *take_up = &queue->take_up;
-    if (turn->running_at == 0 || turn->parked.reason != WAIT_NONE) return true;
+    if (!is_held(turn)) return true;
     /* A driver that gave no name may be a bare runtime, which wins until we are told otherwise. */
     enum life life = turn->worker.len > 0
                          ? probe_worker(&take_up->probe, queue->scheduler, turn->worker)
@@ -241,6 +246,16 @@ static void scope_done(struct scope_user *user, const struct scope_report *repor
     }
 }
 
+/* A takeover may get in between the decision to drive a turn and its `running` (OW1). */
+static void stop_if_claimed(struct scope_queue *queue)
+{
+    const struct turn *turn = state_next_turn(&queue->scope->state);
+    if (turn == NULL || !turn->claimed || queue->take_up.manual_end != NULL) return;
+    if (is_held(turn) || ownership_of(queue, turn) == OWNED) return;
+    driver_stop(queue->driver,
+                &(struct fault){"fenced", slice_of("another agent has taken the turn over")});
+}
+
 void take_up_step(struct scope_queue *queue)
 {
     struct take_up *take_up = &queue->take_up;
@@ -251,6 +266,7 @@ void take_up_step(struct scope_queue *queue)
         if (scheduler->serving.on_request) take_up->wake_at = 0; /* The host is told once. */
         activate(queue);
     }
+    if (take_up->phase == TAKE_UP_DRIVING) stop_if_claimed(queue);
     if (take_up->phase == TAKE_UP_DRIVING) {
         slots_note_progress(queue);
         driver_step(queue->driver);
