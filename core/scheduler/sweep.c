@@ -74,6 +74,7 @@ static void end(struct scheduler *scheduler, const struct fault *fault)
     if (fault != NULL && !is_told && !sweep->has_failed && sweep->is_asked) {
         scheduler_report(scheduler, NO_SLICE, fault, false);
     }
+    if (fault != NULL && sweep->has_failed) worker_note_outage(scheduler);
     sweep->has_failed = fault != NULL;
     sweep->is_asked &= fault != NULL; /* What was asked for is still to do. */
     sweep->is_running = false;

@@ -150,6 +150,8 @@ static bool is_free(struct scope_queue *queue, const struct turn *turn)
                          ? probe_worker(&take_up->probe, queue->scheduler, turn->worker)
                      : is_asked(take_up) || take_up->failures > 0 ? LIFE_ENDED
                                                                   : LIFE_GOES_ON;
+    if (life == LIFE_ENDED && worker_may_yet_renew(queue->scheduler, turn->worker))
+        life = LIFE_GOES_ON;
     if (life == LIFE_GOES_ON) resting_begin_busy(queue, turn);
     return life == LIFE_ENDED;
 }

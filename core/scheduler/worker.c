@@ -117,6 +117,18 @@ bool worker_enlist(struct scheduler *scheduler)
     return worker->phase == WORKER_PRESENT;
 }
 
+void worker_note_outage(struct scheduler *scheduler)
+{
+    if (scheduler->serving.liveness != LIVENESS_LEASE) return;
+    scheduler->worker.spares_until = scheduler->bridge->now + scheduler->serving.lease_ms;
+}
+
+bool worker_may_yet_renew(const struct scheduler *scheduler, struct slice id)
+{
+    return scheduler->bridge->now < scheduler->worker.spares_until && id.len > 0 &&
+           !slice_equals(id, worker_id(scheduler));
+}
+
 static void probed(struct host_wait *wait, const struct answer *answer)
 {
     struct probe *probe = CONTAINER_OF(wait, struct probe, wait);

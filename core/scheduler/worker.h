@@ -4,7 +4,9 @@
  * ABSENT
  *
  * WK1. One lock or lease covers all the turns of a worker, however many it drives.
- * WK2. It has a new id each time it joins, so an id that has ended never comes back. */
+ * WK2. It has a new id each time it joins, so an id that has ended never comes back.
+ * WK3. No lease can be renewed in an outage of the database. An instance that has seen one takes no
+ *      turn from another for the length of a lease, so that the results in hand are committed. */
 #ifndef CAIRN_SCHEDULER_WORKER_H
 #define CAIRN_SCHEDULER_WORKER_H
 
@@ -29,6 +31,7 @@ struct worker {
     struct host_wait wait;
     uint64_t renew_at;
     uint64_t leave_at; /* 0 while it has a turn. */
+    uint64_t spares_until; /* WK3 */
 };
 
 void worker_init(struct scheduler *scheduler);
@@ -38,6 +41,10 @@ bool worker_enlist(struct scheduler *scheduler);
 
 /* Empty unless it is PRESENT. */
 struct slice worker_id(const struct scheduler *scheduler);
+
+/* WK3 */
+void worker_note_outage(struct scheduler *scheduler);
+bool worker_may_yet_renew(const struct scheduler *scheduler, struct slice id);
 
 enum life { LIFE_UNKNOWN, LIFE_GOES_ON, LIFE_ENDED };
 
