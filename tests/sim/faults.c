@@ -7,7 +7,7 @@
 #include "sim/outside/users.h"
 #include "sim/plan.h"
 
-enum { MOST_FAULTS = 48 };
+enum { MOST_FAULTS = 48, RARE = 64 };
 
 static const struct {
     const char *name;
@@ -20,6 +20,8 @@ static const struct {
 
 static struct schedule {
     uint64_t left;
+    uint64_t begins_at;
+    uint64_t tense_until;
     uint64_t odds[FAULT_COUNT];      /* 0 if it does not strike by chance. */
     uint64_t countdown[FAULT_COUNT]; /* Points until it strikes for certain, or 0. */
     uint64_t struck[FAULT_COUNT];
@@ -37,6 +39,11 @@ void faults_at_random(void)
     for (size_t i = 0; i < FAULT_COUNT; i++) {
         if (one_in(2)) schedule.odds[i] = (kinds[i].odds << roll(4)) / 4 + 1;
     }
+    if (!plan_has(WITH_SCHEDULER)) return;
+    /* Several processes that start and look for work would use them up before any tool ran. */
+    schedule.begins_at = one_in(2) ? roll(100) : UINT64_MAX;
+    uint64_t rarity = between(1, 6);
+    for (size_t i = FAULT_CRASH; i <= FAULT_DISK_FULL; i++) schedule.odds[i] *= rarity;
 }
 
 void faults_outside_only(void)
@@ -59,11 +66,20 @@ void faults_stop(void)
     schedule.left = 0;
 }
 
+void faults_note_call(uint64_t duration_ms)
+{
+    if (!plan.is_serving) return;
+    schedule.begins_at = 0;
+    if (one_in(2)) schedule.tense_until = world.now + duration_ms;
+}
+
 bool strikes(enum fault fault)
 {
-    if (schedule.left == 0) return false;
+    if (schedule.left == 0 || world.now < schedule.begins_at) return false;
     bool is_due = schedule.countdown[fault] > 0 && --schedule.countdown[fault] == 0;
-    if (!is_due && (schedule.odds[fault] == 0 || !one_in(schedule.odds[fault]))) return false;
+    uint64_t odds = schedule.odds[fault];
+    if (world.now < schedule.tense_until && odds >= RARE) odds /= 8;
+    if (!is_due && (odds == 0 || !one_in(odds))) return false;
     schedule.left--;
     schedule.struck[fault]++;
     TRACE(NULL, "!!! ", kinds[fault].name);
@@ -87,14 +103,15 @@ static void suspend(struct node *node)
 {
     node->wakes_at = world.now + between(20, one_in(4) ? 3 * PATIENCE_MS : 150);
     TRACE(node, "is suspended for ", node->wakes_at - world.now, " ms");
-    node_excuse(node, node->wakes_at - world.now);
+    /* What is left of a backoff may begin only when it wakes. */
+    node_excuse(node, node->wakes_at - world.now + MAX_OF(node->excused_until, world.now) - world.now);
 }
 
 /* A lease lasts so much longer, and every look meanwhile is a step, so it is not by hours. */
 static void set_clock_back(void)
 {
     uint64_t lost_ms = between(1000, 3000);
-    workers_note_lapses();
+    workers_doubt_all();
     world.set_back += lost_ms;
     TRACE(NULL, "the wall clock loses ", lost_ms, " ms");
 }

@@ -60,6 +60,9 @@ void faults_outside_only(void); /* Keeps those of the model, the tools and the u
 void faults_at_point(enum fault fault, uint64_t point); /* From 1. */
 void faults_stop(void);
 
+/* A tool call begins. Where processes serve, rare faults are likelier until its result is in. */
+void faults_note_call(uint64_t duration_ms);
+
 bool strikes(enum fault fault);
 
 /* How often it has struck in this run. */

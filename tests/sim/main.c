@@ -121,7 +121,7 @@ static void sweep(const struct job *job, const struct scenario *scenario)
     printf("sweep of %s: %" PRIu64 " points\n", scenario->name, points);
 }
 
-static bool reached_everything(const uint64_t *faults, uint64_t kinds, uint64_t covered)
+static bool reached_everything(const uint64_t *faults, uint64_t kinds, const uint64_t *covered)
 {
     static const char *const points[] = {
 #define LIST_COVERAGE(point, text) text,
@@ -145,9 +145,8 @@ static bool reached_everything(const uint64_t *faults, uint64_t kinds, uint64_t 
         reached = false;
     }
     for (size_t i = 0; i < COUNT_OF(points); i++) {
-        if (covered >> i & 1) continue;
-        printf("no run %s\n", points[i]);
-        reached = false;
+        printf("%9" PRIu64 " runs %s\n", covered[i], points[i]);
+        reached &= covered[i] > 0;
     }
     return reached;
 }
@@ -159,12 +158,12 @@ static bool run_seeds(const struct job *job)
     uint64_t steps = 0;
     uint64_t total = 0;
     uint64_t kinds = 0;
-    uint64_t covered = 0;
+    uint64_t covered[COVERAGE_COUNT] = {0};
     for (; seeds < job->seeds || total < job->faults; seeds++) {
         simulate((struct run){job->first_seed + seeds}, UINT64_MAX);
         steps += progress->steps;
         kinds |= kinds_written;
-        covered |= world.covered;
+        for (size_t i = 0; i < COVERAGE_COUNT; i++) covered[i] += world.covered >> i & 1;
         for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
             faults[fault] += struck(fault);
             total += struck(fault);

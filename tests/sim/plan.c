@@ -25,10 +25,14 @@ struct plan plan_at_random(bool may_serve)
     bool is_alone = (made.features & WITH_NO_SHARING) != 0;
     made.features |= WITH_SCHEDULER;
     if (one_in(3)) made.prompts += (unsigned)between(1, 5);
-    made.sessions = (unsigned)between(1, MOST_SESSIONS);
+    made.sessions = (unsigned)between(1, USUAL_SESSIONS);
     made.replicas = is_alone ? 1 : (unsigned)between(2, 4);
     made.liveness = is_alone && !one_in(4) ? ALONE : (enum liveness)roll(ALONE);
     made.linger_ms = one_in(4) ? 1200 : 0;
+    /* So many sessions' transactions would hold a renewal up for most of a lease. */
+    if (made.liveness == BY_LEASE || !one_in(80)) return made;
+    made.prompts = made.sessions = MOST_SESSIONS;
+    made.replicas = MIN_OF(made.replicas, 2);
     return made;
 }
 

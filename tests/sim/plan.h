@@ -43,6 +43,7 @@ enum {
     WAIT_MS = 1000,       /* A longer wait parks a turn. */
     LOOK_MS = 250,        /* docs/scheduler.md */
     LEASE_MS = 600,
+    USUAL_SESSIONS = 8,
     LONGEST_BACKOFF_MS = 3300, /* Of the scheduler, after a failure. */
 };
 

@@ -10,6 +10,7 @@
     X(REMOTE_EFFECT,  "ran a tool on a hand")                               \
     X(BATCH,          "committed to two scopes in one transaction")         \
     X(FULL_SLOTS,     "had a turn wait for a slot")                         \
+    X(BACKLOG,        "had more due turns than a sweep lists at once")      \
     X(EVICTION,       "released an idle session")                           \
     X(LOCK_FAILOVER,  "took a turn from a worker whose lock had ended")     \
     X(LEASE_FAILOVER, "took a turn from a worker whose lease had run out")  \

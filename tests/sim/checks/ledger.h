@@ -8,7 +8,7 @@
 #include "journal/commit.h"
 #include "sim/checks/marks.h"
 
-enum { MOST_SESSIONS = 8, MOST_BOOKS = MOST_SESSIONS + 2 /* A fork and an import. */ };
+enum { MOST_SESSIONS = 80, MOST_BOOKS = MOST_SESSIONS + 2 /* A fork and an import. */ };
 
 struct entry {
     struct entry *next;

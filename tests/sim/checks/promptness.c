@@ -8,7 +8,10 @@
 #include "sim/plan.h"
 
 /* For the transactions that follow a look, behind those of every other session. */
-enum { SLACK_MS = 350 };
+static uint64_t slack_ms(void)
+{
+    return 200 + 20 * plan.sessions;
+}
 
 static bool is_calm(const struct node *node)
 {
@@ -58,7 +61,7 @@ static void check_take_up(struct book *book)
     const struct node *node = who_should_take_up(book);
     if (node != book->owed_by) book->owed_since = world.now;
     book->owed_by = node;
-    REQUIRE(node == NULL || world.now <= book->owed_since + LOOK_MS + SLACK_MS,
+    REQUIRE(node == NULL || world.now <= book->owed_since + LOOK_MS + slack_ms(),
             "promptness: ", node->name, " has not taken up ", book_unfinished_turn(book)->id,
             " in ", book->name, " after ", world.now - book->owed_since, " ms");
 }
@@ -94,7 +97,7 @@ static void check_watchers(const struct book *book)
     for (struct node *node = nodes; node != NULL; node = node->next) {
         const struct entry *entry = owed_event(node, book);
         REQUIRE(entry == NULL || world.now <= MAX_OF(entry->landed_at, node->excused_until) +
-                                                  2 * LOOK_MS + SLACK_MS,
+                                                  2 * LOOK_MS + slack_ms(),
                 "promptness: ", node->name, " watches ", book->name, " and has not published seq ",
                 entry->record.seq);
     }

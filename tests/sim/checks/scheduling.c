@@ -27,6 +27,10 @@ static void check_worker_has_ended(const struct book *book, const struct node *t
                                                     world.now <= taker->excused_until + RACE_MS);
     REQUIRE(!worker_holds(worker) || had_lapsed, "liveness: ", taker->name, " takes ", turn->id,
             " from ", worker->node->name, ", whose lock or lease holds");
+    REQUIRE(!taker->replica->has_timers || !disk_outage_is_all_that_held_up(taker) ||
+                !disk_outage_is_all_that_held_up(worker->node) || book_driver(book) != worker->node,
+            "liveness: ", taker->name, " takes ", turn->id, " from ", worker->node->name,
+            ", which could not renew its lease in an outage that both have seen");
     if (plan.liveness == BY_LOCK) COVER(LOCK_FAILOVER);
     if (plan.liveness == BY_LEASE) COVER(LEASE_FAILOVER);
 }

@@ -10,6 +10,10 @@
 #include "sim/plan.h"
 #include "support/database.h"
 
+enum { SWEEP_PAGE = 64 };
+
+#define OUTAGE "the database is away"
+
 static struct disk {
     struct database *database;
     uint64_t writes;
@@ -19,7 +23,7 @@ static struct disk {
     struct straggler *straggler; /* The latest. */
     bool is_full;
     uint64_t written_at;
-    uint64_t out_until;
+    uint64_t out_since, out_until;
     bool reads_in_outage;
 
     /* The log rows that this transaction has inserted, for each scope. */
@@ -129,10 +133,17 @@ uint64_t disk_patience_ms(void)
     return between(1, 60 + (disk.out_until - MIN_OF(disk.out_until, world.now)));
 }
 
+bool disk_outage_is_all_that_held_up(const struct node *node)
+{
+    return disk.out_until - disk.out_since > 3 * LEASE_MS + LOOK_MS && !node->dead &&
+           !node->closing && node->hindered_until < disk.out_since;
+}
+
 static bool is_out(bool writes)
 {
     if (plan.is_serving && world.now >= disk.out_until && strikes(FAULT_OUTAGE)) {
-        disk.out_until = world.now + (one_in(40) ? between(60000, 70000) : between(1000, 2500));
+        disk.out_since = world.now;
+        disk.out_until = world.now + (one_in(40) ? between(60000, 70000) : between(1000, 3500));
         disk.reads_in_outage = one_in(2);
         TRACE(NULL, "the database is out for ", disk.out_until - world.now, " ms");
     }
@@ -218,8 +229,11 @@ static void fail(struct request *request, struct slice why)
     TRACE(request->node, json_get_string(request->json, "operation"), " fails: ", why);
     request->answer = ERROR_ANSWER(why);
     request->is_raw = false;
-    /* A conflict is no fault. */
-    if (!slice_contains(why, "constraint")) node_excuse(request->node, LONGEST_BACKOFF_MS);
+    if (slice_is(why, OUTAGE)) {
+        request->node->excused_until = MAX_OF(request->node->excused_until, world.now + LONGEST_BACKOFF_MS);
+    } else if (!slice_contains(why, "constraint")) { /* A conflict is no fault. */
+        node_excuse(request->node, LONGEST_BACKOFF_MS);
+    }
 }
 
 static bool may_write(const struct request *request)
@@ -250,6 +264,8 @@ static bool transact(struct request *request)
         fail(request, request->answer);
         return false;
     }
+    /* The first count is of statements, and the second of the first one's rows. */
+    if (json_get_is(request->json, "operation", "due") && rows.ptr[4] == SWEEP_PAGE) COVER(BACKLOG);
     if (changes == sqlite3_total_changes(disk.database->sqlite)) return false;
 
     disk.writes++;
@@ -288,7 +304,7 @@ static void carry_out(struct request *request)
     /* The worst moment: its author has read the log, and has not found it there. */
     if (disk.straggler != NULL && may_write(request) && one_in(2)) land(disk.straggler);
     if (is_out(may_write(request))) {
-        fail(request, slice_of("the database is away"));
+        fail(request, slice_of(OUTAGE));
     } else if (strikes(FAULT_SQL_FAILS)) {
         fail(request, slice_of("disk I/O error"));
     } else if (may_write(request) && strikes(FAULT_LATE_WRITE)) {

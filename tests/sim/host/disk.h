@@ -25,6 +25,9 @@ bool disk_has_failed(void);
 /* Whether it has its tables. */
 bool disk_is_current(void);
 
+/* Whether the last outage was far longer than a lease, and nothing else has hindered it since. */
+bool disk_outage_is_all_that_held_up(const struct node *node);
+
 uint64_t disk_written_at(void);
 
 /* How long to wait before a command that has failed is sent again. */

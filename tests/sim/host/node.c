@@ -166,6 +166,7 @@ struct node *node_start(void)
     struct node *node = NEW(struct node);
     node->name = TEXT("p", ++started);
     node->process = node;
+    node->hindered_until = world.now;
     node->has_cause_to_write = !disk_is_current();
     node->next = nodes;
     nodes = node;
@@ -188,6 +189,7 @@ void nodes_lose_power(void)
 void node_excuse(struct node *node, uint64_t duration_ms)
 {
     node->excused_until = MAX_OF(node->excused_until, world.now + duration_ms);
+    node->hindered_until = MAX_OF(node->hindered_until, world.now + duration_ms);
 }
 
 bool node_is_short(struct node *node)

@@ -66,17 +66,17 @@ void workers_serve(struct request *request)
     later(roll(2), request->node, use_lock, request);
 }
 
-void workers_note_lapses(void)
+void workers_doubt_all(void)
 {
     for (struct worker *worker = workers; worker != NULL; worker = worker->next) {
-        if (!worker_holds(worker)) worker->lapsed_until = world.now;
+        if (plan.liveness == BY_LEASE) worker->lapsed_until = world.now;
     }
 }
 
 void workers_read_leases(struct node *author)
 {
-    workers_note_lapses();
     for (struct worker *worker = workers; worker != NULL; worker = worker->next) {
+        if (!worker_holds(worker)) worker->lapsed_until = world.now;
         worker->expires_at = 0;
     }
     sqlite3_stmt *rows = disk_query("SELECT id, expires_at FROM cairn_workers", 0);

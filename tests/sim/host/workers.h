@@ -24,7 +24,7 @@ void workers_serve(struct request *request);
 /* Reads `cairn_workers`. Ids that are new there are the `author`'s. */
 void workers_read_leases(struct node *author);
 
-/* Call it just before anything that may make a lease hold again. */
-void workers_note_lapses(void);
+/* The clock is set back, so a question that is on its way may find any lease run out. */
+void workers_doubt_all(void);
 
 #endif

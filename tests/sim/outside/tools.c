@@ -71,6 +71,7 @@ struct tool_run *tools_run(struct node *node, struct book *book, struct slice ca
     TRACE(node, "RUNS ", tool, " as ", call_id, ": ", run->mark->label);
     run->effect = witness_effect(node, book, run->mark, tool, input);
     run->duration_ms = strikes(FAULT_TOOL_HANGS) ? 2 * PATIENCE_MS : roll(40);
+    faults_note_call(MIN_OF(run->duration_ms, 40) + 5);
     run->fails = one_in(8);
     run->value = make_value(run->mark, run->fails);
     return run;

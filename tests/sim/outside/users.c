@@ -242,7 +242,8 @@ void users_begin(void)
         book->is_in_use = true;
         struct slice id = users_submit(book, at, i > 0);
         look(book, id, at + roll(PROMPT_GAP_MS));
-        at += roll(plan.is_serving && !one_in(3) ? 5 : PROMPT_GAP_MS);
+        bool is_rush = plan.is_serving && (plan.sessions > USUAL_SESSIONS || !one_in(3));
+        at += roll(is_rush ? 3 : PROMPT_GAP_MS);
     }
     if (plan_has(WITH_COPIES)) copies_begin(books, at);
 }
