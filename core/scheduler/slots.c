@@ -50,6 +50,7 @@ bool slots_take(struct scope_queue *queue, const struct turn *turn)
     if (is_suspect(scheduler, turn)) { /* SL2 */
         if (scheduler->suspect != NULL && scheduler->suspect != queue) {
             resting_begin(queue, turn, "busy", bridge_wall_clock(scheduler->bridge) + LOOK_MS);
+            queue->take_up.wakes = WAKE_ASKED; /* Its last driver may have given no name. */
             return false;
         }
         scheduler->suspect = queue;
