@@ -91,6 +91,11 @@ static uint64_t read_clock(struct bridge *bridge, bool monotonic)
     return milliseconds > 0 && milliseconds < 1e15 ? (uint64_t)milliseconds : 0;
 }
 
+static uint64_t read_monotonic(struct bridge *bridge)
+{
+    return read_clock(bridge, true) + 1;
+}
+
 static void yielded(struct host_wait *wait, const struct answer *answer)
 {
     (void)answer;
@@ -110,7 +115,7 @@ bool bridge_yield(struct bridge *bridge)
 
 void bridge_read_now(struct bridge *bridge)
 {
-    bridge->now = read_clock(bridge, true) + 1;
+    bridge->now = read_monotonic(bridge);
 }
 
 void bridge_run_tasks(struct bridge *bridge)
@@ -167,6 +172,13 @@ void bridge_free(struct bridge *bridge)
 uint64_t bridge_wall_clock(struct bridge *bridge)
 {
     return read_clock(bridge, false);
+}
+
+uint64_t bridge_deadline_at(struct bridge *bridge, uint64_t time)
+{
+    uint64_t now = bridge_wall_clock(bridge);
+    uint64_t left = time - MIN_OF(now, time);
+    return read_monotonic(bridge) + left + 1; /* The two clocks tick at different times. */
 }
 
 static uint64_t rotate_left(uint64_t value, int bits)

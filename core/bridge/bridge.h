@@ -103,6 +103,10 @@ void bridge_free(struct bridge *bridge);
 /* Milliseconds since the Unix epoch. */
 uint64_t bridge_wall_clock(struct bridge *bridge);
 
+/* The monotonic deadline by which the wall clock will show `time`. It does not use `now`, which is
+ * stale while an answer is being delivered. */
+uint64_t bridge_deadline_at(struct bridge *bridge, uint64_t time);
+
 /* Unique enough for ids, and not for secrets. */
 uint64_t bridge_random(struct bridge *bridge);
 

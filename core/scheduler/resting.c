@@ -13,9 +13,8 @@ static void set_timer(struct scope_queue *queue, uint64_t retry_at)
     if (retry_at == 0 || !queue->scheduler->serving.has_timers) {
         take_up->wake_at = take_up->wake_for = 0;
     } else if (retry_at != take_up->wake_for || take_up->wake_at <= bridge->now) {
-        uint64_t now = bridge_wall_clock(bridge);
         take_up->wake_for = retry_at;
-        take_up->wake_at = bridge->now + (retry_at - MIN_OF(now, retry_at)) + 1;
+        take_up->wake_at = bridge_deadline_at(bridge, retry_at);
     }
 }
 

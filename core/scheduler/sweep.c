@@ -81,9 +81,7 @@ static void end(struct scheduler *scheduler, const struct fault *fault)
     sweep->workers.len = 0;
 
     if (!scheduler->serving.has_timers) return;
-    uint64_t now = bridge_wall_clock(bridge);
-    if (sweep->next_due != 0)
-        sweep->next_at = bridge->now + (sweep->next_due - MIN_OF(now, sweep->next_due)) + 1;
+    if (sweep->next_due != 0) sweep->next_at = bridge_deadline_at(bridge, sweep->next_due);
     bool looks_again = fault != NULL || scheduler->store->shared;
     if (looks_again && (sweep->next_at == 0 || sweep->next_at > bridge->now + LOOK_MS)) {
         sweep->next_at = bridge->now + LOOK_MS;
