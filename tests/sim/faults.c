@@ -104,7 +104,8 @@ static void suspend(struct node *node)
     node->wakes_at = world.now + between(20, one_in(4) ? 3 * PATIENCE_MS : 150);
     TRACE(node, "is suspended for ", node->wakes_at - world.now, " ms");
     /* What is left of a backoff may begin only when it wakes. */
-    node_excuse(node, node->wakes_at - world.now + MAX_OF(node->excused_until, world.now) - world.now);
+    node_excuse(node,
+                node->wakes_at - world.now + MAX_OF(node->excused_until, world.now) - world.now);
 }
 
 /* A lease lasts so much longer, and every look meanwhile is a step, so it is not by hours. */

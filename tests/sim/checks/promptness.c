@@ -71,6 +71,8 @@ static void check_worker(const struct book *book)
     const struct node *node = book_driver(book);
     if (node == NULL || node->replica == NULL || node->dead || plan.liveness == ALONE) return;
     if (node->closing && world.now >= node->drains_until && disk_has_failed()) return;
+    /* A renewal from before the clock was set back takes later leases for old ones. */
+    if (plan.liveness == BY_LEASE && world.set_back > 0) return;
     REQUIRE(worker_holds(workers_find(book_unfinished_turn(book)->worker)) ||
                 (plan.liveness == BY_LEASE && world.now <= node->excused_until + LEASE_MS),
             "liveness: ", node->name, " drives ", book->name, " and has let its lock or lease end");

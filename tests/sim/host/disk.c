@@ -230,7 +230,8 @@ static void fail(struct request *request, struct slice why)
     request->answer = ERROR_ANSWER(why);
     request->is_raw = false;
     if (slice_is(why, OUTAGE)) {
-        request->node->excused_until = MAX_OF(request->node->excused_until, world.now + LONGEST_BACKOFF_MS);
+        request->node->excused_until =
+            MAX_OF(request->node->excused_until, world.now + LONGEST_BACKOFF_MS);
     } else if (!slice_contains(why, "constraint")) { /* A conflict is no fault. */
         node_excuse(request->node, LONGEST_BACKOFF_MS);
     }

@@ -61,7 +61,7 @@ struct node {
     uint64_t drains_until;
     uint64_t wakes_at;
     uint64_t short_until;
-    uint64_t excused_until; /* Until then, a fault may make it late. */
+    uint64_t excused_until;  /* Until then, a fault may make it late. */
     uint64_t hindered_until; /* The same, but for outages, which strike all alike. */
     uint64_t blocks;
     bool out_of_memory;

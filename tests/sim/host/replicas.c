@@ -40,7 +40,8 @@ void replicas_begin(void)
         struct replica replica = {.owner = slice_of(owners[i < 2 ? i : roll(COUNT_OF(owners))]),
                                   .is_restarted = true};
         bool has_peer = replicas_drive_for(replica.owner);
-        replica.concurrency = one_in(plan.sessions > USUAL_SESSIONS ? 8 : 3) ? MOST_BOOKS : between(1, 3);
+        replica.concurrency =
+            one_in(plan.sessions > USUAL_SESSIONS ? 8 : 3) ? MOST_BOOKS : between(1, 3);
         replica.drives = i == 0 || !one_in(slice_is(replica.owner, "desk") ? 2 : 8);
         replica.has_timers = plan_has(WITH_NO_SHARING) ? one_in(2) : !has_peer || !one_in(6);
         add(replica);
