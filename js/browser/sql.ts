@@ -77,11 +77,11 @@ export class BrowserSql implements SqlHost {
     return this.#storage.transaction(kind, statements)
   }
 
-  /** Only this page has the database, but a second agent in it would take a running turn over. */
-  lock(scope: string): (() => void) | undefined {
-    if (this.#locked.has(scope)) return undefined
-    this.#locked.add(scope)
-    return () => this.#locked.delete(scope)
+  /** Only this page has the database, but a second agent in it must know that the first still drives. */
+  lock(name: string): (() => void) | undefined {
+    if (this.#locked.has(name)) return undefined
+    this.#locked.add(name)
+    return () => this.#locked.delete(name)
   }
 
   /** Finishes the transactions under way, and lets another tab open the database. */

@@ -36,7 +36,7 @@ export class Replica implements SqlHost {
   }
 
   reset(): void {
-    this.close()
+    this.#sql.close()
     this.#sql = new NodeSql(':memory:')
     this.length = 0
   }
@@ -54,10 +54,6 @@ export class Replica implements SqlHost {
       for (const value of statement) room -= String(value).length
     }
     return parts
-  }
-
-  close(): void {
-    this.#sql.close()
   }
 
   *#dump(): Generator<SqlStatement> {
