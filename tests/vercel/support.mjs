@@ -56,6 +56,7 @@ export function deploy(t, { script, harness: shared, ...settings } = {}) {
 
   const deployment = {
     mock,
+    dataDir,
     errors: [],
     /** Another instance of the function. */
     start({ harness, ...changes } = {}) {
