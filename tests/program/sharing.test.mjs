@@ -72,7 +72,8 @@ test('a result is kept while writes fail, and the turn then goes on', async (t) 
   const other = new DatabaseSync(db, { timeout: 10_000 })
   t.after(() => other.close())
   other.exec(
-    "CREATE TRIGGER outage BEFORE INSERT ON cairn_log BEGIN SELECT RAISE(ABORT, 'no room'); END",
+    `CREATE TRIGGER outage BEFORE INSERT ON cairn_journal
+     BEGIN SELECT RAISE(ABORT, 'no room'); END`,
   )
   write('go', '')
   await until(() => /no room; trying again for up to 2 min/.test(child.output.stderr))

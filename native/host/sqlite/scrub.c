@@ -139,6 +139,7 @@ int scrub_unused_space(sqlite3 *sqlite, struct heap *heap)
 {
     struct scrub *scrub = HEAP_NEW(heap, struct scrub);
     scrub->sqlite = sqlite;
+    scrub->version = -1;
     scrub->page_count = run(scrub, "PRAGMA page_count");
     scrub->uses = heap_alloc(heap, (size_t)scrub->page_count + 1);
     sqlite3_prepare_v2(sqlite, "SELECT data FROM sqlite_dbpage WHERE pgno = ?", -1, &scrub->read,
