@@ -2,7 +2,9 @@
 #include "commands/order.h"
 
 enum {
-    DEFAULT_CONCURRENCY = 512, /* Each turn has a socket, and many systems allow 1,024. */
+    MOST_DEFAULT_CONCURRENCY = 1024,
+    USUAL_DESCRIPTORS = 1024,
+    DEFAULT_ACTIVE_BYTES = 512 << 20,
     DEFAULT_IDLE_MS = 30000,
     DEFAULT_IDLE_BYTES = 32 << 20,
     DEFAULT_LEASE_MS = 10000,
@@ -17,10 +19,14 @@ static void serve(struct command *command)
     fields_require(fields, "owner");
     unsigned liveness = fields_choice(fields, "liveness", "alone lock lease");
     bool keeps_idle = yyjson_is_false(fields_value(fields, "idle_ms"));
+    /* Each turn has a socket, and its tools need as many again. */
+    uint64_t concurrency = MIN_OF(fields_number(fields, "descriptors", 2, USUAL_DESCRIPTORS) / 2,
+                                  MOST_DEFAULT_CONCURRENCY);
     struct serving serving = {
         .owner = fields_name(fields, "owner", OWNER_BYTES),
         .former_owner = fields_name(fields, "former_owner", OWNER_BYTES),
-        .concurrency = fields_number(fields, "concurrency", 1, DEFAULT_CONCURRENCY),
+        .concurrency = fields_number(fields, "concurrency", 1, concurrency),
+        .active_bytes = fields_number(fields, "active_bytes", 1, DEFAULT_ACTIVE_BYTES),
         .idle_ms = keeps_idle ? UINT64_MAX : fields_number(fields, "idle_ms", 0, DEFAULT_IDLE_MS),
         .idle_bytes = fields_number(fields, "idle_bytes", 0, DEFAULT_IDLE_BYTES),
         .lease_ms = fields_number(fields, "lease_ms", LEAST_LEASE_MS, DEFAULT_LEASE_MS),
@@ -52,7 +58,8 @@ static void serve(struct command *command)
 
 const struct command_kind serve_command = {
     "serve",
-    "config owner former_owner concurrency idle_ms idle_bytes liveness lease_ms drive timers "
+    "config owner former_owner concurrency descriptors active_bytes idle_ms idle_bytes liveness "
+    "lease_ms drive timers "
     "only_submitted on_request keeps_results",
     .check = serve};
 

@@ -5,6 +5,7 @@
 struct submitting {
     struct viewing viewing;
     struct record queued;
+    struct opening opening;
     bool same_input; /* As the turn that already has this id. */
 };
 
@@ -85,6 +86,38 @@ static void reply_accepted(struct viewing *viewing, struct slice view)
     reply_submitted(&viewing->command, "accepted", view);
 }
 
+static void look_up(struct command *command, struct buffer *out)
+{
+    viewing_look_up(command, out);
+    if (take_up_would_open(command->queue))
+        opening_put_lookups(out, &command->instance->scheduler.config, command->scope);
+}
+
+static void release_opening(struct command *command)
+{
+    opening_end(&((struct submitting *)command)->opening, NULL, NULL, false);
+}
+
+static void stage_opening(struct command *command, const struct tables *lookups)
+{
+    struct opening *opening = &((struct submitting *)command)->opening;
+    struct scope_queue *queue = command->queue;
+    opening->arena.heap = command->scratch->heap;
+    command->release = release_opening;
+    release_opening(command);
+    if (lookups->count < 2 || !take_up_would_open(queue)) return;
+    scope_queue_close_driver(queue);
+    opening_stage(opening, scope_queue_driver(queue), queue->scope,
+                  &(struct tables){lookups->tables + 1, lookups->count - 1}, NO_SLICE);
+}
+
+static void committed(struct command *command)
+{
+    opening_end(&((struct submitting *)command)->opening, command->queue->driver, command->scope,
+                true);
+    viewing_decide_again(command);
+}
+
 static void decide_submit(struct command *command, const struct tables *lookups)
 {
     struct viewing *viewing = (struct viewing *)command;
@@ -105,6 +138,7 @@ static void decide_submit(struct command *command, const struct tables *lookups)
                             " unfinished turns, which is all that queued_turns allows"));
         return;
     }
+    stage_opening(command, lookups);
     scope_stage(command->scope, &((struct submitting *)command)->queued);
 }
 
@@ -115,6 +149,6 @@ const struct command_kind submit_command = {
     check_submit,
     .wakes = true,
     .creates_scope = true,
-    .put_lookups = viewing_look_up,
+    .put_lookups = look_up,
     .decide = decide_submit,
-    .committed = viewing_decide_again};
+    .committed = committed};

@@ -37,6 +37,7 @@ static void rest(struct scope_queue *queue, struct slice outcome, uint64_t retry
 
     take_up->phase = TAKE_UP_RESTING;
     take_up->wakes = 0;
+    take_up->takes_over_through = 0;
     take_up->has_driven = take_up->is_prepared = false;
     probe_reset(&take_up->probe, bridge);
     bridge_cancel(bridge, &take_up->preparing);
@@ -63,13 +64,20 @@ void resting_begin(struct scope_queue *queue, const struct turn *turn, const cha
 void resting_begin_busy(struct scope_queue *queue, const struct turn *turn)
 {
     struct scheduler *scheduler = queue->scheduler;
-    /* A takeover stands until the worker lets go. No sweep finds another owner's turn. */
-    unsigned takes_over = scheduler->serving.on_request ? 0 : queue->take_up.wakes & WAKE_TAKE_OVER;
+    /* A takeover stands until the worker lets go, for the turns that are unfinished now. */
+    uint64_t through = 0;
+    if ((queue->take_up.wakes & WAKE_TAKE_OVER) && !scheduler->serving.on_request) {
+        through = queue->take_up.takes_over_through;
+        for (const struct turn *each = turn; queue->take_up.takes_over_through == 0 && each != NULL;
+             each = each->next) {
+            through = each->first_seq;
+        }
+    }
     /* A worker's death changes no log, so someone has to keep asking. */
-    bool asks_again = (takes_over || !sweep_is_repeating(scheduler)) && turn->worker.len > 0;
+    bool asks_again = (!sweep_is_repeating(scheduler) || through != 0) && turn->worker.len > 0;
     resting_begin(queue, turn, "busy",
                   asks_again ? bridge_wall_clock(scheduler->bridge) + LOOK_MS : 0);
-    if (asks_again) queue->take_up.wakes = takes_over;
+    queue->take_up.takes_over_through = through;
 }
 
 void resting_begin_failed(struct scope_queue *queue, const struct fault *fault, uint64_t retry_at)

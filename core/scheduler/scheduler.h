@@ -21,6 +21,7 @@ struct serving {
     struct slice owner;
     struct slice former_owner;
     uint64_t concurrency;
+    uint64_t active_bytes;
     uint64_t idle_ms; /* UINT64_MAX for ever. */
     uint64_t idle_bytes;
     uint64_t lease_ms;
@@ -49,6 +50,7 @@ struct scheduler {
 
     struct list line; /* Those that wait for a slot. */
     uint64_t slots_taken;
+    uint64_t active_bytes;       /* Of the conversations that have a slot. */
     struct scope_queue *suspect; /* SL2 of slots.h */
 
     struct worker worker;

@@ -23,12 +23,23 @@ static struct scope_queue *first_in_line(const struct scheduler *scheduler)
     return CONTAINER_OF(scheduler->line.first, struct scope_queue, in_line);
 }
 
+static bool has_room(const struct scheduler *scheduler)
+{
+    return scheduler->slots_taken < scheduler->serving.concurrency &&
+           scheduler->active_bytes < scheduler->serving.active_bytes;
+}
+
+static void count_bytes(struct scope_queue *queue, uint64_t bytes)
+{
+    queue->scheduler->active_bytes += bytes - queue->take_up.counted_bytes;
+    queue->take_up.counted_bytes = bytes;
+}
+
 void slots_fill(struct scheduler *scheduler, const struct fault *fault)
 {
     while (fault != NULL && scheduler->line.count > 0)
         take_up_fail(first_in_line(scheduler), fault);
-    while (scheduler->line.count > 0 && scheduler->slots_taken < scheduler->serving.concurrency &&
-           worker_enlist(scheduler)) {
+    while (scheduler->line.count > 0 && has_room(scheduler) && worker_enlist(scheduler)) {
         struct scope_queue *queue = first_in_line(scheduler);
         list_remove(&queue->in_line);
         queue->take_up.has_slot = true;
@@ -72,6 +83,7 @@ void slots_release(struct scope_queue *queue)
     if (!queue->take_up.has_slot) return;
     queue->take_up.has_slot = false;
     scheduler->slots_taken--;
+    count_bytes(queue, 0);
     slots_fill(scheduler, NULL);
 }
 
@@ -79,6 +91,7 @@ void slots_note_progress(struct scope_queue *queue)
 {
     struct scheduler *scheduler = queue->scheduler;
     const struct turn *turn = queue->driver->turn;
+    if (queue->take_up.has_slot) count_bytes(queue, driver_bytes(queue->driver));
     if (scheduler->suspect == queue && turn != NULL && turn->recoveries == 0)
         scheduler->suspect = NULL;
 }

@@ -1,6 +1,7 @@
 /* slots.h: how many turns run at once.
  *
  * SL1. Sessions get a slot in the order they asked, and keep it for one turn while others wait.
+ *      None is given out while the conversations that have one take more than `active_bytes`.
  * SL2. A turn that may be what keeps killing its process takes its last chances apart from other
  *      such turns. So those that only died beside it are not failed with it.
  * SL3. The more turns run, the longer their deltas are joined and the coarser the timer is, so that

@@ -52,6 +52,14 @@ void take_up_resume(struct scope_queue *queue, unsigned wakes, uint32_t command)
     activate(queue);
 }
 
+bool take_up_would_open(struct scope_queue *queue)
+{
+    const struct scheduler *scheduler = queue->scheduler;
+    return scheduler->serving.drives && !scheduler->serving.on_request && !scheduler->is_draining &&
+           queue->take_up.phase == TAKE_UP_RESTING && queue->scope->state.turns == NULL &&
+           (queue->driver == NULL || !driver_is_current(queue->driver));
+}
+
 void take_up_note_change(struct scope_queue *queue)
 {
     if (queue->take_up.has_turn) take_up_wake(queue, WAKE_DUE);
@@ -209,6 +217,7 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
         if (is_free(queue, turn)) resting_begin(queue, turn, "later", 0);
         return;
     }
+    if (turn->first_seq <= take_up->takes_over_through) take_up->wakes |= WAKE_TAKE_OVER;
     enum ownership ownership = ownership_of(queue, turn);
     if (ownership == OWNED_BY_ANOTHER) {
         resting_begin(queue, turn, "owner", 0);
@@ -224,6 +233,7 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
         resting_begin(queue, turn, wait_reason_name(turn->parked.reason), turn->parked.until);
     } else if (slots_take(queue, turn)) {
         take_up->wakes &= ~(unsigned)WAKE_TAKE_OVER;
+        take_up->takes_over_through = 0;
         open_or_drive(queue, turn, lookups);
     }
 }

@@ -46,6 +46,7 @@ struct take_up {
     bool is_fresh;
     bool is_found; /* By a sweep, which waits until it has a slot or rests. */
     bool has_slot;
+    uint64_t counted_bytes; /* Its part of the scheduler's `active_bytes`. */
     bool is_prepared;
     bool has_executor; /* The host has made one for it. */
     bool has_driven;
@@ -58,6 +59,8 @@ struct take_up {
     uint64_t wake_at;  /* Monotonic, or 0. */
     uint64_t wake_for; /* The time on the wall clock that this stands for. */
     unsigned failures; /* In a row. */
+    /* While a living worker is in the way of a takeover: the `first_seq` of its last turn, or 0. */
+    uint64_t takes_over_through;
     bool has_given_up; /* Until it is asked again. */
     bool has_turn;
 
@@ -77,6 +80,10 @@ void take_up_resume(struct scope_queue *queue, unsigned wakes, uint32_t command)
 
 /* Runs one turn of a session that `open` has opened. */
 void take_up_drive(struct scope_queue *queue, struct slice next);
+
+/* Whether a turn that is queued now would be driven here next, by a driver that has yet to open.
+ * Its commit may then hold the `open` too, which saves a read and a write. */
+bool take_up_would_open(struct scope_queue *queue);
 
 /* What another writer did has been read. */
 void take_up_note_change(struct scope_queue *queue);

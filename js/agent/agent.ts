@@ -1,4 +1,5 @@
 import { loadModule } from '#cairn-module'
+import { descriptorLimit } from '#descriptors'
 import { isBuilding } from '../building.js'
 import type { SqlHost } from '../runtime/contracts.js'
 import type { LoggedEvent, ScopeSummary } from '../runtime/events.js'
@@ -20,7 +21,7 @@ export interface AgentOptions extends AgentSettings {
   sql: SqlHost
   /** The agent takes up the unfinished turns of this name. Without one, those begun with the same settings. */
   name?: string | undefined
-  /** How many turns it runs at once. The default is 512. */
+  /** How many turns it runs at once. The default is 1,024, or half the limit on open files if that is less. */
   concurrency?: number | undefined
   /** With `false` it only submits and reads, and leaves the turns to other agents of its name. */
   drive?: boolean | undefined
@@ -147,6 +148,7 @@ export class Agent implements SessionDirectory {
         config: setup.config,
         ...ownersOf(name, setup.config),
         concurrency,
+        descriptors: descriptorLimit(),
         drive,
         idle_ms: hasTimers && idle_ms && Math.ceil(Math.min(idle_ms, 2 ** 48)),
         ...(sql.lock && { liveness: 'lock' }),

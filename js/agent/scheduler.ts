@@ -11,6 +11,7 @@ export interface Serving {
   owner: string
   former_owner?: string | undefined
   concurrency?: number | undefined
+  descriptors?: number | undefined
   drive?: boolean | undefined
   idle_ms?: number | false | undefined
   liveness?: 'alone' | 'lock' | 'lease'

@@ -45,6 +45,7 @@ static void check_owner(const struct node *node, const struct turn *turn)
 static void check_open(const struct book *book, const struct node *node)
 {
     const struct turn *turn = book_unfinished_turn(book);
+    if (turn == NULL && node->replica->drives) return; /* It shares the commit of a prompt. */
     check_owner(node, turn);
     REQUIRE(!turn_waits_for_person(turn), node->name, " opens for ", turn->id, ", which waits");
     check_worker_has_ended(book, node);
