@@ -52,7 +52,8 @@ void slots_fill(struct scheduler *scheduler, const struct fault *fault)
 
 static bool is_suspect(const struct scheduler *scheduler, const struct turn *turn)
 {
-    return turn->recoveries > 0 && turn->recoveries + 1 >= scheduler->config.limits.recoveries;
+    return turn->parked.reason == WAIT_NONE && turn->recoveries > 0 &&
+           turn->recoveries + 1 >= scheduler->config.limits.recoveries;
 }
 
 bool slots_take(struct scope_queue *queue, const struct turn *turn)
