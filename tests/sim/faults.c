@@ -20,6 +20,7 @@ static const struct {
 
 static struct schedule {
     uint64_t left;
+    bool is_sweep;
     uint64_t begins_at;
     uint64_t tense_until;
     uint64_t odds[FAULT_COUNT];      /* 0 if it does not strike by chance. */
@@ -39,7 +40,8 @@ void faults_at_random(void)
     for (size_t i = 0; i < FAULT_COUNT; i++) {
         if (one_in(2)) schedule.odds[i] = (kinds[i].odds << roll(4)) / 4 + 1;
     }
-    if (!plan_has(WITH_SCHEDULER)) return;
+    if (plan_has(WITH_MIGRATION) && one_in(2)) schedule.begins_at = UINT64_MAX;
+    if (!plan_has(WITH_SCHEDULER) || plan_has(WITH_MIGRATION)) return;
     /* Several processes that start and look for work would use them up before any tool ran. */
     schedule.begins_at = one_in(2) ? roll(100) : UINT64_MAX;
     uint64_t rarity = between(1, 6);
@@ -57,7 +59,8 @@ void faults_outside_only(void)
 
 void faults_at_point(enum fault fault, uint64_t point)
 {
-    schedule = (struct schedule){.left = 1};
+    schedule = (struct schedule){.left = 1, .is_sweep = true};
+    if (plan_has(WITH_MIGRATION)) schedule.begins_at = UINT64_MAX;
     schedule.countdown[fault] = point;
 }
 
@@ -68,9 +71,16 @@ void faults_stop(void)
 
 void faults_note_call(uint64_t duration_ms)
 {
-    if (!plan.is_serving) return;
+    if (!plan.is_serving || schedule.is_sweep) return;
     schedule.begins_at = 0;
     if (one_in(2)) schedule.tense_until = world.now + duration_ms;
+}
+
+void faults_note_migration(bool begins)
+{
+    schedule.begins_at = 0;
+    schedule.tense_until = begins ? UINT64_MAX : 0;
+    if (!begins && schedule.is_sweep) faults_stop();
 }
 
 bool strikes(enum fault fault)

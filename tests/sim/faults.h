@@ -63,6 +63,9 @@ void faults_stop(void);
 /* A tool call begins. Where processes serve, rare faults are likelier until its result is in. */
 void faults_note_call(uint64_t duration_ms);
 
+/* The migration is about to begin, or is over. A sweep of it has no points before or after. */
+void faults_note_migration(bool begins);
+
 bool strikes(enum fault fault);
 
 /* How often it has struck in this run. */

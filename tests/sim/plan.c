@@ -5,7 +5,7 @@
 
 struct plan plan;
 
-struct plan plan_at_random(bool may_serve)
+struct plan plan_at_random(bool is_plain)
 {
     struct plan made = {0};
     for (unsigned feature = 1; feature < WITH_LOCAL_CELLS; feature <<= 1) {
@@ -20,17 +20,20 @@ struct plan plan_at_random(bool may_serve)
     made.prompts = (unsigned)between(1, 4);
     made.rounds = (unsigned)between(1, 8);
     made.sessions = made.features & WITH_TWO_SCOPES ? 2 : 1;
-    if (!may_serve || one_in(2)) return made;
+    if (is_plain) return made;
+    if (!(made.features & WITH_VALUE_LIMIT) && one_in(5)) made.features |= WITH_MIGRATION;
+    if (one_in(2)) return made;
 
     bool is_alone = (made.features & WITH_NO_SHARING) != 0;
     made.features |= WITH_SCHEDULER;
     if (one_in(3)) made.prompts += (unsigned)between(1, 5);
     made.sessions = (unsigned)between(1, USUAL_SESSIONS);
+    if (is_alone && made.features & WITH_MIGRATION) made.sessions = 1;
     made.replicas = is_alone ? 1 : (unsigned)between(2, 4);
     made.liveness = is_alone && !one_in(4) ? ALONE : (enum liveness)roll(ALONE);
     made.linger_ms = one_in(4) ? 1200 : 0;
     /* So many sessions' transactions would hold a renewal up for most of a lease. */
-    if (made.liveness == BY_LEASE || !one_in(80)) return made;
+    if (made.liveness == BY_LEASE || made.features & WITH_MIGRATION || !one_in(70)) return made;
     made.prompts = made.sessions = MOST_SESSIONS;
     made.replicas = MIN_OF(made.replicas, 2);
     return made;

@@ -26,6 +26,7 @@ enum feature {
     /* The first reply, and the first after faults stop, have more deltas than may stay unsynced. */
     WITH_CHATTER = 1 << 16,
     WITH_SCHEDULER = 1 << 17, /* Processes `serve`. Otherwise each opens one scope. */
+    WITH_MIGRATION = 1 << 18, /* host/format1.h. None serves until then. */
 };
 
 enum provider_name { CLAUDE, CHAT, CODEX, PROVIDER_COUNT };
@@ -78,7 +79,8 @@ static inline bool plan_has(unsigned features)
     return (plan.features & features) != 0;
 }
 
-struct plan plan_at_random(bool may_serve);
+/* A plain one has neither a scheduler nor a migration. */
+struct plan plan_at_random(bool is_plain);
 
 /* The commands that begin a process. */
 struct slice plan_configure(bool takes_spans);

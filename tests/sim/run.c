@@ -5,6 +5,7 @@
 #include "sim/checks/promptness.h"
 #include "sim/checks/work_index.h"
 #include "sim/host/disk.h"
+#include "sim/host/format1.h"
 #include "sim/host/owners.h"
 #include "sim/host/replicas.h"
 #include "sim/host/timers.h"
@@ -36,6 +37,8 @@ const struct scenario scenarios[] = {
      FAULT(CRASH) | FAULT(OUTAGE) | FAULT(CLOCK)},
     {"alone", {WITH_SCHEDULER | WITH_NO_SHARING, CHAT, 3, 1, 3, 1, ALONE}, KIND(CALL_STARTED),
      COVERED(BATCH) | COVERED(FULL_SLOTS), FAULT(NO_MEMORY) | LOST_STORAGE},
+    {"migration", {WITH_SCHEDULER | WITH_MIGRATION, CHAT, 3, 2, 2, 2, BY_LOCK}, KIND(CALL_STARTED),
+     COVERED(OLD_WORK) | COVERED(JOINT_MIGRATION), UINT64_MAX},
 };
 /* clang-format on */
 const size_t scenario_count = COUNT_OF(scenarios);
@@ -64,7 +67,7 @@ static void run_to_rest(volatile uint64_t *steps)
         const struct turn *turn = book_unfinished_turn(book);
         REQUIRE(turn == NULL || book->removed || !book->is_in_use, turn->id, " in ", book->name,
                 " is stuck");
-        work_index_check(book);
+        if (disk_is_current()) work_index_check(book);
     }
 }
 
@@ -93,7 +96,7 @@ uint64_t run_simulation(const struct run *run, uint64_t trace_from, volatile uin
         faults_at_point(run->fault, run->point);
     } else {
         /* Where sessions share a process, what it has heard does not show what decided a turn. */
-        plan = plan_at_random(!run->tests_endings);
+        plan = plan_at_random(run->tests_endings);
         faults_at_random();
     }
     if (run->tests_endings) faults_outside_only();
@@ -104,7 +107,8 @@ uint64_t run_simulation(const struct run *run, uint64_t trace_from, volatile uin
     disk_begin();
     workers_begin();
     replicas_begin();
-    plan.is_serving = plan_has(WITH_SCHEDULER);
+    plan.is_serving = plan_has(WITH_SCHEDULER) && !plan_has(WITH_MIGRATION);
+    if (plan_has(WITH_MIGRATION)) format1_begin();
     users_begin();
     run_to_rest(steps);
 

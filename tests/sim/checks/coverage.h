@@ -19,6 +19,8 @@
     X(QUIET_START,    "started with only waiting turns")                    \
     X(PACE,           "held a session back for another's 429")              \
     X(WATCH,          "published another writer's event to a watcher")      \
+    X(OLD_WORK,       "migrated a turn that was running")                   \
+    X(JOINT_MIGRATION, "had two living instances share a migration")        \
     X(ALARM,          "resumed a session by the host's own timer")
 /* clang-format on */
 

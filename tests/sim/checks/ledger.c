@@ -67,6 +67,7 @@ void ledger_append(struct book *book, const struct commit *commit, struct node *
                                 author,
                                 write,
                                 author != NULL ? author->heard_by_write : 0,
+                                commit->next_position,
                                 world.now,
                                 world.set_back};
         scheduling_check_record(book, entry);

@@ -108,7 +108,8 @@ static bool failure_has_cause(const struct turn *turn, struct slice kind, struct
          */
         bool is_outage = slice_is(kind, "unreachable") || slice_is(kind, "transient");
         return !slice_is(kind, "rate") && !slice_contains(error, "overloaded") &&
-               (!is_outage || turn->steps == 0 || plan_has(WITH_UPGRADES | WITH_COPIES));
+               (!is_outage || turn->steps == 0 ||
+                plan_has(WITH_UPGRADES | WITH_COPIES | WITH_MIGRATION));
     }
     if (slice_contains(error, " attempts)")) return turn->retries == ATTEMPTS - 1;
     if (slice_is(kind, "context")) return plan_has(WITH_SMALL_WINDOW);

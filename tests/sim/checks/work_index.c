@@ -22,7 +22,7 @@ static bool is_right_time(const struct turn *turn, uint64_t due_at)
     if (turn->parked == NULL || turn->is_woken) return is_due;
     yyjson_val *notes = turn->parked->notes;
     uint64_t until = json_get_number(notes, "until");
-    if (until != 0 && until <= turn->parked->record.time) return is_due;
+    if (until != 0 && until <= turn->parked->record.time && is_due) return true;
     return due_at == (until == 0 && json_get_is(notes, "reason", "hand") ? NEVER : until);
 }
 

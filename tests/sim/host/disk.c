@@ -6,6 +6,7 @@
 #include "sim/checks/scheduling.h"
 #include "sim/checks/work_index.h"
 #include "sim/faults.h"
+#include "sim/host/format1.h"
 #include "sim/host/workers.h"
 #include "sim/plan.h"
 #include "support/database.h"
@@ -22,6 +23,7 @@ static struct disk {
     uint64_t power_cuts;
     struct straggler *straggler; /* The latest. */
     bool is_full;
+    bool is_migrating; /* This transaction is. */
     uint64_t written_at;
     uint64_t out_since, out_until;
     bool reads_in_outage;
@@ -39,10 +41,11 @@ static void run(const char *sql)
             sqlite3_errmsg(disk.database->sqlite));
 }
 
-static void set(struct slice pragma)
+void disk_execute(struct slice statements)
 {
-    sqlite3_exec(disk.database->sqlite, TEXT("PRAGMA ", pragma, ((struct slice){"", 1})).ptr, NULL,
-                 NULL, NULL);
+    const char *text = TEXT(statements, ((struct slice){"", 1})).ptr;
+    REQUIRE(sqlite3_exec(disk.database->sqlite, text, NULL, NULL, NULL) == SQLITE_OK, statements,
+            ": ", sqlite3_errmsg(disk.database->sqlite));
 }
 
 static void row_changed(void *context, int how, const char *schema, const char *table,
@@ -50,7 +53,7 @@ static void row_changed(void *context, int how, const char *schema, const char *
 {
     (void)context;
     (void)schema;
-    if (strcmp(table, "cairn_journal") != 0 || how == SQLITE_DELETE) return;
+    if (disk.is_migrating || strcmp(table, "cairn_journal") != 0 || how == SQLITE_DELETE) return;
     REQUIRE(how == SQLITE_INSERT, "a row of the log was changed");
     size_t count = disk.scopes_written;
     if (count == 0 ||
@@ -67,7 +70,7 @@ void disk_begin(void)
     sqlite3 *sqlite = disk.database->sqlite;
     sqlite3_update_hook(sqlite, row_changed, NULL);
     if (plan_has(WITH_VALUE_LIMIT)) sqlite3_limit(sqlite, SQLITE_LIMIT_LENGTH, VALUE_LIMIT);
-    set(slice_of("page_size = 512")); /* So that most writes need a new page. */
+    disk_execute(slice_of("PRAGMA page_size = 512")); /* So that most writes need a new page. */
 }
 
 void disk_end(void)
@@ -116,11 +119,19 @@ bool disk_has_failed(void)
 
 bool disk_is_current(void)
 {
-    sqlite3_stmt *row =
-        disk_query("SELECT count(*) FROM sqlite_master WHERE name = 'cairn_workers'", 0);
+    sqlite3_stmt *row = disk_query(
+        "SELECT max(name = 'cairn_journal') > max(name GLOB 'cairn_log*') FROM sqlite_master", 0);
     bool is_current = false;
     while (disk_next_row(row)) is_current = disk_number(row, 0) > 0;
     return is_current;
+}
+
+bool disk_settle(void)
+{
+    if (disk.is_full) return false;
+    sync_tail();
+    disk.power_cuts++;
+    return true;
 }
 
 uint64_t disk_written_at(void)
@@ -154,7 +165,7 @@ static void make_room(void *subject)
 {
     (void)subject;
     TRACE(NULL, "the disk has room again");
-    set(slice_of("max_page_count = 1000000"));
+    disk_execute(slice_of("PRAGMA max_page_count = 1000000"));
     disk.is_full = false;
 }
 
@@ -162,7 +173,7 @@ static void make_room(void *subject)
 static void fill_up(void)
 {
     sync_tail();
-    set(slice_of("max_page_count = 1"));
+    disk_execute(slice_of("PRAGMA max_page_count = 1"));
     disk.is_full = true;
     later(between(10, one_in(3) ? 2000 : 200), NULL, make_room, NULL);
 }
@@ -224,6 +235,18 @@ static void read_back(struct node *author, struct key_range keys)
     if (moves_work) work_index_check(book);
 }
 
+/* Another writer has got in first. */
+static bool is_conflict(const struct request *request)
+{
+    struct slice error = request->answer;
+    if (!json_get_is(request->json, "operation", "migrate")) {
+        return slice_contains(error, " constraint failed: cairn_journal.") ||
+               slice_contains(error, "table cairn_format already exists");
+    }
+    return slice_contains(error, " constraint failed: cairn_format.") ||
+           slice_contains(error, "no such table: cairn_log");
+}
+
 static void fail(struct request *request, struct slice why)
 {
     TRACE(request->node, json_get_string(request->json, "operation"), " fails: ", why);
@@ -232,7 +255,7 @@ static void fail(struct request *request, struct slice why)
     if (slice_is(why, OUTAGE)) {
         request->node->excused_until =
             MAX_OF(request->node->excused_until, world.now + LONGEST_BACKOFF_MS);
-    } else if (!slice_contains(why, "constraint")) { /* A conflict is no fault. */
+    } else if (!is_conflict(request)) {
         node_excuse(request->node, LONGEST_BACKOFF_MS);
     }
 }
@@ -256,24 +279,25 @@ static bool transact(struct request *request)
     struct buffer rows = buffer_in(&world.arena);
     int changes = sqlite3_total_changes(disk.database->sqlite);
     disk.scopes_written = 0;
+    disk.is_migrating = writes && json_get_is(request->json, "operation", "migrate");
     request->is_raw = database_run(disk.database, request->body, &rows);
     request->answer = buffer_slice(&rows);
     if (!request->is_raw) {
-        REQUIRE(disk.is_full || slice_contains(request->answer, " constraint failed: cairn_journal.") ||
-                    slice_contains(request->answer, "table cairn_format already exists"),
+        REQUIRE(disk.is_full || is_conflict(request),
                 "SQLite refused a statement: ", request->answer);
         fail(request, request->answer);
         return false;
     }
     /* The first count is of statements, and the second of the first one's rows. */
     if (json_get_is(request->json, "operation", "due") && rows.ptr[4] == SWEEP_PAGE) COVER(BACKLOG);
-    if (changes == sqlite3_total_changes(disk.database->sqlite)) return false;
+    if (changes == sqlite3_total_changes(disk.database->sqlite) && !disk.is_migrating) return false;
 
     disk.writes++;
     if (syncs || disk.is_full) sync_tail();
     bool copies = json_get_is(request->json, "operation", "import") ||
                   json_get_is(request->json, "operation", "fork");
     scheduling_check_write(request->node);
+    if (disk.is_migrating) format1_note_step(request->node);
     if (json_get_is(request->json, "operation", "lease")) workers_read_leases(request->node);
     for (size_t i = 0; i < disk.scopes_written; i++) {
         read_back(copies ? NULL : request->node, disk.inserted[i]);

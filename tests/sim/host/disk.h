@@ -22,7 +22,7 @@ bool disk_has_tail(void);
 /* Whether any transaction of this run was made to fail. */
 bool disk_has_failed(void);
 
-/* Whether it has its tables. */
+/* Whether it has its tables, and none of format 1. */
 bool disk_is_current(void);
 
 /* Whether the last outage was far longer than a lease, and nothing else has hindered it since. */
@@ -33,7 +33,12 @@ uint64_t disk_written_at(void);
 /* How long to wait before a command that has failed is sent again. */
 uint64_t disk_patience_ms(void);
 
-/* For the checks, which no fault strikes. `sql` may have one parameter. Read all of its rows. */
+/* Syncs it, and drops the writes that are on their way. False while it is full. */
+bool disk_settle(void);
+
+void disk_execute(struct slice statements);
+
+/* For the checks, which no fault strikes. It binds any first parameter. Read all of its rows. */
 sqlite3_stmt *disk_query(const char *sql, uint64_t parameter);
 bool disk_next_row(sqlite3_stmt *rows);
 struct slice disk_text(sqlite3_stmt *row, int column);

@@ -65,7 +65,7 @@ static void restart(void *subject)
 {
     struct book *book = subject;
     book->is_restarting = false;
-    if (!has_owner(book) && !book->removed) owners_add(book);
+    if (!has_owner(book) && !book->removed && !plan.is_serving) owners_add(book);
 }
 
 void owners_tend(void)

@@ -39,6 +39,10 @@ struct slice users_submit(struct book *book, uint64_t delay_ms, bool may_be_odd)
         PUT(&members, ",\"prompt\":", wish.text);
     }
     if (plan_has(WITH_HAND) && !one_in(4)) PUT(&members, ",\"hand\":\"" HAND_NAME "\"");
+    /* An instance that serves puts its own in its place. */
+    if (plan_has(WITH_MIGRATION) && !one_in(4)) {
+        PUT(&members, ",\"owner\":", quoted(slice_of(one_in(4) ? SECOND_OWNER : FIRST_OWNER)));
+    }
     wish.json = COMMAND("submit", book, buffer_slice(&members));
     wish_for(delay_ms, wish);
     if (may_be_odd && one_in(6)) wish_for(delay_ms + roll(100), wish);
