@@ -3,7 +3,7 @@
 
 struct cancelling {
     struct viewing viewing;
-    struct slice fields; /* Of the result, if the turn is still queued. */
+    struct record result; /* For use if the turn is still queued. */
     bool dequeues;
 };
 
@@ -21,8 +21,9 @@ static void check_cancel(struct command *command)
                       JOIN(command->scratch, "may not set `", reserved[i], "`"));
     }
     struct slice members = extra != NULL ? json_inside(JOIN(command->scratch, extra)) : NO_SLICE;
-    cancelling->fields = JOIN(&command->arena, "{\"status\":\"cancelled\",\"cancelled\":true",
-                              members.len > 0 ? "," : "", members, "}");
+    cancelling->result =
+        record_write_result(&command->arena, RECORD_RESULT,
+                            &(struct result_record){STATUS_CANCELLED, .extra = members});
     const cairn *instance = command->instance;
     if (members.len > MIN_OF(instance->limits.prompt_bytes, instance->store.value_limit / 2)) {
         fields_refuse(&command->fields, "fields", slice_of("is too large"));
@@ -46,12 +47,11 @@ static void decide_cancel(struct command *command, const struct tables *lookups)
         return;
     }
     cancelling->dequeues = turn->running_at == 0;
-    scope_stage(
-        command->scope,
-        &(struct record){.kind = cancelling->dequeues ? RECORD_RESULT : RECORD_CANCEL_REQUESTED,
-                         .session = turn->session,
-                         .request_id = turn->request_id,
-                         .fields = cancelling->dequeues ? cancelling->fields : NO_SLICE});
+    struct record record = cancelling->dequeues ? cancelling->result
+                                                : (struct record){.kind = RECORD_CANCEL_REQUESTED};
+    record.session = turn->conversation;
+    record.request_id = turn->request_id;
+    scope_stage(command->scope, &record);
 }
 
 const struct command_kind cancel_command = {"cancel",

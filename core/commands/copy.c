@@ -36,10 +36,12 @@ bool copy_begin(struct copying *copying)
 static void copy_session(struct copying *copying, struct record *record)
 {
     struct command *command = &copying->command;
-    struct slice id = json_get_string(json_parse(&copying->arena, record->fields), "session_id");
+    struct slice id = record_read_session(&copying->arena, record).session_id;
     if (copying->renames || id.len == 0 || !config_is_word(id)) {
         id = bridge_uuid(&command->instance->bridge);
-        record->fields = session_record(&copying->arena, record->session, id).fields;
+        record->fields =
+            record_write_session(&copying->arena, &(struct session_record){.session_id = id})
+                .fields;
     }
     if (!session_is_agent(record->session)) copying->session_id = arena_keep(&command->arena, id);
 }

@@ -20,12 +20,12 @@ static void reply_true(struct command *command)
 static bool is_ending(const struct state *state, const struct turn *turn)
 {
     return state_is_cancelled(state, turn) ||
-           turn->failure_kind.len + turn->root->failure_kind.len > 0;
+           turn->failing.kind.len + turn->root->failing.kind.len > 0;
 }
 
 static void stage_for(struct input *input, const struct turn *turn)
 {
-    input->record.session = turn->session;
+    input->record.session = turn->conversation;
     input->record.request_id = turn->request_id;
     scope_stage(input->command.scope, &input->record);
 }
@@ -34,12 +34,10 @@ static void check_steer(struct command *command)
 {
     struct input *input = (struct input *)command;
     fields_require(&command->fields, "id");
-    input->id = JOIN(&command->arena, escaped(fields_name(&command->fields, "id", ID_BYTES)));
-    input->record = (struct record){
-        .kind = RECORD_STEER_QUEUED,
-        .fields = JOIN(&command->arena, "{\"id\":\"", input->id, "\"}"),
-        .payload = command_read_prompt(command),
-    };
+    struct steer_record steer = {.id = fields_name(&command->fields, "id", ID_BYTES)};
+    steer.prompt = command_read_prompt(command);
+    input->id = JOIN(&command->arena, escaped(steer.id));
+    input->record = record_write_steer(&command->arena, RECORD_STEER_QUEUED, &steer);
     if (fields_value(&command->fields, "scope") != NULL) {
         command_read_scope(command);
     } else if (!command_use_open_scope(command)) {
@@ -105,13 +103,9 @@ static void check_approve(struct command *command)
         fields_refuse(fields, "reason", JOIN(command->scratch, "is over ", REASON_BYTES, " bytes"));
     }
 
-    struct buffer json = buffer_in(&command->arena);
-    PUT(&json, "{\"call_id\":", quoted(input->id),
-        ",\"approved\":", fields_flag(fields, "approved", false));
-    if (reason.len > 0) PUT(&json, ",\"reason\":", quoted(reason));
-    PUT(&json, "}");
-    input->record =
-        (struct record){.kind = RECORD_APPROVAL_RESOLVED, .fields = buffer_slice(&json)};
+    struct approval_resolved_record resolved = {
+        .call_id = input->id, .approved = fields_flag(fields, "approved", false), .reason = reason};
+    input->record = record_write_approval_resolved(&command->arena, &resolved);
 }
 
 static void decide_approve(struct command *command, const struct tables *lookups)

@@ -35,8 +35,7 @@ static void put_outcome(struct buffer *out, const struct driver *driver,
     const struct turn *turn = driver->turn;
     if (result != NULL) {
         PUT(out, "\"finished\":");
-        view_put_finished(out, &driver->bridge->scratch, turn->first_seq, turn->queued_fields,
-                          result);
+        view_put_finished(out, &driver->bridge->scratch, turn->first_seq, turn->metadata, result);
     } else if (driver->phase == DRIVER_STOPPED) {
         PUT(out, "\"retry\":true,");
         if (turn != NULL) PUT(out, "\"request_id\":\"", turn->request_id, "\",");

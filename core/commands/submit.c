@@ -9,16 +9,11 @@ struct submitting {
     bool same_input; /* As the turn that already has this id. */
 };
 
-/* No event shows these. */
-static struct slice write_notes(struct command *command, struct slice owner)
+static struct slice settings_of(struct command *command)
 {
     struct buffer settings = buffer_in(command->scratch);
-    struct buffer notes = buffer_in(command->scratch);
     model_settings_put(&settings, &command->fields);
-    if (owner.len > 0) PUT(&notes, ",\"owner\":", quoted(owner));
-    if (settings.len > 0) PUT(&notes, ",\"settings\":{", buffer_slice(&settings), "}");
-    return notes.len > 0 ? JOIN(&command->arena, "{", slice_from(buffer_slice(&notes), 1), "}")
-                         : NO_SLICE;
+    return settings.len > 0 ? JOIN(command->scratch, "{", buffer_slice(&settings), "}") : NO_SLICE;
 }
 
 static void check_submit(struct command *command)
@@ -27,9 +22,9 @@ static void check_submit(struct command *command)
     struct fields *fields = &command->fields;
     command_read_scope(command);
     command_read_request_id(command, true);
-    *queued = (struct record){.kind = RECORD_QUEUED, .request_id = command->request_id};
+
     bool compacts = fields_flag(fields, "compact", false);
-    if (!compacts) queued->payload = command_read_prompt(command);
+    struct slice prompt = compacts ? NO_SLICE : command_read_prompt(command);
     if (compacts && fields_value(fields, "prompt") != NULL) {
         fields_refuse(fields, "prompt", slice_of("cannot go with `compact`"));
     }
@@ -39,14 +34,17 @@ static void check_submit(struct command *command)
     if (command->instance->scheduler.is_serving) owner = command->instance->scheduler.serving.owner;
     model_settings_read(&(struct model_settings){0}, command->scratch, fields);
     if (fields->error.len > 0) return;
-    queued->notes = write_notes(command, owner);
-
-    struct buffer json = buffer_in(&command->arena);
-    PUT(&json, "{\"metadata\":",
-        yyjson_obj_size(metadata) > 0 ? JOIN(command->scratch, metadata) : slice_of("{}"));
-    if (hand.len > 0) PUT(&json, ",\"hand\":", quoted(hand));
-    PUT(&json, compacts ? ",\"compact\":true}" : "}");
-    queued->fields = buffer_slice(&json);
+    struct queued_record turn = {
+        .metadata =
+            yyjson_obj_size(metadata) > 0 ? JOIN(command->scratch, metadata) : slice_of("{}"),
+        .hand = hand,
+        .compact = compacts,
+        .owner = owner,
+        .settings = settings_of(command),
+        .prompt = prompt,
+    };
+    *queued = record_write_queued(&command->arena, &turn);
+    queued->request_id = command->request_id;
 
     uint64_t limit =
         MIN_OF(command->instance->limits.prompt_bytes, command->instance->store.value_limit);
@@ -63,11 +61,11 @@ static void reply_submitted(struct command *command, const char *outcome, struct
                   JOIN(command->scratch, "{\"submitted\":\"", outcome, "\",\"turn\":", view, "}"));
 }
 
-static void compare_input(struct viewing *viewing, struct slice prompt, struct slice fields)
+static void compare_input(struct viewing *viewing, struct slice prompt, struct slice hand)
 {
     struct submitting *submitting = (struct submitting *)viewing;
     const struct command *command = &viewing->command;
-    struct slice hand = json_get_string(json_parse(command->scratch, fields), "hand");
+
     submitting->same_input = slice_equals(prompt, submitting->queued.payload) &&
                              slice_equals(hand, json_get_string(command->fields.object, "hand"));
 }

@@ -44,7 +44,7 @@ static void decide_pending(struct command *command, const struct tables *lookups
     for (const struct turn *turn = state->turns; turn != NULL; turn = turn->next) {
         if (turn->agent != NULL) continue;
         buffer_comma(&command->out);
-        view_put_unfinished(&command->out, state, turn);
+        view_put_unfinished(&command->out, turn);
     }
     PUT(&command->out, "]");
     command_reply(command, buffer_slice(&command->out));

@@ -13,9 +13,9 @@ struct turn *viewing_unfinished(const struct command *command)
     return state_find_turn(&command->scope->state, command->request_id, NO_SLICE);
 }
 
-static void show_input(struct viewing *viewing, struct slice prompt, struct slice fields)
+static void show_input(struct viewing *viewing, struct slice prompt, struct slice hand)
 {
-    if (viewing->sees_input != NULL) viewing->sees_input(viewing, prompt, fields);
+    if (viewing->sees_input != NULL) viewing->sees_input(viewing, prompt, hand);
 }
 
 static bool turn_record_found(struct scan *scan, const struct commit *commit)
@@ -27,11 +27,12 @@ static bool turn_record_found(struct scan *scan, const struct commit *commit)
         if (!slice_equals(record->request_id, command->request_id)) continue;
         if (record->kind == RECORD_QUEUED) {
             viewing->first_seq = record->seq;
-            viewing->queued_fields = arena_keep(&command->arena, record->fields);
-            show_input(viewing, record->payload, record->fields);
+            struct queued_record queued = record_read_queued(command->scratch, record);
+            viewing->metadata = arena_keep(&command->arena, queued.metadata);
+            show_input(viewing, queued.prompt, queued.hand);
         } else if (record->kind == RECORD_RESULT && command->out.len == 0) {
             view_put_finished(&command->out, command->scratch, viewing->first_seq,
-                              viewing->queued_fields, record);
+                              viewing->metadata, record);
         }
     }
     return false;
@@ -75,8 +76,8 @@ void viewing_start(struct viewing *viewing, const struct row *row,
     struct command *command = &viewing->command;
     const struct turn *turn = viewing_unfinished(command);
     if (turn != NULL) {
-        show_input(viewing, turn->prompt, turn->queued_fields);
-        view_put_unfinished(&command->out, &command->scope->state, turn);
+        show_input(viewing, turn->prompt, turn->named_hand);
+        view_put_unfinished(&command->out, turn);
         viewed(viewing, buffer_slice(&command->out));
     } else if (row == NULL) {
         viewed(viewing, slice_of("null"));

@@ -9,13 +9,13 @@
 struct viewing {
     struct command command;
     bool wrote; /* Its own records have landed. */
-    /* Optional. Sees the prompt and fields that the turn was queued with. */
-    void (*sees_input)(struct viewing *viewing, struct slice prompt, struct slice fields);
+    /* Optional. Sees the prompt and hand that the turn was queued with. */
+    void (*sees_input)(struct viewing *viewing, struct slice prompt, struct slice hand);
 
     void (*viewed)(struct viewing *viewing, struct slice view);
     uint64_t result_at;
     uint64_t first_seq;
-    struct slice queued_fields;
+    struct slice metadata;
 };
 
 /* For `put_lookups`: finds the row of the command's turn. */

@@ -1,6 +1,8 @@
 #include "journal/index.h"
 
 #include "base/text.h"
+#include "journal/records/conversations.h"
+#include "journal/records/turns.h"
 #include "store/due.h"
 
 enum { TITLE_BYTES = 120 };
@@ -20,29 +22,25 @@ static struct escaped title_of(struct arena *scratch, struct slice prompt)
     return escaped(text_head(text, TITLE_BYTES));
 }
 
-static struct slice note_of(struct draft *draft, const struct record *record, const char *key)
+static struct slice escape(struct draft *draft, struct slice text)
 {
-    return JOIN(draft->scratch,
-                escaped(json_get_string(json_parse(draft->scratch, record->notes), key)));
+    return JOIN(draft->scratch, escaped(text));
 }
 
 static void index_queued(struct draft *draft, const struct record *record, struct turn_key turn)
 {
     struct buffer *out = &draft->index;
-    due_put_queued(out, turn, draft->position, note_of(draft, record, "owner"));
+    due_put_queued(out, turn, draft->position,
+                   escape(draft, record_read_queued(draft->scratch, record).owner));
     if (!draft->marks_use) return;
     draft->marked_use = true;
-    PUT_SQL(out, SQL_MARK_TITLE, title_of(draft->scratch, record->payload), draft->time, draft->scope_id);
+    PUT_SQL(out, SQL_MARK_TITLE, title_of(draft->scratch, record->payload), draft->time,
+            draft->scope_id);
 }
 
 static uint64_t digest_of(struct slice prompt)
 {
     return slice_hash(prompt) % UINT32_MAX + 1;
-}
-
-static struct escaped field_of(struct draft *draft, const struct record *record, const char *key)
-{
-    return escaped(json_get_string(json_parse(draft->scratch, record->fields), key));
 }
 
 void index_record(struct draft *draft, const struct record *record)
@@ -54,16 +52,18 @@ void index_record(struct draft *draft, const struct record *record)
     struct turn_key turn = {scope, record->request_id, draft->time};
     switch (record->kind) {
     case RECORD_OPEN:
-        due_put_opened(out, scope, note_of(draft, record, "worker"));
+        due_put_opened(out, scope, escape(draft, record_read_open(draft->scratch, record).worker));
         break;
     case RECORD_QUEUED:
         index_queued(draft, record, turn);
         break;
     case RECORD_CLAIMED:
-        due_put_claimed(out, turn, note_of(draft, record, "owner"));
+        due_put_claimed(out, turn,
+                        escape(draft, record_read_claimed(draft->scratch, record).owner));
         break;
     case RECORD_RUNNING:
-        due_put_running(out, turn, note_of(draft, record, "worker"));
+        due_put_running(out, turn,
+                        escape(draft, record_read_running(draft->scratch, record).worker));
         break;
     case RECORD_PARKED:
         due_put_parked(out, turn, due_when_parked(json_parse(draft->scratch, record->notes)));
@@ -76,10 +76,15 @@ void index_record(struct draft *draft, const struct record *record)
         due_put_finished(out, turn, at);
         break;
     case RECORD_STEER_QUEUED:
-        PUT_SQL(out, SQL_ADD_STEER, scope, JOIN(draft->scratch, STEER_PREFIX, field_of(draft, record, "id")), digest_of(record->payload));
+        PUT_SQL(out, SQL_ADD_STEER, scope,
+                JOIN(draft->scratch, STEER_PREFIX,
+                     escaped(record_read_steer(draft->scratch, record).id)),
+                digest_of(record->payload));
         break;
     case RECORD_SESSION:
-        PUT_SQL(out, SQL_ADD_SESSION, scope, record->session, field_of(draft, record, "session_id"), record->notes, at, at);
+        PUT_SQL(out, SQL_ADD_SESSION, scope, record->session,
+                escaped(record_read_session(draft->scratch, record).session_id), record->notes, at,
+                at);
         break;
     case RECORD_REWRITTEN:
         PUT_SQL(out, SQL_SET_CONTEXT, at, scope, record->session);

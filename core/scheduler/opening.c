@@ -41,15 +41,15 @@ bool opening_stage(struct opening *opening, struct driver *driver, struct scope 
     load_profile(driver, sql_table(lookups, 1 + config->subagents));
     struct table agents = config->subagents ? sql_table(lookups, 1) : (struct table){0};
     for (size_t i = 0; i < agents.count; i++) {
-        agents_add(&scope->state, agents.rows[i].cells[0], agents.rows[i].cells[1]);
+        struct record begun = {.notes = agents.rows[i].cells[1]};
+        agents_add(&scope->state, agents.rows[i].cells[0],
+                   record_read_session(&bridge->scratch, &begun).origin);
     }
 
     /* An instance knows a write of its own by its text, so no two opens may read alike (A2). */
-    struct buffer notes = buffer_in(&bridge->scratch);
-    PUT(&notes, "{\"by\":\"", bridge_random_name(bridge, NONCE_LETTERS), "\"");
-    if (worker.len > 0) PUT(&notes, ",\"worker\":", quoted(worker));
-    PUT(&notes, "}");
-    scope_stage(scope, &(struct record){.kind = RECORD_OPEN, .notes = buffer_slice(&notes)});
+    struct open_record open = {.by = bridge_random_name(bridge, NONCE_LETTERS), .worker = worker};
+    struct record opened = record_write_open(&bridge->scratch, &open);
+    scope_stage(scope, &opened);
     opening->position = scope->position;
     opening->key = arena_keep(&opening->arena, root->cells[0]);
     opening->new_id = NO_SLICE;
@@ -58,7 +58,9 @@ bool opening_stage(struct opening *opening, struct driver *driver, struct scope 
     opening->key = JOIN(&opening->arena, "s", sql_number(root, 1));
     opening->new_id = arena_keep(&opening->arena, config->session_id.len > 0 ? config->session_id
                                                                              : bridge_uuid(bridge));
-    struct record session = session_record(&bridge->scratch, opening->key, opening->new_id);
+    struct record session = record_write_session(
+        &bridge->scratch, &(struct session_record){.session_id = opening->new_id});
+    session.session = opening->key;
     scope_stage(scope, &session);
     return true;
 }

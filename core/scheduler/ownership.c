@@ -64,11 +64,10 @@ bool ownership_stage_claims(struct scope_queue *queue, const struct turn *turn,
                               ? ownership == OWNED_ONCE_CLAIMED
                               : claims_all && other->agent == NULL && !is_own(serving, other);
         if (!is_claimed) continue;
-        scope_stage(queue->scope,
-                    &(struct record){.kind = RECORD_CLAIMED,
-                                     .request_id = other->request_id,
-                                     .notes = JOIN(&queue->scheduler->bridge->scratch,
-                                                   "{\"owner\":", quoted(serving->owner), "}")});
+        struct record claimed = record_write_claimed(&queue->scheduler->bridge->scratch,
+                                                     &(struct claimed_record){serving->owner});
+        claimed.request_id = other->request_id;
+        scope_stage(queue->scope, &claimed);
     }
     return scope_has_staged(queue->scope);
 }

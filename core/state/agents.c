@@ -1,9 +1,5 @@
 #include "state/agents.h"
 
-#include "base/text.h"
-
-enum { TASK_BYTES = 200 };
-
 struct agent *agents_find(const struct state *state, struct slice key)
 {
     struct agent *agent = session_is_agent(key) ? state->agents : NULL;
@@ -11,36 +7,28 @@ struct agent *agents_find(const struct state *state, struct slice key)
     return agent;
 }
 
-struct slice agents_notes(struct arena *arena, struct slice parent, uint64_t depth,
-                          struct slice task)
-{
-    return JOIN(arena, "{\"parent\":", quoted(parent), ",\"depth\":", depth,
-                ",\"task\":", quoted(text_head(task, TASK_BYTES)), "}");
-}
-
-/* A key is a letter and the seq at which its session began. */
+/* A key is a letter and the seq at which its conversation began. */
 static bool is_older(struct slice a, struct slice b)
 {
     return a.len != b.len ? a.len < b.len : memcmp(a.ptr, b.ptr, a.len) < 0;
 }
 
-struct agent *agents_add(struct state *state, struct slice key, struct slice notes)
+struct agent *agents_add(struct state *state, struct slice key, struct agent_origin origin)
 {
     struct agent *agent = agents_find(state, key);
     if (agent != NULL) return agent;
 
-    yyjson_val *json = json_parse(state->scratch, notes);
     struct arena arena = {.heap = state->scratch->heap};
     agent = ARENA_NEW(&arena, struct agent);
     agent->arena = arena;
     agent->key = arena_keep(&agent->arena, key);
-    struct slice parent = json_get_string(json, "parent");
+
     /* Only a forged import breaks this, and walks up the tree rely on it to end. */
-    if (!session_is_agent(parent) || is_older(parent, key)) {
-        agent->parent = arena_keep(&agent->arena, parent);
+    if (!session_is_agent(origin.parent) || is_older(origin.parent, key)) {
+        agent->origin.parent = arena_keep(&agent->arena, origin.parent);
     }
-    agent->task = arena_keep(&agent->arena, json_get_string(json, "task"));
-    agent->depth = json_get_number(json, "depth");
+    agent->origin.task = arena_keep(&agent->arena, origin.task);
+    agent->origin.depth = origin.depth;
     agent->report = buffer_on_heap(arena.heap);
 
     struct agent **link = &state->agents;
@@ -81,7 +69,7 @@ static void forget_reports(struct state *state)
     }
 }
 
-void agents_note_result(struct state *state, struct turn *turn, const struct record *result)
+void agents_note_result(struct state *state, struct turn *turn, const struct record *record)
 {
     struct agent *agent = turn->agent;
     if (agent == NULL) {
@@ -90,13 +78,12 @@ void agents_note_result(struct state *state, struct turn *turn, const struct rec
     }
     agent->unreported = true;
     agent->report.len = 0;
-    yyjson_val *fields = json_parse(state->scratch, result->fields);
-    PUT(&agent->report, "{\"agent_id\":", quoted(agent->key),
-        ",\"status\":", json_get(fields, "status"));
-    if (json_get(fields, "ok") != NULL)
-        PUT(&agent->report, ",\"message\":\"", result->payload, "\"");
-    if (json_get(fields, "error") != NULL)
-        PUT(&agent->report, ",\"error\":", json_get(fields, "error"));
+    struct result_record result = record_read_result(state->scratch, record);
+    PUT(&agent->report, "{\"agent_id\":", quoted(agent->key), ",\"status\":\"",
+        turn_status_name(result.status), "\"");
+    if (result.status == STATUS_COMPLETED)
+        PUT(&agent->report, ",\"message\":\"", result.message, "\"");
+    if (result.status == STATUS_FAILED) PUT(&agent->report, ",\"error\":", quoted(result.error));
     PUT(&agent->report, "}");
 }
 

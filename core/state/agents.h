@@ -6,13 +6,8 @@
 
 struct agent *agents_find(const struct state *state, struct slice key);
 
-/* Finds the agent, or adds it from the notes that its `session` and `agent.queued` records share.
- */
-struct agent *agents_add(struct state *state, struct slice key, struct slice notes);
-
-/* Those notes. */
-struct slice agents_notes(struct arena *arena, struct slice parent, uint64_t depth,
-                          struct slice task);
+/* Finds the agent, or adds it. */
+struct agent *agents_add(struct state *state, struct slice key, struct agent_origin origin);
 
 void agents_apply(struct state *state, const struct record *record);
 

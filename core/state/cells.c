@@ -1,5 +1,7 @@
 #include "state/cells.h"
 
+#include "journal/records/cells.h"
+
 struct hand_tool {
     struct hand_tool *next;
     struct slice name;
@@ -7,7 +9,7 @@ struct hand_tool {
 
 bool turn_used_on_hand(const struct turn *turn, struct slice tool)
 {
-    const struct hand_tool *used = turn->root->hand_tools;
+    const struct hand_tool *used = turn->root->placement.tools;
     while (used != NULL && !slice_equals(used->name, tool)) used = used->next;
     return used != NULL;
 }
@@ -19,28 +21,31 @@ struct cell *turn_find_cell(const struct turn *turn, struct slice id)
     return cell;
 }
 
-static void add_cell(struct turn *turn, const struct call *exec, const struct record *record,
-                     yyjson_val *notes)
+static void add_cell(struct arena *scratch, struct turn *turn, const struct record *record)
 {
+    struct cell_started_record started = record_read_cell_started(scratch, record);
+    const struct call *exec = turn_find_call(turn, started.cell);
+    if (exec == NULL || turn_find_cell(turn, started.cell) != NULL) return;
+
     struct arena arena = {.heap = turn->arena.heap};
     struct cell *cell = ARENA_NEW(&arena, struct cell);
     cell->arena = arena;
     cell->id = arena_keep(&cell->arena, exec->id);
     cell->input = arena_keep(&cell->arena, exec->input);
     cell->number = ++turn->cells_begun;
-    cell->language = MAX_OF(json_get_number(notes, "language"), 1);
-    cell->seed = json_get_number(notes, "seed");
-    cell->entropy = arena_keep(&cell->arena, json_get_string(notes, "entropy"));
+    cell->language = MAX_OF(started.language, 1);
+    cell->seed = started.seed;
+    cell->entropy = arena_keep(&cell->arena, started.entropy);
     cell->time = record->time;
     cell->inputs = cell->call_sums = buffer_on_heap(arena.heap);
     cell->next = turn->cells;
     turn->cells = cell;
 
     struct turn *root = turn->root;
-    if (root->placed) return;
-    root->placed = true;
-    root->hand = arena_keep(&root->arena, json_get_string(notes, "hand"));
-    root->on_executor = json_get_true(notes, "remote");
+    if (root->placement.is_settled) return;
+    root->placement.is_settled = true;
+    root->placement.hand = arena_keep(&root->arena, started.hand);
+    root->placement.on_executor = started.remote;
 }
 
 static void remove_cell(struct turn *turn, struct cell *cell)
@@ -61,22 +66,23 @@ static void add_input(struct cell *cell, struct cell_input input)
     cell->input_bytes += input.value.len;
 }
 
-void cells_apply(struct turn *turn, const struct record *record, yyjson_val *notes)
+void cells_apply(struct arena *scratch, struct turn *turn, const struct record *record)
 {
-    struct slice id = json_get_string(notes, "cell");
-    struct cell *cell = turn_find_cell(turn, id);
-    if (cell == NULL) {
-        const struct call *exec = turn_find_call(turn, id);
-        if (exec != NULL && record->kind == RECORD_CELL_STARTED)
-            add_cell(turn, exec, record, notes);
-    } else if (record->kind == RECORD_CELL_WOKE) {
+    if (record->kind == RECORD_CELL_STARTED) {
+        add_cell(scratch, turn, record);
+        return;
+    }
+    struct cell_record about = record_read_cell(scratch, record);
+    struct cell *cell = turn_find_cell(turn, about.cell);
+    if (cell == NULL) return;
+    if (record->kind == RECORD_CELL_WOKE) {
         cell->wakings++;
-        add_input(cell, (struct cell_input){.now = json_get_number(notes, "now")});
-    } else if (record->kind == RECORD_CELL_PINNED) {
-        cell->pinned = arena_keep(&cell->arena, record->payload);
+        add_input(cell, (struct cell_input){.now = record_read_cell_woke(scratch, record).now});
     } else if (record->kind == RECORD_CELL_YIELDED) {
-        cell->shown_steps = json_get_number(notes, "steps");
-    } else if (record->kind == RECORD_CELL_ENDED) {
+        cell->shown_steps = record_read_cell_yielded(scratch, record).steps;
+    } else if (record->kind == RECORD_CELL_PINNED) {
+        cell->pinned = arena_keep(&cell->arena, about.values);
+    } else {
         remove_cell(turn, cell);
     }
 }
@@ -93,19 +99,19 @@ void cells_note_call(struct turn *turn, struct call *call)
 
     struct turn *root = turn->root;
     struct hand_tool *used = ARENA_NEW(&root->arena, struct hand_tool);
-    *used = (struct hand_tool){root->hand_tools, arena_keep(&root->arena, call->tool)};
-    root->hand_tools = used;
+    *used = (struct hand_tool){root->placement.tools, arena_keep(&root->arena, call->tool)};
+    root->placement.tools = used;
 }
 
-void cells_note_result(struct turn *turn, const struct call *call, const struct record *result,
-                       struct slice status)
+void cells_note_result(struct turn *turn, const struct call *call, uint64_t time,
+                       const struct call_result_record *result)
 {
     struct cell *cell = turn_find_cell(turn, call->parent);
     if (cell == NULL || call->number == 0) return;
     cell->open_calls--;
     add_input(cell,
-              (struct cell_input){result->time, call->number, arena_keep(&cell->arena, status),
-                                  arena_keep(&cell->arena, result->payload)});
+              (struct cell_input){time, call->number, arena_keep(&cell->arena, result->status),
+                                  arena_keep(&cell->arena, result->output)});
 }
 
 void cells_clear(struct turn *turn)

@@ -26,7 +26,8 @@ struct cell {
     uint64_t seed;
     struct slice entropy; /* For `crypto`. Empty in language 1. */
     uint64_t time;
-    /* The session's stored values as it found them. Empty for as long as they have not changed. */
+    /* The conversation's stored values as it found them. Empty for as long as they have not
+     * changed. */
     struct slice pinned;
 
     struct buffer inputs;    /* Of struct cell_input. */
@@ -60,12 +61,12 @@ static inline uint64_t cell_call_sum(struct slice tool, struct slice input)
 }
 
 /* Takes a `cell.*` record. */
-void cells_apply(struct turn *turn, const struct record *record, yyjson_val *notes);
+void cells_apply(struct arena *scratch, struct turn *turn, const struct record *record);
 
 /* These two do nothing unless a cell made the call. */
 void cells_note_call(struct turn *turn, struct call *call);
-void cells_note_result(struct turn *turn, const struct call *call, const struct record *result,
-                       struct slice status);
+void cells_note_result(struct turn *turn, const struct call *call, uint64_t time,
+                       const struct call_result_record *result);
 
 void cells_clear(struct turn *turn);
 

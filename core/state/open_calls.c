@@ -18,69 +18,123 @@ static void remove_call(struct turn *turn, struct call *call)
     arena_free(&arena);
 }
 
-static void add_call(struct turn *turn, const struct record *record, yyjson_val *fields,
-                     yyjson_val *notes)
+struct record call_record(struct arena *arena, const struct call *call)
 {
+    return record_write_call(arena, &(struct call_record){.call_id = call->id,
+                                                          .tool = call->tool,
+                                                          .parent = call->parent,
+                                                          .answers = call->answers,
+                                                          .hand = call->for_hand,
+                                                          .input = call->input});
+}
+
+static void add_call(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    struct call_record made = record_read_call(scratch, record);
+    struct call **link = &turn->calls;
+    for (; *link != NULL; link = &(*link)->next) {
+        /* Only an edited import repeats an open id, and no record could ever end the second. */
+        if (slice_equals((*link)->id, made.call_id)) return;
+    }
+
     struct arena arena = {.heap = turn->arena.heap};
-    struct call *call = ARENA_NEW(&arena, struct call);
+    struct call *call = *link = ARENA_NEW(&arena, struct call);
     call->arena = arena;
-    call->id = arena_keep(&call->arena, json_get_string(fields, "call_id"));
-    call->tool = arena_keep(&call->arena, json_get_string(fields, "tool"));
-    call->parent = arena_keep(&call->arena, json_get_string(fields, "parent"));
-    call->input = arena_keep(&call->arena, record->payload);
-    yyjson_val *answers = json_get(notes, "answers");
-    if (answers != NULL) call->answers = JOIN(&call->arena, answers);
+    call->id = arena_keep(&call->arena, made.call_id);
+    call->tool = arena_keep(&call->arena, made.tool);
+    call->parent = arena_keep(&call->arena, made.parent);
+    call->input = arena_keep(&call->arena, made.input);
+    call->answers = arena_keep(&call->arena, made.answers);
     call->state = CALL_READY;
     call->made_at = record->position;
     call->time = record->time;
-    call->for_hand = json_get_true(notes, "hand");
+    call->for_hand = made.hand;
     cells_note_call(turn, call);
-
-    struct call **link = &turn->calls;
-    while (*link != NULL) link = &(*link)->next;
-    *link = call;
 }
 
-void open_calls_apply(struct turn *turn, const struct record *record, yyjson_val *fields,
-                      yyjson_val *notes)
+static void keep_checked(struct call *call, struct slice input)
 {
-    struct call *call = turn_find_call(turn, json_get_string(fields, "call_id"));
-    /* Only an edited import repeats an open id, and no record could ever end the second. */
-    if (call == NULL && record->kind == RECORD_CALL) add_call(turn, record, fields, notes);
-    if (call == NULL || record->kind == RECORD_CALL) return;
+    call->checked = input.len > 0 ? arena_keep(&call->arena, input) : call->input;
+}
 
-    if (json_get_true(notes, "checked")) {
-        call->checked =
-            record->payload.len > 0 ? arena_keep(&call->arena, record->payload) : call->input;
+static void apply_requested(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    struct approval_requested_record requested = record_read_approval_requested(scratch, record);
+    struct call *call = turn_find_call(turn, requested.call_id);
+    if (call == NULL) return;
+    call->state = CALL_ASKING;
+    call->checked = NO_SLICE;
+    if (requested.checked) keep_checked(call, requested.input);
+}
+
+static void apply_resolved(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    struct approval_resolved_record resolved = record_read_approval_resolved(scratch, record);
+    struct call *call = turn_find_call(turn, resolved.call_id);
+    if (call == NULL) return;
+    call->state = resolved.approved ? CALL_READY : CALL_DENIED;
+    /* Nobody here gave an imported approval, so a call that has yet to run asks again. */
+    call->approved = resolved.approved && !resolved.imported;
+    call->denial = arena_keep(&call->arena, resolved.reason);
+    turn->root->woken = true;
+}
+
+static void apply_started(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    struct call_started_record started = record_read_call_started(scratch, record);
+    struct call *call = turn_find_call(turn, started.call_id);
+    if (call == NULL) return;
+    call->state = CALL_STARTED;
+    call->started_at = record->position;
+    call->replay_safe = started.safe;
+    call->runtime_id = arena_keep(&call->arena, started.runtime);
+    call->deadline = started.deadline;
+    if (started.checked) keep_checked(call, started.input);
+}
+
+static void apply_held(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    struct call *call = turn_find_call(turn, record_read_call_held(scratch, record).call_id);
+    if (call != NULL) call->state = CALL_READY;
+}
+
+static void apply_result(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    struct call_result_record result = record_read_call_result(scratch, record);
+    struct call *call = turn_find_call(turn, result.call_id);
+    if (call == NULL) return;
+    cells_note_result(turn, call, record->time, &result);
+    /* A crash leaves an unknown outcome behind, so that is neither progress nor a repeat. */
+    bool is_known = !slice_is(result.status, "unknown");
+    if (is_known) turn->root->recoveries = 0;
+    if (is_known && call->parent.len == 0) {
+        repeats_note(&turn->repeats, turn->replies.count, call->tool, call->input, result.output,
+                     !slice_is(result.status, "completed"));
     }
-    if (record->kind == RECORD_CALL_STARTED) {
-        call->state = CALL_STARTED;
-        call->started_at = record->position;
-        if (call->for_hand) call->started_notes = arena_keep(&call->arena, record->notes);
-        call->replay_safe = json_get_true(notes, "safe");
-    } else if (record->kind == RECORD_CALL_HELD) {
-        call->state = CALL_READY;
-    } else if (record->kind == RECORD_APPROVAL_REQUESTED) {
-        call->state = CALL_ASKING;
-        if (!json_get_true(notes, "checked")) call->checked = NO_SLICE;
-    } else if (record->kind == RECORD_APPROVAL_RESOLVED) {
-        bool approved = json_get_true(fields, "approved");
-        call->state = approved ? CALL_READY : CALL_DENIED;
-        /* Nobody here gave an imported approval, so a call that has yet to run asks again. */
-        call->approved = approved && !json_get_true(notes, "imported");
-        call->denial = arena_keep(&call->arena, json_get_string(fields, "reason"));
-        turn->root->woken = true;
-    } else {
-        struct slice status = json_get_string(fields, "status");
-        cells_note_result(turn, call, record, status);
-        /* An unknown outcome is what a crash leaves behind, not a step in any direction. */
-        bool is_known = !slice_is(status, "unknown");
-        if (is_known) turn->root->recoveries = 0;
-        if (is_known && call->parent.len == 0) {
-            repeats_note(&turn->repeats, turn->steps, call->tool, call->input, record->payload,
-                         !slice_is(status, "completed"));
-        }
-        remove_call(turn, call);
+    remove_call(turn, call);
+}
+
+void open_calls_apply(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    switch (record->kind) {
+    case RECORD_CALL:
+        add_call(scratch, turn, record);
+        break;
+    case RECORD_APPROVAL_REQUESTED:
+        apply_requested(scratch, turn, record);
+        break;
+    case RECORD_APPROVAL_RESOLVED:
+        apply_resolved(scratch, turn, record);
+        break;
+    case RECORD_CALL_STARTED:
+        apply_started(scratch, turn, record);
+        break;
+    case RECORD_CALL_HELD:
+        apply_held(scratch, turn, record);
+        break;
+    default:
+        apply_result(scratch, turn, record);
+        break;
     }
 }
 

@@ -1,23 +1,17 @@
 #include "state/state.h"
 
+#include "journal/records/attempts.h"
 #include "state/agents.h"
 #include "state/cells.h"
 #include "state/open_calls.h"
 
-static const char *const wait_reasons[] = {"", "retry", "approval", "hand", "handover"};
-
-const char *wait_reason_name(enum wait_reason reason)
-{
-    return wait_reasons[reason];
-}
-
 struct turn *state_find_turn(const struct state *state, struct slice request_id,
-                             struct slice session)
+                             struct slice conversation)
 {
     for (struct turn *turn = state->turns; turn != NULL; turn = turn->next) {
-        bool same_session =
-            turn->agent != NULL ? slice_equals(turn->session, session) : !session_is_agent(session);
-        if (same_session && slice_equals(turn->request_id, request_id)) return turn;
+        bool is_same = turn->agent != NULL ? slice_equals(turn->conversation, conversation)
+                                           : !session_is_agent(conversation);
+        if (is_same && slice_equals(turn->request_id, request_id)) return turn;
     }
     return NULL;
 }
@@ -38,7 +32,7 @@ struct turn *state_next_turn(const struct state *state)
 bool state_is_cancelled(const struct state *state, const struct turn *turn)
 {
     for (const struct agent *agent = turn->agent; agent != NULL;
-         agent = agents_find(state, agent->parent)) {
+         agent = agents_find(state, agent->origin.parent)) {
         if (agent->turn != NULL && agent->turn->cancel_requested) return true;
     }
     return turn->root->cancel_requested;
@@ -77,21 +71,16 @@ void state_clear(struct state *state)
     state->opened_at = 0;
 }
 
-static struct turn *add_turn(struct state *state, const struct record *record)
+static struct turn *add_turn(struct state *state, const struct record *record, struct slice prompt)
 {
     struct arena arena = {.heap = state->scratch->heap};
     struct turn *turn = ARENA_NEW(&arena, struct turn);
     turn->arena = arena;
     turn->root = turn;
     turn->request_id = arena_keep(&turn->arena, record->request_id);
-    turn->queued_fields = arena_keep(&turn->arena, record->fields);
-    turn->prompt = arena_keep(&turn->arena, record->payload);
+
+    turn->prompt = arena_keep(&turn->arena, prompt);
     turn->first_seq = record->seq;
-    yyjson_val *notes = json_parse(state->scratch, record->notes);
-    turn->imported = json_get_true(notes, "imported");
-    turn->owner = arena_keep(&turn->arena, json_get_string(notes, "owner"));
-    yyjson_val *settings = json_get(notes, "settings");
-    if (settings != NULL) turn->settings = JOIN(&turn->arena, settings);
 
     struct turn **link = &state->turns;
     while (*link != NULL) link = &(*link)->next;
@@ -99,56 +88,65 @@ static struct turn *add_turn(struct state *state, const struct record *record)
     return turn;
 }
 
+static void add_root_turn(struct state *state, const struct record *record)
+{
+    struct queued_record queued = record_read_queued(state->scratch, record);
+    struct turn *turn = add_turn(state, record, queued.prompt);
+    turn->metadata = arena_keep(&turn->arena, queued.metadata);
+    turn->named_hand = arena_keep(&turn->arena, queued.hand);
+    turn->owner = arena_keep(&turn->arena, queued.owner);
+    turn->settings = arena_keep(&turn->arena, queued.settings);
+    turn->imported = queued.imported;
+}
+
 static void add_agent_turn(struct state *state, const struct record *record)
 {
     struct turn *root = state_find_turn(state, record->request_id, NO_SLICE);
     if (root == NULL || !session_is_agent(record->session)) return;
-    struct agent *agent = agents_add(state, record->session, record->notes);
+    struct agent_queued_record queued = record_read_agent_queued(state->scratch, record);
+    struct agent *agent = agents_add(state, record->session, queued.origin);
     if (agent->turn != NULL) return;
 
-    struct turn *turn = add_turn(state, record);
+    struct turn *turn = add_turn(state, record, queued.prompt);
     turn->root = root;
     turn->agent = agent;
-    turn->session = arena_keep(&turn->arena, record->session);
+    turn->conversation = arena_keep(&turn->arena, record->session);
     agent->turn = turn;
-    root->spawned += json_get_true(json_parse(state->scratch, record->fields), "spawned");
+    root->spawned += queued.spawned;
 }
 
-static void apply_to_steers(struct turn *turn, const struct record *record, yyjson_val *fields)
+static void apply_to_steers(struct arena *scratch, struct turn *turn, const struct record *record)
 {
-    struct slice id = json_get_string(fields, "id");
+    struct steer_record steer = record_read_steer(scratch, record);
     struct steer **link = &turn->steers;
-    while (*link != NULL && !slice_equals((*link)->id, id)) link = &(*link)->next;
+    while (*link != NULL && !slice_equals((*link)->id, steer.id)) link = &(*link)->next;
 
     if (record->kind == RECORD_STEER_QUEUED && *link == NULL) {
         *link = ARENA_NEW(&turn->arena, struct steer);
-        (*link)->id = arena_keep(&turn->arena, id);
-        (*link)->prompt = arena_keep(&turn->arena, record->payload);
+        (*link)->id = arena_keep(&turn->arena, steer.id);
+        (*link)->prompt = arena_keep(&turn->arena, steer.prompt);
     } else if (record->kind != RECORD_STEER_QUEUED && *link != NULL) {
         *link = (*link)->next;
-        turn->inputs += record->kind == RECORD_STEER_TAKEN;
+        turn->replies.inputs += record->kind == RECORD_STEER_TAKEN;
     }
 }
 
-static void apply_running(struct turn *turn, const struct record *record, yyjson_val *notes)
+static void apply_running(struct arena *scratch, struct turn *turn, const struct record *record)
 {
+    struct running_record running = record_read_running(scratch, record);
     if (turn->running_at == 0) {
-        turn->session = arena_keep(&turn->arena, record->session);
-        turn->inputs = 1;
+        turn->conversation = arena_keep(&turn->arena, record->session);
+        turn->replies.inputs = 1;
     }
     turn->running_at = record->position;
-    turn->worker = arena_keep(&turn->arena, json_get_string(notes, "worker"));
-    turn->recoveries += json_get_true(notes, "recovered");
+    turn->worker = arena_keep(&turn->arena, running.worker);
+    turn->recoveries += running.recovered;
     turn->parked = (struct turn_wait){0};
 }
 
-static void apply_parked(struct turn *turn, yyjson_val *notes)
+static void apply_parked(struct arena *scratch, struct turn *turn, const struct record *record)
 {
-    for (size_t i = 0; i < COUNT_OF(wait_reasons); i++) {
-        if (slice_is(json_get_string(notes, "reason"), wait_reasons[i])) {
-            turn->parked = (struct turn_wait){(enum wait_reason)i, json_get_number(notes, "until")};
-        }
-    }
+    turn->parked = record_read_parked(scratch, record);
     turn->woken = false;
     turn->worker = NO_SLICE;
 }
@@ -159,55 +157,70 @@ static void apply_open(struct state *state, const struct record *record)
     state->opened_at = record->position;
     struct turn *turn = state_running_turn(state);
     if (turn == NULL || turn->worker.len == 0) return;
-    turn->worker = arena_keep(&turn->arena,
-                              json_get_string(json_parse(state->scratch, record->notes), "worker"));
+    turn->worker = arena_keep(&turn->arena, record_read_open(state->scratch, record).worker);
 }
 
-static void apply_usage(struct turn *turn, yyjson_val *fields, yyjson_val *notes)
+static void apply_failing(struct arena *scratch, struct turn *turn, const struct record *record)
 {
-    struct usage usage = usage_read(json_get(fields, "usage"));
-    usage_add(&turn->usage, &usage);
-    if (turn->root != turn) usage_add(&turn->root->usage, &usage);
+    if (turn->failing.kind.len > 0) return; /* The first cause stands. */
+    struct failing_record failing = record_read_failing(scratch, record);
+    turn->failing.kind = arena_keep(&turn->arena, failing.kind);
+    turn->failing.error = arena_keep(&turn->arena, failing.error);
+}
 
-    /* What the request ended in. Nothing, if it failed. */
-    struct slice ending = json_get_string(notes, "ending");
-    if (ending.len == 0) return;
-    turn->attempt = json_get_number(fields, "attempt");
+static void apply_retrying(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    struct retrying_record retrying = record_read_retrying(scratch, record);
+    turn->attempt = retrying.attempt;
+    turn->retry = (struct turn_retry){
+        .failures = retrying.attempts,
+        .excused = MIN_OF(retrying.excused, retrying.attempts),
+        .outage_began = retrying.began,
+        .at = retrying.retry_at,
+        .chosen_at = record->time,
+        .fields = arena_keep(&turn->arena, record->fields),
+    };
+    turn->root->recoveries = 0; /* A long wait may see any number of restarts. */
+}
+
+static void apply_usage(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    struct usage_record request = record_read_usage(scratch, record);
+    usage_add(&turn->usage, &request.usage);
+    if (turn->root != turn) usage_add(&turn->root->usage, &request.usage);
+    if (request.ending == ENDED_IN_FAILURE) return;
+
+    struct turn_replies *replies = &turn->replies;
+    turn->attempt = request.attempt;
     turn->streaming = false;
-    turn->steps++;
-    turn->failures = turn->excused = turn->outage_began = turn->retry_at = 0;
+    turn->retry = (struct turn_retry){0};
     turn->root->recoveries = 0;
-    turn->retry = NO_SLICE;
-    if (slice_is(ending, "summary")) return;
-    turn->answered = true;
-    turn->inputs = 0;
-    turn->concluded = slice_is(ending, "final");
-    turn->was_cut = slice_is(ending, "cut");
-    turn->cut_replies = turn->was_cut ? turn->cut_replies + 1 : 0;
-    turn->pauses = slice_is(ending, "paused") ? turn->pauses + 1 : 0;
+    replies->count++;
+    if (request.ending == ENDED_SUMMARY) return;
+    replies->answered = true;
+    replies->inputs = 0;
+    replies->concluded = request.ending == ENDED_FINAL;
+    replies->was_cut = request.ending == ENDED_CUT;
+    replies->cut = replies->was_cut ? replies->cut + 1 : 0;
+    replies->paused = request.ending == ENDED_PAUSED ? replies->paused + 1 : 0;
 }
 
-static void apply_to_turn(struct state *state, struct turn *turn, const struct record *record)
+static void apply_to_turn(struct arena *scratch, struct turn *turn, const struct record *record)
 {
-    yyjson_val *fields = json_parse(state->scratch, record->fields);
-    yyjson_val *notes = json_parse(state->scratch, record->notes);
-
     switch (record->kind) {
     case RECORD_RUNNING:
     case RECORD_AGENT_RUNNING:
-        apply_running(turn, record, notes);
+        apply_running(scratch, turn, record);
         break;
     case RECORD_CLAIMED:
         turn->claimed = true;
-        turn->owner = arena_keep(&turn->arena, json_get_string(notes, "owner"));
+        turn->owner = arena_keep(&turn->arena, record_read_claimed(scratch, record).owner);
         break;
     case RECORD_PARKED:
-        apply_parked(turn, notes);
+        apply_parked(scratch, turn, record);
         break;
     case RECORD_FAILING:
-        if (turn->failure_kind.len > 0) break; /* The first cause stands. */
-        turn->failure_kind = arena_keep(&turn->arena, json_get_string(notes, "kind"));
-        turn->failure = arena_keep(&turn->arena, json_get_string(notes, "error"));
+        apply_failing(scratch, turn, record);
         break;
     case RECORD_CANCEL_REQUESTED:
         turn->cancel_requested = turn->root->woken = true;
@@ -215,21 +228,17 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
     case RECORD_TEXT_DELTA:
     case RECORD_REASONING_DELTA:
     case RECORD_RETRACTED:
-        turn->attempt = json_get_number(fields, "attempt");
+        turn->attempt = record_read_output(scratch, record).attempt;
         turn->streaming = record->kind != RECORD_RETRACTED;
         break;
     case RECORD_RETRYING:
-        turn->attempt = json_get_number(notes, "attempt");
-        turn->failures = json_get_number(fields, "attempts");
-        turn->retry_at = json_get_number(fields, "retry_at");
-        turn->retry_from = record->time;
-        turn->retry = arena_keep(&turn->arena, record->fields);
-        turn->excused = MIN_OF(json_get_number(notes, "excused"), turn->failures);
-        turn->outage_began = json_get_number(notes, "began");
-        turn->root->recoveries = 0; /* A long wait may see any number of restarts. */
+        apply_retrying(scratch, turn, record);
+        break;
+    case RECORD_USER_MESSAGE:
+        turn->replies.concluded = turn->replies.was_cut = turn->repeats.is_news = false;
         break;
     case RECORD_USAGE:
-        apply_usage(turn, fields, notes);
+        apply_usage(scratch, turn, record);
         break;
     case RECORD_CALL:
     case RECORD_CALL_STARTED:
@@ -237,19 +246,19 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
     case RECORD_APPROVAL_REQUESTED:
     case RECORD_APPROVAL_RESOLVED:
     case RECORD_CALL_RESULT:
-        open_calls_apply(turn, record, fields, notes);
+        open_calls_apply(scratch, turn, record);
         break;
     case RECORD_CELL_STARTED:
     case RECORD_CELL_WOKE:
     case RECORD_CELL_YIELDED:
     case RECORD_CELL_PINNED:
     case RECORD_CELL_ENDED:
-        cells_apply(turn, record, notes);
+        cells_apply(scratch, turn, record);
         break;
     case RECORD_STEER_QUEUED:
     case RECORD_STEER_TAKEN:
     case RECORD_STEER_WITHDRAWN:
-        apply_to_steers(turn, record, fields);
+        apply_to_steers(scratch, turn, record);
         break;
     default:
         break;
@@ -265,7 +274,7 @@ void state_apply(struct state *state, const struct record *record)
         apply_open(state, record);
         break;
     case RECORD_QUEUED:
-        if (turn == NULL) add_turn(state, record);
+        if (turn == NULL) add_root_turn(state, record);
         break;
     case RECORD_AGENT_QUEUED:
         add_agent_turn(state, record);
@@ -280,15 +289,9 @@ void state_apply(struct state *state, const struct record *record)
         agents_note_result(state, turn, record);
         end_turn(state, turn);
         break;
-    case RECORD_USER_MESSAGE:
-        if (turn != NULL) turn->concluded = turn->was_cut = turn->repeats.is_news = false;
-        break;
-    case RECORD_REPLY_MESSAGE:
-    case RECORD_RESULT_MESSAGE:
-    case RECORD_TEXT:
-        break; /* The common records that change nothing here are not parsed. */
+
     default:
-        if (turn != NULL) apply_to_turn(state, turn, record); /* F2 */
+        if (turn != NULL) apply_to_turn(state->scratch, turn, record); /* F2 */
         break;
     }
 }

@@ -13,9 +13,10 @@
 #ifndef CAIRN_STATE_STATE_H
 #define CAIRN_STATE_STATE_H
 
-#include "journal/record.h"
+#include "journal/records/calls.h"
+#include "journal/records/conversations.h"
+#include "journal/records/turns.h"
 #include "state/repeats.h"
-#include "state/usage.h"
 
 enum call_state { CALL_ASKING, CALL_READY, CALL_STARTED, CALL_DENIED };
 
@@ -30,7 +31,8 @@ struct call {
     struct slice parent;  /* The `call_id` of the cell that made it, if any. */
     uint64_t number;      /* Its place among that cell's calls, from 1. */
     bool for_hand;        /* The cell's hand runs it, and not the host. */
-    struct slice started_notes; /* Of its latest `tool.started`, if it is for a hand. */
+    struct slice runtime_id; /* Of that hand, when the call last started, */
+    uint64_t deadline;       /* and when to give it up, on the wall clock. */
     /* The notes of the message that will answer it. Empty if the model did not make the call. */
     struct slice answers;
     enum call_state state;
@@ -48,6 +50,9 @@ static inline bool call_is_committed(const struct call *call)
     return call->made_at != 0;
 }
 
+/* Its `tool.call`. */
+struct record call_record(struct arena *arena, const struct call *call);
+
 /* What is shown for approval, and what runs. */
 static inline struct slice call_final_input(const struct call *call)
 {
@@ -61,15 +66,34 @@ struct steer {
     struct slice prompt;
 };
 
-enum wait_reason { WAIT_NONE, WAIT_RETRY, WAIT_APPROVAL, WAIT_HAND, WAIT_HANDOVER };
-
-/* Why a turn can do nothing for now. */
-struct turn_wait {
-    enum wait_reason reason;
-    uint64_t until; /* Wall clock, or 0 if time alone will not end it. */
+/* The failed requests since a turn's last reply. Times are on the wall clock, or 0. */
+struct turn_retry {
+    uint64_t failures;
+    uint64_t excused; /* Those of them that were an outage, and cost no attempt. */
+    uint64_t outage_began;
+    uint64_t at;         /* When to try again, */
+    uint64_t chosen_at;  /* and when that was decided. */
+    struct slice fields; /* Of the `retrying` that it is waiting out. */
 };
 
-const char *wait_reason_name(enum wait_reason reason);
+/* What the model's replies in a turn have come to. */
+struct turn_replies {
+    uint64_t count;  /* Summaries too. This is what `limits.steps` bounds. */
+    uint64_t cut;    /* How many in a row were cut in the middle of a call. */
+    uint64_t paused; /* How many in a row only asked to be continued. */
+    uint64_t inputs; /* Prompts and steers since the last one. */
+    bool answered;   /* There has been one that is no summary. */
+    bool was_cut;    /* The last one was cut, and the model has not been told. */
+    bool concluded;  /* The last one was final, but more input was still to come. */
+};
+
+/* Where the cells of a root turn's tree run. */
+struct turn_placement {
+    bool is_settled;         /* A cell has begun, */
+    struct slice hand;       /* on this hand. Empty if it has no name. */
+    bool on_executor;        /* And not on a hand or the local engine. */
+    struct hand_tool *tools; /* Those that have been called on that machine. */
+};
 
 /* An unfinished turn: a submitted one, or a subagent's, which lasts no longer than its root. */
 struct turn {
@@ -78,11 +102,14 @@ struct turn {
     struct turn *root;   /* Itself, unless it is a subagent's. */
     struct agent *agent; /* NULL for a root. */
     struct slice request_id;
-    struct slice session;
-    struct slice prompt;        /* JSON. Empty if the turn only compacts the context. */
-    struct slice queued_fields; /* Its metadata and hand. */
-    struct slice owner;         /* Who submitted it or took it over, if they said. */
-    struct slice settings;      /* Its own model settings, as JSON, or empty. */
+    struct slice conversation; /* Its key. Empty while a root is queued. */
+
+    /* As it was queued. */
+    struct slice prompt;   /* JSON. Empty if the turn only compacts the context. */
+    struct slice metadata; /* JSON. */
+    struct slice named_hand;
+    struct slice owner;    /* Who submitted it or took it over, if they said. */
+    struct slice settings; /* Its own model settings, as JSON, or empty. */
     uint64_t first_seq;
     bool imported;
     bool claimed; /* Its owner is not who submitted it. */
@@ -90,35 +117,20 @@ struct turn {
     uint64_t running_at; /* The position of its latest `running`; 0 while it is queued. */
     struct slice worker; /* Of a root: who drives it, if they said, until it is parked. */
     bool cancel_requested;
-    struct slice failure_kind; /* Set once it is bound to fail, */
-    struct slice failure;      /* and why. */
-    struct turn_wait parked;   /* Of a root: why its last drive ended, until the next begins. */
-    bool woken;                /* Something has arrived since it was parked. */
-    uint64_t recoveries;       /* Of a root: crashes since anything in its tree made progress. */
+    struct failing_record failing; /* Has a `kind` once the turn is bound to fail. */
+    struct turn_wait parked;       /* Of a root: why its last drive ended, until the next begins. */
+    bool woken;                    /* Something has arrived since it was parked. */
+    uint64_t recoveries; /* Of a root: crashes since anything in its tree made progress. */
 
-    uint64_t attempt;      /* The highest that has been recorded. */
-    bool streaming;        /* That attempt has deltas, and neither a reply nor a retraction. */
-    uint64_t failures;     /* Since the last reply. */
-    uint64_t excused;      /* Those of them that were an outage, and cost no attempt. */
-    uint64_t outage_began; /* Wall clock, or 0. */
-    uint64_t retry_at;     /* Wall clock, or 0. */
-    uint64_t retry_from;   /* When that time was chosen. */
-    struct slice retry;    /* The fields of the `retrying` it is waiting out. */
-    uint64_t steps;
-    uint64_t cut_replies; /* In a row, in the middle of a call. */
-    bool was_cut;         /* Its last reply was, and the model has not been told. */
-    uint64_t pauses;      /* Replies in a row that only asked to be continued. */
-    uint64_t inputs;      /* Prompts and steers since the last reply. */
-    bool answered;        /* It has had a reply. */
-    bool concluded;       /* Its last reply was final, but its subagents had more to say. */
-    struct usage usage;   /* Of a root: of its whole tree. */
+    uint64_t attempt; /* The highest that has been recorded. */
+    bool streaming;   /* That attempt has deltas, and neither a reply nor a retraction. */
+    struct turn_retry retry;
+    struct turn_replies replies;
+    struct usage usage; /* Of a root: of its whole tree. */
     struct repeats repeats;
     uint64_t spawned; /* Of a root: subagents begun in its tree. */
 
-    bool placed;                  /* Of a root: a cell of its tree has begun, */
-    struct slice hand;            /* and on which hand. Empty if it has no name. */
-    bool on_executor;             /* And not on a hand or the local engine. */
-    struct hand_tool *hand_tools; /* Of a root: those that its tree has called on that machine. */
+    struct turn_placement placement; /* Of a root. */
     uint64_t cells_begun;
 
     struct cell *cells; /* Newest first. */
@@ -131,9 +143,7 @@ struct agent {
     struct agent *next;
     struct arena arena;
     struct slice key;
-    struct slice parent; /* A session's key. */
-    struct slice task;   /* Its start, not escaped. */
-    uint64_t depth;
+    struct agent_origin origin;
     struct turn *turn;    /* NULL while it is idle. */
     struct buffer report; /* How its last turn ended, as JSON, until its root turn ends. */
     bool unreported;      /* Its parent has not been told of `report`. */
@@ -152,9 +162,9 @@ struct state {
 void state_apply(struct state *state, const struct record *record);
 void state_clear(struct state *state);
 
-/* `session` matters only if it is a subagent's. */
+/* The key `conversation` matters only if it is a subagent's. */
 struct turn *state_find_turn(const struct state *state, struct slice request_id,
-                             struct slice session);
+                             struct slice conversation);
 
 /* The root turn that has been taken up, if any. There is at most one. */
 struct turn *state_running_turn(const struct state *state);

@@ -55,9 +55,9 @@ struct slice values_json(const struct values *values, struct arena *arena)
     return buffer_slice(&out);
 }
 
-struct record values_record(const struct values *values, struct arena *arena)
+struct record values_record(struct slice changes)
 {
-    return (struct record){.kind = RECORD_CELL_STORED, .payload = values_json(values, arena)};
+    return (struct record){.kind = RECORD_CELL_STORED, .payload = changes};
 }
 
 bool values_would_fit(const struct values *values, struct arena *scratch, struct slice changes,

@@ -16,8 +16,8 @@ struct values {
 /* False, with nothing changed, if the record is of another kind. */
 bool values_apply(struct values *values, struct arena *scratch, const struct record *record);
 
-/* The record that stores them all again. */
-struct record values_record(const struct values *values, struct arena *arena);
+/* The record that makes those changes. */
+struct record values_record(struct slice changes);
 
 /* As one object. */
 struct slice values_json(const struct values *values, struct arena *arena);

@@ -2,11 +2,10 @@
 
 #include "journal/event.h"
 
-static void put_queued(struct buffer *out, struct arena *scratch, uint64_t first_seq,
-                       struct slice queued_fields)
+static void put_queued(struct buffer *out, uint64_t first_seq, struct slice metadata)
 {
     PUT(out, ",\"first_seq\":", first_seq,
-        ",\"metadata\":", json_get(json_parse(scratch, queued_fields), "metadata"));
+        ",\"metadata\":", metadata.len > 0 ? metadata : slice_of("null"));
 }
 
 static void put_approvals(struct buffer *out, const struct turn *turn)
@@ -16,18 +15,18 @@ static void put_approvals(struct buffer *out, const struct turn *turn)
         buffer_comma(out);
         PUT(out, "{\"call_id\":", quoted(call->id), ",\"tool\":", quoted(call->tool),
             ",\"input\":", call_final_input(call));
-        if (turn->agent != NULL) PUT(out, ",\"agent\":", quoted(turn->session));
+        if (turn->agent != NULL) PUT(out, ",\"agent\":", quoted(turn->conversation));
         PUT(out, "}");
     }
 }
 
-void view_put_unfinished(struct buffer *out, const struct state *state, const struct turn *turn)
+void view_put_unfinished(struct buffer *out, const struct turn *turn)
 {
     PUT(out, "{\"report\":{\"request_id\":\"", turn->request_id, "\",\"status\":\"",
         turn->running_at != 0 ? "running" : "queued", "\"");
-    if (turn->retry.len > 2) PUT(out, ",", json_inside(turn->retry));
+    if (turn->retry.fields.len > 2) PUT(out, ",", json_inside(turn->retry.fields));
     PUT(out, "}");
-    put_queued(out, state->scratch, turn->first_seq, turn->queued_fields);
+    put_queued(out, turn->first_seq, turn->metadata);
     if (turn->owner.len > 0) PUT(out, ",\"owner\":", quoted(turn->owner));
     if (turn->claimed) PUT(out, ",\"claimed\":true");
     if (turn->imported) PUT(out, ",\"imported\":true");
@@ -62,13 +61,13 @@ void view_put_next(struct buffer *out, const struct state *state, const struct t
 }
 
 void view_put_finished(struct buffer *out, struct arena *scratch, uint64_t first_seq,
-                       struct slice queued_fields, const struct record *result)
+                       struct slice metadata, const struct record *result)
 {
-    bool cancelled = slice_starts_with(result->fields, "{\"status\":\"cancelled\"");
+    bool cancelled = record_read_result(scratch, result).status == STATUS_CANCELLED;
     PUT(out, "{\"report\":{\"request_id\":\"", result->request_id, "\"");
     event_put_members(out, result);
     PUT(out, "}");
-    put_queued(out, scratch, first_seq, queued_fields);
+    put_queued(out, first_seq, metadata);
     PUT(out, ",\"last_seq\":", result->seq, ",\"cancel_requested\":", cancelled,
         ",\"approvals\":[]}");
 }

@@ -4,13 +4,13 @@
 
 #include "state/state.h"
 
-void view_put_unfinished(struct buffer *out, const struct state *state, const struct turn *turn);
+void view_put_unfinished(struct buffer *out, const struct turn *turn);
 
 /* What a host needs to decide whether to drive `turn`, which may be NULL. */
 void view_put_next(struct buffer *out, const struct state *state, const struct turn *turn);
 
-/* `first_seq` and `queued_fields` come from the turn's `queued` record. */
+/* `first_seq` and `metadata` come from the turn's `queued` record. */
 void view_put_finished(struct buffer *out, struct arena *scratch, uint64_t first_seq,
-                       struct slice queued_fields, const struct record *result);
+                       struct slice metadata, const struct record *result);
 
 #endif

@@ -24,7 +24,7 @@ struct cell_run *cell_run_get(struct turn_run *run, const struct cell *cell)
     cell_run->code = code;
     cell_run->arena.heap = heap;
     cell_run->cell_id = arena_keep(&cell_run->arena, cell->id);
-    cell_run->hand = arena_keep(&cell_run->arena, run->turn->root->hand);
+    cell_run->hand = arena_keep(&cell_run->arena, run->turn->root->placement.hand);
     cell_run->calls = cell_run->error = cell_run->changes = cell_run->observer =
         buffer_on_heap(heap);
     /* Room is left for escapes and the status, so that the result is seldom cut a second time. */

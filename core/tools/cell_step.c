@@ -1,4 +1,5 @@
 /* Keeps each cell_run in step with its cell's journal. cell_run.h has the contract. */
+#include "journal/records/cells.h"
 #include "tools/cell_run.h"
 #include "tools/exec.h"
 #include "tools/placement.h"
@@ -142,8 +143,7 @@ static void stage_calls(struct turn_run *run, const struct cell_run *cell_run,
         call.parent = cell->id;
         call.id = JOIN(run->scratch, cell->id, "_", cell->call_count + ++added);
         call.for_hand = exec_is_for_hand(run, &call);
-        calls_stage_nested(run, &call, call.for_hand ? slice_of("{\"hand\":true}") : NO_SLICE,
-                           &admission);
+        calls_stage_nested(run, &call, &admission);
     }
 }
 
@@ -153,9 +153,8 @@ static void await_timer(struct turn_run *run, const struct cell_run *cell_run,
     struct driver *driver = run->driver;
     uint64_t now = bridge_wall_clock(driver->bridge);
     if (now >= cell_run->wake_at) {
-        run_stage(run, (struct record){.kind = RECORD_CELL_WOKE,
-                                       .notes = JOIN(run->scratch, "{\"cell\":", quoted(cell->id),
-                                                     ",\"now\":", now, "}")});
+        run_stage(run,
+                  record_write_cell_woke(run->scratch, &(struct cell_woke_record){cell->id, now}));
         return;
     }
     bridge_due(driver->bridge, driver->bridge->now + (cell_run->wake_at - now));

@@ -77,7 +77,7 @@ static struct slice describe(struct turn_run *run, const struct call *call, stru
 
 static void ask_hand(struct turn_run *run, const struct call *call, struct check *check)
 {
-    struct peer *peer = code_find_peer(code_of(run->driver), run->turn->root->hand);
+    struct peer *peer = code_find_peer(code_of(run->driver), run->turn->root->placement.hand);
     if (peer == NULL || peer->epoch == check->epoch) return;
     check->epoch = peer->epoch;
     struct slice frame = JOIN(run->scratch, "{\"type\":\"check\",\"tool\":", quoted(call->tool),

@@ -1,5 +1,6 @@
 #include "tools/code.h"
 
+#include "journal/records/cells.h"
 #include "tools/cell_run.h"
 #include "tools/check.h"
 #include "tools/remote_call.h"
@@ -113,7 +114,7 @@ void code_observe(struct driver *driver, const struct record *record)
     if (code->cell_runs == NULL || !(ends_turn || record->kind == RECORD_CELL_ENDED)) return;
     const struct turn *turn =
         state_find_turn(&driver->scope->state, record->request_id, record->session);
-    struct slice id = json_get_string(json_parse(&driver->bridge->scratch, record->notes), "cell");
+    struct slice id = record_read_cell(&driver->bridge->scratch, record).cell;
     for (const struct cell *cell = turn != NULL ? turn->cells : NULL; cell != NULL;
          cell = cell->next) {
         if (ends_turn || slice_equals(cell->id, id)) cell_run_free(cell_run_find(code, cell->id));

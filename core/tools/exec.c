@@ -1,6 +1,7 @@
 #include "tools/exec.h"
 
 #include "base/text.h"
+#include "journal/records/cells.h"
 #include "tools/cell_run.h"
 #include "tools/placement.h"
 #include "tools/toolbox.h"
@@ -23,13 +24,9 @@ static void read_watch(struct fields *fields, const char *tokens_key, struct wat
 }
 
 static void stage_about(struct turn_run *run, enum record_kind kind, const struct cell *cell,
-                        struct slice more, struct slice payload)
+                        struct slice values)
 {
-    run_stage(run, (struct record){
-                       .kind = kind,
-                       .notes = JOIN(run->scratch, "{\"cell\":", quoted(cell->id), more, "}"),
-                       .payload = payload,
-                   });
+    run_stage(run, record_write_cell(run->scratch, kind, &(struct cell_record){cell->id, values}));
 }
 
 /* `heading` and `ending` are escaped. */
@@ -64,9 +61,9 @@ static bool stage_changes(struct turn_run *run, const struct cell *cell, struct 
     if (!values_would_fit(values, run->scratch, changes, run->limits->store_bytes)) return false;
     for (const struct cell *other = run->turn->cells; other != NULL; other = other->next) {
         if (other == cell || other->pinned.len > 0) continue;
-        stage_about(run, RECORD_CELL_PINNED, other, NO_SLICE, values_json(values, run->scratch));
+        stage_about(run, RECORD_CELL_PINNED, other, values_json(values, run->scratch));
     }
-    run_stage(run, (struct record){.kind = RECORD_CELL_STORED, .payload = changes});
+    run_stage(run, values_record(changes));
     return true;
 }
 
@@ -91,7 +88,7 @@ static void stage_end(struct turn_run *run, const struct call *call, const struc
             run->limits->store_bytes, " bytes (limits.store_bytes).\\n");
     }
     calls_abandon_nested(run, cell->id);
-    stage_about(run, RECORD_CELL_ENDED, cell, NO_SLICE, NO_SLICE);
+    stage_about(run, RECORD_CELL_ENDED, cell, NO_SLICE);
     const char *word = unknown ? "outcome unknown" : terminated ? "terminated" : cell_run->status;
     stage_report(run, call, cell_run, watch, JOIN(run->scratch, "Script ", word),
                  buffer_slice(&ending));
@@ -126,8 +123,8 @@ static void watch_cell(struct turn_run *run, const struct call *call, const stru
         cell_run->yield_at = bridge->now + MIN_OF(watch.yield_ms, run->limits->tool_ms);
     }
     if (!cell_run->yields && !bridge_due(bridge, cell_run->yield_at)) return;
-    stage_about(run, RECORD_CELL_YIELDED, cell, JOIN(run->scratch, ",\"steps\":", cell_run->steps),
-                NO_SLICE);
+    run_stage(run, record_write_cell_yielded(
+                       run->scratch, &(struct cell_yielded_record){cell->id, cell_run->steps}));
     stage_report(run, call, cell_run, watch,
                  JOIN(run->scratch, "Script running with cell ID ", cell->number), NO_SLICE);
 }
@@ -159,11 +156,15 @@ static void begin_cell(struct turn_run *run, const struct call *call)
     const struct peer *peer = placement_await(run, hand, 0);
     if (peer == NULL) return;
     uint64_t seed = bridge_random(run->driver->bridge) >> 12U;
-    stage_about(run, RECORD_CELL_STARTED, &(struct cell){.id = call->id},
-                JOIN(run->scratch, ",\"language\":", peer->catalog.language, ",\"seed\":", seed,
-                     ",\"entropy\":", quoted(new_entropy(run)), ",\"hand\":", quoted(hand),
-                     ",\"remote\":", run->driver->config->remote),
-                NO_SLICE);
+    struct cell_started_record started = {
+        .cell = call->id,
+        .language = peer->catalog.language,
+        .seed = seed,
+        .entropy = new_entropy(run),
+        .hand = hand,
+        .remote = run->driver->config->remote,
+    };
+    run_stage(run, record_write_cell_started(run->scratch, &started));
 }
 
 static struct slice skip_space(struct slice text)
@@ -263,7 +264,7 @@ const struct tool *exec_hand_tool(const struct config *config, const struct conf
 
 static const struct tool *find_on_hand(struct turn_run *run, struct slice name)
 {
-    const struct peer *peer = code_find_peer(code_of(run->driver), run->turn->root->hand);
+    const struct peer *peer = code_find_peer(code_of(run->driver), run->turn->root->placement.hand);
     return peer != NULL ? exec_hand_tool(run->driver->config, &peer->catalog.offer, name) : NULL;
 }
 

@@ -6,16 +6,11 @@
 /* How often the standing executor is greeted: at most while a drive lasts, and then by the host. */
 enum { GREETING_GAP_MS = 250, EXECUTOR_RETRY_MS = 30000 };
 
-static struct slice named_hand(struct driver *driver, const struct turn *turn)
-{
-    return json_get_string(json_parse(&driver->bridge->scratch, turn->root->queued_fields), "hand");
-}
-
 const char *placement_find(struct driver *driver, const struct turn *turn, struct slice *hand)
 {
     const struct config *config = driver->config;
-    *hand = turn->root->placed ? turn->root->hand : named_hand(driver, turn);
-    if (turn->root->placed) return NULL;
+    *hand = turn->root->placement.is_settled ? turn->root->placement.hand : turn->root->named_hand;
+    if (turn->root->placement.is_settled) return NULL;
     if (config->remote && (hand->len == 0 || slice_equals(*hand, config->executor))) {
         *hand = NO_SLICE;
         return NULL;
@@ -68,7 +63,7 @@ struct peer *placement_await(struct turn_run *run, struct slice hand, uint64_t u
         code->patient_until = driver->bridge->now + run->limits->wait_ms;
     }
     /* A link that drops in the middle of a turn is usually back soon. */
-    bool hopeful = hand.len > 0 ? root->answered : greet_executor(run, is_new_wait);
+    bool hopeful = hand.len > 0 ? root->replies.answered : greet_executor(run, is_new_wait);
     for (peer = code->peers; peer != NULL; peer = peer->next) {
         if (!slice_equals(peer->hand, hand) || peer->phase != PEER_GREETING) continue;
         hopeful = true;
@@ -92,8 +87,9 @@ bool placement_admits_request(struct turn_run *run)
     struct driver *driver = run->driver;
     struct code *code = code_of(driver);
     const struct turn *turn = run->turn;
-    if (turn->prompt.len == 0 || turn->concluded) return true; /* Neither request has tools. */
-    if (!driver->config->code_mode && turn->answered) return true;
+    if (turn->prompt.len == 0 || turn->replies.concluded)
+        return true; /* Neither request has tools. */
+    if (!driver->config->code_mode && turn->replies.answered) return true;
 
     struct slice hand;
     const char *fault = placement_find(driver, turn, &hand);
@@ -108,7 +104,7 @@ bool placement_admits_request(struct turn_run *run)
     }
     /* Once its tools are known the model can go on without it, if only to say that it is away. */
     bool is_known = code->shown_epoch != 0 && slice_equals(buffer_slice(&code->shown_hand), hand);
-    bool may_go_on = is_known && turn->root->answered;
+    bool may_go_on = is_known && turn->root->replies.answered;
     struct peer *peer = may_go_on ? code_find_peer(code, hand) : placement_await(run, hand, 0);
     if (peer != NULL) prefix_show(code, peer);
     return peer != NULL || may_go_on;
@@ -117,8 +113,8 @@ bool placement_admits_request(struct turn_run *run)
 static bool is_out_of_reach(const struct driver *driver, const struct turn *turn)
 {
     const struct turn *root = turn->root;
-    if (root->hand.len > 0) return !driver->config->hands;
-    return root->placed && root->on_executor != driver->config->remote;
+    if (root->placement.hand.len > 0) return !driver->config->hands;
+    return root->placement.is_settled && root->placement.on_executor != driver->config->remote;
 }
 
 enum wait_reason placement_blocker(const struct driver *driver, const struct turn *turn)

@@ -22,8 +22,6 @@ struct remote_call {
     struct slice hand;
     enum remote_call_state state;
     uint64_t started_at; /* The `tool.started` that the rest is about. */
-    struct slice runtime_id;
-    uint64_t deadline; /* Wall clock. */
     uint64_t epoch;
     uint64_t batch;
     bool answered;
@@ -46,17 +44,13 @@ static struct remote_call *get(struct turn_run *run, const struct call *call)
         remote_call = HEAP_NEW(run->scratch->heap, struct remote_call);
         remote_call->arena.heap = run->scratch->heap;
         remote_call->id = arena_keep(&remote_call->arena, call->id);
-        remote_call->hand = arena_keep(&remote_call->arena, run->turn->root->hand);
+        remote_call->hand = arena_keep(&remote_call->arena, run->turn->root->placement.hand);
         remote_call->outcome = host_call_new(driver->bridge, run->limits, call);
         remote_call->next = code_of(driver)->remote_calls;
         code_of(driver)->remote_calls = remote_call;
     }
     if (remote_call->started_at != call->started_at) {
-        yyjson_val *notes = json_parse(run->scratch, call->started_notes);
         remote_call->started_at = call->started_at;
-        remote_call->runtime_id =
-            arena_keep(&remote_call->arena, json_get_string(notes, "runtime"));
-        remote_call->deadline = json_get_number(notes, "deadline");
         remote_call->state = call->started_at > driver->opened_at ? UNSENT : ASKED; /* RC1 */
         remote_call->epoch = 0;
     }
@@ -72,12 +66,13 @@ static void remove_remote_call(struct remote_call **link)
     heap_free(remote_call->arena.heap, remote_call);
 }
 
-void remote_call_describe_start(struct turn_run *run, const struct call *call, struct buffer *notes)
+void remote_call_describe_start(struct turn_run *run, const struct call *call,
+                                struct call_started_record *started)
 {
     if (!call->for_hand) return;
-    const struct peer *peer = code_find_peer(code_of(run->driver), run->turn->root->hand);
-    PUT(notes, ",\"runtime\":", quoted(peer->catalog.runtime_id),
-        ",\"deadline\":", bridge_wall_clock(run->driver->bridge) + run->limits->tool_ms);
+    const struct peer *peer = code_find_peer(code_of(run->driver), run->turn->root->placement.hand);
+    started->runtime = peer->catalog.runtime_id;
+    started->deadline = bridge_wall_clock(run->driver->bridge) + run->limits->tool_ms;
 }
 
 static void not_dispatched(struct remote_call *remote_call, struct slice reason)
@@ -103,9 +98,9 @@ static void send_frame(struct turn_run *run, struct remote_call *remote_call,
     PUT(&frame, "{\"type\":\"", sends ? "call" : "ask", "\",\"call_id\":", quoted(call->id),
         ",\"start\":", remote_call->started_at, ",\"max_frame_bytes\":", peer->catalog.frame_limit);
     if (sends) {
-        PUT(&frame, ",\"timeout_ms\":", remote_call->deadline - now,
-            ",\"tool\":", quoted(call->tool), ",\"session\":\"", run->conversation->id,
-            "\",\"batch\":", call->made_at, ",\"input\":", call_final_input(call));
+        PUT(&frame, ",\"timeout_ms\":", call->deadline - now, ",\"tool\":", quoted(call->tool),
+            ",\"session\":\"", run->conversation->id, "\",\"batch\":", call->made_at,
+            ",\"input\":", call_final_input(call));
     }
     PUT(&frame, "}");
     remote_call->state = sends ? SENT : ASKED;
@@ -121,20 +116,20 @@ static void pursue(struct turn_run *run, struct remote_call *remote_call, const 
     struct bridge *bridge = run->driver->bridge;
     bool never_ran = remote_call->state == UNSENT || remote_call->state == MISSING;
     uint64_t now = bridge_wall_clock(bridge);
-    if (now >= remote_call->deadline) {
+    if (now >= call->deadline) {
         (never_ran ? not_dispatched : unknown)(
             remote_call, slice_of("its machine did not answer within limits.tool_ms"));
         return;
     }
-    bridge_due(bridge, bridge->now + (remote_call->deadline - now));
+    bridge_due(bridge, bridge->now + (call->deadline - now));
     if (remote_call->state == MISSING || (never_ran && run->driver->orders.closing)) {
         calls_stage_held(run, call); /* RC2 */
         return;
     }
-    struct peer *peer = placement_await(run, remote_call->hand, remote_call->deadline);
+    struct peer *peer = placement_await(run, remote_call->hand, call->deadline);
     if (peer == NULL || run->driver->orders.closing) return;
 
-    if (slice_equals(peer->catalog.runtime_id, remote_call->runtime_id)) {
+    if (slice_equals(peer->catalog.runtime_id, call->runtime_id)) {
         if (remote_call->epoch != peer->epoch) send_frame(run, remote_call, call, peer, now);
         driver_note_busy(run->driver);
     } else if (never_ran || call->replay_safe) {
@@ -161,7 +156,7 @@ struct host_call *remote_call_outcome(struct turn_run *run, const struct call *c
 
 void remote_call_finish(struct turn_run *run, const struct call *call)
 {
-    if (call->started_notes.len == 0) return;
+    if (!call->for_hand || call->started_at == 0) return;
     struct remote_call *remote_call = get(run, call);
     remote_call->state = FINISHED;
     remote_call->epoch = 0;

@@ -12,9 +12,9 @@
 #include "tools/code.h"
 #include "turn/run.h"
 
-/* Adds to the notes of the `tool.started` if the call is for a hand, which is UP. */
+/* Adds to the `tool.started` if the call is for a hand, which is UP. */
 void remote_call_describe_start(struct turn_run *run, const struct call *call,
-                                struct buffer *notes);
+                                struct call_started_record *started);
 
 /* For a STARTED call: sends it, waits, or stages what became of it. True while it runs. */
 bool remote_call_step(struct turn_run *run, const struct call *call);

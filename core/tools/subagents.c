@@ -1,7 +1,10 @@
 #include "tools/subagents.h"
 
+#include "base/text.h"
 #include "state/agents.h"
 #include "turn/calls.h"
+
+enum { TASK_BYTES = 200 };
 
 static struct state *state_of(const struct turn_run *run)
 {
@@ -10,7 +13,7 @@ static struct state *state_of(const struct turn_run *run)
 
 static struct agent *next_child(const struct turn_run *run, struct agent *agent)
 {
-    while (agent != NULL && !slice_equals(agent->parent, run->conversation->key))
+    while (agent != NULL && !slice_equals(agent->origin.parent, run->conversation->key))
         agent = agent->next;
     return agent;
 }
@@ -27,9 +30,15 @@ bool subagents_outstanding(const struct turn_run *run)
     return false;
 }
 
+static void stage_in(struct turn_run *run, struct slice key, struct record record)
+{
+    record.session = key;
+    run_stage(run, record);
+}
+
 static void stage_for(struct turn_run *run, const struct agent *agent, enum record_kind kind)
 {
-    run_stage(run, (struct record){.kind = kind, .session = agent->key});
+    stage_in(run, agent->key, (struct record){.kind = kind});
 }
 
 void subagents_stage_reports(struct turn_run *run)
@@ -86,18 +95,14 @@ static yyjson_val *own_text(struct turn_run *run, const struct call *call, yyjso
 }
 
 static void stage_turn(struct turn_run *run, const struct call *call, struct slice key,
-                       struct slice notes, yyjson_val *prompt, bool spawned)
+                       struct agent_origin origin, yyjson_val *prompt, bool spawned)
 {
-    struct buffer fields = buffer_in(run->scratch);
-    PUT(&fields, "{\"call_id\":", quoted(call->id), spawned ? ",\"spawned\":true" : "");
-    if (run->turn->agent != NULL)
-        PUT(&fields, ",\"parent_agent\":", quoted(run->conversation->key));
-    PUT(&fields, "}");
-    run_stage(run, (struct record){.kind = RECORD_AGENT_QUEUED,
-                                   .session = key,
-                                   .fields = buffer_slice(&fields),
-                                   .notes = notes,
-                                   .payload = JOIN(run->scratch, prompt)});
+    struct agent_queued_record queued = {.call_id = call->id,
+                                         .spawned = spawned,
+                                         .origin = origin,
+                                         .prompt = JOIN(run->scratch, prompt)};
+    if (run->turn->agent != NULL) queued.parent_agent = run->conversation->key;
+    stage_in(run, key, record_write_agent_queued(run->scratch, &queued));
 }
 
 static void answer_with_status(struct turn_run *run, const struct call *call, struct slice key,
@@ -112,7 +117,7 @@ static void spawn_agent(struct turn_run *run, const struct call *call, yyjson_va
 {
     struct arena *scratch = run->scratch;
     const struct limits *limits = run->limits;
-    uint64_t depth = run->turn->agent != NULL ? run->turn->agent->depth + 1 : 1;
+    uint64_t depth = run->turn->agent != NULL ? run->turn->agent->origin.depth + 1 : 1;
     yyjson_val *task = own_text(run, call, input, "task");
     if (task == NULL) return;
     if (depth > limits->subagent_depth) {
@@ -129,10 +134,12 @@ static void spawn_agent(struct turn_run *run, const struct call *call, yyjson_va
     }
 
     struct slice key = JOIN(scratch, "a", scope_next_seq(run->driver->scope));
-    struct record session = session_record(scratch, key, bridge_uuid(run->driver->bridge));
-    session.notes = agents_notes(scratch, run->conversation->key, depth, json_string(task));
-    run_stage(run, session);
-    stage_turn(run, call, key, session.notes, task, true);
+    struct session_record begun = {
+        .session_id = bridge_uuid(run->driver->bridge),
+        .origin = {run->conversation->key, depth, text_head(json_string(task), TASK_BYTES)},
+    };
+    stage_in(run, key, record_write_session(scratch, &begun));
+    stage_turn(run, call, key, begun.origin, task, true);
     answer_with_status(run, call, key, "running");
 }
 
@@ -143,17 +150,12 @@ static void send_agent_message(struct turn_run *run, const struct call *call, yy
     if (message == NULL) return;
 
     if (agent->turn == NULL) {
-        stage_turn(run, call, agent->key,
-                   agents_notes(run->scratch, agent->parent, agent->depth, agent->task), message,
-                   false);
+        stage_turn(run, call, agent->key, agent->origin, message, false);
     } else if (agent->turn->cancel_requested) {
         return;
     } else {
-        run_stage(run,
-                  (struct record){.kind = RECORD_STEER_QUEUED,
-                                  .session = agent->key,
-                                  .fields = JOIN(run->scratch, "{\"id\":", quoted(call->id), "}"),
-                                  .payload = JOIN(run->scratch, message)});
+        struct steer_record steer = {call->id, JOIN(run->scratch, message)};
+        stage_in(run, agent->key, record_write_steer(run->scratch, RECORD_STEER_QUEUED, &steer));
     }
     answer_with_status(run, call, agent->key, "running");
 }
@@ -203,7 +205,8 @@ static void list_agents(struct turn_run *run, const struct call *call, yyjson_va
     EACH_CHILD (agent, run) {
         buffer_comma(&output);
         PUT(&output, "{\"agent_id\":", quoted(agent->key), ",\"status\":\"",
-            agent->turn != NULL ? "running" : "idle", "\",\"task\":", quoted(agent->task), "}");
+            agent->turn != NULL ? "running" : "idle", "\",\"task\":", quoted(agent->origin.task),
+            "}");
     }
     PUT(&output, "]}");
     calls_stage_result(run, call, "completed", buffer_slice(&output));
@@ -212,7 +215,7 @@ static void list_agents(struct turn_run *run, const struct call *call, yyjson_va
 static bool descends_from(const struct state *state, const struct agent *agent,
                           const struct agent *ancestor)
 {
-    while (agent != NULL && agent != ancestor) agent = agents_find(state, agent->parent);
+    while (agent != NULL && agent != ancestor) agent = agents_find(state, agent->origin.parent);
     return agent != NULL;
 }
 

@@ -1,4 +1,4 @@
-/* subagents.h: the tools with which a turn begins, waits for and stops other sessions.
+/* subagents.h: the tools with which a turn begins, waits for and stops subagents.
  *
  * U1. A subagent works only within a turn of its parent. That turn does not complete until it has
  *     been told how each one ended, and stops them if it fails or is cancelled.

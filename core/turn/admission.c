@@ -55,25 +55,24 @@ static bool refuse_invalid(struct turn_run *run, const struct call *call, const 
 /* `check` is NULL if none was made just now. */
 static void ask(struct turn_run *run, const struct call *call, const struct check_result *check)
 {
-    calls_stage_with_input(run, RECORD_APPROVAL_REQUESTED, call,
-                           check != NULL ? slice_of("{\"checked\":true}") : NO_SLICE,
-                           check != NULL ? check->input : call->input);
+    struct approval_requested_record requested = {
+        .call_id = call->id,
+        .tool = call->tool,
+        .parent = call->parent,
+        .checked = check != NULL,
+        .input = check != NULL ? check->input : call->input,
+    };
+    run_stage(run, record_write_approval_requested(run->scratch, &requested));
 }
 
 static void start(struct turn_run *run, const struct call *call, const struct tool *tool,
                   const struct check_result *check)
 {
-    struct buffer notes = buffer_in(run->scratch);
-    if (tool->replay_safe) PUT(&notes, ",\"safe\":true");
-    if (check != NULL) PUT(&notes, ",\"checked\":true");
-    run->tools->describe_start(run, call, &notes);
-    if (notes.len > 0) {
-        notes.ptr[0] = '{';
-        PUT(&notes, "}");
-    }
-    bool is_changed = check != NULL && !slice_equals(check->input, call->input);
-    calls_stage_mark(run, RECORD_CALL_STARTED, call, buffer_slice(&notes),
-                     is_changed ? check->input : NO_SLICE);
+    struct call_started_record started = {
+        .call_id = call->id, .safe = tool->replay_safe, .checked = check != NULL};
+    if (check != NULL && !slice_equals(check->input, call->input)) started.input = check->input;
+    run->tools->describe_start(run, call, &started);
+    run_stage(run, record_write_call_started(run->scratch, &started));
 }
 
 /* An approval is for the input that was shown, in whatever order a check puts its keys (AD3). */

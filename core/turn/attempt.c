@@ -1,5 +1,6 @@
 #include "turn/attempt.h"
 
+#include "journal/records/attempts.h"
 #include "model/provider/model.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
@@ -45,7 +46,7 @@ static struct model_settings settings_for(const struct turn_run *run)
 {
     struct model_settings settings = run->settings;
     /* Otherwise the model could never end its turn. */
-    if (run->turn->answered && settings.tool_choice >= CHOICE_REQUIRED) {
+    if (run->turn->replies.answered && settings.tool_choice >= CHOICE_REQUIRED) {
         settings.tool_choice = settings.one_call ? CHOICE_AUTO : CHOICE_UNSET;
     }
     if (run->attempt.for_summary) settings.provider_tools = NULL;
@@ -92,14 +93,11 @@ void attempt_clear(struct turn_run *run)
     *attempt = (struct attempt){.number = attempt->number, .trial_context = attempt->trial_context};
 }
 
-static void stage_text(struct turn_run *run, enum record_kind kind, struct slice text)
+static void stage_output(struct turn_run *run, enum record_kind kind, struct slice content)
 {
-    if (text.len == 0) return;
-    run_stage(run, (struct record){
-                       .kind = kind,
-                       .fields = JOIN(run->scratch, "{\"attempt\":", run->attempt.number, "}"),
-                       .payload = text,
-                   });
+    if (content.len == 0) return;
+    run_stage(run, record_write_output(run->scratch, kind,
+                                       &(struct output_record){run->attempt.number, content}));
 }
 
 static void stage_deltas(struct turn_run *run)
@@ -107,8 +105,8 @@ static void stage_deltas(struct turn_run *run)
     struct attempt *attempt = &run->attempt;
     struct slice reasoning = exchange_reasoning(attempt->exchange);
     struct slice text = exchange_text(attempt->exchange);
-    stage_text(run, RECORD_REASONING_DELTA, slice_from(reasoning, attempt->committed.reasoning));
-    stage_text(run, RECORD_TEXT_DELTA, slice_from(text, attempt->committed.text));
+    stage_output(run, RECORD_REASONING_DELTA, slice_from(reasoning, attempt->committed.reasoning));
+    stage_output(run, RECORD_TEXT_DELTA, slice_from(text, attempt->committed.text));
     attempt->staged = (struct progress){text.len, reasoning.len};
 }
 
@@ -128,43 +126,28 @@ static void stage_deltas_if_due(struct turn_run *run)
 void attempt_stage_retraction(struct turn_run *run)
 {
     if (!run->turn->streaming) return;
-    run_stage(run, (struct record){
-                       .kind = RECORD_RETRACTED,
-                       .fields = JOIN(run->scratch, "{\"attempt\":", run->turn->attempt, "}"),
-                   });
+    run_stage(run, record_write_output(run->scratch, RECORD_RETRACTED,
+                                       &(struct output_record){.attempt = run->turn->attempt}));
 }
 
-/* `ending` is what the fold makes of the request: NULL if it failed. */
-static void stage_usage(struct turn_run *run, const struct usage *usage, const char *ending)
+static void stage_usage(struct turn_run *run, const struct usage *usage, enum reply_ending ending)
 {
-    if (ending == NULL && usage->input + usage->output == 0) return;
-    struct buffer fields = buffer_in(run->scratch);
-    PUT(&fields, "{\"attempt\":", run->attempt.number, ",");
-    usage_put(&fields, usage);
-    PUT(&fields, "}");
-    run_stage(run, (struct record){
-                       .kind = RECORD_USAGE,
-                       .fields = buffer_slice(&fields),
-                       .notes = ending != NULL ? JOIN(run->scratch, "{\"ending\":\"", ending, "\"}")
-                                               : NO_SLICE,
-                   });
+    if (ending == ENDED_IN_FAILURE && usage->input + usage->output == 0) return;
+    run_stage(run, record_write_usage(run->scratch,
+                                      &(struct usage_record){run->attempt.number, *usage, ending}));
 }
 
-static void stage_notices(struct turn_run *run, const struct reply *reply)
+static void stage_notice(struct turn_run *run, const struct reply_notice *notice)
 {
-    static const enum record_kind kinds[] = {[NOTICE_CALL] = RECORD_PROVIDER_CALL,
-                                             [NOTICE_RESULT] = RECORD_PROVIDER_RESULT,
-                                             [NOTICE_CITATION] = RECORD_CITATION};
-    for (size_t i = 0; i < reply->notice_count; i++) {
-        const struct reply_notice *notice = &reply->notices[i];
-        struct buffer fields = buffer_in(run->scratch);
-        PUT(&fields, "{\"attempt\":", run->attempt.number);
-        if (notice->kind != NOTICE_CITATION) PUT(&fields, ",\"id\":", quoted(notice->id));
-        if (notice->kind == NOTICE_CALL) PUT(&fields, ",\"tool\":", quoted(notice->tool));
-        PUT(&fields, "}");
-        run_stage(run, (struct record){.kind = kinds[notice->kind],
-                                       .fields = buffer_slice(&fields),
-                                       .payload = notice->json});
+    uint64_t attempt = run->attempt.number;
+    if (notice->kind == NOTICE_CALL) {
+        struct provider_call_record call = {attempt, notice->id, notice->tool, notice->json};
+        run_stage(run, record_write_provider_call(run->scratch, &call));
+    } else if (notice->kind == NOTICE_RESULT) {
+        struct provider_result_record result = {attempt, notice->id, notice->json};
+        run_stage(run, record_write_provider_result(run->scratch, &result));
+    } else {
+        stage_output(run, RECORD_CITATION, notice->json);
     }
 }
 
@@ -182,7 +165,7 @@ static struct reply_notes notes_of(const struct turn_run *run, const struct repl
 }
 
 /* The reply goes first, so that the records after it can point at the text in it. */
-static void stage_message(struct turn_run *run, const struct reply *reply, const char *ending)
+static void stage_message(struct turn_run *run, const struct reply *reply, enum reply_ending ending)
 {
     request_stage_rewrite(run);
     if (reply->stored.len > 0) {
@@ -190,8 +173,8 @@ static void stage_message(struct turn_run *run, const struct reply *reply, const
                                             reply->stored, notes_of(run, reply)));
     }
     stage_deltas(run);
-    stage_notices(run, reply);
-    stage_text(run, RECORD_TEXT, exchange_text(run->attempt.exchange));
+    for (size_t i = 0; i < reply->notice_count; i++) stage_notice(run, &reply->notices[i]);
+    stage_output(run, RECORD_TEXT, exchange_text(run->attempt.exchange));
     stage_usage(run, &reply->usage, ending);
     lessons_stage(run);
     run->attempt.verdict = VERDICT_ANSWERED;
@@ -200,8 +183,10 @@ static void stage_message(struct turn_run *run, const struct reply *reply, const
 static void stage_reply(struct turn_run *run, const struct reply *reply)
 {
     bool goes_on = reply->call_count > 0 || reply->cut_call || reply->outcome == OUTCOME_PAUSE;
-    const char *ending = reply->outcome == OUTCOME_PAUSE ? "paused" : goes_on ? "more" : "final";
-    stage_message(run, reply, reply->cut_call ? "cut" : ending);
+    enum reply_ending ending = goes_on ? ENDED_WITH_MORE : ENDED_FINAL;
+    if (reply->outcome == OUTCOME_PAUSE) ending = ENDED_PAUSED;
+    if (reply->cut_call) ending = ENDED_CUT;
+    stage_message(run, reply, ending);
     calls_stage_reply(run, reply);
     if (goes_on || run_expects_input(run)) return;
     ending_stage_completed(run, exchange_text(run->attempt.exchange),
@@ -211,7 +196,7 @@ static void stage_reply(struct turn_run *run, const struct reply *reply)
 static void stage_summary(struct turn_run *run, const struct reply *reply)
 {
     struct slice summary = exchange_text(run->attempt.exchange);
-    stage_usage(run, &reply->usage, "summary");
+    stage_usage(run, &reply->usage, ENDED_SUMMARY);
     lessons_stage(run);
     request_stage_summary(run, summary);
     run->attempt.verdict = VERDICT_SUMMARISED;
@@ -236,11 +221,11 @@ void attempt_step(struct turn_run *run)
     if (!review_reply(run, reply)) return;
     const struct failure *failure = run->attempt.failure;
     if (is_kept_despite_failure(reply) && !run->attempt.for_summary) {
-        stage_message(run, reply, "more");
+        stage_message(run, reply, ENDED_WITH_MORE);
         run_fail(run, failure_kind_name(failure->kind), failure->message);
     } else if (failure != NULL) {
         attempt_stage_retraction(run);
-        stage_usage(run, &reply->usage, NULL);
+        stage_usage(run, &reply->usage, ENDED_IN_FAILURE);
         run->attempt.verdict = request_failure_judge(run);
         if (run->attempt.verdict == VERDICT_FAIL) {
             run_fail(run, failure_kind_name(failure->kind), retry_describe_end(run));
@@ -258,11 +243,11 @@ void attempt_abort(struct turn_run *run)
     const struct reply *reply = exchange_abort(run->attempt.exchange);
     responses_socket_forget(run->conversation->socket);
     if (reply->stored.len > 0 && !run->attempt.for_summary && run->attempt.failure == NULL) {
-        stage_message(run, reply, "more");
+        stage_message(run, reply, ENDED_WITH_MORE);
         return;
     }
     attempt_stage_retraction(run);
-    stage_usage(run, &reply->usage, NULL);
+    stage_usage(run, &reply->usage, ENDED_IN_FAILURE);
     run->attempt.verdict = VERDICT_ABORTED;
     if (!run_has_staged(run)) attempt_clear(run);
 }

@@ -5,48 +5,17 @@
 
 enum { CALL_ID_LETTERS = 22, SHOWN_NAME_BYTES = 128 };
 
-static struct buffer open_fields(struct turn_run *run, const struct call *call)
-{
-    struct buffer fields = buffer_in(run->scratch);
-    PUT(&fields, "{\"call_id\":", quoted(call->id), ",\"tool\":", quoted(call->tool));
-    if (call->parent.len > 0) PUT(&fields, ",\"parent\":", quoted(call->parent));
-    return fields;
-}
-
-void calls_stage_with_input(struct turn_run *run, enum record_kind kind, const struct call *call,
-                            struct slice notes, struct slice input)
-{
-    struct buffer fields = open_fields(run, call);
-    PUT(&fields, "}");
-    run_stage(run,
-              (struct record){
-                  .kind = kind, .fields = buffer_slice(&fields), .notes = notes, .payload = input});
-}
-
-void calls_stage_mark(struct turn_run *run, enum record_kind kind, const struct call *call,
-                      struct slice notes, struct slice payload)
-{
-    run_stage(run, (struct record){
-                       .kind = kind,
-                       .fields = JOIN(run->scratch, "{\"call_id\":", quoted(call->id), "}"),
-                       .notes = notes,
-                       .payload = payload,
-                   });
-}
-
 void calls_stage_held(struct turn_run *run, const struct call *call)
 {
-    calls_stage_mark(run, RECORD_CALL_HELD, call, NO_SLICE, NO_SLICE);
+    run_stage(run, record_write_call_held(run->scratch, &(struct call_held_record){call->id}));
 }
 
 void calls_stage_result(struct turn_run *run, const struct call *call, const char *status,
                         struct slice output)
 {
-    struct buffer fields = open_fields(run, call);
-    PUT(&fields, ",\"status\":\"", status, "\"}");
-    run_stage(run, (struct record){.kind = RECORD_CALL_RESULT,
-                                   .fields = buffer_slice(&fields),
-                                   .payload = output});
+    struct call_result_record result = {call->id, call->tool, call->parent, slice_of(status),
+                                        output};
+    run_stage(run, record_write_call_result(run->scratch, &result));
     if (call->answers.len == 0) return;
     run_stage(run, context_result_record(run->scratch, call->answers, /* K3 */
                                          strcmp(status, "completed") != 0,
@@ -60,11 +29,11 @@ void calls_stage_refusal(struct turn_run *run, const struct call *call, const ch
 }
 
 /* `refusal` says why it may not run, if that is known already. */
-static void stage_new(struct turn_run *run, struct call *call, struct slice notes,
-                      const char *refusal, struct admission *admission)
+static void stage_new(struct turn_run *run, struct call *call, const char *refusal,
+                      struct admission *admission)
 {
     struct slice fault = refusal == NULL ? call_input_fault(run, call) : NO_SLICE;
-    calls_stage_with_input(run, RECORD_CALL, call, notes, call->input);
+    run_stage(run, call_record(run->scratch, call));
     if (refusal == NULL && fault.len == 0) {
         admission_step(run, admission, call);
         return;
@@ -93,15 +62,13 @@ void calls_stage_reply(struct turn_run *run, const struct reply *reply)
             .input = made->input,
             .answers = context_answers(scratch, made->id, made->kind, i),
         };
-        stage_new(run, &call, JOIN(scratch, "{\"answers\":", call.answers, "}"),
-                  refusal_of(run, made), &admission);
+        stage_new(run, &call, refusal_of(run, made), &admission);
     }
 }
 
-void calls_stage_nested(struct turn_run *run, struct call *call, struct slice notes,
-                        struct admission *admission)
+void calls_stage_nested(struct turn_run *run, struct call *call, struct admission *admission)
 {
-    stage_new(run, call, notes, NULL, admission);
+    stage_new(run, call, NULL, admission);
 }
 
 bool calls_block_request(const struct turn *turn)
@@ -178,8 +145,8 @@ void calls_abandon_nested(struct turn_run *run, struct slice parent)
 
 void calls_observe_result(struct turn_run *run, const struct record *result)
 {
-    yyjson_val *fields = json_parse(run->scratch, result->fields);
-    const struct call *call = turn_find_call(run->turn, json_get_string(fields, "call_id"));
+    struct slice id = record_read_call_result(run->scratch, result).call_id;
+    const struct call *call = turn_find_call(run->turn, id);
     if (call != NULL) run->tools->release(run, call, true);
 }
 

@@ -17,8 +17,7 @@
 void calls_stage_reply(struct turn_run *run, const struct reply *reply);
 
 /* The same for a call that has a `parent`. `admission` starts as admission_after_open_calls. */
-void calls_stage_nested(struct turn_run *run, struct call *call, struct slice notes,
-                        struct admission *admission);
+void calls_stage_nested(struct turn_run *run, struct call *call, struct admission *admission);
 
 /* Whether a call that the model made is open. */
 bool calls_block_request(const struct turn *turn);
@@ -27,14 +26,6 @@ bool calls_block_request(const struct turn *turn);
 bool calls_was_started_before(const struct turn_run *run, const struct call *call);
 
 void calls_step(struct turn_run *run);
-
-/* Stages an event that names the call's tool and shows `input`. */
-void calls_stage_with_input(struct turn_run *run, enum record_kind kind, const struct call *call,
-                            struct slice notes, struct slice input);
-
-/* Stages a record that names only the call. */
-void calls_stage_mark(struct turn_run *run, enum record_kind kind, const struct call *call,
-                      struct slice notes, struct slice payload);
 
 /* Takes back the start of a call that never began. */
 void calls_stage_held(struct turn_run *run, const struct call *call);

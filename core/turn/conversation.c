@@ -132,20 +132,11 @@ void conversation_observe(struct conversation *conversation, const struct record
 {
     struct arena *scratch = &conversation->driver->bridge->scratch;
     if (record->kind == RECORD_SESSION) {
-        conversation_begin(conversation,
-                           json_get_string(json_parse(scratch, record->fields), "session_id"));
+        conversation_begin(conversation, record_read_session(scratch, record).session_id);
     } else if (conversation->phase == CONVERSATION_READY) {
         apply(conversation, record);
         if (record_is(record->kind, IS_EVENT))
-            responses_socket_forget(conversation->socket); /* It broke X1. */
+            responses_socket_forget(
+                conversation->socket); /* The context has changed other than by growing (X1). */
     }
-}
-
-struct record session_record(struct arena *arena, struct slice key, struct slice id)
-{
-    return (struct record){
-        .kind = RECORD_SESSION,
-        .session = key,
-        .fields = JOIN(arena, "{\"session_id\":", quoted(id), "}"),
-    };
 }

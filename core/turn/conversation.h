@@ -57,7 +57,4 @@ void conversation_begin(struct conversation *conversation, struct slice id);
 /* Takes a committed record of this conversation. */
 void conversation_observe(struct conversation *conversation, const struct record *record);
 
-/* The record that begins a conversation. */
-struct record session_record(struct arena *arena, struct slice key, struct slice id);
-
 #endif

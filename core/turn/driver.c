@@ -214,12 +214,7 @@ static bool stays_parked(struct driver *driver, const struct turn *turn)
 
 static void stage_parked(struct driver *driver, struct turn_wait wait)
 {
-    run_stage(find_run(driver, driver->turn),
-              (struct record){
-                  .kind = RECORD_PARKED,
-                  .notes = JOIN(&driver->bridge->scratch, "{\"reason\":\"",
-                                wait_reason_name(wait.reason), "\",\"until\":", wait.until, "}"),
-              });
+    run_stage(find_run(driver, driver->turn), record_write_parked(&driver->bridge->scratch, &wait));
     scope_commit(driver->scope, &driver->user);
 }
 

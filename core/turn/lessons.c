@@ -1,13 +1,11 @@
 #include "turn/lessons.h"
 
+#include "journal/records/attempts.h"
 #include "journal/services.h"
 
 static void stage_notice(struct turn_run *run, struct slice detail)
 {
-    run_stage(run, (struct record){
-                       .kind = RECORD_ADAPTED,
-                       .fields = JOIN(run->scratch, "{\"detail\":\"", detail, "\"}"),
-                   });
+    run_stage(run, record_write_adapted(run->scratch, &(struct adapted_record){detail}));
 }
 
 void lessons_stage(struct turn_run *run)
@@ -31,7 +29,7 @@ void lessons_stage(struct turn_run *run)
 
         /* That the tools are gone matters to every turn. */
         bool repeats =
-            fact == NO_TOOLS && run->driver->config->optional_tools && !run->turn->answered;
+            fact == NO_TOOLS && run->driver->config->optional_tools && !run->turn->replies.answered;
         if (effect != NULL && (is_new || repeats)) stage_notice(run, slice_of(effect));
         if (fact == FACT_WINDOW && is_new) {
             stage_notice(run, JOIN(run->scratch, "requests are made to fit a window of ", *value,

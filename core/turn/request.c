@@ -25,7 +25,7 @@ static const char summary_instructions[] =
 
 static size_t count_inputs(const struct turn_run *run)
 {
-    return context_trailing_inputs(&run->conversation->context, run->turn->inputs);
+    return context_trailing_inputs(&run->conversation->context, run->turn->replies.inputs);
 }
 
 const struct fallback *request_next_fallback(const struct turn_run *run,
@@ -64,7 +64,7 @@ static struct bulk budget_of(const struct turn_run *run)
 static struct slice task_before(struct turn_run *run, size_t from)
 {
     const struct context *context = &run->conversation->context;
-    if (run->turn->prompt.len == 0 || !run->turn->answered) return NO_SLICE;
+    if (run->turn->prompt.len == 0 || !run->turn->replies.answered) return NO_SLICE;
     struct content task = content_of_prompt(run->scratch, run->turn->prompt, UINT64_MAX);
     for (size_t i = from; i < context->count; i++) {
         const struct message *message = &context->messages[i];
@@ -134,18 +134,14 @@ static void apply_fallback(struct turn_run *run, struct rewrite_plan *rewrite_pl
     retell(run, rewrite_plan, share, fallback->retelling);
 }
 
-static struct slice rewrite_fields(struct arena *arena, const char *reason, struct slice detail)
-{
-    return JOIN(arena, "{\"reason\":\"", reason, "\",\"detail\":", quoted(detail), "}");
-}
-
 static void put_on_trial(struct turn_run *run, const struct rewrite_plan *rewrite_plan,
                          const char *reason, struct slice detail)
 {
     struct attempt *attempt = &run->attempt;
     rewrite_context(&attempt->trial_context, &run->conversation->context, rewrite_plan,
                     provider_of(run), run->driver->bridge);
-    attempt->rewrite_fields = rewrite_fields(&attempt->trial_context.arena, reason, detail);
+    attempt->rewritten = (struct rewritten_record){
+        slice_of(reason), arena_keep(&attempt->trial_context.arena, detail)};
 }
 
 static void start_summary(struct turn_run *run, const struct rewrite_plan *rewrite_plan)
@@ -233,7 +229,7 @@ void request_start(struct turn_run *run)
         return;
     }
     if (!run->tools->prepare_request(run)) return;
-    if (context->count == 0 || run->turn->concluded) {
+    if (context->count == 0 || run->turn->replies.concluded) {
         ending_stage_completed(run, NO_SLICE, "end_turn", &(struct usage){0});
         return;
     }
@@ -264,12 +260,13 @@ void request_start(struct turn_run *run)
     attempt_start(run, prefix_of(run));
 }
 
-static void stage_context(struct turn_run *run, const struct context *context, struct slice fields)
+static void stage_context(struct turn_run *run, const struct context *context,
+                          const struct rewritten_record *rewritten)
 {
     struct arena arena = {.heap = context->arena.heap};
-    run_stage(run, (struct record){.kind = RECORD_REWRITTEN, .fields = fields});
+    run_stage(run, record_write_rewritten(run->scratch, rewritten));
     if (run->conversation->values.first != NULL) { /* Nothing before a rewrite is read again. */
-        run_stage(run, values_record(&run->conversation->values, &arena));
+        run_stage(run, values_record(values_json(&run->conversation->values, &arena)));
     }
     for (size_t i = 0; i < context->count; i++) {
         run_stage(run, context_record_of(&arena, context, &context->messages[i]));
@@ -282,8 +279,8 @@ void request_stage_rewrite(struct turn_run *run)
 {
     const struct attempt *attempt = &run->attempt;
     if (attempt->is_nudged) run_stage_note(run, slice_of(nudge));
-    if (attempt->rewrite_fields.len == 0) return;
-    stage_context(run, &attempt->trial_context, attempt->rewrite_fields);
+    if (attempt->rewritten.reason.len == 0) return;
+    stage_context(run, &attempt->trial_context, &attempt->rewritten);
 }
 
 void request_stage_summary(struct turn_run *run, struct slice summary)
@@ -303,6 +300,6 @@ void request_stage_summary(struct turn_run *run, struct slice summary)
                     driver->bridge);
     struct slice detail = JOIN(run->scratch, "a summary replaced ", rewrite_plan.from, " of ",
                                run->conversation->context.count, " messages");
-    stage_context(run, &context, rewrite_fields(run->scratch, "summary", detail));
+    stage_context(run, &context, &(struct rewritten_record){slice_of("summary"), detail});
     context_clear(&context);
 }

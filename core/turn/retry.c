@@ -1,6 +1,7 @@
 #include "turn/retry.h"
 
 #include "base/text.h"
+#include "journal/records/attempts.h"
 
 enum {
     DEFAULT_ATTEMPTS = 5,
@@ -45,7 +46,7 @@ static bool has_tries_left(const struct turn_run *run, uint64_t tries)
 static uint64_t choose_delay(const struct turn_run *run, uint64_t outage_so_far)
 {
     uint64_t asked = run->attempt.failure->retry_after_ms;
-    uint64_t backoff = run->limits->backoff_ms << MIN_OF(run->turn->failures, MOST_DOUBLINGS);
+    uint64_t backoff = run->limits->backoff_ms << MIN_OF(run->turn->retry.failures, MOST_DOUBLINGS);
     backoff = MAX_OF(backoff, MIN_OF(MAX_OF(outage_so_far, asked) / 4, LONGEST_PAUSE_MS));
     uint64_t random = bridge_random(run->driver->bridge);
     if (asked == 0) return backoff - random % (backoff / 4 + 1);
@@ -62,9 +63,10 @@ bool retry_stage(struct turn_run *run)
     }
     uint64_t now = bridge_wall_clock(run->driver->bridge);
     bool waits = is_waited_out(run);
-    uint64_t began = waits && turn->outage_began == 0 ? now : turn->outage_began;
+    uint64_t began = waits && turn->retry.outage_began == 0 ? now : turn->retry.outage_began;
     uint64_t give_up_at = began + run->limits->outage_ms;
-    if (waits ? now >= give_up_at : !has_tries_left(run, turn->failures - turn->excused + 1)) {
+    if (waits ? now >= give_up_at
+              : !has_tries_left(run, turn->retry.failures - turn->retry.excused + 1)) {
         return false;
     }
     uint64_t retry_at = now + choose_delay(run, waits ? now - MIN_OF(began, now) : 0);
@@ -77,19 +79,17 @@ bool retry_stage(struct turn_run *run)
                           run->driver->bridge->now + hold_ms);
     }
 
-    struct buffer fields = buffer_in(run->scratch);
-    PUT(&fields, "{\"error\":", quoted(text_head(failure->message, MESSAGE_BYTES)), ",\"kind\":\"",
-        failure_kind_name(failure->kind), "\",\"attempts\":", turn->failures + 1,
-        ",\"retry_at\":", retry_at);
-    if (waits) PUT(&fields, ",\"give_up_at\":", MAX_OF(give_up_at, retry_at));
-    PUT(&fields, "}");
-    run_stage(run,
-              (struct record){
-                  .kind = RECORD_RETRYING, /* T3 */
-                  .fields = buffer_slice(&fields),
-                  .notes = JOIN(run->scratch, "{\"attempt\":", run->attempt.number,
-                                ",\"excused\":", turn->excused + waits, ",\"began\":", began, "}"),
-              });
+    struct retrying_record retrying = {
+        .error = text_head(failure->message, MESSAGE_BYTES),
+        .kind = slice_of(failure_kind_name(failure->kind)),
+        .attempts = turn->retry.failures + 1,
+        .retry_at = retry_at,
+        .give_up_at = waits ? MAX_OF(give_up_at, retry_at) : 0,
+        .attempt = run->attempt.number,
+        .excused = turn->retry.excused + waits,
+        .began = began,
+    };
+    run_stage(run, record_write_retrying(run->scratch, &retrying)); /* T3 */
     return true;
 }
 
@@ -100,8 +100,8 @@ struct slice retry_describe_end(struct turn_run *run)
     PUT(&cause, failure->message);
     if (failure->retry_after_ms > run->limits->retry_after_ms) {
         PUT(&cause, " (it asks for a wait of ", failure->retry_after_ms / 1000, " s)");
-    } else if (is_passing(failure->kind) && run->turn->failures > 0) {
-        PUT(&cause, " (after ", run->turn->failures + 1, " attempts");
+    } else if (is_passing(failure->kind) && run->turn->retry.failures > 0) {
+        PUT(&cause, " (after ", run->turn->retry.failures + 1, " attempts");
         if (is_waited_out(run)) PUT(&cause, "; limits.outage_ms is ", run->limits->outage_ms);
         PUT(&cause, ")");
     }
@@ -112,9 +112,9 @@ struct slice retry_describe_end(struct turn_run *run)
 static uint64_t time_left(struct turn_run *run)
 {
     struct bridge *bridge = run->driver->bridge;
-    uint64_t retry_at = run->turn->retry_at;
+    uint64_t retry_at = run->turn->retry.at;
     if (retry_at == 0 || retry_at == run->driver->orders.reached) return 0;
-    uint64_t now = MAX_OF(bridge_wall_clock(bridge), run->turn->retry_from);
+    uint64_t now = MAX_OF(bridge_wall_clock(bridge), run->turn->retry.chosen_at);
     uint64_t left = retry_at - MIN_OF(now, retry_at);
     if (run->retry_at != retry_at) {
         run->retry_at = retry_at;
@@ -132,7 +132,7 @@ bool retry_is_pending(struct turn_run *run)
     if (left <= run->limits->wait_ms) {
         driver_note_busy(driver);
     } else {
-        driver_note_blocked(driver, (struct turn_wait){WAIT_RETRY, run->turn->retry_at});
+        driver_note_blocked(driver, (struct turn_wait){WAIT_RETRY, run->turn->retry.at});
     }
     return true;
 }

@@ -34,8 +34,8 @@ struct turn_run *run_new(struct driver *driver, const struct turn *turn)
     run->driver = driver;
     run->tools = driver->tools;
     run->turn = turn;
-    run->conversation =
-        turn->session.len > 0 ? conversation_get(driver, turn->session) : driver->conversations;
+    run->conversation = turn->conversation.len > 0 ? conversation_get(driver, turn->conversation)
+                                                   : driver->conversations;
     run->scratch = &driver->bridge->scratch;
     run->limits = &driver->config->limits;
     run->arena.heap = run->attempt.trial_context.arena.heap = heap;
@@ -66,11 +66,8 @@ void run_stage(struct turn_run *run, struct record record)
 
 void run_fail(struct turn_run *run, const char *kind, struct slice cause)
 {
-    run_stage(run, (struct record){
-                       .kind = RECORD_FAILING,
-                       .notes = JOIN(run->scratch, "{\"kind\":\"", kind,
-                                     "\",\"error\":", quoted(text_head(cause, CAUSE_BYTES)), "}"),
-                   });
+    struct failing_record failing = {slice_of(kind), text_head(cause, CAUSE_BYTES)};
+    run_stage(run, record_write_failing(run->scratch, &failing));
 }
 
 bool run_expects_input(const struct turn_run *run)
@@ -111,16 +108,11 @@ static void take_up(struct turn_run *run)
 {
     const struct turn *turn = run->turn;
     /* Counted before the work, so a turn that kills its process each time still comes to an end. */
-    bool recovered = turn->running_at != 0 && turn->parked.reason == WAIT_NONE;
-    struct slice worker = turn->agent == NULL ? run->driver->orders.worker : NO_SLICE;
-    struct buffer notes = buffer_in(run->scratch);
-    if (recovered) PUT(&notes, "\"recovered\":true");
-    if (worker.len > 0) PUT(&notes, recovered ? "," : "", "\"worker\":", quoted(worker));
-    run_stage(run, (struct record){
-                       .kind = turn->agent != NULL ? RECORD_AGENT_RUNNING : RECORD_RUNNING,
-                       .notes = notes.len > 0 ? JOIN(run->scratch, "{", buffer_slice(&notes), "}")
-                                              : NO_SLICE,
-                   });
+    struct running_record running = {.recovered =
+                                         turn->running_at != 0 && turn->parked.reason == WAIT_NONE};
+    if (turn->agent == NULL) running.worker = run->driver->orders.worker;
+    enum record_kind kind = turn->agent != NULL ? RECORD_AGENT_RUNNING : RECORD_RUNNING;
+    run_stage(run, record_write_running(run->scratch, kind, &running));
     if (turn->running_at != 0 || turn->prompt.len == 0) return;
     check_images(run, turn->prompt);
     stage_input(run, turn->prompt);
@@ -164,7 +156,7 @@ void run_stage_note(struct turn_run *run, struct slice note)
 static void take_inputs(struct turn_run *run)
 {
     const struct repeats *repeats = &run->turn->repeats;
-    if (run->turn->was_cut) {
+    if (run->turn->replies.was_cut) {
         run_stage_note(run,
                        slice_of("Your reply reached the output limit in the middle of a tool "
                                 "call, so that call was cut short and did not run. Do the work "
@@ -178,10 +170,8 @@ static void take_inputs(struct turn_run *run)
     }
     run->tools->stage_inputs(run);
     for (const struct steer *steer = run->turn->steers; steer != NULL; steer = steer->next) {
-        run_stage(run, (struct record){
-                           .kind = RECORD_STEER_TAKEN,
-                           .fields = JOIN(run->scratch, "{\"id\":", quoted(steer->id), "}"),
-                       });
+        run_stage(run, record_write_steer(run->scratch, RECORD_STEER_TAKEN,
+                                          &(struct steer_record){.id = steer->id}));
         stage_input(run, steer->prompt);
     }
 }
@@ -189,22 +179,22 @@ static void take_inputs(struct turn_run *run)
 static void prepare_request(struct turn_run *run)
 {
     const struct turn *turn = run->turn;
-    if (turn->cut_replies > MOST_CUT_REPLIES) {
+    if (turn->replies.cut > MOST_CUT_REPLIES) {
         fail_on_limit(run, "the model's tool calls keep being cut short", "output_tokens",
                       model_output_tokens(run->driver->config, &run->driver->profile.known, 0));
     } else if (turn->repeats.most >= run->limits->repeats) {
         fail_on_limit(run, "the model keeps repeating a call that fails in the same way", "repeats",
                       run->limits->repeats);
-    } else if (turn->pauses >= MOST_PAUSES) {
-        run_fail(
-            run, "limit",
-            JOIN(run->scratch, "the provider paused its reply ", turn->pauses, " times in a row"));
-    } else if (turn->steps >= run->limits->steps) {
+    } else if (turn->replies.paused >= MOST_PAUSES) {
+        run_fail(run, "limit",
+                 JOIN(run->scratch, "the provider paused its reply ", turn->replies.paused,
+                      " times in a row"));
+    } else if (turn->replies.count >= run->limits->steps) {
         fail_on_limit(run, "the turn has used up its steps", "steps", run->limits->steps);
     } else if (!retry_is_pending(run)) {
         take_inputs(run);
         /* A turn that has said all it had to say waits here for its subagents' reports. */
-        bool waits = turn->concluded && run->tools->owes_input(run);
+        bool waits = turn->replies.concluded && run->tools->owes_input(run);
         if (!run_has_staged(run) && !waits) request_start(run);
     }
 }
@@ -236,7 +226,7 @@ static enum turn_phase phase_of(const struct turn_run *run)
     if (conversation_is_reading(run->conversation)) return TURN_LOADING;
     if (needs_taking_up(run)) return TURN_STARTING;
     if (turn->streaming && !has_request) return TURN_RETRACTING;
-    if (turn->failure_kind.len > 0 || state_is_cancelled(&driver->scope->state, turn))
+    if (turn->failing.kind.len > 0 || state_is_cancelled(&driver->scope->state, turn))
         return TURN_ENDING;
     if (run->settings_error.len > 0 || is_out_of_tokens(run) || is_out_of_recoveries(run))
         return TURN_FAILING;

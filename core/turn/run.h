@@ -71,7 +71,7 @@ struct attempt {
      * none.
      */
     struct context trial_context;
-    struct slice rewrite_fields;
+    struct rewritten_record rewritten; /* Has a `reason` if that is a rewrite. */
 
     struct progress committed;
     struct progress staged;

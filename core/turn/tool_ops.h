@@ -66,7 +66,8 @@ struct tool_ops {
     const struct check_result *(*check)(struct turn_run *run, const struct call *call,
                                         const struct tool *tool);
     /* Adds to the call's `tool.started` what a later instance needs in order to follow it up. */
-    void (*describe_start)(struct turn_run *run, const struct call *call, struct buffer *notes);
+    void (*describe_start)(struct turn_run *run, const struct call *call,
+                           struct call_started_record *started);
 
     /* For a STARTED call. */
 

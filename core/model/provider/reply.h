@@ -2,7 +2,7 @@
 #ifndef CAIRN_MODEL_PROVIDER_REPLY_H
 #define CAIRN_MODEL_PROVIDER_REPLY_H
 
-#include "state/usage.h"
+#include "journal/records/usage.h"
 
 enum failure_kind {
     FAILURE_TRANSIENT,   /* Overload, a server error, a cut or garbled stream. Retried. */

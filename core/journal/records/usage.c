@@ -1,4 +1,4 @@
-#include "state/usage.h"
+#include "journal/records/usage.h"
 
 void usage_add(struct usage *total, const struct usage *more)
 {

@@ -1,6 +1,6 @@
 /* usage.h: the tokens of a request or a turn, as events give them. */
-#ifndef CAIRN_STATE_USAGE_H
-#define CAIRN_STATE_USAGE_H
+#ifndef CAIRN_JOURNAL_RECORDS_USAGE_H
+#define CAIRN_JOURNAL_RECORDS_USAGE_H
 
 #include "base/json.h"
 

@@ -1,0 +1,92 @@
+/* turns.h: the records of a turn's life, from `queued` to `result`. members.h has the rules. */
+#ifndef CAIRN_JOURNAL_RECORDS_TURNS_H
+#define CAIRN_JOURNAL_RECORDS_TURNS_H
+
+#include "journal/record.h"
+#include "journal/records/usage.h"
+
+/* `queued` */
+struct queued_record {
+    struct slice metadata; /* JSON. */
+    struct slice hand;
+    bool compact;
+    bool imported;
+    struct slice owner;
+    struct slice settings; /* JSON. */
+    struct slice prompt;   /* JSON. */
+};
+struct record record_write_queued(struct arena *arena, const struct queued_record *from);
+struct queued_record record_read_queued(struct arena *arena, const struct record *record);
+
+/* `claimed` */
+struct claimed_record {
+    struct slice owner;
+};
+struct record record_write_claimed(struct arena *arena, const struct claimed_record *from);
+struct claimed_record record_read_claimed(struct arena *arena, const struct record *record);
+
+/* `running` and `agent.running` */
+struct running_record {
+    bool recovered;
+    struct slice worker;
+};
+struct record record_write_running(struct arena *arena, enum record_kind kind,
+                                   const struct running_record *from);
+struct running_record record_read_running(struct arena *arena, const struct record *record);
+
+/* `steer.queued`, `steer.taken` and `steer.withdrawn` */
+struct steer_record {
+    struct slice id;
+    struct slice prompt; /* JSON. Only in the first. */
+};
+struct record record_write_steer(struct arena *arena, enum record_kind kind,
+                                 const struct steer_record *from);
+struct steer_record record_read_steer(struct arena *arena, const struct record *record);
+
+/* `failing` */
+struct failing_record {
+    struct slice kind;
+    struct slice error;
+};
+struct record record_write_failing(struct arena *arena, const struct failing_record *from);
+struct failing_record record_read_failing(struct arena *arena, const struct record *record);
+
+enum wait_reason { WAIT_NONE, WAIT_RETRY, WAIT_APPROVAL, WAIT_HAND, WAIT_HANDOVER };
+
+const char *wait_reason_name(enum wait_reason reason);
+
+/* `parked`: why a turn can do nothing for now. */
+struct turn_wait {
+    enum wait_reason reason;
+    uint64_t until; /* Wall clock, or 0 if time alone will not end it. */
+};
+struct record record_write_parked(struct arena *arena, const struct turn_wait *from);
+struct turn_wait record_read_parked(struct arena *arena, const struct record *record);
+
+enum turn_status { STATUS_COMPLETED, STATUS_FAILED, STATUS_CANCELLED };
+
+const char *turn_status_name(enum turn_status status);
+
+/* `result` and `agent.result`. The reader gives only `status`, `message` and `error`. */
+struct result_record {
+    enum turn_status status;
+
+    /* If it completed. */
+    struct slice message; /* Escaped. */
+    struct slice session_id;
+    struct slice model;
+    const char *stop_reason;
+    struct usage usage;
+
+    /* If it failed. */
+    struct slice error;
+    struct slice kind;
+
+    /* If it was cancelled: the caller's own members, as the inside of a JSON object. */
+    struct slice extra;
+};
+struct record record_write_result(struct arena *arena, enum record_kind kind,
+                                  const struct result_record *from);
+struct result_record record_read_result(struct arena *arena, const struct record *record);
+
+#endif
