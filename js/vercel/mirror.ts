@@ -3,6 +3,7 @@
  * that holds the lease answers, here or elsewhere. Reads come from a replica of the committed batches.
  */
 
+import { closedError } from '../agent/scheduler.js'
 import type { EventPage, LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import type { EventHub } from '../runtime/hub.js'
@@ -74,6 +75,8 @@ export class Mirror {
   /** Gives the runtime's answer, once that is committed. */
   async ask<Result>(command: Command): Promise<Result> {
     const log = this.#log
+    // No drive would start here to answer it.
+    if (this.#platform.closing.aborted && !this.#drive) throw closedError()
     if (!this.#mayDrive) await this.#admitBuild()
     if (log.ledger.inbox.size >= INBOX_LIMIT) await log.refresh()
     if (Math.max(log.ledger.inbox.size, this.#receipts.size) >= INBOX_LIMIT) {

@@ -97,9 +97,10 @@ describe('a drive drains', { concurrency: true, timeout: 120_000 }, () => {
     return { ...one, payment, goOn }
   }
 
-  test('when its agent closes, and takes commands meanwhile', async (t) => {
-    const { session, payment, goOn } = await closeInPayment(t, 600_000)
+  test('when its agent closes, and takes its own commands meanwhile', async (t) => {
+    const { agent, session, payment, goOn } = await closeInPayment(t, 600_000)
     assert.equal((await session.submit({ request_id: 'b', prompt: 'More.' })).submitted, 'accepted')
+    await assert.rejects(agent.session('other').send('Hello.'), { kind: 'closed' })
     payment.release()
     assert.equal(await goOn(), 'paid')
   })

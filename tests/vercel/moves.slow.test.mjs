@@ -35,6 +35,20 @@ describe('a long session', { concurrency: true, timeout: 120_000 }, () => {
     assert.deepEqual(deployment.mock.last.prompts, [...numbered(14), 'Last.'])
   })
 
+  test('takes its large values along', async (t) => {
+    const deployment = deploy(t, { script: 'Fine.', run_events: 10 })
+    const long = numbered(40_000).join(' ')
+    const one = deployment.start()
+    await run(one.session, long)
+    while ((await deployment.runs()).length < 2) await run(one.session, 'More.')
+    await one.close()
+
+    const { session } = deployment.start()
+    await run(session, 'Last.')
+    assert.ok((await session.page(0, 1)).events[0].event.prompt === long)
+    assert.ok(deployment.mock.last.prompts[0] === long)
+  })
+
   test('loses no message that races with a move', async (t) => {
     const deployment = deploy(t, { script: echo, run_events: 12 })
     const instances = [1, 2, 3].map(() => deployment.start())
