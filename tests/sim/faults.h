@@ -29,6 +29,7 @@
     X(HAND_RESTARTS,  "hand-restarts",     5)       \
     X(LATE,           "late-answer",       5)       \
     X(SECOND_OWNER,   "second-owner",      80)      \
+    X(STARVATION,     "no-memory-in-call", 6)       \
     X(OUTAGE,         "storage-outage",    300)     \
     X(SHORTAGE,       "shortage",          15)      \
     X(CLOCK,          "clock-set-back",    300)     \

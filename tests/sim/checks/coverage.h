@@ -21,6 +21,7 @@
     X(WATCH,          "published another writer's event to a watcher")      \
     X(OLD_WORK,       "migrated a turn that was running")                   \
     X(JOINT_MIGRATION, "had two living instances share a migration")        \
+    X(ON_REQUEST,     "drove a session on request")                         \
     X(ALARM,          "resumed a session by the host's own timer")
 /* clang-format on */
 

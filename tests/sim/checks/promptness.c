@@ -2,6 +2,7 @@
 
 #include "sim/checks/coverage.h"
 #include "sim/checks/scheduling.h"
+#include "sim/faults.h"
 #include "sim/host/disk.h"
 #include "sim/host/replicas.h"
 #include "sim/host/workers.h"
@@ -48,7 +49,7 @@ static const struct node *who_should_take_up(const struct book *book)
     const struct turn *turn = book_unfinished_turn(book);
     for (const struct node *node = nodes; node != NULL && turn != NULL; node = node->next) {
         if (!node_drives_for(node, turn->owner) || !is_calm(node)) continue;
-        if (!node->replica->has_timers && !plan_has(WITH_NO_SHARING)) continue;
+        if (!replica_looks_for_work(node->replica) && !plan_has(WITH_NO_SHARING)) continue;
         if (!can_go_on(book, turn, node)) continue;
         if (scheduling_count_turns(node) < node->replica->concurrency) return node;
         COVER(FULL_SLOTS);
@@ -76,6 +77,21 @@ static void check_worker(const struct book *book)
     REQUIRE(worker_holds(workers_find(book_unfinished_turn(book)->worker)) ||
                 (plan.liveness == BY_LEASE && world.now <= node->excused_until + LEASE_MS),
             "liveness: ", node->name, " drives ", book->name, " and has let its lock or lease end");
+}
+
+/* A backoff lasts as long as it was meant to, whatever the wall clock does meanwhile. */
+static void check_backoff(const struct book *book)
+{
+    const struct node *node = book_driver(book);
+    const struct entry *retry = book->last;
+    if (node == NULL || node->replica == NULL || retry->record.kind != RECORD_RETRYING) return;
+    bool may_be_held_up = plan_has(WITH_SUBAGENTS | WITH_CELLS) || struck(FAULT_MODEL_RATE) > 0;
+    if (may_be_held_up || !is_calm(node) || node->books[book->number].asked_at >= retry->landed_at)
+        return;
+    uint64_t retry_at = json_get_number(retry->fields, "retry_at");
+    uint64_t length = retry_at - MIN_OF(retry->record.time, retry_at);
+    REQUIRE(world.now <= MAX_OF(retry->landed_at, node->excused_until) + length + slack_ms(),
+            "promptness: ", node->name, " has not retried in ", book->name);
 }
 
 /* The first event that it should publish and has not. */
@@ -121,6 +137,7 @@ void promptness_check(void)
         if (book->removed) continue;
         if (knows_all) check_take_up(book);
         check_worker(book);
+        check_backoff(book);
         check_watchers(book);
     }
 }

@@ -27,7 +27,7 @@ static void check_worker_has_ended(const struct book *book, const struct node *t
                                                     world.now <= taker->excused_until + RACE_MS);
     REQUIRE(!worker_holds(worker) || had_lapsed, "liveness: ", taker->name, " takes ", turn->id,
             " from ", worker->node->name, ", whose lock or lease holds");
-    REQUIRE(!taker->replica->has_timers || !disk_outage_is_all_that_held_up(taker) ||
+    REQUIRE(!replica_looks_for_work(taker->replica) || !disk_outage_is_all_that_held_up(taker) ||
                 !disk_outage_is_all_that_held_up(worker->node) || book_driver(book) != worker->node,
             "liveness: ", taker->name, " takes ", turn->id, " from ", worker->node->name,
             ", which could not renew its lease in an outage that both have seen");
@@ -69,7 +69,9 @@ static void check_running(const struct book *book, const struct entry *entry)
 {
     const struct node *node = entry->author;
     const struct turn *turn = book_unfinished_turn(book);
-    check_owner(node, turn);
+    /* Its `open` has made it the worker, and a claim since then has yet to fence it. */
+    const struct worker *holder = workers_find(turn->worker);
+    if (holder == NULL || holder->node != node || holder->lapsed_until == 0) check_owner(node, turn);
     REQUIRE(slice_equals(turn->id, entry->record.request_id), entry->record.request_id,
             " runs before ", turn->id);
     REQUIRE(scheduling_count_turns(node) < node->replica->concurrency, node->name,
@@ -102,16 +104,21 @@ void scheduling_check_record(const struct book *book, const struct entry *entry)
             "a turn is queued for another owner than the one that it was sent to");
 }
 
-void scheduling_check_write(const struct node *node)
+void scheduling_check_write(const struct request *request)
 {
+    const struct node *node = request->node;
     REQUIRE(node->replica == NULL || node->has_cause_to_write, node->name,
-            " writes, though it has had no command and no turn could go on");
+            " writes, though it has had no command and no turn could go on: ", request->body);
 }
 
 void scheduling_check_start(const struct request *request)
 {
     const struct node *node = request->node;
     bool is_call = json_get_is(request->json, "op", "tool_call");
+    if (node->replica != NULL && node->replica->is_on_request) {
+        REQUIRE(node->books[request->book->number].resumes > 0, node->name, " drives unasked");
+        COVER(ON_REQUEST);
+    }
     /* A request that a socket could not take has begun already. */
     if (node->replica == NULL || (!is_call && plan_has(WITH_SOCKET))) return;
     REQUIRE(!node->closing, "drain: ", node->name, " starts something new: ", request->json);

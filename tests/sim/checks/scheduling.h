@@ -9,7 +9,7 @@
 void scheduling_check_record(const struct book *book, const struct entry *entry);
 
 /* A transaction has changed the database. */
-void scheduling_check_write(const struct node *node);
+void scheduling_check_write(const struct request *request);
 
 /* A tool call or a request to the model begins. */
 void scheduling_check_start(const struct request *request);

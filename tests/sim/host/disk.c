@@ -296,7 +296,7 @@ static bool transact(struct request *request)
     if (syncs || disk.is_full) sync_tail();
     bool copies = json_get_is(request->json, "operation", "import") ||
                   json_get_is(request->json, "operation", "fork");
-    scheduling_check_write(request->node);
+    scheduling_check_write(request);
     if (disk.is_migrating) format1_note_step(request->node);
     if (json_get_is(request->json, "operation", "lease")) workers_read_leases(request->node);
     for (size_t i = 0; i < disk.scopes_written; i++) {

@@ -147,7 +147,7 @@ static void *on_reallocate(void *context, void *pointer, size_t size)
         free(pointer);
         return NULL;
     }
-    if (!node->dead && strikes(FAULT_NO_MEMORY)) {
+    if (!node->dead && (node->is_starved || strikes(FAULT_NO_MEMORY))) {
         node->out_of_memory = true;
         return NULL;
     }

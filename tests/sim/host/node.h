@@ -44,6 +44,8 @@ struct presence {
     /* If it serves. */
     bool is_prepared;
     bool may_take_over;
+    uint64_t resumes; /* That wait for their reply. */
+    uint64_t asked_at; /* The model, last. */
     struct alarm *alarm;
     uint64_t watched_until;
     uint64_t watched_from;       /* A seq. */
@@ -64,6 +66,7 @@ struct node {
     uint64_t excused_until;  /* Until then, a fault may make it late. */
     uint64_t hindered_until; /* The same, but for outages, which strike all alike. */
     uint64_t blocks;
+    bool is_starved; /* Its next allocation fails. */
     bool out_of_memory;
     struct request *requests;
     struct order *orders;

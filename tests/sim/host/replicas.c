@@ -31,7 +31,7 @@ bool replicas_drive_for(struct slice owner)
     return replica != NULL;
 }
 
-/* Without timers a process does not look for what others write, so it needs a peer that does. */
+/* One that does not look for what others write needs a peer that does. */
 void replicas_begin(void)
 {
     static const char *const owners[] = {FIRST_OWNER, FIRST_OWNER, SECOND_OWNER, "desk"};
@@ -44,6 +44,8 @@ void replicas_begin(void)
             one_in(plan.sessions > USUAL_SESSIONS ? 8 : 3) ? MOST_BOOKS : between(1, 3);
         replica.drives = i == 0 || !one_in(slice_is(replica.owner, "desk") ? 2 : 8);
         replica.has_timers = plan_has(WITH_NO_SHARING) ? one_in(2) : !has_peer || !one_in(6);
+        /* A hand would have to know which sessions it is for. */
+        replica.is_on_request = has_peer && replica.drives && !plan_has(WITH_HAND) && one_in(5);
         add(replica);
     }
 }
@@ -61,6 +63,7 @@ static void resumed(struct order *order, yyjson_val *ok)
 {
     struct alarm *alarm = order->subject;
     struct node *node = order->node;
+    if (alarm->book != NULL) node->books[alarm->book->number].resumes--;
     if (json_get(ok, "error") != NULL) witness_error(node, ok);
     if (ok != NULL && alarm->book == NULL && node->replica->drives && !node->has_cause_to_write &&
         !node->closing && book_unfinished_turn(books) != NULL) {
@@ -75,6 +78,8 @@ static void send_resume(void *subject)
 {
     struct alarm *alarm = subject;
     if (alarm->node->closing) return;
+    if (alarm->book != NULL) alarm->node->books[alarm->book->number].resumes++;
+    alarm->node->has_cause_to_write |= alarm->node->replica->is_on_request;
     node_command(alarm->node,
                  alarm->book != NULL ? COMMAND("resume", alarm->book, "")
                                      : slice_of("{\"resume\":{}}"),
@@ -108,6 +113,8 @@ void replicas_serve(struct request *request)
     TRACE(node, "says ", notice);
     if (json_get_is(notice, "op", "error")) {
         witness_error(node, notice);
+    } else if (json_get_is(notice, "state", "due")) {
+        later(roll(20), node, send_resume, new_alarm(node, request->book));
     } else if (json_get_is(notice, "state", "released")) {
         COVER(EVICTION);
         hand_release(node, request->book);
@@ -128,7 +135,7 @@ static void start_instance(struct replica *replica, const struct node *earlier)
     struct slice serve = plan_serve(replica, earlier != NULL);
     TRACE(node, "serves in ", node->process->name, ": ", serve);
     node_command(node, serve, (struct order){0});
-    send_resume(new_alarm(node, NULL));
+    send_resume(new_alarm(node, replica->is_on_request ? books : NULL));
 }
 
 static void start(void *subject)
@@ -141,7 +148,7 @@ static void start(void *subject)
 static bool has_cover(const struct replica *replica)
 {
     const struct node *node = nodes;
-    while (node != NULL && !(node_drives_for(node, replica->owner) && node->replica->has_timers)) {
+    while (node != NULL && !(node_drives_for(node, replica->owner) && replica_looks_for_work(node->replica))) {
         node = node->next;
     }
     return node != NULL;

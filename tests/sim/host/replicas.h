@@ -14,10 +14,16 @@ struct replica {
     uint64_t concurrency;
     bool drives;
     bool has_timers;
+    bool is_on_request; /* For the first scope, as the program and the C library are. */
     bool is_restarted;
     bool is_starting;
     struct node *node;
 };
+
+static inline bool replica_looks_for_work(const struct replica *replica)
+{
+    return replica->has_timers && !replica->is_on_request;
+}
 
 void replicas_begin(void); /* Chooses them, and starts none. */
 void replicas_stop(void);  /* None is started again. */

@@ -188,6 +188,7 @@ static void upgrade(void *subject)
 
 void provider_serve(struct request *request)
 {
+    request->node->books[request->book->number].asked_at = world.now;
     if (!json_get_is(request->json, "op", "socket_send") && node_is_short(request->node)) {
         request_answer_later(request, roll(2), SHORTAGE_ANSWER);
     } else if (json_get_is(request->json, "op", "http_start")) {

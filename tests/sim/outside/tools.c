@@ -104,6 +104,11 @@ void tools_check(struct request *request)
     request_answer_later(request, strikes(FAULT_TOOL_HANGS) ? 2 * PATIENCE_MS : roll(10), answer);
 }
 
+static void starve(void *subject)
+{
+    ((struct node *)subject)->is_starved = true;
+}
+
 void tools_serve(struct request *request)
 {
     scheduling_check_start(request);
@@ -113,6 +118,8 @@ void tools_serve(struct request *request)
     run->effect->request = request;
     run->ends_at = world.now + run->duration_ms;
     request->state = run;
+    if (plan.is_serving && strikes(FAULT_STARVATION))
+        later(roll(run->duration_ms + 2), request->node, starve, request->node);
     later(run->duration_ms, request->node, finish, run);
 }
 

@@ -110,7 +110,7 @@ static void taken_over(struct wish *wish, yyjson_val *ok)
 /* A turn with no owner needs only to be asked for. */
 static void take_over(struct book *book, uint64_t delay_ms)
 {
-    struct wish wish = {book, .granted = taken_over};
+    struct wish wish = {book, .granted = taken_over, .resumes = true};
     wish.takes_over = book_unfinished_turn(book)->owner.len > 0;
     wish.json = COMMAND("resume", book, ",\"take_over\":", wish.takes_over);
     book->is_being_taken_over = true;

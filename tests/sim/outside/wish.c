@@ -2,6 +2,7 @@
 
 #include "sim/host/disk.h"
 #include "sim/host/owners.h"
+#include "sim/host/replicas.h"
 #include "sim/plan.h"
 
 static void place(void *subject);
@@ -9,6 +10,7 @@ static void place(void *subject);
 static void answered(struct order *order, yyjson_val *ok)
 {
     struct wish *wish = order->subject;
+    order->node->books[wish->book->number].resumes -= wish->resumes;
     if (ok == NULL && !wish->is_given_up) {
         wish->node = NULL;
         later(disk_patience_ms(), NULL, place, wish);
@@ -27,6 +29,7 @@ static struct node *choose_node(struct book *book)
     struct node *chosen = NULL;
     uint64_t choices = !plan.is_serving;
     for (struct node *node = nodes; node != NULL; node = node->next) {
+        if (node->replica != NULL && node->replica->is_on_request && book != books) continue;
         if (node->wakes_at <= world.now && one_in(++choices)) chosen = node;
     }
     return chosen != NULL || plan.is_serving ? chosen : node_start();
@@ -50,7 +53,9 @@ static void place(void *subject)
     wish->newest = wish->book->last;
     wish->sent_at = world.now;
     wish->node->has_cause_to_write = true;
-    wish->node->books[wish->book->number].may_take_over |= wish->takes_over;
+    struct presence *presence = &wish->node->books[wish->book->number];
+    presence->resumes += wish->resumes;
+    presence->may_take_over |= wish->takes_over;
     node_command(
         wish->node, wish->json,
         (struct order){.answered = answered, .subject = wish, .may_be_refused = wish->is_given_up});

@@ -12,7 +12,7 @@ struct wish {
     void (*granted)(struct wish *wish, yyjson_val *ok);
     void (*denied)(struct wish *wish); /* Optional. After an error. */
     bool is_given_up;                  /* After one failure, which it is allowed. */
-    bool takes_over;
+    bool resumes, takes_over;
     struct node *node; /* The process to ask first. */
 
     /* For `granted`. */
