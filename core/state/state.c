@@ -156,7 +156,7 @@ static void apply_open(struct state *state, const struct record *record)
 {
     state->opened_at = record->position;
     struct turn *turn = state_running_turn(state);
-    if (turn == NULL || turn->worker.len == 0) return;
+    if (turn == NULL || turn->parked.reason != WAIT_NONE) return;
     turn->worker = arena_keep(&turn->arena, record_read_open(state->scratch, record).worker);
 }
 

@@ -43,7 +43,7 @@ static void apply_open(struct book *book, const struct entry *entry)
 {
     struct turn *turn = book->fold.head;
     book->fold.open = entry;
-    if (turn != NULL && turn->worker.len > 0)
+    if (turn != NULL && turn->runnings > 0 && turn->parked == NULL)
         turn->worker = json_get_string(entry->notes, "worker");
 }
 
