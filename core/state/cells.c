@@ -1,6 +1,7 @@
 #include "state/cells.h"
 
 #include "journal/records/cells.h"
+#include "state/invariants.h"
 
 struct hand_tool {
     struct hand_tool *next;
@@ -66,8 +67,9 @@ static void add_input(struct cell *cell, struct cell_input input)
     cell->input_bytes += input.value.len;
 }
 
-void cells_apply(struct arena *scratch, struct turn *turn, const struct record *record)
+void cells_apply(struct state *state, struct turn *turn, const struct record *record)
 {
+    struct arena *scratch = state->scratch;
     if (record->kind == RECORD_CELL_STARTED) {
         add_cell(scratch, turn, record);
         return;
@@ -75,6 +77,7 @@ void cells_apply(struct arena *scratch, struct turn *turn, const struct record *
     struct cell_record about = record_read_cell(scratch, record);
     struct cell *cell = turn_find_cell(turn, about.cell);
     if (cell == NULL) return;
+    invariants_check_cell(state, cell, record->kind);
     if (record->kind == RECORD_CELL_WOKE) {
         cell->wakings++;
         add_input(cell, (struct cell_input){.now = record_read_cell_woke(scratch, record).now});

@@ -61,7 +61,7 @@ static inline uint64_t cell_call_sum(struct slice tool, struct slice input)
 }
 
 /* Takes a `cell.*` record. */
-void cells_apply(struct arena *scratch, struct turn *turn, const struct record *record);
+void cells_apply(struct state *state, struct turn *turn, const struct record *record);
 
 /* These two do nothing unless a cell made the call. */
 void cells_note_call(struct turn *turn, struct call *call);

@@ -1,6 +1,6 @@
 #include "state/open_calls.h"
 
-#include "state/cells.h"
+#include "state/invariants.h"
 
 struct call *turn_find_call(const struct turn *turn, struct slice call_id)
 {
@@ -28,13 +28,14 @@ struct record call_record(struct arena *arena, const struct call *call)
                                                           .input = call->input});
 }
 
-static void add_call(struct arena *scratch, struct turn *turn, const struct record *record)
+static void add_call(struct state *state, struct turn *turn, const struct record *record)
 {
-    struct call_record made = record_read_call(scratch, record);
+    struct call_record made = record_read_call(state->scratch, record);
     struct call **link = &turn->calls;
-    for (; *link != NULL; link = &(*link)->next) {
-        /* Only an edited import repeats an open id, and no record could ever end the second. */
-        if (slice_equals((*link)->id, made.call_id)) return;
+    while (*link != NULL && !slice_equals((*link)->id, made.call_id)) link = &(*link)->next;
+    if (*link != NULL) {
+        invariants_check_new_call(state, NULL);
+        return;
     }
 
     struct arena arena = {.heap = turn->arena.heap};
@@ -50,6 +51,16 @@ static void add_call(struct arena *scratch, struct turn *turn, const struct reco
     call->time = record->time;
     call->for_hand = made.hand;
     cells_note_call(turn, call);
+    invariants_check_new_call(state, call);
+}
+
+/* The open call that `record` names, or NULL. */
+static struct call *call_for(struct state *state, const struct turn *turn,
+                             const struct record *record, struct slice id)
+{
+    struct call *call = turn_find_call(turn, id);
+    invariants_check_call(state, call, record->kind);
+    return call;
 }
 
 static void keep_checked(struct call *call, struct slice input)
@@ -57,20 +68,22 @@ static void keep_checked(struct call *call, struct slice input)
     call->checked = input.len > 0 ? arena_keep(&call->arena, input) : call->input;
 }
 
-static void apply_requested(struct arena *scratch, struct turn *turn, const struct record *record)
+static void apply_requested(struct state *state, struct turn *turn, const struct record *record)
 {
-    struct approval_requested_record requested = record_read_approval_requested(scratch, record);
-    struct call *call = turn_find_call(turn, requested.call_id);
+    struct approval_requested_record requested =
+        record_read_approval_requested(state->scratch, record);
+    struct call *call = call_for(state, turn, record, requested.call_id);
     if (call == NULL) return;
     call->state = CALL_ASKING;
     call->checked = NO_SLICE;
     if (requested.checked) keep_checked(call, requested.input);
 }
 
-static void apply_resolved(struct arena *scratch, struct turn *turn, const struct record *record)
+static void apply_resolved(struct state *state, struct turn *turn, const struct record *record)
 {
-    struct approval_resolved_record resolved = record_read_approval_resolved(scratch, record);
-    struct call *call = turn_find_call(turn, resolved.call_id);
+    struct approval_resolved_record resolved =
+        record_read_approval_resolved(state->scratch, record);
+    struct call *call = call_for(state, turn, record, resolved.call_id);
     if (call == NULL) return;
     call->state = resolved.approved ? CALL_READY : CALL_DENIED;
     /* Nobody here gave an imported approval, so a call that has yet to run asks again. */
@@ -79,10 +92,10 @@ static void apply_resolved(struct arena *scratch, struct turn *turn, const struc
     turn->root->woken = true;
 }
 
-static void apply_started(struct arena *scratch, struct turn *turn, const struct record *record)
+static void apply_started(struct state *state, struct turn *turn, const struct record *record)
 {
-    struct call_started_record started = record_read_call_started(scratch, record);
-    struct call *call = turn_find_call(turn, started.call_id);
+    struct call_started_record started = record_read_call_started(state->scratch, record);
+    struct call *call = call_for(state, turn, record, started.call_id);
     if (call == NULL) return;
     call->state = CALL_STARTED;
     call->started_at = record->position;
@@ -92,16 +105,17 @@ static void apply_started(struct arena *scratch, struct turn *turn, const struct
     if (started.checked) keep_checked(call, started.input);
 }
 
-static void apply_held(struct arena *scratch, struct turn *turn, const struct record *record)
+static void apply_held(struct state *state, struct turn *turn, const struct record *record)
 {
-    struct call *call = turn_find_call(turn, record_read_call_held(scratch, record).call_id);
+    struct call *call =
+        call_for(state, turn, record, record_read_call_held(state->scratch, record).call_id);
     if (call != NULL) call->state = CALL_READY;
 }
 
-static void apply_result(struct arena *scratch, struct turn *turn, const struct record *record)
+static void apply_result(struct state *state, struct turn *turn, const struct record *record)
 {
-    struct call_result_record result = record_read_call_result(scratch, record);
-    struct call *call = turn_find_call(turn, result.call_id);
+    struct call_result_record result = record_read_call_result(state->scratch, record);
+    struct call *call = call_for(state, turn, record, result.call_id);
     if (call == NULL) return;
     cells_note_result(turn, call, record->time, &result);
     /* A crash leaves an unknown outcome behind, so that is neither progress nor a repeat. */
@@ -114,26 +128,26 @@ static void apply_result(struct arena *scratch, struct turn *turn, const struct 
     remove_call(turn, call);
 }
 
-void open_calls_apply(struct arena *scratch, struct turn *turn, const struct record *record)
+void open_calls_apply(struct state *state, struct turn *turn, const struct record *record)
 {
     switch (record->kind) {
     case RECORD_CALL:
-        add_call(scratch, turn, record);
+        add_call(state, turn, record);
         break;
     case RECORD_APPROVAL_REQUESTED:
-        apply_requested(scratch, turn, record);
+        apply_requested(state, turn, record);
         break;
     case RECORD_APPROVAL_RESOLVED:
-        apply_resolved(scratch, turn, record);
+        apply_resolved(state, turn, record);
         break;
     case RECORD_CALL_STARTED:
-        apply_started(scratch, turn, record);
+        apply_started(state, turn, record);
         break;
     case RECORD_CALL_HELD:
-        apply_held(scratch, turn, record);
+        apply_held(state, turn, record);
         break;
     default:
-        apply_result(scratch, turn, record);
+        apply_result(state, turn, record);
         break;
     }
 }

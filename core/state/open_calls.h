@@ -5,7 +5,7 @@
 #include "state/state.h"
 
 /* Takes a `tool.*` or `approval.*` record. */
-void open_calls_apply(struct arena *scratch, struct turn *turn, const struct record *record);
+void open_calls_apply(struct state *state, struct turn *turn, const struct record *record);
 
 void open_calls_clear(struct turn *turn);
 

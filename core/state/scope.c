@@ -61,6 +61,12 @@ static void apply(struct scope *scope, const struct commit *commit)
 
 static void finish(struct scope *scope, struct scope_report report)
 {
+    struct fault violation = {"format"};
+    if (scope->state.violation != NULL && report.outcome != SCOPE_FAILED) { /* invariants.h */
+        violation.message =
+            JOIN(scope->state.scratch, "the journal is damaged: ", scope->state.violation);
+        report = (struct scope_report){.outcome = SCOPE_FAILED, .fault = &violation};
+    }
     scope->phase = SCOPE_IDLE;
     scope->fate = DRAFT_NONE;
     scope->draft.record_count = 0;
@@ -246,8 +252,8 @@ uint64_t scope_next_seq(struct scope *scope)
     struct draft *draft = &scope->draft;
     if (draft->text.len == 0) {
         uint64_t time = bridge_wall_clock(scope->store->bridge);
-        draft_begin(draft, scope->id, scope->position, scope->last_context, scope->tail_in_doubt ? UNSYNCED_SPAN : 0,
-                    time);
+        draft_begin(draft, scope->id, scope->position, scope->last_context,
+                    scope->tail_in_doubt ? UNSYNCED_SPAN : 0, time);
         draft->synced = scope->tail_in_doubt; /* A3: the skip itself must not be lost. */
         draft->marks_use = time >= scope->used_at + USE_MARK_MS;
     }

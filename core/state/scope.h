@@ -57,8 +57,8 @@ struct scope_observer {
 struct scope {
     struct store *store;
     struct buffer name;
-    uint64_t id;       /* 0 if it has not been found. */
-    uint64_t position; /* Where the next commit goes, as far as this instance has read. */
+    uint64_t id;           /* 0 if it has not been found. */
+    uint64_t position;     /* Where the next commit goes, as far as this instance has read. */
     uint64_t last_context; /* Of the commit before that. */
     uint64_t reaches;      /* For the first scan. */
     struct state state;
@@ -81,7 +81,7 @@ struct scope {
     enum draft_fate fate;
     struct buffer error; /* What the database last said. */
     bool resends;        /* After backing off, and not another read. */
-    unsigned failures; /* In a row. */
+    unsigned failures;   /* In a row. */
     uint64_t retry_at;
 };
 

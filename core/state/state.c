@@ -3,6 +3,7 @@
 #include "journal/records/attempts.h"
 #include "state/agents.h"
 #include "state/cells.h"
+#include "state/invariants.h"
 #include "state/open_calls.h"
 
 struct turn *state_find_turn(const struct state *state, struct slice request_id,
@@ -18,9 +19,7 @@ struct turn *state_find_turn(const struct state *state, struct slice request_id,
 
 struct turn *state_running_turn(const struct state *state)
 {
-    struct turn *turn = state->turns;
-    while (turn != NULL && (turn->agent != NULL || turn->running_at == 0)) turn = turn->next;
-    return turn;
+    return state->running;
 }
 
 struct turn *state_next_turn(const struct state *state)
@@ -54,7 +53,9 @@ static void end_turn(struct state *state, struct turn *ended)
 {
     struct turn **link = &state->turns;
     while (*link != ended) link = &(*link)->next;
-    for (struct turn **later = &ended->next; *later != NULL;) {
+    if (state->running == ended) state->running = NULL;
+    if (ended->agent != NULL) ended->root->open_agent_turns--;
+    for (struct turn **later = &ended->next; ended->open_agent_turns > 0 && *later != NULL;) {
         if ((*later)->root == ended) {
             remove_turn(later);
         } else {
@@ -68,7 +69,7 @@ void state_clear(struct state *state)
 {
     while (state->turns != NULL) remove_turn(&state->turns);
     agents_clear(state);
-    state->opened_at = 0;
+    *state = (struct state){.scratch = state->scratch};
 }
 
 static struct turn *add_turn(struct state *state, const struct record *record, struct slice prompt)
@@ -105,6 +106,7 @@ static void add_agent_turn(struct state *state, const struct record *record)
     if (root == NULL || !session_is_agent(record->session)) return;
     struct agent_queued_record queued = record_read_agent_queued(state->scratch, record);
     struct agent *agent = agents_add(state, record->session, queued.origin);
+    invariants_check_agent(state, agent);
     if (agent->turn != NULL) return;
 
     struct turn *turn = add_turn(state, record, queued.prompt);
@@ -113,6 +115,8 @@ static void add_agent_turn(struct state *state, const struct record *record)
     turn->conversation = arena_keep(&turn->arena, record->session);
     agent->turn = turn;
     root->spawned += queued.spawned;
+    root->open_agent_turns++;
+    invariants_check_turn(state, turn, record->kind);
 }
 
 static void apply_to_steers(struct arena *scratch, struct turn *turn, const struct record *record)
@@ -131,9 +135,10 @@ static void apply_to_steers(struct arena *scratch, struct turn *turn, const stru
     }
 }
 
-static void apply_running(struct arena *scratch, struct turn *turn, const struct record *record)
+static void apply_running(struct state *state, struct turn *turn, const struct record *record)
 {
-    struct running_record running = record_read_running(scratch, record);
+    struct running_record running = record_read_running(state->scratch, record);
+    if (state->running == NULL && turn->agent == NULL) state->running = turn;
     if (turn->running_at == 0) {
         turn->conversation = arena_keep(&turn->arena, record->session);
         turn->replies.inputs = 1;
@@ -205,12 +210,13 @@ static void apply_usage(struct arena *scratch, struct turn *turn, const struct r
     replies->paused = request.ending == ENDED_PAUSED ? replies->paused + 1 : 0;
 }
 
-static void apply_to_turn(struct arena *scratch, struct turn *turn, const struct record *record)
+static void apply_to_turn(struct state *state, struct turn *turn, const struct record *record)
 {
+    struct arena *scratch = state->scratch;
     switch (record->kind) {
     case RECORD_RUNNING:
     case RECORD_AGENT_RUNNING:
-        apply_running(scratch, turn, record);
+        apply_running(state, turn, record);
         break;
     case RECORD_CLAIMED:
         turn->claimed = true;
@@ -246,14 +252,14 @@ static void apply_to_turn(struct arena *scratch, struct turn *turn, const struct
     case RECORD_APPROVAL_REQUESTED:
     case RECORD_APPROVAL_RESOLVED:
     case RECORD_CALL_RESULT:
-        open_calls_apply(scratch, turn, record);
+        open_calls_apply(state, turn, record);
         break;
     case RECORD_CELL_STARTED:
     case RECORD_CELL_WOKE:
     case RECORD_CELL_YIELDED:
     case RECORD_CELL_PINNED:
     case RECORD_CELL_ENDED:
-        cells_apply(scratch, turn, record);
+        cells_apply(state, turn, record);
         break;
     case RECORD_STEER_QUEUED:
     case RECORD_STEER_TAKEN:
@@ -263,6 +269,7 @@ static void apply_to_turn(struct arena *scratch, struct turn *turn, const struct
     default:
         break;
     }
+    invariants_check_turn(state, turn, record->kind);
 }
 
 void state_apply(struct state *state, const struct record *record)
@@ -286,12 +293,13 @@ void state_apply(struct state *state, const struct record *record)
     case RECORD_RESULT:
     case RECORD_AGENT_RESULT:
         if (turn == NULL) break;
+        invariants_check_ending(state, turn, record->kind);
         agents_note_result(state, turn, record);
         end_turn(state, turn);
         break;
 
     default:
-        if (turn != NULL) apply_to_turn(state->scratch, turn, record); /* F2 */
+        if (turn != NULL) apply_to_turn(state, turn, record); /* F2 */
         break;
     }
 }

@@ -4,11 +4,16 @@
  *     work and replay therefore cannot disagree, and there is never anything to roll back.
  * F2. The fold may begin at any commit up to the oldest unfinished turn: records of a turn it does
  *     not know are passed over.
+ * invariants.h has the rest, and checks them. Nothing here points at live work.
  *
  *   turn:  queued --running--> running --result--> gone
  *
- *   call:  ASKING --approved--> READY --tool.started--> STARTED --tool.result--> gone
- *             `---denied--> DENIED  ^------tool.held------'
+ *   call:              .---------tool.held---------.
+ *                      v                           |
+ *        tool.call --> READY --tool.started--> STARTED        tool.result ends it in any state
+ *                       | ^
+ *    approval.requested v | approved
+ *                      ASKING --denied--> DENIED
  */
 #ifndef CAIRN_STATE_STATE_H
 #define CAIRN_STATE_STATE_H
@@ -128,7 +133,8 @@ struct turn {
     struct turn_replies replies;
     struct usage usage; /* Of a root: of its whole tree. */
     struct repeats repeats;
-    uint64_t spawned; /* Of a root: subagents begun in its tree. */
+    uint64_t open_agent_turns; /* Of a root: the unfinished turns of its subagents. */
+    uint64_t spawned;          /* Of a root: subagents begun in its tree. */
 
     struct turn_placement placement; /* Of a root. */
     uint64_t cells_begun;
@@ -154,9 +160,11 @@ enum { REMEMBERED_AGENTS = 256 };
 
 struct state {
     struct arena *scratch;
-    struct turn *turns;   /* Oldest first. */
-    struct agent *agents; /* Oldest first. */
-    uint64_t opened_at;   /* The position of the latest `open` that has been seen. */
+    struct turn *turns;    /* Oldest first. */
+    struct turn *running;  /* The root that has been taken up, if any. */
+    struct agent *agents;  /* Oldest first. */
+    uint64_t opened_at;    /* The position of the latest `open` that has been seen. */
+    const char *violation; /* The first invariant that a record broke, in words, or NULL. */
 };
 
 void state_apply(struct state *state, const struct record *record);
