@@ -94,11 +94,11 @@ static void read_freelist(struct scrub *scrub)
 /* Whether there was anything to zero. */
 static bool zero(struct scrub *scrub, uint32_t from, uint32_t to)
 {
-    static const uint8_t zeros[LARGEST_PAGE];
     if (!require(scrub, from <= to && to <= scrub->page_size, SQLITE_CORRUPT)) return false;
-    if (memcmp(scrub->page + from, zeros, to - from) == 0) return false;
+    uint8_t bits = 0;
+    for (const uint8_t *at = scrub->page + from; at < scrub->page + to; at++) bits |= *at;
     memset(scrub->page + from, 0, to - from);
-    return true;
+    return bits != 0;
 }
 
 static bool clean_page(struct scrub *scrub, enum page_use use)
