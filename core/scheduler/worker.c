@@ -29,6 +29,7 @@ static void answered(struct host_wait *wait, const struct answer *answer)
 {
     struct scheduler *scheduler = CONTAINER_OF(wait, struct scheduler, worker.wait);
     struct worker *worker = &scheduler->worker;
+    if (answer->kind == ANSWER_ERROR) worker_note_outage(scheduler);
     if (worker->phase == WORKER_LEAVING) worker->phase = WORKER_ABSENT;
     if (worker->phase != WORKER_JOINING) return;
     bool has_joined = answer->kind == ANSWER_BYTES || yyjson_is_true(answer->value);
