@@ -235,6 +235,9 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
         take_up->wakes &= ~(unsigned)WAKE_TAKE_OVER;
         take_up->takes_over_through = 0;
         open_or_drive(queue, turn, lookups);
+    } else {
+        /* By the time it has a slot, a worker that had stalled may have renewed its lease. */
+        probe_reset(&take_up->probe, queue->scheduler->bridge);
     }
 }
 
