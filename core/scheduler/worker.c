@@ -29,7 +29,11 @@ static void answered(struct host_wait *wait, const struct answer *answer)
 {
     struct scheduler *scheduler = CONTAINER_OF(wait, struct scheduler, worker.wait);
     struct worker *worker = &scheduler->worker;
-    if (answer->kind == ANSWER_ERROR) worker_note_outage(scheduler);
+    /* The others have had no chance to renew until just now, if this is the first to succeed. */
+    bool was_failing = worker->has_failed && scheduler->bridge->now <
+                                                 worker->spares_until + scheduler->serving.lease_ms;
+    worker->has_failed = answer->kind == ANSWER_ERROR;
+    if (worker->has_failed || was_failing) worker_note_outage(scheduler);
     if (worker->phase == WORKER_LEAVING) worker->phase = WORKER_ABSENT;
     if (worker->phase != WORKER_JOINING) return;
     bool has_joined = answer->kind == ANSWER_BYTES || yyjson_is_true(answer->value);
