@@ -302,9 +302,10 @@ void take_up_fail(struct scope_queue *queue, const struct fault *fault)
     enum { FIRST_BACKOFF_MS = 100, MOST_DOUBLINGS = 6, MOST_FAILURES = 10 };
     struct scheduler *scheduler = queue->scheduler;
     struct take_up *take_up = &queue->take_up;
-    unsigned failures = take_up->failures++;
     /* A database that is away will be back, and then its turns must go on. */
     bool is_storage = strcmp(fault->kind, "storage") == 0;
+    unsigned failures = is_storage == take_up->failed_in_storage ? take_up->failures : 0;
+    take_up->failed_in_storage = is_storage;
     bool is_final =
         !is_storage && (strcmp(fault->kind, "remote") != 0 || failures + 1 >= MOST_FAILURES);
     if (failures < MOST_FAILURES)

@@ -58,7 +58,8 @@ struct take_up {
     /* While RESTING. */
     uint64_t wake_at;  /* Monotonic, or 0. */
     uint64_t wake_for; /* The time on the wall clock that this stands for. */
-    unsigned failures; /* In a row. */
+    unsigned failures; /* In a row, and of one kind: */
+    bool failed_in_storage;
     /* While a living worker is in the way of a takeover: the `first_seq` of its last turn, or 0. */
     uint64_t takes_over_through;
     bool has_given_up; /* Until it is asked again. */
