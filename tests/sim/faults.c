@@ -33,6 +33,25 @@ const char *fault_name(enum fault fault)
     return kinds[fault].name;
 }
 
+/* Mishaps of the scheduler need several strikes of a few kinds, with none of the rest between. */
+static void choose_theme(void)
+{
+    static const struct {
+        uint64_t faults;
+        uint64_t most;
+    } themes[] = {
+        {FAULT(OUTAGE) | FAULT(NO_EXECUTOR) | FAULT(TOOL_HANGS), 5},
+        {FAULT(SUSPENSION) | FAULT(TOOL_HANGS) | FAULT(MODEL_STALL) | FAULT(TAKE_OVER), 24},
+        {FAULT(CRASH) | FAULT(STARVATION) | FAULT(CLOSE), 24},
+        {FAULT(MODEL_RATE) | FAULT(MODEL_ERROR) | FAULT(SHORTAGE) | FAULT(CLOCK), 12},
+    };
+    uint64_t theme = roll(COUNT_OF(themes));
+    schedule.left = between(1, themes[theme].most);
+    for (size_t i = 0; i < FAULT_COUNT; i++) {
+        schedule.odds[i] = themes[theme].faults >> i & 1 ? kinds[i].odds / 4 + 1 : 0;
+    }
+}
+
 /* A run with every fault at once dies young. Leaving some out lets the others reach further. */
 void faults_at_random(void)
 {
@@ -46,6 +65,7 @@ void faults_at_random(void)
     schedule.begins_at = one_in(2) ? roll(100) : UINT64_MAX;
     uint64_t rarity = between(1, 6);
     for (size_t i = FAULT_CRASH; i <= FAULT_DISK_FULL; i++) schedule.odds[i] *= rarity;
+    if (one_in(4)) choose_theme();
 }
 
 void faults_outside_only(void)

@@ -13,7 +13,7 @@
 #include "sim/outside/hand.h"
 #include "sim/outside/users.h"
 
-enum { MOST_STEPS = 50000 };
+enum { MOST_STEPS = 200000 }; /* An outage of a minute takes tens of thousands. */
 
 #define ONE_SCOPE (FAULT(SECOND_OWNER) * 2 - 1) /* The faults up to that one. */
 #define LOST_WORKER (FAULT(CRASH) | FAULT(POWER_CUT) | FAULT(SUSPENSION) | FAULT(CLOSE))

@@ -154,7 +154,7 @@ static bool is_out(bool writes)
 {
     if (plan.is_serving && world.now >= disk.out_until && strikes(FAULT_OUTAGE)) {
         disk.out_since = world.now;
-        disk.out_until = world.now + (one_in(40) ? between(60000, 70000) : between(1000, 3500));
+        disk.out_until = world.now + (one_in(30) ? between(20000, 70000) : between(1000, 3500));
         disk.reads_in_outage = one_in(2);
         TRACE(NULL, "the database is out for ", disk.out_until - world.now, " ms");
     }
