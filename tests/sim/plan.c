@@ -115,6 +115,7 @@ struct slice plan_serve(const struct replica *replica, bool keeps_results)
     PUT(&json, ",\"liveness\":\"", livenesses[plan.liveness], "\",\"lease_ms\":", LEASE_MS,
         ",\"idle_ms\":", idle_times[roll(COUNT_OF(idle_times))]);
     if (one_in(2)) PUT(&json, ",\"idle_bytes\":", roll(30000));
+    if (replica->is_cramped) PUT(&json, ",\"active_bytes\":", between(1, 600));
     PUT(&json, ",\"keeps_results\":", keeps_results, ",\"config\":{");
     put_config(&json);
     if (!replica->is_on_request) return TEXT(buffer_slice(&json), "}}}");

@@ -51,7 +51,8 @@ static const struct node *who_should_take_up(const struct book *book)
         if (!node_drives_for(node, turn->owner) || !is_calm(node)) continue;
         if (!replica_looks_for_work(node->replica) && !plan_has(WITH_NO_SHARING)) continue;
         if (!can_go_on(book, turn, node)) continue;
-        if (scheduling_count_turns(node) < node->replica->concurrency) return node;
+        uint64_t slots = node->replica->is_cramped ? 1 : node->replica->concurrency;
+        if (scheduling_count_turns(node) < slots) return node;
         COVER(FULL_SLOTS);
     }
     return NULL;

@@ -42,6 +42,7 @@ void replicas_begin(void)
         bool has_peer = replicas_drive_for(replica.owner);
         replica.concurrency =
             one_in(plan.sessions > USUAL_SESSIONS ? 8 : 3) ? MOST_BOOKS : between(1, 3);
+        replica.is_cramped = one_in(6);
         replica.drives = i == 0 || !one_in(slice_is(replica.owner, "desk") ? 2 : 8);
         replica.has_timers = plan_has(WITH_NO_SHARING) ? one_in(2) : !has_peer || !one_in(6);
         /* A hand would have to know which sessions it is for. */
@@ -178,7 +179,7 @@ static void start_spare(void *subject)
 
 void replicas_add_spare(const struct replica *like)
 {
-    struct replica spare = {NULL, like->owner, like->concurrency, like->drives, true};
+    struct replica spare = {NULL, like->owner, like->concurrency, .drives = like->drives, .has_timers = true};
     later(0, NULL, start_spare, add(spare));
 }
 

@@ -12,6 +12,7 @@ struct replica {
     struct replica *next;
     struct slice owner;
     uint64_t concurrency;
+    bool is_cramped; /* Its `active_bytes` may leave room for only one turn. */
     bool drives;
     bool has_timers;
     bool is_on_request; /* For the first scope, as the program and the C library are. */
