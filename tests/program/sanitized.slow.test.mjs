@@ -13,6 +13,7 @@ for (const name of [
   'approvals',
   'recovery',
   'sessions',
+  'sharing',
 ]) {
   await import(`./${name}.test.mjs`)
 }

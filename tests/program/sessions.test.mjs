@@ -132,9 +132,12 @@ test('rm leaves nothing readable, while another process has the database open', 
   const other = new NodeSql(db)
   t.after(() => other.close())
   await ok(['run', '-s', 'private-name', 'private words '.repeat(2000)])
+  await ok(['run', '--config', '{"context_window":9000000}', '-s', 'private-name'], {
+    input: 'private words '.repeat(200_000),
+  })
   await ok(['run', '-s', 'kept', 'More.'])
   // Opening the file in this process would drop its locks.
-  const stored = () => execFileSync('cat', [db, `${db}-wal`])
+  const stored = () => execFileSync('cat', [db, `${db}-wal`], { maxBuffer: 1e8 })
   assert.ok(stored().includes('private'))
   await ok(['rm', 'private-name'])
   assert.ok(!stored().includes('private'))
