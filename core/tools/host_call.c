@@ -41,7 +41,8 @@ void host_call_finish(struct host_call *host_call, const struct answer *answer)
         too_deep = !json_nests_within(scratch, answer->value, as_size(host_call->limits->nesting));
         PUT(&host_call->output, answer->value);
     } else if (answer->kind == ANSWER_ERROR) {
-        /* Only its value is lost. A model must not try again, and a script has no value to use. */
+        /* The tool ran, and only its value is lost. The model hears that it completed, so that it
+         * does not call it again. A cell needs the value, so for it the call fails. */
         if (json_get_true(answer->value, "ran") && !host_call->is_for_cell)
             host_call->status = "completed";
         if (json_get_is(answer->value, "kind", "unknown")) host_call->status = "unknown";

@@ -8,7 +8,7 @@
 
 #include "turn/run.h"
 
-/* Sends the attempt's trial context if it has one, and else the session's context. */
+/* Sends the attempt's trial context if it has one, and else the conversation's context. */
 void attempt_start(struct turn_run *run, struct prefix prefix);
 
 void attempt_step(struct turn_run *run);

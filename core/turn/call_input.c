@@ -20,8 +20,8 @@ static bool is_misread(yyjson_val *value)
     return number.len > DBL_DIG;
 }
 
-/* C reads the first of two equal keys and JavaScript the last, so one could be shown and one run.
- */
+/* C reads the first of two equal keys and JavaScript the last, so a person could approve one value
+ * and the tool run with the other. */
 static yyjson_val *repeated_key(struct arena *scratch, yyjson_val *object)
 {
     size_t slots = yyjson_obj_size(object) * 2;

@@ -82,110 +82,107 @@ static struct slice task_before(struct turn_run *run, size_t from)
     return buffer_slice(&clipped);
 }
 
-/* What takes the place of the messages that `rewrite_plan` drops. */
-static struct slice make_preface(struct turn_run *run, const struct rewrite_plan *rewrite_plan,
+/* What takes the place of the messages that `plan` drops. */
+static struct slice make_preface(struct turn_run *run, const struct rewrite_plan *plan,
                                  const char *heading, struct slice text)
 {
-    struct slice task = task_before(run, rewrite_plan->from);
+    struct slice task = task_before(run, plan->from);
     return JOIN(run->scratch, heading, text,
                 task.len > 0 ? "\\n\\n[The request that you are working on:]" : "", task);
 }
 
 /* Without the model, what is dropped leaves only the head and tail of each message. */
-static void retell(struct turn_run *run, struct rewrite_plan *rewrite_plan, double share,
+static void retell(struct turn_run *run, struct rewrite_plan *plan, double share,
                    enum retelling retelling)
 {
-    if (rewrite_plan->from == 0) return;
+    if (plan->from == 0) return;
     if (retelling == RETELL_NOTHING) {
-        rewrite_plan->preface =
-            make_preface(run, rewrite_plan, "[Earlier messages were left out.]", NO_SLICE);
+        plan->preface = make_preface(run, plan, "[Earlier messages were left out.]", NO_SLICE);
         return;
     }
     struct slice excerpt =
-        rewrite_transcript(run->scratch, &run->conversation->context, rewrite_plan->from,
+        rewrite_transcript(run->scratch, &run->conversation->context, plan->from,
                            budget_text_bytes(budget_of(run), share), retelling == RETELL_ALL);
-    rewrite_plan->preface =
-        make_preface(run, rewrite_plan, "[Earlier in this conversation:]\\n\\n", excerpt);
+    plan->preface = make_preface(run, plan, "[Earlier in this conversation:]\\n\\n", excerpt);
 }
 
-static void apply_fallback(struct turn_run *run, struct rewrite_plan *rewrite_plan,
+static void apply_fallback(struct turn_run *run, struct rewrite_plan *plan,
                            const struct fallback *fallback)
 {
-    rewrite_plan->plain = fallback->plain;
-    rewrite_plan->joins = fallback->joins;
-    rewrite_plan->images |= fallback->images;
-    rewrite_plan->results = fallback->results;
+    plan->plain = fallback->plain;
+    plan->joins = fallback->joins;
+    plan->images |= fallback->images;
+    plan->results = fallback->results;
     if (fallback->retelling == KEEP_MESSAGES) return;
 
     const struct context *context = &run->conversation->context;
     struct bulk budget = budget_of(run);
-    rewrite_plan->from = fallback->history_divisor > 0
-                             ? fallback_news_start(context, rewrite_plan->inputs)
-                             : context->count - rewrite_plan->inputs;
+    plan->from = fallback->history_divisor > 0 ? fallback_news_start(context, plan->inputs)
+                                               : context->count - plan->inputs;
     if (fallback->result_divisor > 0) {
-        rewrite_plan->result_bytes = fallback_largest_result(context) / fallback->result_divisor;
+        plan->result_bytes = fallback_largest_result(context) / fallback->result_divisor;
     }
-    double left = 1 - budget_share_of(budget, context, rewrite_plan->from, context->count);
+    double left = 1 - budget_share_of(budget, context, plan->from, context->count);
     double share = MAX_OF(left, 0) * (1 - SUMMARY_SHARE);
     if (fallback->history_divisor > 1) {
-        double history = budget_share_of(budget, context, 0, rewrite_plan->from);
+        double history = budget_share_of(budget, context, 0, plan->from);
         share = MIN_OF(share, history / fallback->history_divisor);
     }
-    retell(run, rewrite_plan, share, fallback->retelling);
+    retell(run, plan, share, fallback->retelling);
 }
 
-static void put_on_trial(struct turn_run *run, const struct rewrite_plan *rewrite_plan,
-                         const char *reason, struct slice detail)
+static void put_on_trial(struct turn_run *run, const struct rewrite_plan *plan, const char *reason,
+                         struct slice detail)
 {
     struct attempt *attempt = &run->attempt;
-    rewrite_context(&attempt->trial_context, &run->conversation->context, rewrite_plan,
-                    provider_of(run), run->driver->bridge);
+    rewrite_context(&attempt->trial_context, &run->conversation->context, plan, provider_of(run),
+                    run->driver->bridge);
     attempt->rewritten = (struct rewritten_record){
         slice_of(reason), arena_keep(&attempt->trial_context.arena, detail)};
 }
 
-static void start_summary(struct turn_run *run, const struct rewrite_plan *rewrite_plan)
+static void start_summary(struct turn_run *run, const struct rewrite_plan *plan)
 {
     struct attempt *attempt = &run->attempt;
     struct slice transcript =
-        rewrite_transcript(run->scratch, &run->conversation->context, rewrite_plan->from,
+        rewrite_transcript(run->scratch, &run->conversation->context, plan->from,
                            budget_text_bytes(budget_of(run), TRANSCRIPT_SHARE), true);
     struct content content = content_of_text(run->scratch, transcript);
     context_add(&attempt->trial_context,
                 &(struct message){.role = ROLE_USER, .parts = content.parts, .part_count = 1});
     attempt->for_summary = true;
-    attempt->rewrite_plan = *rewrite_plan;
+    attempt->rewrite_plan = *plan;
     attempt_start(run, prefix_make(NO_SLICE, slice_of(summary_instructions), NULL, 0));
 }
 
-/* Returns why `rewrite_plan` now trims the context, or nothing if it is sent whole or a summary
+/* Returns why `plan` now trims the context, or nothing if it is sent whole or a summary
  * began. */
-static struct slice fit(struct turn_run *run, struct rewrite_plan *rewrite_plan)
+static struct slice fit(struct turn_run *run, struct rewrite_plan *plan)
 {
     const struct context *context = &run->conversation->context;
-    const struct request_failures *request_failures = &run->request_failures;
+    const struct request_failures *failures = &run->request_failures;
     struct bulk budget = budget_of(run);
-    size_t history = context->count - rewrite_plan->inputs;
+    size_t history = context->count - plan->inputs;
     run->attempt.is_minimal = history == 0;
-    if (history == 0 || request_failures->summarised || budget_share(budget, context->bulk) <= 1) {
+    if (history == 0 || failures->summarised || budget_share(budget, context->bulk) <= 1) {
         return NO_SLICE;
     }
 
     /* Input that seems too large by itself is worth no history until the provider has said so. */
     double left = 1 - budget_share_of(budget, context, history, context->count);
-    if (left <= 0 && request_failures->overflows == 0) return NO_SLICE;
+    if (left <= 0 && failures->overflows == 0) return NO_SLICE;
 
     size_t task_bytes = task_before(run, context->count).len;
-    *rewrite_plan =
-        budget_cut(budget, context, rewrite_plan->inputs,
+    *plan =
+        budget_cut(budget, context, plan->inputs,
                    budget_share(budget, (struct bulk){task_bytes / BYTES_PER_TOKEN, task_bytes}));
-    if (left > 0 && rewrite_plan->from > 0 && !request_failures->summary_failed) {
-        start_summary(run, rewrite_plan);
+    if (left > 0 && plan->from > 0 && !failures->summary_failed) {
+        start_summary(run, plan);
         return NO_SLICE;
     }
     run->attempt.is_minimal = left <= 0;
-    retell(run, rewrite_plan, MAX_OF(left, 0) * EXCERPT_SHARE, RETELL_ALL);
-    if (rewrite_plan->from == 0) return slice_of("the latest tool output was shortened to fit");
+    retell(run, plan, MAX_OF(left, 0) * EXCERPT_SHARE, RETELL_ALL);
+    if (plan->from == 0) return slice_of("the latest tool output was shortened to fit");
     if (left <= 0) return slice_of("the history was shortened to make room for a long prompt");
     return JOIN(run->scratch,
                 "the history was shortened without a summary: ", buffer_slice(&run->cause));
@@ -209,16 +206,14 @@ static bool doubts_window(const struct turn_run *run)
 /* The same request has twice had no answer. The note is journaled only with one. */
 static void add_nudge(struct turn_run *run)
 {
-    struct context *trial_context = &run->attempt.trial_context;
+    struct context *trial = &run->attempt.trial_context;
     const struct context *context = &run->conversation->context;
-    if (trial_context->count == 0) {
-        for (size_t i = 0; i < context->count; i++)
-            context_add(trial_context, &context->messages[i]);
+    if (trial->count == 0) {
+        for (size_t i = 0; i < context->count; i++) context_add(trial, &context->messages[i]);
         run->attempt.is_nudged = true;
     }
     struct part part = {.data = slice_of(nudge)};
-    context_add(trial_context,
-                &(struct message){.role = ROLE_USER, .parts = &part, .part_count = 1});
+    context_add(trial, &(struct message){.role = ROLE_USER, .parts = &part, .part_count = 1});
 }
 
 void request_start(struct turn_run *run)
@@ -239,24 +234,24 @@ void request_start(struct turn_run *run)
         return;
     }
 
-    struct rewrite_plan rewrite_plan = {.inputs = count_inputs(run)};
-    struct slice trimmed = fit(run, &rewrite_plan);
+    struct rewrite_plan plan = {.inputs = count_inputs(run)};
+    struct slice trimmed = fit(run, &plan);
     if (run->attempt.for_summary) return;
 
     const struct fallback *fallback = run->request_failures.fallback;
     if (fallback != NULL) {
-        apply_fallback(run, &rewrite_plan, fallback);
-        put_on_trial(run, &rewrite_plan, "refused",
+        apply_fallback(run, &plan, fallback);
+        put_on_trial(run, &plan, "refused",
                      JOIN(run->scratch, "set aside ", fallback->sets_aside,
                           ", after the provider refused a request: ", buffer_slice(&run->cause)));
     } else if (trimmed.len > 0) {
-        put_on_trial(run, &rewrite_plan, "trim", trimmed);
+        put_on_trial(run, &plan, "trim", trimmed);
     } else if (has_other_settings(run)) {
-        put_on_trial(run, &rewrite_plan, "settings",
+        put_on_trial(run, &plan, "settings",
                      slice_of("the model, the tools or the instructions changed, so earlier "
                               "reasoning was dropped"));
     }
-    if (run->request_failures.empty_replies >= NUDGE_AFTER && !rewrite_plan.joins) add_nudge(run);
+    if (run->request_failures.empty_replies >= NUDGE_AFTER && !plan.joins) add_nudge(run);
     attempt_start(run, prefix_of(run));
 }
 
@@ -291,14 +286,12 @@ void request_stage_summary(struct turn_run *run, struct slice summary)
     size_t least = MIN_OF(LEAST_SUMMARY_BYTES, budget_text_bytes(budget, 2 * SUMMARY_SHARE));
     text_put_clipped(&clipped, summary, MAX_OF(budget_text_bytes(budget, SUMMARY_SHARE), least));
 
-    struct rewrite_plan rewrite_plan = run->attempt.rewrite_plan;
-    rewrite_plan.preface =
-        make_preface(run, &rewrite_plan, "[A summary of this conversation so far:]\\n\\n",
-                     buffer_slice(&clipped));
+    struct rewrite_plan plan = run->attempt.rewrite_plan;
+    plan.preface = make_preface(run, &plan, "[A summary of this conversation so far:]\\n\\n",
+                                buffer_slice(&clipped));
     struct context context = {.arena.heap = &driver->bridge->heap};
-    rewrite_context(&context, &run->conversation->context, &rewrite_plan, provider_of(run),
-                    driver->bridge);
-    struct slice detail = JOIN(run->scratch, "a summary replaced ", rewrite_plan.from, " of ",
+    rewrite_context(&context, &run->conversation->context, &plan, provider_of(run), driver->bridge);
+    struct slice detail = JOIN(run->scratch, "a summary replaced ", plan.from, " of ",
                                run->conversation->context.count, " messages");
     stage_context(run, &context, &(struct rewritten_record){slice_of("summary"), detail});
     context_clear(&context);

@@ -38,32 +38,32 @@ enum verdict request_failure_judge(struct turn_run *run)
 }
 
 /* The first guess is that the request was only a little too large. */
-static void lower_ceiling(struct request_failures *request_failures, struct bulk refused)
+static void lower_ceiling(struct request_failures *failures, struct bulk refused)
 {
-    uint64_t quarters = request_failures->overflows++ == 0 ? 3 : 2;
-    request_failures->ceiling =
+    uint64_t quarters = failures->overflows++ == 0 ? 3 : 2;
+    failures->ceiling =
         (struct bulk){refused.tokens * quarters / 4 + 1, refused.bytes * quarters / 4 + 1};
-    request_failures->summarised = false;
+    failures->summarised = false;
 }
 
 void request_failure_absorb(struct turn_run *run)
 {
     const struct attempt *attempt = &run->attempt;
     const struct failure *failure = attempt->failure;
-    struct request_failures *request_failures = &run->request_failures;
+    struct request_failures *failures = &run->request_failures;
     switch (attempt->verdict) {
     case VERDICT_RETRY:
-        request_failures->empty_replies += failure->kind == FAILURE_EMPTY;
+        failures->empty_replies += failure->kind == FAILURE_EMPTY;
         /* If the trimmed request fails too, the summary was lost only to an outage. */
         if (failure->outage != OUTAGE_NONE && !attempt->for_summary)
-            request_failures->summary_failed = false;
+            failures->summary_failed = false;
         return;
     case VERDICT_SHRINK:
         if (asked_too_much(run)) {
-            request_failures->output_halvings += attempt->is_short_of_room;
-            request_failures->overflows++;
+            failures->output_halvings += attempt->is_short_of_room;
+            failures->overflows++;
         } else {
-            lower_ceiling(request_failures, ((const struct context *)attempt->request.owner)->bulk);
+            lower_ceiling(failures, ((const struct context *)attempt->request.owner)->bulk);
         }
         return;
     case VERDICT_FAIL:
@@ -71,12 +71,11 @@ void request_failure_absorb(struct turn_run *run)
         return;
     case VERDICT_SET_ASIDE:
         profile_end_trials(&run->driver->profile);
-        if (request_failures->fallback == NULL)
-            request_failures->refused_tokens = attempt->input_tokens;
-        request_failures->fallback = request_next_fallback(run, failure);
+        if (failures->fallback == NULL) failures->refused_tokens = attempt->input_tokens;
+        failures->fallback = request_next_fallback(run, failure);
         break;
     case VERDICT_NO_SUMMARY:
-        request_failures->summary_failed = true;
+        failures->summary_failed = true;
         break;
     default:
         return;
@@ -87,7 +86,8 @@ void request_failure_absorb(struct turn_run *run)
 
 void request_failure_clear(struct turn_run *run)
 {
-    /* A refusal that less text cures may have been about that text. Twice, it is the size. */
+    /* A refusal that went away with less history may have been about its content. If that happens
+     * twice, it is taken to be about size, and the window is set from it. */
     struct profile *profile = &run->driver->profile;
     const struct fallback *fallback = run->request_failures.fallback;
     uint32_t refused = (uint32_t)MIN_OF(run->request_failures.refused_tokens, UINT32_MAX);

@@ -18,7 +18,7 @@ enum verdict request_failure_judge(struct turn_run *run);
 /* Acts on the attempt's verdict. */
 void request_failure_absorb(struct turn_run *run);
 
-/* A request has been answered, so its request failures are over. */
+/* A request has been answered, so the failures before it no longer count. */
 void request_failure_clear(struct turn_run *run);
 
 #endif

@@ -17,7 +17,7 @@ static bool is_passing(enum failure_kind kind)
            kind == FAILURE_RATE || kind == FAILURE_EMPTY;
 }
 
-/* The turn can go on without this summary. It is the history that may be drawing the error. */
+/* A summary that keeps failing can be replaced by trimming, and its input may be the cause. */
 static bool has_way_round(const struct turn_run *run)
 {
     const struct attempt *attempt = &run->attempt;

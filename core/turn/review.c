@@ -45,7 +45,7 @@ static bool count_is_short(struct turn_run *run, const struct reply *reply)
                                  may_truncate(run, reply));
 }
 
-/* With only a short count to go by, which the user's own word outweighs. */
+/* Decides from a low count of input tokens alone. A `context_window` in the config outweighs it. */
 static bool guess_truncation(struct turn_run *run, const struct reply *reply)
 {
     const struct context *sent = run->attempt.request.owner;

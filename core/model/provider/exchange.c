@@ -21,7 +21,7 @@ enum {
 enum stage { STAGE_HEAD, STAGE_STREAM, STAGE_ERROR_BODY, STAGE_DONE };
 
 struct exchange {
-    struct responses_socket *link;
+    struct responses_socket *socket;
     struct host_wait wait; /* The HTTP request, or the socket's listener. */
     enum stage stage;
     bool on_socket;
@@ -45,18 +45,18 @@ struct exchange {
 
 static void send_request(struct exchange *exchange, bool on_socket)
 {
-    struct responses_socket *link = exchange->link;
+    struct responses_socket *socket = exchange->socket;
     exchange->on_socket = on_socket;
-    exchange->may_reconnect = on_socket && responses_socket_is_open(link);
+    exchange->may_reconnect = on_socket && responses_socket_is_open(socket);
     exchange->stage = exchange->may_reconnect ? STAGE_STREAM : STAGE_HEAD;
-    link->listener = on_socket ? &exchange->wait : NULL;
+    socket->listener = on_socket ? &exchange->wait : NULL;
     if (exchange->may_reconnect) {
-        responses_socket_send(link, exchange->decoder.request);
+        responses_socket_send(socket, exchange->decoder.request);
     } else if (on_socket) {
-        responses_socket_open(link, exchange->decoder.request);
+        responses_socket_open(socket, exchange->decoder.request);
     } else {
-        responses_socket_close(link);
-        http_post(link->bridge, &exchange->wait, exchange->decoder.request);
+        responses_socket_close(socket);
+        http_post(socket->bridge, &exchange->wait, exchange->decoder.request);
     }
 }
 
@@ -65,32 +65,32 @@ static void reconnect(struct exchange *exchange)
 {
     const struct request *request = exchange->decoder.request;
     decoder_free(&exchange->decoder);
-    decoder_init(&exchange->decoder, exchange->link->bridge, request, &exchange->link->head);
-    responses_socket_close(exchange->link);
+    decoder_init(&exchange->decoder, exchange->socket->bridge, request, &exchange->socket->head);
+    responses_socket_close(exchange->socket);
     send_request(exchange, true);
 }
 
 /* Lets go of the transport. A socket stays open only if its response ended in good order. */
 static void conclude(struct exchange *exchange)
 {
-    struct responses_socket *link = exchange->link;
+    struct responses_socket *socket = exchange->socket;
     const struct decoder *decoder = &exchange->decoder;
     if (exchange->stage == STAGE_DONE) return;
     exchange->stage = STAGE_DONE;
-    bridge_cancel(link->bridge, &exchange->wait);
+    bridge_cancel(socket->bridge, &exchange->wait);
     if (!exchange->on_socket) return;
 
-    link->listener = NULL;
+    socket->listener = NULL;
     enum failure_kind kind = decoder->reply.failure.kind;
     if (!decoder->ended || decoder->aborted) {
-        responses_socket_close(link);
+        responses_socket_close(socket);
     } else if (decoder->reply.outcome == OUTCOME_FAILURE) {
-        link->failures += kind == FAILURE_TRANSIENT || kind == FAILURE_TIMEOUT;
-        responses_socket_close(link);
+        socket->failures += kind == FAILURE_TRANSIENT || kind == FAILURE_TIMEOUT;
+        responses_socket_close(socket);
     } else {
-        link->failures = 0;
+        socket->failures = 0;
         if (decoder->altered) return;
-        responses_socket_remember(link, decoder->request, decoder->response_id,
+        responses_socket_remember(socket, decoder->request, decoder->response_id,
                                   decoder->reply.stored);
     }
 }
@@ -98,17 +98,17 @@ static void conclude(struct exchange *exchange)
 static void read_head(struct exchange *exchange, yyjson_val *head)
 {
     uint64_t status = json_get_number(head, "status");
-    exchange->link->head.len = 0;
-    PUT(&exchange->link->head, head);
+    exchange->socket->head.len = 0;
+    PUT(&exchange->socket->head, head);
     if (exchange->on_socket && status == 101) {
         exchange->stage = STAGE_STREAM;
-        responses_socket_send(exchange->link, exchange->decoder.request);
+        responses_socket_send(exchange->socket, exchange->decoder.request);
         return;
     }
     bool http_would_fail = status == 401 || status == 402 || status == 429;
     if (exchange->on_socket && !http_would_fail) {
-        exchange->link->failures++;
-        exchange->link->refused = status < 500;
+        exchange->socket->failures++;
+        exchange->socket->refused = status < 500;
         send_request(exchange, false);
         return;
     }
@@ -197,7 +197,7 @@ static void read_end(struct exchange *exchange, const struct answer *answer)
         decoder_fail(decoder, broken);
     } else if (exchange->on_socket && exchange->stage == STAGE_HEAD) {
         /* A browser cannot tell a refused upgrade from a server that is down. HTTP will. */
-        exchange->link->failures++;
+        exchange->socket->failures++;
         send_request(exchange, false);
     } else if (exchange->may_reconnect && !decoder->began) {
         reconnect(exchange);
@@ -241,18 +241,18 @@ static void answered(struct host_wait *wait, const struct answer *answer)
     }
 }
 
-struct exchange *exchange_start(struct responses_socket *link, const struct request *request)
+struct exchange *exchange_start(struct responses_socket *socket, const struct request *request)
 {
-    struct bridge *bridge = link->bridge;
+    struct bridge *bridge = socket->bridge;
     struct exchange *exchange = HEAP_NEW(&bridge->heap, struct exchange);
-    exchange->link = link;
+    exchange->socket = socket;
     exchange->wait = (struct host_wait){.answered = answered, .stream = true};
     exchange->body = buffer_on_heap(&bridge->heap);
     exchange->sent_at = bridge->now;
     exchange->sse = sse_begin(&bridge->heap);
-    decoder_init(&exchange->decoder, bridge, request, &link->head);
+    decoder_init(&exchange->decoder, bridge, request, &socket->head);
     bool has_socket = request->config->subscription && !request->facts.of[NO_RESPONSES_API];
-    send_request(exchange, has_socket && responses_socket_is_usable(link));
+    send_request(exchange, has_socket && responses_socket_is_usable(socket));
     return exchange;
 }
 
@@ -269,7 +269,7 @@ static void time_out(struct exchange *exchange, const char *what, uint64_t limit
 
 static void check_deadlines(struct exchange *exchange)
 {
-    struct bridge *bridge = exchange->link->bridge;
+    struct bridge *bridge = exchange->socket->bridge;
     const struct limits *limits = &exchange->decoder.request->config->limits;
     uint64_t silence_ms = limits->stall_ms > 0 ? limits->stall_ms : SILENCE_MS;
     uint64_t pings_ms = limits->stall_ms > 0 ? limits->stall_ms : PINGS_MS;
@@ -330,5 +330,5 @@ void exchange_free(struct exchange *exchange)
     decoder_free(&exchange->decoder);
     sse_free(&exchange->sse);
     buffer_free(&exchange->body);
-    heap_free(&exchange->link->bridge->heap, exchange);
+    heap_free(&exchange->socket->bridge->heap, exchange);
 }

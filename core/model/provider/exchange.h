@@ -8,25 +8,25 @@
 #include "bridge/bridge.h"
 #include "model/provider/provider.h"
 
-/* What outlasts an exchange: a session's socket and what the server remembers on it. */
+/* What outlasts an exchange: a conversation's socket and what the server remembers on it. */
 struct responses_socket;
 
 struct responses_socket *responses_socket_new(struct bridge *bridge);
 
 /* The next request does not continue the last one and its reply, so it must be sent whole. */
-void responses_socket_forget(struct responses_socket *link);
+void responses_socket_forget(struct responses_socket *socket);
 
 /* Retires an idle socket that is near the end of its life. Call on each poll of a driven turn. */
-void responses_socket_poll(struct responses_socket *link);
+void responses_socket_poll(struct responses_socket *socket);
 
 /* Closes what is open. Free its exchange first. */
-void responses_socket_free(struct responses_socket *link);
+void responses_socket_free(struct responses_socket *socket);
 
 struct exchange;
 
-/* Sends `request`. What it points to stays unchanged until the exchange is freed. A link has one
+/* Sends `request`. What it points to stays unchanged until the exchange is freed. A socket has one
  * exchange at a time. */
-struct exchange *exchange_start(struct responses_socket *link, const struct request *request);
+struct exchange *exchange_start(struct responses_socket *socket, const struct request *request);
 
 /* Checks the deadlines. Returns the reply once there is one; it lasts until exchange_free. */
 const struct reply *exchange_poll(struct exchange *exchange);

@@ -1,4 +1,4 @@
-/* http.h: sending a model request over HTTP. link.h is the other way. */
+/* http.h: sending a model request over HTTP. responses_socket.h is the other way. */
 #ifndef CAIRN_MODEL_PROVIDER_HTTP_H
 #define CAIRN_MODEL_PROVIDER_HTTP_H
 

@@ -1,9 +1,11 @@
 /* profile.h: what has been learned about one model at one service, mostly from its refusals.
  *
  * PR1. Only cairn's own optional additions are ever left out of a request. What the user set is
- * sent or the turn fails. PR2. Leaving something out is a trial. It is saved with the reply that it
- * gets, and is taken back if the request fails all the same. PR3. Servers are restarted and
- * accounts change, so a saved fact lapses after a day. That the service has answered does not. */
+ *      sent, or the turn fails.
+ * PR2. Leaving something out is a trial. It is saved with the reply that it gets, and is taken back
+ *      if the request fails all the same.
+ * PR3. Servers are restarted and accounts change, so a saved fact lapses after a day. That the
+ *      service has answered does not. */
 #ifndef CAIRN_MODEL_PROVIDER_PROFILE_H
 #define CAIRN_MODEL_PROVIDER_PROFILE_H
 

@@ -23,7 +23,7 @@ struct request {
     uint64_t output_tokens; /* 0 to send no limit. */
 
     struct facts facts;     /* As they were when it began. */
-    struct slice cache_key; /* Names the session. Needs no escape. */
+    struct slice cache_key; /* Names the conversation. Needs no escape. */
     const struct message *messages;
     size_t message_count;
 

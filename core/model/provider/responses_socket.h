@@ -1,4 +1,4 @@
-/* responses_socket.h: a session's Responses WebSocket, and what the server remembers on it.
+/* responses_socket.h: a conversation's Responses WebSocket, and what the server remembers on it.
  *
  * RS1. A frame leaves out only what the server is known to have: the last request on this socket
  *     and its reply, under the same settings. The stored history is always whole. */
@@ -9,7 +9,7 @@
 
 struct responses_socket {
     struct bridge *bridge;
-    struct host_wait socket;
+    struct host_wait receiving; /* For all that the socket says. */
     struct host_wait sending;
     struct host_wait *listener; /* Gets the socket's answers, and a failure to send, as its own. */
     uint64_t opened_at;
@@ -23,21 +23,21 @@ struct responses_socket {
     uint64_t reply_hash;
 };
 
-/* False once the link has fallen back to HTTP. */
-bool responses_socket_is_usable(const struct responses_socket *link);
+/* False once requests have fallen back to HTTP. */
+bool responses_socket_is_usable(const struct responses_socket *socket);
 
-static inline bool responses_socket_is_open(const struct responses_socket *link)
+static inline bool responses_socket_is_open(const struct responses_socket *socket)
 {
-    return link->socket.id != 0;
+    return socket->receiving.id != 0;
 }
 
-void responses_socket_open(struct responses_socket *link, const struct request *request);
-void responses_socket_send(struct responses_socket *link, const struct request *request);
+void responses_socket_open(struct responses_socket *socket, const struct request *request);
+void responses_socket_send(struct responses_socket *socket, const struct request *request);
 
 /* The server holds `request`, and after it `stored`, under `response_id`. */
-void responses_socket_remember(struct responses_socket *link, const struct request *request,
+void responses_socket_remember(struct responses_socket *socket, const struct request *request,
                                struct slice response_id, struct slice stored);
 
-void responses_socket_close(struct responses_socket *link);
+void responses_socket_close(struct responses_socket *socket);
 
 #endif

@@ -43,13 +43,13 @@ static struct block *open_item(struct decoder *decoder, enum block_kind kind, ui
 }
 
 /* Adds the end of `whole` that no delta brought. */
-static void catch_up(struct text_stream *text_stream, struct slice whole)
+static void catch_up(struct text_stream *stream, struct slice whole)
 {
-    text_stream_settle(text_stream);
-    struct slice streamed = text_stream_text(text_stream);
+    text_stream_settle(stream);
+    struct slice streamed = text_stream_text(stream);
     if (whole.len > streamed.len &&
         slice_equals(streamed, (struct slice){whole.ptr, streamed.len})) {
-        text_stream_add_escaped(text_stream, slice_from(whole, streamed.len));
+        text_stream_add_escaped(stream, slice_from(whole, streamed.len));
     }
 }
 
@@ -91,14 +91,13 @@ static void read_delta(struct decoder *decoder, struct slice type, yyjson_val *e
     struct block *block =
         kind != BLOCK_OTHER ? open_item(decoder, kind, index) : decoder_find(decoder, index);
 
-    struct text_stream *text_stream = NULL;
+    struct text_stream *stream = NULL;
     if (slice_is(type, "refusal.delta")) {
-        text_stream = &decoder->refusal;
+        stream = &decoder->refusal;
     } else if (block != NULL && (kind != BLOCK_OTHER || block->body.echo == NULL)) {
-        text_stream = &block->body; /* For a call this only counts as progress. */
+        stream = &block->body; /* For a call this only counts as progress. */
     }
-    if (text_stream != NULL)
-        decoder->repeatable = decoder_stream(decoder, text_stream, event, "delta");
+    if (stream != NULL) decoder->repeatable = decoder_stream(decoder, stream, event, "delta");
 }
 
 static void read_usage(struct usage *usage, yyjson_val *counts)

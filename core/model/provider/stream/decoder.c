@@ -95,17 +95,17 @@ static void parse_event(struct decoder *decoder, struct slice event)
     decoder->streamed_count = 0;
     decoder->repeatable = false;
     decoder->request->provider->read_event(decoder, value);
-    decoder->delta_templateed =
-        decoder->repeatable && decoder->streamed_count == 1 &&
-        decoder->block_count == block_count && decoder->streamed_to->held == 0 &&
-        delta_template_make(&decoder->delta_template, event, decoder->streamed_key);
+    decoder->has_template = decoder->repeatable && decoder->streamed_count == 1 &&
+                            decoder->block_count == block_count &&
+                            decoder->streamed_to->held == 0 &&
+                            delta_template_make(&decoder->template, event, decoder->streamed_key);
 }
 
 void decoder_read(struct decoder *decoder, struct slice event)
 {
     if (decoder->ended || event.len == 0) return; /* DE2 */
     struct slice text =
-        decoder->delta_templateed ? delta_template_fit(&decoder->delta_template, event) : NO_SLICE;
+        decoder->has_template ? delta_template_fit(&decoder->template, event) : NO_SLICE;
     if (text.len > 0) {
         text_stream_add_escaped(decoder->streamed_to, text);
         decoder->kept += text.len;
@@ -153,18 +153,17 @@ static bool sent_replacement(struct slice event)
            slice_contains(event, "\\uFFFD");
 }
 
-bool decoder_stream(struct decoder *decoder, struct text_stream *text_stream, yyjson_val *object,
+bool decoder_stream(struct decoder *decoder, struct text_stream *stream, yyjson_val *object,
                     const char *key)
 {
     struct slice text = json_get_string(object, key);
     if (text.len == 0) return false;
-    size_t before = text_stream->text.len;
-    text_stream_add(text_stream, text, decoder->halves);
-    struct slice added = slice_from(text_stream_text(text_stream), before);
-    text_stream->repaired |=
-        slice_contains(added, REPLACEMENT) && !sent_replacement(decoder->event);
+    size_t before = stream->text.len;
+    text_stream_add(stream, text, decoder->halves);
+    struct slice added = slice_from(text_stream_text(stream), before);
+    stream->repaired |= slice_contains(added, REPLACEMENT) && !sent_replacement(decoder->event);
     decoder->kept += added.len;
-    decoder->streamed_to = text_stream;
+    decoder->streamed_to = stream;
     decoder->streamed_key = key;
     decoder->streamed_count++;
     return true;

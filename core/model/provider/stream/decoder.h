@@ -77,8 +77,8 @@ struct decoder {
     const char *streamed_key;
     size_t streamed_count;
     bool repeatable; /* Set by `read_event` if, read again, it would only stream its text again. */
-    bool delta_templateed;
-    struct delta_template delta_template;
+    bool has_template;
+    struct delta_template template;
 };
 
 void decoder_init(struct decoder *decoder, struct bridge *bridge, const struct request *request,
@@ -102,8 +102,8 @@ struct block *decoder_open(struct decoder *decoder, enum block_kind kind, uint64
 /* The latest block with this index, or NULL. */
 struct block *decoder_find(struct decoder *decoder, uint64_t index);
 
-/* Adds the string under `key` to `text stream`. Returns whether there was any text. */
-bool decoder_stream(struct decoder *decoder, struct text_stream *text_stream, yyjson_val *object,
+/* Adds the string under `key` to `stream`. Returns whether there was any text. */
+bool decoder_stream(struct decoder *decoder, struct text_stream *stream, yyjson_val *object,
                     const char *key);
 
 /* Copies that last as long as the reply. */

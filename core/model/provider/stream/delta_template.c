@@ -29,19 +29,18 @@ static size_t digits_end(struct slice event, size_t at)
 }
 
 /* With an escape outside the holes, a key could be spelled in two ways. */
-static bool add_fixed(struct delta_template *delta_template, struct slice event, size_t start,
-                      size_t end)
+static bool add_fixed(struct delta_template *template, struct slice event, size_t start, size_t end)
 {
     size_t len = end - start;
-    if (len > sizeof delta_template->fixed - delta_template->fixed_len) return false;
-    memcpy(delta_template->fixed + delta_template->fixed_len, event.ptr + start, len);
-    delta_template->fixed_len += len;
+    if (len > sizeof template->fixed - template->fixed_len) return false;
+    memcpy(template->fixed + template->fixed_len, event.ptr + start, len);
+    template->fixed_len += len;
     return memchr(event.ptr + start, '\\', len) == NULL;
 }
 
-bool delta_template_make(struct delta_template *delta_template, struct slice event, const char *key)
+bool delta_template_make(struct delta_template *template, struct slice event, const char *key)
 {
-    delta_template->fixed_len = delta_template->hole_count = 0;
+    template->fixed_len = template->hole_count = 0;
     size_t copied = 0;
     size_t texts = 0;
     size_t end =
@@ -59,12 +58,12 @@ bool delta_template_make(struct delta_template *delta_template, struct slice eve
         bool is_string = event.ptr[start] == '"';
         if (!is_string && (is_text || !is_digit(event.ptr[start]))) continue;
         start += is_string;
-        if (delta_template->hole_count == COUNT_OF(delta_template->holes) ||
-            !add_fixed(delta_template, event, copied, start)) {
+        if (template->hole_count == COUNT_OF(template->holes) ||
+            !add_fixed(template, event, copied, start)) {
             return false;
         }
-        delta_template->holes[delta_template->hole_count++] = (struct hole){
-            (uint16_t)delta_template->fixed_len,
+        template->holes[template->hole_count++] = (struct hole){
+            (uint16_t)template->fixed_len,
             is_text     ? HOLE_TEXT
             : is_string ? HOLE_STRING
                         : HOLE_NUMBER,
@@ -74,7 +73,7 @@ bool delta_template_make(struct delta_template *delta_template, struct slice eve
         at = is_string ? copied : copied - 1;
     }
     while (end > copied && event.ptr[end - 1] == ' ') end--;
-    return texts == 1 && add_fixed(delta_template, event, copied, end);
+    return texts == 1 && add_fixed(template, event, copied, end);
 }
 
 /* Where the run of valid characters and one-letter escapes from `at` ends. */
@@ -94,22 +93,20 @@ static size_t plain_string_end(struct slice event, size_t at)
     return at;
 }
 
-struct slice delta_template_fit(const struct delta_template *delta_template, struct slice event)
+struct slice delta_template_fit(const struct delta_template *template, struct slice event)
 {
     struct slice text = NO_SLICE;
     size_t at = 0;
     size_t matched = 0;
     for (size_t i = 0;; i++) {
-        const struct hole *hole = &delta_template->holes[i];
-        size_t len =
-            (i < delta_template->hole_count ? hole->at : delta_template->fixed_len) - matched;
-        if (len > event.len - at ||
-            memcmp(event.ptr + at, delta_template->fixed + matched, len) != 0) {
+        const struct hole *hole = &template->holes[i];
+        size_t len = (i < template->hole_count ? hole->at : template->fixed_len) - matched;
+        if (len > event.len - at || memcmp(event.ptr + at, template->fixed + matched, len) != 0) {
             return NO_SLICE;
         }
         matched += len;
         at += len;
-        if (i == delta_template->hole_count) break;
+        if (i == template->hole_count) break;
 
         size_t start = at;
         at = hole->kind == HOLE_NUMBER ? digits_end(event, at) : plain_string_end(event, at);

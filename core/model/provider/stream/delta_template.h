@@ -22,12 +22,11 @@ struct delta_template {
     size_t hole_count;
 };
 
-/* `event` is valid JSON whose text is under `key`. False if no exact delta template can be made of
+/* `event` is valid JSON whose text is under `key`. False if no exact template can be made of
  * it. */
-bool delta_template_make(struct delta_template *delta_template, struct slice event,
-                         const char *key);
+bool delta_template_make(struct delta_template *template, struct slice event, const char *key);
 
 /* The escaped text of `event`, or nothing if it does not fit. */
-struct slice delta_template_fit(const struct delta_template *delta_template, struct slice event);
+struct slice delta_template_fit(const struct delta_template *template, struct slice event);
 
 #endif

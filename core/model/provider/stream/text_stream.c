@@ -15,44 +15,43 @@ struct halves halves_in(struct slice json)
     return halves;
 }
 
-void text_stream_add_escaped(struct text_stream *text_stream, struct slice text)
+void text_stream_add_escaped(struct text_stream *stream, struct slice text)
 {
-    PUT(&text_stream->text, text);
-    if (text_stream->echo != NULL) PUT(text_stream->echo, text);
+    PUT(&stream->text, text);
+    if (stream->echo != NULL) PUT(stream->echo, text);
 }
 
-void text_stream_settle(struct text_stream *text_stream)
+void text_stream_settle(struct text_stream *stream)
 {
-    if (text_stream->held == 0) return;
-    text_stream_add_escaped(text_stream, slice_of(REPLACEMENT));
-    text_stream->repaired = true;
-    text_stream->held = 0;
+    if (stream->held == 0) return;
+    text_stream_add_escaped(stream, slice_of(REPLACEMENT));
+    stream->repaired = true;
+    stream->held = 0;
 }
 
-static void add_pair(struct text_stream *text_stream, uint32_t high, uint32_t low)
+static void add_pair(struct text_stream *stream, uint32_t high, uint32_t low)
 {
     uint32_t point = 0x10000 + ((high & TEN_BITS) << 10 | (low & TEN_BITS));
     const char bytes[] = {(char)(0xF0 | point >> 18), (char)(0x80 | (point >> 12 & 63)),
                           (char)(0x80 | (point >> 6 & 63)), (char)(0x80 | (point & 63))};
-    text_stream_add_escaped(text_stream, (struct slice){bytes, sizeof bytes});
+    text_stream_add_escaped(stream, (struct slice){bytes, sizeof bytes});
 }
 
-void text_stream_add(struct text_stream *text_stream, struct slice text, struct halves halves)
+void text_stream_add(struct text_stream *stream, struct slice text, struct halves halves)
 {
     if (text.len == 0) return;
-    if (text_stream->held != 0 && halves.opening != 0 && slice_starts_with(text, REPLACEMENT)) {
-        add_pair(text_stream, text_stream->held, halves.opening);
-        text_stream->held = 0;
+    if (stream->held != 0 && halves.opening != 0 && slice_starts_with(text, REPLACEMENT)) {
+        add_pair(stream, stream->held, halves.opening);
+        stream->held = 0;
         text = slice_from(text, REPLACEMENT_BYTES);
     }
-    text_stream_settle(text_stream);
+    text_stream_settle(stream);
     if (halves.closing != 0 && text.len >= REPLACEMENT_BYTES &&
         slice_is(slice_from(text, text.len - REPLACEMENT_BYTES), REPLACEMENT)) {
-        text_stream->held = halves.closing;
+        stream->held = halves.closing;
         text.len -= REPLACEMENT_BYTES;
     }
-    size_t start = text_stream->text.len;
-    PUT(&text_stream->text, escaped(text));
-    if (text_stream->echo != NULL)
-        PUT(text_stream->echo, slice_from(text_stream_text(text_stream), start));
+    size_t start = stream->text.len;
+    PUT(&stream->text, escaped(text));
+    if (stream->echo != NULL) PUT(stream->echo, slice_from(text_stream_text(stream), start));
 }

@@ -24,17 +24,17 @@ struct halves {
 struct halves halves_in(struct slice json);
 
 /* Adds decoded `text` from an event with these halves. */
-void text_stream_add(struct text_stream *text_stream, struct slice text, struct halves halves);
+void text_stream_add(struct text_stream *stream, struct slice text, struct halves halves);
 
 /* Adds text that is escaped already. Nothing may be held. */
-void text_stream_add_escaped(struct text_stream *text_stream, struct slice text);
+void text_stream_add_escaped(struct text_stream *stream, struct slice text);
 
 /* No second half will come. */
-void text_stream_settle(struct text_stream *text_stream);
+void text_stream_settle(struct text_stream *stream);
 
-static inline struct slice text_stream_text(const struct text_stream *text_stream)
+static inline struct slice text_stream_text(const struct text_stream *stream)
 {
-    return buffer_slice(&text_stream->text);
+    return buffer_slice(&stream->text);
 }
 
 #endif
