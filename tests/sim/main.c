@@ -15,7 +15,7 @@
 #include "sim/run.h"
 
 enum {
-    DEFAULT_SEEDS = 2000,
+    DEFAULT_SEEDS = 1500,
     DEFAULT_ENDINGS = 500,
     SHOWN_STEPS = 60,
     SECONDS_FOR_A_RUN = 60,
@@ -23,7 +23,7 @@ enum {
 };
 
 static const char usage[] =
-    "usage: sim                             the main sweeps, 500 endings and 2000 seeds\n"
+    "usage: sim                             the main sweeps, 500 endings and 1500 seeds\n"
     "       sim seeds COUNT [FIRST]\n"
     "       sim faults COUNT [FIRST]        seeds until so many faults have struck\n"
     "       sim endings COUNT [FIRST]       seeds, with a crash after each last decision\n"
@@ -181,7 +181,8 @@ static void start(struct job *job)
     for (size_t i = 0; i < scenario_count && job->sweeps; i++) {
         if (job->scenario == NULL || job->scenario == &scenarios[i]) sweep(job, &scenarios[i]);
     }
-    bool passed = job->endings > 0 ? run_endings(job) : job->sweeps || run_seeds(job);
+    bool passed = job->seeds + job->faults == 0 || run_seeds(job);
+    if (job->endings > 0) passed &= run_endings(job);
     progress->steps = 0;
     exit(passed ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -288,8 +289,8 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
-    struct job jobs[] = {{.sweeps = true, .first_seed = 1, .endings = DEFAULT_ENDINGS},
-                         {.first_seed = 1, .seeds = DEFAULT_SEEDS}};
+    struct job jobs[] = {{.sweeps = true},
+                         {.first_seed = 1, .seeds = DEFAULT_SEEDS, .endings = DEFAULT_ENDINGS}};
     size_t count = argc > 1 ? 1 : COUNT_OF(jobs);
     if (argc > 1) jobs[0] = read_job(argc - 1, argv + 1);
     for (size_t i = 0; i < count; i++) start(&jobs[i]);

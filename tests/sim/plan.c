@@ -119,6 +119,7 @@ struct slice plan_serve(const struct replica *replica, bool keeps_results)
     PUT(&json, ",\"keeps_results\":", keeps_results, ",\"config\":{");
     put_config(&json);
     if (!replica->is_on_request) return TEXT(buffer_slice(&json), "}}}");
-    PUT(&json, ",\"scope\":", quoted(books->name), "},\"on_request\":true,\"only_submitted\":", one_in(2), "}}");
+    PUT(&json, ",\"scope\":", quoted(books->name),
+        "},\"on_request\":true,\"only_submitted\":", one_in(2), "}}");
     return buffer_slice(&json);
 }

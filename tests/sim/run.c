@@ -15,13 +15,16 @@
 
 enum { MOST_STEPS = 200000 }; /* An outage of a minute takes tens of thousands. */
 
-#define ONE_SCOPE (FAULT(SECOND_OWNER) * 2 - 1) /* The faults up to that one. */
+/* The faults through SECOND_OWNER. A failed allocation ends an instance in one way wherever it is,
+ * and has a third of all points, so most scenarios leave it to `sim sweep` and the seeds. */
+#define ONE_SCOPE ((FAULT(SECOND_OWNER) * 2 - 1) & ~FAULT(NO_MEMORY))
 #define LOST_WORKER (FAULT(CRASH) | FAULT(POWER_CUT) | FAULT(SUSPENSION) | FAULT(CLOSE))
 #define LOST_STORAGE (FAULT(WRITE_IN_DOUBT) | FAULT(LATE_WRITE) | FAULT(OUTAGE))
 
 /* clang-format off */
 const struct scenario scenarios[] = {
-    {"tools", {0, CLAUDE, 2, 1}, KIND(CALL_STARTED) | KIND(TEXT_DELTA), 0, ONE_SCOPE},
+    {"tools", {0, CLAUDE, 2, 1}, KIND(CALL_STARTED) | KIND(TEXT_DELTA), 0,
+     ONE_SCOPE | FAULT(NO_MEMORY)},
     {"approvals", {WITH_APPROVALS, CHAT, 1, 1}, KIND(CALL_STARTED) | KIND(PARKED), 0, ONE_SCOPE},
     {"subagents", {WITH_SUBAGENTS, CLAUDE, 1, 1}, KIND(AGENT_REPORTED), 0, ONE_SCOPE},
     {"compaction", {WITH_SMALL_WINDOW | WITH_VALUE_LIMIT, CHAT, 1, 2}, KIND(REWRITTEN), 0,

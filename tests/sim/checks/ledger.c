@@ -68,8 +68,7 @@ void ledger_append(struct book *book, const struct commit *commit, struct node *
                                 write,
                                 author != NULL ? author->heard_by_write : 0,
                                 commit->next_position,
-                                world.now,
-                                world.set_back};
+                                world.now};
         scheduling_check_record(book, entry);
         *(book->last != NULL ? &book->last->next : &book->entries) = entry;
         book->last = entry;

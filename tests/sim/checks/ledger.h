@@ -20,7 +20,6 @@ struct entry {
     uint64_t heard;         /* What its author had heard from outside when it sent it. */
     uint64_t next_position; /* After its commit. */
     uint64_t landed_at;
-    uint64_t set_back;  /* The world's, by then. */
     struct slice event; /* As it was first published or paged. */
 };
 

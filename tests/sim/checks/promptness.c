@@ -19,15 +19,16 @@ static bool is_calm(const struct node *node)
     return !node->dead && !node->closing && node->excused_until < world.now;
 }
 
-/* For a waiting turn: only its parker knows how long it has waited, if the clock has been set back.
- */
+/* If the clock has been set back, only a process that rested before then knows that it is time. */
 static bool is_time(const struct book *book, const struct turn *turn, const struct node *node)
 {
+    const struct presence *presence = &node->books[book->number];
     uint64_t until = json_get_number(turn->parked->notes, "until");
-    bool keeps_time = turn->parked->author == node && book->fold.open->author == node &&
-                      node->replica->has_timers && node->excused_until < turn->parked->landed_at &&
-                      turn->parked == book->last;
-    uint64_t now = keeps_time ? EPOCH_MS + world.now - turn->parked->set_back : wall_clock();
+    bool keeps_time = node->replica->has_timers && turn->parked == book->last &&
+                      turn->parked->author == node &&
+                      presence->rested_at >= turn->parked->landed_at &&
+                      node->excused_until < turn->parked->landed_at;
+    uint64_t now = keeps_time ? EPOCH_MS + world.now - presence->set_back : wall_clock();
     return until != 0 && until <= now;
 }
 

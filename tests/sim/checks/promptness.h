@@ -1,7 +1,8 @@
 /* promptness.h: what a process that serves must do by itself, and how soon.
  *
- * It takes up a turn that can go on, retries on time, keeps its lock or lease while it drives, and publishes what is
- * committed to a session that it watches. A fault that has struck it excuses it for a while. */
+ * It takes up a turn that can go on, retries on time, keeps its lock or lease while it drives, and
+ * publishes what is committed to a session that it watches. A fault that has struck it excuses it
+ * for a while. */
 #ifndef CAIRN_SIM_CHECKS_PROMPTNESS_H
 #define CAIRN_SIM_CHECKS_PROMPTNESS_H
 

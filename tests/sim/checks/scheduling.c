@@ -71,7 +71,8 @@ static void check_running(const struct book *book, const struct entry *entry)
     const struct turn *turn = book_unfinished_turn(book);
     /* Its `open` has made it the worker, and a claim since then has yet to fence it. */
     const struct worker *holder = workers_find(turn->worker);
-    if (holder == NULL || holder->node != node || holder->lapsed_until == 0) check_owner(node, turn);
+    if (holder == NULL || holder->node != node || holder->lapsed_until == 0)
+        check_owner(node, turn);
     REQUIRE(slice_equals(turn->id, entry->record.request_id), entry->record.request_id,
             " runs before ", turn->id);
     REQUIRE(scheduling_count_turns(node) < node->replica->concurrency, node->name,

@@ -134,7 +134,9 @@ void witness_error(const struct node *node, yyjson_val *error)
     for (const struct book *book = books; book != NULL; book = book->next) {
         if (book->removed && json_get_is(error, "error", "the session has been removed")) return;
     }
-    if (node->replica != NULL && node->replica->is_on_request && json_get_is(error, "kind", "fenced")) return;
+    if (node->replica != NULL && node->replica->is_on_request &&
+        json_get_is(error, "kind", "fenced"))
+        return;
     REQUIRE(!json_get_true(error, "final"), "the scheduler gives up: ", error);
     struct slice text = json_get_string(error, "error");
     REQUIRE((json_get_is(error, "kind", "storage") && disk_has_failed()) ||

@@ -44,9 +44,11 @@ struct presence {
     /* If it serves. */
     bool is_prepared;
     bool may_take_over;
-    uint64_t resumes; /* That wait for their reply. */
+    uint64_t resumes;  /* That wait for their reply. */
     uint64_t asked_at; /* The model, last. */
     struct alarm *alarm;
+    uint64_t rested_at;
+    uint64_t set_back; /* The world's, by then. */
     uint64_t watched_until;
     uint64_t watched_from;       /* A seq. */
     const struct entry *watched; /* The last that it need not publish, or has. */

@@ -119,7 +119,10 @@ void replicas_serve(struct request *request)
     } else if (json_get_is(notice, "state", "released")) {
         COVER(EVICTION);
         hand_release(node, request->book);
-    } else if (json_get_is(notice, "state", "resting") && !node->replica->has_timers) {
+    } else if (json_get_is(notice, "state", "resting") && node->replica->has_timers) {
+        node->books[request->book->number].rested_at = world.now;
+        node->books[request->book->number].set_back = world.set_back;
+    } else if (json_get_is(notice, "state", "resting")) {
         uint64_t retry_at = json_get_number(notice, "retry_at");
         struct alarm *alarm = retry_at != 0 ? new_alarm(node, request->book) : NULL;
         node->books[request->book->number].alarm = alarm;
@@ -149,7 +152,8 @@ static void start(void *subject)
 static bool has_cover(const struct replica *replica)
 {
     const struct node *node = nodes;
-    while (node != NULL && !(node_drives_for(node, replica->owner) && replica_looks_for_work(node->replica))) {
+    while (node != NULL &&
+           !(node_drives_for(node, replica->owner) && replica_looks_for_work(node->replica))) {
         node = node->next;
     }
     return node != NULL;
@@ -179,7 +183,8 @@ static void start_spare(void *subject)
 
 void replicas_add_spare(const struct replica *like)
 {
-    struct replica spare = {NULL, like->owner, like->concurrency, .drives = like->drives, .has_timers = true};
+    struct replica spare = {NULL, like->owner, like->concurrency, .drives = like->drives,
+                            .has_timers = true};
     later(0, NULL, start_spare, add(spare));
 }
 
