@@ -35,6 +35,7 @@ cairn *cairn_new(const cairn_host *host)
                   .value_limit = UINT64_MAX,
                   .shared = true,
                   .batches.bridge = &instance->bridge,
+                  .purge.bridge = &instance->bridge,
                   .prepared = store_prepared},
         .limits = {DEFAULT_PROMPT_BYTES, DEFAULT_QUEUED_TURNS, DEFAULT_PAGE_BYTES},
     };

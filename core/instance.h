@@ -28,6 +28,7 @@ struct cairn {
     /* Commands, from their check to the poll after their reply. */
     struct list backlog;
     struct list under_way;
+    struct list detached;
     struct list retired;
 
     bool has_begun;             /* A command has come, so it is too late to configure. */

@@ -40,9 +40,9 @@ build/wasm/core/%.o: core/%.c $(CORE_WASM_SETTING) | $(ZIG_SOURCE) $(YYJSON_SOUR
 	$(Q)$(WASM_CC) $(CORE_WASM_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 
 # Our assertions stay on. yyjson's would bring in stdio, and with it WASI imports.
-build/wasm/yyjson.o: core/wasm/yyjson_cold.h $(CORE_WASM_SETTING) | $(ZIG_SOURCE) $(YYJSON_SOURCE)
+build/wasm/yyjson.o: core/wasm/yyjson_small.h $(CORE_WASM_SETTING) | $(ZIG_SOURCE) $(YYJSON_SOURCE)
 	$(call step,CC)
-	$(Q)$(WASM_CC) $(CORE_WASM_FLAGS) -DNDEBUG -w -include core/wasm/yyjson_cold.h \
+	$(Q)$(WASM_CC) $(CORE_WASM_FLAGS) -DNDEBUG -w -include core/wasm/yyjson_small.h \
 	    -c $(YYJSON_DIR)/yyjson.c -o $@
 
 dist/cairn.wasm: $(CORE_WASM_OBJECTS) $(WASM_LIBS) \

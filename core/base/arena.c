@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include "base/shared.h"
 #include "base/word.h"
 
 enum { FIRST_CHUNK_BYTES = 2048, LARGEST_CHUNK_BYTES = 16384 };
@@ -49,7 +50,8 @@ void *arena_zeroed(struct arena *arena, size_t count, size_t size)
 struct slice arena_keep(struct arena *arena, struct slice bytes)
 {
     if (bytes.len == 0) return NO_SLICE;
-    char *copy = arena_alloc(arena, bytes.len);
+    if (shared_hold(arena, bytes)) return bytes;
+    char *copy = shared_alloc(arena, bytes.len);
     copy_bytes(copy, bytes.ptr, bytes.len);
     return (struct slice){copy, bytes.len};
 }
@@ -65,6 +67,7 @@ static void free_chunks(struct heap *heap, struct arena_chunk **link)
 
 void arena_reset(struct arena *arena)
 {
+    shared_release_all(arena);
     bool keep_first = arena->chunks != NULL && arena->chunks->size <= LARGEST_CHUNK_BYTES;
     free_chunks(arena->heap, keep_first ? &arena->chunks->next : &arena->chunks);
     arena->used = 0;
@@ -72,6 +75,7 @@ void arena_reset(struct arena *arena)
 
 void arena_free(struct arena *arena)
 {
+    shared_release_all(arena);
     free_chunks(arena->heap, &arena->chunks);
     arena->used = 0;
 }

@@ -10,7 +10,8 @@
 struct arena {
     struct heap *heap;
     struct arena_chunk *chunks;
-    size_t used; /* Of the first chunk. */
+    struct shared_hold *holds; /* shared.h */
+    size_t used;               /* Of the first chunk. */
 };
 
 /* Aligned to 8 bytes and not zeroed. */
@@ -20,6 +21,7 @@ void *arena_zeroed(struct arena *arena, size_t count, size_t size);
 #define ARENA_NEW(arena, type) ((type *)arena_zeroed((arena), 1, sizeof(type)))
 #define ARENA_ARRAY(arena, type, count) ((type *)arena_zeroed((arena), (count), sizeof(type)))
 
+/* The same bytes, for as long as the arena lasts: a copy, unless they can be shared. */
 struct slice arena_keep(struct arena *arena, struct slice bytes);
 
 /* Empties the arena but keeps one small chunk, so that a steady loop allocates nothing. */

@@ -1,8 +1,9 @@
 #include "base/buffer.h"
 
+#include "base/shared.h"
 #include "base/word.h"
 
-enum { FIRST_BYTES = 120, KEPT_BYTES = 65536 };
+enum { FIRST_BYTES = 120, KEPT_BYTES = 65536, DOUBLED_BYTES = 1 << 20 };
 
 char *buffer_reserve(struct buffer *buffer, size_t extra)
 {
@@ -13,9 +14,13 @@ char *buffer_reserve(struct buffer *buffer, size_t extra)
         heap_panic(buffer->heap, "out of memory");
 
     /* The slack lets a closing bracket follow a large piece without another copy. */
-    size_t capacity = MAX_OF(buffer->len + extra + FIRST_BYTES, buffer->capacity * 2);
+    bool doubles = buffer->arena != NULL || buffer->capacity < DOUBLED_BYTES;
+    size_t capacity = MAX_OF(buffer->len + extra + FIRST_BYTES,
+                             buffer->capacity + buffer->capacity / (doubles ? 1 : 4));
     if (buffer->arena != NULL) {
-        char *moved = arena_alloc(buffer->arena, capacity);
+        if (buffer->spills && capacity >= SHARED_BYTES) buffer->arena = NULL;
+        char *moved = buffer->arena != NULL ? arena_alloc(buffer->arena, capacity)
+                                            : heap_resize(buffer->heap, NULL, capacity);
         if (buffer->ptr != NULL) memcpy(moved, buffer->ptr, buffer->len);
         buffer->ptr = moved;
     } else {
@@ -36,6 +41,13 @@ void buffer_free(struct buffer *buffer)
     if (buffer->arena == NULL) heap_free(buffer->heap, buffer->ptr);
     buffer->ptr = NULL;
     buffer->len = buffer->capacity = 0;
+}
+
+struct slice buffer_hand_over(struct buffer *buffer, struct arena *arena)
+{
+    struct slice bytes = shared_adopt(arena, buffer->ptr, buffer->len);
+    *buffer = buffer_on_heap(buffer->heap);
+    return bytes;
 }
 
 void buffer_comma(struct buffer *buffer)
@@ -71,6 +83,12 @@ static void take_loan(struct buffer *buffer, struct slice bytes)
     const struct slice spans[] = {{NULL, buffer->len}, {bytes.ptr, bytes.len - 1}};
     buffer_put_bytes(buffer->loans, (const char *)spans, sizeof spans);
     buffer_put_bytes(buffer, bytes.ptr + bytes.len - 1, 1);
+}
+
+void buffer_take_loans(struct buffer *buffer, struct arena *arena)
+{
+    buffer->loans = ARENA_NEW(arena, struct buffer);
+    *buffer->loans = buffer_in(arena);
 }
 
 struct slice buffer_spans(struct buffer *buffer)
@@ -109,6 +127,7 @@ void buffer_put_pieces(struct buffer *buffer, uint64_t kinds, const union piece 
 struct slice arena_join(struct arena *arena, uint64_t kinds, const union piece *pieces)
 {
     struct buffer joined = buffer_in(arena);
+    joined.spills = true;
     buffer_put_pieces(&joined, kinds, pieces);
-    return buffer_slice(&joined);
+    return joined.arena != NULL ? buffer_slice(&joined) : buffer_hand_over(&joined, arena);
 }

@@ -25,6 +25,7 @@ struct buffer {
     struct heap *heap;
     struct arena *arena;
     struct buffer *loans; /* If set, it takes loans, and is read with buffer_spans. */
+    bool spills;          /* It leaves its arena for the heap when it grows large. */
 };
 
 /* Needs buffer_free. */
@@ -48,6 +49,14 @@ static inline struct slice buffer_slice(const struct buffer *buffer)
 /* Shorter bytes are copied even if they are lent. */
 enum { SHORTEST_LOAN = 2048 };
 
+/* The notes of its loans go in `arena`. */
+void buffer_take_loans(struct buffer *buffer, struct arena *arena);
+
+static inline bool buffer_has_loans(const struct buffer *buffer)
+{
+    return buffer->loans != NULL && buffer->loans->len > 0;
+}
+
 /* The bytes of an array of struct slice, which in order are all that was put in a buffer that takes
  * loans. Nothing may be put after this. */
 struct slice buffer_spans(struct buffer *buffer);
@@ -58,6 +67,9 @@ char *buffer_reserve(struct buffer *buffer, size_t extra);
 /* Empties the buffer, and gives its memory back if it has grown large. */
 void buffer_clear(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
+
+/* Moves a heap buffer's bytes into `arena`, where they can be shared, and leaves it empty. */
+struct slice buffer_hand_over(struct buffer *buffer, struct arena *arena);
 
 /* Appends a comma, unless the buffer is empty or a JSON array or object has just begun. */
 void buffer_comma(struct buffer *buffer);

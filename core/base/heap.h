@@ -7,13 +7,14 @@
 #ifndef CAIRN_BASE_HEAP_H
 #define CAIRN_BASE_HEAP_H
 
-#include <stddef.h>
+#include "base/list.h"
 
 struct heap {
     void *context;
     void *(*reallocate)(void *context, void *pointer, size_t size); /* NULL for the C library's. */
     void (*escape)(struct heap *heap, const char *message);         /* Does not return. */
     struct heap_block *blocks;
+    struct list shared; /* shared.h */
 };
 
 /* Zeroed. */

@@ -1,6 +1,8 @@
 #include "base/json.h"
 
+#include "base/shared.h"
 #include "base/text.h"
+#include "base/word.h"
 
 enum { MOST_EXPONENT = 400 };
 
@@ -27,9 +29,8 @@ static yyjson_val *read_document(struct arena *arena, struct slice text, yyjson_
         yyjson_read_opts((char *)text.ptr, text.len, YYJSON_READ_NUMBER_AS_RAW, &allocator, error));
 }
 
-yyjson_val *json_parse(struct arena *arena, struct slice text)
+static yyjson_val *parse_copy(struct arena *arena, struct slice text)
 {
-    if (text.len == 0) return NULL;
     yyjson_read_err error;
     yyjson_val *value = read_document(arena, text, &error);
     /* yyjson reports a bad character near the end as a document that ends too soon. */
@@ -41,6 +42,66 @@ yyjson_val *json_parse(struct arena *arena, struct slice text)
     text_put_valid(&repaired, text);
     text_replace_lone_surrogates(repaired.ptr, repaired.len);
     return read_document(arena, buffer_slice(&repaired), &error);
+}
+
+/* Whether it is printable ASCII with no escape, as base64 is, and so needs no decoding. */
+static bool is_plain(struct slice string)
+{
+    uint64_t marks = 0;
+    for (size_t at = 0; at < string.len && marks == 0; at += WORD_BYTES) {
+        uint64_t word = word_at(string.ptr + MIN_OF(at, string.len - WORD_BYTES));
+        marks = (word & WORD_MARKS) | word_mark_below(word, ' ') | word_mark_equal(word, '\\');
+    }
+    return marks == 0;
+}
+
+/* A string that was left out of the text that yyjson read, and its place among the strings. */
+struct gap {
+    size_t index;
+    struct slice string;
+};
+
+/* yyjson copies its input. So it is given a text without the long plain strings of a shared block,
+ * and its values are then pointed at those. */
+yyjson_val *json_parse(struct arena *arena, struct slice text)
+{
+    if (text.len < SHARED_BYTES) return text.len > 0 ? parse_copy(arena, text) : NULL;
+    struct buffer rest = buffer_on_heap(arena->heap);
+    struct buffer gaps = buffer_in(arena);
+    size_t copied = 0;
+    for (size_t index = 0, at = 0; (at = slice_find(text, at, '"')) < text.len; index++) {
+        size_t start = at + 1;
+        size_t end = text_find_quote(text, start);
+        struct gap gap = {index, {text.ptr + start, end - start}};
+        at = end + 1;
+        if (gap.string.len < SHARED_BYTES / 4 || !is_plain(gap.string)) continue;
+        if (gaps.len == 0 && !shared_hold(arena, text)) break;
+        buffer_put_bytes(&gaps, (const char *)&gap, sizeof gap);
+        buffer_put_bytes(&rest, text.ptr + copied, start - copied);
+        copied = end;
+    }
+    if (gaps.len == 0) return parse_copy(arena, text);
+
+    PUT(&rest, slice_from(text, copied));
+    yyjson_val *root = parse_copy(arena, buffer_slice(&rest));
+    buffer_free(&rest);
+    const struct gap *gap = (const void *)gaps.ptr;
+    size_t index = 0;
+    for (yyjson_val *value = root; root != NULL && gaps.len > 0; value++) {
+        if (!yyjson_is_str(value) || index++ != gap->index) continue;
+        yyjson_set_strn(value, gap->string.ptr, gap->string.len);
+        gap++;
+        gaps.len -= sizeof *gap;
+    }
+    return root;
+}
+
+/* Growing a buffer that holds a long string would need room for it twice. */
+static void reserve_for_strings(struct buffer *buffer, yyjson_val *value)
+{
+    size_t len = 0;
+    for (yyjson_val *end = json_end(value); value < end; value++) len += json_string(value).len;
+    if (len >= SHARED_BYTES) buffer_reserve(buffer, len + len / ESCAPE_SHARE);
 }
 
 static void put_scalar(struct buffer *buffer, yyjson_val *value)
@@ -66,6 +127,7 @@ void buffer_put_json(struct buffer *buffer, yyjson_val *value)
 {
     struct buffer outer = buffer_on_heap(buffer->heap);
     struct level level = {.left = 1};
+    if (yyjson_is_ctn(value)) reserve_for_strings(buffer, value);
     for (;; value++) {
         bool is_object = yyjson_is_obj(value);
         size_t members = yyjson_is_ctn(value) ? yyjson_get_len(value) : 0;

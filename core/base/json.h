@@ -10,7 +10,8 @@
 
 #include "base/buffer.h"
 
-/* Returns NULL if `text` is not JSON. The value lives in `arena` and does not point into `text`. */
+/* Returns NULL if `text` is not JSON. The value lasts as long as `arena`, whatever becomes of
+ * `text`. Its long strings may lie in a shared block (shared.h), and then end in no NUL. */
 yyjson_val *json_parse(struct arena *arena, struct slice text);
 
 yyjson_val *json_get(yyjson_val *object, const char *key);

@@ -122,7 +122,8 @@ void buffer_put_escaped(struct buffer *buffer, struct slice text)
     enum { STEP_ROOM = WORD_BYTES + ESCAPE_BYTES };
     for (size_t at = 0; at < text.len;) {
         size_t left = text.len - at;
-        char *to = buffer_reserve(buffer, left + left / 4 + STEP_ROOM);
+        bool may_fit = buffer->capacity - buffer->len >= left + STEP_ROOM;
+        char *to = buffer_reserve(buffer, may_fit ? 0 : left + left / ESCAPE_SHARE + STEP_ROOM);
         const char *last = buffer->ptr + buffer->capacity - STEP_ROOM;
         while (at < text.len && to <= last) {
             if (at + WORD_BYTES <= text.len) {
@@ -199,4 +200,14 @@ bool text_is_blank(struct slice text)
         text = slice_from(text, len);
     }
     return true;
+}
+
+size_t text_find_quote(struct slice json, size_t from)
+{
+    for (size_t at = from;; at++) {
+        at = slice_find(json, at, '"');
+        size_t before = at;
+        while (before > from && json.ptr[before - 1] == '\\') before--;
+        if (at == json.len || (at - before) % 2 == 0) return at;
+    }
 }

@@ -11,6 +11,8 @@
 
 enum { ESCAPE_BYTES = 6 }; /* Of one like `\u00e9`. */
 
+enum { ESCAPE_SHARE = 8 }; /* Escaping seldom adds more than one part in so many. */
+
 static inline bool is_high_surrogate(uint32_t unit)
 {
     return unit >> 10 == 0xD800 >> 10;
@@ -42,6 +44,9 @@ struct slice text_head(struct slice text, size_t limit);
 /* Appends escaped `text`. If it is longer than `limit`, keeps about that much of its head and tail
  * around a note of how much is left out. */
 void text_put_clipped(struct buffer *out, struct slice text, size_t limit);
+
+/* The index of the first quote from `from` on that is not escaped, or else the length. */
+size_t text_find_quote(struct slice json, size_t from);
 
 bool text_has_control(struct slice text);
 

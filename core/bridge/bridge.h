@@ -37,12 +37,13 @@ struct bridge {
     struct heap heap;
     struct arena scratch; /* Emptied whenever the host calls in. */
     cairn_host host;
-    bool takes_spans;   /* The host can gather a request's body from where its parts lie. */
-    bool takes_gets;    /* The host carries out `http_get`. */
-    bool reads_doubles; /* The host reads every JSON number as a double. */
-    bool takes_yields;  /* The host carries out `yield`. */
-    bool is_crowded;    /* More than one scope is at work, so it pays to gather what they do. */
-    uint64_t now;       /* Monotonic milliseconds, read once per poll. Never 0. */
+    bool takes_spans;     /* The host can gather a request's body from where its parts lie. */
+    bool takes_all_spans; /* It does so for statements and events too. */
+    bool takes_gets;      /* The host carries out `http_get`. */
+    bool reads_doubles;   /* The host reads every JSON number as a double. */
+    bool takes_yields;    /* The host carries out `yield`. */
+    bool is_crowded;      /* More than one scope is at work, so it pays to gather what they do. */
+    uint64_t now;         /* Monotonic milliseconds, read once per poll. Never 0. */
 
     bool needs_poll;
     bool is_quiet; /* The answer in hand calls for no poll. */

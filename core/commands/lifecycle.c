@@ -15,6 +15,7 @@ static void configure(struct command *command)
     };
     uint64_t value_limit = fields_number(fields, "value_limit", LEAST_VALUE_LIMIT, UINT64_MAX);
     bool shared = fields_flag(fields, "shared", true);
+    bool takes_all_spans = fields_flag(fields, "all_spans", false);
     bool takes_spans = fields_flag(fields, "spans", false);
     bool takes_gets = fields_flag(fields, "http_get", false);
     bool takes_yields = fields_flag(fields, "yield", false);
@@ -25,6 +26,7 @@ static void configure(struct command *command)
     instance->limits = limits;
     instance->store.value_limit = value_limit;
     instance->store.shared = shared;
+    instance->bridge.takes_all_spans = takes_all_spans;
     instance->bridge.takes_spans = takes_spans;
     instance->bridge.takes_gets = takes_gets;
     instance->bridge.takes_yields = takes_yields;
@@ -33,10 +35,10 @@ static void configure(struct command *command)
                                 MIN_OF(limits.prompt_bytes, value_limit), "}"));
 }
 
-const struct command_kind configure_command = {
-    "configure",
-    "value_limit shared spans http_get yield doubles prompt_bytes queued_turns page_bytes",
-    .check = configure};
+const struct command_kind configure_command = {"configure",
+                                               "value_limit shared spans all_spans http_get yield "
+                                               "doubles prompt_bytes queued_turns page_bytes",
+                                               .check = configure};
 
 static struct slice read_config(struct config *config, struct bridge *bridge, yyjson_val *json,
                                 bool has_scope)

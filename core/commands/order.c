@@ -42,12 +42,21 @@ void order_add(struct command *command)
     admit(command->instance);
 }
 
+void order_detach(struct command *command)
+{
+    list_append(&command->instance->detached, &command->node);
+    list_remove(&command->job.node);
+    scope_queue_finish_job(command->queue);
+    command->queue = NULL;
+    command->scope = NULL;
+}
+
 void order_retire(struct command *command)
 {
     command->replied = true;
-    if (command->queue == NULL) return;
+    if (command->node.list == NULL) return;
     list_append(&command->instance->retired, &command->node);
-    scope_queue_finish_job(command->queue);
+    if (command->queue != NULL) scope_queue_finish_job(command->queue);
 }
 
 static void free_all(struct list *list)
@@ -63,7 +72,8 @@ static void finish_closing(cairn *instance)
     struct scheduler *scheduler = &instance->scheduler;
     if (instance->closer == 0 || !scheduler_has_drained(scheduler)) return;
     instance->is_closed = true;
-    if (instance->backlog.count + scheduler->busy_count > 0) return; /* CO2 */
+    if (instance->backlog.count + instance->detached.count + scheduler->busy_count > 0)
+        return; /* CO2 */
     scheduler_drop_links(scheduler);
     bridge_reply(&instance->bridge, instance->closer, slice_of("null"));
     instance->closer = 0;
@@ -82,5 +92,6 @@ void order_free(cairn *instance)
 {
     free_all(&instance->backlog);
     free_all(&instance->under_way);
+    free_all(&instance->detached);
     free_all(&instance->retired);
 }

@@ -10,6 +10,9 @@
 
 void order_add(struct command *command);
 
+/* The command has taken effect, and holds up no other while it finishes. Its scope may go away. */
+void order_detach(struct command *command);
+
 /* The command has had its reply, or someone else is to give it. */
 void order_retire(struct command *command);
 

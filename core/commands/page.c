@@ -7,8 +7,8 @@ struct paging {
     struct command command;
     uint64_t after;
     uint64_t cursor;
-    uint64_t room;    /* In events. */
-    uint64_t last_at; /* The position of the turn's result, if one finished turn is asked for. */
+    uint64_t room;      /* In events. */
+    uint64_t last_at;   /* The position of the turn's result, if one finished turn is asked for. */
     bool awaits_queued; /* The index says that the first commit has it. */
     bool has_result;
     bool has_events;
@@ -54,17 +54,27 @@ static bool add_event(struct paging *paging, const struct record *record)
     return true;
 }
 
+static bool is_of_turn(const struct command *command, const struct record *record)
+{
+    return command->request_id.len == 0 || slice_equals(record->request_id, command->request_id);
+}
+
+static bool is_wanted(struct scan *scan, const struct record *record)
+{
+    struct paging *paging = CONTAINER_OF(scan, struct paging, command.scan);
+    return record_is(record->kind, IS_EVENT) && record->seq > paging->cursor &&
+           is_of_turn(&paging->command, record);
+}
+
 static bool commit_found(struct scan *scan, const struct commit *commit)
 {
     struct command *command = CONTAINER_OF(scan, struct command, scan);
     struct paging *paging = (struct paging *)command;
     for (size_t i = 0; i < commit->record_count; i++) {
         const struct record *record = &commit->records[i];
-        if (command->request_id.len > 0 && !slice_equals(record->request_id, command->request_id))
-            continue;
+        if (!is_of_turn(command, record)) continue;
         if (record->kind == RECORD_QUEUED) paging->awaits_queued = false;
-        bool wanted = record_is(record->kind, IS_EVENT) && record->seq > paging->cursor;
-        if (wanted && !add_event(paging, record)) return false;
+        if (is_wanted(scan, record) && !add_event(paging, record)) return false;
         paging->has_result |= record->kind == RECORD_RESULT;
     }
     /* A damaged `last_at` must not end it before the result. */
@@ -107,6 +117,7 @@ static void located(struct command *command, const struct tables *tables)
                               .seek = true,
                               /* Most commits hold several events. */
                               .page_rows = as_size(paging->room / 4 + 4),
+                              .wants = is_wanted,
                               .found = commit_found,
                               .ended = scan_ended,
                           });

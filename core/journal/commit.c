@@ -6,6 +6,9 @@
 /* Shorter payloads are no longer than a reference to them. */
 enum { SHORTEST_REFERENCE = 24 };
 
+/* A shorter value is not worth a digest and a read of its own. */
+enum { BLOB_BYTES = 32 << 10, REMEMBERED_DIGESTS = 256 };
+
 static bool read_payload(struct slice column, struct slice text, struct slice *out)
 {
     *out = slice_from(column, 1);
@@ -56,7 +59,9 @@ static bool read_record(struct slice line, struct slice text, struct record *out
     out->request_id = slice_split(&line, '\t');
     out->fields = slice_split(&line, '\t');
     out->notes = slice_split(&line, '\t');
-    return read_payload(line, text, &out->payload);
+    if (!slice_starts_with(line, "+")) return read_payload(line, text, &out->payload);
+    out->pieces = slice_from(line, 1);
+    return payload_length(out->pieces) > 0;
 }
 
 bool commit_read(struct commit *out, struct arena *arena, uint64_t position, size_t rows,
@@ -90,37 +95,108 @@ bool commit_read(struct commit *out, struct arena *arena, uint64_t position, siz
     return out->next_position < POSITION_END;
 }
 
-void draft_init(struct draft *draft, struct arena *scratch)
+bool draft_read(const struct draft *draft, struct commit *out, size_t rows)
 {
-    *draft = (struct draft){
-        .scratch = scratch,
-        .text = buffer_on_heap(scratch->heap),
-        .index = buffer_on_heap(scratch->heap),
-    };
+    if (!commit_read(out, draft->scratch, draft->position, rows, buffer_slice(&draft->text)))
+        return false;
+    out->last_context = draft_last_context(draft);
+    const struct slice *payload = (const void *)draft->payloads.ptr;
+    for (size_t i = 0; i < out->record_count; i++) {
+        if (out->records[i].pieces.len == 0) continue;
+        out->records[i].payload = *payload++;
+        out->records[i].parts = *payload++;
+    }
+    return true;
+}
+
+void draft_init(struct draft *draft, uint64_t value_limit, struct arena *scratch)
+{
+    *draft =
+        (struct draft){.value_limit = value_limit, .scratch = scratch, .kept.heap = scratch->heap};
+    draft->text = draft->index = draft->digests = buffer_on_heap(scratch->heap);
 }
 
 void draft_free(struct draft *draft)
 {
     buffer_free(&draft->text);
     buffer_free(&draft->index);
+    buffer_free(&draft->digests);
+    arena_free(&draft->kept);
 }
 
-void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint64_t previous, uint64_t gap,
-                 uint64_t time)
+void draft_clear(struct draft *draft)
 {
     buffer_clear(&draft->text);
     buffer_clear(&draft->index);
-    *draft = (struct draft){
-        .scratch = draft->scratch,
-        .scope_id = scope_id,
-        .position = position,
-        .previous = previous,
-        .time = time,
-        .next_seq = position + gap,
-        .text = draft->text,
-        .index = draft->index,
-    };
+    arena_free(&draft->kept);
+    draft->payloads = draft->blobs = buffer_in(&draft->kept);
+    if (draft->landed > REMEMBERED_DIGESTS * DIGEST_LENGTH) draft->landed = 0;
+    draft->digests.len = draft->landed;
+    draft->record_count = 0;
+}
+
+void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint64_t previous,
+                 uint64_t gap, uint64_t time)
+{
+    draft_clear(draft);
+    draft->scope_id = scope_id;
+    draft->position = position;
+    draft->previous = previous;
+    draft->time = time;
+    draft->next_seq = position + gap;
+    draft->synced = draft->has_context = draft->marked_use = draft->marks_use = false;
+    draft->last_payload = draft->last_reply = (struct extent){0};
     PUT(&draft->text, time, " ", gap, "\n");
+}
+
+/* Returns the digest of the blob. */
+static struct slice add_blob(struct draft *draft, struct slice bytes)
+{
+    /* A tool's result and its message come one after the other, and comparing is the quicker. */
+    const struct payload_piece *blobs = (const void *)draft->blobs.ptr;
+    size_t count = draft->blobs.len / sizeof *blobs;
+    if (count > 0 && slice_equals(blobs[count - 1].bytes, bytes)) return blobs[count - 1].digest;
+
+    char *digest = arena_alloc(&draft->kept, DIGEST_LENGTH);
+    digest_of(bytes, digest);
+    struct payload_piece blob = {{digest, DIGEST_LENGTH}, bytes};
+    for (size_t at = 0; at < draft->digests.len; at += DIGEST_LENGTH) {
+        if (memcmp(draft->digests.ptr + at, digest, DIGEST_LENGTH) == 0) return blob.digest;
+    }
+    PUT(&draft->digests, blob.digest);
+    buffer_put_bytes(&draft->blobs, (const char *)&blob, sizeof blob);
+    blob_put_use(&draft->index, draft->scope_id, blob.digest);
+    return blob.digest;
+}
+
+static void put_pieces(struct draft *draft, struct slice bytes, size_t large)
+{
+    while (bytes.len > 0) {
+        struct payload_piece piece = {.bytes = payload_cut(&bytes, large)};
+        if (piece.bytes.len >= large) piece.digest = add_blob(draft, piece.bytes);
+        payload_put_piece(&draft->text, piece);
+        PUT(&draft->text, "\t");
+    }
+}
+
+static void put_large(struct draft *draft, const struct record *record, size_t large)
+{
+    struct slice kept[] = {arena_keep(&draft->kept, record->payload),
+                           JOIN(&draft->kept, record->parts)};
+    buffer_put_bytes(&draft->payloads, (const char *)kept, sizeof kept);
+    PUT(&draft->text, "+", record->pieces);
+    if (record->pieces.len == 0) put_pieces(draft, kept[0], large);
+    struct slice *parts = (void *)kept[1].ptr;
+    for (size_t i = 0; i < record->parts.len / sizeof *parts; i++) {
+        if (i > 0) put_pieces(draft, slice_of(BETWEEN_PARTS), large);
+        parts[i] = arena_keep(&draft->kept, parts[i]);
+        put_pieces(draft, parts[i], large);
+    }
+    /* A record that was read from the same database names the blobs that it named there. */
+    struct payload_piece piece;
+    for (struct slice rest = record->pieces; payload_take_piece(&rest, &piece);) {
+        if (piece.digest.len > 0) blob_put_use(&draft->index, draft->scope_id, piece.digest);
+    }
 }
 
 /* Gives up rather than take more than linear time: a miss only costs space. */
@@ -143,26 +219,43 @@ static bool find_within(const struct draft *draft, struct extent where, struct s
     return false;
 }
 
-static void put_payload(struct draft *draft, const struct record *record)
+static void put_small(struct draft *draft, enum record_kind kind, struct slice payload)
 {
     struct buffer *text = &draft->text;
     struct extent *placed = &draft->last_payload;
-    if (find_within(draft, *placed, record->payload, placed) ||
-        find_within(draft, draft->last_reply, record->payload, placed)) {
+    if (find_within(draft, *placed, payload, placed) ||
+        find_within(draft, draft->last_reply, payload, placed)) {
         PUT(text, "@", placed->offset, ",", placed->len);
     } else {
-        *placed = (struct extent){text->len + 1, record->payload.len};
-        PUT(text, "=", record->payload);
+        *placed = (struct extent){text->len + 1, payload.len};
+        PUT(text, "=", payload);
     }
-    if (record->kind == RECORD_REPLY_MESSAGE) draft->last_reply = *placed;
+    if (kind == RECORD_REPLY_MESSAGE) draft->last_reply = *placed;
+}
+
+static void put_payload(struct draft *draft, const struct record *record)
+{
+    const struct slice *parts = (const void *)record->parts.ptr;
+    size_t count = record->parts.len / sizeof *parts;
+    size_t len = record->payload.len;
+    for (size_t i = 0; i < count; i++) len += parts[i].len;
+    size_t large = (size_t)MIN_OF(BLOB_BYTES, draft->value_limit / 2);
+    if (record->pieces.len > 0 || len >= large) {
+        put_large(draft, record, large);
+        return;
+    }
+    struct buffer joined = buffer_in(draft->scratch);
+    for (size_t i = 0; i < count; i++) PUT(&joined, i > 0 ? BETWEEN_PARTS : "", parts[i]);
+    if (len > 0)
+        put_small(draft, record->kind, count > 0 ? buffer_slice(&joined) : record->payload);
 }
 
 void draft_add(struct draft *draft, const struct record *record)
 {
     put_kind(&draft->text, record);
-    PUT(&draft->text, "\t", record->session, "\t", record->request_id,
-        "\t", record->fields, "\t", record->notes, "\t");
-    if (record->payload.len > 0) put_payload(draft, record);
+    PUT(&draft->text, "\t", record->session, "\t", record->request_id, "\t", record->fields, "\t",
+        record->notes, "\t");
+    put_payload(draft, record);
     PUT(&draft->text, "\n");
 
     index_record(draft, record);

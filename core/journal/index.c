@@ -38,7 +38,7 @@ static void index_queued(struct draft *draft, const struct record *record, struc
             draft->scope_id);
 }
 
-static uint64_t digest_of(struct slice prompt)
+static uint64_t prompt_hash(struct slice prompt)
 {
     return slice_hash(prompt) % UINT32_MAX + 1;
 }
@@ -79,7 +79,7 @@ void index_record(struct draft *draft, const struct record *record)
         PUT_SQL(out, SQL_ADD_STEER, scope,
                 JOIN(draft->scratch, STEER_PREFIX,
                      escaped(record_read_steer(draft->scratch, record).id)),
-                digest_of(record->payload));
+                prompt_hash(record->payload));
         break;
     case RECORD_SESSION:
         PUT_SQL(out, SQL_ADD_SESSION, scope, record->session,
@@ -87,6 +87,7 @@ void index_record(struct draft *draft, const struct record *record)
                 at);
         break;
     case RECORD_REWRITTEN:
+        if (json_get_true(json_parse(draft->scratch, record->notes), "keeps")) break;
         PUT_SQL(out, SQL_SET_CONTEXT, at, scope, record->session);
         break;
     case RECORD_AGENT_CLOSED:
@@ -95,11 +96,6 @@ void index_record(struct draft *draft, const struct record *record)
     default:
         break;
     }
-}
-
-void index_put_mark_use(struct buffer *out, uint64_t scope_id, uint64_t time)
-{
-    PUT_SQL(out, SQL_MARK_USE, time, scope_id);
 }
 
 void index_put_find_turn(struct buffer *out, uint64_t scope_id, struct slice request_id)
@@ -121,7 +117,8 @@ void index_put_find_steer(struct buffer *out, uint64_t scope_id, struct slice id
 bool index_steer_differs(const struct row *steer, struct slice prompt)
 {
     uint64_t digest = 0;
-    return slice_to_number(slice_from(steer->cells[1], 1), &digest) && digest != digest_of(prompt);
+    return slice_to_number(slice_from(steer->cells[1], 1), &digest) &&
+           digest != prompt_hash(prompt);
 }
 
 void index_put_find_context(struct buffer *out, uint64_t scope_id, struct slice key)

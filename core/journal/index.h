@@ -11,9 +11,6 @@
 /* Appends to `draft->index` what `record` calls for. */
 void index_record(struct draft *draft, const struct record *record);
 
-/* Moves a scope to the top of the list. */
-void index_put_mark_use(struct buffer *out, uint64_t scope_id, uint64_t time);
-
 /* Looks a turn up. The row holds the positions of its `queued` and, if any, of its `result`. */
 void index_put_find_turn(struct buffer *out, uint64_t scope_id, struct slice request_id);
 
@@ -36,8 +33,9 @@ void index_put_find_root(struct buffer *out, uint64_t scope_id, struct slice id)
 /* The key and notes of the `count` newest subagents that have not been closed. */
 void index_put_list_agents(struct buffer *out, uint64_t scope_id, size_t count);
 
-/* Finds a scope by name without reading it. The row holds its id, or 0 if that is damaged; the two positions of the turn
- * `request_id`, if there is such a turn; and, if asked, the position of the latest result. */
+/* Finds a scope by name without reading it. The row holds its id, or 0 if that is damaged; the two
+ * positions of the turn `request_id`, if there is such a turn; and, if asked, the position of the
+ * latest result. */
 void index_put_locate(struct buffer *out, struct slice scope, struct slice request_id,
                       bool with_latest);
 

@@ -5,17 +5,18 @@
  * L2. A long commit is cut between characters into rows at the positions that follow.
  * L3. A scope may be removed between two reads. Each page checks, so that a scan never takes the
  *     rows it had by then for all of them.
- * L4. A scan misses no damage in its range. Each row has a checksum, and each commit must begin where
- *     the last one ended. A scan of contexts passes over other commits, so each commit names the last
- *     that changed a context, and that scan ends with the last commit of any kind. */
+ * L4. A scan misses no damage in its range. Each row has a checksum, and each commit must begin
+ * where the last one ended. A scan of contexts passes over other commits, so each commit names the
+ * last that changed a context, and that scan ends with the last commit of any kind. */
 #ifndef CAIRN_JOURNAL_LOG_H
 #define CAIRN_JOURNAL_LOG_H
 
 #include "journal/commit.h"
 #include "store/store.h"
 
-/* Appends the statements that store `draft` with its index rows. Returns how many rows it takes. */
-size_t log_put_draft(struct buffer *out, const struct store *store, const struct draft *draft);
+/* Appends the statements that store `draft` with its index rows. Returns how many rows it takes.
+ * Its blobs are lent to `out`. */
+size_t log_put_draft(struct buffer *out, const struct draft *draft);
 
 /* Looks a scope up, after creating it if asked. The last statement's row holds its id, or 0 if its
  * index is damaged; the position of its oldest unfinished turn, or else of its last commit; and a
@@ -26,10 +27,6 @@ void log_put_find_scope(struct buffer *out, struct slice name, bool create);
 void log_put_check_scope(struct buffer *out, uint64_t scope_id);
 
 extern const struct fault removed_scope;
-
-/* Deletes a scope's rows. The first statement has a row if there was such a scope. Its id is never
- * used again, so a stale writer harms no later scope. */
-void log_put_remove(struct buffer *out, uint64_t scope_id);
 
 /* Reads commits in order, a bounded page at a time. Set the public members, then call scan_start.
  */
@@ -46,6 +43,8 @@ struct scan {
     /* Statements run with every page, so that the last page sees them at the end of the log. */
     struct slice lookups;
 
+    /* Optional. Whether the blobs of a record are needed. If not, its payload is left empty. */
+    bool (*wants)(struct scan *scan, const struct record *record);
     /* `commit` lasts for the call. Returning false ends the scan. */
     bool (*found)(struct scan *scan, const struct commit *commit);
     /* Called once, last. It may free the scan or start it again. `tables` answer `lookups`. */
@@ -54,9 +53,16 @@ struct scan {
     struct host_wait wait;
     struct buffer partial; /* The rows so far of a long commit. */
     size_t partial_rows;
-    uint64_t first;        /* What `from` began as. */
-    uint64_t next;         /* Where the next commit must be, or 0 before the first. */
-    uint64_t last_context; /* Of the last commit. */
+    uint64_t first; /* What `from` began as. */
+    uint64_t next;  /* Where the next commit must be, or 0 before the first. */
+
+    struct arena arena; /* For the commit in hand. */
+    struct commit commit;
+    /* While its blobs are read: which record has been reached, and the page that waits. */
+    size_t record;
+    struct payload_reader payload;
+    struct buffer page;
+    size_t row;
 };
 
 void scan_start(struct scan *scan);

@@ -1,9 +1,9 @@
 /* record.h: the unit of the log. Records never change, and all state is a fold over them.
  *
  * R1. A record is stored with marks that say whether it is an event and whether a reader that does
- *     not know its kind may skip it. So an event's `seq` is the same in every release. The names and
- *     what they mean are the stored format (docs/format.md).
- * R2. An event is spliced from its record's `fields` and `payload`. `notes` are the core's own. */
+ *     not know its kind may skip it. So an event's `seq` is the same in every release. The names
+ * and what they mean are the stored format (docs/format.md). R2. An event is spliced from its
+ * record's `fields` and `payload`. `notes` are the core's own. */
 #ifndef CAIRN_JOURNAL_RECORD_H
 #define CAIRN_JOURNAL_RECORD_H
 
@@ -54,6 +54,7 @@ enum record_trait {
     X(USER_MESSAGE,       "message.user",       NULL,     IS_CONTEXT)                            \
     X(REPLY_MESSAGE,      "message.reply",      NULL,     IS_CONTEXT)                            \
     X(RESULT_MESSAGE,     "message.result",     NULL,     IS_CONTEXT)                            \
+    X(KEPT_MESSAGES,      "message.kept",       NULL,     IS_CONTEXT)                            \
     X(REWRITTEN,          "context.rewritten",  NULL,     IS_EVENT | IS_CONTEXT)                 \
     X(WITHDRAWN,          "input.withdrawn",    NULL,     IS_EVENT | IS_CONTEXT)                 \
     X(CELL_STARTED,       "cell.started",       NULL,     0)                                     \
@@ -73,8 +74,11 @@ enum record_kind {
 #define DECLARE_KIND(kind, name, payload_field, traits) RECORD_##kind,
     RECORD_KINDS(DECLARE_KIND)
 #undef DECLARE_KIND
-    RECORD_UNKNOWN /* A later release's. Only copies of the log take notice of it. */
+        RECORD_UNKNOWN /* A later release's. Only copies of the log take notice of it. */
 };
+
+/* So `["` payload `"]` is JSON. */
+#define BETWEEN_PARTS "\",\""
 
 struct record {
     enum record_kind kind;
@@ -85,14 +89,18 @@ struct record {
     struct slice fields;     /* A minified JSON object, or empty. */
     struct slice notes;      /* Likewise. */
     struct slice payload;
+    /* In place of that for a message of several parts, which joining would copy: an array of struct
+     * slice. They are stored joined by BETWEEN_PARTS, and may be read back either way. */
+    struct slice parts;
 
     /* Of RECORD_UNKNOWN. */
     struct slice name;
     unsigned marks; /* Its STORED_TRAITS. */
 
     /* Known once it is read back. */
-    uint64_t position; /* Of its commit. */
-    uint64_t seq;      /* Of its event, or of the next one. */
+    struct slice pieces; /* Of a payload that names blobs (payload.h), as they are stored. */
+    uint64_t position;   /* Of its commit. */
+    uint64_t seq;        /* Of its event, or of the next one. */
     uint64_t time;
 };
 

@@ -21,7 +21,7 @@ struct scope *scope_new(struct store *store, struct slice name)
     scope->name = scope->lookups = scope->error = buffer_on_heap(&bridge->heap);
     PUT(&scope->name, name);
     scope->state.scratch = &bridge->scratch;
-    draft_init(&scope->draft, &bridge->scratch);
+    draft_init(&scope->draft, store->value_limit, &bridge->scratch);
     return scope;
 }
 
@@ -44,6 +44,7 @@ void scope_forget(struct scope *scope)
     if (scope->observer != NULL) scope->observer->observe(scope->observer, NULL);
     state_clear(&scope->state);
     scope->id = scope->position = scope->last_context = scope->used_at = 0;
+    scope->draft.landed = 0;
     scope->loaded = scope->was_absent = false;
 }
 
@@ -69,8 +70,7 @@ static void finish(struct scope *scope, struct scope_report report)
     }
     scope->phase = SCOPE_IDLE;
     scope->fate = DRAFT_NONE;
-    scope->draft.record_count = 0;
-    buffer_clear(&scope->draft.text);
+    draft_clear(&scope->draft);
     scope->failures = 0;
     scope->user->done(scope->user, &report);
 }
@@ -122,7 +122,8 @@ void scope_poll(struct scope *scope)
 
 static void note_landing(struct scope *scope, uint64_t next_position)
 {
-    const struct draft *draft = &scope->draft;
+    struct draft *draft = &scope->draft;
+    draft_note_landed(draft);
     scope->unsynced = draft->synced ? 0 : scope->unsynced + (next_position - draft->position);
     scope->tail_in_doubt = false;
     if (draft->marked_use) scope->used_at = draft->time;
@@ -269,7 +270,6 @@ void scope_stage(struct scope *scope, const struct record *record)
 static void written(struct write *write, const struct fault *fault)
 {
     struct scope *scope = CONTAINER_OF(write, struct scope, write);
-    struct bridge *bridge = scope->store->bridge;
     if (fault != NULL) { /* A2 */
         note_error(scope, fault);
         scope->fate = DRAFT_IN_DOUBT;
@@ -278,12 +278,10 @@ static void written(struct write *write, const struct fault *fault)
     }
 
     struct commit commit;
-    if (!commit_read(&commit, &bridge->scratch, scope->draft.position, scope->draft_rows,
-                     buffer_slice(&scope->draft.text))) {
+    if (!draft_read(&scope->draft, &commit, scope->draft_rows)) {
         finish(scope, (struct scope_report){.outcome = SCOPE_FAILED, .fault = &damaged_journal});
         return;
     }
-    commit.last_context = draft_last_context(&scope->draft);
     note_landing(scope, commit.next_position);
     apply(scope, &commit);
     finish(scope, (struct scope_report){.outcome = SCOPE_COMMITTED});
@@ -293,16 +291,16 @@ static void send_draft(struct scope *scope)
 {
     struct bridge *bridge = scope->store->bridge;
     struct draft *draft = &scope->draft;
-    struct buffer statements = buffer_on_heap(&bridge->heap);
+    struct buffer statements = sql_buffer(bridge);
     buffer_reserve(&statements, draft->text.len + draft->text.len / 512 + draft->index.len);
-    scope->draft_rows = log_put_draft(&statements, scope->store, draft);
+    scope->draft_rows = log_put_draft(&statements, draft);
 
     uint64_t span = MAX_OF(draft->next_seq - draft->position, scope->draft_rows);
     draft->synced |= scope->unsynced + span > UNSYNCED_SPAN; /* A3 */
     scope->phase = SCOPE_WRITING;
     scope->write.written = written;
     batch_write(&scope->store->batches, &scope->write, draft->synced, scope->fate == DRAFT_IN_DOUBT,
-                scope->user->operation, buffer_slice(&statements));
+                scope->user->operation, &statements);
     buffer_free(&statements);
 }
 

@@ -38,15 +38,14 @@ static void answered(struct host_wait *wait, const struct answer *answer)
     free_batch(batch);
 }
 
-static void send_batch(struct batch *batch, struct slice statements)
+static void send_batch(struct batch *batch, struct buffer *statements)
 {
-    sql_dispatch(batch->bridge, &batch->wait, batch->synced, batch->operation, statements);
-    buffer_free(&batch->statements);
+    sql_send(batch->bridge, &batch->wait, batch->synced, batch->operation, statements);
 }
 
 static void send_open(struct batches *batches)
 {
-    send_batch(batches->open, buffer_slice(&batches->open->statements));
+    send_batch(batches->open, &batches->open->statements);
     batches->open = NULL;
 }
 
@@ -64,9 +63,10 @@ static struct batch *new_batch(struct batches *batches, const char *operation)
 }
 
 void batch_write(struct batches *batches, struct write *write, bool synced, bool alone,
-                 const char *operation, struct slice statements)
+                 const char *operation, struct buffer *statements)
 {
-    alone |= !batches->bridge->is_crowded || statements.len > MOST_BYTES;
+    alone |= !batches->bridge->is_crowded || statements->len > MOST_BYTES ||
+             buffer_has_loans(statements);
     if (!alone && batches->open == NULL) batches->open = new_batch(batches, operation);
     struct batch *batch = alone ? new_batch(batches, operation) : batches->open;
     write->task = batches->bridge->tasks.current;
@@ -77,7 +77,7 @@ void batch_write(struct batches *batches, struct write *write, bool synced, bool
         return;
     }
     if (strcmp(operation, batch->operation) != 0) batch->operation = "commits";
-    PUT(&batch->statements, statements);
+    PUT(&batch->statements, buffer_slice(statements));
     if (batch->members.count == MOST_MEMBERS || batch->statements.len > MOST_BYTES)
         send_open(batches);
 }

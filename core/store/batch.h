@@ -22,9 +22,10 @@ struct batches {
     struct list all;
 };
 
-/* With `alone`, or if only one scope is at work, the statements go at once. */
+/* With `alone`, or if only one scope is at work, the statements go at once. The caller
+ * frees them. */
 void batch_write(struct batches *batches, struct write *write, bool synced, bool alone,
-                 const char *operation, struct slice statements);
+                 const char *operation, struct buffer *statements);
 
 /* Its statements may still land. */
 static inline void batch_abandon(struct write *write)

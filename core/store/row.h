@@ -26,6 +26,9 @@ struct row_label {
 /* What `checksum` should be. */
 uint64_t row_checksum(const struct row_label *label, struct slice body);
 
+/* As much of the start of `text` as one row takes, ending between characters. */
+struct slice row_body(struct slice text, uint64_t value_limit);
+
 /* False if the cell is no label. */
 bool row_read_label(struct slice cell, struct row_label *out);
 

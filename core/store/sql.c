@@ -21,12 +21,39 @@ void sql_put_bound(struct buffer *out, enum statement statement, uint64_t kinds,
     }
 }
 
+static struct slice request_for(struct bridge *bridge, bool synced, const char *operation,
+                                bool as_spans)
+{
+    return JOIN(&bridge->scratch, "{\"op\":\"", synced ? "store" : "log", "\",\"operation\":\"",
+                operation, as_spans ? "\",\"spans\":true}" : "\"}");
+}
+
 void sql_dispatch(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
                   struct slice statements)
 {
-    struct slice request = JOIN(&bridge->scratch, "{\"op\":\"", synced ? "store" : "log",
-                                "\",\"operation\":\"", operation, "\"}");
-    bridge_dispatch(bridge, wait, request, slice_from(statements, 1));
+    bridge_dispatch(bridge, wait, request_for(bridge, synced, operation, false),
+                    slice_from(statements, 1));
+}
+
+struct buffer sql_buffer(struct bridge *bridge)
+{
+    struct buffer statements = buffer_on_heap(&bridge->heap);
+    if (bridge->takes_all_spans) buffer_take_loans(&statements, &bridge->scratch);
+    return statements;
+}
+
+void sql_send(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
+              struct buffer *statements)
+{
+    if (buffer_has_loans(statements)) {
+        struct slice spans = buffer_spans(statements);
+        struct slice *first = (void *)spans.ptr;
+        *first = slice_from(*first, 1);
+        bridge_dispatch(bridge, wait, request_for(bridge, synced, operation, true), spans);
+    } else {
+        sql_dispatch(bridge, wait, synced, operation, buffer_slice(statements));
+    }
+    buffer_free(statements);
 }
 
 static bool take_word(struct slice *rest, uint32_t *out)
@@ -86,7 +113,8 @@ const struct fault *sql_read(struct bridge *bridge, const struct answer *answer,
     struct slice cause =
         answer->kind == ANSWER_ERROR ? answer->bytes : slice_of("the host sent malformed rows");
     struct fault *fault = ARENA_NEW(scratch, struct fault);
-    enum sql_failure failure = answer->kind == ANSWER_ERROR ? dialect->classify(cause) : FAILURE_OTHER;
+    enum sql_failure failure =
+        answer->kind == ANSWER_ERROR ? dialect->classify(cause) : FAILURE_OTHER;
     *fault = (struct fault){failure == FAILURE_CORRUPT ? "format" : "storage",
                             JOIN(scratch, "the database failed: ", cause), failure};
     return fault;

@@ -51,6 +51,13 @@ struct tables {
 void sql_dispatch(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
                   struct slice statements);
 
+/* An empty buffer on the heap for statements, which takes loans if the host can gather them. */
+struct buffer sql_buffer(struct bridge *bridge);
+
+/* As sql_dispatch, and frees the buffer. */
+void sql_send(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
+              struct buffer *statements);
+
 /* Reads the host's answer into the scratch arena. Returns NULL if all is well. */
 const struct fault *sql_read(struct bridge *bridge, const struct answer *answer,
                              struct tables *out);

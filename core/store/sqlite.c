@@ -1,4 +1,6 @@
-/* The SQLite dialect. It keeps to what a Durable Object allows. */
+/* The SQLite dialect. It keeps to what a Durable Object allows.
+ *
+ * Parameters are bound as text, which becomes a number where it meets an INTEGER column. */
 #include "store/row.h"
 #include "store/sql.h"
 
@@ -6,23 +8,23 @@ _Static_assert(POSITION_BITS == 36 && TAG_CONTINUES == 1 && TAG_NO_CONTEXT == 2 
                "the statements below spell these numbers out");
 
 /* clang-format off */
-#define NUMBER "CAST(? AS INTEGER)"
 #define TEXT(value) "CAST(" value " AS TEXT)"
 
 #define LABEL "key || ' ' || tag || ' ' || previous || ' ' || checksum"
 #define ROWS "SELECT " LABEL ", CAST(body AS BLOB) FROM cairn_journal WHERE key >= "
-#define IN_ORDER " ORDER BY key LIMIT " NUMBER
+#define IN_ORDER " ORDER BY key LIMIT ?"
 #define LAST_COMMIT(range) " FROM cairn_journal WHERE " range " AND tag & 1 = 0 ORDER BY key DESC LIMIT 1"
 
-#define OF_TURN " WHERE scope = " NUMBER " AND request_id = ?"
+#define OF_TURN " WHERE scope = ? AND request_id = ?"
 #define UPDATE_TURNS "UPDATE cairn_turns SET "
 #define UNFINISHED " FROM cairn_turns INDEXED BY cairn_turns_unfinished WHERE last_at IS NULL"
 #define UNFINISHED_IN(scope) UNFINISHED " AND scope = " scope
 #define DUE " FROM cairn_turns INDEXED BY cairn_turns_due"
 #define SCOPE_NAME "(SELECT name FROM cairn_scopes WHERE id = scope)"
 #define IS_DUE " WHERE due_at IS NOT NULL AND "
+#define IS_IN_USE "scope NOT IN (SELECT scope FROM cairn_removals) AND "
 
-#define OF_SESSION " WHERE scope = " NUMBER " AND session = ?"
+#define OF_SESSION " WHERE scope = ? AND session = ?"
 #define ROOTS_OF(scope) " FROM cairn_sessions WHERE scope = " scope " AND session > 's'"
 #define LATEST " ORDER BY first_at DESC LIMIT 1"
 
@@ -41,16 +43,25 @@ _Static_assert(POSITION_BITS == 36 && TAG_CONTINUES == 1 && TAG_NO_CONTEXT == 2 
     OLDEST_UNFINISHED " IS NOT (SELECT min(first_at) FROM cairn_turns WHERE scope = id AND +last_at IS NULL)"
 #define LATEST_RESULT "(SELECT " TEXT("max(max(last_at), 0)") " FROM cairn_turns WHERE scope = id)"
 
+#define UNNAME "UPDATE cairn_scopes SET name = NULL, title = NULL, used_at = NULL WHERE "
+#define ROWS_OF(scope) "key BETWEEN " scope " << 36 AND (" scope " << 36) + 68719476735"
+#define PURGED "(SELECT min(scope) FROM cairn_removals WHERE due_at = 0)"
+#define PURGED_USES "(SELECT digest FROM cairn_blob_uses WHERE scope = " PURGED " ORDER BY digest LIMIT 16)"
+#define PURGE_SOME(table, key)                                                                    \
+    "DELETE FROM " table " WHERE (scope, " key ") IN (SELECT scope, " key " FROM " table           \
+    " WHERE scope = " PURGED " LIMIT 1024)"
+#define OR_LISTED(table) " UNION ALL SELECT 1 FROM " table " WHERE scope = listed.scope"
+
 #define SCOPES(condition)                                                                         \
     "SELECT name, (SELECT session_id" ROOTS_OF("id") LATEST "), title, " TEXT("used_at")          \
-    ", (SELECT 'yes'" UNFINISHED_IN("id") ") FROM cairn_scopes WHERE " condition                  \
-    " ORDER BY used_at DESC, id DESC LIMIT " NUMBER
+    ", (SELECT 'yes'" UNFINISHED_IN("id") ") FROM cairn_scopes WHERE +name >= ' ' AND " condition                  \
+    " ORDER BY used_at DESC, id DESC LIMIT ?"
 /* clang-format on */
 
 static enum sql_failure classify(struct slice error)
 {
-    if (slice_contains(error, "UNIQUE constraint failed: cairn_journal"))
-        return FAILURE_POSITION_TAKEN;
+    if (slice_contains(error, "failed: cairn_scopes.name")) return FAILURE_NAME_TAKEN;
+    if (slice_contains(error, "failed: cairn_removals")) return FAILURE_ABANDONED;
     if (slice_contains(error, "UNIQUE constraint failed")) return FAILURE_DUPLICATE;
     if (slice_contains(error, "readonly database")) return FAILURE_READ_ONLY;
     return slice_contains(error, "image is malformed") ||
@@ -61,7 +72,8 @@ static enum sql_failure classify(struct slice error)
 
 /* clang-format off */
 const struct dialect sqlite_dialect = {.classify = classify, .texts = {
-    [SQL_LIST_TABLES] = "SELECT name FROM sqlite_master WHERE name IN ('cairn_format', 'cairn_log_1')",
+    [SQL_LIST_TABLES] = "SELECT name FROM sqlite_master WHERE name IN "
+        "('cairn_format', 'cairn_removals', 'cairn_log_1')",
     [SQL_READ_FORMAT] = "SELECT " TEXT("max(version)") " FROM cairn_format",
     [SQL_CREATE_FIRST] =
         "CREATE TABLE cairn_format (version INTEGER PRIMARY KEY)"
@@ -108,46 +120,56 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_OLD_LIST_ROWS] =
         "SELECT " TEXT("key") ", " TEXT("tag") ", CAST(body AS BLOB), (SELECT 'yes'"
         UNFINISHED_IN("key >> 36") " AND first_at <= key & 68719476735) FROM cairn_log_1 AS listed "
-        "WHERE key > " NUMBER " AND EXISTS (SELECT 1 FROM cairn_log_1 WHERE key = listed.key)" IN_ORDER,
+        "WHERE key > ? AND EXISTS (SELECT 1 FROM cairn_log_1 WHERE key = listed.key)" IN_ORDER,
     [SQL_OLD_REQUIRE_ROW] =
         "INSERT INTO cairn_format SELECT 2 WHERE NOT EXISTS "
-        "(SELECT 1 FROM cairn_log_1 WHERE key = " NUMBER ")",
+        "(SELECT 1 FROM cairn_log_1 WHERE key = ?)",
     [SQL_OLD_COPY_ROW] =
-        "INSERT OR IGNORE INTO cairn_journal SELECT key, coalesce(tag, 8), " NUMBER ", " NUMBER
-        ", coalesce(body, '') FROM cairn_log_1 WHERE key = " NUMBER,
-    [SQL_OLD_DELETE_ROW] = "DELETE FROM cairn_log_1 WHERE key = " NUMBER,
+        "INSERT OR IGNORE INTO cairn_journal SELECT key, coalesce(tag, 8), ?, ?"
+        ", coalesce(body, '') FROM cairn_log_1 WHERE key = ?",
+    [SQL_OLD_DELETE_ROW] = "DELETE FROM cairn_log_1 WHERE key = ?",
     [SQL_OLD_SET_DUE] =
-        UPDATE_TURNS "due_at = nullif(" NUMBER ", 0)" OF_TURN " AND last_at IS NULL "
-        "AND first_at = (SELECT min(first_at)" UNFINISHED_IN(NUMBER) ")",
+        UPDATE_TURNS "due_at = nullif(?, '0')" OF_TURN " AND last_at IS NULL "
+        "AND first_at = (SELECT min(first_at)" UNFINISHED_IN("?") ")",
     [SQL_OLD_DROP] = "DROP TABLE cairn_log_1",
 
     /* A removed scope gives a null tag, which the table refuses. */
     [SQL_ADD_ROW] =
-        "INSERT INTO cairn_journal VALUES (" NUMBER ", (SELECT " NUMBER " FROM cairn_scopes "
-        "WHERE id = " NUMBER " AND name IS NOT NULL), " NUMBER ", " NUMBER ", ?)",
-    [SQL_LIST_ROWS] = ROWS NUMBER " AND key < " NUMBER IN_ORDER,
+        "INSERT INTO cairn_journal VALUES (?, (SELECT ? FROM cairn_scopes "
+        "WHERE id = ? AND name IS NOT NULL), ?, ?, ?)",
+    [SQL_LIST_ROWS] = ROWS "? AND key < ?" IN_ORDER,
     [SQL_SEEK_ROWS] =
-        ROWS "coalesce((SELECT key" LAST_COMMIT("key > " NUMBER " AND key <= " NUMBER) "), " NUMBER
-        ") AND key < " NUMBER IN_ORDER,
+        ROWS "coalesce((SELECT key" LAST_COMMIT("key > ? AND key <= ?") "), ?"
+        ") AND key < ?" IN_ORDER,
     [SQL_LIST_CONTEXT_ROWS] =
-        ROWS NUMBER " AND key < " NUMBER " AND (tag & 2 = 0 OR key >= coalesce((SELECT key"
-        LAST_COMMIT("key >= " NUMBER " AND key < " NUMBER) "), 0))" IN_ORDER,
+        ROWS "? AND key < ? AND (tag & 2 = 0 OR key >= coalesce((SELECT key"
+        LAST_COMMIT("key >= ? AND key < ?") "), 0))" IN_ORDER,
+
+    [SQL_DELETE_BLOB] = "DELETE FROM cairn_blobs WHERE digest = ?",
+    [SQL_ADD_BLOB_ROW] = "INSERT INTO cairn_blobs VALUES (?, ?, ?, ?)",
+    [SQL_USE_BLOB] =
+        "INSERT OR REPLACE INTO cairn_blob_uses VALUES (?"
+        ", (SELECT digest FROM cairn_blobs WHERE digest = ?))",
+    [SQL_READ_BLOB] =
+        "SELECT " TEXT("start") ", " TEXT("checksum") ", CAST(body AS BLOB) FROM cairn_blobs "
+        "WHERE digest = ? AND start >= (SELECT max(start) FROM cairn_blobs WHERE digest = ? "
+        "AND start <= ?) ORDER BY start LIMIT ?",
 
     [SQL_ADD_SCOPE] = "INSERT OR IGNORE INTO cairn_scopes (name) VALUES (?)",
+    [SQL_FIND_ID] = "SELECT " TEXT("id") " FROM cairn_scopes WHERE name = ?",
     [SQL_FIND_SCOPE] =
         "SELECT " TEXT("id * NOT (" SESSIONS_DIFFER " OR " TURNS_DIFFER ")") ", "
         TEXT("coalesce(" OLDEST_UNFINISHED ", (SELECT key & 68719476735"
              LAST_COMMIT("key > id << 36 AND key < (id + 1) << 36") "))") ", "
         "(SELECT " TEXT("max(coalesce(last_at, first_at))") " FROM cairn_turns WHERE scope = id "
         "AND first_at > 0) FROM " SCOPE_NAMED " WHERE id IS NOT NULL",
-    [SQL_CHECK_SCOPE] = "SELECT name FROM cairn_scopes WHERE name IS NOT NULL AND id = " NUMBER,
+    [SQL_CHECK_SCOPE] = "SELECT name FROM cairn_scopes WHERE name IS NOT NULL AND id = ?",
     [SQL_LOCATE] =
-        "SELECT " TEXT("id") ", " TEXT("first_at") ", " TEXT("last_at") ", CASE WHEN " NUMBER " THEN "
+        "SELECT " TEXT("id") ", " TEXT("first_at") ", " TEXT("last_at") ", CASE WHEN ? THEN "
         LATEST_RESULT " END FROM " SCOPE_NAMED
         " LEFT JOIN cairn_turns ON scope = id AND request_id = ? WHERE id IS NOT NULL",
-    [SQL_MARK_USE] = "UPDATE cairn_scopes SET used_at = " NUMBER " WHERE id = " NUMBER,
     [SQL_MARK_TITLE] =
-        "UPDATE cairn_scopes SET title = coalesce(title, ?), used_at = " NUMBER " WHERE id = " NUMBER,
+        "UPDATE cairn_scopes SET title = coalesce(title, ?), used_at = ? WHERE id = ?",
     [SQL_LIST_SCOPES] = SCOPES("used_at IS NOT NULL"),
     [SQL_LIST_BUSY] = SCOPES("id IN (SELECT scope" UNFINISHED ")"),
     [SQL_LIST_CHANGED] =
@@ -155,76 +177,99 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
         "coalesce((SELECT id FROM cairn_scopes WHERE name = seen.key), 0) "
         "OR EXISTS (SELECT 1 FROM cairn_journal WHERE cairn_journal.key = seen.value)",
 
-    [SQL_UNNAME_SCOPE] =
-        "UPDATE cairn_scopes SET name = NULL, title = NULL, used_at = NULL WHERE id = " NUMBER,
-    [SQL_PURGE_ROWS] = "DELETE FROM cairn_journal WHERE key >= " NUMBER " AND key < " NUMBER,
-    [SQL_PURGE_TURNS] = "DELETE FROM cairn_turns WHERE scope = " NUMBER,
-    [SQL_PURGE_SESSIONS] = "DELETE FROM cairn_sessions WHERE scope = " NUMBER,
+    [SQL_ADD_REMOVAL] = "INSERT OR REPLACE INTO cairn_removals VALUES (?, 0)",
+    [SQL_FIND_REMOVAL] = "SELECT 'yes' FROM cairn_removals WHERE due_at <= ? LIMIT 1",
+    [SQL_EXPIRE_COPIES] = "UPDATE cairn_removals SET due_at = 0 WHERE due_at BETWEEN 1 AND ?",
+    [SQL_PURGE] =
+        UNNAME "name IS NOT NULL AND id IN (SELECT scope FROM cairn_removals WHERE due_at = 0)"
+        SQL "DELETE FROM cairn_journal WHERE key IN (SELECT key FROM cairn_journal WHERE "
+            ROWS_OF(PURGED) " LIMIT 256)"
+        SQL "DELETE FROM cairn_blobs WHERE digest IN (SELECT digest FROM " PURGED_USES " AS used "
+            "WHERE (SELECT count(*) FROM (SELECT 1 FROM cairn_blob_uses WHERE digest = used.digest "
+            "LIMIT 2)) = 1)"
+        SQL "DELETE FROM cairn_blob_uses WHERE scope = " PURGED " AND digest IN " PURGED_USES
+        SQL PURGE_SOME("cairn_turns", "request_id")
+        SQL PURGE_SOME("cairn_sessions", "session")
+        SQL "DELETE FROM cairn_removals AS listed WHERE scope = " PURGED " AND NOT EXISTS ("
+            "SELECT 1 FROM cairn_journal WHERE " ROWS_OF("scope")
+            OR_LISTED("cairn_blob_uses") OR_LISTED("cairn_turns") OR_LISTED("cairn_sessions") ")",
+
+    [SQL_LIST_COPY] = "INSERT OR IGNORE INTO cairn_removals SELECT id, ? FROM cairn_scopes WHERE name = ?",
+    [SQL_RENEW_COPY] =
+        "INSERT OR REPLACE INTO cairn_removals VALUES (?, "
+        "(SELECT ? FROM cairn_removals WHERE scope = ? AND due_at > 0))",
+    [SQL_ABANDON_COPY] = "UPDATE cairn_removals SET due_at = 0 WHERE scope = ?",
+    [SQL_UNLIST_COPY] = "DELETE FROM cairn_removals WHERE scope = ?",
+    [SQL_FREE_NAME] =
+        UNNAME "name = ? AND NOT EXISTS (SELECT 1 FROM cairn_journal WHERE " ROWS_OF("id") ")",
+    [SQL_NAME_COPY] = "UPDATE cairn_scopes SET name = ?, used_at = ? WHERE id = ?",
+    [SQL_FIND_COPY] =
+        "SELECT (SELECT session_id" ROOTS_OF("id") LATEST ") FROM cairn_scopes WHERE id = ? AND name = ?",
 
     [SQL_ADD_TURN] =
-        "INSERT INTO cairn_turns VALUES (" NUMBER ", ?, " NUMBER ", NULL, ?, '', (SELECT " NUMBER
-        " WHERE NOT EXISTS (SELECT 1" UNFINISHED_IN(NUMBER) ")))",
+        "INSERT INTO cairn_turns VALUES (?, ?, ?, NULL, ?, '', (SELECT ?"
+        " WHERE NOT EXISTS (SELECT 1" UNFINISHED_IN("?") ")))",
     [SQL_ADD_STEER] =
-        "INSERT OR IGNORE INTO cairn_turns VALUES (" NUMBER ", ?, 0, -" NUMBER ", '', '', NULL)",
+        "INSERT OR IGNORE INTO cairn_turns VALUES (?, ?, 0, -?, '', '', NULL)",
     [SQL_FIND_TURN] = "SELECT " TEXT("first_at") ", " TEXT("last_at") " FROM cairn_turns" OF_TURN,
     [SQL_FIND_LATEST_TURN] =
         "SELECT " TEXT("first_at") ", " TEXT("last_at") ", request_id FROM cairn_turns "
-        "WHERE scope = " NUMBER " AND first_at > 0" LATEST,
+        "WHERE scope = ? AND first_at > 0" LATEST,
     [SQL_LIST_UNFINISHED] =
-        "SELECT request_id FROM cairn_turns WHERE scope = " NUMBER " AND first_at <= " NUMBER
-        " AND (last_at IS NULL OR last_at > " NUMBER ")",
+        "SELECT request_id FROM cairn_turns WHERE scope = ? AND first_at <= ?"
+        " AND (last_at IS NULL OR last_at > ?)",
     [SQL_SET_OWNER] = UPDATE_TURNS "owner = ?" OF_TURN,
     /* A Durable Object bills each row that is written, and there this changes nothing. */
     [SQL_SET_RUNNING] =
-        UPDATE_TURNS "worker = ?, due_at = " NUMBER OF_TURN
-        " AND (worker != ? OR due_at IS NULL OR due_at > " NUMBER ")",
-    [SQL_SET_PARKED] = UPDATE_TURNS "worker = '', due_at = nullif(" NUMBER ", 0)" OF_TURN,
-    [SQL_SET_WOKEN] = UPDATE_TURNS "due_at = " NUMBER OF_TURN " AND worker = ''",
+        UPDATE_TURNS "worker = ?, due_at = ?" OF_TURN
+        " AND (worker != ? OR due_at IS NULL OR due_at > ?)",
+    [SQL_SET_PARKED] = UPDATE_TURNS "worker = '', due_at = nullif(?, '0')" OF_TURN,
+    [SQL_SET_WOKEN] = UPDATE_TURNS "due_at = ?" OF_TURN " AND worker = ''",
     [SQL_SET_NEXT_DUE] =
-        UPDATE_TURNS "due_at = " NUMBER " WHERE scope = " NUMBER " AND due_at IS NULL AND request_id = "
-        "(SELECT request_id" UNFINISHED_IN(NUMBER) " AND request_id != ? ORDER BY first_at LIMIT 1) "
+        UPDATE_TURNS "due_at = ? WHERE scope = ? AND due_at IS NULL AND request_id = "
+        "(SELECT request_id" UNFINISHED_IN("?") " AND request_id != ? ORDER BY first_at LIMIT 1) "
         "AND (SELECT due_at FROM cairn_turns" OF_TURN ") IS NOT NULL",
-    [SQL_SET_FINISHED] = UPDATE_TURNS "last_at = " NUMBER ", worker = '', due_at = NULL" OF_TURN,
+    [SQL_SET_FINISHED] = UPDATE_TURNS "last_at = ?, worker = '', due_at = NULL" OF_TURN,
     [SQL_SET_WORKER] =
-        UPDATE_TURNS "worker = ? WHERE scope = " NUMBER " AND request_id IN (SELECT request_id"
-        UNFINISHED_IN(NUMBER) " AND worker != '')",
+        UPDATE_TURNS "worker = ? WHERE scope = ? AND request_id IN (SELECT request_id"
+        UNFINISHED_IN("?") " AND worker != '')",
     [SQL_LIST_DUE] =
         "SELECT " SCOPE_NAME ", " TEXT("due_at") ", " TEXT("scope")
-        DUE IS_DUE "owner = ? AND worker = '' AND (due_at, scope) > (" NUMBER ", " NUMBER
-        ") ORDER BY due_at, scope LIMIT " NUMBER,
+        DUE IS_DUE IS_IN_USE "owner = ? AND worker = '' AND (due_at, scope) > (?, ?"
+        ") ORDER BY due_at, scope LIMIT ?",
     [SQL_LIST_UNNAMED_DUE] =
-        "SELECT " SCOPE_NAME DUE IS_DUE
-        "owner >= '#' AND owner < '$' AND owner != ? LIMIT " NUMBER,
+        "SELECT " SCOPE_NAME DUE IS_DUE IS_IN_USE
+        "owner >= '#' AND owner < '$' AND owner != ? LIMIT ?",
     /* One seek for each worker, however many turns it drives. */
     [SQL_LIST_WORKERS] =
         "SELECT id FROM (WITH RECURSIVE found (id) AS (SELECT '' UNION ALL SELECT (SELECT min(worker)"
         DUE IS_DUE "owner = ? AND worker > id) FROM found WHERE id IS NOT NULL) "
         "SELECT id FROM found) WHERE id > ''",
-    [SQL_LIST_DRIVEN] = "SELECT " SCOPE_NAME DUE IS_DUE "owner = ? AND worker = ?",
+    [SQL_LIST_DRIVEN] = "SELECT " SCOPE_NAME DUE IS_DUE IS_IN_USE "owner = ? AND worker = ?",
     [SQL_RELEASE_WORKER] = UPDATE_TURNS "worker = ''" IS_DUE "owner = ? AND worker = ?",
 
-    [SQL_DELETE_LEASES] = "DELETE FROM cairn_workers WHERE id = ? OR expires_at <= " NUMBER,
-    [SQL_ADD_LEASE] = "INSERT INTO cairn_workers VALUES (?, " NUMBER ")",
+    [SQL_DELETE_LEASES] = "DELETE FROM cairn_workers WHERE id = ? OR expires_at <= ?",
+    [SQL_ADD_LEASE] = "INSERT INTO cairn_workers VALUES (?, ?)",
     [SQL_END_LEASE] = "DELETE FROM cairn_workers WHERE id = ?",
-    [SQL_FIND_LEASE] = "SELECT id FROM cairn_workers WHERE id = ? AND expires_at > " NUMBER,
+    [SQL_FIND_LEASE] = "SELECT id FROM cairn_workers WHERE id = ? AND expires_at > ?",
 
     [SQL_ADD_SESSION] =
-        "INSERT INTO cairn_sessions VALUES (" NUMBER ", ?, ?, ?, " NUMBER ", " NUMBER ", NULL)",
-    [SQL_SET_CONTEXT] = "UPDATE cairn_sessions SET context_at = " NUMBER OF_SESSION,
+        "INSERT INTO cairn_sessions VALUES (?, ?, ?, ?, ?, ?, NULL)",
+    [SQL_SET_CONTEXT] = "UPDATE cairn_sessions SET context_at = ?" OF_SESSION,
     [SQL_CLOSE_SESSION] = "UPDATE cairn_sessions SET closed = 1" OF_SESSION,
     [SQL_FIND_CONTEXT] = "SELECT session_id, " TEXT("context_at") " FROM cairn_sessions" OF_SESSION,
     [SQL_FIND_ROOT] =
-        "SELECT (SELECT session" ROOTS_OF(NUMBER) " AND ? IN ('', session_id)" LATEST "), "
-        TEXT("coalesce(max(CAST(substr(session, 2) AS INTEGER)), 0) + 1") ROOTS_OF(NUMBER),
+        "SELECT (SELECT session" ROOTS_OF("?") " AND ? IN ('', session_id)" LATEST "), "
+        TEXT("coalesce(max(CAST(substr(session, 2) AS INTEGER)), 0) + 1") ROOTS_OF("?"),
     [SQL_LIST_AGENTS] =
-        "SELECT session, notes FROM cairn_sessions WHERE scope = " NUMBER
-        " AND session < 's' AND closed IS NULL ORDER BY first_at DESC LIMIT " NUMBER,
+        "SELECT session, notes FROM cairn_sessions WHERE scope = ?"
+        " AND session < 's' AND closed IS NULL ORDER BY first_at DESC LIMIT ?",
 
     /* A damaged fact is forgotten. */
     [SQL_LIST_FACTS] =
         "SELECT fact, " TEXT("value") ", " TEXT("learned_at") " FROM cairn_services "
         "WHERE service = ? AND inverse = ~value",
     [SQL_SAVE_FACT] =
-        "INSERT OR REPLACE INTO cairn_services VALUES (?, ?, " NUMBER ", " NUMBER ", ~" NUMBER ")",
+        "INSERT OR REPLACE INTO cairn_services VALUES (?, ?, ?, ?, ~?)",
 }};
 /* clang-format on */

@@ -1,7 +1,8 @@
 /* statements.h: every statement that the core sends, by name. A dialect gives each its text.
  *
  * Each comment lists the parameters in order, and after an arrow the cells of a row. A statement
- * has one text, so a parameter that it needs twice is given twice. docs/format.md has the tables. */
+ * has one text, so a parameter that it needs twice is given twice. docs/format.md has the tables.
+ */
 #ifndef CAIRN_STORE_STATEMENTS_H
 #define CAIRN_STORE_STATEMENTS_H
 
@@ -9,8 +10,8 @@
 
 enum statement {
     /* The format. */
-    SQL_LIST_TABLES,   /* -> those of `cairn_format` and `cairn_log_1` that exist */
-    SQL_READ_FORMAT,   /* -> version */
+    SQL_LIST_TABLES, /* -> those of `cairn_format`, `cairn_removals` and `cairn_log_1` that exist */
+    SQL_READ_FORMAT, /* -> version */
     SQL_CREATE_FIRST,  /* Several: what format 1 had too. It fails if there are tables. */
     SQL_CREATE_SECOND, /* Several: what format 2 adds. */
 
@@ -25,27 +26,43 @@ enum statement {
     SQL_OLD_DROP,
 
     /* The log. A label is a row's key, tag, previous and checksum, with spaces between. */
-    SQL_ADD_ROW,           /* key, tag, scope, previous, checksum, body. The scope must be named. */
-    SQL_LIST_ROWS,         /* first key, end key, count -> label, body */
-    SQL_SEEK_ROWS,         /* the scope's first key, a key in the first commit, and the same three */
+    SQL_ADD_ROW,   /* key, tag, scope, previous, checksum, body. The scope must be named. */
+    SQL_LIST_ROWS, /* first key, end key, count -> label, body */
+    SQL_SEEK_ROWS, /* the scope's first key, a key in the first commit, and the same three */
     SQL_LIST_CONTEXT_ROWS, /* as LIST_ROWS, with the first two twice. It has the last commit too. */
+
+    /* Blobs. */
+    SQL_DELETE_BLOB,  /* digest */
+    SQL_ADD_BLOB_ROW, /* digest, start, checksum, body */
+    SQL_USE_BLOB,     /* scope, digest. It fails if there is no such blob. */
+    SQL_READ_BLOB,    /* digest, digest, offset, count -> start, checksum, body */
 
     /* Scopes. An id of 0 says that the index is damaged. */
     SQL_ADD_SCOPE,    /* name */
+    SQL_FIND_ID,      /* name -> id, unchecked */
     SQL_FIND_SCOPE,   /* name, name -> id, where to begin reading, a position that it has reached */
     SQL_CHECK_SCOPE,  /* id -> name */
     SQL_LOCATE,       /* 1 or 0, name, name, request_id -> id, first_at, last_at, if 1 the latest */
-    SQL_MARK_USE,     /* time, id */
     SQL_MARK_TITLE,   /* title, time, id */
     SQL_LIST_SCOPES,  /* count -> name, session_id, title, used_at, not null if unfinished */
     SQL_LIST_BUSY,    /* The same, for those with an unfinished turn. */
     SQL_LIST_CHANGED, /* a JSON object from names to keys -> name */
 
     /* Removal. */
-    SQL_UNNAME_SCOPE,   /* id */
-    SQL_PURGE_ROWS,     /* first key, end key */
-    SQL_PURGE_TURNS,    /* scope */
-    SQL_PURGE_SESSIONS, /* scope */
+    SQL_ADD_REMOVAL,   /* scope */
+    SQL_FIND_REMOVAL,  /* now -> a row if one is due */
+    SQL_EXPIRE_COPIES, /* now */
+    SQL_PURGE,         /* Several: one bounded step. */
+
+    /* Copies, which are listed for removal while they are hidden. A hidden name begins with a tab.
+     */
+    SQL_LIST_COPY,    /* due_at, name */
+    SQL_RENEW_COPY,   /* scope, due_at, scope. It fails unless the scope is such a copy. */
+    SQL_ABANDON_COPY, /* scope */
+    SQL_UNLIST_COPY,  /* scope */
+    SQL_FREE_NAME,    /* name, which an empty scope loses */
+    SQL_NAME_COPY,    /* name, time, scope */
+    SQL_FIND_COPY,    /* scope, name -> the latest root's session_id */
 
     /* Turns. */
     SQL_ADD_TURN,         /* scope, request_id, first_at, owner, time, scope */
@@ -63,7 +80,7 @@ enum statement {
     SQL_LIST_DUE,         /* owner, after due_at, after scope, count -> name, due_at, scope */
     SQL_LIST_UNNAMED_DUE, /* own owner, count -> name */
     SQL_LIST_WORKERS,     /* owner -> worker */
-    SQL_LIST_DRIVEN, /* owner, worker -> name */
+    SQL_LIST_DRIVEN,      /* owner, worker -> name */
     SQL_RELEASE_WORKER,   /* owner, worker */
 
     /* Leases. */
@@ -90,8 +107,9 @@ enum statement {
 /* Why a transaction failed, as far as the core acts on that. */
 enum sql_failure {
     FAILURE_OTHER,
-    FAILURE_POSITION_TAKEN, /* Another writer has that place in the log. */
-    FAILURE_DUPLICATE,      /* Any other key is taken. */
+    FAILURE_NAME_TAKEN,
+    FAILURE_ABANDONED, /* By RENEW_COPY. */
+    FAILURE_DUPLICATE, /* Any other key is taken. */
     FAILURE_READ_ONLY,
     FAILURE_CORRUPT,
 };

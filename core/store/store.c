@@ -45,17 +45,18 @@ static void take_old_rows(struct store *store, const struct tables *tables)
         list_old_rows(store);
         return;
     }
-    send(store, next == MIGRATION_ENDS ? STORE_DROPPING_OLD : STORE_MOVING_OLD, next == MIGRATION_ENDS,
-         "migrate", &migration->step);
+    send(store, next == MIGRATION_ENDS ? STORE_DROPPING_OLD : STORE_MOVING_OLD,
+         next == MIGRATION_ENDS, "migrate", &migration->step);
 }
 
 /* The old log is looked for in the transaction that reads the version, since another instance may
  * begin the migration at any moment. */
-static void read_version(struct store *store)
+static void read_version(struct store *store, bool has_removals)
 {
     struct buffer statements = buffer_in(&store->bridge->scratch);
     sql_put(&statements, SQL_READ_FORMAT);
     sql_put(&statements, SQL_LIST_TABLES);
+    if (has_removals) purge_put_look(&statements, store->bridge);
     send(store, STORE_READING, false, "format", &statements);
 }
 
@@ -63,19 +64,20 @@ static void take_version(struct store *store, const struct tables *tables)
 {
     const struct row *row = sql_first_row(tables, 0);
     uint64_t version = row != NULL ? sql_number(row, 0) : 0;
-    store->is_old = version == 1 || sql_table(tables, 1).count > 1;
+    store->is_old = version == 1 || sql_table(tables, 1).count > 2;
     if (version == 0) {
         finish(store, &damaged_journal);
     } else if (version > FORMAT_VERSION) {
-        finish(store, &(struct fault){
-                          "format", JOIN(&store->bridge->scratch, "the database has format ",
-                                         version, ", and this release of cairn reads format ",
-                                         FORMAT_VERSION, ": upgrade cairn to open it")});
+        finish(store,
+               &(struct fault){"format", JOIN(&store->bridge->scratch, "the database has format ",
+                                              version, ", and this release of cairn reads format ",
+                                              FORMAT_VERSION, ": upgrade cairn to open it")});
     } else if (version == 1) {
         make_tables(store);
     } else if (store->is_old) {
         list_old_rows(store);
     } else {
+        if (sql_first_row(tables, 2) != NULL) purge_start(&store->purge, NULL); /* PG2 */
         finish(store, NULL);
     }
 }
@@ -118,7 +120,7 @@ static void answered(struct host_wait *wait, const struct answer *answer)
         finish(store, NULL);
     } else {
         migration_reset(&store->migration, &store->bridge->heap);
-        read_version(store);
+        read_version(store, store->state == STORE_LOOKING && sql_table(&tables, 0).count > 1);
     }
 }
 
@@ -136,5 +138,6 @@ bool store_prepare(struct store *store)
 void store_free(struct store *store)
 {
     migration_reset(&store->migration, &store->bridge->heap);
+    task_stop(store->bridge, &store->purge.task);
     batches_free(&store->batches);
 }

@@ -14,6 +14,7 @@
 
 #include "store/batch.h"
 #include "store/migration.h"
+#include "store/purge.h"
 
 #define FORMAT_VERSION 2
 
@@ -39,6 +40,7 @@ struct store {
     uint64_t failed_at; /* S2 */
     struct migration migration;
     struct batches batches;
+    struct purge purge;
     /* It has become READY, or with a `fault` has failed to. */
     void (*prepared)(struct store *store, const struct fault *fault);
 };

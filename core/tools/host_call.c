@@ -9,7 +9,7 @@
 /* The tool has had its effect, so an output past the limits is shortened and not made a failure. */
 static void keep_as_text(struct host_call *host_call)
 {
-    struct slice json = buffer_slice(&host_call->output);
+    struct slice json = host_call->output;
     struct slice text = slice_starts_with(json, "\"")
                             ? json_inside(json)
                             : JOIN(&host_call->bridge->scratch, escaped(json));
@@ -19,16 +19,17 @@ static void keep_as_text(struct host_call *host_call)
         &clipped, text,
         as_size(MIN_OF(host_call->limits->result_bytes, host_call->limits->tool_output_bytes)));
     PUT(&clipped, "\"");
-    buffer_free(&host_call->output);
-    host_call->output = clipped;
+    arena_free(&host_call->arena);
+    host_call->output = buffer_hand_over(&clipped, &host_call->arena);
 }
 
 /* A script would compute with the shortened text as if it were the value. */
 static void withhold(struct host_call *host_call, const char *limit)
 {
-    buffer_free(&host_call->output);
+    arena_free(&host_call->arena);
     host_call->status = "failed";
-    PUT(&host_call->output, "\"the tool ran, but its result passes limits.", limit, "\"");
+    host_call->output =
+        JOIN(&host_call->arena, "\"the tool ran, but its result passes limits.", limit, "\"");
 }
 
 void host_call_finish(struct host_call *host_call, const struct answer *answer)
@@ -39,17 +40,17 @@ void host_call_finish(struct host_call *host_call, const struct answer *answer)
     if (answer->kind == ANSWER_VALUE) {
         if (!content_reports_error(answer->value)) host_call->status = "completed";
         too_deep = !json_nests_within(scratch, answer->value, as_size(host_call->limits->nesting));
-        PUT(&host_call->output, answer->value);
+        host_call->output = JOIN(&host_call->arena, answer->value);
     } else if (answer->kind == ANSWER_ERROR) {
         /* The tool ran, and only its value is lost. The model hears that it completed, so that it
          * does not call it again. A cell needs the value, so for it the call fails. */
         if (json_get_true(answer->value, "ran") && !host_call->is_for_cell)
             host_call->status = "completed";
         if (json_get_is(answer->value, "kind", "unknown")) host_call->status = "unknown";
-        PUT(&host_call->output, quoted(answer->bytes));
+        host_call->output = JOIN(&host_call->arena, quoted(answer->bytes));
     } else {
         host_call->status = "completed";
-        PUT(&host_call->output, quoted(text_repaired(scratch, answer->bytes)));
+        host_call->output = JOIN(&host_call->arena, quoted(text_repaired(scratch, answer->bytes)));
     }
     if (!too_deep && host_call->output.len <= host_call->limits->result_bytes) return;
     if (host_call->is_for_cell && answer->kind != ANSWER_ERROR) {
@@ -84,7 +85,7 @@ struct host_call *host_call_new(struct bridge *bridge, const struct limits *limi
         .wait.answered = answered,
         .deadline = bridge->now + limits->tool_ms,
         .is_for_cell = call->parent.len > 0,
-        .output = buffer_on_heap(&bridge->heap),
+        .arena.heap = &bridge->heap,
     };
     return host_call;
 }
@@ -161,7 +162,7 @@ bool host_call_step(struct turn_run *run, const struct call *call)
     struct host_call *host_call = call_run->host_call;
     if (host_call == NULL) return false;
     if (has_ended(host_call)) {
-        calls_stage_result(run, call, host_call->status, buffer_slice(&host_call->output));
+        calls_stage_result(run, call, host_call->status, host_call->output);
         return false;
     }
     driver_note_busy(run->driver);
@@ -173,13 +174,13 @@ void host_call_abort(struct host_call *host_call, const char *status, struct sli
     if (host_call->status != NULL) return;
     bridge_cancel(host_call->bridge, &host_call->wait);
     host_call->status = status;
-    PUT(&host_call->output, quoted(reason));
+    host_call->output = JOIN(&host_call->arena, quoted(reason));
 }
 
 void host_call_free(struct host_call *host_call)
 {
     if (host_call == NULL) return;
     bridge_cancel(host_call->bridge, &host_call->wait);
-    buffer_free(&host_call->output);
+    arena_free(&host_call->arena);
     heap_free(&host_call->bridge->heap, host_call);
 }

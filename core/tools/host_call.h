@@ -10,8 +10,9 @@ struct host_call {
     struct host_wait wait;
     uint64_t deadline;
     bool is_for_cell;
-    const char *status;   /* NULL until there is an outcome. */
-    struct buffer output; /* Minified JSON, within `result_bytes` and `nesting`. */
+    const char *status; /* NULL until there is an outcome. */
+    struct arena arena;
+    struct slice output; /* Minified JSON, within `result_bytes` and `nesting`. */
 };
 
 /* One that is not sent to the host, and only holds an outcome that its owner gives it. */

@@ -144,7 +144,7 @@ bool remote_call_step(struct turn_run *run, const struct call *call)
     struct host_call *outcome = remote->outcome;
     if (outcome->status == NULL) pursue(run, remote, call);
     if (outcome->status == NULL) return true;
-    calls_stage_result(run, call, outcome->status, buffer_slice(&outcome->output));
+    calls_stage_result(run, call, outcome->status, outcome->output);
     return false;
 }
 
@@ -159,7 +159,8 @@ void remote_call_finish(struct turn_run *run, const struct call *call)
     struct remote_call *remote = get(run, call);
     remote->state = FINISHED;
     remote->epoch = 0;
-    buffer_free(&remote->outcome->output);
+    arena_free(&remote->outcome->arena);
+    remote->outcome->output = NO_SLICE;
 }
 
 void remote_calls_release(struct code *code)

@@ -42,7 +42,7 @@ static bool abort_call(struct turn_run *run, const struct call *call)
     if (outcome == NULL) return false;
     host_call_abort(outcome, "cancelled",
                     slice_of("The call was cancelled while it ran, and may have taken effect."));
-    calls_stage_result(run, call, outcome->status, buffer_slice(&outcome->output));
+    calls_stage_result(run, call, outcome->status, outcome->output);
     return true;
 }
 

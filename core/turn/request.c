@@ -259,12 +259,14 @@ static void stage_context(struct turn_run *run, const struct context *context,
                           const struct rewritten_record *rewritten)
 {
     struct arena arena = {.heap = context->arena.heap};
-    run_stage(run, record_write_rewritten(run->scratch, rewritten));
-    if (run->conversation->values.first != NULL) { /* Nothing before a rewrite is read again. */
+    struct rewrite_writer writer = rewrite_begin(&run->conversation->context, context);
+    struct rewritten_record head = {rewritten->reason, rewritten->detail, writer.keeps};
+    run_stage(run, record_write_rewritten(run->scratch, &head));
+    if (!writer.keeps && run->conversation->values.first != NULL) {
         run_stage(run, values_record(values_json(&run->conversation->values, &arena)));
     }
-    for (size_t i = 0; i < context->count; i++) {
-        run_stage(run, context_record_of(&arena, context, &context->messages[i]));
+    while (rewrite_has_more(&writer)) {
+        run_stage(run, rewrite_next_record(&writer, &arena));
         arena_reset(&arena);
     }
     arena_free(&arena);

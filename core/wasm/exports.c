@@ -1,5 +1,6 @@
 /* The module's imports and exports: the C interface for one instance (docs/bridge.md). */
-#include "cairn.h"
+#include "base/shared.h"
+#include "instance.h"
 #include "wasm/pool.h"
 
 #define IMPORT(name) __attribute__((import_module("host"), import_name(name)))
@@ -90,25 +91,33 @@ static cairn *instance(void)
 
 void *module_allocate(size_t length)
 {
-    return checked(pool_reallocate(NULL, NULL, length));
+    return heap_resize(&instance()->bridge.heap, NULL, length);
+}
+
+/* A long input becomes a shared block, so that the core can keep it without a copy. */
+static void hand_over(void (*entry)(cairn *, uint32_t, const char *, size_t), uint32_t id,
+                      char *bytes, size_t length)
+{
+    struct arena arena = {.heap = &instance()->bridge.heap};
+    bool is_shared = length >= SHARED_BYTES;
+    entry(instance(), id, is_shared ? shared_adopt(&arena, bytes, length).ptr : bytes, length);
+    if (!is_shared) heap_free(arena.heap, bytes);
+    arena_free(&arena);
 }
 
 void module_command(uint32_t id, char *json, size_t length)
 {
-    cairn_command(instance(), id, json, length);
-    pool_reallocate(NULL, json, 0);
+    hand_over(cairn_command, id, json, length);
 }
 
 void module_complete(uint32_t id, char *json, size_t length)
 {
-    cairn_complete(instance(), id, json, length);
-    pool_reallocate(NULL, json, 0);
+    hand_over(cairn_complete, id, json, length);
 }
 
 void module_complete_bytes(uint32_t id, char *bytes, size_t length)
 {
-    cairn_complete_bytes(instance(), id, bytes, length);
-    pool_reallocate(NULL, bytes, 0);
+    hand_over(cairn_complete_bytes, id, bytes, length);
 }
 
 void module_poll(void)

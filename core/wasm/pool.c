@@ -50,8 +50,8 @@ void *pool_reallocate(void *context, void *pointer, size_t size)
     (void)context;
     if (pointer == NULL) return take(size);
     size_t held = malloc_usable_size(pointer);
-    if (size > 0 && size <= held) return pointer;
     if (size > 0 && held >= size_of(RANKS)) return realloc(pointer, size);
+    if (size > 0 && size <= held) return pointer;
 
     void *moved = size > 0 ? take(size) : NULL;
     if (moved != NULL) memcpy(moved, pointer, held);

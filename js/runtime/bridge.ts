@@ -14,7 +14,7 @@ import type {
 } from './contracts.js'
 import { describeError, HostFailure, kindOf, RemoteRefusal } from './failure.js'
 import { strictJson } from './json.js'
-import { encodeText, ModuleMemory, textRoom } from './memory.js'
+import { decodeText, encodeText, ModuleMemory, textRoom } from './memory.js'
 import { answerOversized } from './oversize.js'
 import { rowsRoom, writeRows } from './rows.js'
 import { toolJson } from './tool-value.js'
@@ -66,7 +66,7 @@ interface Caller {
 }
 
 /** Up to this length, text is encoded straight into the module, in a buffer sized for the worst case. */
-const SHORT_TEXT = 8 << 20
+const SHORT_TEXT = 256 << 10
 
 const SETTINGS_COMMANDS = ['configure', 'open', 'serve', 'check']
 
@@ -217,7 +217,9 @@ export class Bridge {
         request.body =
           request.op === 'http_start'
             ? this.#readBytes(body, bodyLength, request.spans)
-            : this.#readText(body, bodyLength)
+            : request.spans
+              ? decodeText(this.#readBytes(body, bodyLength, true))
+              : this.#readText(body, bodyLength)
         this.#queue.push({ id, request })
       },
       cancel: (id: number) => {

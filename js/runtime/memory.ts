@@ -15,6 +15,10 @@ export function encodeText(text: string): Uint8Array {
   return encoder.encode(text)
 }
 
+export function decodeText(bytes: Uint8Array): string {
+  return decoder.decode(bytes)
+}
+
 export class ModuleMemory {
   readonly #memory: WebAssembly.Memory
   #bytes: Uint8Array<ArrayBuffer>

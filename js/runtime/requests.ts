@@ -89,7 +89,14 @@ export class Requests implements BridgeHost {
   /** The instance's first command. */
   async configure(fields: object): Promise<void> {
     const { value_limit } = this.#sql
-    const configure = { value_limit, spans: true, http_get: true, doubles: true, ...fields }
+    const configure = {
+      value_limit,
+      spans: true,
+      all_spans: true,
+      http_get: true,
+      doubles: true,
+      ...fields,
+    }
     const { prompt_bytes } = await this.bridge.command<{ prompt_bytes: number }>({ configure })
     this.bridge.promptBytes = prompt_bytes
   }

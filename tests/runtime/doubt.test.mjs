@@ -39,7 +39,7 @@ test('a write that reports failure and lands after the reread runs its tool once
 
 test('a removal that lands late spares a new session of that name', async (t) => {
   let isDue = false
-  const sql = lateSql('DELETE FROM cairn_journal', () => isDue)
+  const sql = lateSql('INSERT OR REPLACE INTO cairn_removals', () => isDue)
   const { runtime } = await openSession(t, { sql })
   await runtime.submit('cart', { request_id: 'a', prompt: 'Old.' })
   await assert.rejects(runtime.remove('cart'), { kind: 'storage' })

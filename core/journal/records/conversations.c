@@ -65,6 +65,7 @@ struct agent_queued_record record_read_agent_queued(struct arena *arena,
 static const struct member rewritten_members[] = {
     FIELD(rewritten_record, reason, ALWAYS),
     FIELD(rewritten_record, detail, ALWAYS),
+    NOTE(rewritten_record, keeps, IF_SET),
 };
 
 struct record record_write_rewritten(struct arena *arena, const struct rewritten_record *from)

@@ -45,6 +45,7 @@ struct agent_queued_record record_read_agent_queued(struct arena *arena,
 struct rewritten_record {
     struct slice reason;
     struct slice detail;
+    bool keeps; /* `message.kept` records follow, so what came before it is still read. */
 };
 struct record record_write_rewritten(struct arena *arena, const struct rewritten_record *from);
 

@@ -4,9 +4,6 @@
 
 enum { IMAGE_TOKENS = 1600, MESSAGE_OVERHEAD_BYTES = 48 };
 
-/* A message's payload is its parts with this between them, so `["` payload `"]` is JSON. */
-#define BETWEEN_PARTS "\",\""
-
 struct bulk message_bulk(const struct message *message)
 {
     uint64_t text = MESSAGE_OVERHEAD_BYTES + message->stored.len + message->call_id.len;
@@ -39,7 +36,8 @@ static void count_out(struct context *context, const struct message *message)
     context->tokens -= MIN_OF(bulk.tokens, context->tokens);
 }
 
-void context_add(struct context *context, const struct message *message)
+/* Its bytes are in the context's arena already. */
+static void insert(struct context *context, const struct message *message)
 {
     struct arena *arena = &context->arena;
     if (context->count == context->capacity) {
@@ -53,50 +51,89 @@ void context_add(struct context *context, const struct message *message)
         place[0] = place[-1]; /* X3 */
         place--;
     }
+    *place = *message;
+    count_in(context, place);
+}
 
+void context_add(struct context *context, const struct message *message)
+{
+    struct arena *arena = &context->arena;
     struct part *parts = ARENA_ARRAY(arena, struct part, message->part_count);
     for (size_t i = 0; i < message->part_count; i++) {
         parts[i] =
             (struct part){arena_keep(arena, message->parts[i].data), message->parts[i].media_type};
     }
-    *place = *message;
-    place->parts = parts;
-    place->stored = arena_keep(arena, message->stored);
-    place->call_id = arena_keep(arena, message->call_id);
-    place->call_kind = arena_keep(arena, message->call_kind);
-    count_in(context, place);
+    struct message kept = *message;
+    kept.parts = parts;
+    kept.stored = arena_keep(arena, message->stored);
+    kept.call_id = arena_keep(arena, message->call_id);
+    kept.call_kind = arena_keep(arena, message->call_kind);
+    uint64_t before = context->bulk.bytes;
+    insert(context, &kept);
+    context->added_bytes += context->bulk.bytes - before;
 }
 
 void context_clear(struct context *context)
 {
     arena_free(&context->arena);
     heap_free(context->arena.heap, context->messages);
+    heap_free(context->arena.heap, context->earlier.messages);
     *context = (struct context){.arena = context->arena};
+}
+
+static void apply_rewrite(struct context *context, yyjson_val *notes)
+{
+    if (!json_get_true(notes, "keeps")) {
+        context_clear(context);
+        return;
+    }
+    heap_free(context->arena.heap, context->earlier.messages);
+    *context = (struct context){
+        .arena = context->arena,
+        .added_bytes = context->added_bytes,
+        .earlier = {context->messages, context->count, 0, context->provider},
+    };
+}
+
+static void apply_kept(struct context *context, yyjson_val *notes)
+{
+    struct earlier *earlier = &context->earlier;
+    struct arena scratch = {.heap = context->arena.heap};
+    uint64_t end = MIN_OF(json_get_number(notes, "until"), earlier->count);
+    earlier->next = as_size(MAX_OF(json_get_number(notes, "from"), earlier->next));
+    for (; earlier->next < end; earlier->next++) {
+        struct message message = earlier->messages[earlier->next];
+        if (message.role == ROLE_REPLY) context->provider = earlier->provider;
+        if (message.role == ROLE_REPLY && json_get_true(notes, "unbind")) {
+            struct buffer stored = buffer_in(&scratch);
+            earlier->provider->unbind(&stored, &scratch, message.stored);
+            message.stored = buffer_slice(&stored);
+            if (stored.len > 0) context_add(context, &message);
+            arena_reset(&scratch);
+        } else {
+            insert(context, &message);
+        }
+    }
+    arena_free(&scratch);
 }
 
 /* Takes escaped text up to the first quote that is not itself escaped. */
 static struct slice take_part(struct slice *rest)
 {
-    size_t len = 0;
-    for (bool is_escaped = true; is_escaped && len < rest->len; len += is_escaped) {
-        struct slice tail = slice_from(*rest, len);
-        struct slice run = slice_split(&tail, '"');
-        len += run.len;
-        for (is_escaped = false; run.len > 0 && run.ptr[run.len - 1] == '\\'; run.len--) {
-            is_escaped = !is_escaped;
-        }
-    }
-    struct slice part = {rest->ptr, MIN_OF(len, rest->len)};
-    *rest = slice_from(*rest, len + strlen(BETWEEN_PARTS));
+    struct slice part = {rest->ptr, text_find_quote(*rest, 0)};
+    *rest = slice_from(*rest, part.len + strlen(BETWEEN_PARTS));
     return part;
 }
 
-static void read_parts(struct message *message, struct arena *scratch, struct slice payload,
+static void read_parts(struct message *message, struct arena *scratch, const struct record *record,
                        yyjson_val *types)
 {
+    struct slice payload = record->payload;
+    const struct slice *parts = (const void *)record->parts.ptr;
     struct content content = {ARENA_ARRAY(scratch, struct part, yyjson_arr_size(types)), 0};
     JSON_EACH (type, types) {
-        struct part part = {take_part(&payload), content_image_type(json_string(type))};
+        struct part part = {parts != NULL ? *parts++ : take_part(&payload),
+                            content_image_type(json_string(type))};
         if (!text_is_blank(part.data)) content.parts[content.count++] = part;
     }
     if (content.count == 0) content = content_of_text(scratch, payload);
@@ -146,7 +183,10 @@ void context_apply(struct context *context, struct arena *scratch, const struct 
 
     switch (record->kind) {
     case RECORD_REWRITTEN:
-        context_clear(context);
+        apply_rewrite(context, notes);
+        return;
+    case RECORD_KEPT_MESSAGES:
+        apply_kept(context, notes);
         return;
     case RECORD_WITHDRAWN:
         apply_withdrawal(context, notes);
@@ -168,7 +208,7 @@ void context_apply(struct context *context, struct arena *scratch, const struct 
     default:
         return;
     }
-    read_parts(&message, scratch, record->payload, json_get(notes, "types"));
+    read_parts(&message, scratch, record, json_get(notes, "types"));
     context_add(context, &message);
 }
 
@@ -209,16 +249,17 @@ static struct record parts_record(struct arena *arena, enum record_kind kind, st
 {
     struct record record = {.kind = kind, .payload = content.parts[0].data};
     if (content.count > 1 || content.parts[0].media_type.len > 0) {
-        struct buffer payload = buffer_in(arena);
+        struct slice *parts = ARENA_ARRAY(arena, struct slice, content.count);
         buffer_comma(&notes);
         PUT(&notes, "\"types\":[");
         for (size_t i = 0; i < content.count; i++) {
             buffer_comma(&notes);
             PUT(&notes, quoted(content.parts[i].media_type));
-            PUT(&payload, i > 0 ? BETWEEN_PARTS : "", content.parts[i].data);
+            parts[i] = content.parts[i].data;
         }
         PUT(&notes, "]");
-        record.payload = buffer_slice(&payload);
+        record.payload = NO_SLICE;
+        record.parts = (struct slice){(const char *)parts, content.count * sizeof *parts};
     }
     if (notes.len > 0) record.notes = JOIN(arena, "{", buffer_slice(&notes), "}");
     return record;

@@ -5,7 +5,11 @@
  *     of the one before: prompt caches hit, and signed thinking stays valid.
  * X2. Loading it copies bytes and parses no message. A reply is stored in its provider's format.
  *     Other messages are stored as escaped parts, which every provider splices into its own.
- * X3. Results stand in the order of their calls, whatever order they came in (M1). */
+ * X3. Results stand in the order of their calls, whatever order they came in (M1).
+ * X4. A rewrite that keeps most of what a load reads names those messages, in `message.kept`, and
+ *     loads go on beginning where they did. Any other stores its whole context, and they begin
+ * there.
+ */
 #ifndef CAIRN_MODEL_CONTEXT_CONTEXT_H
 #define CAIRN_MODEL_CONTEXT_CONTEXT_H
 
@@ -35,6 +39,15 @@ struct context {
     uint64_t tokens;        /* As the provider counted them at the last reply, and guessed since. */
     uint64_t counted_input; /* Its count of the whole request for that reply, or 0, */
     uint64_t counted_prefix; /* and the fingerprint of the prefix in it. */
+
+    /* X4 */
+    uint64_t added_bytes; /* Since it was last empty. */
+    struct earlier {
+        struct message *messages; /* As they were before the last rewrite. */
+        size_t count;
+        size_t next; /* The first that may still be kept. */
+        const struct provider *provider;
+    } earlier;
 };
 
 void context_apply(struct context *context, struct arena *scratch, const struct record *record);

@@ -18,6 +18,7 @@ static void add_text(struct rewriter *rewriter, struct message message, struct s
 {
     message.parts = &(struct part){.data = text};
     message.part_count = 1;
+    message.origin = 0;
     context_add(rewriter->out, &message);
 }
 
@@ -44,22 +45,26 @@ static void add_content(struct rewriter *rewriter, struct message message, size_
         if (parts[i].media_type.len > 0) {
             if (!reaches(rewriter, rewrite_plan->images, index)) continue;
             parts[i] = (struct part){.data = slice_of("[An image was set aside.]")};
+            message.origin = 0;
         } else if (is_result && rewrite_plan->result_bytes > 0) {
             struct buffer clipped = buffer_in(rewriter->scratch);
             text_put_clipped(&clipped, parts[i].data,
                              rewrite_plan->result_bytes / message.part_count);
+            if (slice_equals(parts[i].data, buffer_slice(&clipped))) continue;
             parts[i].data = buffer_slice(&clipped);
+            message.origin = 0;
         }
     }
     message.parts = parts;
     context_add(rewriter->out, &message);
 }
 
-static bool add_reply(struct rewriter *rewriter, const struct buffer *stored)
+static bool add_reply(struct rewriter *rewriter, const struct buffer *stored, size_t origin)
 {
     if (stored->len == 0) return false;
-    context_add(rewriter->out,
-                &(struct message){.role = ROLE_REPLY, .stored = buffer_slice(stored)});
+    context_add(
+        rewriter->out,
+        &(struct message){.role = ROLE_REPLY, .stored = buffer_slice(stored), .origin = origin});
     return true;
 }
 
@@ -77,7 +82,7 @@ static void add_plain_round(struct rewriter *rewriter, size_t index)
     }
     struct buffer stored = buffer_in(rewriter->scratch);
     rewriter->out->provider->write_plain(&stored, rewriter->scratch, &reply);
-    if (!add_reply(rewriter, &stored)) return;
+    if (!add_reply(rewriter, &stored, 0)) return;
 
     size_t next = index + 1;
     for (size_t i = 0; i < reply.call_count; i++) {
@@ -157,9 +162,11 @@ void rewrite_context(struct context *out, const struct context *in,
         } else if (message->role == ROLE_REPLY) {
             struct buffer stored = buffer_in(&scratch);
             provider->unbind(&stored, &scratch, message->stored);
-            add_reply(&rewriter, &stored);
+            add_reply(&rewriter, &stored, i + 1);
         } else if (message->role == ROLE_USER || !plain) {
-            add_content(&rewriter, *message, i);
+            struct message same = *message;
+            same.origin = i + 1;
+            add_content(&rewriter, same, i);
         }
         arena_reset(&scratch);
     }
@@ -167,6 +174,39 @@ void rewrite_context(struct context *out, const struct context *in,
     if (context_unproven(out) == out->count) add_text(&rewriter, user, slice_of("Go on."));
     if (rewrite_plan->joins) join_user_messages(out, &scratch);
     arena_free(&scratch);
+}
+
+struct rewrite_writer rewrite_begin(const struct context *before, const struct context *after)
+{
+    uint64_t kept = 0;
+    for (size_t i = 0; i < after->count; i++) {
+        if (after->messages[i].origin != 0) kept += message_bulk(&after->messages[i]).bytes;
+    }
+    return (struct rewrite_writer){before, after, .keeps = kept * 2 > before->added_bytes};
+}
+
+static bool was_unbound(const struct rewrite_writer *writer, const struct message *message)
+{
+    return !slice_equals(message->stored, writer->before->messages[message->origin - 1].stored);
+}
+
+struct record rewrite_next_record(struct rewrite_writer *writer, struct arena *arena)
+{
+    const struct message *messages = writer->after->messages;
+    const struct message *first = &messages[writer->next++];
+    if (!writer->keeps || first->origin == 0) return context_record_of(arena, writer->after, first);
+
+    /* Unbinding parses, so a load is spared it for the replies that an earlier rewrite has been
+     * over. */
+    bool unbinds = was_unbound(writer, first);
+    size_t until = first->origin;
+    for (; writer->next < writer->after->count; writer->next++, until++) {
+        const struct message *message = &messages[writer->next];
+        if (message->origin != until + 1 || (!unbinds && was_unbound(writer, message))) break;
+    }
+    return (struct record){.kind = RECORD_KEPT_MESSAGES,
+                           .notes = JOIN(arena, "{\"from\":", first->origin - 1, ",\"until\":",
+                                         until, unbinds ? ",\"unbind\":true}" : "}")};
 }
 
 struct line {

@@ -28,6 +28,21 @@ void rewrite_context(struct context *out, const struct context *in,
                      const struct rewrite_plan *rewrite_plan, const struct provider *provider,
                      struct bridge *bridge);
 
+/* Gives the records that follow `context.rewritten`, to turn one context into the other (X4). */
+struct rewrite_writer {
+    const struct context *before, *after;
+    bool keeps; /* What was recorded before it is still read. */
+    size_t next;
+};
+
+struct rewrite_writer rewrite_begin(const struct context *before, const struct context *after);
+struct record rewrite_next_record(struct rewrite_writer *writer, struct arena *arena);
+
+static inline bool rewrite_has_more(const struct rewrite_writer *writer)
+{
+    return writer->next < writer->after->count;
+}
+
 /* The first `count` messages as escaped text of about `limit` bytes at most. */
 struct slice rewrite_transcript(struct arena *arena, const struct context *context, size_t count,
                                 size_t limit, bool with_results);

@@ -34,6 +34,10 @@ struct message {
     struct slice call_kind;
     size_t call_index;
     bool failed;
+
+    /* In a rewritten context: from 1, the place of the message that it repeats, or 0 if it is new.
+     */
+    size_t origin;
 };
 
 #endif

@@ -12,6 +12,7 @@ struct conversation {
     struct conversation *next;
     struct slice session;
     struct message *last;
+    struct message *earlier; /* What was last before the latest rewrite. */
 };
 
 static struct conversation *conversation_of(struct book *book, struct slice session)
@@ -38,6 +39,51 @@ static void withdraw(struct conversation *conversation, yyjson_val *notes)
     for (struct message *message = conversation->last;
          message != NULL && !is_a(message, RECORD_REPLY_MESSAGE); message = message->previous) {
         if (is_a(message, RECORD_RESULT_MESSAGE)) message->digest = 0;
+    }
+}
+
+/* Its index in a request, which has the results of a reply in the order of their calls. */
+static size_t place_of(const struct message *last, const struct message *message)
+{
+    uint64_t call = json_get_number(message->entry->notes, "index");
+    size_t place = 0;
+    bool is_sibling = is_a(message, RECORD_RESULT_MESSAGE);
+    for (const struct message *other = message->previous; other != NULL; other = other->previous) {
+        is_sibling &= is_a(other, RECORD_RESULT_MESSAGE);
+        place += !is_sibling || json_get_number(other->entry->notes, "index") <= call;
+    }
+    size_t overtaken = 0;
+    for (; last != message; last = last->previous) {
+        overtaken = !is_a(last, RECORD_RESULT_MESSAGE)
+                        ? 0
+                        : overtaken + (json_get_number(last->entry->notes, "index") < call);
+    }
+    return place + (is_a(message, RECORD_RESULT_MESSAGE) ? overtaken : 0);
+}
+
+/* Signed reasoning is an element of the reply's list in every dialect that has it. */
+static uint64_t digest_without_reasoning(const struct entry *entry)
+{
+    yyjson_val *reply = parse(entry->record.payload);
+    uint64_t digest = marks_digest(entry->record.payload);
+    JSON_EACH (part, reply) {
+        if (slice_is_among(json_get_string(part, "type"), "thinking reasoning"))
+            digest -= marks_digest(TEXT(part));
+    }
+    return digest;
+}
+
+static void keep(struct conversation *conversation, yyjson_val *notes)
+{
+    for (uint64_t at = json_get_number(notes, "from"); at < json_get_number(notes, "until"); at++) {
+        const struct message *kept = conversation->earlier;
+        while (kept != NULL && place_of(conversation->earlier, kept) != at) kept = kept->previous;
+        REQUIRE(kept != NULL, "a rewrite keeps a message that there was not");
+        struct message *message = NEW(struct message);
+        *message = (struct message){conversation->last, kept->entry, kept->digest};
+        if (is_a(kept, RECORD_REPLY_MESSAGE) && json_get_true(notes, "unbind"))
+            message->digest = digest_without_reasoning(kept->entry);
+        conversation->last = message;
     }
 }
 
@@ -107,7 +153,11 @@ void rules_apply_to_conversation(struct book *book, struct turn *turn, const str
         break;
     }
     case RECORD_REWRITTEN:
+        conversation->earlier = conversation->last;
         conversation->last = NULL;
+        break;
+    case RECORD_KEPT_MESSAGES:
+        keep(conversation, entry->notes);
         break;
     case RECORD_WITHDRAWN:
         withdraw(conversation, entry->notes);

@@ -205,6 +205,24 @@ uint64_t disk_number(sqlite3_stmt *row, int column)
     return (uint64_t)sqlite3_column_int64(row, column);
 }
 
+static struct slice read_pieces(struct slice pieces)
+{
+    struct buffer payload = buffer_in(&world.arena);
+    for (struct payload_piece piece; payload_take_piece(&pieces, &piece);) {
+        if (piece.digest.len == 0) {
+            PUT(&payload, piece.bytes);
+            continue;
+        }
+        size_t end = payload.len + piece.bytes.len;
+        sqlite3_stmt *rows =
+            disk_query("SELECT body FROM cairn_blobs WHERE digest = ? ORDER BY start", 0);
+        sqlite3_bind_text(rows, 1, piece.digest.ptr, (int)piece.digest.len, NULL);
+        while (disk_next_row(rows)) PUT(&payload, disk_text(rows, 0));
+        REQUIRE(payload.len == end, "a record names a blob that is not stored whole");
+    }
+    return buffer_slice(&payload);
+}
+
 /* The ledger learns from the rows themselves, and not from what the core says of them. */
 static void read_back(struct node *author, struct key_range keys)
 {
@@ -223,6 +241,10 @@ static void read_back(struct node *author, struct key_range keys)
         struct commit commit;
         REQUIRE(commit_read(&commit, &world.arena, position, count, buffer_slice(&text)),
                 "a commit cannot be read: ", buffer_slice(&text));
+        for (size_t i = 0; i < commit.record_count; i++) {
+            struct record *record = &commit.records[i];
+            if (record->pieces.len > 0) record->payload = read_pieces(record->pieces);
+        }
         book = ledger_book(disk_text(rows, 3));
         book->scope_id = keys.first / POSITION_END;
         ledger_append(book, &commit, author, disk.writes);
@@ -241,6 +263,8 @@ static bool is_conflict(const struct request *request)
     struct slice error = request->answer;
     if (!json_get_is(request->json, "operation", "migrate")) {
         return slice_contains(error, " constraint failed: cairn_journal.") ||
+               slice_contains(error, " constraint failed: cairn_scopes.name") ||
+               slice_contains(error, " constraint failed: cairn_removals.") ||
                slice_contains(error, "table cairn_format already exists");
     }
     return slice_contains(error, " constraint failed: cairn_format.") ||
