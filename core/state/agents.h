@@ -11,8 +11,8 @@ struct agent *agents_add(struct state *state, struct slice key, struct agent_ori
 
 void agents_apply(struct state *state, const struct record *record);
 
-/* Call before `turn` ends with `result`. */
-void agents_note_result(struct state *state, struct turn *turn, const struct record *result);
+/* Call before `turn` ends with the result in `record`. */
+void agents_note_result(struct state *state, struct turn *turn, const struct record *record);
 
 void agents_clear(struct state *state);
 
