@@ -2,8 +2,8 @@
  *
  *   piece TAB piece TAB ...   each is `=` and its bytes, or `#digest,length`
  *
- * P1. It is cut at the ends of its long JSON strings. So an image or a text is the same blob in a
- *     prompt, a tool's result and the message that carries it, whatever stands around it. */
+ * PL1. It is cut at the ends of its long JSON strings. So an image or a text is the same blob in a
+ *      prompt, a tool's result and the message that carries it, whatever stands around it. */
 #ifndef CAIRN_JOURNAL_PAYLOAD_H
 #define CAIRN_JOURNAL_PAYLOAD_H
 
