@@ -11,7 +11,7 @@
 #include "sim/plan.h"
 #include "support/database.h"
 
-enum { SWEEP_PAGE = 64 };
+enum { SWEEP_PAGE = 64, LOOKASIDE_SLOTS = 1500, LOOKASIDE_WORDS = 64 };
 
 #define OUTAGE "the database is away"
 
@@ -68,6 +68,10 @@ void disk_begin(void)
 {
     disk = (struct disk){database_open()};
     sqlite3 *sqlite = disk.database->sqlite;
+    /* Each run prepares every statement anew, and the sanitizer's malloc is slow. */
+    static uint64_t slots[LOOKASIDE_SLOTS][LOOKASIDE_WORDS];
+    sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LOOKASIDE, slots, (int)sizeof *slots,
+                      LOOKASIDE_SLOTS);
     sqlite3_update_hook(sqlite, row_changed, NULL);
     if (plan_has(WITH_VALUE_LIMIT)) sqlite3_limit(sqlite, SQLITE_LIMIT_LENGTH, VALUE_LIMIT);
     disk_execute(slice_of("PRAGMA page_size = 512")); /* So that most writes need a new page. */
