@@ -1,5 +1,6 @@
 /* Any lines, as commands. Each gets one reply in valid JSON, and whatever they did, another
- * instance can read every scope afterwards. A line that is one `!` restarts the instance. */
+ * instance can read every scope afterwards, unless an import brought records that break the state's
+ * invariants. A line that is one `!` restarts the instance. */
 #include "splice.h"
 #include "support/canned.h"
 
@@ -13,7 +14,7 @@ static struct test_host *restart(struct test_host *old, struct database *databas
     return host;
 }
 
-static void read_everything(struct test_host *host)
+static void read_everything(struct test_host *host, bool has_imported)
 {
     static const char *const readers[] = {"{\"page\":{\"limit\":1000,", "{\"pending\":{",
                                           "{\"export\":{", "{\"turn\":{\"latest\":true,"};
@@ -21,7 +22,9 @@ static void read_everything(struct test_host *host)
         for (size_t i = 0; i < COUNT_OF(readers); i++) {
             struct slice json =
                 JOIN(&host->arena, readers[i], "\"scope\":", json_get(scope, "scope"), "}}");
-            CHECK(json_get(strict_command(host, json), "ok") != NULL);
+            yyjson_val *reply = strict_command(host, json);
+            CHECK(json_get(reply, "ok") != NULL ||
+                  (has_imported && json_get_is(reply, "kind", "format")));
         }
     }
 }
@@ -33,17 +36,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct database *database = database_open();
     struct test_host *host = restart(NULL, database);
     struct slice rest = {(const char *)data, size};
+    bool has_imported = false;
     for (size_t count = 0; rest.len > 0 && count < MOST_COMMANDS; count++) {
         struct slice line = slice_split(&rest, '\n');
         if (slice_is(line, "!")) {
             host = restart(host, database);
         } else {
             yyjson_val *reply = strict_command(host, line);
-            CHECK(!json_get_is(reply, "kind", "storage") && !json_get_is(reply, "kind", "format"));
+            has_imported |= json_get(json_parse(&host->arena, line), "import") != NULL;
+            CHECK(!json_get_is(reply, "kind", "storage"));
+            CHECK(has_imported || !json_get_is(reply, "kind", "format"));
         }
     }
     host = restart(host, database);
-    read_everything(host);
+    read_everything(host, has_imported);
     host_free(host);
     database_close(database);
     return 0;

@@ -43,7 +43,7 @@ static void check_fast_path(struct rig *rig, struct slice body)
     decoder_init(&slow, &rig->bridge, &rig->request, &no_head);
     struct sse sse = sse_begin(&rig->bridge.heap);
     for (struct slice event; sse_next(&sse, &body, &event);) {
-        slow.delta_templateed = false;
+        slow.has_template = false;
         decoder_read(&fast, event);
         decoder_read(&slow, event);
         CHECK(fast.ended == slow.ended && fast.block_count == slow.block_count);

@@ -89,7 +89,7 @@ void rig_feed(struct rig *rig, struct slice bytes, size_t size)
 const struct reply *rig_end(struct rig *rig)
 {
     bridge_answer(&rig->bridge, rig->stream, &(struct answer){ANSWER_VALUE});
-    arena_free(&rig->bridge.scratch);
+    bridge_free(&rig->bridge);
     return exchange_poll(rig->exchange);
 }
 
@@ -116,6 +116,6 @@ void rig_close(struct rig *rig)
     exchange_free(rig->exchange);
     responses_socket_free(rig->link);
     arena_free(&rig->arena);
-    arena_free(&rig->bridge.scratch);
+    bridge_free(&rig->bridge);
     if (rig->bridge.heap.blocks != NULL) heap_panic(&rig->bridge.heap, "the exchange leaked");
 }
