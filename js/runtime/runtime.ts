@@ -20,6 +20,7 @@ import type {
   TurnView,
 } from './events.js'
 import { describeError, HostFailure, refuseUnknown } from './failure.js'
+import { type Lines, lineParts, PART_LENGTH } from './line-parts.js'
 import { Requests } from './requests.js'
 
 /** A UUID of version 7, which sorts by its time of making. */
@@ -199,8 +200,24 @@ export class AgentRuntime {
     return this.#command({ export: { scope, after } })
   }
 
-  import(scope: string, lines: string): Promise<{ session_id: string }> {
-    return this.#command({ import: { scope, lines } })
+  /** A long text or a stream goes in parts, so other commands may come between them. */
+  async import(scope: string, lines: Lines): Promise<{ session_id: string }> {
+    type Result = { session_id: string; next_cursor?: string }
+    const send = (part: object) => this.#command<Result>({ import: { scope, ...part } })
+    const isStream = Symbol.iterator in Object(lines) || Symbol.asyncIterator in Object(lines)
+    if (typeof lines === 'string' ? lines.length <= PART_LENGTH : !isStream) return send({ lines })
+
+    let result: Result | undefined
+    try {
+      for await (const part of lineParts(lines)) {
+        result = await send({ ...part, after: result?.next_cursor })
+      }
+    } catch (error) {
+      // The core discards an import that is given a wrong line, even after its end.
+      if (result) await send({ lines: '!', after: result.next_cursor }).catch(() => {})
+      throw error
+    }
+    return result as Result
   }
 
   /** Copies a scope to a new one, through the turn `request_id` or its last finished turn. */

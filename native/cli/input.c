@@ -9,26 +9,42 @@
 #include "tools/image.h"
 #include "tools/sensitive.h"
 
-enum { PROMPT_BYTES = 24 << 20, GUIDE_BYTES = 1 << 20, INPUT_PATIENCE_MS = 1000 };
+enum {
+    PROMPT_BYTES = 24 << 20,
+    GUIDE_BYTES = 1 << 20,
+    PART_BYTES = 1 << 20,
+    INPUT_PATIENCE_MS = 1000
+};
 
 static const char *name_of(const char *path)
 {
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static struct slice input_file(struct program *program, const char *path, size_t limit)
+static int open_input(const char *path)
 {
-    bool is_stdin = strcmp(path, "-") == 0;
-    const char *name = name_of(path);
-    struct buffer bytes = buffer_in(&program->scratch);
-    int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    while (fd < 0 || !read_all(fd, limit + 1 - bytes.len, &bytes)) {
+    return strcmp(path, "-") == 0 ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* Until the end, or until `bytes` holds `size`. */
+static void read_up_to(struct program *program, const char *path, int fd, size_t size,
+                       struct buffer *bytes)
+{
+    while (fd < 0 || !read_all(fd, size - bytes->len, bytes)) {
         if (errno != EAGAIN)
-            FAIL(program, EXIT_FAILED, "cannot read ", name, ": ", strerror(errno));
+            FAIL(program, EXIT_FAILED, "cannot read ", name_of(path), ": ", strerror(errno));
         program_wait(program, fd, -1, NULL);
     }
-    if (!is_stdin) close(fd);
-    if (bytes.len > limit) FAIL(program, EXIT_FAILED, name, " is larger than ", limit, " bytes");
+}
+
+static struct slice input_file(struct program *program, const char *path, size_t limit)
+{
+    struct buffer bytes = buffer_in(&program->scratch);
+    int fd = open_input(path);
+    read_up_to(program, path, fd, limit + 1, &bytes);
+    if (strcmp(path, "-") != 0) close(fd);
+    if (bytes.len > limit)
+        FAIL(program, EXIT_FAILED, name_of(path), " is larger than ", limit, " bytes");
     return buffer_slice(&bytes);
 }
 
@@ -45,6 +61,42 @@ static struct slice as_text(struct program *program, const char *name, struct sl
 struct slice input_text(struct program *program, const char *path, size_t limit)
 {
     return as_text(program, name_of(path), input_file(program, path, limit));
+}
+
+/* The length of the whole lines, or 0 if there are none or the bytes may be UTF-16. */
+static size_t whole_lines(struct slice bytes)
+{
+    if (memchr(bytes.ptr, '\0', MIN_OF(bytes.len, PART_BYTES)) != NULL) return 0;
+    while (bytes.len > 0 && bytes.ptr[bytes.len - 1] != '\n') bytes.len--;
+    return bytes.len;
+}
+
+void input_lines(struct program *program, const char *path, size_t limit,
+                 void (*take)(struct program *program, struct slice lines, bool is_last,
+                              void *context),
+                 void *context)
+{
+    struct buffer bytes = buffer_on_heap(program->scratch.heap);
+    int fd = open_input(path);
+    for (bool is_last = false; !is_last;) {
+        size_t size = MIN_OF(bytes.len + MAX_OF(bytes.len, PART_BYTES), limit + 1);
+        read_up_to(program, path, fd, size, &bytes);
+        if (bytes.len > limit)
+            FAIL(program, EXIT_FAILED, name_of(path), " has a line of more than ", limit, " bytes");
+        is_last = bytes.len < size;
+        struct slice part = {bytes.ptr, is_last ? bytes.len : whole_lines(buffer_slice(&bytes))};
+        if (part.len == 0 && !is_last) continue;
+
+        struct arena outer = program->scratch;
+        program->scratch = (struct arena){.heap = outer.heap};
+        take(program, as_text(program, name_of(path), part), is_last, context);
+        arena_free(&program->scratch);
+        program->scratch = outer;
+        bytes.len -= part.len;
+        memmove(bytes.ptr, bytes.ptr + part.len, bytes.len);
+    }
+    if (strcmp(path, "-") != 0) close(fd);
+    buffer_free(&bytes);
 }
 
 /* A shell's pipe or file is meant to be read. A socket is what a parent process leaves open by

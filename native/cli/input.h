@@ -8,6 +8,13 @@
 /* A file, or standard input if `path` is "-", with LF line ends and no byte order mark. */
 struct slice input_text(struct program *program, const char *path, size_t limit);
 
+/* The same in parts of whole lines, each of at most `limit` bytes. What `take` leaves in `scratch`
+ * is freed after each. */
+void input_lines(struct program *program, const char *path, size_t limit,
+                 void (*take)(struct program *program, struct slice lines, bool is_last,
+                              void *context),
+                 void *context);
+
 /* The arguments, standard input and images, as a prompt in JSON. */
 struct slice input_prompt(struct program *program);
 

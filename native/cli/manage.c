@@ -1,4 +1,5 @@
 /* The commands that read, copy and remove sessions. None needs a key. */
+#include <errno.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -145,15 +146,28 @@ int cli_export(struct program *program)
     return EXIT_DONE;
 }
 
+static void import_part(struct program *program, struct slice lines, bool is_last, void *context)
+{
+    struct buffer *cursor = context;
+    yyjson_val *result = ASK_SESSION(program, "import", ",\"lines\":", quoted(lines),
+                                     ",\"more\":", (bool)!is_last, buffer_slice(cursor));
+    cursor->len = 0;
+    PUT(cursor, ",\"after\":", json_get(result, "next_cursor"));
+}
+
 int cli_import(struct program *program)
 {
     const char *path = argument(program, 0);
     if (path == NULL && isatty(STDIN_FILENO))
         FAIL(program, EXIT_USAGE, "give a file to import, or pipe one in");
-    struct slice lines = input_text(program, path != NULL ? path : "-", IMPORT_BYTES);
+    /* A file that cannot be read must not leave a new database behind. */
+    if (path != NULL && strcmp(path, "-") != 0 && access(path, R_OK) != 0)
+        FAIL(program, EXIT_FAILED, "cannot read ", path, ": ", strerror(errno));
     program->session = name_or_new(program, program->options.session);
     program_open_database(program, true);
-    ASK_SESSION(program, "import", ",\"lines\":", quoted(lines));
+    struct buffer cursor = buffer_on_heap(program->scratch.heap);
+    input_lines(program, path != NULL ? path : "-", IMPORT_BYTES, import_part, &cursor);
+    buffer_free(&cursor);
     if (yyjson_arr_size(ASK_SESSION(program, "pending", "")) > 0) {
         SAY(program,
             "it has an unfinished turn. To carry it on: ", program_hint(program, "resume"));
