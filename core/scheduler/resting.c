@@ -68,10 +68,9 @@ void resting_begin_busy(struct scope_queue *queue, const struct turn *turn)
     uint64_t through = 0;
     if ((queue->take_up.wakes & WAKE_TAKE_OVER) && !scheduler->serving.on_request) {
         through = queue->take_up.takes_over_through;
-        for (const struct turn *each = turn; queue->take_up.takes_over_through == 0 && each != NULL;
-             each = each->next) {
-            through = each->first_seq;
-        }
+        const struct turn *last = turn;
+        while (last->next != NULL) last = last->next;
+        if (through == 0) through = last->first_seq;
     }
     /* A worker's death changes no log, so someone has to keep asking. */
     bool asks_again = (!sweep_is_repeating(scheduler) || through != 0) && turn->worker.len > 0;

@@ -30,8 +30,8 @@ static void answered(struct host_wait *wait, const struct answer *answer)
     struct scheduler *scheduler = CONTAINER_OF(wait, struct scheduler, worker.wait);
     struct worker *worker = &scheduler->worker;
     /* The others have had no chance to renew until just now, if this is the first to succeed. */
-    bool was_failing = worker->has_failed && scheduler->bridge->now <
-                                                 worker->spares_until + scheduler->serving.lease_ms;
+    bool was_failing = worker->has_failed &&
+                       scheduler->bridge->now < worker->spares_until + scheduler->serving.lease_ms;
     worker->has_failed = answer->kind == ANSWER_ERROR;
     if (worker->has_failed || was_failing) worker_note_outage(scheduler);
     if (worker->phase == WORKER_LEAVING) worker->phase = WORKER_ABSENT;

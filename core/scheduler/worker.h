@@ -30,8 +30,8 @@ struct worker {
     char id[WORKER_ID_LETTERS];
     struct host_wait wait;
     uint64_t renew_at;
-    uint64_t leave_at; /* 0 while it has a turn. */
-    bool has_failed; /* To write its lease, the last time. */
+    uint64_t leave_at;     /* 0 while it has a turn. */
+    bool has_failed;       /* To write its lease, the last time. */
     uint64_t spares_until; /* WK3 */
 };
 
