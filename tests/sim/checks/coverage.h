@@ -8,6 +8,7 @@
 /* clang-format off */
 #define COVERAGE(X)                                                         \
     X(REMOTE_EFFECT,  "ran a tool on a hand")                               \
+    X(BLOB,           "stored a large value by reference")                  \
     X(BATCH,          "committed to two scopes in one transaction")         \
     X(FULL_SLOTS,     "had a turn wait for a slot")                         \
     X(BACKLOG,        "had more due turns than a sweep lists at once")      \

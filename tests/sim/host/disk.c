@@ -79,6 +79,9 @@ void disk_begin(void)
 
 void disk_end(void)
 {
+    sqlite3_stmt *strays =
+        disk_query("SELECT digest FROM cairn_blobs EXCEPT SELECT digest FROM cairn_blob_uses", 0);
+    REQUIRE(!disk_next_row(strays), "a blob is kept that no scope names");
     database_close(disk.database);
 }
 
@@ -223,6 +226,7 @@ static struct slice read_pieces(struct slice pieces)
         sqlite3_bind_text(rows, 1, piece.digest.ptr, (int)piece.digest.len, NULL);
         while (disk_next_row(rows)) PUT(&payload, disk_text(rows, 0));
         REQUIRE(payload.len == end, "a record names a blob that is not stored whole");
+        COVER(BLOB);
     }
     return buffer_slice(&payload);
 }
