@@ -31,6 +31,7 @@ struct plan plan_at_random(bool is_plain)
     if (is_alone && made.features & WITH_MIGRATION) made.sessions = 1;
     made.replicas = is_alone ? 1 : (unsigned)between(2, 4);
     made.liveness = is_alone && !one_in(4) ? ALONE : (enum liveness)roll(ALONE);
+    made.has_unnamed = one_in(3);
     made.linger_ms = one_in(4) ? 1200 : 0;
     /* So many sessions' transactions would hold a renewal up for most of a lease. */
     if (made.liveness == BY_LEASE || made.features & WITH_MIGRATION || !one_in(70)) return made;
@@ -115,6 +116,8 @@ struct slice plan_serve(const struct replica *replica, bool keeps_results)
     PUT(&json, ",\"liveness\":\"", livenesses[plan.liveness], "\",\"lease_ms\":", LEASE_MS,
         ",\"idle_ms\":", idle_times[roll(COUNT_OF(idle_times))]);
     if (one_in(2)) PUT(&json, ",\"idle_bytes\":", roll(30000));
+    if (replica->former_owner.len > 0)
+        PUT(&json, ",\"former_owner\":", quoted(replica->former_owner));
     if (replica->is_cramped) PUT(&json, ",\"active_bytes\":", between(1, 600));
     PUT(&json, ",\"keeps_results\":", keeps_results, ",\"config\":{");
     put_config(&json);

@@ -66,6 +66,7 @@ struct plan {
     unsigned sessions;
     unsigned replicas;
     enum liveness liveness;
+    bool has_unnamed;   /* Two of its owners are digests, as of agents without a name. */
     unsigned linger_ms; /* For so long after a write, idle timers run with nothing to find. */
 
     bool has_chattered;

@@ -38,7 +38,7 @@ static void check_worker_has_ended(const struct book *book, const struct node *t
 static void check_owner(const struct node *node, const struct turn *turn)
 {
     REQUIRE(node->replica->drives, node->name, " drives, though it was told not to");
-    REQUIRE(turn != NULL && slice_equals(turn->owner, node->replica->owner),
+    REQUIRE(turn != NULL && replica_drives_for(node->replica, turn->owner),
             "ownership: ", node->name, " takes up a turn that is not ", node->replica->owner, "'s");
 }
 
@@ -53,14 +53,22 @@ static void check_open(const struct book *book, const struct node *node)
     if (book_driver(book) != NULL) node_excuse(book_driver(book), 2 * LOOK_MS + RACE_MS);
 }
 
+static bool is_unnamed(struct slice owner)
+{
+    return slice_starts_with(owner, "#");
+}
+
 static void check_claim(const struct book *book, const struct entry *entry)
 {
     const struct node *node = entry->author;
     const struct turn *turn = book_turn(book, entry->record.request_id, NO_SLICE);
+    const struct presence *presence = &node->books[book->number];
     REQUIRE(node->replica->drives &&
                 slice_equals(json_get_string(entry->notes, "owner"), node->replica->owner),
             node->name, " claims a turn for an owner that it does not drive for");
-    REQUIRE(turn != NULL && (turn->owner.len == 0 || node->books[book->number].may_take_over),
+    REQUIRE(turn != NULL && (turn->owner.len == 0 || presence->may_take_over ||
+                             (presence->was_commanded && is_unnamed(turn->owner) &&
+                              is_unnamed(node->replica->owner))),
             "ownership: ", node->name, " takes ", entry->record.request_id, " over unasked");
     check_worker_has_ended(book, node);
 }

@@ -140,6 +140,7 @@ void witness_error(const struct node *node, yyjson_val *error)
     REQUIRE(!json_get_true(error, "final"), "the scheduler gives up: ", error);
     struct slice text = json_get_string(error, "error");
     REQUIRE((json_get_is(error, "kind", "storage") && disk_has_failed()) ||
+                (plan.has_unnamed && slice_contains(text, "left to the agent")) ||
                 slice_contains(text, SHORTAGE) || slice_contains(text, NO_EXECUTOR) ||
                 (json_get_is(error, "kind", "closed") && node->closing),
             "an error without cause: ", error);

@@ -43,6 +43,7 @@ struct presence {
 
     /* If it serves. */
     bool is_prepared;
+    bool was_commanded;
     bool may_take_over;
     uint64_t resumes;  /* That wait for their reply. */
     uint64_t asked_at; /* The model, last. */

@@ -25,7 +25,7 @@ static struct replica *add(struct replica replica)
 bool replicas_drive_for(struct slice owner)
 {
     const struct replica *replica = replicas;
-    while (replica != NULL && !(replica->drives && slice_equals(replica->owner, owner))) {
+    while (replica != NULL && !replica_drives_for(replica, owner)) {
         replica = replica->next;
     }
     return replica != NULL;
@@ -34,19 +34,23 @@ bool replicas_drive_for(struct slice owner)
 /* One that does not look for what others write needs a peer that does. */
 void replicas_begin(void)
 {
-    static const char *const owners[] = {FIRST_OWNER, FIRST_OWNER, SECOND_OWNER, "desk"};
+    static const char *const owners[][4] = {{FIRST_OWNER, FIRST_OWNER, SECOND_OWNER, "desk"},
+                                            {"#1", "#1", SECOND_OWNER, "#2"}};
     replicas = NULL;
     for (unsigned i = 0; i < plan.replicas; i++) {
-        struct replica replica = {.owner = slice_of(owners[i < 2 ? i : roll(COUNT_OF(owners))]),
+        uint64_t which = i < 2 ? i : roll(COUNT_OF(*owners));
+        struct replica replica = {.owner = slice_of(owners[plan.has_unnamed][which]),
                                   .is_restarted = true};
         bool has_peer = replicas_drive_for(replica.owner);
         replica.concurrency =
             one_in(plan.sessions > USUAL_SESSIONS ? 8 : 3) ? MOST_BOOKS : between(1, 3);
         replica.is_cramped = one_in(6);
-        replica.drives = i == 0 || !one_in(slice_is(replica.owner, "desk") ? 2 : 8);
+        replica.drives = i == 0 || !one_in(which == 3 ? 2 : 8);
         replica.has_timers = plan_has(WITH_NO_SHARING) ? one_in(2) : !has_peer || !one_in(6);
         /* A hand would have to know which sessions it is for. */
         replica.is_on_request = has_peer && replica.drives && !plan_has(WITH_HAND) && one_in(5);
+        if (plan.has_unnamed && which == 2 && replica_looks_for_work(&replica) && one_in(2))
+            replica.former_owner = slice_of("#1");
         add(replica);
     }
 }

@@ -12,6 +12,7 @@ struct replica {
     struct replica *next;
     struct slice owner;
     uint64_t concurrency;
+    struct slice former_owner;
     bool is_cramped; /* Its `active_bytes` may leave room for only one turn. */
     bool drives;
     bool has_timers;
@@ -41,10 +42,16 @@ void replicas_redeploy(void *unused);
 /* Whether the deployment has a replica that drives the turns of `owner`. */
 bool replicas_drive_for(struct slice owner);
 
+static inline bool replica_drives_for(const struct replica *replica, struct slice owner)
+{
+    return replica->drives && owner.len > 0 &&
+           (slice_equals(replica->owner, owner) || slice_equals(replica->former_owner, owner));
+}
+
 static inline bool node_drives_for(const struct node *node, struct slice owner)
 {
-    return node->replica != NULL && node->replica->drives && !node->dead && !node->closing &&
-           slice_equals(node->replica->owner, owner);
+    return node->replica != NULL && !node->dead && !node->closing &&
+           replica_drives_for(node->replica, owner);
 }
 
 /* Sends `resume` for one session, until it is not refused. */

@@ -54,6 +54,7 @@ static void place(void *subject)
     wish->sent_at = world.now;
     wish->node->has_cause_to_write = true;
     struct presence *presence = &wish->node->books[wish->book->number];
+    presence->was_commanded |= !wish->resumes;
     presence->resumes += wish->resumes;
     presence->may_take_over |= wish->takes_over;
     node_command(
