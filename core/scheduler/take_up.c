@@ -299,7 +299,7 @@ void take_up_step(struct scope_queue *queue)
 
 void take_up_fail(struct scope_queue *queue, const struct fault *fault)
 {
-    enum { FIRST_BACKOFF_MS = 100, MOST_DOUBLINGS = 6, MOST_FAILURES = 10 };
+    enum { FIRST_BACKOFF_MS = 100, STORAGE_DOUBLINGS = 5, MOST_FAILURES = 10 };
     struct scheduler *scheduler = queue->scheduler;
     struct take_up *take_up = &queue->take_up;
     /* A database that is away will be back, and then its turns must go on. */
@@ -311,8 +311,8 @@ void take_up_fail(struct scope_queue *queue, const struct fault *fault)
     if (failures < MOST_FAILURES)
         scheduler_report(scheduler, scope_queue_name(queue), fault, is_final);
 
-    uint64_t delay = (uint64_t)FIRST_BACKOFF_MS
-                     << (is_storage ? MIN_OF(failures, MOST_DOUBLINGS - 1) : failures);
+    unsigned most_doublings = is_storage ? STORAGE_DOUBLINGS : MOST_FAILURES;
+    uint64_t delay = (uint64_t)FIRST_BACKOFF_MS << MIN_OF(failures, most_doublings);
     uint64_t retry_at = is_final ? 0 : bridge_wall_clock(scheduler->bridge) + delay;
     resting_begin_failed(queue, fault, retry_at);
     take_up->failures = is_final ? 0 : failures + 1;
