@@ -146,11 +146,17 @@ static void start_instance(struct replica *replica, const struct node *earlier)
     send_resume(new_alarm(node, replica->is_on_request ? books : NULL));
 }
 
+static bool process_lives_on(const struct node *node)
+{
+    return node != NULL && node->out_of_memory && !node->closing;
+}
+
 static void start(void *subject)
 {
     struct replica *replica = subject;
     replica->is_starting = false;
-    if (replica->is_restarted) start_instance(replica, NULL);
+    if (replica->is_restarted)
+        start_instance(replica, process_lives_on(replica->node) ? replica->node : NULL);
 }
 
 static bool has_cover(const struct replica *replica)
@@ -169,13 +175,13 @@ void replicas_tend(void)
         const struct node *node = replica->node;
         if (replica->is_starting || !replica->is_restarted) continue;
         if (node != NULL && !node->dead) continue;
-        if (node != NULL && node->out_of_memory && !node->closing) {
-            start_instance(replica, node);
+        replica->is_starting = true;
+        if (process_lives_on(node)) {
+            later(0, NULL, start, replica);
             continue;
         }
         /* A start looks for work, so a slow one leaves the others to find it unasked. */
         bool is_slow = node != NULL && has_cover(replica) && one_in(2);
-        replica->is_starting = true;
         later(is_slow ? between(2000, 4000) : between(1, 40), NULL, start, replica);
     }
 }
