@@ -217,7 +217,8 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
         if (is_free(queue, turn)) resting_begin(queue, turn, "later", 0);
         return;
     }
-    if (turn->first_seq <= take_up->takes_over_through) take_up->wakes |= WAKE_TAKE_OVER;
+    if (turn->first_seq <= take_up->takes_over_through)
+        take_up->wakes |= WAKE_ASKED | WAKE_TAKE_OVER;
     enum ownership ownership = ownership_of(queue, turn);
     if (ownership == OWNED_BY_ANOTHER) {
         resting_begin(queue, turn, "owner", 0);
