@@ -116,6 +116,8 @@ void scheduling_check_record(const struct book *book, const struct entry *entry)
 void scheduling_check_write(const struct request *request)
 {
     const struct node *node = request->node;
+    if (json_get_is(request->json, "operation", "purge"))
+        return; /* Of a copy that was cut short. */
     REQUIRE(node->replica == NULL || node->has_cause_to_write, node->name,
             " writes, though it has had no command and no turn could go on: ", request->body);
 }
