@@ -5,8 +5,8 @@
 
 #include "base/slice.h"
 
-/* Of `body` and the `place` where it is stored. It has 47 bits, so that SQLite keeps it in six bytes
- * and JavaScript reads it exactly. */
+/* Of `body` and the `place` where it is stored. It has 47 bits, so that SQLite keeps it in six
+ * bytes and JavaScript reads it exactly. */
 uint64_t checksum_of(struct slice place, struct slice body);
 
 #endif

@@ -61,21 +61,26 @@ struct gap {
     struct slice string;
 };
 
-/* yyjson copies its input. So it is given a text without the long plain strings of a shared block,
- * and its values are then pointed at those. */
+/* yyjson copies its input, and sets aside nearly three times as much again for values. So it is
+ * given the text without its long strings, and its values are then pointed at those. One that needs
+ * decoding is read by itself. Any other stays where it is, if that is a shared block. */
 yyjson_val *json_parse(struct arena *arena, struct slice text)
 {
     if (text.len < SHARED_BYTES) return text.len > 0 ? parse_copy(arena, text) : NULL;
     struct buffer rest = buffer_on_heap(arena->heap);
     struct buffer gaps = buffer_in(arena);
     size_t copied = 0;
+    bool is_json = true;
     for (size_t index = 0, at = 0; (at = slice_find(text, at, '"')) < text.len; index++) {
         size_t start = at + 1;
         size_t end = text_find_quote(text, start);
         struct gap gap = {index, {text.ptr + start, end - start}};
         at = end + 1;
-        if (gap.string.len < SHARED_BYTES / 4 || !is_plain(gap.string)) continue;
-        if (gaps.len == 0 && !shared_hold(arena, text)) break;
+        if (gap.string.len < SHARED_BYTES / 4 || end == text.len) continue;
+        if (!is_plain(gap.string) || !shared_hold(arena, text))
+            gap.string = json_string(
+                parse_copy(arena, (struct slice){text.ptr + start - 1, at - start + 1}));
+        is_json &= gap.string.len > 0;
         buffer_put_bytes(&gaps, (const char *)&gap, sizeof gap);
         buffer_put_bytes(&rest, text.ptr + copied, start - copied);
         copied = end;
@@ -83,7 +88,7 @@ yyjson_val *json_parse(struct arena *arena, struct slice text)
     if (gaps.len == 0) return parse_copy(arena, text);
 
     PUT(&rest, slice_from(text, copied));
-    yyjson_val *root = parse_copy(arena, buffer_slice(&rest));
+    yyjson_val *root = is_json ? parse_copy(arena, buffer_slice(&rest)) : NULL;
     buffer_free(&rest);
     const struct gap *gap = (const void *)gaps.ptr;
     size_t index = 0;
@@ -96,11 +101,13 @@ yyjson_val *json_parse(struct arena *arena, struct slice text)
     return root;
 }
 
-/* Growing a buffer that holds a long string would need room for it twice. */
-static void reserve_for_strings(struct buffer *buffer, yyjson_val *value)
+/* Growing a large buffer would need room for it twice. */
+static void reserve_for(struct buffer *buffer, yyjson_val *value)
 {
+    enum { PUNCTUATION_BYTES = 3 };
     size_t len = 0;
-    for (yyjson_val *end = json_end(value); value < end; value++) len += json_string(value).len;
+    for (yyjson_val *end = json_end(value); value < end; value++)
+        len += PUNCTUATION_BYTES + yyjson_get_len(value);
     if (len >= SHARED_BYTES) buffer_reserve(buffer, len + len / ESCAPE_SHARE);
 }
 
@@ -127,7 +134,7 @@ void buffer_put_json(struct buffer *buffer, yyjson_val *value)
 {
     struct buffer outer = buffer_on_heap(buffer->heap);
     struct level level = {.left = 1};
-    if (yyjson_is_ctn(value)) reserve_for_strings(buffer, value);
+    if (yyjson_is_ctn(value)) reserve_for(buffer, value);
     for (;; value++) {
         bool is_object = yyjson_is_obj(value);
         size_t members = yyjson_is_ctn(value) ? yyjson_get_len(value) : 0;

@@ -11,7 +11,7 @@
 
 enum { ESCAPE_BYTES = 6 }; /* Of one like `\u00e9`. */
 
-enum { ESCAPE_SHARE = 8 }; /* Escaping seldom adds more than one part in so many. */
+enum { ESCAPE_SHARE = 4 }; /* Escaping seldom adds more than one part in so many. */
 
 static inline bool is_high_surrogate(uint32_t unit)
 {

@@ -72,7 +72,7 @@ static void located(struct command *command, const struct tables *tables)
     }
     command_scan(command, (struct scan){.scope_id = exporting->scope_id,
                                         .from = exporting->position,
-.reaches = sql_number(row, 3),
+                                        .reaches = sql_number(row, 3),
                                         .page_rows = 16,
                                         .found = commit_found,
                                         .ended = scan_ended});

@@ -7,7 +7,7 @@
 enum { SHORTEST_REFERENCE = 24 };
 
 /* A shorter value is not worth a digest and a read of its own. */
-enum { BLOB_BYTES = 32 << 10, REMEMBERED_DIGESTS = 256 };
+enum { BLOB_BYTES = 64 << 10, REMEMBERED_DIGESTS = 256 };
 
 static bool read_payload(struct slice column, struct slice text, struct slice *out)
 {
@@ -152,11 +152,6 @@ void draft_begin(struct draft *draft, uint64_t scope_id, uint64_t position, uint
 /* Returns the digest of the blob. */
 static struct slice add_blob(struct draft *draft, struct slice bytes)
 {
-    /* A tool's result and its message come one after the other, and comparing is the quicker. */
-    const struct payload_piece *blobs = (const void *)draft->blobs.ptr;
-    size_t count = draft->blobs.len / sizeof *blobs;
-    if (count > 0 && slice_equals(blobs[count - 1].bytes, bytes)) return blobs[count - 1].digest;
-
     char *digest = arena_alloc(&draft->kept, DIGEST_LENGTH);
     digest_of(bytes, digest);
     struct payload_piece blob = {{digest, DIGEST_LENGTH}, bytes};
@@ -169,11 +164,24 @@ static struct slice add_blob(struct draft *draft, struct slice bytes)
     return blob.digest;
 }
 
+/* A tool's message follows its result, and comparing is quicker than cutting and digesting. */
+static struct payload_piece last_blob(const struct draft *draft)
+{
+    const struct payload_piece *blobs = (const void *)draft->blobs.ptr;
+    size_t count = draft->blobs.len / sizeof *blobs;
+    return count > 0 ? blobs[count - 1] : (struct payload_piece){0};
+}
+
 static void put_pieces(struct draft *draft, struct slice bytes, size_t large)
 {
     while (bytes.len > 0) {
-        struct payload_piece piece = {.bytes = payload_cut(&bytes, large)};
-        if (piece.bytes.len >= large) piece.digest = add_blob(draft, piece.bytes);
+        struct payload_piece piece = last_blob(draft);
+        if (slice_equals(piece.bytes, bytes)) {
+            bytes = NO_SLICE;
+        } else {
+            piece = (struct payload_piece){.bytes = payload_cut(&bytes, large)};
+            if (piece.bytes.len >= large) piece.digest = add_blob(draft, piece.bytes);
+        }
         payload_put_piece(&draft->text, piece);
         PUT(&draft->text, "\t");
     }

@@ -200,8 +200,9 @@ struct slice portable_read_commit(struct commit *out, struct arena *arena, yyjso
     *out = (struct commit){.records = ARENA_ARRAY(arena, struct record, yyjson_arr_size(records))};
     JSON_EACH (json, records) {
         struct record *record = &out->records[out->record_count++];
-        struct fields members = fields_open(arena, json, slice_of("a record"),
-                                            "kind event context skippable session request_id fields notes payload");
+        struct fields members =
+            fields_open(arena, json, slice_of("a record"),
+                        "kind event context skippable session request_id fields notes payload");
         *record = (struct record){.seq = seq, .time = time};
         read_record(&members, record);
         fields_merge(&fields, &members);

@@ -9,7 +9,7 @@ static const struct {
 #define DESCRIBE_KIND(kind, name, field, traits) {name, field, sizeof(name) - 1, traits},
     RECORD_KINDS(DESCRIBE_KIND)
 #undef DESCRIBE_KIND
-    [RECORD_UNKNOWN] = {""},
+        [RECORD_UNKNOWN] = {""},
 };
 
 const char *record_name(enum record_kind kind)
@@ -30,7 +30,9 @@ bool record_is(enum record_kind kind, enum record_trait trait)
 void record_set_kind(struct record *record, struct slice name, unsigned marks)
 {
     size_t i = 0;
-    while (i < RECORD_UNKNOWN && !slice_equals(name, (struct slice){kinds[i].name, kinds[i].name_length})) i++;
+    while (i < RECORD_UNKNOWN &&
+           !slice_equals(name, (struct slice){kinds[i].name, kinds[i].name_length}))
+        i++;
     record->kind = (enum record_kind)i;
     record->name = name;
     record->marks = marks;
@@ -44,7 +46,8 @@ struct slice record_stored_name(const struct record *record)
 
 unsigned record_marks(const struct record *record)
 {
-    return record->kind == RECORD_UNKNOWN ? record->marks : kinds[record->kind].traits & STORED_TRAITS;
+    return record->kind == RECORD_UNKNOWN ? record->marks
+                                          : kinds[record->kind].traits & STORED_TRAITS;
 }
 
 struct slice record_why_unreadable(struct arena *arena, const struct record *record)

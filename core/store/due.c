@@ -13,7 +13,8 @@ uint64_t due_when_parked(yyjson_val *notes)
 
 void due_put_queued(struct buffer *out, struct turn_key turn, uint64_t position, struct slice owner)
 {
-    PUT_SQL(out, SQL_ADD_TURN, turn.scope_id, turn.request_id, position, owner, due_at_once(turn.time), turn.scope_id);
+    PUT_SQL(out, SQL_ADD_TURN, turn.scope_id, turn.request_id, position, owner,
+            due_at_once(turn.time), turn.scope_id);
 }
 
 void due_put_claimed(struct buffer *out, struct turn_key turn, struct slice owner)
@@ -23,7 +24,8 @@ void due_put_claimed(struct buffer *out, struct turn_key turn, struct slice owne
 
 void due_put_running(struct buffer *out, struct turn_key turn, struct slice worker)
 {
-    PUT_SQL(out, SQL_SET_RUNNING, worker, due_at_once(turn.time), turn.scope_id, turn.request_id, worker, due_at_once(turn.time));
+    PUT_SQL(out, SQL_SET_RUNNING, worker, due_at_once(turn.time), turn.scope_id, turn.request_id,
+            worker, due_at_once(turn.time));
 }
 
 void due_put_parked(struct buffer *out, struct turn_key turn, uint64_t until)
@@ -40,7 +42,8 @@ void due_put_woken(struct buffer *out, struct turn_key turn)
 void due_put_finished(struct buffer *out, struct turn_key turn, uint64_t position)
 {
     /* The next turn takes its place at the head, if it had that place (DU1). */
-    PUT_SQL(out, SQL_SET_NEXT_DUE, due_at_once(turn.time), turn.scope_id, turn.scope_id, turn.request_id, turn.scope_id, turn.request_id);
+    PUT_SQL(out, SQL_SET_NEXT_DUE, due_at_once(turn.time), turn.scope_id, turn.scope_id,
+            turn.request_id, turn.scope_id, turn.request_id);
     PUT_SQL(out, SQL_SET_FINISHED, position, turn.scope_id, turn.request_id);
 }
 

@@ -40,7 +40,8 @@ static void index_line(struct migration *migration, struct arena *scratch, struc
     struct slice owner = json_get_string(notes, "owner");
     if (owner.len > 0)
         PUT_SQL(&migration->step, SQL_SET_OWNER, escaped(owner), scope_id, request_id);
-    uint64_t due_at = slice_is(kind, "parked") ? due_when_parked(notes) : due_at_once(migration->time);
+    uint64_t due_at =
+        slice_is(kind, "parked") ? due_when_parked(notes) : due_at_once(migration->time);
     PUT_SQL(&migration->step, SQL_OLD_SET_DUE, due_at, scope_id, request_id, scope_id);
 }
 
@@ -105,7 +106,8 @@ enum migration_next migration_take(struct migration *migration, struct arena *sc
         return MIGRATION_ENDS;
     }
     size_t whole = page.count;
-    while (page.count == PAGE_ROWS && whole > 0 && sql_number(&page.rows[whole - 1], TAG) & TAG_MORE)
+    while (page.count == PAGE_ROWS && whole > 0 &&
+           sql_number(&page.rows[whole - 1], TAG) & TAG_MORE)
         whole--;
     bool reads_on = whole == 0 && page.count > 0;
     for (size_t i = 0; i < (reads_on ? page.count : whole); i++)

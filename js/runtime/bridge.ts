@@ -65,8 +65,9 @@ interface Caller {
   reject(error: Error): void
 }
 
-/** Up to this length, text is encoded straight into the module, in a buffer sized for the worst case. */
+/** Up to this length, text gets a buffer sized for the worst case. Longer text gets its exact size. */
 const SHORT_TEXT = 256 << 10
+const NOT_ASCII = /[\u0080-\uffff]/
 
 const SETTINGS_COMMANDS = ['configure', 'open', 'serve', 'check']
 
@@ -258,12 +259,13 @@ export class Bridge {
 
   #sendText(entry: Entry, id: number, text: string): void {
     if (this.stopped) return
-    if (text.length > SHORT_TEXT) {
+    const isLong = text.length > SHORT_TEXT
+    if (isLong && NOT_ASCII.test(text)) {
       this.#sendBytes(entry, id, encodeText(text))
       return
     }
     try {
-      const pointer = this.#exports.allocate(textRoom(text)) >>> 0
+      const pointer = this.#exports.allocate(isLong ? text.length : textRoom(text)) >>> 0
       this.#enter(entry, id, pointer, this.#memory.writeText(pointer, text))
     } catch (error) {
       this.#crash(error)

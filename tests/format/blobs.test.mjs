@@ -52,6 +52,23 @@ test('long texts with quotes, escapes and wide characters come back as they were
   assert.equal(again.turn.report.ok.message, text)
 })
 
+test('a long string that is not valid JSON is refused, and a lone surrogate is mended', async (t) => {
+  const { runtime } = await openSession(t)
+  const long = 'word '.repeat(40_000)
+  const importing = (payload) =>
+    runtime.import(
+      'copy',
+      `{"cairn":"session","format":2}
+{"seq":1,"time":1,"records":[{"kind":"queued","request_id":"r","fields":{},"payload":"${payload}"}]}
+{"end":true}`,
+    )
+  for (const flaw of ['\\x', '\t', '\\'])
+    await assert.rejects(importing(long + flaw), /line 2: it is not JSON/)
+  await importing(`${long}\\ud800`)
+  const { events } = await runtime.page('copy', 0, 1)
+  assert.ok(events[0].event.prompt === `${long}\ufffd`)
+})
+
 test('forks and imports share a blob, and it goes with the last of them', async (t) => {
   const picture = photo(300_000)
   const { sql, runtime, events } = await withPhoto(t, picture)

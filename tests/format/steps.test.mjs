@@ -14,7 +14,7 @@ function* longExport(turns) {
   yield '{"cairn":"session","format":2}\n'
   for (let n = 0; n < turns; n++) {
     const request_id = `r${n}`
-    const payload = `${n} 語`.padEnd(n % 10 ? 28_000 : 48_000, ' word')
+    const payload = `${n} 語`.padEnd(n % 10 ? 26_000 : 66_000, ' word')
     const queued = { kind: 'queued', request_id, fields: { metadata: {} }, payload }
     const result = { kind: 'result', request_id, fields: { status: 'cancelled', cancelled: true } }
     for (const [i, record] of [queued, result].entries())
@@ -104,7 +104,8 @@ for (const operation of ['purge', 'import']) {
     const sql = new NodeSql(':memory:')
     let seen = 0
     const dying = watched(sql, (name) => {
-      if ((seen += name === operation) > 3) throw new Error('the process is dead')
+      if (name === operation) seen++
+      if (seen > 3) throw new Error('the process is dead')
     })
     const runtime = await bystander(t, dying)
     const work = runtime.import('long', longExport(700)).then(() => runtime.remove('long'))
