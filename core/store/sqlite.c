@@ -71,6 +71,7 @@ static enum sql_failure classify(struct slice error)
 }
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): every entry is designated. */
 const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_LIST_TABLES] = "SELECT name FROM sqlite_master WHERE name IN "
         "('cairn_format', 'cairn_removals', 'cairn_log_1')",
@@ -272,4 +273,5 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_SAVE_FACT] =
         "INSERT OR REPLACE INTO cairn_services VALUES (?, ?, ?, ?, ~?)",
 }};
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */
