@@ -76,9 +76,12 @@ static void check_kept(const struct book *book, const struct call *call, const s
     }
     bool is_recalled = effect->node != entry->author;
     bool is_kept = mark_in(entry->record.payload) == effect->mark;
+    /* Nothing waits for a recall in order to stop, and a safe call waits for its cell to replay. */
+    bool waits_for_cell = tool_of(call)->is_safe && json_get(call->made->fields, "parent") != NULL;
+    bool is_stopped_unasked =
+        effect->request->node != entry->author && (call->turn->root->has_stop || waits_for_cell);
     if (is_recalled && is_kept) COVER(RECALL);
-    REQUIRE(is_kept || slice_contains(entry->record.payload, "the tool ran") ||
-                (is_recalled && turn_is_cancelled(call->turn)),
+    REQUIRE(is_kept || slice_contains(entry->record.payload, "the tool ran") || is_stopped_unasked,
             "lost result: ", entry->author->name, " has the outcome of ", call->id,
             ", and commits ", entry->record.payload);
 }

@@ -39,7 +39,8 @@ struct turn {
     struct slice worker;                  /* Empty unless it is running. */
     const struct entry *running, *parked; /* The latest, and `parked` only until it runs again. */
     bool is_woken;                        /* Since it was parked. */
-    uint64_t recoveries;                  /* In all. */
+    bool has_stop;       /* It or a subagent has been cancelled, or is bound to fail. */
+    uint64_t recoveries; /* In all. */
 };
 
 struct call {

@@ -173,7 +173,10 @@ static void apply_to_turn(struct book *book, struct turn *turn, const struct ent
     case RECORD_CANCEL_REQUESTED:
         REQUIRE(turn->cancel == NULL, turn->id, " was cancelled twice");
         turn->cancel = entry;
-        turn->root->is_woken = true;
+        turn->root->is_woken = turn->root->has_stop = true;
+        break;
+    case RECORD_FAILING:
+        turn->root->has_stop = true;
         break;
     case RECORD_STEER_QUEUED:
     case RECORD_STEER_TAKEN:
