@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/json_scan.h"
+#include "base/shared.h"
 #include "commands/order.h"
 
 enum { DEFAULT_PROMPT_BYTES = 32 << 20, DEFAULT_QUEUED_TURNS = 1000, DEFAULT_PAGE_BYTES = 1 << 20 };
@@ -76,9 +78,25 @@ void cairn_free(cairn *instance)
     }
 }
 
-static struct answer read_answer(struct arena *scratch, struct slice json)
+#define OK_START "{\"ok\":"
+
+/* Its depth is 0 unless `json` is an answer that need not be parsed. */
+static struct answer read_data(struct slice json)
 {
-    yyjson_val *root = json_parse(scratch, json);
+    struct slice value = slice_from(slice_without(json, "}"), strlen(OK_START));
+    bool is_data = slice_starts_with(json, OK_START) && slice_ends_with(json, "}") &&
+                   !(slice_starts_with(value, "{") && slice_contains(value, "\"content\":["));
+    return (struct answer){
+        .kind = ANSWER_DATA, .bytes = value, .depth = is_data ? json_scan(value) : 0};
+}
+
+static struct answer read_answer(struct bridge *bridge, uint32_t id, struct slice json)
+{
+    if (json.len >= SHARED_BYTES && bridge_takes_data(bridge, id)) {
+        struct answer data = read_data(json);
+        if (data.depth > 0) return data;
+    }
+    yyjson_val *root = json_parse(&bridge->scratch, json);
     yyjson_val *ok = json_get(root, "ok");
     if (ok != NULL) return (struct answer){.kind = ANSWER_VALUE, .value = ok};
 
@@ -107,7 +125,7 @@ static void run_entry(cairn *instance, enum entry_kind entry, uint32_t id, struc
         batches_poll(&instance->store.batches);
         bridge_set_timer(bridge);
     } else {
-        if (entry == ENTRY_COMPLETE) answer = read_answer(&bridge->scratch, bytes);
+        if (entry == ENTRY_COMPLETE) answer = read_answer(bridge, id, bytes);
         bridge_answer(bridge, id, &answer);
     }
     arena_reset(&bridge->scratch);

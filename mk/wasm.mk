@@ -27,23 +27,19 @@ $(WASM_LIBS) &: $(call setting,wasm-libc,$(ZIG) $(WASM_LIBC_FLAGS)) | $(ZIG_SOUR
 	    CPATH= $(ZIG) cc $(WASM_LIBC_FLAGS) -x c - -o $(@D)/cache/empty.wasm
 	$(Q)mv $(@D)/cache/o/*/*.a $(@D) && rm -rf $(@D)/cache
 
-CORE_WASM_FLAGS = $(WASM_CFLAGS) $(WASM_OPT) $(CORE_CPPFLAGS)
+# Optimised as one, it loses the half of yyjson that cairn never calls, and a twentieth of the rest.
+CORE_WASM_FLAGS = $(WASM_CFLAGS) $(WASM_OPT) -flto $(CORE_CPPFLAGS)
 CORE_WASM_SETTING := $(call setting,wasm,$(WASM_CC) $(CORE_WASM_FLAGS))
 CORE_WASM_OBJECTS := $(call objects,wasm,$(CORE_SOURCES) $(WASM_ENTRY_SOURCES)) build/wasm/yyjson.o
-
-# Optimised together, these lose the half of yyjson that cairn never calls. The rest is not: it would
-# merge into a few huge functions, and V8 would optimise their cold paths along with their hot ones.
-build/wasm/yyjson.o build/wasm/core/base/%.o: CORE_WASM_FLAGS += -flto
 
 build/wasm/core/%.o: core/%.c $(CORE_WASM_SETTING) | $(ZIG_SOURCE) $(YYJSON_SOURCE)
 	$(call step,CC)
 	$(Q)$(WASM_CC) $(CORE_WASM_FLAGS) $(WARNINGS) -MMD -MP -c $< -o $@
 
 # Our assertions stay on. yyjson's would bring in stdio, and with it WASI imports.
-build/wasm/yyjson.o: core/wasm/yyjson_small.h $(CORE_WASM_SETTING) | $(ZIG_SOURCE) $(YYJSON_SOURCE)
+build/wasm/yyjson.o: $(CORE_WASM_SETTING) | $(ZIG_SOURCE) $(YYJSON_SOURCE)
 	$(call step,CC)
-	$(Q)$(WASM_CC) $(CORE_WASM_FLAGS) -DNDEBUG -w -include core/wasm/yyjson_small.h \
-	    -c $(YYJSON_DIR)/yyjson.c -o $@
+	$(Q)$(WASM_CC) $(CORE_WASM_FLAGS) -DNDEBUG -w -c $(YYJSON_DIR)/yyjson.c -o $@
 
 dist/cairn.wasm: $(CORE_WASM_OBJECTS) $(WASM_LIBS) \
     $(call setting,wasm-link,$(WASM_LDFLAGS) $(CORE_WASM_OBJECTS))

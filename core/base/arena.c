@@ -3,7 +3,7 @@
 #include "base/shared.h"
 #include "base/word.h"
 
-enum { FIRST_CHUNK_BYTES = 2048, LARGEST_CHUNK_BYTES = 16384 };
+enum { FIRST_CHUNK_BYTES = 512, LARGEST_CHUNK_BYTES = 16384 };
 
 struct arena_chunk {
     struct arena_chunk *next;

@@ -163,7 +163,7 @@ static size_t escaped_boundary(struct slice text, size_t at)
     return at;
 }
 
-void text_put_clipped(struct buffer *out, struct slice text, size_t limit)
+static void put_clipped(struct buffer *out, struct slice text, size_t limit, size_t omitted)
 {
     if (text.len <= limit) {
         PUT(out, text);
@@ -172,7 +172,25 @@ void text_put_clipped(struct buffer *out, struct slice text, size_t limit)
     size_t head = escaped_boundary(text, limit / 2);
     size_t tail = escaped_boundary(text, text.len - limit / 2);
     buffer_put_bytes(out, text.ptr, head);
-    PUT(out, "\\n[... ", tail - head, " bytes omitted ...]\\n", slice_from(text, tail));
+    PUT(out, "\\n[... ", omitted + tail - head, " bytes omitted ...]\\n", slice_from(text, tail));
+}
+
+void text_put_clipped(struct buffer *out, struct slice text, size_t limit)
+{
+    put_clipped(out, text, limit, 0);
+}
+
+void text_put_json_clipped(struct buffer *out, struct slice json, size_t limit)
+{
+    struct slice head = text_head(json, limit);
+    size_t tail_at = MAX_OF(head.len, text_head(json, json.len - MIN_OF(json.len, limit)).len);
+    size_t omitted = tail_at - head.len;
+    for (size_t at = head.len; at < tail_at; at++)
+        omitted += json.ptr[at] == '"' || json.ptr[at] == '\\';
+    struct buffer ends = buffer_on_heap(out->heap);
+    PUT(&ends, escaped(head), escaped(slice_from(json, tail_at)));
+    put_clipped(out, buffer_slice(&ends), limit, omitted);
+    buffer_free(&ends);
 }
 
 /* The length of the white space character that starts escaped `text`, or 0. */

@@ -45,6 +45,9 @@ struct slice text_head(struct slice text, size_t limit);
  * around a note of how much is left out. */
 void text_put_clipped(struct buffer *out, struct slice text, size_t limit);
 
+/* The same for minified JSON as text. Only the ends that are kept are escaped. */
+void text_put_json_clipped(struct buffer *out, struct slice json, size_t limit);
+
 /* The index of the first quote from `from` on that is not escaped, or else the length. */
 size_t text_find_quote(struct slice json, size_t from);
 

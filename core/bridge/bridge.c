@@ -52,6 +52,12 @@ void bridge_cancel(struct bridge *bridge, struct host_wait *wait)
     if (id != 0) bridge->host.cancel(bridge->host.context, id);
 }
 
+bool bridge_takes_data(const struct bridge *bridge, uint32_t id)
+{
+    const struct host_wait *wait = find_wait(bridge, id);
+    return wait != NULL && wait->takes_data;
+}
+
 void bridge_answer(struct bridge *bridge, uint32_t id, const struct answer *answer)
 {
     struct host_wait *wait = find_wait(bridge, id);

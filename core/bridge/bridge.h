@@ -10,13 +10,15 @@
 #include "bridge/task.h"
 #include "cairn.h"
 
-enum answer_kind { ANSWER_VALUE, ANSWER_BYTES, ANSWER_ERROR };
+enum answer_kind { ANSWER_VALUE, ANSWER_DATA, ANSWER_BYTES, ANSWER_ERROR };
 
 /* Borrowed for the length of the callback. */
 struct answer {
     enum answer_kind kind;
     yyjson_val *value;  /* ANSWER_VALUE: what `ok` held. ANSWER_ERROR: the error object. */
     struct slice bytes; /* ANSWER_BYTES: the bytes. ANSWER_ERROR: the detail, as valid text. */
+    size_t depth; /* ANSWER_DATA, whose `bytes` are what `ok` held, as minified JSON: how deep it
+                     nests. */
 };
 
 struct host_wait {
@@ -25,6 +27,7 @@ struct host_wait {
     void (*answered)(struct host_wait *wait, const struct answer *answer);
     bool stream;
     bool idle;        /* It may go on while nothing else does, so it keeps no spare timer alive. */
+    bool takes_data;  /* A large value may come unparsed, unless it could be a list of parts. */
     bool has_no_task; /* It may outlive the task that began it, and its answer wakes none. */
 
     uint32_t id; /* 0 when not waiting. */
@@ -76,6 +79,8 @@ void bridge_cancel(struct bridge *bridge, struct host_wait *wait);
 
 /* Stops waiting but lets the host finish, as a transaction must. */
 void bridge_abandon(struct bridge *bridge, struct host_wait *wait);
+
+bool bridge_takes_data(const struct bridge *bridge, uint32_t id);
 
 /* Delivers an answer from the host. */
 void bridge_answer(struct bridge *bridge, uint32_t id, const struct answer *answer);

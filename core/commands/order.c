@@ -1,5 +1,9 @@
 #include "commands/order.h"
 
+/* Commands for further scopes wait, which bounds the transactions that are open. An agent has more
+ * room, so that writes which wait for a lock do not hold up its readers. */
+enum { MOST_SCOPES = 64, MOST_SERVED_SCOPES = 1024 };
+
 static struct command *first_of(const struct list *list)
 {
     return list->first != NULL ? CONTAINER_OF(list->first, struct command, node) : NULL;
@@ -20,6 +24,9 @@ static void fail(struct scope_job *job, const struct fault *fault)
 static bool may_join(const cairn *instance, const struct command *next)
 {
     const struct command *first = first_of(&instance->under_way);
+    const struct scheduler *scheduler = &instance->scheduler;
+    if (scheduler->commanded_count >= (scheduler->is_serving ? MOST_SERVED_SCOPES : MOST_SCOPES))
+        return false;
     return first == NULL || !(first->kind->runs_alone || next->kind->runs_alone);
 }
 

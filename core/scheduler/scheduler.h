@@ -44,9 +44,10 @@ struct scheduler {
 
     struct hash_table by_name;
     struct list all;
-    size_t busy_count;    /* Queues that have a command, or are active. */
-    struct list active;   /* Those that are not resting, in the order that they woke. */
-    uint64_t activations; /* How many have ever woken. */
+    size_t commanded_count; /* Queues that have a command. */
+    size_t busy_count;      /* Those, and those that are active. */
+    struct list active;     /* Those that are not resting, in the order that they woke. */
+    uint64_t activations;   /* How many have ever woken. */
 
     struct list line; /* Those that wait for a slot. */
     uint64_t slots_taken;

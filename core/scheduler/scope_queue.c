@@ -146,13 +146,13 @@ void scope_queue_free(struct scope_queue *queue)
 void scope_queue_add_job(struct scope_queue *queue, struct scope_job *job)
 {
     list_append(&queue->jobs, &job->node);
-    queue->job_count++;
+    queue->scheduler->commanded_count += queue->job_count++ == 0;
     note_business(queue);
 }
 
 void scope_queue_finish_job(struct scope_queue *queue)
 {
-    queue->job_count--;
+    queue->scheduler->commanded_count -= --queue->job_count == 0;
     task_wake(queue->scheduler->bridge, &queue->task);
 }
 

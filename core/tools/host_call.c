@@ -10,14 +10,15 @@
 static void keep_as_text(struct host_call *host_call)
 {
     struct slice json = host_call->output;
-    struct slice text = slice_starts_with(json, "\"")
-                            ? json_inside(json)
-                            : JOIN(&host_call->bridge->scratch, escaped(json));
+    size_t limit =
+        as_size(MIN_OF(host_call->limits->result_bytes, host_call->limits->tool_output_bytes));
     struct buffer clipped = buffer_on_heap(&host_call->bridge->heap);
     PUT(&clipped, "\"");
-    text_put_clipped(
-        &clipped, text,
-        as_size(MIN_OF(host_call->limits->result_bytes, host_call->limits->tool_output_bytes)));
+    if (slice_starts_with(json, "\"")) {
+        text_put_clipped(&clipped, json_inside(json), limit);
+    } else {
+        text_put_json_clipped(&clipped, json, limit);
+    }
     PUT(&clipped, "\"");
     arena_free(&host_call->arena);
     host_call->output = buffer_hand_over(&clipped, &host_call->arena);
@@ -41,6 +42,10 @@ void host_call_finish(struct host_call *host_call, const struct answer *answer)
         if (!content_reports_error(answer->value)) host_call->status = "completed";
         too_deep = !json_nests_within(scratch, answer->value, as_size(host_call->limits->nesting));
         host_call->output = JOIN(&host_call->arena, answer->value);
+    } else if (answer->kind == ANSWER_DATA) {
+        host_call->status = "completed";
+        too_deep = answer->depth > host_call->limits->nesting;
+        host_call->output = arena_keep(&host_call->arena, answer->bytes);
     } else if (answer->kind == ANSWER_ERROR) {
         /* The tool ran, and only its value is lost. The model hears that it completed, so that it
          * does not call it again. A cell needs the value, so for it the call fails. */
@@ -82,7 +87,7 @@ struct host_call *host_call_new(struct bridge *bridge, const struct limits *limi
     *host_call = (struct host_call){
         .bridge = bridge,
         .limits = limits,
-        .wait.answered = answered,
+        .wait = {.answered = answered, .takes_data = true},
         .deadline = bridge->now + limits->tool_ms,
         .is_for_cell = call->parent.len > 0,
         .arena.heap = &bridge->heap,

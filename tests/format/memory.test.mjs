@@ -12,6 +12,17 @@ const cases = {
   'two of them': () => ({ prompt: [look, photo(3e6, 1), photo(3e6, 2)] }),
   'a tool that gives one': () => ({ output: { content: [look, photo(3e6)] } }),
   'a result of 15.5 MB': () => ({ output: log.repeat(15.5e6 / (log.length + 3)) }),
+  'a result of 15 MB of rows': () => ({
+    output: {
+      rows: Array.from({ length: 300_000 }, (_, id) => ({
+        id,
+        name: 'Åsa "Q"',
+        paid: true,
+        n: null,
+      })),
+    },
+  }),
+  'a result of 15 MB of digits': () => ({ output: Array(7.5e6).fill(7) }),
 }
 
 for (const [name, make] of Object.entries(cases)) {

@@ -304,7 +304,9 @@ struct content content_of_output(struct arena *arena, struct slice output,
     } else if (slice_starts_with(output, "\"")) {
         content = content_of_text(arena, json_inside(output));
     } else {
-        content = content_of_text(arena, JOIN(arena, escaped(output)));
+        struct buffer text = buffer_in(arena);
+        text_put_json_clipped(&text, output, as_size(limits->tool_output_bytes));
+        return content_of_text(arena, buffer_slice(&text));
     }
     return clip(arena, content, as_size(limits->tool_output_bytes));
 }
