@@ -6,10 +6,10 @@ import { CONTEXT_WINDOW, INSTRUCTIONS, MODELS, ORIGIN, TOOL } from '../agent/set
 export const PATH = 'bench.db'
 
 /** `createAgent` with its defaults, on a synced file. */
-export function startAgent(respond, { path = PATH, sync, ...settings } = {}) {
+export function startAgent(respond, { sql = new NodeSql(PATH), ...settings } = {}) {
   return createAgent({
     name: 'bench',
-    sql: new NodeSql(path, { sync }),
+    sql,
     provider: 'claude',
     model: MODELS.claude,
     endpoint: `${ORIGIN}/v1/messages`,

@@ -5,6 +5,7 @@ import { copyFileSync } from 'node:fs'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
+import { NodeSql } from 'cairn-agent/node'
 import { times } from '../agent/conversation.mjs'
 import { Model } from '../agent/model.mjs'
 import { report, timed } from '../harness/lane.mjs'
@@ -120,7 +121,7 @@ const ROWS = {
         await nextTurn()
       }
     }
-    // The young heap and the compiler's memory reach their size first, so that sessions alone count.
+    // The heap and the compiler's memory reach their size first, so that sessions alone count.
     for (let index = 0; index < 100; index++) await play(`warm-${index}`)
     const before = settledRss()
     const stall = await withStalls(async () => {
@@ -134,7 +135,8 @@ const ROWS = {
     const replies = [model.script({ deltas: 10 }), model.script({ deltas: 1, calls: 1 })]
     const respond = (body) =>
       atOnce(replies[Number(Buffer.from(body).includes('Ask first.'))].responses[0])
-    const agent = await startAgent(respond, { path: database, sync: false, tools: APPROVAL })
+    const sql = new NodeSql(database, { sync: false })
+    const agent = await startAgent(respond, { sql, tools: APPROVAL })
     for (let from = 0; from < 100_000; from += 500) {
       const prompt = (index) => (index % 10 === 0 ? 'Ask first.' : 'Hello.')
       await Promise.all(
@@ -145,13 +147,14 @@ const ROWS = {
     const { length } = await agent.sessions({ unfinished: true, limit: 100_000 })
     expect(length === 10_000, `${length} sessions wait`)
     await agent.close()
+    sql.close()
     return { value: length }
   },
 
   async 'start-stored'() {
     if (lane === 'cairn') copyFileSync(database, PATH)
     else await (await startAgent(never)).close()
-    await (await startAgent(never, { path: ':memory:' })).resume()
+    await (await startAgent(never, { sql: new NodeSql(':memory:') })).resume()
     let stall
     const value = await timed(async () => {
       stall = await withStalls(async () => (await startAgent(never, { tools: APPROVAL })).resume())

@@ -28,6 +28,8 @@ const ROWS = [
     unit: 'KiB',
     target: { ratio: 1 },
     lanes: ['sdk', 'cairn'],
+    // Left to grow, V8's young heap adds some 90 MB to either lane, whatever the sessions hold.
+    flags: ['--max-semi-space-size=2'],
     rounds: 3,
   },
   {
@@ -64,13 +66,14 @@ export default async function manySuite(bench) {
       STORED,
     ])
   }
-  for (const { lanes = ['cairn'], ...row } of ROWS) {
+  for (const { lanes = ['cairn'], flags, ...row } of ROWS) {
     await bench.row({
       ...row,
       lanes: lanes.map((name) => ({
         name,
         role: ROLES[name] ?? 'peer',
         script,
+        flags,
         args: [row.id, name, STORED],
       })),
     })

@@ -94,6 +94,10 @@ static void run(struct task *task)
     }
     if (queue->driver != NULL) tools_flush(queue->driver);
     note_business(queue);
+    if (queue->scope_id != scope->id && queue->scope_id != 0 && queue->watch_until != 0) {
+        scope_queue_announce(queue, "removed", NO_SLICE);
+    }
+    queue->scope_id = scope->id;
     changes_review(queue);
     eviction_review(queue);
 }

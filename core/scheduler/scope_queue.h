@@ -38,6 +38,7 @@ struct scope_queue {
 
     struct list_node in_watched;
     uint64_t watch_until;   /* Monotonic. Until then, the host has a reader for its events. */
+    uint64_t scope_id;      /* When its task last ran. */
     uint64_t seen_position; /* At the last look for changes. */
     bool is_behind;         /* Another writer has been at its log. */
     struct scope_user catching_up;

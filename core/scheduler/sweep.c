@@ -2,7 +2,13 @@
 
 #include "scheduler/scheduler.h"
 
-enum { PAGE_TURNS = 64 };
+enum { PAGE_TURNS = 64, LEAST_PAGE_TURNS = 4 };
+
+/* A turn that a dead worker leaves comes next after those of the page in hand. */
+static size_t page_turns(const struct scheduler *scheduler)
+{
+    return as_size(MIN_OF(MAX_OF(scheduler->serving.concurrency, LEAST_PAGE_TURNS), PAGE_TURNS));
+}
 
 struct waiter {
     struct list_node node;
@@ -110,7 +116,7 @@ static void take_page(struct scheduler *scheduler, struct table page)
 {
     struct sweep *sweep = &scheduler->sweep;
     uint64_t now = bridge_wall_clock(scheduler->bridge);
-    sweep->has_more = page.count == PAGE_TURNS;
+    sweep->has_more = page.count == page_turns(scheduler);
     for (const struct row *row = page.rows; page.count > 0; page.count--, row++) {
         uint64_t due_at = sql_number(row, 1);
         /* A host that keeps time itself has to be told of each session's. */
@@ -153,8 +159,14 @@ static void list_page(struct scheduler *scheduler)
     struct bridge *bridge = scheduler->bridge;
     struct sweep *sweep = &scheduler->sweep;
     struct buffer statements = buffer_in(&bridge->scratch);
+    /* A backlog can keep one sweep going for long, and a worker may die meanwhile. */
+    if (sweep->has_waited && sweep_is_repeating(scheduler) &&
+        bridge->now >= sweep->listed_at + LOOK_MS)
+        sweep->has_listed = false;
+    sweep->has_waited = false;
+    if (!sweep->has_listed) sweep->listed_at = bridge->now;
     if (!sweep->has_listed) sweep->cursor = (struct due_cursor){0};
-    due_put_list(&statements, subject_of(scheduler), sweep->cursor, PAGE_TURNS);
+    due_put_list(&statements, subject_of(scheduler), sweep->cursor, page_turns(scheduler));
     if (!sweep->has_listed && sweep->subject == SWEEP_OWNERLESS) {
         /* These are only reported, so a page of them will do. */
         due_put_list_unnamed(&statements, scheduler->serving.owner, PAGE_TURNS);
@@ -285,6 +297,7 @@ void sweep_note_placed(struct scope_queue *queue)
 {
     struct sweep *sweep = &queue->scheduler->sweep;
     bool was_last = queue->take_up.is_found && --sweep->unplaced == 0;
+    sweep->has_waited |= queue->take_up.is_found && queue->take_up.has_slot;
     queue->take_up.is_found = false;
     if (was_last || sweep->waiters.count > 0) task_wake(queue->scheduler->bridge, &sweep->task);
 }

@@ -30,6 +30,8 @@ struct sweep {
     bool is_asked;
     enum { SWEEP_OWNER, SWEEP_FORMER_OWNER, SWEEP_OWNERLESS, SWEEP_END } subject;
     bool has_listed;
+    uint64_t listed_at;
+    bool has_waited; /* A session of the last page has taken a slot. */
     bool has_more;
     struct due_cursor cursor;
     struct buffer workers; /* Those left to ask about, each followed by a line feed. */

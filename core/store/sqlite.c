@@ -222,7 +222,7 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_SET_OWNER] = UPDATE_TURNS "owner = ?" OF_TURN,
     /* A Durable Object bills each row that is written, and there this changes nothing. */
     [SQL_SET_RUNNING] =
-        UPDATE_TURNS "worker = ?, due_at = ?" OF_TURN
+        UPDATE_TURNS "worker = ?, due_at = min(coalesce(due_at, 1 << 62), CAST(? AS INTEGER))" OF_TURN
         " AND (worker != ? OR due_at IS NULL OR due_at > ?)",
     [SQL_SET_PARKED] = UPDATE_TURNS "worker = '', due_at = nullif(?, '0')" OF_TURN,
     [SQL_SET_WOKEN] = UPDATE_TURNS "due_at = ?" OF_TURN " AND worker = ''",

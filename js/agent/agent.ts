@@ -54,7 +54,8 @@ function checkOptions(options: AgentOptions): void {
     throw refusal("an agent needs `sql`, such as new NodeSql('agent.db')")
   }
   const { name, drive, idle_ms = 0, resume = true, schedule, published, onError } = options
-  if (!(idle_ms >= 0)) throw refusal('idle_ms must be 0 or more')
+  if (typeof idle_ms !== 'number' || !(idle_ms >= 0))
+    throw refusal('idle_ms must be a number, 0 or more')
   if (typeof resume !== 'boolean') throw refusal('`resume` must be true or false')
   if (drive === false && name === undefined) {
     throw refusal('`drive: false` needs the `name` of the agents that are to run its turns')
@@ -182,17 +183,18 @@ export class Agent implements SessionDirectory {
   }
 
   #keepTail(feed: Feed): void {
+    feed.dropLargeSoon()
     this.#tails.delete(feed)
     const [oldest] = this.#tails.add(feed)
     if (!oldest || this.#tails.size <= RESTING_TAILS) return
     this.#tails.delete(oldest)
-    oldest.hub.clear()
+    oldest.clear()
   }
 
   #publish(session: string, events: LoggedEvent[], bytes: number[]): void {
     const { published } = this.#options
     const feed = this.#feedOf(session)
-    feed?.hub.publish(events, bytes)
+    feed?.publish(events, bytes)
     if (feed && !this.#driving.has(session)) this.#keepTail(feed)
     if (published) {
       callHook(
@@ -206,6 +208,8 @@ export class Agent implements SessionDirectory {
     const feed = this.#feedOf(session)
     if (state === 'released') {
       this.#remotes.release(session)
+    } else if (state === 'removed') {
+      feed?.reset()
     } else if (state === 'driving') {
       this.#driving.add(session)
       if (feed) this.#tails.delete(feed)
@@ -220,6 +224,8 @@ export class Agent implements SessionDirectory {
 
   #noteFailure(error: unknown, session: string, isFinal: boolean): void {
     this.#report(error, session)
+    // That is no outage, and waiting for its end would keep the process alive.
+    if (this.#options.sql.closed) void this.close()
     const feed = this.#feedOf(session)
     if (!feed || !isFinal) return
     feed.failure = error

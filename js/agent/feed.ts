@@ -4,7 +4,8 @@ import type { EventPage, LoggedEvent } from '../runtime/events.js'
 import { EventHub } from '../runtime/hub.js'
 
 const tailEvents = () => 256
-const tailBytes = () => 1024 * 1024
+const TAIL_BYTES = 1024 * 1024
+const LARGE_TAIL_MS = 100
 
 /** Most quiet spells end in the session being driven here, so other writers are not looked for at once. */
 const FIRST_WAIT_MS = 100
@@ -18,17 +19,35 @@ export interface FeedSource {
 }
 
 export class Feed {
-  readonly hub = new EventHub(tailEvents, tailBytes)
+  readonly hub = new EventHub(tailEvents, () => TAIL_BYTES + this.#largest)
   /** Why driving has been given up, until the next command. */
   failure: unknown
 
   readonly #source: FeedSource
   #watchedUntil = 0
+  /** The tail has room for its largest event, which a reader would otherwise copy out of the log. */
+  #largest = 0
   /** The latest event that had a page to itself, as a large one does, for as long as a reader has it. */
   #single: WeakRef<LoggedEvent> | undefined
 
   constructor(source: FeedSource) {
     this.#source = source
+  }
+
+  publish(events: LoggedEvent[], bytes: number[]): void {
+    for (const size of bytes) this.#largest = Math.max(this.#largest, size)
+    this.hub.publish(events, bytes)
+  }
+
+  clear(): void {
+    this.#largest = 0
+    this.hub.clear()
+  }
+
+  /** Readers that keep up have taken it by then. */
+  dropLargeSoon(): void {
+    if (this.#largest <= TAIL_BYTES) return
+    ;(setTimeout(() => this.clear(), LARGE_TAIL_MS) as { unref?(): void }).unref?.()
   }
 
   /** A page from memory, if nothing can be missing from it. */
@@ -60,7 +79,7 @@ export class Feed {
   /** Events may have been missed. */
   reset(): void {
     this.#watchedUntil = 0
-    this.hub.clear()
+    this.clear()
     this.hub.notify()
   }
 

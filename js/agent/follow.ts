@@ -28,16 +28,19 @@ export async function* follow(
   let quietAt = Date.now() + QUIET_MS
   while (!signal?.aborted) {
     const { version } = session
-    const { events, next_cursor, has_more } = await readPage(session, cursor, request_id)
-    cursor = next_cursor
-    if (events.length > 0 || Date.now() >= quietAt) {
+    const empty = { events: [], next_cursor: cursor, has_more: false }
+    const page = await session.page(cursor, PAGE_EVENTS, request_id).catch(inOutage(session, empty))
+    const { events, has_more } = page
+    cursor = page.next_cursor
+    const isQuiet = events.length === 0 && Date.now() >= quietAt
+    if (events.length > 0 || isQuiet) {
       yield { events, has_more }
       if (request_id !== undefined && (await hasEnded(session, request_id, events, cursor))) return
       quietAt = Date.now() + QUIET_MS
     }
     if (has_more) continue
-    // So long as every event would be announced, silence needs no look at the log.
-    while (await session.wait(Math.max(quietAt - Date.now(), 1), version, signal)) {
+    // Once that has been checked, a silence in which any event would be announced needs no look at the log.
+    while ((await session.wait(Math.max(quietAt - Date.now(), 1), version, signal)) && isQuiet) {
       yield { events: [], has_more: false }
       quietAt = Date.now() + QUIET_MS
     }
@@ -45,16 +48,11 @@ export async function* follow(
 }
 
 /** A turn that is driven here outlasts an outage of the database, and so do its readers. */
-function readPage(
-  session: SessionService,
-  cursor: number,
-  request_id?: string,
-): Promise<EventPage> {
-  return session.page(cursor, PAGE_EVENTS, request_id).catch((error) => {
-    if (!session.isDriven || !(error instanceof HostFailure) || error.kind !== 'storage')
-      throw error
-    return { events: [], next_cursor: cursor, has_more: false }
-  })
+function inOutage<Value>(session: SessionService, value: Value): (error: unknown) => Value {
+  return (error) => {
+    if (session.isDriven && error instanceof HostFailure && error.kind === 'storage') return value
+    throw error
+  }
 }
 
 /** A cursor may lie beyond the result, which then never comes. */
@@ -64,8 +62,7 @@ async function hasEnded(
   events: LoggedEvent[],
   cursor: number,
 ): Promise<boolean> {
-  if (events.length > 0 || session.isDriven)
-    return events.some(({ event }) => event.type === 'result')
-  const turn = await session.turn(request_id)
+  if (events.length > 0) return events.some(({ event }) => event.type === 'result')
+  const turn = await session.turn(request_id).catch(inOutage(session, { last_seq: null }))
   return !turn || (turn.last_seq !== null && turn.last_seq <= cursor)
 }

@@ -15,7 +15,7 @@ import type { KeptCall, KeptCalls } from './kept-calls.js'
 
 export interface SessionChange {
   /** `released`: its standing executor is no longer needed. */
-  state: 'driving' | 'resting' | 'released'
+  state: 'driving' | 'resting' | 'released' | 'removed'
   retry_at?: number
 }
 

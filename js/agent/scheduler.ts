@@ -37,6 +37,9 @@ export interface CloseOptions {
 /** Panics closer together than this have one cause, so each restart waits twice as long. */
 const CALM_MS = 10_000
 const FIRST_RESTART_MS = 50
+/** How long after its drain a close waits for a database that does not answer. */
+const LAST_COMMITS_MS = 3000
+const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 export function closedError(): HostFailure {
   return new HostFailure('the agent is closed', 'closed')
@@ -100,12 +103,24 @@ export class Scheduler {
   close(drain_ms = 0): Promise<void> {
     // If closing fails, the journal is as after a crash.
     const closed = this.#requests.bridge.command({ close: { drain_ms } }).catch(() => {})
+    const timer = setTimeout(
+      () => this.#giveUp(),
+      Math.min(drain_ms + LAST_COMMITS_MS, LONGEST_TIMER_MS),
+    )
+    void (this.#closing ?? closed).then(() => clearTimeout(timer))
     this.#closing ??= closed.then(() => {
       this.#requests.bridge.stop(closedError())
       this.#requests.unlockAll()
       this.#kept.abortOrphans()
     })
     return this.#closing
+  }
+
+  #giveUp(): void {
+    const message =
+      'the database did not answer in time for close(), so results in hand may be lost'
+    this.#options.failed(new HostFailure(message, 'storage'), '', false)
+    this.#requests.bridge.stop(closedError())
   }
 
   async #instantiate(keeps_results: boolean): Promise<void> {

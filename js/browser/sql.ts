@@ -84,6 +84,10 @@ export class BrowserSql implements SqlHost {
     return () => this.#locked.delete(name)
   }
 
+  get closed(): boolean {
+    return this.#closing !== undefined
+  }
+
   /** Finishes the transactions under way, and lets another tab open the database. */
   close(): Promise<void> {
     this.#closing ??= Promise.resolve(this.#storage.close())

@@ -85,6 +85,10 @@ export class NodeSql implements SqlHost {
     }
   }
 
+  get closed(): boolean {
+    return this.#storage === undefined
+  }
+
   close(): void {
     const storage = this.#storage
     this.#storage = undefined

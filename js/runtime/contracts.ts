@@ -27,6 +27,8 @@ export interface SqlHost {
   readonly value_limit?: number | undefined
   /** `false` if nothing else writes to the database while a runtime drives, which then need not look. */
   readonly shared?: boolean | undefined
+  /** For `createAgent`: `true` once it has been closed for good. The agent then closes too. */
+  readonly closed?: boolean | undefined
   /**
    * For `createAgent`: takes the lock of that name, which ends with the process, and gives the function that
    * frees it. Gives nothing if another has it.

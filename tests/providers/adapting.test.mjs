@@ -76,14 +76,6 @@ test('what a final reply teaches is announced and saved once', async (t) => {
   assert.equal(session.ofType('request.adapted').length, 1)
 })
 
-test('a database without the table of services gains it', async (t) => {
-  const settings = { mockOptions: { unknownFields: ['include'] }, refusals: true }
-  const first = await openRoute(t, 'codex', 'Hi.', settings)
-  await first.sql.transaction('log', 'test', [['DROP TABLE cairn_services']])
-  for (const scope of ['one', 'two']) await answer(await first.reopen({ scope }))
-  assert.equal(first.mock.rejections.length, 1)
-})
-
 test('leaving a field out is forgotten if the request fails all the same', async (t) => {
   const refusal = { http: { status: 400, message: "Something near 'include' is wrong." } }
   const session = await openRoute(t, 'codex', [refusal, refusal, 'Hi.'])

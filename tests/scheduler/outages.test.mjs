@@ -8,7 +8,7 @@ import { callThenEcho, startAgent } from '../agent/support.mjs'
 import { until } from '../http/client.mjs'
 import { createMock, gate } from '../mock/index.mjs'
 import { virtualClock } from '../support/clock.mjs'
-import { temporaryFolder } from '../support/session.mjs'
+import { openSession, temporaryFolder } from '../support/session.mjs'
 import { heldTool, notedSql, sendToEach, textsOf, times } from './support.mjs'
 
 const script = callThenEcho({ name: 'pay' })
@@ -186,4 +186,45 @@ test('a drain ends at its time, or at a second close, and the call is then unkno
     await until(async () => (await session.latest()).last_seq !== null)
     assert.match((await session.latest()).report.ok.message, /unknown/)
   }
+})
+
+test('a close does not wait long for a database that does not answer, and says so', async (t) => {
+  const run = virtualClock(t)
+  const storage = new NodeSql(':memory:')
+  let isStalled = false
+  const transaction = (...request) =>
+    isStalled ? new Promise(() => {}) : storage.transaction(...request)
+  const pay = heldTool()
+  const sql = { transaction, shared: false }
+  const { agent, session, errors } = await startAgent(t, { sql, script, tools: { pay: pay.tool } })
+  await session.send('Go.')
+  while (pay.calls.length === 0) await new Promise(setImmediate)
+  isStalled = true
+  pay.calls[0].resolve('Paid.')
+  await run(agent.close({ drain_ms: 2000 }))
+  assert.match(errors.join(), /results in hand may be lost/)
+})
+
+test('an agent whose database has been closed closes too', async (t) => {
+  const pay = heldTool()
+  const { session, sql } = await startAgent(t, { script, tools: { pay: pay.tool } })
+  const text = (await session.send('Go.')).text()
+  await pay.started(1)
+  sql.close()
+  pay.calls[0].resolve('Paid.')
+  await assert.rejects(text, { kind: 'closed' })
+})
+
+test('a reader of a session that another process removes gets an error', async (t) => {
+  const run = virtualClock(t, 250)
+  const path = `${temporaryFolder(t)}/a.db`
+  const { session } = await startAgent(t, { sql: new NodeSql(path), name: 'web', drive: false })
+  const text = (await session.send('Go.')).text()
+  text.catch(() => {})
+  await run(new Promise((wake) => setTimeout(wake, 12_000)))
+  const { runtime } = await openSession(t, { sql: new NodeSql(path), scope: 'other' })
+  await runtime.remove('test')
+  const removedAt = Date.now()
+  await assert.rejects(run(text), /the turn was removed/)
+  assert.ok(Date.now() - removedAt < 10_000, 'on the virtual clock')
 })

@@ -115,3 +115,24 @@ for (const [descriptors, settings] of [
     )
   })
 }
+
+test("a dead worker's turns go ahead of a backlog", async (t) => {
+  const path = `${temporaryFolder(t)}/a.db`
+  const worker = startWorker(t, { path, send: 1, concurrency: 1, resume: false })
+  await worker.said('started')
+  const web = await startAgent(t, { sql: new NodeSql(path), name: 'shop', drive: false })
+  for (let index = 0; index < 40; index++) await web.agent.session(`later ${index}`).send('Go.')
+  const pay = heldTool()
+  const settings = { name: 'shop', concurrency: 1, script, tools: { pay: pay.tool } }
+  await startAgent(t, { ...settings, sql: new NodeSql(path) })
+  await pay.started(1)
+  worker.child.kill('SIGKILL')
+  await worker.exited
+  await sleep(300)
+  for (let index = 0; index < 8; index++) {
+    await pay.started(index + 1)
+    pay.calls[index].resolve('Paid.')
+  }
+  await pay.started(9)
+  assert.equal((await web.agent.session('s0').latest()).report.status, 'completed')
+})
