@@ -1,4 +1,4 @@
-import type { EventPage, LoggedEvent } from '../runtime/events.js'
+import type { LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import type { SessionService } from './service.js'
 

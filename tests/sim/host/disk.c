@@ -7,11 +7,12 @@
 #include "sim/checks/work_index.h"
 #include "sim/faults.h"
 #include "sim/host/format1.h"
+#include "sim/host/replicas.h"
 #include "sim/host/workers.h"
 #include "sim/plan.h"
 #include "support/database.h"
 
-enum { SWEEP_PAGE = 64, LOOKASIDE_SLOTS = 1500, LOOKASIDE_WORDS = 64 };
+enum { LEAST_PAGE = 4, MOST_PAGE = 64, LOOKASIDE_SLOTS = 1500, LOOKASIDE_WORDS = 64 };
 
 #define OUTAGE "the database is away"
 
@@ -321,7 +322,10 @@ static bool transact(struct request *request)
         return false;
     }
     /* The first count is of statements, and the second of the first one's rows. */
-    if (json_get_is(request->json, "operation", "due") && rows.ptr[4] == SWEEP_PAGE) COVER(BACKLOG);
+    if (json_get_is(request->json, "operation", "due") &&
+        (uint64_t)rows.ptr[4] ==
+            MIN_OF(MAX_OF(request->node->replica->concurrency, LEAST_PAGE), MOST_PAGE))
+        COVER(BACKLOG);
     if (changes == sqlite3_total_changes(disk.database->sqlite) && !disk.is_migrating) return false;
 
     disk.writes++;
