@@ -1,6 +1,6 @@
 // Costs of the runtime that have no peer, and the module's size and speed by optimisation level.
 import { execFileSync } from 'node:child_process'
-import { cpSync, mkdirSync, readFileSync } from 'node:fs'
+import { cpSync, mkdirSync, readFileSync, rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { gzipSync } from 'node:zlib'
@@ -25,6 +25,7 @@ const ROWS = [
 /** Builds the module in a copy of its sources, which leaves the checkout's own build alone. */
 function buildModule(level) {
   const copy = join(ROOT, 'build/bench/levels', level)
+    rmSync(copy, { recursive: true, force: true })
   mkdirSync(copy, { recursive: true })
   for (const part of ['Makefile', 'package.json', 'mk', 'scripts', 'include', 'core']) {
     cpSync(join(ROOT, part), join(copy, part), { recursive: true, preserveTimestamps: true })
