@@ -25,7 +25,7 @@ const ROWS = [
 /** Builds the module in a copy of its sources, which leaves the checkout's own build alone. */
 function buildModule(level) {
   const copy = join(ROOT, 'build/bench/levels', level)
-    rmSync(copy, { recursive: true, force: true })
+  rmSync(copy, { recursive: true, force: true })
   mkdirSync(copy, { recursive: true })
   for (const part of ['Makefile', 'package.json', 'mk', 'scripts', 'include', 'core']) {
     cpSync(join(ROOT, part), join(copy, part), { recursive: true, preserveTimestamps: true })
