@@ -2,15 +2,19 @@
 
 #include "base/text.h"
 #include "commands/order.h"
+#include "journal/event.h"
+#include "store/due.h"
 
 enum { REQUEST_ID_BYTES = 256, SHOWN_NAME_BYTES = 80, MOST_TRIES = 1000 };
 
 static const struct command_kind *const kinds[] = {
-    &submit_command, &drive_command,  &page_command,      &turn_command,   &pending_command,
-    &cancel_command, &steer_command,  &approve_command,   &settle_command, &open_command,
-    &close_command,  &scopes_command, &configure_command, &remove_command, &export_command,
-    &import_command, &fork_command,   &catalog_command,   &attach_command, &detach_command,
-    &next_command,   &serve_command,  &resume_command,    &watch_command,  &check_command,
+    &submit_command,  &drive_command,  &page_command,      &turn_command,      &pending_command,
+    &cancel_command,  &steer_command,  &approve_command,   &settle_command,    &open_command,
+    &close_command,   &scopes_command, &configure_command, &remove_command,    &export_command,
+    &import_command,  &fork_command,   &catalog_command,   &attach_command,    &detach_command,
+    &next_command,    &serve_command,  &resume_command,    &watch_command,     &check_command,
+    &resolve_command, &call_command,   &progress_command,  &approvals_command, &retry_command,
+    &rewind_command,  &prune_command,
 };
 
 static const struct command_kind *kind_named(struct slice name)
@@ -130,6 +134,30 @@ void command_read_request_id(struct command *command, bool required)
     if (required) fields_require(&command->fields, "request_id");
     struct slice id = fields_name(&command->fields, "request_id", REQUEST_ID_BYTES);
     command->request_id = JOIN(&command->arena, escaped(id));
+}
+
+bool command_check_size(struct command *command, const char *what, const struct record *record)
+{
+    uint64_t limit =
+        MIN_OF(command->instance->limits.prompt_bytes, command->instance->store.value_limit);
+    size_t bytes = record_is(record->kind, IS_EVENT)
+                       ? event_size_past(command->scratch, record, limit)
+                       : record->payload.len;
+    if (bytes <= limit) return true;
+    command_refuse(command, "limit",
+                   JOIN(command->scratch, what, " is ", bytes, " bytes, and the limit is ", limit));
+    return false;
+}
+
+uint64_t command_read_time(struct command *command, const char *key)
+{
+    /* As milliseconds these are in 1970. As seconds they are from 2001 to 2286. */
+    const uint64_t least_seconds = 1000000000;
+    uint64_t time = fields_number(&command->fields, key, 0, 0);
+    if (time > LATEST_TIME || (time >= least_seconds && time < 10 * least_seconds)) {
+        fields_refuse(&command->fields, key, slice_of("must be in milliseconds since 1970"));
+    }
+    return time;
 }
 
 struct slice command_read_prompt(struct command *command)

@@ -69,6 +69,12 @@ void command_fail(struct command *command, const struct fault *fault);
 void command_read_scope(struct command *command);
 void command_read_request_id(struct command *command, bool required);
 
+/* Refuses the command and returns false if the event of `record` would be too large. */
+bool command_check_size(struct command *command, const char *what, const struct record *record);
+
+/* Epoch milliseconds, or 0 if the field is absent. */
+uint64_t command_read_time(struct command *command, const char *key);
+
 /* The prompt as minified JSON. */
 struct slice command_read_prompt(struct command *command);
 
@@ -99,6 +105,7 @@ extern const struct command_kind configure_command, open_command, drive_command,
     close_command, submit_command, turn_command, pending_command, cancel_command, steer_command,
     approve_command, page_command, scopes_command, remove_command, export_command, import_command,
     fork_command, catalog_command, attach_command, detach_command, next_command, serve_command,
-    resume_command, watch_command, check_command;
+    resume_command, watch_command, check_command, resolve_command, call_command, progress_command,
+    approvals_command, retry_command, rewind_command, prune_command;
 
 #endif

@@ -33,6 +33,8 @@ static void put_outcome(struct buffer *out, const struct driver *driver,
                         const struct record *result)
 {
     const struct turn *turn = driver->turn;
+    const struct state *state = &driver->scope->state;
+    const struct turn *later = state_next_later_turn(state);
     if (result != NULL) {
         PUT(out, "\"finished\":");
         view_put_finished(out, &driver->bridge->scratch, turn->first_seq, turn->metadata, result);
@@ -41,6 +43,9 @@ static void put_outcome(struct buffer *out, const struct driver *driver,
         if (turn != NULL) PUT(out, "\"request_id\":\"", turn->request_id, "\",");
         PUT(out, "\"error\":", quoted(buffer_slice(&driver->stop_error)), ",\"kind\":\"",
             driver->stop_kind, "\"");
+    } else if (turn == NULL && later != NULL && state_next_turn(state) == NULL) {
+        PUT(out, "\"waiting\":true,\"request_id\":\"", later->request_id,
+            "\",\"reason\":\"time\",\"retry_at\":", later->at);
     } else if (turn == NULL) {
         PUT(out, "\"idle\":true");
     } else {

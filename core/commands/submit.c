@@ -1,24 +1,44 @@
 /* `submit`: queues a turn, once for each `request_id`. */
-#include "commands/viewing.h"
+#include "commands/submit.h"
+
 #include "journal/event.h"
 
-struct submitting {
-    struct viewing viewing;
-    struct record queued;
-    struct opening opening;
-    bool same_input; /* As the turn that already has this id. */
-};
+enum { CONTEXT_BYTES = 65536 };
 
 static struct slice settings_of(struct command *command)
 {
     struct buffer settings = buffer_in(command->scratch);
     model_settings_put(&settings, &command->fields);
-    return settings.len > 0 ? JOIN(command->scratch, "{", buffer_slice(&settings), "}") : NO_SLICE;
+    return settings.len > 0 ? JOIN(&command->arena, "{", buffer_slice(&settings), "}") : NO_SLICE;
+}
+
+/* No error may quote it. */
+struct slice submit_read_context(struct command *command)
+{
+    yyjson_val *context = fields_value(&command->fields, "context");
+    if (context == NULL) return NO_SLICE;
+    if (!json_nests_within(command->scratch, context, FIELD_NESTING)) {
+        fields_refuse(&command->fields, "context", slice_of("nests too deeply"));
+        return NO_SLICE;
+    }
+    struct slice json = JOIN(&command->arena, context);
+    if (json.len > CONTEXT_BYTES)
+        fields_refuse(&command->fields, "context",
+                      JOIN(command->scratch, "is over ", CONTEXT_BYTES, " bytes"));
+    return json;
+}
+
+static struct record queued_record_of(struct command *command)
+{
+    struct record queued =
+        record_write_queued(command->scratch, &((struct submitting *)command)->turn);
+    queued.request_id = command->request_id;
+    return queued;
 }
 
 static void check_submit(struct command *command)
 {
-    struct record *queued = &((struct submitting *)command)->queued;
+    const struct scheduler *scheduler = &command->instance->scheduler;
     struct fields *fields = &command->fields;
     command_read_scope(command);
     command_read_request_id(command, true);
@@ -31,25 +51,33 @@ static void check_submit(struct command *command)
     yyjson_val *metadata = fields_object(fields, "metadata", FIELD_NESTING);
     struct slice hand = fields_name(fields, "hand", HAND_BYTES);
     struct slice owner = fields_name(fields, "owner", OWNER_BYTES);
-    if (command->instance->scheduler.is_serving) owner = command->instance->scheduler.serving.owner;
-    model_settings_read(&(struct model_settings){0}, command->scratch, fields);
+    if (scheduler->is_serving) owner = scheduler->serving.owner;
+    model_settings_read_turn(&(struct model_settings){0}, command->scratch, fields);
+    if (scheduler->serving.drives) config_check_tool_names(&scheduler->config, fields);
+    yyjson_val *output = fields_object(fields, "output", FIELD_NESTING);
+    if (compacts && output != NULL)
+        fields_refuse(fields, "output", slice_of("cannot go with `compact`"));
+    struct slice context = submit_read_context(command);
+    uint64_t at = command_read_time(command, "at");
     if (fields->error.len > 0) return;
-    struct queued_record turn = {
+    ((struct submitting *)command)->turn = (struct queued_record){
         .metadata =
-            yyjson_obj_size(metadata) > 0 ? JOIN(command->scratch, metadata) : slice_of("{}"),
+            yyjson_obj_size(metadata) > 0 ? JOIN(&command->arena, metadata) : slice_of("{}"),
         .hand = hand,
         .compact = compacts,
+        .at = at > bridge_wall_clock(&command->instance->bridge) ? at : 0,
         .owner = owner,
         .settings = settings_of(command),
+        .context = context,
+        .output = output != NULL ? JOIN(&command->arena, output) : NO_SLICE,
         .prompt = prompt,
     };
-    *queued = record_write_queued(&command->arena, &turn);
-    queued->request_id = command->request_id;
+    struct record queued = queued_record_of(command);
 
     uint64_t limit =
         MIN_OF(command->instance->limits.prompt_bytes, command->instance->store.value_limit);
-    size_t bytes = event_size_past(command->scratch, queued, limit);
-    if (queued->notes.len > limit) bytes = queued->notes.len;
+    size_t bytes = event_size_past(command->scratch, &queued, limit);
+    if (queued.notes.len > limit) bytes = queued.notes.len;
     if (bytes == 0) return;
     command_reply(command, JOIN(command->scratch, "{\"submitted\":\"too_large\",\"bytes\":", bytes,
                                 ",\"limit\":", limit, "}"));
@@ -64,10 +92,8 @@ static void reply_submitted(struct command *command, const char *outcome, struct
 static void compare_input(struct viewing *viewing, struct slice prompt, struct slice hand)
 {
     struct submitting *submitting = (struct submitting *)viewing;
-    const struct command *command = &viewing->command;
-
-    submitting->same_input = slice_equals(prompt, submitting->queued.payload) &&
-                             slice_equals(hand, json_get_string(command->fields.object, "hand"));
+    submitting->same_input =
+        slice_equals(prompt, submitting->turn.prompt) && slice_equals(hand, submitting->turn.hand);
 }
 
 static void reply_known(struct viewing *viewing, struct slice view)
@@ -109,14 +135,14 @@ static void stage_opening(struct command *command, const struct tables *lookups)
                   &(struct tables){lookups->tables + 1, lookups->count - 1}, NO_SLICE);
 }
 
-static void committed(struct command *command)
+void submit_committed(struct command *command)
 {
     opening_end(&((struct submitting *)command)->opening, command->queue->driver, command->scope,
                 true);
     viewing_decide_again(command);
 }
 
-static void decide_submit(struct command *command, const struct tables *lookups)
+void submit_decide(struct command *command, const struct tables *lookups)
 {
     struct viewing *viewing = (struct viewing *)command;
     const struct row *row = sql_first_row(lookups, 0);
@@ -137,16 +163,18 @@ static void decide_submit(struct command *command, const struct tables *lookups)
         return;
     }
     stage_opening(command, lookups);
-    scope_stage(command->scope, &((struct submitting *)command)->queued);
+    scope_stage_due_turns(command->scope, 0); /* They were in the queue first. */
+    struct record record = queued_record_of(command);
+    scope_stage(command->scope, &record);
 }
 
 const struct command_kind submit_command = {
     "submit",
-    "scope request_id prompt compact metadata hand owner " MODEL_SETTINGS_FIELDS,
+    "scope request_id prompt compact metadata hand owner context output at " TURN_SETTINGS_FIELDS,
     sizeof(struct submitting),
     check_submit,
     .wakes = true,
     .creates_scope = true,
     .put_lookups = look_up,
-    .decide = decide_submit,
-    .committed = committed};
+    .decide = submit_decide,
+    .committed = submit_committed};

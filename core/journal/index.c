@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "journal/records/conversations.h"
 #include "journal/records/turns.h"
+#include "store/approvals.h"
 #include "store/due.h"
 
 enum { TITLE_BYTES = 120 };
@@ -30,12 +31,33 @@ static struct slice escape(struct draft *draft, struct slice text)
 static void index_queued(struct draft *draft, const struct record *record, struct turn_key turn)
 {
     struct buffer *out = &draft->index;
-    due_put_queued(out, turn, draft->position,
-                   escape(draft, record_read_queued(draft->scratch, record).owner));
+    struct queued_record queued = record_read_queued(draft->scratch, record);
+    if (queued.at != 0) {
+        due_put_later(out, turn, draft->position, queued.at, escape(draft, queued.owner));
+    } else {
+        due_put_queued(out, turn, draft->position, draft->next_seq, escape(draft, queued.owner));
+    }
     if (!draft->marks_use) return;
     draft->marked_use = true;
     PUT_SQL(out, SQL_MARK_TITLE, title_of(draft->scratch, record->payload), draft->time,
             draft->scope_id);
+}
+
+static void index_rewrite(struct draft *draft, const struct record *record)
+{
+    uint64_t scope = draft->scope_id;
+    if (json_get_is(json_parse(draft->scratch, record->fields), "reason", "rewind")) {
+        PUT_SQL(&draft->index, SQL_SET_REWOUND, draft->position, scope, scope, record->request_id);
+    }
+    if (json_get_true(json_parse(draft->scratch, record->notes), "keeps")) return;
+    PUT_SQL(&draft->index, SQL_SET_CONTEXT, draft->position, scope, record->session);
+}
+
+static void index_approvals(struct draft *draft, const struct record *record, struct turn_key turn)
+{
+    approvals_put_news(
+        &draft->index, draft->scratch, turn, draft->position,
+        (struct approval_news){record_stored_name(record), record->session, record->fields});
 }
 
 static uint64_t prompt_hash(struct slice prompt)
@@ -57,6 +79,9 @@ void index_record(struct draft *draft, const struct record *record)
     case RECORD_QUEUED:
         index_queued(draft, record, turn);
         break;
+    case RECORD_DUE:
+        due_put_joined(out, turn, draft->next_seq);
+        break;
     case RECORD_CLAIMED:
         due_put_claimed(out, turn,
                         escape(draft, record_read_claimed(draft->scratch, record).owner));
@@ -68,8 +93,16 @@ void index_record(struct draft *draft, const struct record *record)
     case RECORD_PARKED:
         due_put_parked(out, turn, due_when_parked(json_parse(draft->scratch, record->notes)));
         break;
+    case RECORD_APPROVAL_REQUESTED:
+    case RECORD_CALL_RESULT:
+        index_approvals(draft, record, turn);
+        break;
     case RECORD_APPROVAL_RESOLVED:
     case RECORD_CANCEL_REQUESTED:
+        index_approvals(draft, record, turn);
+        due_put_woken(out, turn);
+        break;
+    case RECORD_CALL_ANSWERED:
         due_put_woken(out, turn);
         break;
     case RECORD_RESULT:
@@ -87,8 +120,7 @@ void index_record(struct draft *draft, const struct record *record)
                 at);
         break;
     case RECORD_REWRITTEN:
-        if (json_get_true(json_parse(draft->scratch, record->notes), "keeps")) break;
-        PUT_SQL(out, SQL_SET_CONTEXT, at, scope, record->session);
+        index_rewrite(draft, record);
         break;
     case RECORD_AGENT_CLOSED:
         PUT_SQL(out, SQL_CLOSE_SESSION, scope, record->session);
@@ -106,6 +138,11 @@ void index_put_find_turn(struct buffer *out, uint64_t scope_id, struct slice req
 void index_put_find_latest_turn(struct buffer *out, uint64_t scope_id)
 {
     PUT_SQL(out, SQL_FIND_LATEST_TURN, scope_id);
+}
+
+void index_put_list_placed(struct buffer *out, uint64_t scope_id, uint64_t before, uint64_t count)
+{
+    PUT_SQL(out, SQL_LIST_PLACED, scope_id, before, count);
 }
 
 void index_put_find_steer(struct buffer *out, uint64_t scope_id, struct slice id)

@@ -11,11 +11,16 @@
 /* Appends to `draft->index` what `record` calls for. */
 void index_record(struct draft *draft, const struct record *record);
 
-/* Looks a turn up. The row holds the positions of its `queued` and, if any, of its `result`. */
+/* Looks a turn up. The row holds the positions of its `queued` and, if any, of its `result`. Then
+ * comes its place in the conversation, unless it is for later or has been rewound. */
 void index_put_find_turn(struct buffer *out, uint64_t scope_id, struct slice request_id);
 
 /* The same for the turn that was submitted last, with its id in a third cell. */
 void index_put_find_latest_turn(struct buffer *out, uint64_t scope_id);
+
+/* The last `count` turns whose place is below `before`, latest first: the three cells of
+ * index_put_find_turn, and the id. */
+void index_put_list_placed(struct buffer *out, uint64_t scope_id, uint64_t before, uint64_t count);
 
 /* Looks a steer up by its escaped id. There is a row if it was ever queued. */
 void index_put_find_steer(struct buffer *out, uint64_t scope_id, struct slice id);
@@ -35,7 +40,7 @@ void index_put_list_agents(struct buffer *out, uint64_t scope_id, size_t count);
 
 /* Finds a scope by name without reading it. The row holds its id, or 0 if that is damaged; the two
  * positions of the turn `request_id`, if there is such a turn; and, if asked, the position of the
- * latest result. */
+ * latest result or rewind. */
 void index_put_locate(struct buffer *out, struct slice scope, struct slice request_id,
                       bool with_latest);
 

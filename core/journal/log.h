@@ -6,8 +6,8 @@
  * L3. A scope may be removed between two reads. Each page checks, so that a scan never takes the
  *     rows it had by then for all of them.
  * L4. A scan misses no damage in its range. Each row has a checksum, and each commit must begin
- * where the last one ended. A scan of contexts passes over other commits, so each commit names the
- * last that changed a context, and that scan ends with the last commit of any kind. */
+ *     where the last one ended. A scan of contexts passes over other commits, so each commit names
+ *     the last that changed a context, and that scan ends with the last commit of any kind. */
 #ifndef CAIRN_JOURNAL_LOG_H
 #define CAIRN_JOURNAL_LOG_H
 

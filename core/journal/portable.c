@@ -33,18 +33,29 @@ void portable_put_end(struct buffer *out)
     PUT(out, "{\"end\":true}\n");
 }
 
-/* What travels of the notes of a record that shows its origin. A turn's other settings may be
- * private, or could send the importer's requests to a stranger's tools. */
+static void put_members_among(struct buffer *out, yyjson_val *object, const char *names)
+{
+    JSON_EACH_MEMBER (key, object) {
+        if (!slice_is_among(json_string(key), names)) continue;
+        buffer_comma(out);
+        PUT(out, key, ":", json_member(key));
+    }
+}
+
+/* What travels of the notes of a record that shows its origin. A turn's context and its other
+ * settings may be private, or could make the importer act for a stranger. */
 static struct slice portable_notes(struct arena *arena, yyjson_val *notes, bool is_import)
 {
     struct buffer settings = buffer_in(arena);
-    JSON_EACH_MEMBER (key, json_get(notes, "settings")) {
-        if (!slice_is_among(json_string(key), "tool_choice temperature")) continue;
-        PUT(&settings, settings.len > 0 ? "," : "", key, ":", json_member(key));
+    put_members_among(&settings, json_get(notes, "settings"), "tool_choice temperature tools");
+    struct buffer kept = buffer_in(arena);
+    if (is_import) PUT(&kept, "\"imported\":true");
+    put_members_among(&kept, notes, "carries_on output");
+    if (settings.len > 0) {
+        buffer_comma(&kept);
+        PUT(&kept, "\"settings\":{", buffer_slice(&settings), "}");
     }
-    if (settings.len == 0) return is_import ? slice_of("{\"imported\":true}") : NO_SLICE;
-    return JOIN(arena, is_import ? "{\"imported\":true," : "{", "\"settings\":{",
-                buffer_slice(&settings), "}}");
+    return kept.len > 0 ? JOIN(arena, "{", buffer_slice(&kept), "}") : NO_SLICE;
 }
 
 void portable_put_commit(struct buffer *out, struct arena *scratch, const struct commit *commit)
@@ -66,7 +77,7 @@ void portable_put_commit(struct buffer *out, struct arena *scratch, const struct
         if (record_shows_origin(record->kind))
             notes = portable_notes(scratch, json_parse(scratch, notes), false);
         if (notes.len > 0) PUT(out, ",\"notes\":", notes);
-        if (record->payload.len > 0) {
+        if (record->payload.len > 0 && record->kind != RECORD_INSTRUCTED) { /* Made of a context. */
             PUT(out, ",\"payload\":", brackets[shape].before, record->payload,
                 brackets[shape].after);
         }

@@ -2,8 +2,8 @@
  *
  * R1. A record is stored with marks that say whether it is an event and whether a reader that does
  *     not know its kind may skip it. So an event's `seq` is the same in every release. The names
- * and what they mean are the stored format (docs/format.md). R2. An event is spliced from its
- * record's `fields` and `payload`. `notes` are the core's own. */
+ *     and what they mean are the stored format (docs/format.md).
+ * R2. An event is spliced from its record's `fields` and `payload`. `notes` are the core's own. */
 #ifndef CAIRN_JOURNAL_RECORD_H
 #define CAIRN_JOURNAL_RECORD_H
 
@@ -25,8 +25,10 @@ enum record_trait {
     X(OPEN,               "open",               NULL,     0)                                     \
     X(SESSION,            "session",            NULL,     0)                                     \
     X(QUEUED,             "queued",             "prompt", IS_EVENT | IS_SYNCED | IS_LIFECYCLE)   \
+    X(DUE,                "due",                NULL,     IS_EVENT | IS_LIFECYCLE)               \
     X(RUNNING,            "running",            NULL,     IS_EVENT | IS_LIFECYCLE)               \
     X(RETRYING,           "retrying",           NULL,     IS_EVENT | IS_SYNCED | IS_LIFECYCLE)   \
+    X(INSTRUCTED,         "instructed",         NULL,     HAS_TEXT)                              \
     X(CLAIMED,            "claimed",            NULL,     0)                                     \
     X(PARKED,             "parked",             NULL,     0)                                     \
     X(FAILING,            "failing",            NULL,     0)                                     \
@@ -39,15 +41,19 @@ enum record_trait {
     X(TEXT,               "assistant.message",  "text",   IS_EVENT | HAS_TEXT)                   \
     X(USAGE,              "usage",              NULL,     IS_EVENT)                              \
     X(ADAPTED,            "request.adapted",    NULL,     IS_EVENT)                              \
+    X(OUTPUT_REJECTED,    "output.rejected",    NULL,     IS_EVENT)                              \
     X(PROVIDER_CALL,      "provider_tool.call", "input",  IS_EVENT)                              \
     X(PROVIDER_RESULT,    "provider_tool.result", "output", IS_EVENT)                            \
     X(CITATION,           "citation",           "citation", IS_EVENT)                            \
     X(CALL,               "tool.call",          "input",  IS_EVENT | IS_SYNCED)                  \
     X(CALL_STARTED,       "tool.started",       NULL,     IS_SYNCED)                             \
     X(CALL_HELD,          "tool.held",          NULL,     0)                                     \
+    X(CALL_PROGRESS,      "tool.progress",      "data",   IS_EVENT)                              \
+    X(CALL_SUSPENDED,     "tool.suspended",     "input",  IS_EVENT | IS_SYNCED)                  \
+    X(CALL_ANSWERED,      "tool.answered",      NULL,     IS_SYNCED)                             \
     X(CALL_RESULT,        "tool.result",        "output", IS_EVENT | IS_SYNCED)                  \
     X(APPROVAL_REQUESTED, "approval.requested", "input",  IS_EVENT | IS_SYNCED)                  \
-    X(APPROVAL_RESOLVED,  "approval.resolved",  NULL,     IS_EVENT | IS_SYNCED)                  \
+    X(APPROVAL_RESOLVED,  "approval.resolved",  "input",  IS_EVENT | IS_SYNCED)                  \
     X(STEER_QUEUED,       "steer.queued",       "prompt", IS_EVENT | IS_SYNCED)                  \
     X(STEER_TAKEN,        "steer.taken",        NULL,     IS_EVENT)                              \
     X(STEER_WITHDRAWN,    "steer.withdrawn",    NULL,     IS_EVENT)                              \
@@ -126,7 +132,8 @@ struct slice record_why_unreadable(struct arena *arena, const struct record *rec
 /* Whether an import marks it in its `notes`, because it speaks for a user who may be another. */
 static inline bool record_shows_origin(enum record_kind kind)
 {
-    return kind == RECORD_QUEUED || kind == RECORD_CLAIMED || kind == RECORD_APPROVAL_RESOLVED;
+    return kind == RECORD_QUEUED || kind == RECORD_CLAIMED || kind == RECORD_INSTRUCTED ||
+           kind == RECORD_APPROVAL_RESOLVED;
 }
 
 static inline bool session_is_agent(struct slice key)

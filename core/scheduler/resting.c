@@ -51,6 +51,12 @@ static void rest(struct scope_queue *queue, struct slice outcome, uint64_t retry
 void resting_begin(struct scope_queue *queue, const struct turn *turn, const char *reason,
                    uint64_t retry_at)
 {
+    const struct turn *later = state_next_later_turn(&queue->scope->state);
+    if (later != NULL && (retry_at == 0 || later->at < retry_at)) retry_at = later->at;
+    if (later != NULL && turn == NULL) {
+        turn = later;
+        reason = "time";
+    }
     queue->take_up.failures = 0;
     queue->take_up.has_turn = turn != NULL;
     rest(queue,

@@ -4,7 +4,8 @@
 
 #include "scheduler/scope_queue.h"
 
-/* It rests at `turn`, or is idle if that is NULL. `retry_at` is on the wall clock, or 0. */
+/* It rests at `turn`, or is idle if that is NULL. `retry_at` is on the wall clock, or 0. A turn for
+ * later may bring that forward. */
 void resting_begin(struct scope_queue *queue, const struct turn *turn, const char *reason,
                    uint64_t retry_at);
 

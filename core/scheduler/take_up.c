@@ -204,16 +204,28 @@ static void open_or_drive(struct scope_queue *queue, const struct turn *turn,
     }
 }
 
+static const struct turn *first_in_queue(const struct state *state)
+{
+    const struct turn *turn = state->turns;
+    while (turn->at != 0) turn = turn->next;
+    return turn;
+}
+
 /* `lookups` are those for opening, if the log has only just been read with them. */
 static void decide(struct scope_queue *queue, const struct tables *lookups)
 {
     struct take_up *take_up = &queue->take_up;
     const struct turn *turn = state_next_turn(&queue->scope->state);
-    if (turn == NULL || queue->scheduler->is_draining || !queue->scheduler->serving.drives) {
+    bool drives = queue->scheduler->serving.drives && !queue->scheduler->is_draining;
+    if (drives && scope_stage_due_turns(queue->scope, resting_time_reached(queue))) {
+        scope_commit(queue->scope, &take_up->user);
+        return;
+    }
+    if (turn == NULL || !drives) {
         resting_begin(queue, turn, queue->scheduler->is_draining ? "closed" : "owner", 0);
         return;
     }
-    if (queue->scope->state.turns->first_seq > take_up->through) {
+    if (first_in_queue(&queue->scope->state)->first_seq > take_up->through) {
         if (is_free(queue, turn)) resting_begin(queue, turn, "later", 0);
         return;
     }

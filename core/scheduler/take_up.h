@@ -5,6 +5,7 @@
  * Deciding reads the log, and then does the first of these that applies. It keeps no place among
  * them: after each wait it starts from the top, so it always acts on what the log says now.
  *
+ *   a turn for later is due        commit `due`
  *   only turns not asked for       rest
  *   no turn, or another owner's    rest
  *   a living worker drives it      rest

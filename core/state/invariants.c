@@ -47,7 +47,8 @@ void invariants_check_new_call(struct state *state, const struct call *call)
 
 static bool may_follow(enum call_state call, enum record_kind kind)
 {
-    if (kind == RECORD_CALL_RESULT) return true;
+    if (kind == RECORD_CALL_RESULT || kind == RECORD_CALL_ANSWERED) return true;
+    if (kind == RECORD_CALL_SUSPENDED) return call == CALL_STARTED;
     if (kind == RECORD_APPROVAL_RESOLVED) return call == CALL_ASKING;
     return call == (kind == RECORD_CALL_HELD ? CALL_STARTED : CALL_READY);
 }

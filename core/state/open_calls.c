@@ -1,12 +1,22 @@
 #include "state/open_calls.h"
 
+#include "base/text.h"
 #include "state/invariants.h"
+
+enum { SHOWN_EDIT_BYTES = 16384 };
 
 struct call *turn_find_call(const struct turn *turn, struct slice call_id)
 {
     struct call *call = turn->calls;
     while (call != NULL && !slice_equals(call->id, call_id)) call = call->next;
     return call;
+}
+
+struct turn *state_find_caller(const struct state *state, struct slice call_id)
+{
+    struct turn *turn = state->turns;
+    while (turn != NULL && turn_find_call(turn, call_id) == NULL) turn = turn->next;
+    return turn;
 }
 
 static void remove_call(struct turn *turn, struct call *call)
@@ -90,6 +100,30 @@ static void apply_resolved(struct state *state, struct turn *turn, const struct 
     call->approved = resolved.approved && !resolved.imported;
     call->denial = arena_keep(&call->arena, resolved.reason);
     turn->root->woken = true;
+    if (resolved.input.len == 0) return;
+    call->input = arena_keep(&call->arena, resolved.input);
+    call->checked = NO_SLICE;
+    call->is_edited = true;
+}
+
+static void apply_suspended(struct state *state, struct turn *turn, const struct record *record)
+{
+    struct call_suspended_record suspended = record_read_call_suspended(state->scratch, record);
+    struct call *call = call_for(state, turn, record, suspended.call_id);
+    if (call == NULL) return;
+    call->state = CALL_SUSPENDED;
+    call->answer_by = suspended.deadline;
+    turn->root->recoveries = 0;
+}
+
+static void apply_answered(struct state *state, struct turn *turn, const struct record *record)
+{
+    struct call_answered_record answered = record_read_call_answered(state->scratch, record);
+    struct call *call = call_for(state, turn, record, answered.call_id);
+    if (call == NULL) return;
+    call->answer = arena_keep(&call->arena, answered.output);
+    call->answer_failed = answered.failed;
+    turn->root->woken = true;
 }
 
 static void apply_started(struct state *state, struct turn *turn, const struct record *record)
@@ -112,6 +146,16 @@ static void apply_held(struct state *state, struct turn *turn, const struct reco
     if (call != NULL) call->state = CALL_READY;
 }
 
+struct slice call_describe_edit(struct arena *arena, const struct call *call)
+{
+    struct buffer text = buffer_in(arena);
+    PUT(&text, "[The person who approved the call of ", escaped(call->tool),
+        " changed its input to ");
+    text_put_json_clipped(&text, call_final_input(call), SHOWN_EDIT_BYTES);
+    PUT(&text, "]");
+    return buffer_slice(&text);
+}
+
 static void apply_result(struct state *state, struct turn *turn, const struct record *record)
 {
     struct call_result_record result = record_read_call_result(state->scratch, record);
@@ -124,6 +168,9 @@ static void apply_result(struct state *state, struct turn *turn, const struct re
     if (is_known && call->parent.len == 0) {
         repeats_note(&turn->repeats, turn->replies.count, call->tool, call->input, result.output,
                      !slice_is(result.status, "completed"));
+    }
+    if (call->is_edited && call->parent.len > 0) {
+        turn->edits = JOIN(&turn->arena, turn->edits, call_describe_edit(state->scratch, call));
     }
     remove_call(turn, call);
 }
@@ -145,6 +192,12 @@ void open_calls_apply(struct state *state, struct turn *turn, const struct recor
         break;
     case RECORD_CALL_HELD:
         apply_held(state, turn, record);
+        break;
+    case RECORD_CALL_SUSPENDED:
+        apply_suspended(state, turn, record);
+        break;
+    case RECORD_CALL_ANSWERED:
+        apply_answered(state, turn, record);
         break;
     default:
         apply_result(state, turn, record);

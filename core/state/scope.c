@@ -267,6 +267,27 @@ void scope_stage(struct scope *scope, const struct record *record)
     draft_add(&scope->draft, record);
 }
 
+static bool joins_before(const struct turn *a, const struct turn *b)
+{
+    return a->at != b->at ? a->at < b->at : a->first_seq < b->first_seq;
+}
+
+bool scope_stage_due_turns(struct scope *scope, uint64_t reached)
+{
+    const struct turn *due = state_next_later_turn(&scope->state);
+    if (due == NULL) return false;
+    uint64_t now = MAX_OF(reached, bridge_wall_clock(scope->store->bridge));
+    while (due != NULL && due->at <= now) {
+        scope_stage(scope, &(struct record){.kind = RECORD_DUE, .request_id = due->request_id});
+        const struct turn *last = due;
+        due = NULL;
+        for (const struct turn *turn = scope->state.turns; turn != NULL; turn = turn->next) {
+            if (joins_before(last, turn) && (due == NULL || joins_before(turn, due))) due = turn;
+        }
+    }
+    return scope_has_staged(scope);
+}
+
 static void written(struct write *write, const struct fault *fault)
 {
     struct scope *scope = CONTAINER_OF(write, struct scope, write);

@@ -105,6 +105,10 @@ void scope_forget(struct scope *scope); /* The next refresh reads it anew and pu
 void scope_stage(struct scope *scope, const struct record *record);
 void scope_commit(struct scope *scope, struct scope_user *user);
 
+/* Stages `due` for each turn whose time has come, soonest first. `reached` is a time that counts as
+ * passed, or 0. Returns whether there was one. */
+bool scope_stage_due_turns(struct scope *scope, uint64_t reached);
+
 static inline bool scope_has_staged(const struct scope *scope)
 {
     return scope_is_idle(scope) && scope->draft.record_count > 0;

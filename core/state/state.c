@@ -24,8 +24,26 @@ struct turn *state_running_turn(const struct state *state)
 
 struct turn *state_next_turn(const struct state *state)
 {
-    struct turn *running = state_running_turn(state);
-    return running != NULL ? running : state->turns;
+    if (state->running != NULL) return state->running;
+    struct turn *turn = state->turns;
+    while (turn != NULL && turn->at != 0) turn = turn->next;
+    return turn;
+}
+
+struct turn *state_next_later_turn(const struct state *state)
+{
+    struct turn *soonest = NULL;
+    for (struct turn *turn = state->turns; turn != NULL; turn = turn->next) {
+        if (turn->at != 0 && (soonest == NULL || turn->at < soonest->at)) soonest = turn;
+    }
+    return soonest;
+}
+
+struct slice turn_describe(struct arena *arena, const struct turn *turn)
+{
+    struct slice context = turn->root->context;
+    return JOIN(arena, ",\"request_id\":\"", turn->request_id,
+                context.len > 0 ? "\",\"context\":" : "\"", context);
 }
 
 bool state_is_cancelled(const struct state *state, const struct turn *turn)
@@ -35,6 +53,12 @@ bool state_is_cancelled(const struct state *state, const struct turn *turn)
         if (agent->turn != NULL && agent->turn->cancel_requested) return true;
     }
     return turn->root->cancel_requested;
+}
+
+bool state_is_ending(const struct state *state, const struct turn *turn)
+{
+    return state_is_cancelled(state, turn) ||
+           turn->failing.kind.len + turn->root->failing.kind.len > 0;
 }
 
 static void remove_turn(struct turn **link)
@@ -72,6 +96,24 @@ void state_clear(struct state *state)
     *state = (struct state){.scratch = state->scratch};
 }
 
+static void append_turn(struct state *state, struct turn *turn)
+{
+    struct turn **link = &state->turns;
+    while (*link != NULL) link = &(*link)->next;
+    *link = turn;
+    turn->next = NULL;
+}
+
+static void join_queue(struct state *state, struct turn *turn)
+{
+    if (turn->at == 0) return;
+    struct turn **link = &state->turns;
+    while (*link != turn) link = &(*link)->next;
+    *link = turn->next;
+    append_turn(state, turn);
+    turn->at = 0;
+}
+
 static struct turn *add_turn(struct state *state, const struct record *record, struct slice prompt)
 {
     struct arena arena = {.heap = state->scratch->heap};
@@ -82,10 +124,7 @@ static struct turn *add_turn(struct state *state, const struct record *record, s
 
     turn->prompt = arena_keep(&turn->arena, prompt);
     turn->first_seq = record->seq;
-
-    struct turn **link = &state->turns;
-    while (*link != NULL) link = &(*link)->next;
-    *link = turn;
+    append_turn(state, turn);
     return turn;
 }
 
@@ -97,6 +136,10 @@ static void add_root_turn(struct state *state, const struct record *record)
     turn->named_hand = arena_keep(&turn->arena, queued.hand);
     turn->owner = arena_keep(&turn->arena, queued.owner);
     turn->settings = arena_keep(&turn->arena, queued.settings);
+    turn->context = arena_keep(&turn->arena, queued.context);
+    turn->output = arena_keep(&turn->arena, queued.output);
+    turn->at = queued.at;
+    turn->carries_on = queued.carries_on;
     turn->imported = queued.imported;
 }
 
@@ -144,9 +187,17 @@ static void apply_running(struct state *state, struct turn *turn, const struct r
         turn->replies.inputs = 1;
     }
     turn->running_at = record->position;
+    turn->at = 0; /* Only an edited log starts a turn early. */
     turn->worker = arena_keep(&turn->arena, running.worker);
     turn->recoveries += running.recovered;
     turn->parked = (struct turn_wait){0};
+}
+
+static void apply_instructed(struct arena *scratch, struct turn *turn, const struct record *record)
+{
+    struct instructed_record instructed = record_read_instructed(scratch, record);
+    turn->is_instructed = instructed.given;
+    turn->instructions = arena_keep(&turn->arena, instructed.instructions);
 }
 
 static void apply_parked(struct arena *scratch, struct turn *turn, const struct record *record)
@@ -218,6 +269,18 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
     case RECORD_AGENT_RUNNING:
         apply_running(state, turn, record);
         break;
+    case RECORD_DUE:
+        join_queue(state, turn);
+        break;
+    case RECORD_INSTRUCTED:
+        apply_instructed(scratch, turn, record);
+        break;
+    case RECORD_TEXT:
+        if (turn->output.len > 0) turn->last_text = arena_keep(&turn->arena, record->payload);
+        break;
+    case RECORD_OUTPUT_REJECTED:
+        turn->repairs++;
+        break;
     case RECORD_CLAIMED:
         turn->claimed = true;
         turn->owner = arena_keep(&turn->arena, record_read_claimed(scratch, record).owner);
@@ -242,6 +305,7 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
         break;
     case RECORD_USER_MESSAGE:
         turn->replies.concluded = turn->replies.was_cut = turn->repeats.is_news = false;
+        turn->edits = NO_SLICE;
         break;
     case RECORD_USAGE:
         apply_usage(scratch, turn, record);
@@ -249,6 +313,8 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
     case RECORD_CALL:
     case RECORD_CALL_STARTED:
     case RECORD_CALL_HELD:
+    case RECORD_CALL_SUSPENDED:
+    case RECORD_CALL_ANSWERED:
     case RECORD_APPROVAL_REQUESTED:
     case RECORD_APPROVAL_RESOLVED:
     case RECORD_CALL_RESULT:

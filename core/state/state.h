@@ -6,14 +6,14 @@
  *     not know are passed over.
  * invariants.h has the rest, and checks them. Nothing here points at live work.
  *
- *   turn:  queued --running--> running --result--> gone
+ *   turn:  for later --due--> queued --running--> running --result--> gone
  *
  *   call:              .---------tool.held---------.
  *                      v                           |
- *        tool.call --> READY --tool.started--> STARTED        tool.result ends it in any state
+ *        tool.call --> READY --tool.started--> STARTED --tool.suspended--> SUSPENDED
  *                       | ^
  *    approval.requested v | approved
- *                      ASKING --denied--> DENIED
+ *                      ASKING --denied--> DENIED          tool.result ends it in any state
  */
 #ifndef CAIRN_STATE_STATE_H
 #define CAIRN_STATE_STATE_H
@@ -23,7 +23,7 @@
 #include "journal/records/turns.h"
 #include "state/repeats.h"
 
-enum call_state { CALL_ASKING, CALL_READY, CALL_STARTED, CALL_DENIED };
+enum call_state { CALL_ASKING, CALL_READY, CALL_STARTED, CALL_SUSPENDED, CALL_DENIED };
 
 /* A tool call that has no result yet. */
 struct call {
@@ -31,7 +31,7 @@ struct call {
     struct arena arena;
     struct slice id; /* cairn's own `call_id`. */
     struct slice tool;
-    struct slice input;
+    struct slice input;   /* The model's, unless it `is_edited`. */
     struct slice checked; /* The input as the host's check left it, once something rests on that. */
     struct slice parent;  /* The `call_id` of the cell that made it, if any. */
     uint64_t number;      /* Its place among that cell's calls, from 1. */
@@ -42,11 +42,15 @@ struct call {
     struct slice answers;
     enum call_state state;
     bool approved;
+    bool is_edited;      /* Whoever approved it gave another input. */
     bool replay_safe;    /* As declared when it started. */
     uint64_t started_at; /* A position. */
     uint64_t made_at;    /* Likewise. The calls of one reply, or one step of a cell, share it. */
     uint64_t time;       /* When it was made. */
     struct slice denial; /* The reason, not escaped. */
+    uint64_t answer_by;  /* While SUSPENDED: when to give up, on the wall clock, or 0. */
+    struct slice answer; /* JSON, once it has come. That may be before the call is suspended. */
+    bool answer_failed;
 };
 
 /* A step also describes the calls that it is staging as a struct call, which is in no turn. */
@@ -58,10 +62,19 @@ static inline bool call_is_committed(const struct call *call)
 /* Its `tool.call`. */
 struct record call_record(struct arena *arena, const struct call *call);
 
+/* What the model is told of a call that `is_edited`, escaped. */
+struct slice call_describe_edit(struct arena *arena, const struct call *call);
+
 /* What is shown for approval, and what runs. */
 static inline struct slice call_final_input(const struct call *call)
 {
     return call->checked.len > 0 ? call->checked : call->input;
+}
+
+/* Whether only a person or the outside world can move it on. */
+static inline bool call_awaits_answer(const struct call *call)
+{
+    return call->state == CALL_ASKING || (call->state == CALL_SUSPENDED && call->answer.len == 0);
 }
 
 /* Input that a running turn has yet to take. */
@@ -115,6 +128,10 @@ struct turn {
     struct slice named_hand;
     struct slice owner;    /* Who submitted it or took it over, if they said. */
     struct slice settings; /* Its own model settings, as JSON, or empty. */
+    struct slice context;  /* JSON, or empty. Only the host may be given it. */
+    struct slice output;   /* The JSON Schema of its answer, or empty. */
+    uint64_t at;           /* When it will join the queue, on the wall clock. 0 once it has. */
+    bool carries_on;       /* It retries a turn whose prompt is still in the context. */
     uint64_t first_seq;
     bool imported;
     bool claimed; /* Its owner is not who submitted it. */
@@ -126,6 +143,13 @@ struct turn {
     struct turn_wait parked;       /* Of a root: why its last drive ended, until the next begins. */
     bool woken;                    /* Something has arrived since it was parked. */
     uint64_t recoveries; /* Of a root: crashes since anything in its tree made progress. */
+
+    bool is_instructed;        /* Of a root: the host has given it instructions of its own, */
+    struct slice instructions; /* and these are they, escaped. */
+    struct slice last_text;    /* With an `output`: of the last reply, escaped. */
+    uint64_t repairs;          /* How many such texts have been rejected. */
+    struct slice
+        edits; /* Escaped: the edits to its cells' calls that the model has yet to hear of. */
 
     uint64_t attempt; /* The highest that has been recorded. */
     bool streaming;   /* That attempt has deltas, and neither a reply nor a retraction. */
@@ -160,7 +184,7 @@ enum { REMEMBERED_AGENTS = 256 };
 
 struct state {
     struct arena *scratch;
-    struct turn *turns;    /* Oldest first. */
+    struct turn *turns;    /* In the order that they were submitted, or became due. */
     struct turn *running;  /* The root that has been taken up, if any. */
     struct agent *agents;  /* Oldest first. */
     uint64_t opened_at;    /* The position of the latest `open` that has been seen. */
@@ -177,12 +201,24 @@ struct turn *state_find_turn(const struct state *state, struct slice request_id,
 /* The root turn that has been taken up, if any. There is at most one. */
 struct turn *state_running_turn(const struct state *state);
 
-/* That one, or else the oldest. */
+/* That one, or else the first in the queue. */
 struct turn *state_next_turn(const struct state *state);
+
+/* The soonest of the turns that are for later, if any. */
+struct turn *state_next_later_turn(const struct state *state);
+
+/* Whether it would take an input and do nothing with it. */
+bool state_is_ending(const struct state *state, const struct turn *turn);
 
 /* Whether it, or a turn above it, has been asked to stop. */
 bool state_is_cancelled(const struct state *state, const struct turn *turn);
 
 struct call *turn_find_call(const struct turn *turn, struct slice call_id);
+
+/* The turn that has that call open, or NULL. */
+struct turn *state_find_caller(const struct state *state, struct slice call_id);
+
+/* What a request to the host says of the turn: members that each follow a comma. */
+struct slice turn_describe(struct arena *arena, const struct turn *turn);
 
 #endif

@@ -8,16 +8,29 @@ static void put_queued(struct buffer *out, uint64_t first_seq, struct slice meta
         ",\"metadata\":", metadata.len > 0 ? metadata : slice_of("null"));
 }
 
-static void put_approvals(struct buffer *out, const struct turn *turn)
+void view_put_call(struct buffer *out, const struct turn *turn, const struct call *call)
 {
-    for (const struct call *call = turn->calls; call != NULL; call = call->next) {
-        if (call->state != CALL_ASKING) continue;
-        buffer_comma(out);
-        PUT(out, "{\"call_id\":", quoted(call->id), ",\"tool\":", quoted(call->tool),
-            ",\"input\":", call_final_input(call));
-        if (turn->agent != NULL) PUT(out, ",\"agent\":", quoted(turn->conversation));
-        PUT(out, "}");
+    PUT(out, "{\"call_id\":", quoted(call->id), ",\"tool\":", quoted(call->tool),
+        ",\"input\":", call_final_input(call));
+    if (call->answer_by != 0) PUT(out, ",\"deadline\":", call->answer_by);
+    if (turn->agent != NULL) PUT(out, ",\"agent\":", quoted(turn->conversation));
+    PUT(out, "}");
+}
+
+/* Appends the calls of the root's tree that await an answer in that state. Returns how many. */
+static size_t put_waiting(struct buffer *out, const struct turn *root, enum call_state state)
+{
+    size_t count = 0;
+    for (const struct turn *turn = root; turn != NULL && !root->cancel_requested;
+         turn = turn->next) {
+        if (turn->root != root) continue;
+        for (const struct call *call = turn->calls; call != NULL; call = call->next) {
+            if (call->state != state || !call_awaits_answer(call)) continue;
+            if (count++ > 0) PUT(out, ",");
+            view_put_call(out, turn, call);
+        }
     }
+    return count;
 }
 
 void view_put_unfinished(struct buffer *out, const struct turn *turn)
@@ -28,13 +41,15 @@ void view_put_unfinished(struct buffer *out, const struct turn *turn)
     PUT(out, "}");
     put_queued(out, turn->first_seq, turn->metadata);
     if (turn->owner.len > 0) PUT(out, ",\"owner\":", quoted(turn->owner));
+    if (turn->at != 0) PUT(out, ",\"at\":", turn->at);
     if (turn->claimed) PUT(out, ",\"claimed\":true");
     if (turn->imported) PUT(out, ",\"imported\":true");
     PUT(out, ",\"last_seq\":null,\"cancel_requested\":", turn->cancel_requested,
         ",\"approvals\":[");
-    for (const struct turn *member = turn; member != NULL; member = member->next) {
-        if (member->root == turn && !turn->cancel_requested) put_approvals(out, member);
-    }
+    put_waiting(out, turn, CALL_ASKING);
+    size_t without_suspended = out->len;
+    PUT(out, "],\"suspended\":[");
+    if (put_waiting(out, turn, CALL_SUSPENDED) == 0) out->len = without_suspended;
     PUT(out, "]}");
 }
 

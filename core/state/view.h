@@ -6,6 +6,9 @@
 
 void view_put_unfinished(struct buffer *out, const struct turn *turn);
 
+/* An open call of `turn`. */
+void view_put_call(struct buffer *out, const struct turn *turn, const struct call *call);
+
 /* What a host needs to decide whether to drive `turn`, which may be NULL. */
 void view_put_next(struct buffer *out, const struct state *state, const struct turn *turn);
 

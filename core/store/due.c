@@ -11,10 +11,23 @@ uint64_t due_when_parked(yyjson_val *notes)
     return until == 0 && json_get_is(notes, "reason", "hand") ? DUE_WHEN_ASKED : until;
 }
 
-void due_put_queued(struct buffer *out, struct turn_key turn, uint64_t position, struct slice owner)
+void due_put_queued(struct buffer *out, struct turn_key turn, uint64_t position, uint64_t place,
+                    struct slice owner)
 {
     PUT_SQL(out, SQL_ADD_TURN, turn.scope_id, turn.request_id, position, owner,
-            due_at_once(turn.time), turn.scope_id);
+            due_at_once(turn.time), turn.scope_id, place);
+}
+
+void due_put_later(struct buffer *out, struct turn_key turn, uint64_t position, uint64_t at,
+                   struct slice owner)
+{
+    PUT_SQL(out, SQL_ADD_LATER_TURN, turn.scope_id, turn.request_id, position, owner, at);
+}
+
+void due_put_joined(struct buffer *out, struct turn_key turn, uint64_t place)
+{
+    PUT_SQL(out, SQL_SET_PLACE, place, due_at_once(turn.time), turn.scope_id, turn.scope_id,
+            turn.request_id);
 }
 
 void due_put_claimed(struct buffer *out, struct turn_key turn, struct slice owner)

@@ -1,11 +1,13 @@
-/* due.h: the index of work, in three columns of `cairn_turns`, and the leases of workers.
+/* due.h: the index of work, in four columns of `cairn_turns`, and the leases of workers.
  *
- * DU1. Only the turn at the head of a scope has a `due_at`, and only while it can go on, or will at
+ * DU1. Of a scope's queue only the head has a `due_at`, and only while it can go on, or will at
  *      that time. One that waits for a person is in no index of work, and costs nothing.
  * DU2. `worker` is whoever drives the turn, and is empty while nobody does.
  * DU3. These say where to look. The log decides, so a row that is due too soon costs only a read.
  * DU4. A turn that can go on at once is dated long ago, so it stays due if the clock is set back or
- *      the reader's is behind the writer's. Such turns keep their order. */
+ *      the reader's is behind the writer's. Such turns keep their order.
+ * DU5. `place` is the seq at which a turn joined the queue. One for a later time has none until
+ * then, and is due at that time. A rewind gives its turns its own position, negated. */
 #ifndef CAIRN_STORE_DUE_H
 #define CAIRN_STORE_DUE_H
 
@@ -14,6 +16,9 @@
 /* The `due_at` of a turn that waits for a machine. Settings that have changed may let it go on, so
  * it is looked at when an agent starts. */
 #define DUE_WHEN_ASKED (UINT64_C(1) << 53)
+
+/* The last that a JavaScript Date can hold. */
+#define LATEST_TIME UINT64_C(8640000000000000)
 
 #define DUE_LEAD_MS (UINT64_C(1) << 35) /* About a year. */
 
@@ -31,8 +36,11 @@ struct turn_key {
 };
 
 /* Each goes in the transaction of the record that it follows from. Owners are escaped. */
-void due_put_queued(struct buffer *out, struct turn_key turn, uint64_t position,
+void due_put_queued(struct buffer *out, struct turn_key turn, uint64_t position, uint64_t place,
                     struct slice owner);
+void due_put_later(struct buffer *out, struct turn_key turn, uint64_t position, uint64_t at,
+                   struct slice owner);
+void due_put_joined(struct buffer *out, struct turn_key turn, uint64_t place);
 void due_put_claimed(struct buffer *out, struct turn_key turn, struct slice owner);
 void due_put_running(struct buffer *out, struct turn_key turn, struct slice worker);
 void due_put_parked(struct buffer *out, struct turn_key turn, uint64_t until);

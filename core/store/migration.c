@@ -1,6 +1,7 @@
 #include "store/migration.h"
 
 #include "base/text.h"
+#include "store/approvals.h"
 #include "store/due.h"
 
 enum { PAGE_ROWS = 64, HEAD_COLUMNS = 5 };
@@ -19,7 +20,7 @@ void migration_put_read(const struct migration *migration, struct buffer *out)
     PUT_SQL(out, SQL_OLD_LIST_ROWS, migration->last_key, PAGE_ROWS);
 }
 
-/* Brings the index of work up to a record, as writing it would now (store/due.h). */
+/* Brings the indexes of work and of approvals up to a record, as writing it would now. */
 static void index_line(struct migration *migration, struct arena *scratch, struct slice line)
 {
     if (migration->time == 0) {
@@ -28,15 +29,17 @@ static void index_line(struct migration *migration, struct arena *scratch, struc
         return;
     }
     struct slice kind = slice_split(&line, '\t');
-    if (!slice_is_among(kind, "queued running parked approval.resolved cancel.requested result"))
-        return;
-    slice_split(&line, '\t');
+    struct slice session = slice_split(&line, '\t');
     uint64_t scope_id = migration->head.key >> POSITION_BITS;
     struct slice request_id = text_repaired(scratch, slice_split(&line, '\t'));
-    slice_split(&line, '\t');
+    approvals_put_news(&migration->step, scratch,
+                       (struct turn_key){scope_id, request_id, migration->time},
+                       migration->head.key % POSITION_END,
+                       (struct approval_news){kind, session, slice_split(&line, '\t')});
+    if (text_has_control(request_id) ||
+        !slice_is_among(kind, "queued running parked approval.resolved cancel.requested result"))
+        return;
     yyjson_val *notes = json_parse(scratch, slice_split(&line, '\t'));
-    if (text_has_control(request_id)) return;
-
     struct slice owner = json_get_string(notes, "owner");
     if (owner.len > 0)
         PUT_SQL(&migration->step, SQL_SET_OWNER, escaped(owner), scope_id, request_id);

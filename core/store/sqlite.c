@@ -19,6 +19,10 @@ _Static_assert(POSITION_BITS == 36 && TAG_CONTINUES == 1 && TAG_NO_CONTEXT == 2 
 #define UPDATE_TURNS "UPDATE cairn_turns SET "
 #define UNFINISHED " FROM cairn_turns INDEXED BY cairn_turns_unfinished WHERE last_at IS NULL"
 #define UNFINISHED_IN(scope) UNFINISHED " AND scope = " scope
+#define IN_QUEUE(scope) UNFINISHED_IN(scope) " AND place > 0"
+#define DUE_IF_FIRST "(SELECT ? WHERE NOT EXISTS (SELECT 1" IN_QUEUE("?") "))"
+#define PLACED " FROM cairn_turns INDEXED BY cairn_turns_placed WHERE place > 0 AND scope = ?"
+#define FROM_TURN " AND place >= (SELECT place FROM cairn_turns" OF_TURN " AND place > 0)"
 #define DUE " FROM cairn_turns INDEXED BY cairn_turns_due"
 #define SCOPE_NAME "(SELECT name FROM cairn_scopes WHERE id = scope)"
 #define IS_DUE " WHERE due_at IS NOT NULL AND "
@@ -41,7 +45,7 @@ _Static_assert(POSITION_BITS == 36 && TAG_CONTINUES == 1 && TAG_NO_CONTEXT == 2 
 #define OLDEST_UNFINISHED "(SELECT min(first_at)" UNFINISHED_IN("id") ")"
 #define TURNS_DIFFER                                                                              \
     OLDEST_UNFINISHED " IS NOT (SELECT min(first_at) FROM cairn_turns WHERE scope = id AND +last_at IS NULL)"
-#define LATEST_RESULT "(SELECT " TEXT("max(max(last_at), 0)") " FROM cairn_turns WHERE scope = id)"
+#define LATEST_RESULT "(SELECT " TEXT("max(max(last_at), coalesce(-min(place), 0), 0)") " FROM cairn_turns WHERE scope = id)"
 
 #define UNNAME "UPDATE cairn_scopes SET name = NULL, title = NULL, used_at = NULL WHERE "
 #define ROWS_OF(scope) "key BETWEEN " scope " << 36 AND (" scope " << 36) + 68719476735"
@@ -50,6 +54,11 @@ _Static_assert(POSITION_BITS == 36 && TAG_CONTINUES == 1 && TAG_NO_CONTEXT == 2 
 #define PURGE_SOME(table, key)                                                                    \
     "DELETE FROM " table " WHERE (scope, " key ") IN (SELECT scope, " key " FROM " table           \
     " WHERE scope = " PURGED " LIMIT 1024)"
+/* A commit begins with its time. */
+#define UNUSED                                                                                    \
+    " FROM cairn_scopes WHERE used_at < ? AND +name >= ' ' AND NOT EXISTS (SELECT 1"              \
+    UNFINISHED_IN("id") ") AND (SELECT CAST(substr(body, 1, 20) AS INTEGER)"                      \
+    LAST_COMMIT(ROWS_OF("id")) ") < CAST(? AS INTEGER) ORDER BY used_at, id LIMIT 64"
 #define OR_LISTED(table) " UNION ALL SELECT 1 FROM " table " WHERE scope = listed.scope"
 
 #define SCOPES(condition)                                                                         \
@@ -84,6 +93,7 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
         SQL "CREATE TABLE cairn_turns ("
             "scope INTEGER, request_id TEXT, first_at INTEGER NOT NULL, last_at INTEGER, "
             "owner TEXT NOT NULL DEFAULT '', worker TEXT NOT NULL DEFAULT '', due_at INTEGER, "
+        "place INTEGER, "
             "PRIMARY KEY (scope, request_id)) WITHOUT ROWID"
         SQL "CREATE INDEX cairn_turns_unfinished ON cairn_turns (scope, first_at) "
             "WHERE last_at IS NULL"
@@ -106,6 +116,10 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
             "scope, session, session_id, notes, first_at, context_at, closed) WHERE first_at > 0"
         SQL "CREATE INDEX cairn_turns_due ON cairn_turns (owner, worker, due_at) "
             "WHERE due_at IS NOT NULL"
+        SQL "CREATE INDEX cairn_turns_placed ON cairn_turns (scope, place) WHERE place > 0"
+        SQL "CREATE TABLE cairn_approvals (id INTEGER PRIMARY KEY, scope INTEGER, call_id TEXT, "
+        "position INTEGER NOT NULL, created_at INTEGER NOT NULL, UNIQUE (scope, call_id))"
+        SQL "CREATE INDEX cairn_approvals_by_age ON cairn_approvals (created_at)"
         SQL "CREATE TABLE cairn_workers ("
             "id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) WITHOUT ROWID"
         SQL "CREATE TABLE cairn_services (service TEXT, fact TEXT, value INTEGER, "
@@ -115,7 +129,9 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
         "ALTER TABLE cairn_log RENAME TO cairn_log_1"
         SQL "ALTER TABLE cairn_turns ADD COLUMN owner TEXT NOT NULL DEFAULT ''"
         SQL "ALTER TABLE cairn_turns ADD COLUMN worker TEXT NOT NULL DEFAULT ''"
-        SQL "ALTER TABLE cairn_turns ADD COLUMN due_at INTEGER",
+        SQL "ALTER TABLE cairn_turns ADD COLUMN due_at INTEGER"
+        SQL "ALTER TABLE cairn_turns ADD COLUMN place INTEGER"
+        SQL UPDATE_TURNS "place = first_at WHERE first_at > 0",
     [SQL_OLD_LAST_MOVED] = "SELECT " LABEL LAST_COMMIT("key > 0"),
     /* A row whose key is damaged may be listed and yet not be found. It could never be moved. */
     [SQL_OLD_LIST_ROWS] =
@@ -179,6 +195,8 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
         "OR EXISTS (SELECT 1 FROM cairn_journal WHERE cairn_journal.key = seen.value)",
 
     [SQL_ADD_REMOVAL] = "INSERT OR REPLACE INTO cairn_removals VALUES (?, 0)",
+    [SQL_LIST_UNUSED] = "SELECT name" UNUSED,
+    [SQL_REMOVE_UNUSED] = "INSERT OR REPLACE INTO cairn_removals SELECT id, 0" UNUSED,
     [SQL_FIND_REMOVAL] = "SELECT 'yes' FROM cairn_removals WHERE due_at <= ? LIMIT 1",
     [SQL_EXPIRE_COPIES] = "UPDATE cairn_removals SET due_at = 0 WHERE due_at BETWEEN 1 AND ?",
     [SQL_PURGE] =
@@ -189,6 +207,7 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
             "WHERE (SELECT count(*) FROM (SELECT 1 FROM cairn_blob_uses WHERE digest = used.digest "
             "LIMIT 2)) = 1)"
         SQL "DELETE FROM cairn_blob_uses WHERE scope = " PURGED " AND digest IN " PURGED_USES
+        SQL "DELETE FROM cairn_approvals WHERE scope = " PURGED
         SQL PURGE_SOME("cairn_turns", "request_id")
         SQL PURGE_SOME("cairn_sessions", "session")
         SQL "DELETE FROM cairn_removals AS listed WHERE scope = " PURGED " AND NOT EXISTS ("
@@ -208,17 +227,24 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
         "SELECT (SELECT session_id" ROOTS_OF("id") LATEST ") FROM cairn_scopes WHERE id = ? AND name = ?",
 
     [SQL_ADD_TURN] =
-        "INSERT INTO cairn_turns VALUES (?, ?, ?, NULL, ?, '', (SELECT ?"
-        " WHERE NOT EXISTS (SELECT 1" UNFINISHED_IN("?") ")))",
+        "INSERT INTO cairn_turns VALUES (?, ?, ?, NULL, ?, '', " DUE_IF_FIRST ", ?)",
+    [SQL_ADD_LATER_TURN] = "INSERT INTO cairn_turns VALUES (?, ?, ?, NULL, ?, '', ?, NULL)",
     [SQL_ADD_STEER] =
-        "INSERT OR IGNORE INTO cairn_turns VALUES (?, ?, 0, -?, '', '', NULL)",
-    [SQL_FIND_TURN] = "SELECT " TEXT("first_at") ", " TEXT("last_at") " FROM cairn_turns" OF_TURN,
+        "INSERT OR IGNORE INTO cairn_turns VALUES (?, ?, 0, -?, '', '', NULL, NULL)",
+    [SQL_FIND_TURN] = "SELECT " TEXT("first_at") ", " TEXT("last_at") ", " TEXT("nullif(max(place, 0), 0)")
+        " FROM cairn_turns" OF_TURN,
     [SQL_FIND_LATEST_TURN] =
         "SELECT " TEXT("first_at") ", " TEXT("last_at") ", request_id FROM cairn_turns "
         "WHERE scope = ? AND first_at > 0" LATEST,
     [SQL_LIST_UNFINISHED] =
         "SELECT request_id FROM cairn_turns WHERE scope = ? AND first_at <= ?"
         " AND (last_at IS NULL OR last_at > ?)",
+    [SQL_LIST_PLACED] =
+        "SELECT " TEXT("first_at") ", " TEXT("last_at") ", " TEXT("place") ", request_id" PLACED
+        " AND place < ? ORDER BY place DESC LIMIT ?",
+    [SQL_LIST_FROM_TURN] = "SELECT request_id" PLACED FROM_TURN,
+    [SQL_SET_PLACE] = UPDATE_TURNS "place = ?, due_at = " DUE_IF_FIRST OF_TURN " AND last_at IS NULL",
+    [SQL_SET_REWOUND] = UPDATE_TURNS "place = -? WHERE place > 0 AND last_at > 0 AND scope = ?" FROM_TURN,
     [SQL_SET_OWNER] = UPDATE_TURNS "owner = ?" OF_TURN,
     /* A Durable Object bills each row that is written, and there this changes nothing. */
     [SQL_SET_RUNNING] =
@@ -228,8 +254,8 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_SET_WOKEN] = UPDATE_TURNS "due_at = ?" OF_TURN " AND worker = ''",
     [SQL_SET_NEXT_DUE] =
         UPDATE_TURNS "due_at = ? WHERE scope = ? AND due_at IS NULL AND request_id = "
-        "(SELECT request_id" UNFINISHED_IN("?") " AND request_id != ? ORDER BY first_at LIMIT 1) "
-        "AND (SELECT due_at FROM cairn_turns" OF_TURN ") IS NOT NULL",
+        "(SELECT request_id" IN_QUEUE("?") " AND request_id != ? ORDER BY place LIMIT 1) "
+        "AND (SELECT due_at FROM cairn_turns" OF_TURN " AND place > 0) IS NOT NULL",
     [SQL_SET_FINISHED] = UPDATE_TURNS "last_at = ?, worker = '', due_at = NULL" OF_TURN,
     [SQL_SET_WORKER] =
         UPDATE_TURNS "worker = ? WHERE scope = ? AND request_id IN (SELECT request_id"
@@ -249,6 +275,16 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_LIST_DRIVEN] = "SELECT " SCOPE_NAME DUE IS_DUE IS_IN_USE "owner = ? AND worker = ?",
     [SQL_RELEASE_WORKER] = UPDATE_TURNS "worker = ''" IS_DUE "owner = ? AND worker = ?",
 
+    [SQL_ADD_APPROVAL] = "INSERT OR REPLACE INTO cairn_approvals VALUES (NULL, ?, ?, ?, ?)",
+    [SQL_END_APPROVAL] = "DELETE FROM cairn_approvals WHERE scope = ? AND call_id = ?",
+    [SQL_END_APPROVALS] = "DELETE FROM cairn_approvals WHERE scope = ?",
+    [SQL_LIST_APPROVALS] =
+        "SELECT name, " TEXT("scope") ", " TEXT("position") ", call_id FROM cairn_approvals AS asked "
+        "CROSS JOIN cairn_scopes ON cairn_scopes.id = scope WHERE +name >= ' ' AND "
+        "(created_at, asked.id) > (?, coalesce((SELECT id FROM cairn_approvals WHERE scope = "
+        "(SELECT id FROM cairn_scopes WHERE name = ?) AND call_id = ?), 0)) "
+        "ORDER BY created_at, asked.id LIMIT ?",
+
     [SQL_DELETE_LEASES] = "DELETE FROM cairn_workers WHERE id = ? OR expires_at <= ?",
     [SQL_ADD_LEASE] = "INSERT INTO cairn_workers VALUES (?, ?)",
     [SQL_END_LEASE] = "DELETE FROM cairn_workers WHERE id = ?",
@@ -262,6 +298,8 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_FIND_ROOT] =
         "SELECT (SELECT session" ROOTS_OF("?") " AND ? IN ('', session_id)" LATEST "), "
         TEXT("coalesce(max(CAST(substr(session, 2) AS INTEGER)), 0) + 1") ROOTS_OF("?"),
+    [SQL_FIND_LATEST_ROOT] =
+        "SELECT session, " TEXT("context_at") ", " TEXT("first_at") ROOTS_OF("?") LATEST,
     [SQL_LIST_AGENTS] =
         "SELECT session, notes FROM cairn_sessions WHERE scope = ?"
         " AND session < 's' AND closed IS NULL ORDER BY first_at DESC LIMIT ?",

@@ -50,6 +50,8 @@ enum statement {
 
     /* Removal. */
     SQL_ADD_REMOVAL,   /* scope */
+    SQL_LIST_UNUSED,   /* time, time -> the names of a few scopes that were last used before then */
+    SQL_REMOVE_UNUSED, /* The same parameters, for the same scopes. */
     SQL_FIND_REMOVAL,  /* now -> a row if one is due */
     SQL_EXPIRE_COPIES, /* now */
     SQL_PURGE,         /* Several: one bounded step. */
@@ -65,11 +67,16 @@ enum statement {
     SQL_FIND_COPY,    /* scope, name -> the latest root's session_id */
 
     /* Turns. */
-    SQL_ADD_TURN,         /* scope, request_id, first_at, owner, time, scope */
+    SQL_ADD_TURN,         /* scope, request_id, first_at, owner, time, scope, place */
+    SQL_ADD_LATER_TURN,   /* scope, request_id, first_at, owner, due_at */
     SQL_ADD_STEER,        /* scope, id, digest */
-    SQL_FIND_TURN,        /* scope, request_id -> first_at, last_at */
+    SQL_FIND_TURN,        /* scope, request_id -> first_at, last_at, place or null */
     SQL_FIND_LATEST_TURN, /* scope -> first_at, last_at, request_id */
     SQL_LIST_UNFINISHED,  /* scope, position, position -> request_id */
+    SQL_LIST_PLACED,      /* scope, before place, count -> first_at, last_at, place, request_id */
+    SQL_LIST_FROM_TURN,   /* scope, scope, request_id -> the request_id of it and of later ones */
+    SQL_SET_PLACE,        /* place, time, scope, scope, request_id */
+    SQL_SET_REWOUND,      /* position, scope, scope, request_id */
     SQL_SET_OWNER,        /* owner, scope, request_id */
     SQL_SET_RUNNING,      /* worker, time, scope, request_id, worker, time */
     SQL_SET_PARKED,       /* due_at or 0, scope, request_id */
@@ -83,6 +90,12 @@ enum statement {
     SQL_LIST_DRIVEN,      /* owner, worker -> name */
     SQL_RELEASE_WORKER,   /* owner, worker */
 
+    /* Approvals that wait. */
+    SQL_ADD_APPROVAL,   /* scope, call_id, position, time */
+    SQL_END_APPROVAL,   /* scope, call_id */
+    SQL_END_APPROVALS,  /* scope */
+    SQL_LIST_APPROVALS, /* after time, name and call_id; count -> name, scope, position, call_id */
+
     /* Leases. */
     SQL_DELETE_LEASES, /* worker, now: its own, and those that have run out */
     SQL_ADD_LEASE,     /* worker, expires_at */
@@ -90,12 +103,13 @@ enum statement {
     SQL_FIND_LEASE,    /* worker, now -> worker */
 
     /* Sessions. */
-    SQL_ADD_SESSION,   /* scope, session, session_id, notes, first_at, context_at */
-    SQL_SET_CONTEXT,   /* context_at, scope, session */
-    SQL_CLOSE_SESSION, /* scope, session */
-    SQL_FIND_CONTEXT,  /* scope, session -> session_id, context_at */
-    SQL_FIND_ROOT,     /* scope, session_id or empty, scope -> session, the next number */
-    SQL_LIST_AGENTS,   /* scope, count -> session, notes */
+    SQL_ADD_SESSION,      /* scope, session, session_id, notes, first_at, context_at */
+    SQL_SET_CONTEXT,      /* context_at, scope, session */
+    SQL_CLOSE_SESSION,    /* scope, session */
+    SQL_FIND_CONTEXT,     /* scope, session -> session_id, context_at */
+    SQL_FIND_ROOT,        /* scope, session_id or empty, scope -> session, the next number */
+    SQL_FIND_LATEST_ROOT, /* scope -> session, context_at, first_at */
+    SQL_LIST_AGENTS,      /* scope, count -> session, notes */
 
     /* Services. */
     SQL_LIST_FACTS, /* service -> fact, value, learned_at */

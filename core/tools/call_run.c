@@ -27,6 +27,7 @@ void call_run_drop(struct driver *driver, const struct call *call)
     struct heap *heap = &driver->bridge->heap;
     check_free(call_run->check, driver->bridge);
     host_call_free(call_run->host_call);
+    buffer_free(&call_run->progress.data);
     pointer_map_remove(&toolbox_of(driver)->call_runs, heap, &call_run->by_call);
     heap_free(heap, call_run);
 }

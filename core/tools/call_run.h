@@ -3,13 +3,14 @@
 #ifndef CAIRN_TOOLS_CALL_RUN_H
 #define CAIRN_TOOLS_CALL_RUN_H
 
-#include "turn/driver.h"
+#include "tools/progress.h"
 
 struct call_run {
     struct pointer_entry by_call;
     bool is_valid; /* Its input has passed the schema, so later steps need not look again. */
     struct check *check;
     struct host_call *host_call;
+    struct call_progress progress;
 };
 
 /* NULL if there is none. */

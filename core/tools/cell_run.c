@@ -81,10 +81,10 @@ bool cell_run_is_current(const struct cell_run *cell_run, const struct cell *cel
            cell_run->steps >= cell_run->replayed && cell_run->matched == cell->call_count;
 }
 
-bool cell_is_asking(const struct turn *turn, const struct cell *cell)
+bool cell_awaits_answer(const struct turn *turn, const struct cell *cell)
 {
     for (const struct call *call = turn->calls; call != NULL; call = call->next) {
-        if (call->state == CALL_ASKING && slice_equals(call->parent, cell->id)) return true;
+        if (call_awaits_answer(call) && slice_equals(call->parent, cell->id)) return true;
     }
     return false;
 }

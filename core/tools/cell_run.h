@@ -71,7 +71,7 @@ void cell_run_end(struct cell_run *cell_run, const char *status, struct slice er
 bool cell_run_is_current(const struct cell_run *cell_run, const struct cell *cell);
 
 /* Whether one of the cell's calls waits for an approval. */
-bool cell_is_asking(const struct turn *turn, const struct cell *cell);
+bool cell_awaits_answer(const struct turn *turn, const struct cell *cell);
 
 /* Moves each of the turn's cells on. Its conversation has been read. */
 void cell_runs_step(struct turn_run *run);

@@ -66,7 +66,7 @@ static void start_run(struct turn_run *run, struct cell_run *cell_run, const str
     cell_run->reported_steps = 0;
     output_clear(&cell_run->fresh);
     output_clear(&cell_run->reported);
-    prefix_show(cell_run->code, peer);
+    prefix_show(cell_run->code, peer, &run->settings);
     send_start(run, cell_run, cell, peer);
 }
 
@@ -158,8 +158,8 @@ static void await_timer(struct turn_run *run, const struct cell_run *cell_run,
         return;
     }
     bridge_due(driver->bridge, driver->bridge->now + (cell_run->wake_at - now));
-    if (cell_run->wake_at - now > run->limits->wait_ms && cell_is_asking(run->turn, cell)) {
-        driver_note_blocked(driver, (struct turn_wait){WAIT_APPROVAL, cell_run->wake_at});
+    if (cell_run->wake_at - now > run->limits->wait_ms && cell_awaits_answer(run->turn, cell)) {
+        driver_note_blocked(driver, (struct turn_wait){WAIT_RESULT, cell_run->wake_at});
     } else {
         driver_note_busy(driver);
     }

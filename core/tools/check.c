@@ -91,7 +91,8 @@ static void ask_host(struct turn_run *run, const struct call *call, struct check
     if (check->wait.id != 0) return;
     bridge_dispatch(run->driver->bridge, &check->wait,
                     JOIN(run->scratch, "{\"op\":\"tool_check\",\"name\":", quoted(call->tool),
-                         call->for_hand ? ",\"hand\":true" : "", describe(run, call, check)),
+                         call->for_hand ? ",\"hand\":true" : "",
+                         turn_describe(run->scratch, run->turn), describe(run, call, check)),
                     NO_SLICE);
 }
 

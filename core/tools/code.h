@@ -26,6 +26,7 @@ struct code {
     struct buffer tool_names; /* The inside of a JSON array. */
     struct buffer shown_hand; /* Whose tools are among them. */
     uint64_t shown_epoch;     /* Of that peer, or 0 for none. */
+    uint64_t shown_for;       /* A hash of the turn's `tools`. */
 
     /* While a peer that a turn needs is away. */
     uint64_t patient_until;

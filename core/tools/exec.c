@@ -113,7 +113,7 @@ static void watch_cell(struct turn_run *run, const struct call *call, const stru
     PUT(&cell_run->observer, call->id);
 
     /* Its latest calls are in the log by now, or this step would have staged them. */
-    bool is_held = !cell_run_is_current(cell_run, cell) || cell_is_asking(run->turn, cell);
+    bool is_held = !cell_run_is_current(cell_run, cell) || cell_awaits_answer(run->turn, cell);
     if (is_new || is_held || cell_run->observed_for != run->turn->root->running_at) {
         cell_run->observed_for = run->turn->root->running_at;
         cell_run->yield_at = 0;
@@ -297,7 +297,7 @@ static const struct tool *find_last_watcher(struct turn_run *run, const struct c
     return &watchers[waits];
 }
 
-const struct tool *exec_find_tool(struct turn_run *run, const struct call *call)
+static const struct tool *find_tool(struct turn_run *run, const struct call *call)
 {
     const struct code *code = code_of(run->driver);
     const struct tool *own = config_find_tool(run->driver->config, call->tool);
@@ -322,6 +322,15 @@ const struct tool *exec_find_tool(struct turn_run *run, const struct call *call)
     }
     /* Run directly, a tool could land on another machine than it would from a cell. */
     return own != NULL && own->builtin != NULL ? own : NULL;
+}
+
+const struct tool *exec_find_tool(struct turn_run *run, const struct call *call)
+{
+    const struct tool *tool = find_tool(run, call);
+    /* `exec` and `wait` are only the way to the tools that a turn names. */
+    bool is_watcher =
+        tool != NULL && tool->builtin != NULL && slice_is_among(tool->name, "exec wait");
+    return is_watcher || model_settings_allow(&run->settings, call->tool) ? tool : NULL;
 }
 
 struct slice exec_explain_unknown(struct turn_run *run, const struct call *call)

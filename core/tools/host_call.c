@@ -4,6 +4,7 @@
 #include "model/context/content.h"
 #include "tools/call_run.h"
 #include "tools/exec.h"
+#include "tools/suspension.h"
 #include "turn/calls.h"
 
 /* The tool has had its effect, so an output past the limits is shortened and not made a failure. */
@@ -67,16 +68,26 @@ void host_call_finish(struct host_call *host_call, const struct answer *answer)
 
 static void answered(struct host_wait *wait, const struct answer *answer)
 {
-    host_call_finish(CONTAINER_OF(wait, struct host_call, wait), answer);
+    struct host_call *host_call = CONTAINER_OF(wait, struct host_call, wait);
+    bool is_error = answer->kind == ANSWER_ERROR;
+    if (is_error && json_get_is(answer->value, "kind", "suspended")) {
+        uint64_t timeout_ms = json_get_number(answer->value, "timeout_ms");
+        host_call->suspends = true;
+        if (timeout_ms != 0)
+            host_call->answer_by = bridge_wall_clock(host_call->bridge) + timeout_ms;
+    } else {
+        host_call_finish(host_call, answer);
+    }
 }
 
 static void recalled(struct host_wait *wait, const struct answer *answer)
 {
     struct host_call *host_call = CONTAINER_OF(wait, struct host_call, wait);
     if (answer->kind == ANSWER_ERROR && json_get_is(answer->value, "kind", "missing")) {
+        host_call->is_lost = true;
         host_call_abort(host_call, "unknown", slice_of(UNKNOWN_OUTCOME));
     } else {
-        host_call_finish(host_call, answer);
+        answered(wait, answer);
     }
 }
 
@@ -95,20 +106,21 @@ struct host_call *host_call_new(struct bridge *bridge, const struct limits *limi
     return host_call;
 }
 
-static struct host_call *start(struct bridge *bridge, const struct limits *limits,
-                               const struct call *call, struct slice session_id)
+static struct host_call *start(const struct turn_run *run, const struct call *call)
 {
+    struct bridge *bridge = run->driver->bridge;
+    const struct limits *limits = run->limits;
     struct host_call *host_call = host_call_new(bridge, limits, call);
     struct buffer request = buffer_in(&bridge->scratch);
     PUT(&request, "{\"op\":\"tool_call\",\"name\":", quoted(call->tool),
-        ",\"call_id\":", quoted(call->id), ",\"session\":\"", session_id,
+        ",\"call_id\":", quoted(call->id), ",\"session\":\"", run->conversation->id,
         "\",\"batch\":", call->made_at, ",\"timeout_ms\":", limits->tool_ms,
         ",\"input\":", call_final_input(call));
     if (host_call->is_for_cell) PUT(&request, ",\"parent\":", quoted(call->parent));
     if (!slice_equals(call_final_input(call), call->input)) {
         PUT(&request, ",\"unchecked_input\":", call->input);
     }
-    PUT(&request, "}");
+    PUT(&request, turn_describe(run->scratch, run->turn), "}");
     bridge_dispatch(bridge, &host_call->wait, buffer_slice(&request), NO_SLICE);
     return host_call;
 }
@@ -148,14 +160,15 @@ static struct host_call *begin(struct turn_run *run, const struct call *call)
                       (call->approved || !tool->approval);
     if (is_replay && !may_repeat) { /* K2 */
         if (driver->orders.host_keeps_results) return recall(driver->bridge, run->limits, call);
-        calls_stage_refusal(run, call, "unknown", slice_of(UNKNOWN_OUTCOME));
+        if (!suspension_stage_answer(run, call)) /* SU1 */
+            calls_stage_refusal(run, call, "unknown", slice_of(UNKNOWN_OUTCOME));
     } else if (is_replay && tool->check && (call->checked.len == 0 || run->turn->root->imported)) {
         calls_stage_held(run, call); /* No check of this host's has seen it. */
     } else if (driver->orders.closing) {
         /* It never began, so the next instance need not doubt it. */
         if (!is_replay) calls_stage_held(run, call);
     } else if (!is_replay || !exec_holds_back(run, call)) {
-        return start(driver->bridge, run->limits, call, run->conversation->id); /* K1 */
+        return start(run, call); /* K1 */
     }
     return NULL;
 }
@@ -166,12 +179,16 @@ bool host_call_step(struct turn_run *run, const struct call *call)
     if (call_run->host_call == NULL) call_run->host_call = begin(run, call);
     struct host_call *host_call = call_run->host_call;
     if (host_call == NULL) return false;
-    if (has_ended(host_call)) {
+    bool is_running = !host_call->suspends && !has_ended(host_call);
+    progress_step(run, call, !is_running);
+    if (is_running) {
+        driver_note_busy(run->driver);
+    } else if (host_call->suspends) {
+        calls_stage_suspended(run, call, call_final_input(call), host_call->answer_by);
+    } else if (!host_call->is_lost || !suspension_stage_answer(run, call)) {
         calls_stage_result(run, call, host_call->status, host_call->output);
-        return false;
     }
-    driver_note_busy(run->driver);
-    return true;
+    return is_running;
 }
 
 void host_call_abort(struct host_call *host_call, const char *status, struct slice reason)

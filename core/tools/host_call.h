@@ -11,6 +11,9 @@ struct host_call {
     uint64_t deadline;
     bool is_for_cell;
     const char *status; /* NULL until there is an outcome. */
+    bool is_lost;       /* It was an earlier instance's, and the host does not have it. */
+    bool suspends;      /* In place of one, */
+    uint64_t answer_by; /* until this time on the wall clock, or 0. */
     struct arena arena;
     struct slice output; /* Minified JSON, within `result_bytes` and `nesting`. */
 };

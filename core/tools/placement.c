@@ -99,14 +99,14 @@ bool placement_admits_request(struct turn_run *run)
     }
     if (!driver->config->code_mode) return true;
     if (fault != NULL || (hand.len == 0 && !driver->config->remote)) {
-        prefix_show(code, NULL);
+        prefix_show(code, NULL, &run->settings);
         return true;
     }
     /* Once its tools are known the model can go on without it, if only to say that it is away. */
     bool is_known = code->shown_epoch != 0 && slice_equals(buffer_slice(&code->shown_hand), hand);
     bool may_go_on = is_known && turn->root->replies.answered;
     struct peer *peer = may_go_on ? code_find_peer(code, hand) : placement_await(run, hand, 0);
-    if (peer != NULL) prefix_show(code, peer);
+    if (peer != NULL) prefix_show(code, peer, &run->settings);
     return peer != NULL || may_go_on;
 }
 

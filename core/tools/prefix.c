@@ -34,14 +34,17 @@ static const char guide[] =
     "have taken effect.\n"
     "declare const tools: {\n";
 
-static void list(struct code *code, struct buffer *text, const struct tool *tool)
+static void list(struct code *code, struct buffer *text, const struct tool *tool,
+                 const struct model_settings *settings)
 {
+    if (!model_settings_allow(settings, tool->name)) return;
     signature_put(text, &code->driver->bridge->scratch, tool);
     buffer_comma(&code->tool_names);
     PUT(&code->tool_names, quoted(tool->name));
 }
 
-static void describe(struct code *code, const struct catalog *catalog, struct slice hand)
+static void describe(struct code *code, const struct catalog *catalog, struct slice hand,
+                     const struct model_settings *settings)
 {
     const struct config *config = code->driver->config;
     const struct config *offer = &catalog->offer;
@@ -50,7 +53,7 @@ static void describe(struct code *code, const struct catalog *catalog, struct sl
     code->tool_names.len = code->description.len = 0;
     for (size_t i = 0; i < config->tool_count; i++) {
         const struct tool *tool = &config->tools[i];
-        if (exec_hand_tool(config, offer, tool->name) == NULL) list(code, &text, tool);
+        if (exec_hand_tool(config, offer, tool->name) == NULL) list(code, &text, tool, settings);
     }
     if (offer->tool_count > 0) {
         PUT(&text, "\n  // These run on ", hand.len > 0 ? "the machine " : "the executor", hand,
@@ -58,21 +61,24 @@ static void describe(struct code *code, const struct catalog *catalog, struct sl
     }
     for (size_t i = 0; i < offer->tool_count; i++) {
         const struct tool *tool = exec_hand_tool(config, offer, offer->tools[i].name);
-        if (tool != NULL) list(code, &text, tool);
+        if (tool != NULL) list(code, &text, tool, settings);
     }
     PUT(&code->description, escaped(buffer_slice(&text)), "};");
 }
 
-void prefix_show(struct code *code, const struct peer *peer)
+void prefix_show(struct code *code, const struct peer *peer, const struct model_settings *settings)
 {
     static const struct catalog none = {.language = CATALOG_LANGUAGE};
     struct driver *driver = code->driver;
     if (peer != NULL && peer->hand.len == 0 && !driver->config->remote) peer = NULL; /* Local. */
     uint64_t epoch = peer != NULL ? peer->epoch : 0;
-    if (code->description.len > 0 && code->shown_epoch == epoch) return;
+    uint64_t allowed = slice_hash(JOIN(&driver->bridge->scratch, settings->tools));
+    if (code->description.len > 0 && code->shown_epoch == epoch && code->shown_for == allowed)
+        return;
     if (driver_has_request_out(driver)) return;
     struct slice hand = peer != NULL ? peer->hand : NO_SLICE;
-    describe(code, peer != NULL ? &peer->catalog : &none, hand);
+    describe(code, peer != NULL ? &peer->catalog : &none, hand, settings);
+    code->shown_for = allowed;
     code->shown_epoch = epoch;
     code->shown_hand.len = 0;
     PUT(&code->shown_hand, hand);
@@ -85,5 +91,5 @@ void prefix_show(struct code *code, const struct peer *peer)
 void prefix_begin(struct code *code)
 {
     code->description.len = 0;
-    prefix_show(code, NULL);
+    prefix_show(code, NULL, &code->driver->config->settings);
 }

@@ -9,6 +9,7 @@
 #include "tools/prefix.h"
 #include "tools/remote_call.h"
 #include "tools/subagents.h"
+#include "tools/suspension.h"
 #include "tools/toolbox.h"
 #include "turn/calls.h"
 
@@ -39,6 +40,10 @@ static bool has_outcome(struct turn_run *run, const struct call *call)
 static bool abort_call(struct turn_run *run, const struct call *call)
 {
     struct host_call *outcome = outcome_of(run, call);
+    if (call->state == CALL_SUSPENDED || (outcome != NULL && outcome->suspends)) {
+        suspension_abort(run, call);
+        return true;
+    }
     if (outcome == NULL) return false;
     host_call_abort(outcome, "cancelled",
                     slice_of("The call was cancelled while it ran, and may have taken effect."));
@@ -52,9 +57,25 @@ static void release_call(struct turn_run *run, const struct call *call, bool has
     call_run_drop(run->driver, call);
 }
 
+/* An input that a person gave is checked anew. */
+static void drop_check(struct driver *driver, const struct record *record)
+{
+    struct slice id = record_read_approval_resolved(&driver->bridge->scratch, record).call_id;
+    const struct turn *turn = state_find_caller(&driver->scope->state, id);
+    if (turn != NULL) call_run_drop(driver, turn_find_call(turn, id));
+}
+
+static void observe(struct driver *driver, const struct record *record)
+{
+    if (record->kind == RECORD_CALL_PROGRESS) progress_observe(driver, record);
+    if (record->kind == RECORD_APPROVAL_RESOLVED && record->payload.len > 0)
+        drop_check(driver, record);
+    code_observe(driver, record);
+}
+
 static const struct tool_ops tool_ops = {
     .begin_drive = placement_begin_drive,
-    .observe = code_observe,
+    .observe = observe,
     .drop_work = code_drop_work,
 
     .blocker = placement_blocker,
@@ -75,6 +96,7 @@ static const struct tool_ops tool_ops = {
 
     .step = step_call,
     .has_outcome = has_outcome,
+    .step_suspended = suspension_step,
     .abort = abort_call,
     .release = release_call,
 };
@@ -88,7 +110,7 @@ struct slice tools_configure(struct config *config, struct bridge *bridge, yyjso
     if (error.len == 0 && config->subagents) error = subagents_add_tools(config);
     if (error.len > 0) return error;
     struct driver *driver = tools_new_driver(bridge, config);
-    error = driver_check_settings(driver, &config->settings);
+    error = driver_check_settings(&bridge->scratch, &driver->prefix, &config->settings);
     tools_free_driver(driver);
     return error;
 }
@@ -112,6 +134,11 @@ void tools_free_driver(struct driver *driver)
 void tools_flush(struct driver *driver)
 {
     code_flush(code_of(driver));
+}
+
+bool tools_note_progress(struct driver *driver, struct slice call_id, struct slice data)
+{
+    return progress_take(driver, call_id, data);
 }
 
 void tools_attach(struct driver *driver, uint32_t command, struct slice hand,

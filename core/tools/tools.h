@@ -15,6 +15,9 @@ void tools_free_driver(struct driver *driver);
 /* Sends what its steps have queued for other machines. Call whenever its task has run. */
 void tools_flush(struct driver *driver);
 
+/* Takes a running call's news, as JSON. False if this driver is not running that call. */
+bool tools_note_progress(struct driver *driver, struct slice call_id, struct slice data);
+
 /* Replies to `command`, now or once the hand's catalog is read. */
 void tools_attach(struct driver *driver, uint32_t command, struct slice hand,
                   struct slice connection);

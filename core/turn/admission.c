@@ -1,5 +1,6 @@
 #include "turn/admission.h"
 
+#include "turn/call_input.h"
 #include "turn/calls.h"
 
 struct queue {
@@ -45,8 +46,13 @@ struct admission admission_after_open_calls(struct turn_run *run)
 /* Returns whether it staged a refusal. */
 static bool refuse_invalid(struct turn_run *run, const struct call *call, const struct tool *tool)
 {
-    if (!tool->validate || call->approved) return false;
-    struct slice fault = run->tools->validate(run, call, tool);
+    struct call copy = *call;
+    struct slice fault = call->is_edited ? call_input_fault(run, &copy) : NO_SLICE;
+    if (fault.len > 0) {
+        fault = JOIN(run->scratch, "it ", fault);
+    } else if (tool->validate && (!call->approved || call->is_edited)) {
+        fault = run->tools->validate(run, call, tool);
+    }
     if (fault.len == 0) return false;
     calls_stage_refusal(run, call, "failed", JOIN(run->scratch, "Invalid input: ", fault));
     return true;
@@ -73,6 +79,10 @@ static void start(struct turn_run *run, const struct call *call, const struct to
     if (check != NULL && !slice_equals(check->input, call->input)) started.input = check->input;
     run->tools->describe_start(run, call, &started);
     run_stage(run, record_write_call_started(run->scratch, &started));
+    if (!tool->suspends) return;
+    uint64_t now = bridge_wall_clock(run->driver->bridge);
+    calls_stage_suspended(run, call, check != NULL ? check->input : call_final_input(call),
+                          tool->timeout_ms != 0 ? now + tool->timeout_ms : 0);
 }
 
 /* An approval is for the input that was shown, in whatever order a check puts its keys (AD3). */

@@ -4,10 +4,12 @@
  *
  * AD1. A serial call starts once the earlier calls with its parent, or of its reply, have their
  *      results in the log, and the later ones wait for it. So a crash leaves only that one in
- * doubt. AD2. A call is checked in its turn, so the check sees what the calls before it have done.
- * A check that looks only at the input may come early, so that a person is asked about several at
- * once. AD3. What a person approved is what runs. If a check changes that input, they are asked
- * again. */
+ *      doubt.
+ * AD2. A call is checked in its turn, so the check sees what the calls before it have done. A check
+ *      that looks only at the input may come early, so that a person is asked about several at
+ *      once.
+ * AD3. What a person approved is what runs. An input that they gave is checked as the model's was,
+ *      and if a check changes what they approved, they are asked again. */
 #ifndef CAIRN_TURN_ADMISSION_H
 #define CAIRN_TURN_ADMISSION_H
 

@@ -49,7 +49,7 @@ static struct model_settings settings_for(const struct turn_run *run)
     if (run->turn->replies.answered && settings.tool_choice >= CHOICE_REQUIRED) {
         settings.tool_choice = settings.one_call ? CHOICE_AUTO : CHOICE_UNSET;
     }
-    if (run->attempt.for_summary) settings.provider_tools = NULL;
+    if (run->attempt.for_summary) settings.provider_tools = settings.output = NULL;
     return settings;
 }
 
@@ -188,7 +188,7 @@ static void stage_reply(struct turn_run *run, const struct reply *reply)
     if (reply->cut_call) ending = ENDED_CUT;
     stage_message(run, reply, ending);
     calls_stage_reply(run, reply);
-    if (goes_on || run_expects_input(run)) return;
+    if (goes_on || run_expects_input(run) || run->settings.output != NULL) return; /* OU1 */
     ending_stage_completed(run, exchange_text(run->attempt.exchange),
                            run->attempt.is_cut ? "max_tokens" : "end_turn", &reply->usage);
 }

@@ -1,6 +1,7 @@
 #include "turn/calls.h"
 
 #include "base/text.h"
+#include "store/due.h"
 #include "turn/call_input.h"
 
 enum { CALL_ID_LETTERS = 22, SHOWN_NAME_BYTES = 128 };
@@ -10,6 +11,24 @@ void calls_stage_held(struct turn_run *run, const struct call *call)
     run_stage(run, record_write_call_held(run->scratch, &(struct call_held_record){call->id}));
 }
 
+void calls_stage_suspended(struct turn_run *run, const struct call *call, struct slice input,
+                           uint64_t deadline)
+{
+    struct call_suspended_record suspended = {call->id, call->tool, call->parent,
+                                              MIN_OF(deadline, LATEST_TIME), input};
+    run_stage(run, record_write_call_suspended(run->scratch, &suspended));
+}
+
+/* The reply still shows the model's own input. */
+static struct content with_edit(struct arena *scratch, const struct call *call,
+                                struct content content)
+{
+    struct part *parts = ARENA_ARRAY(scratch, struct part, content.count + 1);
+    parts[0] = (struct part){.data = call_describe_edit(scratch, call)};
+    memcpy(parts + 1, content.parts, content.count * sizeof *parts);
+    return (struct content){parts, content.count + 1};
+}
+
 void calls_stage_result(struct turn_run *run, const struct call *call, const char *status,
                         struct slice output)
 {
@@ -17,9 +36,10 @@ void calls_stage_result(struct turn_run *run, const struct call *call, const cha
                                         output};
     run_stage(run, record_write_call_result(run->scratch, &result));
     if (call->answers.len == 0) return;
+    struct content content = content_of_output(run->scratch, output, run->limits);
+    if (call->is_edited) content = with_edit(run->scratch, call, content);
     run_stage(run, context_result_record(run->scratch, call->answers, /* K3 */
-                                         strcmp(status, "completed") != 0,
-                                         content_of_output(run->scratch, output, run->limits)));
+                                         strcmp(status, "completed") != 0, content));
 }
 
 void calls_stage_refusal(struct turn_run *run, const struct call *call, const char *status,
@@ -84,10 +104,11 @@ bool calls_was_started_before(const struct turn_run *run, const struct call *cal
 }
 
 /* Whether it stays open after this step's records. */
-static bool step_unstarted(
+static bool step_waiting(
 
     struct turn_run *run, const struct call *call)
 {
+    if (call->state == CALL_SUSPENDED) return run->tools->step_suspended(run, call);
     if (call->state == CALL_ASKING) {
         driver_note_blocked(run->driver, (struct turn_wait){.reason = WAIT_APPROVAL});
     } else if (call->state == CALL_DENIED) {
@@ -108,7 +129,7 @@ void calls_step(struct turn_run *run)
         if (call->state != CALL_READY || run->tools->holds_back(run, call)) {
             /* The next call may start in the commit that has this one's result. */
             bool stays_open = call->state == CALL_STARTED ? !run->tools->has_outcome(run, call)
-                                                          : step_unstarted(run, call);
+                                                          : step_waiting(run, call);
             if (stays_open) admission_pass(run, &admission, call);
             continue;
         }
@@ -122,7 +143,8 @@ void calls_step(struct turn_run *run)
 
 static void abandon(struct turn_run *run, const struct call *call)
 {
-    if (call->state == CALL_STARTED && run->tools->abort(run, call)) return;
+    bool has_begun = call->state == CALL_STARTED || call->state == CALL_SUSPENDED;
+    if (has_begun && run->tools->abort(run, call)) return;
     if (calls_was_started_before(run, call)) {
         calls_stage_refusal(run, call, "unknown", slice_of(UNKNOWN_OUTCOME));
     } else {

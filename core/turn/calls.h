@@ -30,6 +30,10 @@ void calls_step(struct turn_run *run);
 /* Takes back the start of a call that never began. */
 void calls_stage_held(struct turn_run *run, const struct call *call);
 
+/* `input` is what the call started with. `deadline` is on the wall clock, or 0. */
+void calls_stage_suspended(struct turn_run *run, const struct call *call, struct slice input,
+                           uint64_t deadline);
+
 /* Aborts what is running, and stages a result for every open call. */
 void calls_abandon(struct turn_run *run);
 

@@ -140,3 +140,30 @@ void conversation_observe(struct conversation *conversation, const struct record
                 conversation->socket); /* The context has changed other than by growing (X1). */
     }
 }
+
+static void stage_in(struct scope *scope, struct slice key, struct slice request_id,
+                     struct record record)
+{
+    record.session = key;
+    record.request_id = request_id;
+    scope_stage(scope, &record);
+}
+
+void conversation_stage_rewrite(struct scope *scope, const struct conversation *conversation,
+                                struct slice request_id, const struct context *after,
+                                struct rewritten_record head)
+{
+    struct arena arena = {.heap = after->arena.heap};
+    struct slice key = conversation->key;
+    struct rewrite_writer writer = rewrite_begin(&conversation->context, after);
+    head.keeps = writer.keeps;
+    stage_in(scope, key, request_id, record_write_rewritten(&arena, &head));
+    if (!writer.keeps && conversation->values.first != NULL) {
+        stage_in(scope, key, request_id, values_record(values_json(&conversation->values, &arena)));
+    }
+    while (rewrite_has_more(&writer)) {
+        stage_in(scope, key, request_id, rewrite_next_record(&writer, &arena));
+        arena_reset(&arena);
+    }
+    arena_free(&arena);
+}

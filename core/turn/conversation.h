@@ -57,4 +57,10 @@ void conversation_begin(struct conversation *conversation, struct slice id);
 /* Takes a committed record of this conversation. */
 void conversation_observe(struct conversation *conversation, const struct record *record);
 
+/* Stages the records that turn its context into `after`. Only its `key`, `context` and `values` are
+ * used. */
+void conversation_stage_rewrite(struct scope *scope, const struct conversation *conversation,
+                                struct slice request_id, const struct context *after,
+                                struct rewritten_record head);
+
 #endif

@@ -134,13 +134,12 @@ uint64_t driver_bytes(const struct driver *driver)
     return driver->conversations != NULL ? driver->conversations->context.bulk.bytes : 0;
 }
 
-struct slice driver_check_settings(struct driver *driver, const struct model_settings *settings)
+struct slice driver_check_settings(struct arena *scratch, const struct prefix *prefix,
+                                   const struct model_settings *settings)
 {
-    const struct prefix *prefix = &driver->prefix;
     JSON_EACH (tool, settings->provider_tools) {
         if (!prefix_has_tool(prefix, json_get_string(tool, "name"))) continue;
-        return JOIN(&driver->bridge->scratch, "`provider_tools` and `tools` both have ",
-                    json_get(tool, "name"));
+        return JOIN(scratch, "`provider_tools` and `tools` both have ", json_get(tool, "name"));
     }
     if (settings->tool_choice == CHOICE_REQUIRED && prefix->tool_count == 0 &&
         settings->provider_tools == NULL) {
@@ -150,7 +149,7 @@ struct slice driver_check_settings(struct driver *driver, const struct model_set
         model_settings_has_provider_tool(settings, settings->forced_tool)) {
         return NO_SLICE;
     }
-    return JOIN(&driver->bridge->scratch, "`tool_choice` names ", quoted(settings->forced_tool),
+    return JOIN(scratch, "`tool_choice` names ", quoted(settings->forced_tool),
                 ", which is not among the tools that the model is offered");
 }
 
@@ -186,8 +185,11 @@ void driver_drive(struct driver *driver, struct slice next)
 void driver_note_blocked(struct driver *driver, struct turn_wait wait)
 {
     struct turn_wait *all = &driver->wait;
-    /* A person can act on an approval, so that is the reason to give. */
-    if (all->reason != WAIT_APPROVAL) all->reason = wait.reason;
+    /* A person can act on an approval, so that is the reason to give. A result wakes the turn
+     * whatever the reason is, which a hand does not. */
+    bool is_kept =
+        all->reason == WAIT_APPROVAL || (all->reason != WAIT_NONE && wait.reason == WAIT_RESULT);
+    if (!is_kept) all->reason = wait.reason;
     if (wait.until == 0) return;
     if (all->until == 0 || wait.until < all->until) all->until = wait.until;
 }
@@ -195,10 +197,9 @@ void driver_note_blocked(struct driver *driver, struct turn_wait wait)
 static const struct turn *choose_turn(const struct driver *driver)
 {
     const struct state *state = &driver->scope->state;
-    const struct turn *half_done = state_running_turn(state);
-    if (half_done != NULL) return half_done;
-    if (driver->wanted.len == 0) return state->turns;
-    return state_find_turn(state, buffer_slice(&driver->wanted), NO_SLICE);
+    if (state_running_turn(state) != NULL || driver->wanted.len == 0) return state_next_turn(state);
+    const struct turn *wanted = state_find_turn(state, buffer_slice(&driver->wanted), NO_SLICE);
+    return wanted != NULL && wanted->at == 0 ? wanted : NULL;
 }
 
 /* Whether taking the turn up again would only lead to the same wait. */
@@ -263,6 +264,10 @@ static bool step_runs(struct driver *driver)
 void driver_step(struct driver *driver)
 {
     if (driver->phase != DRIVER_DRIVING) return;
+    if (driver->turn == NULL && scope_stage_due_turns(driver->scope, driver->orders.reached)) {
+        scope_commit(driver->scope, &driver->user);
+        return;
+    }
     if (driver->turn == NULL) driver->turn = choose_turn(driver);
 
     if (driver->turn == NULL || stays_parked(driver, driver->turn)) {

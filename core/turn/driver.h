@@ -79,7 +79,8 @@ void driver_clear(struct driver *driver);
 uint64_t driver_bytes(const struct driver *driver);
 
 /* Why `settings` do not go with the tools on offer, or nothing. */
-struct slice driver_check_settings(struct driver *driver, const struct model_settings *settings);
+struct slice driver_check_settings(struct arena *scratch, const struct prefix *prefix,
+                                   const struct model_settings *settings);
 
 /* Its `open` has been committed at `position`, for the conversation with that key. */
 void driver_open(struct driver *driver, struct scope *scope, uint64_t position, struct slice key);

@@ -12,12 +12,13 @@ static struct record write_result(const struct turn_run *run, const struct resul
 
 static void stage_failed(struct turn_run *run, struct slice kind, struct slice error)
 {
-    run_stage(run, write_result(
-                       run, &(struct result_record){STATUS_FAILED, .error = error, .kind = kind}));
+    bool keeps_prompt = run->turn->replies.answered || run->turn->carries_on;
+    run_stage(run, write_result(run, &(struct result_record){STATUS_FAILED, keeps_prompt,
+                                                             .error = error, .kind = kind}));
 }
 
-void ending_stage_completed(struct turn_run *run, struct slice message, const char *stop_reason,
-                            const struct usage *usage)
+static void stage_completed(struct turn_run *run, struct slice message, struct slice output,
+                            const char *stop_reason, const struct usage *usage)
 {
     calls_abandon(run); /* Those of background work that the model has left running. */
     struct result_record completed = {
@@ -26,6 +27,7 @@ void ending_stage_completed(struct turn_run *run, struct slice message, const ch
         .session_id = run->conversation->id,
         .model = run->driver->config->model,
         .stop_reason = stop_reason,
+        .output = output,
         .usage = run->turn->usage,
     };
     usage_add(&completed.usage, usage);
@@ -41,6 +43,17 @@ void ending_stage_completed(struct turn_run *run, struct slice message, const ch
             run, slice_of("limit"),
             JOIN(run->scratch, "the result is ", size, " bytes, and value_limit is ", limit));
     }
+}
+
+void ending_stage_completed(struct turn_run *run, struct slice message, const char *stop_reason,
+                            const struct usage *usage)
+{
+    stage_completed(run, message, NO_SLICE, stop_reason, usage);
+}
+
+void ending_stage_output(struct turn_run *run, struct slice output)
+{
+    stage_completed(run, run->turn->last_text, output, "end_turn", &(struct usage){0});
 }
 
 /* Input that led to a failure would be sent again with every later prompt, and could fail it too.
@@ -70,7 +83,8 @@ void ending_wind_down(struct turn_run *run)
                                           &(struct steer_record){.id = steer->id}));
     }
     if (state_is_cancelled(&run->driver->scope->state, run->turn)) {
-        run_stage(run, write_result(run, &(struct result_record){STATUS_CANCELLED}));
+        run_stage(run, write_result(
+                           run, &(struct result_record){STATUS_CANCELLED, .keeps_prompt = true}));
     } else {
         withdraw_input(run);
         stage_failed(run, run->turn->failing.kind, run->turn->failing.error);

@@ -11,6 +11,9 @@
 void ending_stage_completed(struct turn_run *run, struct slice message, const char *stop_reason,
                             const struct usage *usage);
 
+/* Completes a turn whose last reply has given the JSON `output`. */
+void ending_stage_output(struct turn_run *run, struct slice output);
+
 /* Takes the next step in ending a turn that is cancelled or has failed. */
 void ending_wind_down(struct turn_run *run);
 

@@ -4,6 +4,7 @@
 #include "turn/attempt.h"
 #include "turn/ending.h"
 #include "turn/review.h"
+#include "turn/setup.h"
 
 /* Shares of the budget. */
 #define TRANSCRIPT_SHARE 0.9
@@ -40,11 +41,11 @@ static const struct provider *provider_of(const struct turn_run *run)
     return provider_in_use(run->driver->config, &run->driver->profile.known);
 }
 
-/* The driver's, as this turn's settings and the service change it. */
+/* The turn's, as its settings and the service change it. */
 static struct prefix prefix_of(const struct turn_run *run)
 {
     const struct driver *driver = run->driver;
-    struct prefix prefix = driver->prefix;
+    struct prefix prefix = run->prefix;
     if (driver->profile.known.of[NO_TOOLS] && driver->config->optional_tools) {
         prefix = prefix_make(driver->config->model, prefix.instructions, NULL, 0);
     }
@@ -224,6 +225,7 @@ void request_start(struct turn_run *run)
         return;
     }
     if (!run->tools->prepare_request(run)) return;
+    run->prefix = setup_prefix(run);
     if (context->count == 0 || run->turn->replies.concluded) {
         ending_stage_completed(run, NO_SLICE, "end_turn", &(struct usage){0});
         return;
@@ -258,18 +260,8 @@ void request_start(struct turn_run *run)
 static void stage_context(struct turn_run *run, const struct context *context,
                           const struct rewritten_record *rewritten)
 {
-    struct arena arena = {.heap = context->arena.heap};
-    struct rewrite_writer writer = rewrite_begin(&run->conversation->context, context);
-    struct rewritten_record head = {rewritten->reason, rewritten->detail, writer.keeps};
-    run_stage(run, record_write_rewritten(run->scratch, &head));
-    if (!writer.keeps && run->conversation->values.first != NULL) {
-        run_stage(run, values_record(values_json(&run->conversation->values, &arena)));
-    }
-    while (rewrite_has_more(&writer)) {
-        run_stage(run, rewrite_next_record(&writer, &arena));
-        arena_reset(&arena);
-    }
-    arena_free(&arena);
+    conversation_stage_rewrite(run->driver->scope, run->conversation, run->turn->request_id,
+                               context, *rewritten);
 }
 
 void request_stage_rewrite(struct turn_run *run)

@@ -5,26 +5,12 @@
 #include "turn/attempt.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
+#include "turn/output.h"
 #include "turn/request.h"
 #include "turn/retry.h"
+#include "turn/setup.h"
 
 enum { CAUSE_BYTES = 600, MOST_CUT_REPLIES = 3, MOST_PAUSES = 32, TOLD_REPEATS = 3 };
-
-static void choose_settings(struct turn_run *run)
-{
-    const struct turn *turn = run->turn;
-    run->settings = run->driver->config->settings;
-    if (turn->root->settings.len > 0) {
-        struct fields fields =
-            fields_open(run->scratch, json_parse(run->scratch, turn->root->settings),
-                        slice_of("the turn"), MODEL_SETTINGS_FIELDS);
-        model_settings_read(&run->settings, &run->arena, &fields);
-        if (fields.error.len == 0)
-            fields.error = driver_check_settings(run->driver, &run->settings);
-        run->settings_error = arena_keep(&run->arena, fields.error);
-    }
-    if (turn->agent != NULL) run->settings.tool_choice = CHOICE_UNSET;
-}
 
 struct turn_run *run_new(struct driver *driver, const struct turn *turn)
 {
@@ -40,7 +26,7 @@ struct turn_run *run_new(struct driver *driver, const struct turn *turn)
     run->limits = &driver->config->limits;
     run->arena.heap = run->attempt.trial_context.arena.heap = heap;
     run->cause = buffer_on_heap(heap);
-    choose_settings(run);
+    setup_choose_settings(run);
     return run;
 }
 
@@ -51,6 +37,7 @@ void run_free(struct turn_run *run)
     attempt_clear(run);
     calls_free(run);
     lookup_free(&run->lookup, run->driver->bridge);
+    question_free(&run->question, run->driver->bridge);
     arena_free(&run->arena);
     buffer_free(&run->cause);
     pointer_map_remove(&run->driver->runs, run->arena.heap, &run->by_turn);
@@ -72,7 +59,7 @@ void run_fail(struct turn_run *run, const char *kind, struct slice cause)
 
 bool run_expects_input(const struct turn_run *run)
 {
-    return run->turn->steers != NULL || run->tools->owes_input(run);
+    return run->turn->steers != NULL || run->turn->edits.len > 0 || run->tools->owes_input(run);
 }
 
 void run_committed(struct turn_run *run)
@@ -114,6 +101,11 @@ static void take_up(struct turn_run *run)
     enum record_kind kind = turn->agent != NULL ? RECORD_AGENT_RUNNING : RECORD_RUNNING;
     run_stage(run, record_write_running(run->scratch, kind, &running));
     if (turn->running_at != 0 || turn->prompt.len == 0) return;
+    if (turn->carries_on) {
+        run_stage_note(run,
+                       slice_of("[Your work on the last request broke off. Carry on with it.]"));
+        return;
+    }
     check_images(run, turn->prompt);
     stage_input(run, turn->prompt);
 }
@@ -168,6 +160,7 @@ static void take_inputs(struct turn_run *run)
                             " times, and it failed in the same way each time. Do not repeat it: "
                             "try another way, or say what is in your way."));
     }
+    if (run->turn->edits.len > 0) run_stage_note(run, run->turn->edits);
     run->tools->stage_inputs(run);
     for (const struct steer *steer = run->turn->steers; steer != NULL; steer = steer->next) {
         run_stage(run, record_write_steer(run->scratch, RECORD_STEER_TAKEN,
@@ -179,7 +172,9 @@ static void take_inputs(struct turn_run *run)
 static void prepare_request(struct turn_run *run)
 {
     const struct turn *turn = run->turn;
-    if (turn->replies.cut > MOST_CUT_REPLIES) {
+    if (output_is_pending(run)) {
+        output_step(run);
+    } else if (turn->replies.cut > MOST_CUT_REPLIES) {
         fail_on_limit(run, "the model's tool calls keep being cut short", "output_tokens",
                       model_output_tokens(run->driver->config, &run->driver->profile.known, 0));
     } else if (turn->repeats.most >= run->limits->repeats) {
@@ -191,7 +186,7 @@ static void prepare_request(struct turn_run *run)
                       " times in a row"));
     } else if (turn->replies.count >= run->limits->steps) {
         fail_on_limit(run, "the turn has used up its steps", "steps", run->limits->steps);
-    } else if (!retry_is_pending(run)) {
+    } else if (setup_has_instructions(run) && !retry_is_pending(run)) {
         take_inputs(run);
         /* A turn that has said all it had to say waits here for its subagents' reports. */
         bool waits = turn->replies.concluded && run->tools->owes_input(run);

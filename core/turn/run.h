@@ -19,6 +19,7 @@
 #include "model/context/fallback.h"
 #include "model/provider/lookup.h"
 #include "turn/driver.h"
+#include "turn/question.h"
 
 /* If several apply, the first one is the turn's phase. */
 enum turn_phase {
@@ -108,6 +109,10 @@ struct turn_run {
     const struct limits *limits;
     struct arena arena;
     struct model_settings settings; /* The config's, under those of its root turn. */
+    struct tool *allowed;           /* Those that `settings.tools` leaves, or NULL. */
+    size_t allowed_count;
+    struct prefix prefix; /* Of the request that is being made. */
+    struct question question;
     struct lookup lookup;
     struct pace_ticket ticket;
     uint64_t retry_at;       /* The turn's, when it was last seen, */

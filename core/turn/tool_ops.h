@@ -74,7 +74,12 @@ struct tool_ops {
     /* Begins it (K1, K2), waits for it, or stages what became of it. True while it runs. */
     bool (*step)(struct turn_run *run, const struct call *call);
     bool (*has_outcome)(struct turn_run *run, const struct call *call);
-    /* Stops it and stages its result. False, with nothing staged, if it is not under way. */
+
+    /* For a SUSPENDED call: waits, or stages its answer or its timeout. True while it waits. */
+    bool (*step_suspended)(struct turn_run *run, const struct call *call);
+
+    /* For either. Stops it and stages its result. False, with nothing staged, if it is not under
+     * way. */
     bool (*abort)(struct turn_run *run, const struct call *call);
 
     /* For any open call: its result has been committed, or its run is being freed. */

@@ -47,7 +47,9 @@ static const struct member approval_resolved_members[] = {
     FIELD(approval_resolved_record, call_id, ALWAYS),
     FIELD(approval_resolved_record, approved, ALWAYS),
     FIELD(approval_resolved_record, reason, IF_SET),
+    FIELD(approval_resolved_record, by, IF_SET),
     NOTE(approval_resolved_record, imported, IF_SET),
+    PAYLOAD(approval_resolved_record, input),
 };
 
 struct record record_write_approval_resolved(struct arena *arena,
@@ -114,5 +116,66 @@ struct call_result_record record_read_call_result(struct arena *arena, const str
 {
     struct call_result_record to;
     members_read(arena, record, &to, MEMBERS(call_result_members));
+    return to;
+}
+
+static const struct member call_progress_members[] = {
+    FIELD(call_progress_record, call_id, ALWAYS),
+    FIELD(call_progress_record, tool, ALWAYS),
+    FIELD(call_progress_record, parent, IF_SET),
+    PAYLOAD(call_progress_record, data),
+};
+
+struct record record_write_call_progress(struct arena *arena,
+                                         const struct call_progress_record *from)
+{
+    return members_write(arena, RECORD_CALL_PROGRESS, from, MEMBERS(call_progress_members));
+}
+
+struct call_progress_record record_read_call_progress(struct arena *arena,
+                                                      const struct record *record)
+{
+    struct call_progress_record to;
+    members_read(arena, record, &to, MEMBERS(call_progress_members));
+    return to;
+}
+
+static const struct member call_suspended_members[] = {
+    FIELD(call_suspended_record, call_id, ALWAYS), FIELD(call_suspended_record, tool, ALWAYS),
+    FIELD(call_suspended_record, parent, IF_SET),  FIELD(call_suspended_record, deadline, IF_SET),
+    PAYLOAD(call_suspended_record, input),
+};
+
+struct record record_write_call_suspended(struct arena *arena,
+                                          const struct call_suspended_record *from)
+{
+    return members_write(arena, RECORD_CALL_SUSPENDED, from, MEMBERS(call_suspended_members));
+}
+
+struct call_suspended_record record_read_call_suspended(struct arena *arena,
+                                                        const struct record *record)
+{
+    struct call_suspended_record to;
+    members_read(arena, record, &to, MEMBERS(call_suspended_members));
+    return to;
+}
+
+static const struct member call_answered_members[] = {
+    FIELD(call_answered_record, call_id, ALWAYS),
+    NOTE(call_answered_record, failed, IF_SET),
+    PAYLOAD(call_answered_record, output),
+};
+
+struct record record_write_call_answered(struct arena *arena,
+                                         const struct call_answered_record *from)
+{
+    return members_write(arena, RECORD_CALL_ANSWERED, from, MEMBERS(call_answered_members));
+}
+
+struct call_answered_record record_read_call_answered(struct arena *arena,
+                                                      const struct record *record)
+{
+    struct call_answered_record to;
+    members_read(arena, record, &to, MEMBERS(call_answered_members));
     return to;
 }

@@ -35,7 +35,9 @@ struct approval_resolved_record {
     struct slice call_id;
     bool approved;
     struct slice reason;
+    struct slice by;
     bool imported;
+    struct slice input; /* JSON, if it replaces the model's. */
 };
 struct record record_write_approval_resolved(struct arena *arena,
                                              const struct approval_resolved_record *from);
@@ -73,5 +75,44 @@ struct call_result_record {
 };
 struct record record_write_call_result(struct arena *arena, const struct call_result_record *from);
 struct call_result_record record_read_call_result(struct arena *arena, const struct record *record);
+
+/* `tool.progress` */
+struct call_progress_record {
+    struct slice call_id;
+    struct slice tool;
+    struct slice parent;
+    struct slice data; /* JSON. */
+};
+
+struct record record_write_call_progress(struct arena *arena,
+                                         const struct call_progress_record *from);
+struct call_progress_record record_read_call_progress(struct arena *arena,
+                                                      const struct record *record);
+
+/* `tool.suspended` */
+struct call_suspended_record {
+    struct slice call_id;
+    struct slice tool;
+    struct slice parent;
+    uint64_t deadline;  /* On the wall clock, or 0 for none. */
+    struct slice input; /* JSON. */
+};
+
+struct record record_write_call_suspended(struct arena *arena,
+                                          const struct call_suspended_record *from);
+struct call_suspended_record record_read_call_suspended(struct arena *arena,
+                                                        const struct record *record);
+
+/* `tool.answered`: what a call's result will be, once it is suspended. */
+struct call_answered_record {
+    struct slice call_id;
+    bool failed;
+    struct slice output; /* JSON. */
+};
+
+struct record record_write_call_answered(struct arena *arena,
+                                         const struct call_answered_record *from);
+struct call_answered_record record_read_call_answered(struct arena *arena,
+                                                      const struct record *record);
 
 #endif

@@ -66,6 +66,7 @@ static const struct member rewritten_members[] = {
     FIELD(rewritten_record, reason, ALWAYS),
     FIELD(rewritten_record, detail, ALWAYS),
     NOTE(rewritten_record, keeps, IF_SET),
+    NOTE(rewritten_record, bound, IF_SET),
 };
 
 struct record record_write_rewritten(struct arena *arena, const struct rewritten_record *from)

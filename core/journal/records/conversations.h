@@ -45,7 +45,8 @@ struct agent_queued_record record_read_agent_queued(struct arena *arena,
 struct rewritten_record {
     struct slice reason;
     struct slice detail;
-    bool keeps; /* `message.kept` records follow, so what came before it is still read. */
+    bool keeps;     /* `message.kept` records follow, so what came before it is still read. */
+    uint64_t bound; /* The prefix that the reasoning in the new context needs, if it has any. */
 };
 struct record record_write_rewritten(struct arena *arena, const struct rewritten_record *from);
 

@@ -3,10 +3,12 @@
 #include "journal/records/members.h"
 
 static const struct member queued_members[] = {
-    FIELD(queued_record, metadata, AS_JSON), FIELD(queued_record, hand, IF_SET),
-    FIELD(queued_record, compact, IF_SET),   NOTE(queued_record, imported, IF_SET),
-    NOTE(queued_record, owner, IF_SET),      NOTE(queued_record, settings, IF_SET | AS_JSON),
-    PAYLOAD(queued_record, prompt),
+    FIELD(queued_record, metadata, AS_JSON),         FIELD(queued_record, hand, IF_SET),
+    FIELD(queued_record, compact, IF_SET),           FIELD(queued_record, at, IF_SET),
+    FIELD(queued_record, retry_of, IF_SET),          NOTE(queued_record, imported, IF_SET),
+    NOTE(queued_record, carries_on, IF_SET),         NOTE(queued_record, owner, IF_SET),
+    NOTE(queued_record, settings, IF_SET | AS_JSON), NOTE(queued_record, context, IF_SET | AS_JSON),
+    NOTE(queued_record, output, IF_SET | AS_JSON),   PAYLOAD(queued_record, prompt),
 };
 
 struct record record_write_queued(struct arena *arena, const struct queued_record *from)
@@ -19,6 +21,33 @@ struct queued_record record_read_queued(struct arena *arena, const struct record
     struct queued_record to;
     members_read(arena, record, &to, MEMBERS(queued_members));
     return to;
+}
+
+static const struct member instructed_members[] = {
+    NOTE(instructed_record, given, IF_SET),
+    PAYLOAD(instructed_record, instructions),
+};
+
+struct record record_write_instructed(struct arena *arena, const struct instructed_record *from)
+{
+    return members_write(arena, RECORD_INSTRUCTED, from, MEMBERS(instructed_members));
+}
+
+struct instructed_record record_read_instructed(struct arena *arena, const struct record *record)
+{
+    struct instructed_record to;
+    members_read(arena, record, &to, MEMBERS(instructed_members));
+    return to;
+}
+
+static const struct member output_rejected_members[] = {
+    FIELD(output_rejected_record, error, ALWAYS),
+};
+
+struct record record_write_output_rejected(struct arena *arena,
+                                           const struct output_rejected_record *from)
+{
+    return members_write(arena, RECORD_OUTPUT_REJECTED, from, MEMBERS(output_rejected_members));
 }
 
 static const struct member claimed_members[] = {
@@ -90,7 +119,7 @@ struct failing_record record_read_failing(struct arena *arena, const struct reco
     return to;
 }
 
-static const char *const wait_reasons[] = {"", "retry", "approval", "hand", "handover"};
+static const char *const wait_reasons[] = {"", "retry", "approval", "hand", "handover", "result"};
 
 const char *wait_reason_name(enum wait_reason reason)
 {
@@ -131,6 +160,7 @@ struct record record_write_result(struct arena *arena, enum record_kind kind,
     case STATUS_COMPLETED:
         PUT(&fields, "\"ok\":{\"session_id\":\"", from->session_id,
             "\",\"model\":", quoted(from->model), ",\"stop_reason\":\"", from->stop_reason, "\",");
+        if (from->output.len > 0) PUT(&fields, "\"output\":", from->output, ",");
         usage_put(&fields, &from->usage);
         PUT(&fields, "}}");
         break;
@@ -141,7 +171,11 @@ struct record record_write_result(struct arena *arena, enum record_kind kind,
         PUT(&fields, "\"cancelled\":true", from->extra.len > 0 ? "," : "", from->extra, "}");
         break;
     }
-    return (struct record){.kind = kind, .fields = buffer_slice(&fields), .payload = from->message};
+    return (struct record){.kind = kind,
+                           .fields = buffer_slice(&fields),
+                           .notes =
+                               from->keeps_prompt ? slice_of("{\"keeps_prompt\":true}") : NO_SLICE,
+                           .payload = from->message};
 }
 
 struct result_record record_read_result(struct arena *arena, const struct record *record)
@@ -149,7 +183,9 @@ struct result_record record_read_result(struct arena *arena, const struct record
     yyjson_val *fields = json_parse(arena, record->fields);
     size_t status =
         members_choice(json_get_string(fields, "status"), MEMBERS(statuses), STATUS_FAILED);
-    return (struct result_record){.status = (enum turn_status)status,
-                                  .message = record->payload,
-                                  .error = json_get_string(fields, "error")};
+    return (struct result_record){
+        .status = (enum turn_status)status,
+        .keeps_prompt = json_get_true(json_parse(arena, record->notes), "keeps_prompt"),
+        .message = record->payload,
+        .error = json_get_string(fields, "error")};
 }

@@ -10,13 +10,35 @@ struct queued_record {
     struct slice metadata; /* JSON. */
     struct slice hand;
     bool compact;
+    uint64_t at;           /* When it joins the queue, on the wall clock. 0 for at once. */
+    struct slice retry_of; /* A request id. */
+    bool carries_on;       /* That turn's prompt is still in the context. */
     bool imported;
     struct slice owner;
     struct slice settings; /* JSON. */
+    struct slice context;  /* JSON. */
+    struct slice output;   /* A JSON Schema. */
     struct slice prompt;   /* JSON. */
 };
 struct record record_write_queued(struct arena *arena, const struct queued_record *from);
 struct queued_record record_read_queued(struct arena *arena, const struct record *record);
+
+/* `instructed`: the instructions that the host gave for this turn. */
+struct instructed_record {
+    bool given;                /* False in an import. */
+    struct slice instructions; /* Escaped. */
+};
+
+struct record record_write_instructed(struct arena *arena, const struct instructed_record *from);
+struct instructed_record record_read_instructed(struct arena *arena, const struct record *record);
+
+/* `output.rejected` */
+struct output_rejected_record {
+    struct slice error;
+};
+
+struct record record_write_output_rejected(struct arena *arena,
+                                           const struct output_rejected_record *from);
 
 /* `claimed` */
 struct claimed_record {
@@ -51,7 +73,7 @@ struct failing_record {
 struct record record_write_failing(struct arena *arena, const struct failing_record *from);
 struct failing_record record_read_failing(struct arena *arena, const struct record *record);
 
-enum wait_reason { WAIT_NONE, WAIT_RETRY, WAIT_APPROVAL, WAIT_HAND, WAIT_HANDOVER };
+enum wait_reason { WAIT_NONE, WAIT_RETRY, WAIT_APPROVAL, WAIT_HAND, WAIT_HANDOVER, WAIT_RESULT };
 
 const char *wait_reason_name(enum wait_reason reason);
 
@@ -67,15 +89,18 @@ enum turn_status { STATUS_COMPLETED, STATUS_FAILED, STATUS_CANCELLED };
 
 const char *turn_status_name(enum turn_status status);
 
-/* `result` and `agent.result`. The reader gives only `status`, `message` and `error`. */
+/* `result` and `agent.result`. The reader gives only `status`, `message`, `error` and
+ * `keeps_prompt`. */
 struct result_record {
     enum turn_status status;
+    bool keeps_prompt; /* It did not complete, and its prompt stays in the context. */
 
     /* If it completed. */
     struct slice message; /* Escaped. */
     struct slice session_id;
     struct slice model;
     const char *stop_reason;
+    struct slice output; /* JSON, or empty. */
     struct usage usage;
 
     /* If it failed. */

@@ -116,6 +116,18 @@ const struct tool *config_find_tool(const struct config *config, struct slice na
     return found ? &config->tools[place] : NULL;
 }
 
+void config_check_tool_names(const struct config *config, struct fields *fields)
+{
+    if (config->remote || config->hands) return;
+    JSON_EACH (name, fields_value(fields, "tools")) {
+        if (config_find_tool(config, json_string(name)) != NULL) continue;
+        fields_refuse(fields, "tools",
+                      JOIN(fields->arena, "names ",
+                           quoted(text_head(json_string(name), WORD_BYTES)),
+                           ", and there is no such tool"));
+    }
+}
+
 bool config_add_tool(struct config *config, const struct tool *tool)
 {
     if (config_find_tool(config, tool->name) != NULL) return false;
@@ -161,7 +173,8 @@ void config_read_tools(struct config *config, struct fields *fields)
         if (fields->error.len > 0) return;
         struct fields entry = fields_open(
             fields->arena, json, JOIN(fields->arena, "tools[", config->tool_count, "]"),
-            "name description parameters replay approval check check_early validate serial");
+            "name description parameters replay approval check check_early validate serial "
+            "suspend timeout_ms");
         fields_require(&entry, "name");
         struct tool tool = {0};
         tool.name = arena_keep(&config->arena, read_word(&entry, "name"));
@@ -172,7 +185,12 @@ void config_read_tools(struct config *config, struct fields *fields)
         tool.approval = fields_flag(&entry, "approval", false);
         tool.check_early = fields_flag(&entry, "check_early", false);
         tool.check = fields_flag(&entry, "check", false) || tool.check_early;
-        tool.validate = fields_flag(&entry, "validate", tool.approval && !tool.check);
+        tool.suspends = fields_flag(&entry, "suspend", false);
+        tool.timeout_ms = fields_number(&entry, "timeout_ms", 1, 0);
+        if (tool.timeout_ms != 0 && !tool.suspends)
+            fields_refuse(&entry, "timeout_ms", slice_of("is for a tool that nothing runs"));
+        tool.validate =
+            fields_flag(&entry, "validate", (tool.approval || tool.suspends) && !tool.check);
         tool.serial = fields_flag(&entry, "serial", false);
         config->has_serial_tool |= tool.serial;
         if (!config_add_tool(config, &tool)) {
@@ -201,7 +219,8 @@ struct fields config_read(struct config *config, struct arena *scratch, yyjson_v
         fields_open(scratch, json, slice_of("config"),
                     "scope session_id provider endpoint subscription model thinking instructions "
                     "gateway tools subagents code_mode remote executor hands context_window "
-                    "event_coalesce_ms limits optional_tools " MODEL_SETTINGS_FIELDS);
+                    "event_coalesce_ms limits optional_tools ask_instructions "
+                    "check_output " MODEL_SETTINGS_FIELDS);
     config->scope = arena_keep(arena, read_line(&fields, "scope", SCOPE_BYTES));
     config->session_id = arena_keep(arena, read_word(&fields, "session_id"));
     read_model(config, &fields);
@@ -211,6 +230,8 @@ struct fields config_read(struct config *config, struct arena *scratch, yyjson_v
     struct slice instructions = JOIN(scratch, escaped(fields_text(&fields, "instructions")));
     if (!text_is_blank(instructions)) config->instructions = arena_keep(arena, instructions);
     config->event_coalesce_ms = fields_number(&fields, "event_coalesce_ms", 0, DEFAULT_COALESCE_MS);
+    config->asks_instructions = fields_flag(&fields, "ask_instructions", false);
+    config->checks_output = fields_flag(&fields, "check_output", false);
     config->subagents = fields_flag(&fields, "subagents", false);
     config->remote = fields_flag(&fields, "remote", false);
     config->hands = fields_flag(&fields, "hands", false);

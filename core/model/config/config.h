@@ -21,6 +21,7 @@
     X(parallel_calls,    64,       1)  \
     X(steps,             1000,     1)  \
     X(repeats,           8,        2)  \
+    X(repairs,           2,        0)  \
     X(tokens,            10000000, 1)  \
     X(output_tokens,     0,        1)  \
     X(reply_bytes,       32 << 20, 1)  \
@@ -74,6 +75,8 @@ struct tool {
     bool check_early;              /* And need not wait for the calls before it. */
     bool hand_checks;              /* So does the hand that will run it. */
     bool serial;                   /* Its calls keep the order of their reply or cell. */
+    bool suspends;                 /* Nothing runs it: a call waits for its answer at once, */
+    uint64_t timeout_ms;           /* for this long, unless that is 0. */
     const struct builtin *builtin; /* NULL if the host runs it. */
 };
 
@@ -98,9 +101,11 @@ struct config {
     const struct model *known_model; /* Its row of the model table. */
     enum thinking thinking;
     struct model_settings settings;
-    bool optional_tools; /* A model that takes no tools is asked without them. */
-    bool subscription;   /* Use the Responses WebSocket. */
-    bool gateway;        /* The endpoint is the Vercel AI Gateway. */
+    bool optional_tools;    /* A model that takes no tools is asked without them. */
+    bool asks_instructions; /* The host gives each turn its own. */
+    bool checks_output;     /* The host has a say on typed answers. */
+    bool subscription;      /* Use the Responses WebSocket. */
+    bool gateway;           /* The endpoint is the Vercel AI Gateway. */
     bool subagents;
     bool code_mode;    /* Also set by `remote` and `hands`. */
     bool local_engine; /* `code_mode` itself was given. */
@@ -126,6 +131,9 @@ void config_read_tools(struct config *config, struct fields *fields);
 bool config_add_tool(struct config *config, const struct tool *tool);
 
 const struct tool *config_find_tool(const struct config *config, struct slice name);
+
+/* Refuses a name in a turn's `tools` that is none of the config's, unless a hand may have it. */
+void config_check_tool_names(const struct config *config, struct fields *fields);
 
 /* Reads the name of a scope, which is stored as it is. */
 struct slice config_read_scope(struct fields *fields, const char *key);

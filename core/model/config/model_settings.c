@@ -100,10 +100,30 @@ void model_settings_read(struct model_settings *settings, struct arena *arena,
     read_provider_tools(settings, arena, fields);
 }
 
+void model_settings_read_turn(struct model_settings *settings, struct arena *arena,
+                              struct fields *fields)
+{
+    model_settings_read(settings, arena, fields);
+    yyjson_val *tools = fields_value(fields, "tools");
+    if (tools == NULL) return;
+    bool is_list = yyjson_is_arr(tools);
+    JSON_EACH (name, tools) is_list &= yyjson_is_str(name);
+    if (!is_list) fields_refuse(fields, "tools", slice_of("must be a list of the names of tools"));
+    if (is_list) settings->tools = keep(arena, fields, tools);
+}
+
+bool model_settings_allow(const struct model_settings *settings, struct slice tool)
+{
+    JSON_EACH (name, settings->tools) {
+        if (slice_equals(json_string(name), tool)) return true;
+    }
+    return settings->tools == NULL;
+}
+
 void model_settings_put(struct buffer *out, const struct fields *fields)
 {
     JSON_EACH_MEMBER (key, fields->object) {
-        if (!slice_is_among(json_string(key), MODEL_SETTINGS_FIELDS)) continue;
+        if (!slice_is_among(json_string(key), TURN_SETTINGS_FIELDS)) continue;
         buffer_comma(out);
         PUT(out, key, ":", json_member(key));
     }

@@ -184,6 +184,7 @@ void context_apply(struct context *context, struct arena *scratch, const struct 
     switch (record->kind) {
     case RECORD_REWRITTEN:
         apply_rewrite(context, notes);
+        context->bound_to = json_get_number(notes, "bound");
         return;
     case RECORD_KEPT_MESSAGES:
         apply_kept(context, notes);

@@ -1,0 +1,69 @@
+#include "turn/setup.h"
+#include "base/text.h"
+
+enum { INSTRUCTIONS_QUESTION = 1 };
+
+/* In Code Mode the tools are listed inside `exec`, which tools/prefix.c sees to. */
+static void narrow_tools(struct turn_run *run)
+{
+    const struct config *config = run->driver->config;
+    if (run->settings.tools == NULL || config->code_mode) return;
+    run->allowed = ARENA_ARRAY(&run->arena, struct tool, config->tool_count + 1);
+    for (size_t i = 0; i < config->tool_count; i++) {
+        if (model_settings_allow(&run->settings, config->tools[i].name))
+            run->allowed[run->allowed_count++] = config->tools[i];
+    }
+}
+
+void setup_choose_settings(struct turn_run *run)
+{
+    const struct turn *turn = run->turn;
+    run->settings = run->driver->config->settings;
+    if (turn->root->settings.len > 0) {
+        struct fields fields =
+            fields_open(run->scratch, json_parse(run->scratch, turn->root->settings),
+                        slice_of("the turn"), TURN_SETTINGS_FIELDS);
+        model_settings_read_turn(&run->settings, &run->arena, &fields);
+        /* A deployment may take a tool away from a turn that is under way. */
+        if (!turn->root->replies.answered) config_check_tool_names(run->driver->config, &fields);
+        narrow_tools(run);
+        struct prefix prefix = setup_prefix(run);
+        if (fields.error.len == 0)
+            fields.error = driver_check_settings(run->scratch, &prefix, &run->settings);
+        run->settings_error = arena_keep(&run->arena, fields.error);
+    }
+    if (turn->output.len > 0) run->settings.output = json_parse(&run->arena, turn->output);
+    if (turn->agent != NULL) run->settings.tool_choice = CHOICE_UNSET;
+}
+
+bool setup_has_instructions(struct turn_run *run)
+{
+    const struct turn *turn = run->turn;
+    if (!run->driver->config->asks_instructions || turn->is_instructed || turn->agent != NULL ||
+        turn->prompt.len == 0)
+        return true;
+    const struct question *question =
+        question_ask(run, INSTRUCTIONS_QUESTION, "instructions", NO_SLICE);
+    if (question == NULL) return false;
+    struct slice answer = buffer_slice(&question->answer);
+    if (question->failed) {
+        run_fail(run, "configuration", JOIN(run->scratch, "`instructions` failed: ", answer));
+        return false;
+    }
+    struct slice text = JOIN(run->scratch, escaped(answer));
+    run_stage(run, record_write_instructed(
+                       run->scratch,
+                       &(struct instructed_record){true, text_is_blank(text) ? NO_SLICE : text}));
+    return false;
+}
+
+struct prefix setup_prefix(const struct turn_run *run)
+{
+    const struct turn *root = run->turn->root;
+    struct prefix prefix = run->driver->prefix;
+    if (!root->is_instructed && run->allowed == NULL) return prefix;
+    return prefix_make(run->driver->config->model,
+                       root->is_instructed ? root->instructions : prefix.instructions,
+                       run->allowed != NULL ? run->allowed : prefix.tools,
+                       run->allowed != NULL ? run->allowed_count : prefix.tool_count);
+}

@@ -1,0 +1,17 @@
+/* setup.h: what one turn has in place of the config's: settings, tools and instructions. */
+#ifndef CAIRN_TURN_SETUP_H
+#define CAIRN_TURN_SETUP_H
+
+#include "turn/run.h"
+
+/* Sets the run's `settings`, and its `settings_error` if they cannot be used. */
+void setup_choose_settings(struct turn_run *run);
+
+/* Whether the turn has its instructions. If not, it waits for the host, or has staged its answer.
+ */
+bool setup_has_instructions(struct turn_run *run);
+
+/* The driver's prefix with the turn's own instructions and tools. */
+struct prefix setup_prefix(const struct turn_run *run);
+
+#endif
