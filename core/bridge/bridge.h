@@ -44,6 +44,7 @@ struct bridge {
     bool takes_all_spans; /* It does so for statements and events too. */
     bool takes_gets;      /* The host carries out `http_get`. */
     bool reads_doubles;   /* The host reads every JSON number as a double. */
+    bool takes_fallbacks; /* The host gives each fallback model its own credentials. */
     bool takes_yields;    /* The host carries out `yield`. */
     bool is_crowded;      /* More than one scope is at work, so it pays to gather what they do. */
     uint64_t now;         /* Monotonic milliseconds, read once per poll. Never 0. */

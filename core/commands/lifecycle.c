@@ -19,6 +19,7 @@ static void configure(struct command *command)
     bool takes_spans = fields_flag(fields, "spans", false);
     bool takes_gets = fields_flag(fields, "http_get", false);
     bool takes_yields = fields_flag(fields, "yield", false);
+    bool takes_fallbacks = fields_flag(fields, "fallbacks", false);
     bool reads_doubles = fields_flag(fields, "doubles", false);
     if (instance->has_begun) fields->error = slice_of("configure must be the first command");
     if (fields->error.len > 0) return;
@@ -30,15 +31,17 @@ static void configure(struct command *command)
     instance->bridge.takes_spans = takes_spans;
     instance->bridge.takes_gets = takes_gets;
     instance->bridge.takes_yields = takes_yields;
+    instance->bridge.takes_fallbacks = takes_fallbacks;
     instance->bridge.reads_doubles = reads_doubles;
     command_reply(command, JOIN(command->scratch, "{\"prompt_bytes\":",
                                 MIN_OF(limits.prompt_bytes, value_limit), "}"));
 }
 
-const struct command_kind configure_command = {"configure",
-                                               "value_limit shared spans all_spans http_get yield "
-                                               "doubles prompt_bytes queued_turns page_bytes",
-                                               .check = configure};
+const struct command_kind configure_command = {
+    "configure",
+    "value_limit shared spans all_spans http_get yield "
+    "fallbacks doubles prompt_bytes queued_turns page_bytes",
+    .check = configure};
 
 static struct slice read_config(struct config *config, struct bridge *bridge, yyjson_val *json,
                                 bool has_scope)

@@ -2,6 +2,7 @@
 
 #include "journal/records/attempts.h"
 #include "model/provider/model.h"
+#include "model/provider/price.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
 #include "turn/lessons.h"
@@ -130,11 +131,31 @@ void attempt_stage_retraction(struct turn_run *run)
                                        &(struct output_record){.attempt = run->turn->attempt}));
 }
 
-static void stage_usage(struct turn_run *run, const struct usage *usage, enum reply_ending ending)
+/* A cap must hold on a server that counts no tokens too, so there the cost is a guess. */
+static struct usage usage_of(const struct turn_run *run, const struct reply *reply)
 {
-    if (ending == ENDED_IN_FAILURE && usage->input + usage->output == 0) return;
-    run_stage(run, record_write_usage(run->scratch,
-                                      &(struct usage_record){run->attempt.number, *usage, ending}));
+    const struct attempt *attempt = &run->attempt;
+    struct usage usage = price_usage(attempt->request.config, &reply->usage);
+    if (usage.input + usage.output == 0 && run->limits->cost > 0) {
+        struct usage guess = {attempt->input_tokens, .output = reply->stored.len / BYTES_PER_TOKEN};
+        usage.cost = price_usage(attempt->request.config, &guess).cost;
+    }
+    return usage;
+}
+
+static void stage_usage(struct turn_run *run, const struct reply *reply, enum reply_ending ending)
+{
+    if (ending == ENDED_IN_FAILURE && reply->usage.input + reply->usage.output == 0) return;
+    struct usage_record usage = {run->attempt.number, usage_of(run, reply), ending,
+                                 run->attempt.request.config->model};
+    run_stage(run, record_write_usage(run->scratch, &usage));
+}
+
+static void stage_completed(struct turn_run *run, const struct reply *reply,
+                            const char *stop_reason)
+{
+    struct usage usage = usage_of(run, reply);
+    ending_stage_completed(run, exchange_text(run->attempt.exchange), stop_reason, &usage);
 }
 
 static void stage_notice(struct turn_run *run, const struct reply_notice *notice)
@@ -175,7 +196,7 @@ static void stage_message(struct turn_run *run, const struct reply *reply, enum 
     stage_deltas(run);
     for (size_t i = 0; i < reply->notice_count; i++) stage_notice(run, &reply->notices[i]);
     stage_output(run, RECORD_TEXT, exchange_text(run->attempt.exchange));
-    stage_usage(run, &reply->usage, ending);
+    stage_usage(run, reply, ending);
     lessons_stage(run);
     run->attempt.verdict = VERDICT_ANSWERED;
 }
@@ -189,18 +210,17 @@ static void stage_reply(struct turn_run *run, const struct reply *reply)
     stage_message(run, reply, ending);
     calls_stage_reply(run, reply);
     if (goes_on || run_expects_input(run) || run->settings.output != NULL) return; /* OU1 */
-    ending_stage_completed(run, exchange_text(run->attempt.exchange),
-                           run->attempt.is_cut ? "max_tokens" : "end_turn", &reply->usage);
+    stage_completed(run, reply, run->attempt.is_cut ? "max_tokens" : "end_turn");
 }
 
 static void stage_summary(struct turn_run *run, const struct reply *reply)
 {
     struct slice summary = exchange_text(run->attempt.exchange);
-    stage_usage(run, &reply->usage, ENDED_SUMMARY);
+    stage_usage(run, reply, ENDED_SUMMARY);
     lessons_stage(run);
     request_stage_summary(run, summary);
     run->attempt.verdict = VERDICT_SUMMARISED;
-    if (run->turn->prompt.len == 0) ending_stage_completed(run, summary, "end_turn", &reply->usage);
+    if (run->turn->prompt.len == 0) stage_completed(run, reply, "end_turn");
 }
 
 /* The model's own message, unlike a filter's verdict, belongs in the conversation. */
@@ -225,7 +245,7 @@ void attempt_step(struct turn_run *run)
         run_fail(run, failure_kind_name(failure->kind), failure->message);
     } else if (failure != NULL) {
         attempt_stage_retraction(run);
-        stage_usage(run, &reply->usage, ENDED_IN_FAILURE);
+        stage_usage(run, reply, ENDED_IN_FAILURE);
         run->attempt.verdict = request_failure_judge(run);
         if (run->attempt.verdict == VERDICT_FAIL) {
             run_fail(run, failure_kind_name(failure->kind), retry_describe_end(run));
@@ -247,7 +267,7 @@ void attempt_abort(struct turn_run *run)
         return;
     }
     attempt_stage_retraction(run);
-    stage_usage(run, &reply->usage, ENDED_IN_FAILURE);
+    stage_usage(run, reply, ENDED_IN_FAILURE);
     run->attempt.verdict = VERDICT_ABORTED;
     if (!run_has_staged(run)) attempt_clear(run);
 }

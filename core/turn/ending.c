@@ -4,16 +4,24 @@
 #include "turn/attempt.h"
 #include "turn/calls.h"
 
+/* NULL if neither the turn nor a subagent of it has made a request. */
+static const struct usage *usage_so_far(const struct turn_run *run)
+{
+    const struct turn *turn = run->turn;
+    return turn->attempt + run->attempt.number + turn->usage.input > 0 ? &turn->usage : NULL;
+}
+
 static struct record write_result(const struct turn_run *run, const struct result_record *result)
 {
     return record_write_result(
         run->scratch, run->turn->agent != NULL ? RECORD_AGENT_RESULT : RECORD_RESULT, result);
 }
 
-static void stage_failed(struct turn_run *run, struct slice kind, struct slice error)
+static void stage_failed(struct turn_run *run, struct slice kind, struct slice error,
+                         const struct usage *usage)
 {
     bool keeps_prompt = run->turn->replies.answered || run->turn->carries_on;
-    run_stage(run, write_result(run, &(struct result_record){STATUS_FAILED, keeps_prompt,
+    run_stage(run, write_result(run, &(struct result_record){STATUS_FAILED, keeps_prompt, usage,
                                                              .error = error, .kind = kind}));
 }
 
@@ -21,6 +29,8 @@ static void stage_completed(struct turn_run *run, struct slice message, struct s
                             const char *stop_reason, const struct usage *usage)
 {
     calls_abandon(run); /* Those of background work that the model has left running. */
+    struct usage total = run->turn->usage;
+    usage_add(&total, usage);
     struct result_record completed = {
         .status = STATUS_COMPLETED,
         .message = message,
@@ -28,9 +38,9 @@ static void stage_completed(struct turn_run *run, struct slice message, struct s
         .model = run->driver->config->model,
         .stop_reason = stop_reason,
         .output = output,
-        .usage = run->turn->usage,
+        .usage = &total,
     };
-    usage_add(&completed.usage, usage);
+
     struct record result = write_result(run, &completed);
     result.request_id = run->turn->request_id; /* It counts towards the event's size. */
 
@@ -41,7 +51,8 @@ static void stage_completed(struct turn_run *run, struct slice message, struct s
     } else {
         stage_failed(
             run, slice_of("limit"),
-            JOIN(run->scratch, "the result is ", size, " bytes, and value_limit is ", limit));
+            JOIN(run->scratch, "the result is ", size, " bytes, and value_limit is ", limit),
+            &total);
     }
 }
 
@@ -83,10 +94,11 @@ void ending_wind_down(struct turn_run *run)
                                           &(struct steer_record){.id = steer->id}));
     }
     if (state_is_cancelled(&run->driver->scope->state, run->turn)) {
-        run_stage(run, write_result(
-                           run, &(struct result_record){STATUS_CANCELLED, .keeps_prompt = true}));
+        run_stage(run,
+                  write_result(run, &(struct result_record){STATUS_CANCELLED, .keeps_prompt = true,
+                                                            .usage = usage_so_far(run)}));
     } else {
         withdraw_input(run);
-        stage_failed(run, run->turn->failing.kind, run->turn->failing.error);
+        stage_failed(run, run->turn->failing.kind, run->turn->failing.error, usage_so_far(run));
     }
 }

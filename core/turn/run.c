@@ -1,16 +1,16 @@
 #include "turn/run.h"
 
 #include "base/text.h"
-#include "model/provider/model.h"
 #include "turn/attempt.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
+#include "turn/limits.h"
 #include "turn/output.h"
 #include "turn/request.h"
 #include "turn/retry.h"
 #include "turn/setup.h"
 
-enum { CAUSE_BYTES = 600, MOST_CUT_REPLIES = 3, MOST_PAUSES = 32, TOLD_REPEATS = 3 };
+enum { CAUSE_BYTES = 600, TOLD_REPEATS = 3 };
 
 struct turn_run *run_new(struct driver *driver, const struct turn *turn)
 {
@@ -110,36 +110,6 @@ static void take_up(struct turn_run *run)
     stage_input(run, turn->prompt);
 }
 
-static void fail_on_limit(struct turn_run *run, const char *what, const char *name, uint64_t limit)
-{
-    run_fail(run, "limit", JOIN(run->scratch, what, " (limits.", name, " is ", limit, ")"));
-}
-
-/* This limit and the next cover the whole tree, so only its root looks at them. */
-static bool is_out_of_tokens(const struct turn_run *run)
-{
-    const struct usage *usage = &run->turn->usage;
-    uint64_t tokens = usage->input - MIN_OF(usage->cache_read, usage->input) + usage->output;
-    return run->turn->agent == NULL && tokens > run->limits->tokens;
-}
-
-static bool is_out_of_recoveries(const struct turn_run *run)
-{
-    return run->turn->agent == NULL && run->turn->recoveries > run->limits->recoveries;
-}
-
-static void stage_failing(struct turn_run *run)
-{
-    if (run->settings_error.len > 0) run_fail(run, "configuration", run->settings_error);
-    if (is_out_of_tokens(run)) {
-        fail_on_limit(run, "the turn has used up its tokens", "tokens", run->limits->tokens);
-    }
-    if (is_out_of_recoveries(run)) {
-        fail_on_limit(run, "the turn was interrupted again and again without making progress",
-                      "recoveries", run->limits->recoveries);
-    }
-}
-
 void run_stage_note(struct turn_run *run, struct slice note)
 {
     run_stage(run, context_user_record(run->scratch, content_of_text(run->scratch, note)));
@@ -174,19 +144,7 @@ static void prepare_request(struct turn_run *run)
     const struct turn *turn = run->turn;
     if (output_is_pending(run)) {
         output_step(run);
-    } else if (turn->replies.cut > MOST_CUT_REPLIES) {
-        fail_on_limit(run, "the model's tool calls keep being cut short", "output_tokens",
-                      model_output_tokens(run->driver->config, &run->driver->profile.known, 0));
-    } else if (turn->repeats.most >= run->limits->repeats) {
-        fail_on_limit(run, "the model keeps repeating a call that fails in the same way", "repeats",
-                      run->limits->repeats);
-    } else if (turn->replies.paused >= MOST_PAUSES) {
-        run_fail(run, "limit",
-                 JOIN(run->scratch, "the provider paused its reply ", turn->replies.paused,
-                      " times in a row"));
-    } else if (turn->replies.count >= run->limits->steps) {
-        fail_on_limit(run, "the turn has used up its steps", "steps", run->limits->steps);
-    } else if (setup_has_instructions(run) && !retry_is_pending(run)) {
+    } else if (!limits_fail_request(run) && setup_has_instructions(run) && !retry_is_pending(run)) {
         take_inputs(run);
         /* A turn that has said all it had to say waits here for its subagents' reports. */
         bool waits = turn->replies.concluded && run->tools->owes_input(run);
@@ -223,8 +181,7 @@ static enum turn_phase phase_of(const struct turn_run *run)
     if (turn->streaming && !has_request) return TURN_RETRACTING;
     if (turn->failing.kind.len > 0 || state_is_cancelled(&driver->scope->state, turn))
         return TURN_ENDING;
-    if (run->settings_error.len > 0 || is_out_of_tokens(run) || is_out_of_recoveries(run))
-        return TURN_FAILING;
+    if (run->settings_error.len > 0 || limits_stop_tree(run)) return TURN_FAILING;
     if (run->tools->blocker(driver, turn) != WAIT_NONE) return TURN_BLOCKED;
     /* Tools need its id and its stored values. */
     bool uses_tools = turn->calls != NULL || run->tools->has_background(turn);
@@ -248,7 +205,11 @@ static bool step_phase(struct turn_run *run)
         ending_wind_down(run);
         break;
     case TURN_FAILING:
-        stage_failing(run);
+        if (run->settings_error.len > 0) {
+            run_fail(run, "configuration", run->settings_error);
+        } else {
+            limits_fail_tree(run);
+        }
         break;
     case TURN_BLOCKED:
         driver_note_blocked(driver,

@@ -158,6 +158,17 @@ export class ModelService {
     }
   }
 
+  /** Those that a tool's result must not hold. */
+  get keys(): string[] {
+    return [this.key]
+  }
+
+  recall(_turn: { session: string; context?: unknown }): Promise<void> | undefined {
+    return undefined
+  }
+
+  forget(_session: string): void {}
+
   readonly dispatch: Dispatch = async (request, signal, timing) => {
     await this.#authorize(request, this.#getKey)
     const { dispatch } = this.#settings

@@ -78,7 +78,7 @@ static const char *const endings[] = {"", "final", "more", "paused", "cut", "sum
 struct record record_write_usage(struct arena *arena, const struct usage_record *from)
 {
     struct buffer fields = buffer_in(arena);
-    PUT(&fields, "{\"attempt\":", from->attempt, ",");
+    PUT(&fields, "{\"attempt\":", from->attempt, ",\"model\":", quoted(from->model), ",");
     usage_put(&fields, &from->usage);
     PUT(&fields, "}");
     struct record record = {.kind = RECORD_USAGE, .fields = buffer_slice(&fields)};
@@ -93,6 +93,7 @@ struct usage_record record_read_usage(struct arena *arena, const struct record *
     struct slice ending = json_get_string(json_parse(arena, record->notes), "ending");
     return (struct usage_record){
         .attempt = json_get_number(fields, "attempt"),
+        .model = json_get_string(fields, "model"),
         .usage = usage_read(json_get(fields, "usage")),
         .ending = (enum reply_ending)members_choice(ending, MEMBERS(endings), ENDED_WITH_MORE),
     };

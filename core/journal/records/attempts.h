@@ -67,6 +67,7 @@ struct usage_record {
     uint64_t attempt;
     struct usage usage;
     enum reply_ending ending;
+    struct slice model; /* Empty in a record of release 0.1.0. */
 };
 struct record record_write_usage(struct arena *arena, const struct usage_record *from);
 struct usage_record record_read_usage(struct arena *arena, const struct record *record);

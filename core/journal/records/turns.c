@@ -156,12 +156,16 @@ struct record record_write_result(struct arena *arena, enum record_kind kind,
 {
     struct buffer fields = buffer_in(arena);
     PUT(&fields, "{\"status\":\"", statuses[from->status], "\",");
+    if (from->status != STATUS_COMPLETED && from->usage != NULL) {
+        usage_put(&fields, from->usage);
+        PUT(&fields, ",");
+    }
     switch (from->status) {
     case STATUS_COMPLETED:
         PUT(&fields, "\"ok\":{\"session_id\":\"", from->session_id,
             "\",\"model\":", quoted(from->model), ",\"stop_reason\":\"", from->stop_reason, "\",");
         if (from->output.len > 0) PUT(&fields, "\"output\":", from->output, ",");
-        usage_put(&fields, &from->usage);
+        usage_put(&fields, from->usage);
         PUT(&fields, "}}");
         break;
     case STATUS_FAILED:

@@ -95,13 +95,14 @@ struct result_record {
     enum turn_status status;
     bool keeps_prompt; /* It did not complete, and its prompt stays in the context. */
 
+    const struct usage *usage; /* NULL only if it did not complete, and made no request. */
+
     /* If it completed. */
     struct slice message; /* Escaped. */
     struct slice session_id;
     struct slice model;
     const char *stop_reason;
     struct slice output; /* JSON, or empty. */
-    struct usage usage;
 
     /* If it failed. */
     struct slice error;

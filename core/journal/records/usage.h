@@ -1,4 +1,4 @@
-/* usage.h: the tokens of a request or a turn, as events give them. */
+/* usage.h: the tokens and the cost of a request or a turn, as events give them. */
 #ifndef CAIRN_JOURNAL_RECORDS_USAGE_H
 #define CAIRN_JOURNAL_RECORDS_USAGE_H
 
@@ -10,7 +10,15 @@ struct usage {
     uint64_t cache_write;
     uint64_t output;
     uint64_t reasoning;
+    uint64_t cost;    /* In billionths of a US dollar, of the requests whose price is known. */
+    bool is_unpriced; /* That of some request is not. */
 };
+
+/* The nearest whole number of billionths, up to a million dollars. */
+uint64_t billionths_of(double dollars);
+
+/* Appends them as a JSON number of dollars, exactly. */
+void usage_put_dollars(struct buffer *out, uint64_t billionths);
 
 void usage_add(struct usage *total, const struct usage *more);
 

@@ -1,6 +1,7 @@
 #include "model/config/config.h"
 
 #include "base/text.h"
+#include "journal/records/usage.h"
 #include "model/config/schema.h"
 
 enum {
@@ -80,11 +81,16 @@ static void read_limits(struct fields *config, struct limits *limits)
     } rows[] = {LIMITS(LIMIT_ROW)};
 
     yyjson_val *json = fields_value(config, "limits");
-    struct fields fields = fields_open(config->arena, json, slice_of("limits"), LIMITS(LIMIT_NAME));
+    struct fields fields =
+        fields_open(config->arena, json, slice_of("limits"), LIMITS(LIMIT_NAME) "cost");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         uint64_t value = fields_number(&fields, rows[i].name, rows[i].least, rows[i].initial);
         memcpy((char *)limits + rows[i].offset, &value, sizeof value);
     }
+    yyjson_val *cost = json_get(json, "cost"); /* NaN arrives as null. */
+    limits->cost = billionths_of(json_to_double(cost));
+    if (cost != NULL && limits->cost == 0)
+        fields_refuse(&fields, "cost", slice_of("must be a number of dollars above 0"));
     if (json != NULL) fields_merge(config, &fields);
 }
 
@@ -220,7 +226,7 @@ struct fields config_read(struct config *config, struct arena *scratch, yyjson_v
                     "scope session_id provider endpoint subscription model thinking instructions "
                     "gateway tools subagents code_mode remote executor hands context_window "
                     "event_coalesce_ms limits optional_tools ask_instructions "
-                    "check_output " MODEL_SETTINGS_FIELDS);
+                    "check_output prices " MODEL_SETTINGS_FIELDS);
     config->scope = arena_keep(arena, read_line(&fields, "scope", SCOPE_BYTES));
     config->session_id = arena_keep(arena, read_word(&fields, "session_id"));
     read_model(config, &fields);

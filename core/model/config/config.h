@@ -45,6 +45,14 @@ struct limits {
 #define DECLARE_LIMIT(name, initial, least) uint64_t name;
     LIMITS(DECLARE_LIMIT)
 #undef DECLARE_LIMIT
+    uint64_t cost; /* In billionths of a US dollar, or 0. */
+};
+
+enum { PRICE_INPUT, PRICE_OUTPUT, PRICE_CACHE_READ, PRICE_CACHE_WRITE, PRICE_COUNT };
+
+struct prices {
+    uint64_t of[PRICE_COUNT]; /* Millionths of a US dollar for a million tokens. */
+    bool is_known;
 };
 
 enum thinking {
@@ -99,6 +107,7 @@ struct config {
     struct slice model;              /* As given, or the provider's default. */
     struct slice instructions;       /* Escaped. Empty for none. */
     const struct model *known_model; /* Its row of the model table. */
+    struct prices prices;
     enum thinking thinking;
     struct model_settings settings;
     bool optional_tools;    /* A model that takes no tools is asked without them. */

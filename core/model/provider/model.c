@@ -10,8 +10,9 @@ enum { LONGEST_ID = 64, DEFAULT_OUTPUT_TOKENS = 32000 };
 #define EFFORT THINKS_BY_EFFORT
 #define BUDGET THINKS_BY_BUDGET
 #define NEVER THINKS_NEVER
-#define ROW(ids, window, output, levels, style, ...) \
-    {ids, window, output, levels, style, {__VA_ARGS__}},
+#define PRICE(dollars) (uint32_t)((dollars) * 1e6 + 0.5)
+#define ROW(ids, window, output, levels, style, in, out, read, write) \
+    {ids, window, output, levels, style, {PRICE(in), PRICE(out), PRICE(read), PRICE(write)}},
 
 static const struct model models[] = {MODEL_TABLE(ROW)};
 static const struct model unknown_model = {"", .levels = LEVELS(NONE, MAX)};

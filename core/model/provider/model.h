@@ -11,13 +11,11 @@ enum thinking_style { THINKS_BY_EFFORT, THINKS_BY_BUDGET, THINKS_NEVER };
 /* A row of model_table.h. */
 struct model {
     const char *ids;
-    uint32_t window; /* 0 for a model that is not in the table. */
-    uint32_t output; /* 0 if not known. */
-    uint8_t levels;  /* A bit for each enum thinking. */
-    uint8_t style;   /* An enum thinking_style. */
-    struct prices {
-        float input, output, cache_read, cache_write;
-    } prices;
+    uint32_t window;              /* 0 for a model that is not in the table. */
+    uint32_t output;              /* 0 if not known. */
+    uint8_t levels;               /* A bit for each enum thinking. */
+    uint8_t style;                /* An enum thinking_style. */
+    uint32_t prices[PRICE_COUNT]; /* As in struct prices. */
 };
 
 /* Takes the ids of Bedrock, Vertex and gateways too, and dated or fine-tuned ones. Never NULL. */

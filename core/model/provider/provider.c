@@ -3,6 +3,7 @@
 #include "model/provider/chat/chat.h"
 #include "model/provider/claude/claude.h"
 #include "model/provider/model.h"
+#include "model/provider/price.h"
 #include "model/provider/responses/responses.h"
 
 static const struct provider providers[] = {
@@ -75,6 +76,8 @@ struct slice provider_configure(struct config *config, struct fields *fields)
     if (fields->error.len > 0) return fields->error;
 
     const struct model *model = config->known_model = model_find(config->model);
+    price_configure(config, fields);
+    if (fields->error.len > 0) return fields->error;
     if (model->style == THINKS_NEVER && config->thinking == THINKING_NONE) {
         config->thinking = THINKING_DEFAULT;
     }
