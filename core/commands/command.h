@@ -106,6 +106,7 @@ extern const struct command_kind configure_command, open_command, drive_command,
     approve_command, page_command, scopes_command, remove_command, export_command, import_command,
     fork_command, catalog_command, attach_command, detach_command, next_command, serve_command,
     resume_command, watch_command, check_command, resolve_command, call_command, progress_command,
-    approvals_command, retry_command, rewind_command, prune_command;
+    approvals_command, retry_command, rewind_command, prune_command, messages_command,
+    usage_command;
 
 #endif
