@@ -41,6 +41,7 @@ enum record_trait {
     X(TEXT,               "assistant.message",  "text",   IS_EVENT | HAS_TEXT)                   \
     X(USAGE,              "usage",              NULL,     IS_EVENT)                              \
     X(ADAPTED,            "request.adapted",    NULL,     IS_EVENT)                              \
+    X(SWITCHED,           "model.switched",     NULL,     IS_EVENT)                              \
     X(OUTPUT_REJECTED,    "output.rejected",    NULL,     IS_EVENT)                              \
     X(PROVIDER_CALL,      "provider_tool.call", "input",  IS_EVENT)                              \
     X(PROVIDER_RESULT,    "provider_tool.result", "output", IS_EVENT)                            \

@@ -17,16 +17,21 @@ void opening_put_lookups(struct buffer *out, const struct config *config, const 
 {
     index_put_find_root(out, scope->id, config->session_id);
     if (config->subagents) index_put_list_agents(out, scope->id, REMEMBERED_AGENTS);
-    services_put_list(out, service_of(config, &scope->store->bridge->scratch));
+    for (size_t i = 0; i <= config->fallback_count; i++) {
+        services_put_list(out,
+                          service_of(config_of_model(config, i), &scope->store->bridge->scratch));
+    }
 }
 
-static void load_profile(struct driver *driver, struct table facts)
+static void load_profile(struct driver *driver, size_t fallback, struct table facts)
 {
     uint64_t now = bridge_wall_clock(driver->bridge);
-    driver->profile = (struct profile){.key = service_of(driver->config, &driver->bridge->scratch)};
+    struct profile *profile = &driver->profiles[fallback];
+    *profile = (struct profile){
+        .key = service_of(config_of_model(driver->config, fallback), &driver->bridge->scratch)};
     for (size_t i = 0; i < facts.count; i++) {
         const struct row *row = &facts.rows[i];
-        profile_load(&driver->profile, row->cells[0], sql_number(row, 1),
+        profile_load(profile, row->cells[0], sql_number(row, 1),
                      now - MIN_OF(now, sql_number(row, 2)));
     }
 }
@@ -38,7 +43,9 @@ bool opening_stage(struct opening *opening, struct driver *driver, struct scope 
     const struct config *config = driver->config;
     const struct row *root = sql_first_row(lookups, 0);
     if (root == NULL) return false;
-    load_profile(driver, sql_table(lookups, 1 + config->subagents));
+    for (size_t i = 0; i <= config->fallback_count; i++) {
+        load_profile(driver, i, sql_table(lookups, 1 + config->subagents + i));
+    }
     struct table agents = config->subagents ? sql_table(lookups, 1) : (struct table){0};
     for (size_t i = 0; i < agents.count; i++) {
         struct record begun = {.notes = agents.rows[i].cells[1]};

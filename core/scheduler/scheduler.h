@@ -38,7 +38,7 @@ struct scheduler {
     struct bridge *bridge;
     struct store *store;
     struct config config;
-    struct pace pace;
+    struct paces pace;
     bool is_serving;
     struct serving serving;
 

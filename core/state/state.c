@@ -1,7 +1,7 @@
 #include "state/state.h"
 
-#include "journal/records/attempts.h"
 #include "state/agents.h"
+#include "state/attempts.h"
 #include "state/cells.h"
 #include "state/invariants.h"
 #include "state/open_calls.h"
@@ -224,43 +224,6 @@ static void apply_failing(struct arena *scratch, struct turn *turn, const struct
     turn->failing.error = arena_keep(&turn->arena, failing.error);
 }
 
-static void apply_retrying(struct arena *scratch, struct turn *turn, const struct record *record)
-{
-    struct retrying_record retrying = record_read_retrying(scratch, record);
-    turn->attempt = retrying.attempt;
-    turn->retry = (struct turn_retry){
-        .failures = retrying.attempts,
-        .excused = MIN_OF(retrying.excused, retrying.attempts),
-        .outage_began = retrying.began,
-        .at = retrying.retry_at,
-        .chosen_at = record->time,
-        .fields = arena_keep(&turn->arena, record->fields),
-    };
-    turn->root->recoveries = 0; /* A long wait may see any number of restarts. */
-}
-
-static void apply_usage(struct arena *scratch, struct turn *turn, const struct record *record)
-{
-    struct usage_record request = record_read_usage(scratch, record);
-    usage_add(&turn->usage, &request.usage);
-    if (turn->root != turn) usage_add(&turn->root->usage, &request.usage);
-    if (request.ending == ENDED_IN_FAILURE) return;
-
-    struct turn_replies *replies = &turn->replies;
-    turn->attempt = request.attempt;
-    turn->streaming = false;
-    turn->retry = (struct turn_retry){0};
-    turn->root->recoveries = 0;
-    replies->count++;
-    if (request.ending == ENDED_SUMMARY) return;
-    replies->answered = true;
-    replies->inputs = 0;
-    replies->concluded = request.ending == ENDED_FINAL;
-    replies->was_cut = request.ending == ENDED_CUT;
-    replies->cut = replies->was_cut ? replies->cut + 1 : 0;
-    replies->paused = request.ending == ENDED_PAUSED ? replies->paused + 1 : 0;
-}
-
 static void apply_to_turn(struct state *state, struct turn *turn, const struct record *record)
 {
     struct arena *scratch = state->scratch;
@@ -297,19 +260,16 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
     case RECORD_TEXT_DELTA:
     case RECORD_REASONING_DELTA:
     case RECORD_RETRACTED:
-        turn->attempt = record_read_output(scratch, record).attempt;
-        turn->streaming = record->kind != RECORD_RETRACTED;
-        break;
     case RECORD_RETRYING:
-        apply_retrying(scratch, turn, record);
+    case RECORD_SWITCHED:
+    case RECORD_USAGE:
+        attempts_apply(scratch, turn, record);
         break;
     case RECORD_USER_MESSAGE:
         turn->replies.concluded = turn->replies.was_cut = turn->repeats.is_news = false;
         turn->edits = NO_SLICE;
         break;
-    case RECORD_USAGE:
-        apply_usage(scratch, turn, record);
-        break;
+
     case RECORD_CALL:
     case RECORD_CALL_STARTED:
     case RECORD_CALL_HELD:

@@ -18,6 +18,7 @@
 #ifndef CAIRN_STATE_STATE_H
 #define CAIRN_STATE_STATE_H
 
+#include "journal/records/attempts.h"
 #include "journal/records/calls.h"
 #include "journal/records/conversations.h"
 #include "journal/records/turns.h"
@@ -153,6 +154,7 @@ struct turn {
 
     uint64_t attempt; /* The highest that has been recorded. */
     bool streaming;   /* That attempt has deltas, and neither a reply nor a retraction. */
+    struct switched_record *switched; /* The latest, without its cause, or NULL. */
     struct turn_retry retry;
     struct turn_replies replies;
     struct usage usage; /* Of a root: of its whole tree. */

@@ -1,5 +1,6 @@
 #include "tools/tools.h"
 
+#include "model/provider/fallbacks.h"
 #include "tools/call_run.h"
 #include "tools/cell_run.h"
 #include "tools/check.h"
@@ -109,6 +110,8 @@ struct slice tools_configure(struct config *config, struct bridge *bridge, yyjso
     struct slice error = provider_configure(config, &fields);
     if (error.len == 0 && config->subagents) error = subagents_add_tools(config);
     if (error.len > 0) return error;
+    fallbacks_configure(config, &fields, bridge->takes_fallbacks);
+    if (fields.error.len > 0) return fields.error;
     struct driver *driver = tools_new_driver(bridge, config);
     error = driver_check_settings(&bridge->scratch, &driver->prefix, &config->settings);
     tools_free_driver(driver);

@@ -5,11 +5,13 @@
 #include "model/provider/price.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
+#include "turn/failover.h"
 #include "turn/lessons.h"
 #include "turn/request.h"
 #include "turn/request_failure.h"
 #include "turn/retry.h"
 #include "turn/review.h"
+#include "turn/setup.h"
 
 enum { MOST_DOUBLINGS = 2, SMALL_WINDOW = 32768 };
 
@@ -45,7 +47,7 @@ static void limit_output(struct turn_run *run)
 
 static struct model_settings settings_for(const struct turn_run *run)
 {
-    struct model_settings settings = run->settings;
+    struct model_settings settings = setup_settings(run);
     /* Otherwise the model could never end its turn. */
     if (run->turn->replies.answered && settings.tool_choice >= CHOICE_REQUIRED) {
         settings.tool_choice = settings.one_call ? CHOICE_AUTO : CHOICE_UNSET;
@@ -56,7 +58,6 @@ static struct model_settings settings_for(const struct turn_run *run)
 
 void attempt_start(struct turn_run *run, struct prefix prefix)
 {
-    const struct driver *driver = run->driver;
     struct attempt *attempt = &run->attempt;
     struct conversation *conversation = run->conversation;
     const struct context *context = &conversation->context;
@@ -68,13 +69,14 @@ void attempt_start(struct turn_run *run, struct prefix prefix)
     attempt->prefix = prefix;
     attempt->input_tokens = prefix.bulk.tokens + context->tokens;
     attempt->request = (struct request){
-        .config = driver->config,
-        .provider = provider_in_use(driver->config, &driver->profile.known),
+        .config = run->model,
+        .provider = provider_in_use(run->model, &run->profile->known),
         .instructions = prefix.instructions,
         .tools = prefix.tools,
         .tool_count = prefix.tool_count,
         .settings = settings_for(run),
-        .facts = driver->profile.known,
+        .turn = setup_describe(run, &attempt->trial_context.arena),
+        .facts = run->profile->known,
         .cache_key = conversation->id,
         .messages = context->messages,
         .message_count = context->count,
@@ -83,6 +85,12 @@ void attempt_start(struct turn_run *run, struct prefix prefix)
     };
     limit_output(run);
     run->ticket.at = 0;
+    failover_note_request(run);
+    if (run->model->subscription) {
+        responses_socket_bind(
+            conversation->socket,
+            JOIN(run->scratch, (unsigned)run->model->fallback, " ", run->turn->root->context));
+    }
     attempt->exchange = exchange_start(conversation->socket, &attempt->request);
 }
 
@@ -176,7 +184,7 @@ static struct reply_notes notes_of(const struct turn_run *run, const struct repl
 {
     const struct prefix *prefix = &run->attempt.prefix;
     uint64_t counted = reply->usage.input > 0 ? reply->usage.input + reply->usage.output : 0;
-    bool window_is_known = model_is_known(run->driver->config);
+    bool window_is_known = model_is_known(run->model);
     return (struct reply_notes){
         .bound_to = reply->bound ? prefix->fingerprint : 0,
         .tokens = counted - MIN_OF(counted, prefix->bulk.tokens),
@@ -287,8 +295,9 @@ void attempt_committed(struct turn_run *run)
         attempt->next_flush_at = run->driver->bridge->now + run->driver->config->event_coalesce_ms;
         return;
     }
+    failover_note_outcome(run);
     if (attempt->verdict == VERDICT_ANSWERED) {
-        pace_note_answer(run->driver->orders.pace);
+        pace_note_answer(run_pace(run));
         lessons_committed(run);
         request_failure_clear(run);
     } else if (attempt->verdict == VERDICT_SUMMARISED) {

@@ -114,6 +114,8 @@ void driver_init(struct driver *driver, struct bridge *bridge, const struct conf
     driver->tools = tools;
     driver->bridge = bridge;
     driver->config = config;
+    driver->profiles =
+        heap_resize(&bridge->heap, NULL, (config->fallback_count + 1U) * sizeof(struct profile));
     driver->user = (struct scope_user){.operation = "drive", .done = scope_done};
     driver->observer.observe = observe;
     driver->stop_error = driver->wanted = buffer_on_heap(&bridge->heap);
@@ -127,6 +129,7 @@ void driver_clear(struct driver *driver)
     driver_close(driver);
     buffer_free(&driver->stop_error);
     buffer_free(&driver->wanted);
+    heap_free(&driver->bridge->heap, driver->profiles);
 }
 
 uint64_t driver_bytes(const struct driver *driver)

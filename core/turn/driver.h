@@ -29,7 +29,7 @@ struct driver_orders {
     void (*ended)(struct driver *driver, const struct record *result);
     void *context;
     struct slice worker;     /* What its records say of who drives. May be empty. */
-    struct pace *pace;       /* Shared with other drivers. */
+    struct paces *pace;      /* Shared with other drivers. */
     bool host_keeps_results; /* The host may have the outcomes of an earlier instance's calls. */
 
     bool closing;         /* Commit what has been answered, and start nothing. */
@@ -44,7 +44,7 @@ struct driver {
     enum driver_phase phase;
     const struct config *config;
     struct prefix prefix;
-    struct profile profile;
+    struct profile *profiles; /* Of the first model, and of each fallback. */
     const struct tool_ops *tools;
     struct scope *scope;
     uint64_t opened_at;                 /* The position of its `open`. */

@@ -35,7 +35,7 @@ static void stage_completed(struct turn_run *run, struct slice message, struct s
         .status = STATUS_COMPLETED,
         .message = message,
         .session_id = run->conversation->id,
-        .model = run->driver->config->model,
+        .model = run->model->model,
         .stop_reason = stop_reason,
         .output = output,
         .usage = &total,

@@ -11,7 +11,7 @@ static void stage_notice(struct turn_run *run, struct slice detail)
 void lessons_stage(struct turn_run *run)
 {
     struct attempt *attempt = &run->attempt;
-    struct profile *profile = &run->driver->profile;
+    struct profile *profile = run->profile;
     profile->known.of[FACT_ANSWERED] = true;
     attempt->lessons = profile->known;
     for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
@@ -29,7 +29,7 @@ void lessons_stage(struct turn_run *run)
 
         /* That the tools are gone matters to every turn. */
         bool repeats =
-            fact == NO_TOOLS && run->driver->config->optional_tools && !run->turn->replies.answered;
+            fact == NO_TOOLS && run->model->optional_tools && !run->turn->replies.answered;
         if (effect != NULL && (is_new || repeats)) stage_notice(run, slice_of(effect));
         if (fact == FACT_WINDOW && is_new) {
             stage_notice(run, JOIN(run->scratch, "requests are made to fit a window of ", *value,
@@ -40,5 +40,5 @@ void lessons_stage(struct turn_run *run)
 
 void lessons_committed(struct turn_run *run)
 {
-    run->driver->profile.saved = run->attempt.lessons;
+    run->profile->saved = run->attempt.lessons;
 }

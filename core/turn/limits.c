@@ -1,6 +1,7 @@
 #include "turn/limits.h"
 
 #include "model/provider/model.h"
+#include "turn/output.h"
 
 enum { MOST_CUT_REPLIES = 3, MOST_PAUSES = 32 };
 
@@ -23,8 +24,10 @@ static bool is_out_of_money(const struct turn_run *run)
 
 bool limits_stop_tree(const struct turn_run *run)
 {
-    return run->turn->agent == NULL && (is_out_of_tokens(run) || is_out_of_money(run) ||
-                                        run->turn->recoveries > run->limits->recoveries);
+    /* A final answer that has been paid for is still checked. */
+    bool is_spent = (is_out_of_tokens(run) || is_out_of_money(run)) && !output_is_pending(run);
+    return run->turn->agent == NULL &&
+           (is_spent || run->turn->recoveries > run->limits->recoveries);
 }
 
 void limits_fail_tree(struct turn_run *run)
@@ -48,7 +51,7 @@ bool limits_fail_request(struct turn_run *run)
     const struct turn *turn = run->turn;
     if (turn->replies.cut > MOST_CUT_REPLIES) {
         fail_on_limit(run, "the model's tool calls keep being cut short", "output_tokens",
-                      model_output_tokens(run->driver->config, &run->driver->profile.known, 0));
+                      model_output_tokens(run->model, &run->profile->known, 0));
     } else if (turn->repeats.most >= run->limits->repeats) {
         fail_on_limit(run, "the model keeps repeating a call that fails in the same way", "repeats",
                       run->limits->repeats);

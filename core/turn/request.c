@@ -38,27 +38,27 @@ const struct fallback *request_next_fallback(const struct turn_run *run,
 
 static const struct provider *provider_of(const struct turn_run *run)
 {
-    return provider_in_use(run->driver->config, &run->driver->profile.known);
+    return provider_in_use(run->model, &run->profile->known);
 }
 
 /* The turn's, as its settings and the service change it. */
 static struct prefix prefix_of(const struct turn_run *run)
 {
-    const struct driver *driver = run->driver;
     struct prefix prefix = run->prefix;
-    if (driver->profile.known.of[NO_TOOLS] && driver->config->optional_tools) {
-        prefix = prefix_make(driver->config->model, prefix.instructions, NULL, 0);
+    if (run->profile->known.of[NO_TOOLS] && run->model->optional_tools) {
+        prefix = prefix_make(run->model->model, prefix.instructions, NULL, 0);
     }
-    yyjson_val *provider_tools = run->settings.provider_tools;
+    yyjson_val *provider_tools = setup_settings(run).provider_tools;
     if (provider_tools != NULL) prefix_add(&prefix, JOIN(run->scratch, provider_tools));
+    if (run->settings.output != NULL) prefix_add(&prefix, JOIN(run->scratch, run->settings.output));
     return prefix;
 }
 
 static struct bulk budget_of(const struct turn_run *run)
 {
     struct prefix prefix = prefix_of(run);
-    return budget_for(&run->conversation->context, run->driver->config, &run->driver->profile.known,
-                      &prefix, run->request_failures.ceiling);
+    return budget_for(&run->conversation->context, run->model, &run->profile->known, &prefix,
+                      run->request_failures.ceiling);
 }
 
 /* The text of the turn's prompt, unless that is among the messages from `from` on. */
@@ -199,7 +199,7 @@ static bool has_other_settings(const struct turn_run *run)
 /* The server may have been restarted with a larger window since it was learned. */
 static bool doubts_window(const struct turn_run *run)
 {
-    const struct profile *profile = &run->driver->profile;
+    const struct profile *profile = run->profile;
     return profile->window_is_old && profile->known.of[FACT_LISTS_WINDOW] &&
            budget_share(budget_of(run), run->conversation->context.bulk) > 1;
 }

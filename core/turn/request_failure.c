@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/provider/failure.h"
 #include "model/provider/model.h"
+#include "turn/failover.h"
 #include "turn/request.h"
 #include "turn/retry.h"
 
@@ -13,17 +14,30 @@ enum { MOST_OVERFLOWS = 8, SUMMARY_OVERFLOWS = 4, MESSAGE_BYTES = 400 };
 static bool asked_too_much(const struct turn_run *run)
 {
     const struct attempt *attempt = &run->attempt;
-    uint64_t window = model_window(run->driver->config, &run->driver->profile.known);
+    uint64_t window = model_window(run->model, &run->profile->known);
     return attempt->input_tokens < window && attempt->request.output_tokens > window / 4 &&
            failure_says(attempt->failure, "output|completion|max_tokens");
+}
+
+/* It was chosen for the first model, and many others take none. */
+static bool refuses_temperature(const struct turn_run *run)
+{
+    const struct attempt *attempt = &run->attempt;
+    return run->model->fallback > 0 && attempt->request.settings.temperature.len > 0 &&
+           attempt->failure->outage == OUTAGE_NONE && failure_says(attempt->failure, "temperature");
 }
 
 enum verdict request_failure_judge(struct turn_run *run)
 {
     const struct attempt *attempt = &run->attempt;
     const struct failure *failure = attempt->failure;
-    if (attempt->was_adapted) return VERDICT_ADAPTED;
-    if (retry_stage(run)) return VERDICT_RETRY;
+    if (attempt->was_adapted || refuses_temperature(run)) return VERDICT_ADAPTED;
+    struct failed_round round = retry_weigh(run);
+    if (failover_stage_next(run, &round)) return VERDICT_SWITCH;
+    if (retry_stage(run, round)) {
+        failover_stage_first(run);
+        return VERDICT_RETRY;
+    }
 
     bool can_trim = attempt->for_summary && run->turn->prompt.len > 0;
     unsigned most_overflows = can_trim ? SUMMARY_OVERFLOWS : MOST_OVERFLOWS;
@@ -58,6 +72,9 @@ void request_failure_absorb(struct turn_run *run)
         if (failure->outage != OUTAGE_NONE && !attempt->for_summary)
             failures->summary_failed = false;
         return;
+    case VERDICT_ADAPTED:
+        run->refuses_temperature |= refuses_temperature(run);
+        return;
     case VERDICT_SHRINK:
         if (asked_too_much(run)) {
             failures->output_halvings += attempt->is_short_of_room;
@@ -67,10 +84,10 @@ void request_failure_absorb(struct turn_run *run)
         }
         return;
     case VERDICT_FAIL:
-        profile_end_trials(&run->driver->profile);
+        profile_end_trials(run->profile);
         return;
     case VERDICT_SET_ASIDE:
-        profile_end_trials(&run->driver->profile);
+        profile_end_trials(run->profile);
         if (failures->fallback == NULL) failures->refused_tokens = attempt->input_tokens;
         failures->fallback = request_next_fallback(run, failure);
         break;
@@ -88,7 +105,7 @@ void request_failure_clear(struct turn_run *run)
 {
     /* A refusal that went away with less history may have been about its content. If that happens
      * twice, it is taken to be about size, and the window is set from it. */
-    struct profile *profile = &run->driver->profile;
+    struct profile *profile = run->profile;
     const struct fallback *fallback = run->request_failures.fallback;
     uint32_t refused = (uint32_t)MIN_OF(run->request_failures.refused_tokens, UINT32_MAX);
     if (fallback != NULL && fallback->history_divisor > 1) {

@@ -1,6 +1,7 @@
 /* request_failure.h: what follows from a model request that failed. The first that applies:
  *
  *   it names something optional   send it again without that             profile.h
+ *   the model is not to be had    ask the next one                       failover.h
  *   the reason will pass          wait, and send it again                retry.h
  *   context                       lower the budget and fit the context again
  *   invalid                       set aside more of the history, while any is left
@@ -12,7 +13,7 @@
 
 #include "turn/run.h"
 
-/* Of the attempt's failure. Stages `retrying` if that is the verdict. */
+/* Of the attempt's failure. Stages `retrying` or `model.switched` if that is the verdict. */
 enum verdict request_failure_judge(struct turn_run *run);
 
 /* Acts on the attempt's verdict. */

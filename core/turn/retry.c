@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "journal/records/attempts.h"
+#include "turn/failover.h"
 
 enum {
     DEFAULT_ATTEMPTS = 5,
@@ -30,8 +31,7 @@ static bool is_waited_out(const struct turn_run *run)
     enum outage outage = run->attempt.failure->outage;
     if (outage == OUTAGE_SHORTAGE) return true;
     if (run->limits->attempts > 0 || outage == OUTAGE_NONE) return false;
-    return outage == OUTAGE_BUSY ||
-           (run->driver->profile.known.of[FACT_ANSWERED] && !has_way_round(run));
+    return outage == OUTAGE_BUSY || (run->profile->known.of[FACT_ANSWERED] && !has_way_round(run));
 }
 
 static bool has_tries_left(const struct turn_run *run, uint64_t tries)
@@ -43,9 +43,8 @@ static bool has_tries_left(const struct turn_run *run, uint64_t tries)
 
 /* Turns that were refused together must not come back together, so every delay has a random part.
  * A long outage is polled less often, but its end is missed by no more than a quarter of it. */
-static uint64_t choose_delay(const struct turn_run *run, uint64_t outage_so_far)
+static uint64_t choose_delay(const struct turn_run *run, uint64_t asked, uint64_t outage_so_far)
 {
-    uint64_t asked = run->attempt.failure->retry_after_ms;
     uint64_t backoff = run->limits->backoff_ms << MIN_OF(run->turn->retry.failures, MOST_DOUBLINGS);
     backoff = MAX_OF(backoff, MIN_OF(MAX_OF(outage_so_far, asked) / 4, LONGEST_PAUSE_MS));
     uint64_t random = bridge_random(run->driver->bridge);
@@ -53,31 +52,42 @@ static uint64_t choose_delay(const struct turn_run *run, uint64_t outage_so_far)
     return asked + 1 + random % (backoff + 1); /* The clock is read in whole milliseconds. */
 }
 
-bool retry_stage(struct turn_run *run)
+struct failed_round retry_weigh(struct turn_run *run)
+{
+    const struct failure *failure = run->attempt.failure;
+    struct bridge *bridge = run->driver->bridge;
+    if (!is_passing(failure->kind) || failure->final ||
+        failure->retry_after_ms > run->limits->retry_after_ms) {
+        return (struct failed_round){0};
+    }
+    if (failure->kind == FAILURE_RATE && !run_fails_alone(run)) {
+        /* One session's long wait may be for its own size, so the others try again sooner. */
+        uint64_t hold_ms = MIN_OF(failure->retry_after_ms, run->limits->wait_ms);
+        pace_note_refusal(run_pace(run), &run->ticket, bridge->now + hold_ms);
+    }
+    return (struct failed_round){
+        .patience = is_waited_out(run) ? PATIENCE_OUTAGE : PATIENCE_FEW_TRIES,
+        .ready_at =
+            failure->retry_after_ms > 0 ? bridge_wall_clock(bridge) + failure->retry_after_ms : 0,
+    };
+}
+
+bool retry_stage(struct turn_run *run, struct failed_round round)
 {
     const struct failure *failure = run->attempt.failure;
     const struct turn *turn = run->turn;
-    if (!is_passing(failure->kind) || failure->final ||
-        failure->retry_after_ms > run->limits->retry_after_ms) {
-        return false;
-    }
+    if (round.patience == PATIENCE_NONE) return false;
     uint64_t now = bridge_wall_clock(run->driver->bridge);
-    bool waits = is_waited_out(run);
+    uint64_t asked = round.ready_at - MIN_OF(now, round.ready_at);
+    bool waits = round.patience == PATIENCE_OUTAGE;
     uint64_t began = waits && turn->retry.outage_began == 0 ? now : turn->retry.outage_began;
     uint64_t give_up_at = began + run->limits->outage_ms;
     if (waits ? now >= give_up_at
               : !has_tries_left(run, turn->retry.failures - turn->retry.excused + 1)) {
         return false;
     }
-    uint64_t retry_at = now + choose_delay(run, waits ? now - MIN_OF(began, now) : 0);
-    if (waits) retry_at = MIN_OF(retry_at, MAX_OF(give_up_at, now + failure->retry_after_ms + 1));
-
-    if (failure->kind == FAILURE_RATE) {
-        /* One session's long wait may be for its own size, so the others try again sooner. */
-        uint64_t hold_ms = MIN_OF(failure->retry_after_ms, run->limits->wait_ms);
-        pace_note_refusal(run->driver->orders.pace, &run->ticket,
-                          run->driver->bridge->now + hold_ms);
-    }
+    uint64_t retry_at = now + choose_delay(run, asked, waits ? now - MIN_OF(began, now) : 0);
+    if (waits) retry_at = MIN_OF(retry_at, MAX_OF(give_up_at, now + asked + 1));
 
     struct retrying_record retrying = {
         .error = text_head(failure->message, MESSAGE_BYTES),
@@ -97,6 +107,7 @@ struct slice retry_describe_end(struct turn_run *run)
 {
     const struct failure *failure = run->attempt.failure;
     struct buffer cause = buffer_in(run->scratch);
+    if (run->model->fallback > 0) PUT(&cause, "the fallback ", run->model->model, ": ");
     PUT(&cause, failure->message);
     if (failure->retry_after_ms > run->limits->retry_after_ms) {
         PUT(&cause, " (it asks for a wait of ", failure->retry_after_ms / 1000, " s)");
@@ -127,7 +138,8 @@ bool retry_is_pending(struct turn_run *run)
 {
     struct driver *driver = run->driver;
     uint64_t left = time_left(run);
-    if (left == 0 && pace_admits(driver->orders.pace, &run->ticket, driver->bridge)) return false;
+    if (left == 0 && failover_stage_detour(run)) return true;
+    if (left == 0 && pace_admits(run_pace(run), &run->ticket, driver->bridge)) return false;
     bridge_due(driver->bridge, driver->bridge->now + left);
     if (left <= run->limits->wait_ms) {
         driver_note_busy(driver);

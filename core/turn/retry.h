@@ -7,14 +7,17 @@
 
 #include "turn/run.h"
 
+/* What the attempt's failure alone deserves. If it says "too many", slows the model's pace. */
+struct failed_round retry_weigh(struct turn_run *run);
+
 /* Stages `retrying` and returns true, unless the attempt's failure is the last. */
-bool retry_stage(struct turn_run *run);
+bool retry_stage(struct turn_run *run, struct failed_round round);
 
 /* The message of that last failure, with how long the turn has tried. */
 struct slice retry_describe_end(struct turn_run *run);
 
 /* Whether the time of the next try, or its place in the shared pace, is yet to come. If so, the
- * driver has been told. */
+ * driver has been told, or a change of model is staged. */
 bool retry_is_pending(struct turn_run *run);
 
 #endif

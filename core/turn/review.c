@@ -4,13 +4,14 @@
 #include "model/context/window.h"
 #include "model/provider/body.h"
 #include "model/provider/model.h"
+#include "turn/setup.h"
 
 /* After so many overflows, a cut reply is taken as it is. */
 enum { MOST_REFITS = 2 };
 
 static struct facts *facts_of(struct turn_run *run)
 {
-    return &run->driver->profile.known;
+    return &run->profile->known;
 }
 
 static void reject(struct turn_run *run, enum failure_kind kind, struct slice message)
@@ -24,7 +25,9 @@ static void reject(struct turn_run *run, enum failure_kind kind, struct slice me
 bool review_ask_window(struct turn_run *run)
 {
     struct driver *driver = run->driver;
-    if (lookup_poll(&run->lookup, driver->bridge, driver->config, &driver->profile)) return true;
+    if (lookup_poll(&run->lookup, driver->bridge, run->model, run->profile,
+                    setup_describe(run, run->scratch)))
+        return true;
     driver_note_busy(driver);
     return false;
 }
@@ -32,14 +35,14 @@ bool review_ask_window(struct turn_run *run)
 static bool may_truncate(struct turn_run *run, const struct reply *reply)
 {
     return reply->from_ollama || facts_of(run)->of[FACT_TRUNCATES] ||
-           slice_contains(run->driver->config->endpoint, ":11434/");
+           slice_contains(run->model->endpoint, ":11434/");
 }
 
 /* What a provider's tools find is counted as input, so such counts show nothing. */
 static bool count_is_short(struct turn_run *run, const struct reply *reply)
 {
     const struct attempt *attempt = &run->attempt;
-    return !model_is_known(run->driver->config) && !facts_of(run)->of[FACT_ODD_COUNTS] &&
+    return !model_is_known(run->model) && !facts_of(run)->of[FACT_ODD_COUNTS] &&
            attempt->request.settings.provider_tools == NULL &&
            window_count_is_short(attempt->request.owner, &attempt->prefix, reply->usage.input,
                                  may_truncate(run, reply));
@@ -51,7 +54,7 @@ static bool guess_truncation(struct turn_run *run, const struct reply *reply)
     const struct context *sent = run->attempt.request.owner;
     struct facts *facts = facts_of(run);
     bool is_suspect = may_truncate(run, reply);
-    if (!is_suspect && run->driver->config->context_window > 0) return false;
+    if (!is_suspect && run->model->context_window > 0) return false;
     if (!window_surely_fits(sent, &run->attempt.prefix, facts->of[FACT_WINDOW])) {
         facts->of[FACT_WINDOW] =
             (uint32_t)window_guess(sent, reply->usage.input, facts->of[FACT_WINDOW]);
@@ -86,15 +89,15 @@ static bool met_output_limit(const struct turn_run *run, const struct reply *rep
 static bool ran_into_window(struct turn_run *run, const struct reply *reply)
 {
     return reply->outcome == OUTCOME_MAX_TOKENS && !met_output_limit(run, reply) &&
-           window_cut_reply(&reply->usage, model_is_known(run->driver->config));
+           window_cut_reply(&reply->usage, model_is_known(run->model));
 }
 
 /* On the other two APIs, a local server shows neither who it is nor that its window is full. */
 static bool may_hide_window(const struct turn_run *run, const struct reply *reply)
 {
-    return !model_is_known(run->driver->config) &&
+    return !model_is_known(run->model) &&
            strcmp(run->attempt.request.provider->name, "chat") != 0 &&
-           slice_starts_with(run->driver->config->endpoint, "http://") &&
+           slice_starts_with(run->model->endpoint, "http://") &&
            run->attempt.input_tokens + reply->usage.output >= SMALLEST_WINDOW;
 }
 
@@ -103,9 +106,9 @@ static bool window_was_full(struct turn_run *run, const struct reply *reply)
     uint64_t total = reply->usage.input + reply->usage.output;
     uint32_t *window = &facts_of(run)->of[FACT_WINDOW];
     if (ran_into_window(run, reply)) {
-        bool may_guess = !run->lookup.found && run->driver->config->context_window == 0;
+        bool may_guess = !run->lookup.found && run->model->context_window == 0;
         if (may_guess) *window = (uint32_t)MIN_OF(total, UINT32_MAX);
-        uint64_t known = model_window(run->driver->config, facts_of(run));
+        uint64_t known = model_window(run->model, facts_of(run));
         if (total >= known - known / 10) return true;
     }
     if (run->lookup.found && total == *window) return true;
@@ -149,9 +152,8 @@ bool review_reply(struct turn_run *run, const struct reply *reply)
     if (attempt->is_reviewed) return true;
     if (reply->outcome == OUTCOME_FAILURE) {
         attempt->failure = &reply->failure;
-        profile_learn_window(&run->driver->profile, &reply->failure);
-        attempt->was_adapted =
-            profile_adapt(&run->driver->profile, &attempt->request, &reply->failure);
+        profile_learn_window(run->profile, &reply->failure);
+        attempt->was_adapted = profile_adapt(run->profile, &attempt->request, &reply->failure);
     } else if (reply->outcome == OUTCOME_REFUSAL) {
         struct slice words = reply->failure.message;
         reject(

@@ -4,6 +4,7 @@
 #include "turn/attempt.h"
 #include "turn/calls.h"
 #include "turn/ending.h"
+#include "turn/failover.h"
 #include "turn/limits.h"
 #include "turn/output.h"
 #include "turn/request.h"
@@ -26,6 +27,7 @@ struct turn_run *run_new(struct driver *driver, const struct turn *turn)
     run->limits = &driver->config->limits;
     run->arena.heap = run->attempt.trial_context.arena.heap = heap;
     run->cause = buffer_on_heap(heap);
+    failover_follow(run);
     setup_choose_settings(run);
     return run;
 }
@@ -235,6 +237,7 @@ static bool step_phase(struct turn_run *run)
 void run_step(struct turn_run *run)
 {
     attempt_unstage(run); /* D2 */
+    failover_follow(run);
     responses_socket_poll(run->conversation->socket);
     while (step_phase(run) && !run_has_staged(run)) continue;
 }

@@ -41,6 +41,7 @@ enum verdict {
     VERDICT_SUMMARISED,
     VERDICT_ABORTED,
     VERDICT_RETRY,
+    VERDICT_SWITCH,     /* Another model is asked. */
     VERDICT_ADAPTED,    /* The next request will leave out what was refused. */
     VERDICT_SHRINK,     /* It was too large. */
     VERDICT_SET_ASIDE,  /* Something in the history may be to blame. */
@@ -108,6 +109,9 @@ struct turn_run {
     struct arena *scratch;
     const struct limits *limits;
     struct arena arena;
+    const struct config *model;     /* The driver's config or one of its fallbacks, */
+    struct profile *profile;        /* and what has been learned of that. */
+    bool refuses_temperature;       /* A fallback has. */
     struct model_settings settings; /* The config's, under those of its root turn. */
     struct tool *allowed;           /* Those that `settings.tools` leaves, or NULL. */
     size_t allowed_count;
@@ -146,6 +150,20 @@ void run_fail(struct turn_run *run, const char *kind, struct slice cause);
 static inline bool run_has_staged(const struct turn_run *run)
 {
     return scope_has_staged(run->driver->scope);
+}
+
+static inline struct pace *run_pace(const struct turn_run *run)
+{
+    return &run->driver->orders.pace->of[run->model->fallback];
+}
+
+/* Whether the attempt's failure may be that of one user's account, and say nothing of other turns.
+ */
+static inline bool run_fails_alone(const struct turn_run *run)
+{
+    enum failure_kind kind = run->attempt.failure->kind;
+    return run->model->keys_by_context && run->turn->root->context.len > 0 &&
+           (kind == FAILURE_RATE || kind == FAILURE_QUOTA);
 }
 
 /* Whether a final reply would leave something unanswered. */

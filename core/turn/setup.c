@@ -61,9 +61,29 @@ struct prefix setup_prefix(const struct turn_run *run)
 {
     const struct turn *root = run->turn->root;
     struct prefix prefix = run->driver->prefix;
-    if (!root->is_instructed && run->allowed == NULL) return prefix;
-    return prefix_make(run->driver->config->model,
-                       root->is_instructed ? root->instructions : prefix.instructions,
+    if (!root->is_instructed && run->allowed == NULL && run->model->fallback == 0) return prefix;
+    /* Reasoning is bound to a service too, whatever the model is called there. */
+    struct slice model = run->model->model;
+    if (!run->model->is_first_service) model = JOIN(run->scratch, model, run->model->endpoint);
+    return prefix_make(model, root->is_instructed ? root->instructions : prefix.instructions,
                        run->allowed != NULL ? run->allowed : prefix.tools,
                        run->allowed != NULL ? run->allowed_count : prefix.tool_count);
+}
+
+struct model_settings setup_settings(const struct turn_run *run)
+{
+    struct model_settings settings = run->settings;
+    if (run->refuses_temperature) settings.temperature = NO_SLICE;
+    if (run->model->is_first_service) return settings;
+    settings.extra_body = settings.provider_tools = NULL;
+    if (driver_check_settings(run->scratch, &run->prefix, &settings).len > 0)
+        settings.tool_choice = CHOICE_UNSET;
+    return settings;
+}
+
+struct slice setup_describe(const struct turn_run *run, struct arena *arena)
+{
+    struct slice turn = turn_describe(arena, run->turn);
+    unsigned fallback = run->model->fallback;
+    return fallback == 0 ? turn : JOIN(arena, turn, ",\"fallback\":", fallback);
 }

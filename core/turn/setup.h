@@ -14,4 +14,11 @@ bool setup_has_instructions(struct turn_run *run);
 /* The driver's prefix with the turn's own instructions and tools. */
 struct prefix setup_prefix(const struct turn_run *run);
 
+/* The run's settings for the model that it has now. `extra_body` and `provider_tools` are written
+ * for one service, so no other gets them. */
+struct model_settings setup_settings(const struct turn_run *run);
+
+/* For `turn` of struct request. */
+struct slice setup_describe(const struct turn_run *run, struct arena *arena);
+
 #endif

@@ -73,6 +73,29 @@ struct retrying_record record_read_retrying(struct arena *arena, const struct re
     return to;
 }
 
+static const struct member switched_members[] = {
+    FIELD(switched_record, model, ALWAYS),
+    FIELD(switched_record, error, ALWAYS),
+    FIELD(switched_record, kind, ALWAYS),
+    NOTE(switched_record, fallback, ALWAYS),
+    NOTE(switched_record, attempt, ALWAYS),
+    MEMBER(IN_NOTES, "failed", switched_record, round.models, IF_SET),
+    MEMBER(IN_NOTES, "patience", switched_record, round.patience, IF_SET),
+    MEMBER(IN_NOTES, "ready_at", switched_record, round.ready_at, IF_SET),
+};
+
+struct record record_write_switched(struct arena *arena, const struct switched_record *from)
+{
+    return members_write(arena, RECORD_SWITCHED, from, MEMBERS(switched_members));
+}
+
+struct switched_record record_read_switched(struct arena *arena, const struct record *record)
+{
+    struct switched_record to;
+    members_read(arena, record, &to, MEMBERS(switched_members));
+    return to;
+}
+
 static const char *const endings[] = {"", "final", "more", "paused", "cut", "summary"};
 
 struct record record_write_usage(struct arena *arena, const struct usage_record *from)

@@ -53,6 +53,24 @@ struct retrying_record {
 struct record record_write_retrying(struct arena *arena, const struct retrying_record *from);
 struct retrying_record record_read_retrying(struct arena *arena, const struct record *record);
 
+/* `model.switched`. `error` and `kind` say why the turn leaves the model that it had. */
+struct switched_record {
+    struct slice model;
+    struct slice error;
+    struct slice kind;
+    uint64_t fallback; /* The number of `model`. */
+    uint64_t attempt;  /* The last so far. */
+    struct failed_round {
+        uint64_t models;   /* A bit for each that has failed since the last reply or wait. */
+        uint64_t patience; /* The most that any of them deserves: an enum patience. */
+        uint64_t ready_at; /* When the first of those may be asked again, on the wall clock. */
+    } round;
+};
+struct record record_write_switched(struct arena *arena, const struct switched_record *from);
+struct switched_record record_read_switched(struct arena *arena, const struct record *record);
+
+enum patience { PATIENCE_NONE, PATIENCE_FEW_TRIES, PATIENCE_OUTAGE };
+
 enum reply_ending {
     ENDED_IN_FAILURE,
     ENDED_FINAL,

@@ -206,13 +206,21 @@ void config_read_tools(struct config *config, struct fields *fields)
     }
 }
 
+void config_read_service(struct config *config, struct arena *arena, struct fields *fields)
+{
+    config->endpoint = arena_keep(arena, read_endpoint(fields));
+    config->gateway = fields_choice(fields, "gateway", "vercel") != 0;
+    config->model = arena_keep(arena, read_line(fields, "model", MODEL_BYTES));
+    config->keys_by_context = fields_flag(fields, "keys_by_context", false);
+}
+
 static void read_model(struct config *config, struct fields *fields)
 {
-    config->endpoint = arena_keep(&config->arena, read_endpoint(fields));
-    config->gateway = fields_choice(fields, "gateway", "vercel") != 0;
+    config_read_service(config, &config->arena, fields);
+    config->is_first_service = true;
     config->thinking = fields_choice(fields, "thinking", "none low medium high xhigh max");
     config->context_window = fields_number(fields, "context_window", 1, 0);
-    config->model = arena_keep(&config->arena, read_line(fields, "model", MODEL_BYTES));
+
     config->subscription = fields_flag(fields, "subscription", false);
     config->optional_tools = fields_flag(fields, "optional_tools", false);
     model_settings_read(&config->settings, &config->arena, fields);
@@ -223,10 +231,10 @@ struct fields config_read(struct config *config, struct arena *scratch, yyjson_v
     struct arena *arena = &config->arena;
     struct fields fields =
         fields_open(scratch, json, slice_of("config"),
-                    "scope session_id provider endpoint subscription model thinking instructions "
-                    "gateway tools subagents code_mode remote executor hands context_window "
+                    "scope session_id subscription thinking instructions "
+                    "tools subagents code_mode remote executor hands context_window "
                     "event_coalesce_ms limits optional_tools ask_instructions "
-                    "check_output prices " MODEL_SETTINGS_FIELDS);
+                    "check_output prices fallbacks " SERVICE_FIELDS " " MODEL_SETTINGS_FIELDS);
     config->scope = arena_keep(arena, read_line(&fields, "scope", SCOPE_BYTES));
     config->session_id = arena_keep(arena, read_word(&fields, "session_id"));
     read_model(config, &fields);

@@ -98,6 +98,9 @@ static inline struct slice tool_sent_parameters(const struct tool *tool)
     return tool->sent_parameters.len > 0 ? tool->sent_parameters : tool->parameters;
 }
 
+enum { MOST_FALLBACKS = 8 };
+
+/* A fallback is a copy of its agent's config, with what concerns the model replaced. */
 struct config {
     struct arena arena;
     struct slice scope;
@@ -115,6 +118,7 @@ struct config {
     bool checks_output;     /* The host has a say on typed answers. */
     bool subscription;      /* Use the Responses WebSocket. */
     bool gateway;           /* The endpoint is the Vercel AI Gateway. */
+    bool keys_by_context;   /* Turns with different contexts may have different accounts. */
     bool subagents;
     bool code_mode;    /* Also set by `remote` and `hands`. */
     bool local_engine; /* `code_mode` itself was given. */
@@ -128,10 +132,25 @@ struct config {
     size_t tool_count;
     size_t tool_capacity;
     bool has_serial_tool;
+    uint8_t fallback; /* Its own number, from 1. 0 for the first model. */
+    uint8_t fallback_count;
+    bool is_first_service; /* It has the provider and the endpoint of the first model. */
+    struct config *fallbacks;
 };
+
+/* `fallback` is from 0 to `fallback_count`. */
+static inline const struct config *config_of_model(const struct config *config, size_t fallback)
+{
+    return fallback == 0 ? config : &config->fallbacks[fallback - 1];
+}
 
 /* Fills `config`, whose arena is set, but for what provider_configure adds from the result. */
 struct fields config_read(struct config *config, struct arena *scratch, yyjson_val *json);
+
+#define SERVICE_FIELDS "provider endpoint model gateway keys_by_context"
+
+/* Reads those but for `provider`, and keeps them in `arena`. */
+void config_read_service(struct config *config, struct arena *arena, struct fields *fields);
 
 /* Adds the `tools` of a config or a catalog. */
 void config_read_tools(struct config *config, struct fields *fields);

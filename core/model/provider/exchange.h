@@ -16,6 +16,10 @@ struct responses_socket *responses_socket_new(struct bridge *bridge);
 /* The next request does not continue the last one and its reply, so it must be sent whole. */
 void responses_socket_forget(struct responses_socket *socket);
 
+/* `account` is all that the host's choice of a key depends on. A socket that was opened for another
+ * is closed. */
+void responses_socket_bind(struct responses_socket *socket, struct slice account);
+
 /* Retires an idle socket that is near the end of its life. Call on each poll of a driven turn. */
 void responses_socket_poll(struct responses_socket *socket);
 

@@ -12,7 +12,8 @@ static void answered(struct host_wait *wait, const struct answer *answer)
     }
 }
 
-static void ask(struct lookup *lookup, struct bridge *bridge, const struct config *config)
+static void ask(struct lookup *lookup, struct bridge *bridge, const struct config *config,
+                struct slice turn)
 {
     struct slice query = config->endpoint;
     struct slice base = slice_without(slice_split(&query, '?'), "/");
@@ -26,7 +27,7 @@ static void ask(struct lookup *lookup, struct bridge *bridge, const struct confi
     bridge_dispatch(bridge, &lookup->wait,
                     JOIN(&bridge->scratch, "{\"op\":\"http_get\",\"endpoint\":", quoted(url),
                          ",\"headers\":[[\"accept\",\"application/json\"]",
-                         config->provider->headers, "]}"),
+                         config->provider->headers, "]", turn, "}"),
                     NO_SLICE);
 }
 
@@ -69,13 +70,13 @@ static void finish_stage(struct lookup *lookup, struct bridge *bridge, const str
 }
 
 bool lookup_poll(struct lookup *lookup, struct bridge *bridge, const struct config *config,
-                 struct profile *profile)
+                 struct profile *profile, struct slice turn)
 {
     while (lookup->stage != LOOKUP_DONE) {
         if (lookup->wait.id != 0 && !bridge_due(bridge, lookup->deadline)) return false;
         if (lookup->stage != LOOKUP_UNASKED) finish_stage(lookup, bridge, config, profile);
         lookup->stage = lookup->found || !bridge->takes_gets ? LOOKUP_DONE : lookup->stage + 1;
-        if (lookup->stage != LOOKUP_DONE) ask(lookup, bridge, config);
+        if (lookup->stage != LOOKUP_DONE) ask(lookup, bridge, config, turn);
     }
     profile->window_is_old = false;
     return true;

@@ -18,9 +18,10 @@ struct lookup {
     bool found; /* The profile has the server's own figure. */
 };
 
-/* Begins or goes on, and returns whether it is done. What it finds goes into `profile`. */
+/* Begins or goes on, and returns whether it is done. What it finds goes into `profile`. `turn` is
+ * as in struct request. */
 bool lookup_poll(struct lookup *lookup, struct bridge *bridge, const struct config *config,
-                 struct profile *profile);
+                 struct profile *profile, struct slice turn);
 
 void lookup_free(struct lookup *lookup, struct bridge *bridge);
 

@@ -54,7 +54,7 @@ const struct provider *provider_find(struct slice name)
     return NULL;
 }
 
-static void choose_provider(struct config *config, struct fields *fields)
+void provider_choose(struct config *config, struct fields *fields)
 {
     unsigned place = fields_choice(fields, "provider", "claude codex chat");
     config->provider = &providers[place > 0 ? place - 1 : 0];
@@ -72,7 +72,7 @@ static void choose_provider(struct config *config, struct fields *fields)
 
 struct slice provider_configure(struct config *config, struct fields *fields)
 {
-    choose_provider(config, fields);
+    provider_choose(config, fields);
     if (fields->error.len > 0) return fields->error;
 
     const struct model *model = config->known_model = model_find(config->model);

@@ -22,7 +22,8 @@ struct request {
     struct model_settings settings;
     uint64_t output_tokens; /* 0 to send no limit. */
 
-    struct facts facts;     /* As they were when it began. */
+    struct slice turn;  /* What the host is told of the turn: members that each follow a comma. */
+    struct facts facts; /* As they were when it began. */
     struct slice cache_key; /* Names the conversation. Needs no escape. */
     const struct message *messages;
     size_t message_count;
@@ -60,6 +61,9 @@ struct provider {
 
 /* NULL unless `name` is claude, codex or chat. */
 const struct provider *provider_find(struct slice name);
+
+/* Sets the config's `provider` from `fields`, and its `model` if it has none. */
+void provider_choose(struct config *config, struct fields *fields);
 
 /* Completes what config_read began: picks the provider, fills in its defaults, and checks the model
  * against the thinking level. Returns why the config is refused, or nothing. */

@@ -38,6 +38,7 @@ struct responses_socket *responses_socket_new(struct bridge *bridge)
         .receiving = {.answered = socket_answered, .stream = true},
         .sending = {.answered = send_answered},
         .head = buffer_on_heap(&bridge->heap),
+        .account = buffer_on_heap(&bridge->heap),
         .settings = buffer_on_heap(&bridge->heap),
         .response_id = buffer_on_heap(&bridge->heap),
     };
@@ -56,6 +57,14 @@ void responses_socket_close(struct responses_socket *socket)
     responses_socket_forget(socket);
 }
 
+void responses_socket_bind(struct responses_socket *socket, struct slice account)
+{
+    if (slice_equals(account, buffer_slice(&socket->account))) return;
+    responses_socket_close(socket);
+    socket->account.len = 0;
+    PUT(&socket->account, account);
+}
+
 void responses_socket_poll(struct responses_socket *socket)
 {
     bool idle = responses_socket_is_open(socket) && socket->listener == NULL;
@@ -69,6 +78,7 @@ void responses_socket_free(struct responses_socket *socket)
     responses_socket_close(socket);
     buffer_free(&socket->head);
     buffer_free(&socket->settings);
+    buffer_free(&socket->account);
     buffer_free(&socket->response_id);
     heap_free(&socket->bridge->heap, socket);
 }
@@ -85,10 +95,10 @@ void responses_socket_open(struct responses_socket *socket, const struct request
     if (slice_starts_with(url, "http")) url = JOIN(scratch, "ws", slice_from(url, 4));
     responses_socket_close(socket);
     socket->opened_at = socket->bridge->now;
-    bridge_dispatch(
-        socket->bridge, &socket->receiving,
-        JOIN(scratch, "{\"op\":\"socket_open\",\"endpoint\":", quoted(url), ",\"headers\":[]}"),
-        NO_SLICE);
+    bridge_dispatch(socket->bridge, &socket->receiving,
+                    JOIN(scratch, "{\"op\":\"socket_open\",\"endpoint\":", quoted(url),
+                         ",\"headers\":[]", request->turn, "}"),
+                    NO_SLICE);
 }
 
 /* RS1 */

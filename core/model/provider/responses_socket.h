@@ -16,6 +16,7 @@ struct responses_socket {
     unsigned failures; /* Requests in a row that the socket did not carry to their end. */
     bool refused;      /* The server has no socket. */
 
+    struct buffer account;     /* As responses_socket_bind last gave it. */
     struct buffer head;        /* Of the latest response or upgrade, as JSON. */
     struct buffer settings;    /* Of the last frame. */
     struct buffer response_id; /* Escaped. Empty if there is nothing to continue. */
