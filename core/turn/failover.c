@@ -145,8 +145,9 @@ void failover_note_outcome(struct turn_run *run)
     } else if (is_unavailable(failure) && !run_fails_alone(run)) {
         pace->failures++;
         pace->kind = failure_kind_name(failure->kind);
-        uint64_t until = run->driver->bridge->now + MIN_OF(failure->retry_after_ms, LONGEST_HOLD_MS);
-pace->held_until = MAX_OF(pace->held_until, until);
+        uint64_t until =
+            run->driver->bridge->now + MIN_OF(failure->retry_after_ms, LONGEST_HOLD_MS);
+        pace->held_until = MAX_OF(pace->held_until, until);
         failover_note_request(run);
     }
 }
