@@ -106,3 +106,15 @@ export async function secondRequest(provider) {
   CONTINUATIONS[provider](body, await (await post(mock, provider, body)).text())
   return body
 }
+
+/** A PDF in base64, with so many empty pages and so many bytes of comment. */
+export function pdf({ pages = 1, padding = 0 } = {}) {
+  const kids = Array.from({ length: pages }, (_, at) => `${at + 3} 0 R`).join(' ')
+  const objects = [
+    '<< /Type /Catalog /Pages 2 0 R >>',
+    `<< /Type /Pages /Kids [${kids}] /Count ${pages} >>`,
+    ...Array(pages).fill('<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] >>'),
+  ]
+  const body = objects.map((object, at) => `${at + 1} 0 obj\n${object}\nendobj\n`).join('')
+  return btoa(`%PDF-1.4\n%${'x'.repeat(padding)}\n${body}trailer\n<< /Root 1 0 R >>\n%%EOF\n`)
+}

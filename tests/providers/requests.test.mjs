@@ -49,6 +49,7 @@ for (const provider of PROVIDERS) {
       cache_write_tokens: 0,
       output_tokens: 20 * n,
       reasoning_tokens: 5 * n,
+      cost: { claude: 572e-6 * n, codex: 286e-6 * n, chat: null }[provider],
     })
     assert.deepEqual((await session.run('Go.')).ok.usage, times(2))
     assert.deepEqual(

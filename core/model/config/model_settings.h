@@ -22,6 +22,7 @@ struct model_settings {
     /* Only a turn has these. */
     yyjson_val *tools;  /* The names of those that it may use, or NULL for all. */
     yyjson_val *output; /* The JSON Schema of its answer, or NULL. */
+    bool is_repair;     /* An answer has been rejected. */
 };
 
 /* Overrides `settings` with those among `fields`. `extra_body` is overridden key by key. What is

@@ -6,6 +6,8 @@ enum { TOOL_OVERHEAD_BYTES = 64, LEAST_TEXT_BYTES = 1000, GUESSED_WINDOW = 12800
 
 #define RECENT_SHARE 0.25
 #define UNSEEN_SHARE 0.75
+/* With more than this after a cut, the next would follow at once. */
+#define KEPT_SHARE 0.65
 /* Less than this is not worth losing, or asking for a summary of. */
 #define NEGLIGIBLE_SHARE 0.2
 
@@ -128,6 +130,23 @@ static void squeeze_last_round(struct rewrite_plan *rewrite_plan, struct bulk bu
     if (image_share > allowance) rewrite_plan->images = REACH_UNPROVEN;
 }
 
+/* How many of the last PDFs before message `end` take no more than `allowance`. */
+static size_t count_pdfs_within(struct bulk budget, const struct context *context, size_t end,
+                                double allowance)
+{
+    size_t count = 0;
+    while (end-- > 0) {
+        for (size_t i = context->messages[end].part_count; i-- > 0;) {
+            struct message alone = {.parts = &context->messages[end].parts[i], .part_count = 1};
+            if (!part_is_pdf(alone.parts)) continue;
+            allowance -= budget_share(budget, message_bulk(&alone));
+            if (allowance < 0) return count;
+            count++;
+        }
+    }
+    return count;
+}
+
 struct rewrite_plan budget_cut(struct bulk budget, const struct context *context, size_t inputs,
                                double reserved)
 {
@@ -152,5 +171,8 @@ struct rewrite_plan budget_cut(struct bulk budget, const struct context *context
         budget_share_of(budget, context, 0, rewrite_plan.from) < left * NEGLIGIBLE_SHARE) {
         rewrite_plan.from = 0;
     }
+    double kept = budget_share_of(budget, context, rewrite_plan.from, end) + reserved;
+    rewrite_plan.pdfs =
+        count_pdfs_within(budget, context, rewrite_plan.from, left * KEPT_SHARE - kept);
     return rewrite_plan;
 }

@@ -3,6 +3,7 @@
  *   [ older messages                     | recent ones, a quarter at most | the user's inputs ]
  *     become a summary, or an excerpt      stay                             stay, always whole
  *
+ * The last PDFs among the older messages stay too, as far as there is room.
  * Results that the model has yet to see may take nearly all the room before they are shortened. */
 #ifndef CAIRN_MODEL_CONTEXT_BUDGET_H
 #define CAIRN_MODEL_CONTEXT_BUDGET_H

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/word.h"
+#include "model/context/file.h"
 
 static const struct {
     const char *type;
@@ -87,6 +88,20 @@ static const char *read_image(struct arena *arena, yyjson_val *json, const char 
     return out->media_type.len == 0 ? "it is not PNG, JPEG, GIF or WebP" : NULL;
 }
 
+/* The same for a file, whose name is `name`. An image that is attached as a file is an image. */
+static const char *read_file(struct arena *arena, yyjson_val *json, const char *key,
+                             struct slice name, struct part *out)
+{
+    yyjson_val *data = json_get(json, key);
+    struct file file = {clean_base64(arena, json_string(data)), json_get_string(json, "mimeType"),
+                        name};
+    if (!yyjson_is_str(data) || (file.base64.len == 0 && json_string(data).len > 0))
+        return "its `data` is not base64";
+    *out = (struct part){file.base64, sniff_image(file.base64)};
+    bool is_image = part_is_media(out) && !slice_starts_with(file.type, "text/");
+    return is_image ? NULL : file_read(arena, file, out);
+}
+
 static bool has_type(yyjson_val *part, const char *type)
 {
     return slice_is(json_get_string(part, "type"), type);
@@ -103,6 +118,20 @@ static bool is_blank(struct arena *arena, struct slice text)
     return !starts_with_ink && text_is_blank(JOIN(arena, escaped(text)));
 }
 
+static struct slice check_file(struct arena *arena, yyjson_val *json)
+{
+    struct fields fields =
+        fields_open(arena, json, slice_of("has a bad file"), "type data mimeType name");
+    struct slice name = fields_text(&fields, "name");
+    fields_require(&fields, "mimeType");
+    fields_text(&fields, "mimeType");
+    if (fields.error.len > 0) return fields.error;
+    const char *fault = read_file(arena, json, "data", name, &(struct part){0});
+    if (fault == NULL) return NO_SLICE;
+    return JOIN(arena, "has a bad file", name.len > 0 ? ", " : "", text_head(name, FILE_NAME_BYTES),
+                ": ", fault);
+}
+
 struct slice content_check_prompt(struct arena *arena, yyjson_val *prompt)
 {
     if (!yyjson_is_str(prompt) && !yyjson_is_arr(prompt)) {
@@ -116,9 +145,13 @@ struct slice content_check_prompt(struct arena *arena, yyjson_val *prompt)
             const char *fault = read_image(arena, json, "data", &(struct part){0});
             if (fault != NULL) return JOIN(arena, "has a bad image: ", fault);
             empty = false;
+        } else if (has_type(json, "file")) {
+            struct slice fault = check_file(arena, json);
+            if (fault.len > 0) return fault;
+            empty = false;
         } else {
             return slice_of("has a part that is neither {type: \"text\", text} nor "
-                            "{type: \"image\", data, mimeType}");
+                            "{type: \"image\" or \"file\", data, mimeType}");
         }
     }
     return empty ? slice_of("is empty") : NO_SLICE;
@@ -159,9 +192,39 @@ static struct part binary_note(struct arena *arena, yyjson_val *holder, const ch
                               uri.len > 0 ? " from " : "", escaped(uri), ".]")};
 }
 
+/* A listing of a folder may have entries of this type too. */
+static bool is_file_part(yyjson_val *part)
+{
+    return has_type(part, "file") && json_get(part, "data") != NULL;
+}
+
+static struct part file_part(struct arena *arena, yyjson_val *json, uint64_t image_bytes)
+{
+    struct part part;
+    struct slice name = text_head(json_get_string(json, "name"), FILE_NAME_BYTES);
+    const char *fault = read_file(arena, json, "data", name, &part);
+    if (fault != NULL) {
+        return (struct part){JOIN(arena, "[A file was left out", name.len > 0 ? ", " : "",
+                                  escaped(name), ": ", fault, ".]")};
+    }
+    bool is_image = part_is_media(&part) && !part_is_pdf(&part);
+    return is_image ? image_part(arena, json, "data", image_bytes) : part;
+}
+
+/* MCP's embedded resource, which is named by the end of its URI. */
+static struct part blob_part(struct arena *arena, yyjson_val *resource)
+{
+    struct part part;
+    struct slice name = NO_SLICE;
+    struct slice uri = json_get_string(resource, "uri");
+    for (struct slice path = slice_split(&uri, '?'); path.len > 0;) name = slice_split(&path, '/');
+    bool is_read = read_file(arena, resource, "blob", name, &part) == NULL;
+    return is_read ? part : binary_note(arena, resource, "blob");
+}
+
 static bool is_binary_part(yyjson_val *part)
 {
-    return has_type(part, "image") || has_type(part, "audio") ||
+    return is_file_part(part) || has_type(part, "image") || has_type(part, "audio") ||
            yyjson_is_str(json_get(json_get(part, "resource"), "blob"));
 }
 
@@ -170,13 +233,14 @@ static struct part read_part(struct arena *arena, yyjson_val *json, uint64_t ima
     if (is_text_part(json))
         return (struct part){JOIN(arena, escaped(json_get_string(json, "text")))};
     if (has_type(json, "image")) return image_part(arena, json, "data", image_bytes);
+    if (is_file_part(json)) return file_part(arena, json, image_bytes);
     if (has_type(json, "audio")) return binary_note(arena, json, "data");
     yyjson_val *resource = json_get(json, "resource");
     if (is_binary_part(json)) {
         bool is_image = slice_starts_with(json_get_string(resource, "mimeType"), "image/") ||
                         sniff_image(json_get_string(resource, "blob")).len > 0;
         return is_image ? image_part(arena, resource, "blob", image_bytes)
-                        : binary_note(arena, resource, "blob");
+                        : blob_part(arena, resource);
     }
     return (struct part){escaped_json(arena, json)};
 }
@@ -315,7 +379,7 @@ size_t content_largest_image(struct content content)
 {
     size_t largest = 0;
     for (size_t i = 0; i < content.count; i++) {
-        if (content.parts[i].media_type.len > 0)
+        if (part_is_media(&content.parts[i]) && !part_is_pdf(&content.parts[i]))
             largest = MAX_OF(largest, content.parts[i].data.len);
     }
     return largest;

@@ -1,6 +1,7 @@
 /* content.h: from what users and tools send to the parts of a message.
  *
- * Both may be a string or a list of `{type: "text", text}` and `{type: "image", data, mimeType}`.
+ * Both may be a string or a list of `{type: "text", text}`, `{type: "image", data, mimeType}` and
+ * `{type: "file", data, mimeType, name?}`.
  * A prompt that is wrong is refused, since its sender can put it right. A tool's output has already
  * happened, so whatever in it a provider would refuse is cut down or swapped for a note. */
 #ifndef CAIRN_MODEL_CONTEXT_CONTENT_H

@@ -2,22 +2,23 @@
 
 #include "base/text.h"
 
-enum { IMAGE_TOKENS = 1600, MESSAGE_OVERHEAD_BYTES = 48 };
+/* Providers give the model both the text of a page and a picture of it. */
+enum { IMAGE_TOKENS = 1600, PAGE_TOKENS = 3000, MOST_PAGES = 100000, MESSAGE_OVERHEAD_BYTES = 48 };
 
 struct bulk message_bulk(const struct message *message)
 {
     uint64_t text = MESSAGE_OVERHEAD_BYTES + message->stored.len + message->call_id.len;
-    struct bulk images = {0};
+    struct bulk media = {0};
     for (size_t i = 0; i < message->part_count; i++) {
         const struct part *part = &message->parts[i];
         if (part->media_type.len == 0) {
             text += part->data.len;
         } else {
-            images.tokens += IMAGE_TOKENS;
-            images.bytes += part->data.len + MESSAGE_OVERHEAD_BYTES;
+            media.tokens += part_is_pdf(part) ? part->pages * PAGE_TOKENS : IMAGE_TOKENS;
+            media.bytes += part->data.len + part->name.len + MESSAGE_OVERHEAD_BYTES;
         }
     }
-    return (struct bulk){images.tokens + text / BYTES_PER_TOKEN, images.bytes + text};
+    return (struct bulk){media.tokens + text / BYTES_PER_TOKEN, media.bytes + text};
 }
 
 static void count_in(struct context *context, const struct message *message)
@@ -60,8 +61,9 @@ void context_add(struct context *context, const struct message *message)
     struct arena *arena = &context->arena;
     struct part *parts = ARENA_ARRAY(arena, struct part, message->part_count);
     for (size_t i = 0; i < message->part_count; i++) {
-        parts[i] =
-            (struct part){arena_keep(arena, message->parts[i].data), message->parts[i].media_type};
+        parts[i] = message->parts[i];
+        parts[i].data = arena_keep(arena, parts[i].data);
+        parts[i].name = arena_keep(arena, parts[i].name);
     }
     struct message kept = *message;
     kept.parts = parts;
@@ -134,6 +136,12 @@ static void read_parts(struct message *message, struct arena *scratch, const str
     JSON_EACH (type, types) {
         struct part part = {parts != NULL ? *parts++ : take_part(&payload),
                             content_image_type(json_string(type))};
+        uint64_t pages = json_get_number(type, "pages");
+        if (pages > 0) {
+            part = (struct part){part.data, slice_of(PDF_TYPE),
+                                 JOIN(scratch, escaped(json_get_string(type, "pdf"))),
+                                 MIN_OF(pages, MOST_PAGES)};
+        }
         if (!text_is_blank(part.data)) content.parts[content.count++] = part;
     }
     if (content.count == 0) content = content_of_text(scratch, payload);
@@ -255,8 +263,13 @@ static struct record parts_record(struct arena *arena, enum record_kind kind, st
         PUT(&notes, "\"types\":[");
         for (size_t i = 0; i < content.count; i++) {
             buffer_comma(&notes);
-            PUT(&notes, quoted(content.parts[i].media_type));
-            parts[i] = content.parts[i].data;
+            const struct part *part = &content.parts[i];
+            if (part_is_pdf(part)) {
+                PUT(&notes, "{\"pdf\":\"", part->name, "\",\"pages\":", part->pages, "}");
+            } else {
+                PUT(&notes, quoted(part->media_type));
+            }
+            parts[i] = part->data;
         }
         PUT(&notes, "]");
         record.payload = NO_SLICE;

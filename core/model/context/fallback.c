@@ -1,6 +1,10 @@
 #include "model/context/fallback.h"
 
+#include "model/provider/content.h"
 #include "model/provider/failure.h"
+
+#define PDF_SIGNS "pdf|.document.|input_file|'file'|file input|content[].type|message format"
+#define MEDIA_SIGNS "image|vision|multimodal|should be 'input text'|" PDF_SIGNS
 
 /* Less is not worth cutting. */
 enum { LEAST_BYTES = 1000 };
@@ -10,14 +14,14 @@ enum { LEAST_BYTES = 1000 };
 static const struct fallback fallbacks[] = {
     {"the breaks between the user's messages", .joins = true},
     {"the model's reasoning", .plain = true},
-    {"the earlier images", .images = REACH_PROVEN}, /* There may be too many. */
-    {"the latest images", .images = REACH_UNPROVEN, .if_named = true},
-    {"the images", .plain = true, .images = REACH_ALL, .if_named = true},
+    {"the earlier images and PDFs", .images = REACH_PROVEN}, /* There may be too many. */
+    {"the latest images and PDFs", .images = REACH_UNPROVEN, .if_named = true},
+    {"the images and PDFs", .plain = true, .images = REACH_ALL, .if_named = true},
     {"all but the text of the earlier history", .retelling = RETELL_ALL, .history_divisor = 1},
     {"two thirds of the earlier history", .retelling = RETELL_ALL, .history_divisor = 3},
     {"most of the earlier history", .retelling = RETELL_ALL, .history_divisor = UINT8_MAX},
-    {"the latest images", .images = REACH_UNPROVEN},
-    {"the images", .plain = true, .images = REACH_ALL},
+    {"the latest images and PDFs", .images = REACH_UNPROVEN},
+    {"the images and PDFs", .plain = true, .images = REACH_ALL},
     {"half of the latest tool output, and most of the earlier history", .retelling = RETELL_ALL,
      .history_divisor = UINT8_MAX, .result_divisor = 2},
     {"most of the latest tool output and of the earlier history", .retelling = RETELL_ALL,
@@ -69,16 +73,15 @@ static bool fallback_applies(const struct fallback *fallback, const struct conte
                              size_t inputs, const struct failure *failure)
 {
     if (fallback->joins) return failure_says(failure, "alternat|successive user");
-    if (fallback->if_named && !failure_says(failure, "image|vision|multimodal")) return false;
+    if (fallback->if_named && !failure_says(failure, MEDIA_SIGNS)) return false;
     if (fallback->history_divisor > 0) return shrinking_applies(fallback, context, inputs);
     size_t end = context->count - inputs;
     bool only_latest = fallback->images == REACH_UNPROVEN || fallback->results == REACH_UNPROVEN;
     if (fallback->images == REACH_PROVEN) end = context_unproven(context);
     for (size_t i = only_latest ? context_unproven(context) : 0; i < end; i++) {
         const struct message *message = &context->messages[i];
-        struct content content = {(struct part *)message->parts, message->part_count};
         if (fallback->images != REACH_NONE) {
-            if (content_largest_image(content) > 0) return true;
+            if (content_has_media(message)) return true;
         } else if (fallback->results != REACH_NONE ||
                    fallback->retelling == RETELL_WITHOUT_RESULTS) {
             if (message->role == ROLE_RESULT) return true;
@@ -89,9 +92,21 @@ static bool fallback_applies(const struct fallback *fallback, const struct conte
     return false;
 }
 
+/* Whether the failure is about a PDF, and only the user's inputs have one. Nothing else is to
+ * blame. */
+static bool refuses_input(const struct context *context, size_t inputs,
+                          const struct failure *failure)
+{
+    size_t first = 0;
+    while (first < context->count && !content_has_pdf(&context->messages[first])) first++;
+    return first < context->count && first >= context->count - inputs &&
+           failure_says(failure, PDF_SIGNS);
+}
+
 const struct fallback *fallback_after(const struct fallback *tried, const struct context *context,
                                       size_t inputs, const struct failure *failure)
 {
+    if (refuses_input(context, inputs, failure)) return NULL;
     for (const struct fallback *fallback = tried != NULL ? tried + 1 : fallbacks;
          fallback < fallbacks + COUNT_OF(fallbacks); fallback++) {
         if (fallback_applies(fallback, context, inputs, failure)) return fallback;

@@ -13,7 +13,7 @@ struct fallback {
     enum reach images;
     enum reach results;
     enum retelling retelling;
-    bool if_named; /* Only if the error speaks of images. */
+    bool if_named; /* Only if the error speaks of images or files. */
     uint8_t
         history_divisor; /* If set, the last round stays, and what precedes it shrinks so much. */
     uint8_t result_divisor; /* If set, the latest results do too. */

@@ -22,6 +22,40 @@ static void add_text(struct rewriter *rewriter, struct message message, struct s
     context_add(rewriter->out, &message);
 }
 
+static struct slice pdf_note(struct arena *arena, struct slice names)
+{
+    return JOIN(arena, "[Set aside, and no longer readable: ", names,
+                ". If your answer depends on that, say so.]");
+}
+
+/* No summary stands for a PDF, since its writer sees only the name. So the last ones stay, and the
+ * model is told of the others. */
+static void add_preface(struct rewriter *rewriter)
+{
+    enum { NAMES_BYTES = 600 };
+    const struct rewrite_plan *plan = rewriter->rewrite_plan;
+    struct buffer all = buffer_in(rewriter->scratch);
+    for (size_t i = 0; i < plan->from; i++) {
+        const struct message *message = &rewriter->in->messages[i];
+        for (const struct part *part = message->parts; part < message->parts + message->part_count;
+             part++) {
+            if (part_is_pdf(part)) buffer_put_bytes(&all, (const char *)part, sizeof *part);
+        }
+    }
+    size_t count = all.len / sizeof(struct part);
+    struct part *parts = (void *)(buffer_reserve(&all, sizeof *parts) - all.len);
+    /* After a refusal, they may be the cause. */
+    size_t lost = count - (plan->images != REACH_NONE ? 0 : MIN_OF(plan->pdfs, count));
+    struct buffer names = buffer_in(rewriter->scratch);
+    for (size_t i = lost; i > 0 && names.len < NAMES_BYTES; i--)
+        PUT(&names, names.len > 0 ? ", " : "", parts[i - 1].name);
+    parts[count] =
+        (struct part){lost == 0 ? plan->preface
+                                : JOIN(rewriter->scratch, plan->preface, "\\n\\n",
+                                       pdf_note(rewriter->scratch, buffer_slice(&names)))};
+    context_add(rewriter->out, &(struct message){ROLE_USER, parts + lost, count - lost + 1});
+}
+
 static bool reaches(const struct rewriter *rewriter, enum reach reach, size_t index)
 {
     if (index >= rewriter->in->count - rewriter->rewrite_plan->inputs) return false;
@@ -44,7 +78,9 @@ static void add_content(struct rewriter *rewriter, struct message message, size_
         parts[i] = message.parts[i];
         if (parts[i].media_type.len > 0) {
             if (!reaches(rewriter, rewrite_plan->images, index)) continue;
-            parts[i] = (struct part){.data = slice_of("[An image was set aside.]")};
+            parts[i] =
+                (struct part){part_is_pdf(&parts[i]) ? pdf_note(rewriter->scratch, parts[i].name)
+                                                     : slice_of("[An image was set aside.]")};
             message.origin = 0;
         } else if (is_result && rewrite_plan->result_bytes > 0) {
             struct buffer clipped = buffer_in(rewriter->scratch);
@@ -101,7 +137,7 @@ static void add_plain_round(struct rewriter *rewriter, size_t index)
     }
 }
 
-/* The images of these user messages, and then their texts as one. */
+/* The media of these user messages, and then their texts as one. */
 static struct message join_messages(struct arena *arena, const struct message *first,
                                     const struct message *end)
 {
@@ -151,7 +187,7 @@ void rewrite_context(struct context *out, const struct context *in,
     bool plain = rewrite_plan->plain || in->provider != provider;
     out->provider = provider;
 
-    if (rewrite_plan->preface.len > 0) add_text(&rewriter, user, rewrite_plan->preface);
+    if (rewrite_plan->preface.len > 0) add_preface(&rewriter);
     for (size_t i = rewrite_plan->from; i < in->count; i++) {
         const struct message *message = &in->messages[i];
         if (message->role != ROLE_USER && out->count == 0) {
@@ -237,8 +273,9 @@ static struct line *read_lines(struct arena *arena, const struct context *contex
                                                          : "tool result";
         for (size_t i = 0; i < message->part_count; i++) {
             const struct part *part = &message->parts[i];
-            end = add_line(arena, end, slice_of(speaker),
-                           part->media_type.len > 0 ? slice_of("(an image)") : part->data);
+            struct slice text = part_is_media(part) ? slice_of("(an image)") : part->data;
+            if (part_is_pdf(part)) text = JOIN(arena, "(a PDF, ", part->name, ")");
+            end = add_line(arena, end, slice_of(speaker), text);
         }
         if (message->role != ROLE_REPLY) continue;
 

@@ -15,10 +15,11 @@ enum reach { REACH_NONE, REACH_UNPROVEN, REACH_PROVEN, REACH_ALL };
 struct rewrite_plan {
     size_t from;          /* The messages before this one give way to `preface`. */
     struct slice preface; /* Escaped. */
+    size_t pdfs;          /* So many last PDFs of those messages stay with it. */
     size_t inputs;        /* So many last messages are the user's own, and stay as they are. */
     bool plain;           /* Replies keep only their text and calls. */
     bool joins;           /* User messages that follow each other become one. */
-    enum reach images;    /* Which images give way to a note. */
+    enum reach images;    /* Which images and PDFs give way to a note. */
     enum reach results;   /* Which results do. */
     size_t result_bytes;  /* Longer results keep their head and tail. 0 for no limit. */
 };

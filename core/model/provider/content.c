@@ -1,9 +1,17 @@
 #include "model/provider/content.h"
 
-bool content_has_images(const struct message *message)
+bool content_has_media(const struct message *message)
 {
     for (size_t i = 0; i < message->part_count; i++) {
-        if (part_is_image(&message->parts[i])) return true;
+        if (part_is_media(&message->parts[i])) return true;
+    }
+    return false;
+}
+
+bool content_has_pdf(const struct message *message)
+{
+    for (size_t i = 0; i < message->part_count; i++) {
+        if (part_is_pdf(&message->parts[i])) return true;
     }
     return false;
 }
@@ -18,13 +26,20 @@ void content_put_texts(struct buffer *out, const struct message *message)
 {
     const char *separator = content_failure_label(message);
     for (size_t i = 0; i < message->part_count; i++) {
-        if (part_is_image(&message->parts[i])) continue;
+        if (part_is_media(&message->parts[i])) continue;
         PUT(out, separator, lent(message->parts[i].data));
         separator = "\\n";
     }
 }
 
-void content_put_image_url(struct buffer *out, const struct part *image)
+void content_put_data_url(struct buffer *out, const struct part *media)
 {
-    PUT(out, "\"data:", image->media_type, ";base64,", lent(image->data), "\"");
+    PUT(out, "\"data:", media->media_type, ";base64,", lent(media->data), "\"");
+}
+
+/* A server may go by the extension. */
+void content_put_file(struct buffer *out, const struct part *pdf)
+{
+    PUT(out, "\"filename\":\"", slice_without(pdf->name, ".pdf"), ".pdf\",\"file_data\":");
+    content_put_data_url(out, pdf);
 }

@@ -12,10 +12,25 @@
 
 #include "base/slice.h"
 
+#define PDF_TYPE "application/pdf"
+
+/* Text, or media: an image or a PDF. */
 struct part {
-    struct slice data;       /* Escaped text, or an image in base64. */
+    struct slice data;       /* Escaped text, or base64. */
     struct slice media_type; /* Empty for text. */
+    struct slice name;       /* Of a PDF. Escaped. */
+    uint64_t pages;          /* Of a PDF, and 0 for all else. A guess. */
 };
+
+static inline bool part_is_media(const struct part *part)
+{
+    return part->media_type.len > 0;
+}
+
+static inline bool part_is_pdf(const struct part *part)
+{
+    return part->pages > 0;
+}
 
 enum role { ROLE_USER, ROLE_REPLY, ROLE_RESULT };
 

@@ -2,8 +2,10 @@
 import { demand } from '../errors.mjs'
 import { contentBlocks, verify } from '../signatures.mjs'
 import {
+  checkFile,
   checkImageUrl,
   checkToolNames,
+  fileOf,
   imageOfUrl,
   isObject,
   matches,
@@ -56,9 +58,11 @@ function checkContent({ role, content, tool_calls, refusal }, path) {
     if (part.type === 'image_url') {
       demand(role === 'user', `${path}: Image URLs are only allowed for messages with role 'user'.`)
       checkImageUrl(part.image_url.url, path)
+    } else if (part.type === 'file' && role === 'user') {
+      checkFile(part.file, `${path}.file`)
     } else {
       demand(
-        ['text', 'refusal', 'file'].includes(part.type),
+        ['text', 'refusal'].includes(part.type),
         `Invalid value: '${part.type}' in '${path}.content'.`,
       )
     }
@@ -154,6 +158,7 @@ function viewMessage(entry) {
     images: parts
       .filter((part) => part.type === 'image_url')
       .map((part) => imageOfUrl(part.image_url.url)),
+    files: parts.filter((part) => part.type === 'file').map((part) => fileOf(part.file)),
     thinking: thinkingOf(entry),
     calls: (entry.tool_calls ?? []).map(({ id, function: call }) => ({
       id,

@@ -3,21 +3,25 @@ import { demand } from '../errors.mjs'
 import { serverOf } from '../servers/index.mjs'
 import { contentBlocks, extendPrefix, verify } from '../signatures.mjs'
 import { checkSettings, isDeclared, modelTraits } from './claude-settings.mjs'
-import { checkFields, checkImage, isObject, matches, message } from './common.mjs'
+import { checkFields, checkImage, checkPdf, isObject, matches, message } from './common.mjs'
 
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024
+const DOCUMENT_FIELDS = ['type', 'source', 'title', 'context', 'citations', 'cache_control']
 const ROLE_OF_BLOCK = {
   tool_use: 'assistant',
   thinking: 'assistant',
   redacted_thinking: 'assistant',
   tool_result: 'user',
   image: 'user',
+  document: 'user',
 }
 const OPENAI_BLOCKS = [
   'input_text',
   'output_text',
   'input_image',
   'image_url',
+  'input_file',
+  'file',
   'reasoning',
   'function_call',
 ]
@@ -59,6 +63,11 @@ function checkBlock(block, role, path) {
       if (block.source.type !== 'base64') break
       checkImage(imageOf(block), path)
       demand(block.source.data.length <= MAX_IMAGE_BYTES, `${path}: image exceeds 5 MB maximum`)
+      break
+    case 'document':
+      checkFields(block, DOCUMENT_FIELDS, `${path}.document.`)
+      demand(block.title !== '', `${path}.document.title: String should have at least 1 character`)
+      if (block.source.type === 'base64') checkPdf(imageOf(block), `${path}.document.source`)
       break
     case 'tool_use':
       demand(
@@ -215,6 +224,7 @@ function partsOf(blocks) {
   return {
     texts: ofType(blocks, 'text').map((block) => block.text),
     images: ofType(blocks, 'image').map(imageOf),
+    files: ofType(blocks, 'document').map((block) => ({ ...imageOf(block), name: block.title })),
   }
 }
 

@@ -3,8 +3,10 @@ import { demand } from '../errors.mjs'
 import { verify } from '../signatures.mjs'
 import {
   checkFields,
+  checkFile,
   checkImageUrl,
   checkToolNames,
+  fileOf,
   imageOfUrl,
   matches,
   message,
@@ -87,6 +89,7 @@ function checkParts(content, role, path) {
     if (part.type.endsWith('_text'))
       demand(typeof part.text === 'string', `Missing required parameter: '${path}.text'.`)
     if (part.type === 'input_image' && !part.file_id) checkImageUrl(part.image_url, path)
+    if (part.type === 'input_file') checkFile(part, path)
   }
 }
 
@@ -189,6 +192,7 @@ function partsOf(content) {
     images: content
       .filter((part) => part.type === 'input_image')
       .map((part) => imageOfUrl(part.image_url)),
+    files: content.filter((part) => part.type === 'input_file').map(fileOf),
   }
 }
 

@@ -60,15 +60,31 @@ export function checkToolNames(names, maxLength) {
   demand(new Set(names).size === names.length, 'tools: Tool names must be unique.')
 }
 
+const isBase64 = (data) => matches(/^[A-Za-z0-9+/]+={0,2}$/, data) && data.length % 4 === 0
+
+export function checkPdf({ mimeType, data }, path) {
+  demand(mimeType === 'application/pdf', `${path}: the media type should be 'application/pdf'`)
+  demand(
+    isBase64(data) && atob(data.slice(0, 1368)).includes('%PDF-'),
+    `${path}: The PDF specified was not valid.`,
+  )
+}
+
+/** OpenAI's form of a file, on both of its APIs. */
+export const fileOf = ({ filename, file_data }) => ({ ...imageOfUrl(file_data), name: filename })
+
+export function checkFile(file, path) {
+  if (file.file_id || file.file_url) return
+  demand(matches(/./, file.filename), `Missing required parameter: '${path}.filename'.`)
+  checkPdf(fileOf(file), `${path}.file_data`)
+}
+
 export function checkImage({ mimeType, data }, path) {
   demand(
     IMAGE_TYPES.includes(mimeType),
     `${path}: image media type should be one of ${IMAGE_TYPES.join(', ')}`,
   )
-  demand(
-    matches(/^[A-Za-z0-9+/]+={0,2}$/, data) && data.length % 4 === 0,
-    `${path}: invalid base64 image data`,
-  )
+  demand(isBase64(data), `${path}: invalid base64 image data`)
 }
 
 export function imageOfUrl(url) {
@@ -82,5 +98,5 @@ export function checkImageUrl(url, path) {
 
 /** One message of the provider-neutral view. */
 export function message(role, fields = {}) {
-  return { role, texts: [], images: [], thinking: [], calls: [], ...fields }
+  return { role, texts: [], images: [], files: [], thinking: [], calls: [], ...fields }
 }

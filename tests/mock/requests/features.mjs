@@ -1,8 +1,8 @@
-// Refuses what the options say that this server or model lacks: tools, images, or fields by name.
+// Refuses what the options say that this server or model lacks: tools, images, PDFs, or fields by name.
 import { Rejection } from '../errors.mjs'
 import { serverOf } from '../servers/index.mjs'
 
-const OPAQUE = ['parameters', 'input_schema']
+const OPAQUE = ['parameters', 'input_schema', 'schema']
 
 /** The path to the first field with one of `names`, outside schemas and calls' input. */
 function findField(value, names, path = []) {
@@ -47,7 +47,10 @@ export function checkFeatures(request, options) {
 }
 
 /** Needs the request's view. */
-export function checkImages({ images }, options) {
+export function checkMedia({ images, files, provider }, options) {
+  const refusal = serverOf(options).noFiles?.[provider]
+  if (files.length > 0 && (refusal || options.noFiles))
+    refuse({ message: refusal ?? 'This model does not take PDF input.' })
   if (!options.noImages || images.length === 0) return
   refuse(serverOf(options).noImages?.() ?? { message: 'This model does not take images.' })
 }

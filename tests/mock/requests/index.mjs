@@ -5,8 +5,9 @@ import * as chat from './chat.mjs'
 import * as claude from './claude.mjs'
 import * as codex from './codex.mjs'
 import { checkUnicode, matches } from './common.mjs'
-import { checkFeatures, checkImages } from './features.mjs'
+import { checkFeatures, checkMedia } from './features.mjs'
 import { checkLimits, countTokens, windowOf } from './limits.mjs'
+import { checkOutput, outputOf } from './output.mjs'
 
 const APIS = { claude, codex, chat }
 
@@ -28,13 +29,16 @@ function describe(provider, body) {
   )
   const lastReply = messages.findLastIndex((message) => message.role === 'assistant')
   const images = messages.flatMap((message) => message.images)
+  const files = messages.flatMap((message) => message.files)
   return {
     ...view,
     model: body.model,
     maxOutput: body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens,
-    tokens: countTokens(body, images),
+    tokens: countTokens(body, [...images, ...files]),
+    output: outputOf(body),
     texts: messages.flatMap((message) => message.texts),
     images,
+    files,
     thinking: messages.flatMap((message) => message.thinking),
     prompts,
     prompt: prompts.at(-1),
@@ -65,6 +69,7 @@ export function admit(request, options) {
       checkUnicode(request.body)
       demand(matches(/./, request.body.model), 'model: Field required')
       APIS[request.provider].check(request, options)
+      checkOutput(request)
     }
     Object.assign(
       request,
@@ -78,6 +83,6 @@ export function admit(request, options) {
       ? new Rejection(`The request is malformed: ${error.message}`)
       : error
   }
-  checkImages(request, options)
+  checkMedia(request, options)
   checkLimits(request, options)
 }

@@ -4,13 +4,13 @@ import { serverOf } from '../servers/index.mjs'
 import { chatOutputLimit } from './openai-models.mjs'
 
 export const BYTES_PER_TOKEN = 4
-const TOKENS_PER_IMAGE = 1500
+const TOKENS_PER_MEDIUM = 1500
 const ANTHROPIC_MAX_BYTES = 32 * 1024 * 1024
 
-export function countTokens(body, images) {
-  const imageBytes = images.reduce((sum, image) => sum + (image.data?.length ?? 0), 0)
-  const bytes = new TextEncoder().encode(JSON.stringify(body)).length - imageBytes
-  return Math.ceil(bytes / BYTES_PER_TOKEN) + images.length * TOKENS_PER_IMAGE
+export function countTokens(body, media) {
+  const mediaBytes = media.reduce((sum, { data }) => sum + (data?.length ?? 0), 0)
+  const bytes = new TextEncoder().encode(JSON.stringify(body)).length - mediaBytes
+  return Math.ceil(bytes / BYTES_PER_TOKEN) + media.length * TOKENS_PER_MEDIUM
 }
 
 export const windowOf = (options) => options.contextWindow ?? serverOf(options).window ?? Infinity

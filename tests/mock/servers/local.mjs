@@ -36,6 +36,8 @@ const ollama = {
       `"${body.model}" does not support thinking`,
     )
   },
+  // On Messages it ignores a PDF, as llama.cpp does.
+  noFiles: { codex: 'file inputs are not currently supported', chat: 'invalid message format' },
   noTools: ({ model }) => ({
     message: `registry.ollama.ai/library/${tagged(model)} does not support tools`,
   }),
@@ -60,6 +62,10 @@ const llamaCpp = {
       items.every((item) => item.role !== 'assistant' || item.type),
       "Cannot determine type of 'item'",
     )
+  },
+  noFiles: {
+    codex: "'input_file' is not supported by llamacpp at this moment",
+    chat: 'unsupported content[].type',
   },
   noImages: () => ({
     kind: 'server',

@@ -56,9 +56,13 @@ static void put_tools(struct buffer *out, const struct request *request)
 static void put_part(struct buffer *out, const struct part *part)
 {
     buffer_comma(out);
-    if (part_is_image(part)) {
+    if (part_is_pdf(part)) {
+        PUT(out, "{\"type\":\"file\",\"file\":{");
+        content_put_file(out, part);
+        PUT(out, "}}");
+    } else if (part_is_media(part)) {
         PUT(out, "{\"type\":\"image_url\",\"image_url\":{\"url\":");
-        content_put_image_url(out, part);
+        content_put_data_url(out, part);
         PUT(out, "}}");
     } else {
         PUT(out, "{\"type\":\"text\",\"text\":\"", lent(part->data), "\"}");
@@ -67,7 +71,7 @@ static void put_part(struct buffer *out, const struct part *part)
 
 static void put_user(struct buffer *out, const struct message *message)
 {
-    if (!content_has_images(message)) { /* Not every server takes a list. */
+    if (!content_has_media(message)) { /* Not every server takes a list. */
         PUT(out, "{\"role\":\"user\",\"content\":\"");
         content_put_texts(out, message);
         PUT(out, "\"}");
@@ -83,23 +87,26 @@ static void put_result(struct buffer *out, const struct message *message)
     PUT(out, "{\"role\":\"tool\",\"tool_call_id\":\"", message->call_id, "\",\"content\":\"");
     size_t start = out->len;
     content_put_texts(out, message);
-    if (content_has_images(message)) {
-        PUT(out, out->len > start ? "\\n" : "", "[The images are in the next user message.]");
+    if (content_has_media(message)) {
+        PUT(out, out->len > start ? "\\n" : "",
+            content_has_pdf(message) ? "[The files are in the next user message.]"
+                                     : "[The images are in the next user message.]");
     }
     PUT(out, "\"}");
 }
 
-/* Tool messages take no images, so those of a round follow it as the user's. */
-static void put_result_images(struct buffer *out, const struct message *first,
-                              const struct message *end)
+/* Tool messages take no media, so those of a round follow it as the user's. */
+static void put_result_media(struct buffer *out, const struct message *first,
+                             const struct message *end)
 {
     PUT(out, ",{\"role\":\"user\",\"content\":[");
     for (const struct message *result = first; result < end; result++) {
-        if (!content_has_images(result)) continue;
+        if (!content_has_media(result)) continue;
         buffer_comma(out);
-        PUT(out, "{\"type\":\"text\",\"text\":\"Images from tool call ", result->call_id, ":\"}");
+        PUT(out, "{\"type\":\"text\",\"text\":\"", content_has_pdf(result) ? "Files" : "Images",
+            " from tool call ", result->call_id, ":\"}");
         for (size_t i = 0; i < result->part_count; i++) {
-            if (part_is_image(&result->parts[i])) put_part(out, &result->parts[i]);
+            if (part_is_media(&result->parts[i])) put_part(out, &result->parts[i]);
         }
     }
     PUT(out, "]}");
@@ -111,19 +118,19 @@ static const struct message *put_round(struct buffer *out, const struct request 
 {
     const struct message *end = request->messages + request->message_count;
     const struct message *next = first;
-    bool has_images = false;
+    bool has_media = false;
     for (; next < end && next->role == ROLE_RESULT; next++) {
         buffer_comma(out);
         put_result(out, next);
-        has_images |= content_has_images(next);
+        has_media |= content_has_media(next);
     }
     /* Mistral refuses a user's message straight after a tool's. */
-    bool user_follows = has_images || (next < end && next->role == ROLE_USER);
+    bool user_follows = has_media || (next < end && next->role == ROLE_USER);
     struct slice model = request->config->model;
     if (user_follows && (slice_contains(model, "stral") || slice_contains(model, "xtral"))) {
         PUT(out, ",{\"role\":\"assistant\",\"content\":\"I have the results.\"}");
     }
-    if (has_images) put_result_images(out, first, next);
+    if (has_media) put_result_media(out, first, next);
     return next;
 }
 

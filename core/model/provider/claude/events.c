@@ -1,5 +1,6 @@
 #include "model/provider/claude/claude.h"
 
+#include "model/provider/content.h"
 enum block_kind claude_block_kind(yyjson_val *block)
 {
     struct slice type = json_get_string(block, "type");
@@ -116,6 +117,18 @@ static void read_block_event(struct decoder *decoder, struct slice type, yyjson_
     }
 }
 
+/* llama.cpp and Ollama drop a document from a request without a word, and answer all the same. They
+ * take any name for a model, but a reply has the true one. */
+static bool ignores_pdf(const struct request *request, struct slice model)
+{
+    const struct config *config = request->config;
+    bool has_pdf = false;
+    for (size_t i = 0; i < request->message_count; i++)
+        has_pdf |= content_has_pdf(&request->messages[i]);
+    return has_pdf && !slice_contains(model.len > 0 ? model : config->model, "claude") &&
+           !config->gateway && !slice_contains(config->endpoint, "//openrouter.ai/");
+}
+
 static void read_start(struct decoder *decoder, yyjson_val *message)
 {
     if (decoder->block_count > 0) {
@@ -125,6 +138,12 @@ static void read_start(struct decoder *decoder, yyjson_val *message)
         return;
     }
     read_usage(&decoder->reply.usage, json_get(message, "usage"));
+    if (ignores_pdf(decoder->request, json_get_string(message, "model"))) {
+        struct slice cause = slice_of("the model is not Claude, and other servers of the Messages "
+                                      "API ignore a PDF: attach its text, or use another provider");
+        decoder_fail(decoder, (struct failure){FAILURE_INVALID, cause, .words = slice_of("pdf")});
+        return;
+    }
     JSON_EACH (block, json_get(message, "content")) {
         open_block(decoder, decoder->block_count, block, true);
     }

@@ -70,14 +70,16 @@ static void put_tools_and_system(struct buffer *out, const struct request *reque
 
 static void put_parts(struct buffer *out, const struct message *message, bool marked)
 {
-    PUT(out, message->failed && content_has_images(message)
+    PUT(out, message->failed && content_has_media(message)
                  ? "[{\"type\":\"text\",\"text\":\"Error: the call failed.\"}"
                  : "[");
     for (size_t i = 0; i < message->part_count; i++) {
         const struct part *part = &message->parts[i];
         buffer_comma(out);
-        if (part_is_image(part)) {
-            PUT(out, "{\"type\":\"image\",\"source\":{\"type\":\"base64\",\"media_type\":\"",
+        if (part_is_media(part)) {
+            PUT(out,
+                part_is_pdf(part) ? "{\"type\":\"document\",\"title\":\"" : "{\"type\":\"image",
+                part->name, "\",\"source\":{\"type\":\"base64\",\"media_type\":\"",
                 part->media_type, "\",\"data\":\"", lent(part->data), "\"}");
         } else {
             PUT(out, "{\"type\":\"text\",\"text\":\"", lent(part->data), "\"");
@@ -89,8 +91,8 @@ static void put_parts(struct buffer *out, const struct message *message, bool ma
 
 static void put_result(struct buffer *out, const struct message *message, bool marked)
 {
-    /* A result with the flag may hold only text, so one with images says it in words. */
-    bool is_error = message->failed && !content_has_images(message);
+    /* A result with the flag may hold only text, so one with media says it in words. */
+    bool is_error = message->failed && !content_has_media(message);
     PUT(out, "{\"type\":\"tool_result\",\"tool_use_id\":\"", message->call_id,
         is_error ? "\",\"is_error\":true,\"content\":" : "\",\"content\":");
     if (content_is_one_text(message)) {

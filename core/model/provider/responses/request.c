@@ -106,9 +106,13 @@ static void put_parts(struct buffer *out, const struct message *message)
     for (size_t i = 0; i < message->part_count; i++) {
         const struct part *part = &message->parts[i];
         buffer_comma(out);
-        if (part_is_image(part)) {
+        if (part_is_pdf(part)) {
+            PUT(out, "{\"type\":\"input_file\",");
+            content_put_file(out, part);
+            PUT(out, "}");
+        } else if (part_is_media(part)) {
             PUT(out, "{\"type\":\"input_image\",\"detail\":\"auto\",\"image_url\":");
-            content_put_image_url(out, part);
+            content_put_data_url(out, part);
             PUT(out, "}");
         } else {
             PUT(out, "{\"type\":\"input_text\",\"text\":\"", label, lent(part->data), "\"}");
@@ -137,7 +141,7 @@ static void put_result(struct buffer *out, const struct message *message)
     }
     PUT(out, "{\"type\":\"", message->call_kind.len > 0 ? "custom_tool" : "function",
         "_call_output\",\"call_id\":\"", message->call_id, "\",\"output\":");
-    if (content_has_images(message)) {
+    if (content_has_media(message)) {
         put_parts(out, message);
         PUT(out, "}");
     } else {
