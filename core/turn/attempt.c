@@ -52,6 +52,7 @@ static struct model_settings settings_for(const struct turn_run *run)
     if (run->turn->replies.answered && settings.tool_choice >= CHOICE_REQUIRED) {
         settings.tool_choice = settings.one_call ? CHOICE_AUTO : CHOICE_UNSET;
     }
+    settings.is_repair = run->turn->repairs > 0;
     if (run->attempt.for_summary) settings.provider_tools = settings.output = NULL;
     return settings;
 }

@@ -23,24 +23,39 @@ test('fresh, cached and written input and the output each have their price', asy
     [FIRST, { [FIRST.model]: { input: 1, output: 2, cache_read: 0, cache_write: 4 } }, 0.0008],
   ]
   for (const [model, prices, cost] of cases) {
-    const { run } = await startAgent(t, { first: DONE, second: DONE, third: DONE }, { ...model, prices })
+    const { run } = await startAgent(
+      t,
+      { first: DONE, second: DONE, third: DONE },
+      { ...model, prices },
+    )
     const { ok, ofType } = await run()
     assert.equal(ok.usage.cost, cost, model.model)
-    assert.deepEqual(ofType('usage').map((event) => [event.model, event.usage]), [[model.model, ok.usage]])
+    assert.deepEqual(
+      ofType('usage').map((event) => [event.model, event.usage]),
+      [[model.model, ok.usage]],
+    )
   }
 })
 
 test('a turn pays each model its own price, for failed attempts too', async (t) => {
   const broken = { text: 'Half.', usage: { input: 1000 }, cut: 'start' }
   const prices = { llama: { input: 1, output: 1 } }
-  const priced = await startAgent(t, { first: [CALL, broken], third: DONE }, { tools, fallbacks: [THIRD], prices })
+  const priced = await startAgent(
+    t,
+    { first: [CALL, broken], third: DONE },
+    { tools, fallbacks: [THIRD], prices },
+  )
   const { ok, ofType } = await priced.run()
   const costs = ofType('usage').map((event) => event.usage.cost)
   assert.deepEqual([costs[0], costs[2], costs.length], [COST, 0.00105, 3])
   assert.ok(costs[1] >= 0.002)
   assert.equal(ok.usage.cost, Number((costs[0] + costs[1] + costs[2]).toFixed(9)))
 
-  const unpriced = await startAgent(t, { first: [CALL, DOWN], third: DONE }, { tools, fallbacks: [THIRD] })
+  const unpriced = await startAgent(
+    t,
+    { first: [CALL, DOWN], third: DONE },
+    { tools, fallbacks: [THIRD] },
+  )
   assert.equal((await unpriced.run()).ok.usage.cost, null)
 })
 
@@ -55,9 +70,16 @@ test('a summary is paid for', async (t) => {
 
 test('failed and cancelled turns report their usage, unless they never ran', async (t) => {
   const held = gate()
-  const { agent, run } = await startAgent(t, { first: [CALL, { http: 'auth' }, CALL, { hold: { gate: held } }] }, { tools })
+  const { agent, run } = await startAgent(
+    t,
+    { first: [CALL, { http: 'auth' }, CALL, { hold: { gate: held } }] },
+    { tools },
+  )
   const failed = await run()
-  assert.deepEqual([failed.kind, failed.usage.input_tokens, failed.usage.cost], ['auth', 1000, COST])
+  assert.deepEqual(
+    [failed.kind, failed.usage.input_tokens, failed.usage.cost],
+    ['auth', 1000, COST],
+  )
 
   const session = agent.session('test')
   const [running, queued] = [await session.send('Go.'), await session.send('Next.')]
@@ -74,7 +96,11 @@ test('a change of prices leaves what was recorded', async (t) => {
   const before = await startAgent(t, { first: DONE }, options)
   await before.run()
   await before.agent.close()
-  const after = await startAgent(t, { first: DONE }, { ...options, prices: { [FIRST.model]: { input: 1000, output: 0 } } })
+  const after = await startAgent(
+    t,
+    { first: DONE },
+    { ...options, prices: { [FIRST.model]: { input: 1000, output: 0 } } },
+  )
   await after.run()
   assert.equal((await after.agent.session('test').usage())[FIRST.model].cost, 1.00141)
 })
@@ -99,7 +125,11 @@ test('limits.cost counts subagents, which report their own usage', async (t) => 
 })
 
 test('an answer that passes limits.cost is still given', async (t) => {
-  const { run } = await startAgent(t, { first: { text: '{"a":1}', usage } }, { limits: { cost: 0.0001 } })
+  const { run } = await startAgent(
+    t,
+    { first: { text: '{"a":1}', usage } },
+    { limits: { cost: 0.0001 } },
+  )
   assert.equal((await run()).ok.message, '{"a":1}')
   assert.deepEqual((await run('test', { output: { type: 'object' } })).ok.output, { a: 1 })
 })
@@ -107,7 +137,11 @@ test('an answer that passes limits.cost is still given', async (t) => {
 test('limits.cost holds on a server that counts no tokens', async (t) => {
   const third = { ...CALL, usage: { input: 0, output: 0 } }
   const prices = { llama: { input: 100, output: 100 } }
-  const { run } = await startAgent(t, { third }, { ...THIRD, tools, prices, limits: { cost: 0.1, steps: 50 } })
+  const { run } = await startAgent(
+    t,
+    { third },
+    { ...THIRD, tools, prices, limits: { cost: 0.1, steps: 50 } },
+  )
   assert.match((await run()).error, /limits\.cost/)
 })
 

@@ -9,9 +9,15 @@ test('the examples of models.md', async (t) => {
   const mock = createMock(({ provider }) => (provider === 'claude' ? DOWN : 'Wool.'))
   const server = await serve(mock)
   t.after(() => server.close())
-  const run = (file) => runExample(writeExamples(t, 'docs/models.md'), file, { env: { ...server.env, ANN_KEY: 'of-ann' } })
+  const run = (file) =>
+    runExample(writeExamples(t, 'docs/models.md'), file, {
+      env: { ...server.env, ANN_KEY: 'of-ann' },
+    })
 
-  assert.equal(await run('fallbacks.mjs'), 'Trying claude-haiku-5-5 (transient)\nTrying gpt-6.1-sol (transient)\nAnswered by gpt-6.1-sol\n')
+  assert.equal(
+    await run('fallbacks.mjs'),
+    'Trying claude-haiku-5-5 (transient)\nTrying gpt-6.1-sol (transient)\nAnswered by gpt-6.1-sol\n',
+  )
   mock.script({ text: 'Hello.', usage: { input: 1000, output: 100 } })
   assert.equal(await run('keys.mjs'), 'Hello.\n')
   assert.equal(mock.last.headers['x-api-key'], 'of-ann')

@@ -20,11 +20,18 @@ const UNAVAILABLE = [
 for (const [kind, failure] of UNAVAILABLE) {
   test(`the next model answers at once after ${JSON.stringify(failure)}`, async (t) => {
     const limits = kind === 'timeout' ? { first_byte_ms: 500 } : {}
-    const { run, asked } = await startAgent(t, { first: failure, second: 'Hi.' }, { fallbacks, limits })
+    const { run, asked } = await startAgent(
+      t,
+      { first: failure, second: 'Hi.' },
+      { fallbacks, limits },
+    )
     const { ok, ofType } = await run()
     assert.deepEqual([ok.message, ok.model], ['Hi.', SECOND.model])
     assert.deepEqual(asked, ['first', 'second'])
-    assert.deepEqual(ofType('model.switched').map((event) => [event.model, event.kind]), [[SECOND.model, kind]])
+    assert.deepEqual(
+      ofType('model.switched').map((event) => [event.model, event.kind]),
+      [[SECOND.model, kind]],
+    )
     assert.deepEqual(ofType('retrying'), [])
     assert.equal(ofType('attempt.retracted').length, failure.cut ? 1 : 0)
   })
@@ -52,17 +59,27 @@ test('a turn changes provider in the middle and stays, and the next turn goes ba
     { fallbacks, tools, thinking: 'low' },
   )
   const turn = await run()
-  assert.deepEqual(turn.ofType('usage').map((event) => event.model), [FIRST.model, SECOND.model, SECOND.model])
+  assert.deepEqual(
+    turn.ofType('usage').map((event) => event.model),
+    [FIRST.model, SECOND.model, SECOND.model],
+  )
   assert.equal(second.last.thinking.length, 1)
   assert.equal((await run()).ok.model, FIRST.model)
   assert.deepEqual(asked, ['first', 'first', 'second', 'second', 'first'])
-  assert.deepEqual(first.last.results.map(({ text }) => text), ['Noon.', 'Noon.'])
+  assert.deepEqual(
+    first.last.results.map(({ text }) => text),
+    ['Noon.', 'Noon.'],
+  )
   assertAccepted()
 })
 
 test('reasoning does not go to another service that has the same model', async (t) => {
   const twin = { ...FIRST, base_url: SECOND.base_url }
-  const { run, second } = await startAgent(t, { first: [CALL, DOWN], second: 'Hi.' }, { fallbacks: [twin], tools, thinking: 'low' })
+  const { run, second } = await startAgent(
+    t,
+    { first: [CALL, DOWN], second: 'Hi.' },
+    { fallbacks: [twin], tools, thinking: 'low' },
+  )
   await run()
   assert.deepEqual([second.last.thinking, second.last.results.length], [[], 1])
 })
@@ -83,12 +100,20 @@ test('a fallback that has never worked does not cut short the wait for the first
   const pass = virtualClock(t)
   const back = Date.now() + 600_000
   const first = () => (Date.now() < back ? DOWN : 'Hi.')
-  const { run } = await startAgent(t, { first, second: { http: 'server' } }, { fallbacks, limits: { backoff_ms: 500 } })
+  const { run } = await startAgent(
+    t,
+    { first, second: { http: 'server' } },
+    { fallbacks, limits: { backoff_ms: 500 } },
+  )
   assert.equal((await pass(run())).ok.model, FIRST.model)
 })
 
 test('an outage of all ends at limits.outage_ms, and a spent quota of all at once', async (t) => {
-  const spent = await startAgent(t, { first: { http: 'quota' }, second: { http: 'quota' } }, { fallbacks })
+  const spent = await startAgent(
+    t,
+    { first: { http: 'quota' }, second: { http: 'quota' } },
+    { fallbacks },
+  )
   const report = await spent.run()
   assert.deepEqual([report.kind, spent.asked], ['quota', ['first', 'second']])
   assert.match(report.error, /^the fallback gpt-6\.1-sol: /)
@@ -102,7 +127,11 @@ test('an outage of all ends at limits.outage_ms, and a spent quota of all at onc
 })
 
 test('limits.attempts counts rounds', async (t) => {
-  const { run, asked } = await startAgent(t, { first: DOWN, second: DOWN }, { fallbacks, limits: { attempts: 2 } })
+  const { run, asked } = await startAgent(
+    t,
+    { first: DOWN, second: DOWN },
+    { fallbacks, limits: { attempts: 2 } },
+  )
   assert.equal((await run()).kind, 'transient')
   assert.deepEqual(asked, ['first', 'second', 'first', 'second'])
 })
@@ -110,7 +139,11 @@ test('limits.attempts counts rounds', async (t) => {
 test('the wait that one model asks for is kept, and holds up no other', async (t) => {
   const pass = virtualClock(t, 100)
   const began = Date.now()
-  const { run, asked } = await startAgent(t, { first: [limited(40), 'Back.'], second: [DOWN, DOWN, 'Hi.', 'Hi.'] }, { fallbacks })
+  const { run, asked } = await startAgent(
+    t,
+    { first: [limited(40), 'Back.'], second: [DOWN, DOWN, 'Hi.', 'Hi.'] },
+    { fallbacks },
+  )
   await pass(run('a'))
   const detour = await pass(run('b'))
   assert.deepEqual(asked, ['first', 'second', 'second', 'second', 'second'])
@@ -122,7 +155,11 @@ test('the wait that one model asks for is kept, and holds up no other', async (t
 
 test('200 turns go round a model that keeps failing, and come back when it works', async (t) => {
   const pass = virtualClock(t, 1)
-  const { run, first } = await startAgent(t, { first: DOWN, second: 'Hi.' }, { fallbacks, concurrency: 10 })
+  const { run, first } = await startAgent(
+    t,
+    { first: DOWN, second: 'Hi.' },
+    { fallbacks, concurrency: 10 },
+  )
   const wave = (count) => pass(Promise.all(Array.from({ length: count }, (_, i) => run(`s${i}`))))
   assert.ok((await wave(200)).every(({ ok }) => ok.model === SECOND.model))
   const refused = first.requests.length
@@ -143,12 +180,16 @@ test('a model that others avoid is still tried before a turn waits', async (t) =
   first.script('Back.')
   second.script({ http: 'quota' })
   const { ok, ofType } = await run('d')
-  assert.deepEqual([ok.message, ofType('model.switched').length, ofType('retrying')], ['Back.', 2, []])
+  assert.deepEqual(
+    [ok.message, ofType('model.switched').length, ofType('retrying')],
+    ['Back.', 2, []],
+  )
 })
 
 test('a subagent has fallbacks too', async (t) => {
   const root = [{ calls: [{ name: 'spawn_agent', input: { task: 'Count.' } }] }]
-  const first = ({ prompts, messages }) => (prompts[0] === 'Count.' ? DOWN : (root[messages.length - 1] ?? 'Done.'))
+  const first = ({ prompts, messages }) =>
+    prompts[0] === 'Count.' ? DOWN : (root[messages.length - 1] ?? 'Done.')
   const { run } = await startAgent(t, { first, second: 'Three.' }, { fallbacks, subagents: true })
   const { ok, ofType } = await run()
   assert.deepEqual([ok.model, ofType('agent.result')[0].ok.model], [FIRST.model, SECOND.model])
@@ -166,7 +207,10 @@ test('what was written for one service goes to its other models, and to no other
     { fallbacks: [{ model: 'claude-haiku-5-5' }, THIRD], model: 'claude-sonnet-5', ...settings },
   )
   assert.equal((await run()).ok.model, THIRD.model)
-  assert.deepEqual([first.last.model, first.last.body.metadata, first.last.providerTools.length], ['claude-haiku-5-5', { user_id: 'u' }, 1])
+  assert.deepEqual(
+    [first.last.model, first.last.body.metadata, first.last.providerTools.length],
+    ['claude-haiku-5-5', { user_id: 'u' }, 1],
+  )
   const { metadata, tools, tool_choice } = third.last.body
   assert.deepEqual([metadata, tools, tool_choice], [undefined, undefined, undefined])
   assertAccepted()
@@ -174,11 +218,22 @@ test('what was written for one service goes to its other models, and to no other
 
 test('each model gets a thinking level and an output limit that it takes', async (t) => {
   const list = ['gpt-5', 'gpt-4o'].map((model) => ({ ...SECOND, model }))
-  const { run, second, third, assertAccepted } = await startAgent(t, { first: DOWN, second: DOWN, third: 'Hi.' }, { fallbacks: [...list, THIRD], thinking: 'max' })
+  const { run, second, third, assertAccepted } = await startAgent(
+    t,
+    { first: DOWN, second: DOWN, third: 'Hi.' },
+    { fallbacks: [...list, THIRD], thinking: 'max' },
+  )
   await run()
   assert.deepEqual(
-    [...second.requests, third.last].map(({ effort, maxOutput }) => [effort ?? null, maxOutput ?? null]),
-    [['high', 64_000], [null, 16_384], [null, null]],
+    [...second.requests, third.last].map(({ effort, maxOutput }) => [
+      effort ?? null,
+      maxOutput ?? null,
+    ]),
+    [
+      ['high', 64_000],
+      [null, 16_384],
+      [null, null],
+    ],
   )
   assertAccepted()
 })
@@ -187,17 +242,29 @@ test('a fallback that refuses the temperature is asked without it', async (t) =>
   const options = { fallbacks, model: 'claude-haiku-4-5', temperature: 0 }
   const { run, second } = await startAgent(t, { first: DOWN, second: 'Hi.' }, options)
   assert.equal((await run()).ok.message, 'Hi.')
-  assert.deepEqual(second.requests.map(({ body }) => body.temperature), [0, undefined])
+  assert.deepEqual(
+    second.requests.map(({ body }) => body.temperature),
+    [0, undefined],
+  )
 })
 
 test('a fallback has its own window, and what it teaches is kept apart', async (t) => {
   const long = 'word '.repeat(8000)
-  const { agent, run, first, third } = await startAgent(t, { first: [long, DOWN, 'Hi.'], third: 'Short.' }, { fallbacks: [THIRD] })
+  const { agent, run, first, third } = await startAgent(
+    t,
+    { first: [long, DOWN, 'Hi.'], third: 'Short.' },
+    { fallbacks: [THIRD] },
+  )
   Object.assign(third.options, { contextWindow: 4096, unknownFields: ['stream_options'] })
   await run()
   const { ok, ofType } = await run()
   assert.equal(ok.message, 'Short.')
-  assert.match(ofType('request.adapted').map(({ detail }) => detail).join(), /window of 4096.*stream_options/)
+  assert.match(
+    ofType('request.adapted')
+      .map(({ detail }) => detail)
+      .join(),
+    /window of 4096.*stream_options/,
+  )
 
   await (await agent.session('other').send(long)).text()
   assert.deepEqual([first.last.prompt, first.last.maxOutput], [long, 32_000])

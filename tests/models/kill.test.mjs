@@ -7,7 +7,11 @@ import { serve } from '../mock/server.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import { DOWN, FIRST, SECOND } from './support.mjs'
 
-const CALL = { thinking: 'I need the time.', calls: [{ name: 'now' }], usage: { input: 1000, output: 100 } }
+const CALL = {
+  thinking: 'I need the time.',
+  calls: [{ name: 'now' }],
+  usage: { input: 1000, output: 100 },
+}
 
 /** Runs a turn until `held` is reached, kills its process, and finishes it in another with the settings of `change`. */
 async function killAndFinish(t, scripts, held, { limits, change } = {}) {
@@ -21,7 +25,11 @@ async function killAndFinish(t, scripts, held, { limits, change } = {}) {
     limits: { backoff_ms: 1, ...limits },
     database: `${temporaryFolder(t)}/agent.db`,
   }
-  const start = (more) => promisify(execFile)(process.execPath, ['tests/models/worker.mjs', JSON.stringify({ ...settings, ...more })])
+  const start = (more) =>
+    promisify(execFile)(process.execPath, [
+      'tests/models/worker.mjs',
+      JSON.stringify({ ...settings, ...more }),
+    ])
 
   const doomed = start()
   await Promise.race([held.reached, doomed])
@@ -43,13 +51,28 @@ for (const at of ['head', 'end']) {
 
 test('killed in a round, the turn still waits for a model that failed before', async (t) => {
   const held = gate()
-  const { ok, requests } = await killAndFinish(t, [[DOWN, 'Back.'], [{ hold: { gate: held } }, { http: 'quota' }]], held)
+  const { ok, requests } = await killAndFinish(
+    t,
+    [
+      [DOWN, 'Back.'],
+      [{ hold: { gate: held } }, { http: 'quota' }],
+    ],
+    held,
+  )
   assert.deepEqual([ok.model, requests], [FIRST.model, [2, 2]])
 })
 
 test('a turn whose fallback has been taken away goes back to the first model', async (t) => {
   const held = gate()
-  const { ok } = await killAndFinish(t, [[DOWN, 'Back.'], [CALL, { hold: { gate: held } }]], held, { change: { fallbacks: [] } })
+  const { ok } = await killAndFinish(
+    t,
+    [
+      [DOWN, 'Back.'],
+      [CALL, { hold: { gate: held } }],
+    ],
+    held,
+    { change: { fallbacks: [] } },
+  )
   assert.deepEqual([ok.message, ok.model], ['Back.', FIRST.model])
 })
 
@@ -57,6 +80,9 @@ test('what was spent before a kill counts towards limits.cost, at the price of i
   const held = gate()
   const change = { prices: { [FIRST.model]: { input: 1, output: 0 } } }
   const first = [CALL, CALL, { hold: { gate: held } }, CALL, CALL]
-  const { kind, usage } = await killAndFinish(t, [first, []], held, { limits: { cost: 0.008 }, change })
+  const { kind, usage } = await killAndFinish(t, [first, []], held, {
+    limits: { cost: 0.008 },
+    change,
+  })
   assert.deepEqual([kind, usage.cost], ['limit', 0.008])
 })

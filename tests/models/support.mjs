@@ -33,7 +33,9 @@ export function limited(seconds) {
  * those words in the order of the requests.
  */
 export async function startAgent(t, scripts, options = {}) {
-  const mocks = Object.fromEntries(Object.entries(scripts).map(([name, script]) => [name, createMock(script)]))
+  const mocks = Object.fromEntries(
+    Object.entries(scripts).map(([name, script]) => [name, createMock(script)]),
+  )
   const asked = []
   const agent = await createAgent({
     ...FIRST,
@@ -48,8 +50,13 @@ export async function startAgent(t, scripts, options = {}) {
     limits: { backoff_ms: 1, ...options.limits },
   })
   t.after(() => agent.close())
-  const run = async (name = 'test', options = {}) => finish(await agent.session(name).send('Go.', options))
-  const assertAccepted = () => assert.deepEqual(Object.values(mocks).flatMap((mock) => mock.rejections), [])
+  const run = async (name = 'test', options = {}) =>
+    finish(await agent.session(name).send('Go.', options))
+  const assertAccepted = () =>
+    assert.deepEqual(
+      Object.values(mocks).flatMap((mock) => mock.rejections),
+      [],
+    )
   return { agent, ...mocks, asked, run, assertAccepted }
 }
 
