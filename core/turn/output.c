@@ -1,7 +1,7 @@
 #include "turn/output.h"
 
 #include "base/text.h"
-#include "model/config/validate.h"
+#include "model/output/answer.h"
 #include "turn/ending.h"
 
 enum { ERROR_BYTES = 2000 };
@@ -31,16 +31,12 @@ void output_step(struct turn_run *run)
     const struct turn *turn = run->turn;
     struct arena *scratch = run->scratch;
     yyjson_val *text = json_parse(scratch, JOIN(scratch, "\"", turn->last_text, "\""));
-    yyjson_val *value = json_parse(scratch, json_string(text));
-    struct slice error = slice_of("it is not JSON");
-    if (value != NULL) {
-        error = json_nests_within(scratch, value, as_size(run->limits->nesting))
-                    ? validate_json(scratch, run->settings.output, value)
-                    : slice_of("it nests too deeply");
-    }
+    struct typed_answer answer = answer_read(scratch, run->settings.output, json_string(text),
+                                             as_size(run->limits->nesting));
+    struct slice error = answer.error;
     if (error.len == 0 && run->driver->config->checks_output) {
         const struct question *question = question_ask(run, turn->replies.count + 1, "output_check",
-                                                       JOIN(scratch, ",\"output\":", value));
+                                                       JOIN(scratch, ",\"output\":", answer.json));
         if (question == NULL) return;
         error = buffer_slice(&question->answer);
         if (question->failed) {
@@ -51,6 +47,6 @@ void output_step(struct turn_run *run)
     if (error.len > 0) {
         reject(run, error);
     } else {
-        ending_stage_output(run, JOIN(scratch, value));
+        ending_stage_output(run, answer.json);
     }
 }

@@ -45,3 +45,13 @@ export const streamed = (session, type = 'assistant.delta') =>
     .ofType(type)
     .map((event) => event.text)
     .join('')
+
+/** Queues a turn whose answer must fit the JSON Schema `output`, and gives its id. */
+export async function submitTyped(session, output) {
+  const request_id = crypto.randomUUID()
+  await session.runtime.submit(session.scope, { request_id, prompt: 'Go.', metadata: {}, output })
+  return request_id
+}
+
+export const runTyped = async (session, output) =>
+  session.finish(await submitTyped(session, output))

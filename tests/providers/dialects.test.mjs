@@ -174,7 +174,7 @@ test('usage is read however a server divides it', async (t) => {
   ]) {
     const reply = { text: 'Hi.', usage: { ...usage, reasoning } }
     const session = await openRoute(t, provider, reply, { mockOptions: { usageStyle } })
-    const counted = (await session.run('Go.')).ok.usage
+    const { cost: _cost, ...counted } = (await session.run('Go.')).ok.usage
     assert.deepEqual(Object.values(counted), [900, 600, 0, 70, reasoning], usageStyle)
   }
   const events = [

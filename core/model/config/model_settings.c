@@ -1,5 +1,7 @@
 #include "model/config/model_settings.h"
 
+#include "model/output/schema_check.h"
+
 enum { MOST_NESTING = 64 };
 
 static yyjson_val *keep(struct arena *arena, struct fields *fields, yyjson_val *value)
@@ -104,6 +106,9 @@ void model_settings_read_turn(struct model_settings *settings, struct arena *are
                               struct fields *fields)
 {
     model_settings_read(settings, arena, fields);
+    yyjson_val *output = fields_object(fields, "output", MOST_NESTING);
+    struct slice fault = output != NULL ? output_schema_fault(fields->arena, output) : NO_SLICE;
+    if (fault.len > 0) fields_refuse(fields, "output", fault);
     yyjson_val *tools = fields_value(fields, "tools");
     if (tools == NULL) return;
     bool is_list = yyjson_is_arr(tools);

@@ -30,7 +30,7 @@ struct model_settings {
 void model_settings_read(struct model_settings *settings, struct arena *arena,
                          struct fields *fields);
 
-/* The same, and `tools`. */
+/* The same, and `tools`. It also checks `output`. */
 void model_settings_read_turn(struct model_settings *settings, struct arena *arena,
                               struct fields *fields);
 

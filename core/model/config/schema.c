@@ -12,12 +12,22 @@ enum { MOST_DEPTH = 32, MOST_BRANCHES = 1024, LONGEST_PROPERTY = 64 };
 
 static void put_schema(struct buffer *out, yyjson_val *schema, size_t depth);
 
-static bool has_type(yyjson_val *schema, const char *name)
+bool schema_has_type(yyjson_val *schema, const char *name)
 {
     JSON_EACH (type, json_get(schema, "type")) {
         if (slice_is(json_string(type), name)) return true;
     }
     return json_get_is(schema, "type", name);
+}
+
+const char *schema_type_of(yyjson_val *value)
+{
+    return yyjson_is_raw(value)    ? "number"
+           : yyjson_is_str(value)  ? "string"
+           : yyjson_is_obj(value)  ? "object"
+           : yyjson_is_arr(value)  ? "array"
+           : yyjson_is_bool(value) ? "boolean"
+                                   : "null";
 }
 
 static void put_member(struct buffer *out, yyjson_val *key, size_t depth)
@@ -59,7 +69,7 @@ static void put_schema(struct buffer *out, yyjson_val *schema, size_t depth)
     } else {
         /* OpenAI refuses an array whose `items` is no schema object. */
         yyjson_val *items = json_get(schema, "items");
-        bool lacks_items = has_type(schema, "array") && !yyjson_is_obj(items);
+        bool lacks_items = schema_has_type(schema, "array") && !yyjson_is_obj(items);
         PUT(out, "{");
         JSON_EACH_MEMBER (key, schema) {
             bool is_replaced = lacks_items && json_member(key) == items && !yyjson_is_arr(items);
@@ -84,7 +94,10 @@ yyjson_val *schema_resolve(yyjson_val *root, struct slice reference)
     if (!slice_is(slice_split(&reference, '/'), "#")) return NULL;
     while (reference.len > 0) {
         struct slice key = slice_split(&reference, '/');
-        root = yyjson_obj_getn(root, key.ptr, key.len);
+        uint64_t index;
+        bool is_item = yyjson_is_arr(root) && slice_to_number(key, &index);
+        root = is_item ? yyjson_arr_get(root, as_size(index))
+                       : yyjson_obj_getn(root, key.ptr, key.len);
     }
     return root;
 }
@@ -142,9 +155,9 @@ static void put_property(struct buffer *out, const struct branches *all, size_t 
     PUT(out, name, is_union ? ":{\"anyOf\":[" : ":", buffer_slice(&options), is_union ? "]}" : "");
 }
 
-static bool lists(yyjson_val *names, yyjson_val *name)
+bool schema_requires(yyjson_val *schema, yyjson_val *name)
 {
-    JSON_EACH (item, names) {
+    JSON_EACH (item, json_get(schema, "required")) {
         if (slice_equals(json_string(item), json_string(name))) return true;
     }
     return false;
@@ -156,7 +169,7 @@ static bool is_required(const struct branches *all, yyjson_val *name)
     size_t with = 0;
     size_t without = 0;
     for (const struct branch *branch = all->items; branch < all->items + all->count; branch++) {
-        bool listed = lists(json_get(branch->schema, "required"), name);
+        bool listed = schema_requires(branch->schema, name);
         if (branch->always && listed) return true;
         if (branch->always || json_get(branch->schema, "$ref") != NULL) continue;
         with += listed;
@@ -227,5 +240,5 @@ struct slice schema_for_providers(struct arena *arena, yyjson_val *schema)
 
 bool schema_admits_objects(yyjson_val *schema)
 {
-    return json_get(schema, "type") == NULL || has_type(schema, "object");
+    return json_get(schema, "type") == NULL || schema_has_type(schema, "object");
 }

@@ -11,6 +11,15 @@
 /* Whether its `type` allows an object. */
 bool schema_admits_objects(yyjson_val *schema);
 
+/* Whether its `type` names this one. */
+bool schema_has_type(yyjson_val *schema, const char *name);
+
+/* The name of a value's type. No number is called an integer. */
+const char *schema_type_of(yyjson_val *value);
+
+/* Whether its `required` has `name`. */
+bool schema_requires(yyjson_val *schema, yyjson_val *name);
+
 /* The target of a reference within the schema, or NULL. */
 yyjson_val *schema_resolve(yyjson_val *root, struct slice reference);
 

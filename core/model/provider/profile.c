@@ -1,9 +1,10 @@
 #include "model/provider/profile.h"
 
+#include "model/output/format.h"
 #include "model/provider/failure.h"
 #include "model/provider/provider.h"
 
-enum { LAPSE_MS = 24 * 60 * 60 * 1000, LEAST_TOKENS = 512, MOST_TOKENS = 100000000 };
+enum { LAPSE_MS = 24 * 60 * 60 * 1000, LEAST_TOKENS = 512 };
 
 #define LIMIT_NAMES "max_tokens|max_completion_tokens|max_output_tokens"
 
@@ -51,6 +52,15 @@ static const struct {
     [OTHER_LIMIT_NAME] = {"other_limit_name", "chat", LIMIT_NAMES,
                           "the output limit is sent under its other name"},
     [NO_OUTPUT_LIMIT] = {"no_output_limit", "codex chat", LIMIT_NAMES, "no output limit is sent"},
+    [REFUSED_SCHEMA] =
+        {"refused_schema", "claude codex chat",
+         "invalid schema|format.schema|schemas contain|too complex|grammar|schema conversion",
+         "the schema of `output` was refused, so the model is only told it"},
+    [NO_STRUCTURED_OUTPUT] =
+        {"no_structured_output", "claude codex chat",
+         "response_format|response format|text.format|'text'|'format'|output_config|"
+         "output format|json_schema|structured output|json mode|mime type",
+         "structured output was refused, so the model is only told the schema"},
 };
 
 const char *fact_name(enum fact fact)
@@ -68,7 +78,7 @@ void profile_load(struct profile *profile, struct slice name, uint64_t value, ui
     for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
         if (!slice_is(name, table[fact].name)) continue;
         if (age_ms > LAPSE_MS && fact != FACT_ANSWERED) return; /* PR3 */
-        profile->known.of[fact] = profile->saved.of[fact] = (uint32_t)MIN_OF(value, MOST_TOKENS);
+        profile->known.of[fact] = profile->saved.of[fact] = (uint32_t)MIN_OF(value, MOST_FACT);
         profile->window_is_old |= fact == FACT_WINDOW;
     }
 }
@@ -91,7 +101,7 @@ static uint64_t take_number(struct slice *text)
             text->ptr[at] == ',' && at + 1 < text->len && is_digit(text->ptr[at + 1]);
         if (in_thousands) continue;
         if (!is_digit(text->ptr[at])) break;
-        number = MIN_OF(number * 10 + (uint64_t)(text->ptr[at] - '0'), MOST_TOKENS);
+        number = MIN_OF(number * 10 + (uint64_t)(text->ptr[at] - '0'), MOST_FACT);
     }
     *text = slice_from(*text, at);
     return number;
@@ -132,6 +142,14 @@ static uint32_t output_cap_in(const struct failure *failure, uint64_t asked)
     return (uint32_t)cap;
 }
 
+static bool is_bound(const struct request *request)
+{
+    struct arena scratch = {.heap = request->config->arena.heap};
+    bool has_binding = output_binding(&scratch, request).len > 0;
+    arena_free(&scratch);
+    return has_binding;
+}
+
 /* PR1 */
 static bool is_optional(enum fact fact, const struct request *request)
 {
@@ -145,6 +163,9 @@ static bool is_optional(enum fact fact, const struct request *request)
         return request->output_tokens > 0;
     case NO_OUTPUT_LIMIT:
         return request->output_tokens > 0 && config->limits.output_tokens == 0;
+    case REFUSED_SCHEMA:
+    case NO_STRUCTURED_OUTPUT:
+        return is_bound(request);
     default:
         return true;
     }
@@ -175,11 +196,15 @@ bool profile_adapt(struct profile *profile, const struct request *request,
         return true;
     }
     for (enum fact fact = FACT_OUTPUT + 1; fact < FACT_COUNT; fact++) {
-        if (request->facts.of[fact] || !is_optional(fact, request) || !is_named(fact, failure) ||
+        bool is_schema = fact == REFUSED_SCHEMA;
+        if ((request->facts.of[fact] && !is_schema) || !is_named(fact, failure) ||
+            !is_optional(fact, request) ||
             !slice_is_among(slice_of(request->provider->name), table[fact].providers)) {
             continue;
         }
-        profile->known.of[fact] = true;
+        profile->known.of[fact] =
+            is_schema ? output_fingerprint(request->config->arena.heap, request->settings.output)
+                      : true;
         return true;
     }
     return false;

@@ -36,8 +36,12 @@ enum fact {
     NO_THINKING_DISPLAY,
     OTHER_LIMIT_NAME, /* Chat has two names for the output limit. */
     NO_OUTPUT_LIMIT,
+    REFUSED_SCHEMA, /* The fingerprint of the last one that it would not bind an answer to. */
+    NO_STRUCTURED_OUTPUT,
     FACT_COUNT,
 };
+
+enum { MOST_FACT = 100000000 };
 
 /* A fact that is not known is 0. */
 struct facts {

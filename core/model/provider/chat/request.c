@@ -1,5 +1,6 @@
 #include "model/provider/chat/chat.h"
 
+#include "model/output/format.h"
 #include "model/provider/body.h"
 #include "model/provider/content.h"
 #include "model/provider/edit.h"
@@ -162,10 +163,14 @@ void chat_write_request(struct buffer *out, const struct request *request)
 {
     PUT(out, "{");
     put_settings(out, request);
+    output_put_openai_format(out, request, "response_format",
+                             "{\"type\":\"json_schema\",\"json_schema\":{");
     put_tools(out, request);
     PUT(out, ",\"messages\":[");
-    if (request->instructions.len > 0) {
-        PUT(out, "{\"role\":\"system\",\"content\":\"", request->instructions, "\"}");
+    if (request->instructions.len > 0 || request->settings.output != NULL) {
+        PUT(out, "{\"role\":\"system\",\"content\":\"");
+        output_put_instructions(out, request);
+        PUT(out, "\"}");
     }
     for (size_t i = 0; i < request->message_count;) {
         const struct message *message = &request->messages[i++];

@@ -1,6 +1,7 @@
 #include "model/provider/claude/claude.h"
 
 #include "base/text.h"
+#include "model/output/format.h"
 #include "model/provider/body.h"
 #include "model/provider/content.h"
 #include "model/provider/model.h"
@@ -19,13 +20,30 @@ static void put_thinking(struct buffer *out, const struct request *request)
     } else if (request->config->known_model->style != THINKS_BY_BUDGET) {
         BODY_PUT(out, request, "thinking", "{\"type\":\"adaptive\"",
                  request->facts.of[NO_THINKING_DISPLAY] ? "}" : ",\"display\":\"summarized\"}");
-        BODY_PUT(out, request, "output_config", "{\"effort\":\"", thinking_name(level), "\"}");
     } else if (max_tokens > SMALLEST_BUDGET) {
         /* 2,048 tokens at low, doubling with each level, and a quarter is left for the answer. */
         uint64_t budget = MIN_OF(UINT64_C(2048) << (level - THINKING_LOW), max_tokens / 4 * 3);
         BODY_PUT(out, request, "thinking",
                  "{\"type\":\"enabled\",\"budget_tokens\":", MAX_OF(budget, SMALLEST_BUDGET), "}");
     }
+}
+
+static void put_output_config(struct buffer *out, const struct request *request)
+{
+    struct arena scratch = {.heap = out->heap};
+    enum thinking level = request->config->thinking;
+    bool has_effort =
+        level > THINKING_NONE && request->config->known_model->style != THINKS_BY_BUDGET;
+    struct slice binding = output_binding(&scratch, request);
+    if ((has_effort || binding.len > 0) && body_key(out, request, "output_config")) {
+        PUT(out, "{");
+        if (has_effort) PUT(out, "\"effort\":\"", thinking_name(level), "\"");
+        if (binding.len > 0)
+            PUT(out, has_effort ? "," : "",
+                "\"format\":{\"type\":\"json_schema\",\"schema\":", binding, "}");
+        PUT(out, "}");
+    }
+    arena_free(&scratch);
 }
 
 static void put_tool_choice(struct buffer *out, const struct request *request)
@@ -45,7 +63,7 @@ static void put_tool_choice(struct buffer *out, const struct request *request)
 /* One mark covers both, so that sessions with the same settings share a cache entry. */
 static void put_tools_and_system(struct buffer *out, const struct request *request)
 {
-    bool has_system = !text_is_blank(request->instructions);
+    bool has_system = !text_is_blank(request->instructions) || request->settings.output != NULL;
     const char *mark = request->facts.of[NO_CACHE_MARKS] ? "" : CACHE_MARK;
     /* Otherwise the server holds a call's input back, and a long one looks like a stall. */
     bool eager =
@@ -63,8 +81,9 @@ static void put_tools_and_system(struct buffer *out, const struct request *reque
         put_tool_choice(out, request);
     }
     if (has_system) {
-        PUT(out, ",\"system\":[{\"type\":\"text\",\"text\":\"", request->instructions, "\"", mark,
-            "}]");
+        PUT(out, ",\"system\":[{\"type\":\"text\",\"text\":\"");
+        output_put_instructions(out, request);
+        PUT(out, "\"", mark, "}]");
     }
 }
 
@@ -150,6 +169,7 @@ void claude_write_request(struct buffer *out, const struct request *request)
     BODY_PUT(out, request, "max_tokens", request->output_tokens);
     PUT(out, ",\"stream\":true");
     put_thinking(out, request);
+    put_output_config(out, request);
     put_tools_and_system(out, request);
     put_messages(out, request);
     PUT(out, "}");

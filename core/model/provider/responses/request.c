@@ -1,5 +1,6 @@
 #include "model/provider/responses/responses.h"
 
+#include "model/output/format.h"
 #include "model/provider/body.h"
 #include "model/provider/content.h"
 #include "model/provider/model.h"
@@ -94,8 +95,12 @@ void responses_put_settings(struct buffer *out, const struct request *request)
         BODY_PUT(out, request, "reasoning", "{\"effort\":\"", thinking_name(config->thinking),
                  summarises ? "\",\"summary\":\"auto\"}" : "\"}");
     }
-    if (request->instructions.len > 0)
-        PUT(out, ",\"instructions\":\"", request->instructions, "\"");
+    if (request->instructions.len > 0 || request->settings.output != NULL) {
+        PUT(out, ",\"instructions\":\"");
+        output_put_instructions(out, request);
+        PUT(out, "\"");
+    }
+    output_put_openai_format(out, request, "text", "{\"format\":{\"type\":\"json_schema\",");
     put_tools(out, request);
 }
 
