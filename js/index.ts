@@ -5,7 +5,7 @@ import type { StandardSchemaV1 } from './schema.js'
 
 export type { Agent, AgentOptions } from './agent/agent.js'
 export type { McpClient, McpOptions } from './agent/mcp.js'
-export type { Reply, SendOptions } from './agent/reply.js'
+export type { OutputOf, Reply, SendOptions } from './agent/reply.js'
 export type { Activity } from './agent/schedule.js'
 export type { CloseOptions } from './agent/scheduler.js'
 export type * from './agent/service.js'
@@ -18,9 +18,11 @@ export { LocalHand } from './remote/local.js'
 export { RemoteRouter } from './remote/router.js'
 export type * from './runtime/contracts.js'
 export type * from './runtime/events.js'
-export { HostFailure, RemoteRefusal } from './runtime/failure.js'
+export { HostFailure, RemoteRefusal, type Suspension } from './runtime/failure.js'
 export { EventHub } from './runtime/hub.js'
+export type { Lines } from './runtime/line-parts.js'
 export { AgentRuntime, sessionUuid } from './runtime/runtime.js'
+export type * from './runtime/ui-messages.js'
 
 /** Compiles the package's own cairn.wasm, once, in the way of this platform. */
 export async function loadModule(): Promise<WebAssembly.Module> {

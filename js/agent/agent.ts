@@ -1,9 +1,17 @@
 import { loadModule } from '#cairn-module'
 import { descriptorLimit } from '#descriptors'
 import { isBuilding } from '../building.js'
+import { pruneCommand } from '../runtime/commands.js'
 import type { SqlHost } from '../runtime/contracts.js'
-import type { LoggedEvent, ScopeSummary } from '../runtime/events.js'
+import type {
+  ApprovalsOptions,
+  LoggedEvent,
+  PendingApproval,
+  PruneOptions,
+  ScopeSummary,
+} from '../runtime/events.js'
 import { callHook, HostFailure } from '../runtime/failure.js'
+import type { Lines } from '../runtime/line-parts.js'
 import { reportError, SessionsByName } from './directory.js'
 import type { Feed } from './feed.js'
 import { lendHand } from './hands.js'
@@ -115,6 +123,28 @@ export class Agent implements SessionDirectory {
     return this.#host.scheduler.command({ scopes: filter })
   }
 
+  /** The calls that wait for `approve` in all sessions of the database, oldest first. */
+  approvals(options: ApprovalsOptions = {}): Promise<PendingApproval[]> {
+    return this.#host.scheduler.command({ approvals: options })
+  }
+
+  /** Makes a new session from what `export` gave: text, or any stream of it. */
+  import(name: string, lines: Lines): Promise<Session> {
+    return Session.import(this.session(name), lines)
+  }
+
+  /** Removes the sessions with no unfinished turn that were last used before then, and counts them. */
+  async prune(options: PruneOptions): Promise<number> {
+    const command = pruneCommand(options)
+    try {
+      return await this.#host.scheduler.command(command)
+    } finally {
+      for (const session of this.#sessions.all()) {
+        if (!session.isDriven) Session.feed(session).reset()
+      }
+    }
+  }
+
   /** Drives the sessions with unfinished turns of this agent, and resolves when they have ended or must wait. */
   async resume(): Promise<void> {
     this.#hasResumed = true
@@ -160,8 +190,14 @@ export class Agent implements SessionDirectory {
       tools: (session) => setup.tools(session, (error) => this.#report(error, session)),
       remote: (session) => remotes.routerOf(session),
       prepare: (session, check) => remotes.prepare(session, check),
-      published: (events, bytes, session) => this.#publish(session, events, bytes),
-      changed: (session, change) => this.#noteChange(session, change),
+      published: (events, bytes, session) => {
+        setup.noteEvents(session, events)
+        this.#publish(session, events, bytes)
+      },
+      changed: (session, change) => {
+        if (change.state === 'resting' || change.state === 'removed') setup.noteRest(session)
+        this.#noteChange(session, change)
+      },
       failed: (error, session, isFinal) => this.#noteFailure(error, session, isFinal),
       restarted: () => void this.#carryOn(),
     })
@@ -171,6 +207,9 @@ export class Agent implements SessionDirectory {
       shared,
       schedule: this.#schedule,
       takesHands: setup.config.hands === true,
+      toolNames: setup.config.tools?.map(({ name }) => name) ?? [],
+      outputs: drive === false ? undefined : setup.outputs,
+      session: (other) => this.session(other),
       driving: this.#driving,
       wake: this.#wake,
       report: this.#report,

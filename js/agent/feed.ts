@@ -22,6 +22,7 @@ export class Feed {
   readonly hub = new EventHub(tailEvents, () => TAIL_BYTES + this.#largest)
   /** Why driving has been given up, until the next command. */
   failure: unknown
+  resets = 0
 
   readonly #source: FeedSource
   #watchedUntil = 0
@@ -76,8 +77,10 @@ export class Feed {
     return page
   }
 
-  /** Events may have been missed. */
+  /** Events may have been missed, or the session removed. */
   reset(): void {
+    this.resets++
+    this.#single = undefined
     this.#watchedUntil = 0
     this.clear()
     this.hub.notify()

@@ -18,7 +18,10 @@ export interface Batch {
   has_more: boolean
 }
 
-/** The events after a cursor, as they come. A page is read only when the one before has been taken. */
+/**
+ * The events after a cursor, as they come. A page is read only when the one before has been taken. If the
+ * session is removed, a turn's events end, and a session's go on with the first of its successor.
+ */
 export async function* follow(
   session: SessionService,
   after: number,
@@ -26,12 +29,23 @@ export async function* follow(
 ): AsyncGenerator<Batch, void> {
   let cursor = after
   let quietAt = Date.now() + QUIET_MS
+  let { resets } = session
+  let last: LoggedEvent | undefined
   while (!signal?.aborted) {
     const { version } = session
+    if (resets !== session.resets) {
+      resets = session.resets
+      if (await wasRemoved(session, last).catch(inOutage(session, false))) {
+        if (request_id !== undefined) return
+        cursor = 0
+        last = undefined
+      }
+    }
     const empty = { events: [], next_cursor: cursor, has_more: false }
     const page = await session.page(cursor, PAGE_EVENTS, request_id).catch(inOutage(session, empty))
     const { events, has_more } = page
     cursor = page.next_cursor
+    last = events.at(-1) ?? last
     const isQuiet = events.length === 0 && Date.now() >= quietAt
     if (events.length > 0 || isQuiet) {
       yield { events, has_more }
@@ -53,6 +67,16 @@ function inOutage<Value>(session: SessionService, value: Value): (error: unknown
     if (session.isDriven && error instanceof HostFailure && error.kind === 'storage') return value
     throw error
   }
+}
+
+/** A new session of the same name has other events under the same numbers. */
+async function wasRemoved(
+  session: SessionService,
+  last: LoggedEvent | undefined,
+): Promise<boolean> {
+  if (!last) return (await session.latest()) === null
+  const [now] = (await session.page(last.seq - 1, 1)).events
+  return now?.created_at !== last.created_at || now.request_id !== last.request_id
 }
 
 /** A cursor may lie beyond the result, which then never comes. */

@@ -7,11 +7,14 @@ import { HostFailure } from '../runtime/failure.js'
 type Config = Omit<SessionConfig, 'scope'>
 
 /** Stored with turns, so it covers only what the user wrote and stays the same in every release. */
-function digestOf({ provider, model, instructions, tools = [] }: Config): string {
+function digestOf({ provider, model, instructions, ask_instructions, tools = [] }: Config): string {
   const definitions = tools
-    .map(({ check: _check, validate: _validate, ...tool }) => JSON.stringify(tool))
+    .map(({ check: _check, check_early: _early, validate: _validate, ...tool }) =>
+      JSON.stringify(tool),
+    )
     .sort()
-  const text = JSON.stringify([provider, model, instructions, definitions])
+  // A function's source changes with every bundler, so it counts only as being one.
+  const text = JSON.stringify([provider, model, ask_instructions ?? instructions, definitions])
   return `#${fingerprint(text).toString(36)}`
 }
 

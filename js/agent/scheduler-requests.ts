@@ -23,6 +23,8 @@ export interface SchedulerHost {
   sql: SqlHost
   /** What all sessions share. Of `tools`, only `secrets` is used. */
   options: RuntimeOptions
+  /** The session's name, where that is not its scope. */
+  nameOf?(scope: string): string
   tools(session: string): ToolHost
   remote(session: string): RemoteHost
   /** Makes the session's standing executor if it has none that works. With `check`, throws if so. */
@@ -45,20 +47,28 @@ type SchedulerRequest = { scope: string } & (
 /** A browser has none, and its timers are too slow to stand in. */
 export const { setImmediate } = globalThis as { setImmediate?: (callback: () => void) => unknown }
 
+/** A tool may outlive the instance that called it. */
+export interface CurrentInstance {
+  command(command: object): Promise<unknown>
+}
+
 export class SchedulerRequests extends Requests {
   readonly #host: SchedulerHost
   readonly #kept: KeptCalls
+  readonly #current: CurrentInstance
   readonly #locks = new Map<string, () => void>()
 
   constructor(
     module: WebAssembly.Module,
     host: SchedulerHost,
     kept: KeptCalls,
+    current: CurrentInstance,
     crashed: () => void,
   ) {
     const published = (events: LoggedEvent[], bytes: number[], session: string) => {
       for (const { event } of events) {
-        if (event.type === 'tool.result') kept.forget(session, event.call_id)
+        if (event.type === 'tool.result' || event.type === 'tool.suspended')
+          kept.forget(session, event.call_id)
       }
       host.published(events, bytes, session)
     }
@@ -66,6 +76,7 @@ export class SchedulerRequests extends Requests {
     this.options = host.options
     this.#host = host
     this.#kept = kept
+    this.#current = current
   }
 
   override start(id: number, request: CoreRequest | SchedulerRequest): void {
@@ -102,6 +113,18 @@ export class SchedulerRequests extends Requests {
 
   unlockAll(): void {
     for (const name of this.#locks.keys()) this.#unlock(name)
+  }
+
+  protected override sessionOf(scope: string): string {
+    return this.#host.nameOf?.(scope) ?? scope
+  }
+
+  protected override commandForTool(command: object): Promise<unknown> {
+    return this.#current.command(command)
+  }
+
+  protected override reportProgressFault(error: unknown, scope: string): void {
+    this.#host.failed(error, scope, false)
   }
 
   protected override toolsOf(session: string): ToolHost {

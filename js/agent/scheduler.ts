@@ -125,7 +125,9 @@ export class Scheduler {
 
   async #instantiate(keeps_results: boolean): Promise<void> {
     const { module, limits, shared, serving } = this.#options
-    const requests = new SchedulerRequests(module, this.#options, this.#kept, () => this.#crashed())
+    const requests = new SchedulerRequests(module, this.#options, this.#kept, this, () =>
+      this.#crashed(),
+    )
     this.#requests = requests
     this.#startedAt = Date.now()
     await requests.configure({ ...limits, shared, yield: setImmediate !== undefined })

@@ -11,18 +11,28 @@
  */
 import type { RemoteExecutor } from '../remote/executor.js'
 import type {
+  ApprovalsOptions,
   CancelResult,
   Decision,
   EventPage,
+  MessagesOptions,
+  OpenCall,
+  PendingApproval,
   Prompt,
+  Resolution,
+  RetryOptions,
   Submission,
   SubmitResult,
   TurnView,
+  UsageByModel,
 } from '../runtime/events.js'
+import type { UiMessage } from '../runtime/ui-messages.js'
 
 export interface SessionDirectory {
   /** Cheap, and touches no storage. */
   session(name: string): SessionService
+  /** Rejects with the kind `unsupported` where a platform cannot list across sessions. */
+  approvals(options?: ApprovalsOptions): Promise<PendingApproval[]>
 }
 
 /** Commands and reads answer as those of `AgentRuntime` do. */
@@ -31,15 +41,27 @@ export interface SessionService {
   cancel(request_id: string): Promise<CancelResult>
   steer(id: string, prompt: Prompt): Promise<boolean>
   approve(call_id: string, decision: Decision): Promise<boolean>
+  resolve(call_id: string, resolution: Resolution): Promise<boolean>
+  /** The command `retry`. */
+  submitRetry(request_id: string, options?: RetryOptions): Promise<SubmitResult>
+  rewind(request_id: string): Promise<boolean>
 
+  call(call_id: string): Promise<OpenCall | null>
+  messages(options?: MessagesOptions): Promise<UiMessage[]>
+  usage(): Promise<UsageByModel>
   turn(request_id: string): Promise<TurnView | null>
   /** The turn that was submitted last. */
   latest(): Promise<TurnView | null>
   pending(): Promise<TurnView[]>
   page(after: number, limit: number, request_id?: string): Promise<EventPage>
 
+  /** Of the agent's own tools. */
+  readonly toolNames?: readonly string[] | undefined
+
   /** Whether this process drives it now, and so knows that its turn goes on. */
   readonly isDriven?: boolean
+  /** Changes when the session may have been removed. A new one of its name counts `seq` from the start. */
+  readonly resets?: number | undefined
   /** Changes when there may be new events. */
   readonly version: number
   /**

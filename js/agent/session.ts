@@ -1,23 +1,20 @@
-import type {
-  CancelResult,
-  Decision,
-  EventPage,
-  LoggedEvent,
-  Prompt,
-  Submission,
-  SubmitResult,
-  TurnView,
-} from '../runtime/events.js'
+import { importLines } from '../runtime/commands.js'
+import type { EventPage, Submission, SubmitResult } from '../runtime/events.js'
+import type { Lines } from '../runtime/line-parts.js'
+import { BaseSession } from './base-session.js'
 import { Feed } from './feed.js'
-import { follow } from './follow.js'
 import { Hands, type HandsHost } from './hands.js'
-import { Reply, type SendOptions } from './reply.js'
+import type { OutputSchemas } from './output-schemas.js'
 import type { Schedule } from './schedule.js'
-import type { HandService, SessionService } from './service.js'
+import type { HandService } from './service.js'
 
 export interface SessionHost extends HandsHost {
   schedule: Schedule | undefined
   takesHands: boolean
+  toolNames: readonly string[]
+  /** Absent if the agent does not drive. */
+  outputs: OutputSchemas | undefined
+  session(name: string): Session
   /** Whether anyone else can write to the database. */
   shared: boolean
   /** The sessions that the scheduler drives now. */
@@ -25,20 +22,19 @@ export interface SessionHost extends HandsHost {
 }
 
 /** A conversation. Its name is its scope. */
-export class Session implements SessionService {
-  readonly name: string
+export class Session extends BaseSession {
   readonly hands: HandService | undefined
 
   readonly #host: SessionHost
   readonly #feed: Feed
 
   constructor(host: SessionHost, name: string) {
-    this.name = name
+    super(name, host.outputs)
     this.hands = host.takesHands ? new Hands(host, name) : undefined
     this.#host = host
     this.#feed = new Feed({
       hearsAll: () => !host.shared || this.isDriven,
-      watch: (milliseconds) => this.#ask('watch', { milliseconds }),
+      watch: (milliseconds) => this.ask('watch', { milliseconds }),
     })
   }
 
@@ -47,63 +43,61 @@ export class Session implements SessionService {
     return session.#feed
   }
 
-  /** Queues a turn, and resolves once its prompt is durable. */
-  send(prompt: Prompt, options?: SendOptions): Promise<Reply> {
-    return Reply.send(this, prompt, options)
-  }
-
-  /** The events after a cursor and all that follow, until `signal` aborts. */
-  async *events(after = 0, signal?: AbortSignal): AsyncGenerator<LoggedEvent, void> {
-    for await (const { events } of follow(this, after, { signal })) yield* events
+  /** For its agent. */
+  static async import(session: Session, lines: Lines): Promise<Session> {
+    await session.#scheduled(() => importLines((fields) => session.ask('import', fields), lines))
+    return session
   }
 
   /** Drives the unfinished turns, whoever began them, and resolves when they have ended or must wait. */
   async resume(): Promise<void> {
     const { scheduler, schedule } = this.#host
     this.#feed.failure = undefined
-    await this.#ask('resume', { take_over: true }).catch((error) => {
+    await this.ask('resume', { take_over: true }).catch((error) => {
       if (!scheduler.isClosed) this.#host.report(error, this.name)
     })
     await schedule?.settled()
   }
 
-  submit(turn: Submission): Promise<SubmitResult> {
-    return this.#write('submit', turn)
+  override async submit(turn: Submission): Promise<SubmitResult> {
+    const result = await super.submit(turn)
+    // Another process may have made it, in a new session of this name.
+    if (result.submitted === 'existing' && this.#host.shared && !this.isDriven) this.#feed.clear()
+    return result
   }
 
-  cancel(request_id: string): Promise<CancelResult> {
-    return this.#write('cancel', { request_id })
+  /** Copies it to a new session, through the turn `request_id` or its last finished turn. */
+  async fork(to: string, request_id?: string): Promise<Session> {
+    await this.ask('fork', { to, request_id })
+    return this.#host.session(to)
   }
 
-  steer(id: string, prompt: Prompt): Promise<boolean> {
-    return this.#write('steer', { id, prompt })
-  }
-
-  approve(call_id: string, decision: Decision): Promise<boolean> {
-    return this.#write('approve', { ...decision, call_id })
-  }
-
-  turn(request_id: string): Promise<TurnView | null> {
-    return this.#ask('turn', { request_id })
-  }
-
-  latest(): Promise<TurnView | null> {
-    return this.#ask('turn', { latest: true })
-  }
-
-  pending(): Promise<TurnView[]> {
-    return this.#ask('pending', {})
+  /** Deletes it, with any unfinished turn. Gives whether there was such a session. */
+  async remove(): Promise<boolean> {
+    try {
+      return await this.write('remove', {})
+    } finally {
+      this.#feed.reset()
+    }
   }
 
   async page(after: number, limit: number, request_id?: string): Promise<EventPage> {
     return (
       this.#feed.recent(after, limit, request_id, this.isDriven) ??
-      this.#feed.share(await this.#ask('page', { after, limit, request_id }))
+      this.#feed.share(await this.ask('page', { after, limit, request_id }))
     )
   }
 
   get isDriven(): boolean {
     return this.#host.driving.has(this.name)
+  }
+
+  get toolNames(): readonly string[] {
+    return this.#host.toolNames
+  }
+
+  get resets(): number {
+    return this.#feed.resets
   }
 
   get version(): number {
@@ -114,14 +108,17 @@ export class Session implements SessionService {
     return this.#feed.wait(milliseconds, version, signal)
   }
 
-  #ask<Result>(command: string, fields: object): Promise<Result> {
+  protected ask<Result>(command: string, fields: object): Promise<Result> {
     return this.#host.scheduler.command({ [command]: { ...fields, scope: this.name } })
   }
 
-  #write<Result>(command: string, fields: object): Promise<Result> {
+  protected write<Result>(command: string, fields: object): Promise<Result> {
+    return this.#scheduled(() => this.ask(command, fields))
+  }
+
+  #scheduled<Result>(write: () => Promise<Result>): Promise<Result> {
     const { schedule, scheduler } = this.#host
     this.#feed.failure = undefined
-    if (!schedule || scheduler.isClosed) return this.#ask(command, fields)
-    return schedule.around(this.name, () => this.#ask(command, fields))
+    return !schedule || scheduler.isClosed ? write() : schedule.around(this.name, write)
   }
 }

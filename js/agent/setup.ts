@@ -9,16 +9,33 @@ import type {
   SessionConfig,
   SocketHost,
   ToolHost,
+  TurnInfo,
 } from '../runtime/contracts.js'
+import type { LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
-
 import { Requests } from '../runtime/requests.js'
 import { ModelService, type ModelSettings } from './model.js'
+import { OutputSchemas } from './output-schemas.js'
 import { type AgentTools, toolDefinitions, toolHost } from './tools.js'
 
-type PassedOn = Omit<SessionConfig, 'scope' | 'session_id' | 'endpoint' | 'tools' | 'remote'>
+/** Fields of the core's config that follow from an agent's other settings. */
+const OWN_FIELDS = ['ask_instructions', 'check_output', 'keys_by_context'] as const
+
+type PassedOn = Omit<
+  SessionConfig,
+  | 'scope'
+  | 'session_id'
+  | 'endpoint'
+  | 'tools'
+  | 'remote'
+  | 'instructions'
+  | 'fallbacks'
+  | (typeof OWN_FIELDS)[number]
+>
 
 export interface AgentSettings extends PassedOn, ModelSettings {
+  /** A function is asked once for each turn, and its answer is stored. A throw fails the turn. */
+  instructions?: string | ((turn: TurnInfo) => Awaitable<string | undefined>) | undefined
   tools?: AgentTools | undefined
   limits?: (Limits & LogLimits) | undefined
   /** Makes the standing executor of each session. With `code_mode` the default is a `LocalHand`. */
@@ -36,6 +53,8 @@ async function localHand(): Promise<RemoteHost> {
 export class Setup {
   readonly config: Omit<SessionConfig, 'scope'>
   readonly limits: LogLimits
+  readonly outputs = new OutputSchemas()
+  readonly #instructions: RuntimeOptions['instructions']
   readonly #tools: AgentTools
   readonly #service: ModelService
   readonly remote: AgentSettings['remote']
@@ -43,7 +62,7 @@ export class Setup {
 
   constructor(settings: AgentSettings, needsKey = true) {
     const { base_url, api_key, headers, env, fetch, dispatch, ...rest } = settings
-    const { tools = {}, limits: allLimits = {}, remote, socket, ...passedOn } = rest
+    const { tools = {}, limits: allLimits = {}, remote, socket, instructions, ...passedOn } = rest
     const { prompt_bytes, queued_turns, page_bytes, ...limits } = allLimits
     this.#service = new ModelService(settings, needsKey)
     for (const field of ['scope', 'session_id']) {
@@ -52,10 +71,20 @@ export class Setup {
       }
     }
 
+    for (const field of OWN_FIELDS) {
+      if (field in settings)
+        throw new HostFailure(`an agent takes no \`${field}\``, 'configuration')
+    }
+    const asks = typeof instructions === 'function'
+    this.#instructions = asks ? instructions : undefined
+
     // The core refuses the fields that neither of us knows.
     this.config = {
       ...passedOn,
+      fallbacks: undefined,
       ...this.#service.config,
+      ...(asks ? { ask_instructions: true } : { instructions }),
+      check_output: true,
       limits,
       remote: remote !== undefined && !settings.code_mode,
     }
@@ -67,13 +96,40 @@ export class Setup {
   /** What all sessions share. */
   sharedOptions(): RuntimeOptions {
     const { dispatch, lookup } = this.#service
-    return { dispatch, lookup, socket: this.#socket, tools: this.tools('', () => {}) }
+    return {
+      dispatch,
+      lookup,
+      socket: this.#socket,
+      tools: this.tools('', () => {}),
+      instructions: this.#instructions,
+      checkOutput: this.outputs.check,
+    }
+  }
+
+  /** Takes the events that a session has published. */
+  noteEvents(session: string, events: readonly LoggedEvent[]): void {
+    for (const { event } of events) {
+      if (event.type === 'result') this.outputs.forget(session, event.request_id)
+    }
+  }
+
+  /** The session is no longer driven. */
+  noteRest(session: string): void {
+    this.#service.forget(session)
   }
 
   tools(session: string, report: (error: unknown) => void): ToolHost {
     const host = toolHost(this.#tools, this.config.tools ?? [], session, report)
-    host.secrets = () => [this.#service.key]
-    return host
+    const service = this.#service
+    return {
+      ...host,
+      secrets: () => service.keys,
+      call(name, input, signal, context) {
+        const call = () => host.call(name, input, signal, context)
+        // After a restart, a tool may run before any request has asked for the turn's key.
+        return service.recall({ session, context: context.context })?.then(call) ?? call()
+      },
+    }
   }
 
   /** Completes `config`. With a `module`, rejects if the core would refuse it. */

@@ -1,20 +1,25 @@
 /** Tools that carry their own schema and code, and how they become those of a runtime. */
 
-import type { Awaitable, ToolContext, ToolDefinition, ToolHost } from '../runtime/contracts.js'
-import { describeError, HostFailure, refuseUnknown } from '../runtime/failure.js'
+import type {
+  Awaitable,
+  ToolContext,
+  ToolDefinition,
+  ToolHost,
+  TurnInfo,
+} from '../runtime/contracts.js'
+import { HostFailure, refuseUnknown } from '../runtime/failure.js'
 import { type InferOutput, isStandardSchema, type StandardSchemaV1 } from '../schema.js'
+import { jsonSchemaOf } from './json-schema.js'
 import { asShown, checkInput, showInput } from './tool-input.js'
 
-export interface RunContext extends Pick<ToolContext, 'call_id'> {
-  /** The name of the session that calls. */
-  session: string
+export interface RunContext extends Omit<ToolContext, 'unchecked_input'> {
   /** Aborts at a cancel, at `limits.tool_ms` and when the agent closes. */
   signal: AbortSignal
 }
 
 /** Written as a method, so that a tool with a typed input still counts as an `AgentTool`. */
 export type ApprovalRule<Input> = {
-  decide(input: Input, context: { session: string }): Awaitable<boolean>
+  decide(input: Input, turn: TurnInfo): Awaitable<boolean>
 }['decide']
 
 export interface AgentTool<Schema extends StandardSchemaV1 = StandardSchemaV1>
@@ -25,51 +30,42 @@ export interface AgentTool<Schema extends StandardSchemaV1 = StandardSchemaV1>
   input?: Schema | undefined
   /** The JSON Schema that the model sees. By default `input` is asked for it. */
   parameters?: object | undefined
-  /** A string is text, `{content}` is a list of parts, anything else is JSON, and a throw is a tool error. */
-  run(input: InferOutput<Schema>, context: RunContext): unknown
+  /**
+   * A string is text, `{content}` is a list of parts, anything else is JSON, and a throw is a tool error.
+   * What a generator yields is progress. Without `run`, each call waits for `resolve`.
+   */
+  run?(input: InferOutput<Schema>, context: RunContext): unknown
+  /** Without `run`: how long a call waits. By default it waits for ever. */
+  timeout_ms?: number | undefined
 }
 
 export type AgentTools = Readonly<Record<string, AgentTool>>
-
-/** The part of https://standardschema.dev/json-schema that we use. */
-interface JsonSchemaSource {
-  jsonSchema?: { input(options: { target: string }): object }
-}
 
 function unfit(name: string, problem: string): HostFailure {
   return new HostFailure(`the tool "${name}" ${problem}`, 'configuration')
 }
 
-/** Valibot keeps its converter in a package of its own, which no bundler may insist on. */
-async function convertValibot(name: string, input: StandardSchemaV1): Promise<StandardSchemaV1> {
-  try {
-    const converter = await import(/* webpackIgnore: true */ '@valibot/to-json-schema')
-    return converter.toStandardJsonSchema(input as never)
-  } catch {
-    const remedy =
-      'install @valibot/to-json-schema 1.5 or later; under webpack, also use its toStandardJsonSchema'
-    throw unfit(name, `has a Valibot schema: ${remedy}`)
-  }
-}
-
 async function parametersOf(name: string, input: StandardSchemaV1 | undefined): Promise<object> {
   if (!input) return { type: 'object', properties: {} }
-  const needsConverter =
-    input['~standard'].vendor === 'valibot' && !('jsonSchema' in input['~standard'])
-  const source = needsConverter ? await convertValibot(name, input) : input
-  const { jsonSchema } = source['~standard'] as JsonSchemaSource
-  if (!jsonSchema) throw unfit(name, 'has an input that gives no JSON Schema: add `parameters`')
-  try {
-    return { ...jsonSchema.input({ target: 'draft-2020-12' }), $schema: undefined }
-  } catch (error) {
-    throw unfit(name, `needs \`parameters\`: ${describeError(error)}`)
-  }
+  return jsonSchemaOf(input, (problem) => unfit(name, problem), 'add `parameters`')
 }
 
-const TOOL_FIELDS = ['description', 'input', 'parameters', 'run', 'approval', 'replay', 'serial']
+const TOOL_FIELDS = [
+  'description',
+  'input',
+  'parameters',
+  'run',
+  'approval',
+  'replay',
+  'serial',
+  'timeout_ms',
+]
 
 async function define([name, tool]: [string, AgentTool]): Promise<ToolDefinition> {
-  if (typeof tool?.run !== 'function') throw unfit(name, 'needs a `run` function')
+  if (typeof tool !== 'object' || tool === null) throw unfit(name, 'must be an object')
+  // An undefined `run` is more likely a wrong import than a wish to wait.
+  const suspends = !('run' in tool)
+  if (!suspends && typeof tool.run !== 'function') throw unfit(name, 'needs a `run` function')
   refuseUnknown(`the tool "${name}"`, tool, TOOL_FIELDS)
   const { run: _run, input, parameters, ...own } = tool
   if (input !== undefined && !isStandardSchema(input)) {
@@ -79,7 +75,7 @@ async function define([name, tool]: [string, AgentTool]): Promise<ToolDefinition
     throw unfit(name, 'has a Standard Schema as its `parameters`; that goes in `input`')
   }
   // These may be inherited, as from a class.
-  const { description, approval, replay, serial } = tool
+  const { description, approval, replay, serial, timeout_ms } = tool
   if (approval === null)
     throw unfit(name, 'has an `approval` of null: use true, false or a function')
   const decides = typeof approval === 'function'
@@ -93,6 +89,10 @@ async function define([name, tool]: [string, AgentTool]): Promise<ToolDefinition
     parameters: parameters ?? (await parametersOf(name, input)),
     check: decides || (approval && input !== undefined) || undefined,
     validate: (decides && input === undefined) || undefined,
+    // So that several questions of one reply wait together.
+    check_early: (suspends && input !== undefined && !approval) || undefined,
+    suspend: suspends || undefined,
+    timeout_ms,
   }
 }
 
@@ -113,10 +113,11 @@ export function toolHost(
     tool: tools[name] as AgentTool,
     definition: definitions.find((definition) => definition.name === name) as ToolDefinition,
   })
-  const needsApproval = async (tool: AgentTool, input: unknown) => {
+  const needsApproval = async (tool: AgentTool, input: unknown, context: TurnInfo['context']) => {
     try {
       return (
-        typeof tool.approval === 'function' && (await tool.approval(input, { session })) !== false
+        typeof tool.approval === 'function' &&
+        (await tool.approval(input, { session, context })) !== false
       )
     } catch (error) {
       report(error)
@@ -124,25 +125,27 @@ export function toolHost(
     }
   }
   return {
-    async check(name, input, _signal, { hand }) {
+    async check(name, input, _signal, { hand, context }) {
       const { tool, definition } = find(name)
       try {
         const value = await checkInput(tool.input, definition.parameters, input)
-        return { input: showInput(value, input), approval: await needsApproval(tool, value) }
+        return {
+          input: showInput(value, input),
+          approval: await needsApproval(tool, value, context),
+        }
       } catch (error) {
         if (hand) return { approval: true } // Its tool may take what this one does not.
         throw error
       }
     },
-    async call(name, input, signal, { call_id, unchecked_input = input }) {
+    async call(name, input, signal, { unchecked_input = input, ...context }) {
       const { tool, definition } = find(name)
       const value = await checkInput(tool.input, definition.parameters, unchecked_input)
       signal.throwIfAborted()
-      return tool.run(definition.check ? asShown(value, unchecked_input, input) : value, {
-        call_id,
-        session,
-        signal,
-      })
+      const checked = definition.check ? asShown(value, unchecked_input, input) : value
+      // Another release of the agent began the call, when the tool had a `run`.
+      if (!tool.run) return context.suspend({ timeout_ms: tool.timeout_ms })
+      return tool.run(checked, { ...context, session, signal })
     },
   }
 }

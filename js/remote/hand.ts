@@ -9,11 +9,17 @@ import { closeSocket, frameFault } from './socket.js'
 import { cellThreads, sliceMs } from './threads.js'
 import { answerLost, type CellWorkers } from './workers.js'
 
+/** A hand is told nothing of the turn, and its calls cannot suspend. */
+export interface HandTools extends Omit<ToolHost, 'call'> {
+  definitions: readonly ToolDefinition[]
+  call(name: string, input: unknown, signal: AbortSignal, context: { call_id: string }): unknown
+}
+
 export interface HandOptions {
   /** What a turn calls this hand. An executor needs none. */
   name?: string | undefined
   /** Tools that run here and not on the runtime's host. */
-  tools?: (ToolHost & { definitions: readonly ToolDefinition[] }) | undefined
+  tools?: HandTools | undefined
   max_frame_bytes?: number | undefined
 }
 

@@ -4,15 +4,9 @@
  * An import only copies and queues. Host code runs between calls into the module, so it may answer at
  * once, and synchronous SQL takes a whole command from start to reply with no promise between.
  */
-import type {
-  Counters,
-  RemoteRequest,
-  SocketHandshake,
-  SqlKind,
-  SqlRows,
-  ToolContext,
-} from './contracts.js'
-import { describeError, HostFailure, kindOf, RemoteRefusal } from './failure.js'
+import type { Counters, RemoteRequest, SocketHandshake, SqlKind, SqlRows } from './contracts.js'
+import type { TurnContext } from './events.js'
+import { describeError, HostFailure, kindOf, RemoteRefusal, Suspension } from './failure.js'
 import { strictJson } from './json.js'
 import { decodeText, encodeText, ModuleMemory, textRoom } from './memory.js'
 import { answerOversized } from './oversize.js'
@@ -24,14 +18,28 @@ export interface ForSession {
   scope: string
 }
 
+export interface ForTurn extends ForSession {
+  request_id: string
+  context: TurnContext
+  fallback?: number
+}
+
+export interface ForCall extends ForTurn {
+  name: string
+  call_id: string
+  input: unknown
+}
+
 export type CoreRequest =
   | { op: SqlKind; operation: string; body: string }
   | { op: 'events'; scope: string; bytes: number[]; body: string }
   | { op: 'sleep'; milliseconds: number; idle?: true }
-  | ({ op: 'tool_call'; name: string; input: unknown } & ToolContext & ForSession)
-  | ({ op: 'tool_check'; name: string; call_id: string; hand?: true; input: unknown } & ForSession)
-  | ({ op: 'http_start'; body: Uint8Array<ArrayBuffer> } & SocketHandshake)
-  | ({ op: 'http_get' | 'socket_open' } & SocketHandshake)
+  | ({ op: 'tool_call'; unchecked_input?: unknown } & ForCall)
+  | ({ op: 'tool_check'; hand?: true } & ForCall)
+  | ({ op: 'instructions' } & ForTurn)
+  | ({ op: 'output_check'; output: unknown } & ForTurn)
+  | ({ op: 'http_start'; body: Uint8Array<ArrayBuffer> } & SocketHandshake & ForTurn)
+  | ({ op: 'http_get' | 'socket_open' } & SocketHandshake & ForTurn)
   | { op: 'socket_send'; socket: number; body: string }
   | (RemoteRequest & ForSession)
 
@@ -167,6 +175,7 @@ export class Bridge {
       detail: this.#host.redact(describeError(cause)),
       kind: kindOf(cause),
       unsent: cause instanceof RemoteRefusal || undefined,
+      timeout_ms: cause instanceof Suspension ? cause.timeout_ms : undefined,
     }
     this.#sendText(this.#exports.complete, id, JSON.stringify({ error }))
   }

@@ -1,6 +1,8 @@
 /** What a host supplies to the runtime, and the settings of a session. Types only. */
 /// <reference path="../modules/webassembly.ts" preserve="true" />
-import type { LoggedEvent, RequestSettings } from './events.js'
+import type { LoggedEvent, RequestSettings, TurnContext } from './events.js'
+
+import type { Suspension } from './failure.js'
 
 export type Awaitable<T> = T | PromiseLike<T>
 
@@ -68,14 +70,31 @@ export interface ModelTiming {
   outcome: 'open' | 'completed' | 'failed' | 'cancelled'
 }
 
+/** Whom a turn is for. */
+export interface TurnInfo {
+  /** The session's name. */
+  session: string
+  context: TurnContext
+}
+
+export interface ModelTurn extends TurnInfo {
+  /** Which of `fallbacks` is asked, from 1. Absent for the first model. */
+  fallback?: number | undefined
+}
+
 export type Dispatch = (
   request: ModelRequest,
   signal: AbortSignal,
   timing: ModelTiming,
+  turn: ModelTurn,
 ) => Awaitable<Response>
 
 /** Like `Dispatch`, for a GET. */
-export type Lookup = (request: SocketHandshake, signal: AbortSignal) => Awaitable<Response>
+export type Lookup = (
+  request: SocketHandshake,
+  signal: AbortSignal,
+  turn: ModelTurn,
+) => Awaitable<Response>
 
 /** The part of a WebSocket that cairn uses. */
 export interface MessageSocket {
@@ -108,19 +127,31 @@ export interface SocketHost {
     handshake: SocketHandshake,
     signal: AbortSignal,
     timing: ModelTiming,
+    turn: ModelTurn,
   ): Awaitable<SocketResponse>
   /** Runs before each frame is sent, and refuses it by throwing. */
   admit?(): unknown
 }
 
-export interface ToolContext {
+export interface SuspendOptions {
+  /** The call fails if no answer has come by then. By default it waits for ever. */
+  timeout_ms?: number | undefined
+}
+
+export interface ToolContext extends TurnInfo {
+  request_id: string
   /** Unique across sessions and the same when the call is replayed, so it can serve as an idempotency key. */
   call_id: string
   /** What the model wrote, if `check` changed it. */
   unchecked_input?: unknown
+  /** Publishes a `tool.progress` event. Of values that come close together, the last is kept. */
+  progress(data: unknown): void
+  /** Return its value, and the call waits for `resolve`, with no process. */
+  suspend(options?: SuspendOptions): Suspension
 }
 
-export interface CheckContext {
+export interface CheckContext extends TurnInfo {
+  request_id: string
   call_id: string
   /** A hand will run its own tool of this name, with the input as it is. */
   hand: boolean
@@ -172,7 +203,16 @@ export interface RuntimeOptions {
   socket?: SocketHost | undefined
   tools?: ToolHost | undefined
   remote?: RemoteHost | undefined
+  /** For `ask_instructions`: gives a turn's instructions. It is asked once, and a throw fails the turn. */
+  instructions?: ((turn: TurnInfo) => Awaitable<string | null | undefined>) | undefined
+  /** For `check_output`: says what is wrong with an answer that fits its JSON Schema, if anything. */
+  checkOutput?: OutputCheck | undefined
 }
+
+export type OutputCheck = (
+  output: unknown,
+  turn: TurnInfo & { request_id: string },
+) => Awaitable<string | null | undefined>
 
 export type Provider = 'claude' | 'codex' | 'chat'
 
@@ -195,6 +235,10 @@ export interface ToolDefinition {
   validate?: boolean | undefined
   /** Run after the earlier calls of a reply or cell have ended, and before the later ones begin. */
   serial?: boolean | undefined
+  /** Nothing runs it: each call waits for `resolve`. */
+  suspend?: boolean | undefined
+  /** With `suspend`: how long a call waits. */
+  timeout_ms?: number | undefined
 }
 
 /** docs/configuration.md gives the meaning and default of each. */
@@ -211,7 +255,9 @@ export interface Limits {
   parallel_calls?: number
   steps?: number
   repeats?: number
+  repairs?: number
   tokens?: number
+  cost?: number
   output_tokens?: number
   reply_bytes?: number
   request_bytes?: number
@@ -230,6 +276,20 @@ export interface Limits {
   subagents?: number
 }
 
+/** US dollars for a million tokens. */
+export interface Price {
+  input: number
+  output: number
+  cache_read?: number | undefined
+  cache_write?: number | undefined
+}
+
+export interface FallbackConfig extends Pick<SessionConfig, 'provider' | 'endpoint' | 'gateway'> {
+  model: string
+  /** The key depends on the turn, so one turn's rate limit does not pace the others. */
+  keys_by_context?: boolean | undefined
+}
+
 export interface SessionConfig extends RequestSettings {
   /** The log that `drive` serves. */
   scope: string
@@ -243,7 +303,17 @@ export interface SessionConfig extends RequestSettings {
   model?: string | undefined
   thinking?: Thinking | undefined
   instructions?: string | undefined
+  /** Ask the option `instructions` for each turn's own. */
+  ask_instructions?: boolean | undefined
+  /** Have the option `checkOutput` see each typed answer. */
+  check_output?: boolean | undefined
   gateway?: 'vercel' | undefined
+  /** As a fallback's. */
+  keys_by_context?: boolean | undefined
+  /** Tried in order when a model is down, limited or out of quota. */
+  fallbacks?: readonly FallbackConfig[] | undefined
+  /** By model, over those of the model table. */
+  prices?: Readonly<Record<string, Price>> | undefined
   tools?: readonly ToolDefinition[] | undefined
   /** Ask a model that takes no tools without them, instead of failing. */
   optional_tools?: boolean | undefined

@@ -1,11 +1,20 @@
 /** What the runtime says: turns, events and the results of commands. Types only. */
 
 export type ContentPart =
-  { type: 'text'; text: string } | { type: 'image'; data: string; mimeType: string }
+  | { type: 'text'; text: string }
+  | { type: 'image'; data: string; mimeType: string }
+  | { type: 'file'; data: string; mimeType: string; name?: string | undefined }
 
 export type Prompt = string | readonly ContentPart[]
 
 export type Metadata = Record<string, unknown>
+
+/** Give it a member `context` in `declare module 'cairn-agent'`, and every context has that type. */
+// biome-ignore lint/suspicious/noEmptyInterface: applications add to it
+export interface Register {}
+
+/** JSON that says who and what a turn is for. It is in no event, report, export or model request. */
+export type TurnContext = Register extends { context: infer Context } ? Context : unknown
 
 /** In the spelling of any of the three APIs. */
 export type ToolChoice =
@@ -38,6 +47,13 @@ export type Submission = RequestSettings & {
   hand?: string | undefined
   /** Who is to finish it, where several kinds of agent share a database. */
   owner?: string | undefined
+  context?: TurnContext | undefined
+  /** The names of the tools that the turn may use. */
+  tools?: readonly string[] | undefined
+  /** The JSON Schema of the answer. */
+  output?: object | undefined
+  /** When the turn joins the queue, in epoch milliseconds. */
+  at?: number | undefined
 } & ({ prompt: Prompt } | { compact: true })
 
 export interface Usage {
@@ -46,7 +62,11 @@ export interface Usage {
   cache_write_tokens: number
   output_tokens: number
   reasoning_tokens: number
+  /** In US dollars, or null if a price is unknown. */
+  cost: number | null
 }
+
+export type UsageByModel = Record<string, Usage>
 
 export interface Answer {
   session_id: string
@@ -54,12 +74,14 @@ export interface Answer {
   message: string
   stop_reason: string
   usage: Usage
+  /** The answer as JSON, if the turn has an `output`. */
+  output?: unknown
 }
 
 export type FinalReport = { request_id: string } & (
   | { status: 'completed'; ok: Answer }
-  | { status: 'failed'; error: string; kind: string }
-  | { status: 'cancelled'; cancelled: true }
+  | { status: 'failed'; error: string; kind: string; usage?: Usage }
+  | { status: 'cancelled'; cancelled: true; usage?: Usage }
 )
 
 /** The optional fields are there while the turn waits to try again. */
@@ -81,6 +103,45 @@ export interface ToolCall {
   input: unknown
 }
 
+/** A call that has no result yet. */
+export interface OpenCall extends ToolCall {
+  /** When it stops waiting for `resolve`, in epoch milliseconds. */
+  deadline?: number
+  /** The subagent that made it. */
+  agent?: string
+}
+
+export interface PendingApproval extends ToolCall {
+  session: string
+  request_id: string
+  created_at: number
+}
+
+export interface ApprovalsOptions {
+  /** The default is 100, and the most 1,000. A page may be shorter, and an empty one is the end. */
+  limit?: number | undefined
+  /** The last entry of the page before. */
+  after?: Pick<PendingApproval, 'session' | 'call_id' | 'created_at'> | undefined
+}
+
+export interface MessagesOptions {
+  /** How many of the latest turns. The default is all. */
+  limit?: number | undefined
+  /** Only the turns before that of this `request_id`. */
+  before?: string | undefined
+}
+
+export interface RetryOptions {
+  /** In place of the failed turn's own. */
+  context?: TurnContext | undefined
+  tools?: readonly string[] | undefined
+}
+
+export interface PruneOptions {
+  /** A `Date`, or epoch milliseconds. */
+  before: Date | number
+}
+
 export interface TurnView<R extends Report = Report> {
   report: R
   first_seq: number
@@ -89,7 +150,11 @@ export interface TurnView<R extends Report = Report> {
   cancel_requested: boolean
   metadata: Metadata
   /** The calls that wait for `approve`. */
-  approvals: ToolCall[]
+  approvals: OpenCall[]
+  /** The calls that wait for `resolve`, if there are any. */
+  suspended?: OpenCall[]
+  /** When it will join the queue, while it is for later. */
+  at?: number
   /** It is unfinished and came from `import`, so its `metadata` is somebody else's word. */
   imported?: true
   /** As it was submitted, while it is unfinished. */
@@ -100,11 +165,13 @@ export type SubmitResult =
   | { submitted: 'accepted' | 'existing' | 'conflict'; turn: TurnView }
   | { submitted: 'too_large'; bytes: number; limit: number }
 
+export type WaitReason = 'retry' | 'approval' | 'hand' | 'result' | 'time'
+
 export type DriveResult =
   | { finished: TurnView<FinalReport> }
   | { idle: true }
   | { waiting: true; busy: true }
-  | { waiting: true; request_id: string; reason: 'retry' | 'approval' | 'hand'; retry_at?: number }
+  | { waiting: true; request_id: string; reason: WaitReason; retry_at?: number }
   | { retry: true; request_id?: string; error: string; kind: string }
 
 export interface CancelResult {
@@ -115,7 +182,15 @@ export interface CancelResult {
 export interface Decision {
   approved: boolean
   reason?: string | undefined
+  /** Runs in place of the model's input, once it has passed the same checks. */
+  input?: object | undefined
+  /** Who answered, for the log. */
+  by?: string | undefined
 }
+
+/** The result of a suspended call. */
+export type Resolution =
+  { output: unknown; error?: undefined } | { error: string; output?: undefined }
 
 export interface NextTurn {
   request_id: string
@@ -146,13 +221,23 @@ export type ToolStatus = 'completed' | 'failed' | 'cancelled' | 'denied' | 'unkn
 
 /** The events of a subagent carry `agent`, and a call made in a cell names its `exec` as `parent`. */
 export type AgentEvent = { agent?: string } & (
-  | { type: 'queued'; request_id: string; prompt?: Prompt; metadata: Metadata }
+  | {
+      type: 'queued'
+      request_id: string
+      prompt?: Prompt
+      metadata: Metadata
+      at?: number
+      retry_of?: string
+    }
+  | { type: 'due' }
   | { type: 'running'; request_id: string }
   | { type: 'assistant.delta'; attempt: number; text: string }
   | { type: 'reasoning.delta'; attempt: number; text: string }
   | { type: 'attempt.retracted'; attempt: number }
   | { type: 'assistant.message'; attempt: number; text: string }
-  | { type: 'usage'; attempt: number; usage: Usage }
+  | { type: 'usage'; attempt: number; model: string; usage: Usage }
+  | { type: 'model.switched'; model: string; error: string; kind: string }
+  | { type: 'output.rejected'; error: string }
   | {
       type: 'retrying'
       request_id: string
@@ -176,14 +261,16 @@ export type AgentEvent = { agent?: string } & (
       output: unknown
       parent?: string
     }
-  | ({ type: 'approval.requested' } & ToolCall)
+  | { type: 'tool.progress'; call_id: string; tool: string; parent?: string; data: unknown }
+  | ({ type: 'tool.suspended'; parent?: string; deadline?: number } & ToolCall)
+  | ({ type: 'approval.requested'; parent?: string } & ToolCall)
   | ({ type: 'approval.resolved'; call_id: string } & Decision)
   | { type: 'steer.queued'; id: string; prompt: Prompt }
   | { type: 'steer.taken' | 'steer.withdrawn'; id: string }
   | { type: 'cancel.requested' }
   | {
       type: 'context.rewritten'
-      reason: 'summary' | 'trim' | 'settings' | 'refused'
+      reason: 'summary' | 'trim' | 'settings' | 'refused' | 'rewind'
       detail: string
     }
   | { type: 'input.withdrawn' }

@@ -16,6 +16,17 @@ export class HostFailure extends Error {
   }
 }
 
+/** What `suspend()` gives. It travels as an error does, since the call has no result. */
+export class Suspension extends HostFailure {
+  override name = 'Suspension'
+  readonly timeout_ms: number | undefined
+
+  constructor(timeout_ms?: number) {
+    super('the call waits for its answer', 'suspended')
+    this.timeout_ms = timeout_ms
+  }
+}
+
 /** Marks a batch of remote frames of which none was sent, so it is safe to send again. */
 export class RemoteRefusal extends Error {
   override name = 'RemoteRefusal'

@@ -1,10 +1,19 @@
 /** Carries out the core's requests with what the host supplied. */
-import { Bridge, type BridgeHost, type CoreRequest, type ForSession, type Work } from './bridge.js'
+import {
+  Bridge,
+  type BridgeHost,
+  type CoreRequest,
+  type ForCall,
+  type ForSession,
+  type ForTurn,
+  type Work,
+} from './bridge.js'
 import type {
   Counters,
   InstanceOptions,
   ModelRequest,
   ModelTiming,
+  ModelTurn,
   RemoteHost,
   RemoteRequest,
   RuntimeOptions,
@@ -13,12 +22,12 @@ import type {
   SqlKind,
   SqlRows,
   SqlStatement,
-  ToolContext,
   ToolHost,
+  TurnInfo,
 } from './contracts.js'
-import { callHook, isThenable, missingOption } from './failure.js'
+import { callHook, HostFailure, isThenable, missingOption } from './failure.js'
 import { ModelResponse, ModelSocket } from './streams.js'
-import { redact, toolValue } from './tool-value.js'
+import { redact, suspendableValue, toolJson } from './tool-value.js'
 
 /** For work that cannot be stopped, only ignored. */
 export const UNSTOPPABLE: Work = { abort() {} }
@@ -57,8 +66,20 @@ function printFaultOf(listener: string): (error: unknown) => void {
   return (error) => console.error(`cairn: \`${listener}\` threw`, error)
 }
 
+/** As JSON, a function would pass for no answer. */
+async function textOrNull(answer: unknown): Promise<string | null> {
+  const text = (await answer) ?? null
+  if (text === null || typeof text === 'string') return text
+  throw new TypeError('its value is not a string')
+}
+
 function splitStatement(text: string): SqlStatement {
   return text.split('\x1f') as unknown as SqlStatement
+}
+
+/** A host may pass it on whole, so it holds nothing of the turn. */
+function handshakeOf({ endpoint, headers }: SocketHandshake): SocketHandshake {
+  return { endpoint, headers }
 }
 
 export class Requests implements BridgeHost {
@@ -68,6 +89,8 @@ export class Requests implements BridgeHost {
   readonly sockets = new Map<number, ModelSocket>()
   /** Those of `open`. */
   options: RuntimeOptions = {}
+  /** The one that `open` was given. Its requests do not name it. */
+  scope = ''
   readonly crashed: () => void
   readonly #sql: SqlHost
   readonly #listeners: InstanceOptions
@@ -95,6 +118,7 @@ export class Requests implements BridgeHost {
       all_spans: true,
       http_get: true,
       doubles: true,
+      fallbacks: true,
       ...fields,
     }
     const { prompt_bytes } = await this.bridge.command<{ prompt_bytes: number }>({ configure })
@@ -127,14 +151,20 @@ export class Requests implements BridgeHost {
       case 'tool_check':
         this.#checkTool(id, request)
         break
+      case 'instructions':
+        this.#askInstructions(id, request)
+        break
+      case 'output_check':
+        this.#checkOutput(id, request.output, request)
+        break
       case 'http_start':
-        this.#post(id, { endpoint: request.endpoint, headers: request.headers, body: request.body })
+        this.#post(id, { ...handshakeOf(request), body: request.body }, this.#modelTurn(request))
         break
       case 'http_get':
-        this.#get(id, { endpoint: request.endpoint, headers: request.headers })
+        this.#get(id, handshakeOf(request), this.#modelTurn(request))
         break
       case 'socket_open':
-        this.#openSocket(id, { endpoint: request.endpoint, headers: request.headers })
+        this.#openSocket(id, handshakeOf(request), this.#modelTurn(request))
         break
       case 'socket_send':
         this.#sendFrame(id, request.socket, request.body)
@@ -142,6 +172,19 @@ export class Requests implements BridgeHost {
       default:
         this.#relay(id, request)
     }
+  }
+
+  protected sessionOf(_scope: string): string {
+    return this.scope
+  }
+
+  /** Sends a command on behalf of a tool that is running. */
+  protected commandForTool(command: object): Promise<unknown> {
+    return this.bridge.command(command)
+  }
+
+  protected reportProgressFault(error: unknown, _scope: string): void {
+    printFaultOf('progress')(error)
   }
 
   protected toolsOf(_session: string): ToolHost | undefined {
@@ -152,11 +195,7 @@ export class Requests implements BridgeHost {
     return this.options.remote
   }
 
-  protected runTool(
-    id: number,
-    _call: ForSession & ToolContext,
-    run: (signal: AbortSignal) => unknown,
-  ): void {
+  protected runTool(id: number, _call: ForCall, run: (signal: AbortSignal) => unknown): void {
     const controller = new AbortController()
     this.answerWith(id, run(controller.signal), controller, 'answerTool')
   }
@@ -189,6 +228,15 @@ export class Requests implements BridgeHost {
     )
   }
 
+  #turnOf({ scope, context }: ForTurn): TurnInfo {
+    return { session: this.sessionOf(scope), context }
+  }
+
+  #modelTurn(request: ForTurn): ModelTurn {
+    const { fallback } = request
+    return { ...this.#turnOf(request), ...(fallback && { fallback }) }
+  }
+
   #transact(id: number, kind: SqlKind, operation: string, body: string): void {
     if (kind === 'store') this.counters.store_calls++
     else this.counters.log_calls++
@@ -213,43 +261,77 @@ export class Requests implements BridgeHost {
   }
 
   #callTool(id: number, request: Extract<CoreRequest, { op: 'tool_call' }>): void {
-    const { name, input, call_id, unchecked_input } = request
-    const context = unchecked_input ? { call_id, unchecked_input } : { call_id }
+    const { name, input, call_id, request_id, unchecked_input } = request
     const tools = this.toolsOf(request.scope)
     if (!tools) throw missingOption('tools')
     this.counters.tool_calls++
+    const progress = (data: unknown) => void this.#sendProgress(request, data)
+    const context = { ...this.#turnOf(request), request_id, call_id, progress }
+    if (unchecked_input) Object.assign(context, { unchecked_input })
     this.runTool(id, request, (signal) =>
-      toolValue(tools.call(name, input, signal, context), signal),
+      suspendableValue(
+        (suspend) => tools.call(name, input, signal, { ...context, suspend }),
+        signal,
+        (data) => void this.#sendProgress(request, data, true),
+      ),
     )
   }
 
+  /** Progress that cannot be shown is no reason to stop a tool half way. */
+  async #sendProgress(
+    { scope = this.scope, call_id }: ForCall,
+    value: unknown,
+    mayBeResult = false,
+  ) {
+    try {
+      const data: unknown = JSON.parse(this.redact(toolJson(value)))
+      await this.commandForTool({ progress: { scope, call_id, data } })
+    } catch (error) {
+      const isRefusal = !(error instanceof HostFailure) || error.kind === 'invalid'
+      if (isRefusal && !mayBeResult) this.reportProgressFault(error, scope)
+    }
+  }
+
   #checkTool(id: number, request: Extract<CoreRequest, { op: 'tool_check' }>): void {
-    const { name, input, call_id, hand = false } = request
-    const context = { call_id, hand }
+    const { name, input, call_id, request_id, hand = false } = request
+    const context = { ...this.#turnOf(request), request_id, call_id, hand }
     const tools = this.toolsOf(request.scope)
     if (!tools?.check) throw missingOption('tools.check')
     const controller = new AbortController()
     this.answerWith(id, tools.check(name, input, controller.signal, context), controller)
   }
 
-  #post(id: number, request: ModelRequest): void {
+  #askInstructions(id: number, request: ForTurn): void {
+    const { instructions } = this.options
+    if (!instructions) throw missingOption('instructions')
+    this.answerWith(id, textOrNull(instructions(this.#turnOf(request))), UNSTOPPABLE)
+  }
+
+  #checkOutput(id: number, output: unknown, request: ForTurn): void {
+    const { checkOutput } = this.options
+    if (!checkOutput) throw missingOption('checkOutput')
+    const turn = { ...this.#turnOf(request), request_id: request.request_id }
+    this.answerWith(id, textOrNull(checkOutput(output, turn)), UNSTOPPABLE)
+  }
+
+  #post(id: number, request: ModelRequest, turn: ModelTurn): void {
     const { dispatch } = this.options
     if (!dispatch) throw missingOption('dispatch')
     this.counters.model_requests++
-    void new ModelResponse(this, id, request).run((...rest) => dispatch(request, ...rest))
+    void new ModelResponse(this, id, request).run((...rest) => dispatch(request, ...rest, turn))
   }
 
-  #get(id: number, request: SocketHandshake): void {
+  #get(id: number, request: SocketHandshake, turn: ModelTurn): void {
     const { lookup } = this.options
     if (!lookup) throw missingOption('lookup')
-    void new ModelResponse(this, id, request).run((signal) => lookup(request, signal))
+    void new ModelResponse(this, id, request).run((signal) => lookup(request, signal, turn))
   }
 
-  #openSocket(id: number, handshake: SocketHandshake): void {
+  #openSocket(id: number, handshake: SocketHandshake, turn: ModelTurn): void {
     this.counters.model_sockets++
     const socket = new ModelSocket(this, id, handshake)
     this.sockets.set(id, socket)
-    void socket.run()
+    void socket.run(turn)
   }
 
   #sendFrame(id: number, socketId: number, frame: string): void {

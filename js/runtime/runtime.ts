@@ -1,3 +1,4 @@
+import { importLines, pruneCommand, readMessages } from './commands.js'
 import type {
   InstanceOptions,
   Metrics,
@@ -6,22 +7,41 @@ import type {
   SqlHost,
 } from './contracts.js'
 import type {
+  ApprovalsOptions,
   CancelResult,
   Decision,
   DriveResult,
   EventPage,
   ExportPage,
+  MessagesOptions,
   Metadata,
   NextTurn,
+  OpenCall,
+  PendingApproval,
   Prompt,
+  PruneOptions,
+  Resolution,
+  RetryOptions,
   ScopeSummary,
   Submission,
   SubmitResult,
   TurnView,
+  UsageByModel,
 } from './events.js'
 import { describeError, HostFailure, refuseUnknown } from './failure.js'
-import { type Lines, lineParts, PART_LENGTH } from './line-parts.js'
+import type { Lines } from './line-parts.js'
 import { Requests } from './requests.js'
+import type { UiMessage } from './ui-messages.js'
+
+const OPEN_OPTIONS = [
+  'dispatch',
+  'lookup',
+  'socket',
+  'tools',
+  'remote',
+  'instructions',
+  'checkOutput',
+]
 
 /** A UUID of version 7, which sorts by its time of making. */
 export function sessionUuid(): string {
@@ -91,8 +111,9 @@ export class AgentRuntime {
       throw new HostFailure('the runtime is already open', 'invalid')
     this.#state = 'opening'
     this.#requests.options = options ?? {}
+    this.#requests.scope = config?.scope
     try {
-      refuseUnknown('open()', options ?? {}, ['dispatch', 'lookup', 'socket', 'tools', 'remote'])
+      refuseUnknown('open()', options ?? {}, OPEN_OPTIONS)
       await this.#command({ open: config })
     } catch (error) {
       await this.dispose()
@@ -172,6 +193,40 @@ export class AgentRuntime {
     return this.#command({ approve: { ...decision, scope, call_id } })
   }
 
+  /** The calls that wait for `approve` in all scopes, oldest first. */
+  approvals(options: ApprovalsOptions = {}): Promise<PendingApproval[]> {
+    return this.#command({ approvals: options })
+  }
+
+  /** Answers a call that has suspended, or may yet. False for a second or late answer, or no such call. */
+  resolve(scope: string, call_id: string, resolution: Resolution): Promise<boolean> {
+    return this.#command({ resolve: { ...resolution, scope, call_id } })
+  }
+
+  /** A call that has no result yet. */
+  call(scope: string, call_id: string): Promise<OpenCall | null> {
+    return this.#command({ call: { scope, call_id } })
+  }
+
+  /** Queues a turn that carries on a failed or cancelled one. Asking twice gives the same turn. */
+  retry(scope: string, request_id: string, options: RetryOptions = {}): Promise<SubmitResult> {
+    return this.#command({ retry: { ...options, scope, request_id } })
+  }
+
+  /** That turn and later ones leave the context. False if it has left already. */
+  rewind(scope: string, request_id: string): Promise<boolean> {
+    return this.#command({ rewind: { scope, request_id } })
+  }
+
+  /** The conversation, as the AI SDK's UI messages. */
+  messages(scope: string, options: MessagesOptions = {}): Promise<UiMessage[]> {
+    return readMessages((fields) => this.#command({ messages: { ...fields, scope } }), options)
+  }
+
+  usage(scope: string): Promise<UsageByModel> {
+    return this.#command({ usage: { scope } })
+  }
+
   /** Whether no turn is active or half done. */
   settle(): Promise<boolean> {
     return this.#command({ settle: {} })
@@ -201,23 +256,8 @@ export class AgentRuntime {
   }
 
   /** A long text or a stream goes in parts, so other commands may come between them. */
-  async import(scope: string, lines: Lines): Promise<{ session_id: string }> {
-    type Result = { session_id: string; next_cursor?: string }
-    const send = (part: object) => this.#command<Result>({ import: { scope, ...part } })
-    const isStream = Symbol.iterator in Object(lines) || Symbol.asyncIterator in Object(lines)
-    if (typeof lines === 'string' ? lines.length <= PART_LENGTH : !isStream) return send({ lines })
-
-    let result: Result | undefined
-    try {
-      for await (const part of lineParts(lines)) {
-        result = await send({ ...part, after: result?.next_cursor })
-      }
-    } catch (error) {
-      // The core discards an import that is given a wrong line, even after its end.
-      if (result) await send({ lines: '!', after: result.next_cursor }).catch(() => {})
-      throw error
-    }
-    return result as Result
+  import(scope: string, lines: Lines): Promise<{ session_id: string }> {
+    return importLines((fields) => this.#command({ import: { ...fields, scope } }), lines)
   }
 
   /** Copies a scope to a new one, through the turn `request_id` or its last finished turn. */
@@ -228,6 +268,11 @@ export class AgentRuntime {
   /** Whether there was such a scope. */
   remove(scope: string): Promise<boolean> {
     return this.#command({ remove: { scope } })
+  }
+
+  /** Removes the scopes with no unfinished turn that were last used before then, and counts them. */
+  async prune(options: PruneOptions): Promise<number> {
+    return this.#command(pruneCommand(options))
   }
 
   /** Commits finished work and aborts the rest. An unfinished turn stays for another instance to finish. */

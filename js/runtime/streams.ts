@@ -1,7 +1,13 @@
 /** A model's response or socket: the one kind of request that is answered many times. */
 import type { Work } from './bridge.js'
 import { fingerprint } from './bytes.js'
-import type { Awaitable, MessageSocket, ModelTiming, SocketHandshake } from './contracts.js'
+import type {
+  Awaitable,
+  MessageSocket,
+  ModelTiming,
+  ModelTurn,
+  SocketHandshake,
+} from './contracts.js'
 import { describeError, HostFailure, kindOf, missingOption } from './failure.js'
 import type { Requests } from './requests.js'
 
@@ -149,11 +155,16 @@ export class ModelSocket extends ModelStream {
   #idleMs: number | undefined
   #idleTimer: ReturnType<typeof setTimeout> | undefined
 
-  async run(): Promise<void> {
+  async run(turn: ModelTurn): Promise<void> {
     const { bridge, options } = this.requests
     try {
       if (!options.socket) throw missingOption('socket')
-      const response = await options.socket.open(this.request, this.controller.signal, this.timing)
+      const response = await options.socket.open(
+        this.request,
+        this.controller.signal,
+        this.timing,
+        turn,
+      )
       if (response.socket) this.#listen(response.socket)
       this.#idleMs = response.idle_ms
       if (!this.isOpen()) return this.#hangUp()

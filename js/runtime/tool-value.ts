@@ -1,5 +1,6 @@
 /** What a tool's function returned, once all of its work is done. */
-import type { ToolHost } from './contracts.js'
+import type { SuspendOptions, ToolContext, ToolHost } from './contracts.js'
+import { HostFailure, isThenable, refuseUnknown, Suspension } from './failure.js'
 import { typeName } from './json.js'
 
 /** A shorter key is a placeholder such as `lm-studio`, which a result may hold for other reasons. */
@@ -11,12 +12,15 @@ function isGenerator(value: unknown): value is Steps {
   return /Generator$/.test(String((value as Steps | undefined)?.[Symbol.toStringTag as never]))
 }
 
-async function runToEnd(steps: Steps, signal: AbortSignal): Promise<unknown> {
+type Progress = ToolContext['progress']
+
+async function runToEnd(steps: Steps, signal: AbortSignal, progress?: Progress): Promise<unknown> {
   try {
     for (let last: unknown; ; ) {
       signal.throwIfAborted()
       const { done, value } = await steps.next()
-      if (done) return value === undefined ? last : value
+      if (done) return toolValue(value === undefined ? last : value, signal)
+      if (value !== undefined && !(value instanceof Error)) progress?.(value)
       last = value
     }
   } finally {
@@ -25,14 +29,48 @@ async function runToEnd(steps: Steps, signal: AbortSignal): Promise<unknown> {
 }
 
 /**
- * A generator does nothing until it is iterated. Its value is what it returns, or else yields last. A
- * returned error is a failure.
+ * A generator does nothing until it is iterated. What it yields is progress, and its value is what it
+ * returns, or else yields last. A returned error is a failure.
  */
-export function toolValue(returned: unknown, signal: AbortSignal): unknown {
+export function toolValue(returned: unknown, signal: AbortSignal, progress?: Progress): unknown {
   if (returned instanceof Error) throw returned
-  if (isGenerator(returned)) return runToEnd(returned, signal)
+  if (isGenerator(returned)) return runToEnd(returned, signal, progress)
   if (!(returned instanceof Promise)) return returned
-  return returned.then((value) => toolValue(value, signal))
+  return returned.then((value) => toolValue(value, signal, progress))
+}
+
+function suspension(options: SuspendOptions = {}): Suspension {
+  if (typeof options !== 'object' || options === null) {
+    throw new HostFailure('suspend() takes an object, such as {timeout_ms: 60_000}', 'invalid')
+  }
+  refuseUnknown('suspend()', options, ['timeout_ms'])
+  const { timeout_ms } = options
+  if (timeout_ms === undefined) return new Suspension()
+  if (typeof timeout_ms === 'number' && timeout_ms > 0)
+    return new Suspension(Math.ceil(Math.min(timeout_ms, 2 ** 47)))
+  throw new HostFailure('suspend(): `timeout_ms` must be a number above 0', 'invalid')
+}
+
+/** The `toolValue` of a function that is given `suspend`. A suspension is thrown. */
+export function suspendableValue(
+  run: (suspend: ToolContext['suspend']) => unknown,
+  signal: AbortSignal,
+  progress: Progress,
+): unknown {
+  let hasSuspended = false
+  const suspend = (options?: SuspendOptions) => {
+    hasSuspended = true
+    return suspension(options)
+  }
+  // The code after `suspend()` has run, which its author meant to prevent.
+  const unlessSuspended = (result: unknown) => {
+    if (!hasSuspended) return result
+    const doubt =
+      'The tool called suspend() but did not return its value, so it may or may not have taken effect'
+    throw new HostFailure(doubt, 'unknown')
+  }
+  const value = toolValue(run(suspend), signal, progress)
+  return isThenable(value) ? value.then(unlessSuspended) : unlessSuspended(value)
 }
 
 function showContents(key: string, value: unknown): unknown {

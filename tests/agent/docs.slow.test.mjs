@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline'
 import { test } from 'node:test'
 import { promisify } from 'node:util'
 import { TOKEN } from '../http/app.mjs'
-import { chatClient, outline, sessionClient } from '../http/client.mjs'
+import { sessionClient } from '../http/client.mjs'
 import { createMock } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
 import { runExample, writeExamples } from '../support/docs.mjs'
@@ -74,11 +74,6 @@ test('the examples of http.md', async (t) => {
     env: { ...env, URL: host.url },
   })
   assert.match(stdout, /^data: .*"type":"result".*"message":"Hello 1\."/m)
-
-  const { chatOptions } = await import(`${cwd}/chat-options.mjs`)
-  const chat = chatClient(host, chatOptions('trip', TOKEN, `${host.url}/api/chat`))
-  await chat.sendMessage({ text: 'Again.' })
-  assert.deepEqual(outline(chat.lastMessage), [['text', 'Hello 2.']])
 })
 
 test('examples/node refunds an order that is approved after a kill', async (t) => {
