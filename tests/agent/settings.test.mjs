@@ -87,7 +87,7 @@ test('wrong settings are named before the database is touched', async () => {
     [tools({ run: undefined }), /"a" needs a `run`/],
     [tools({ aproval: true }), /aproval/],
     [tools({ input: { type: 'object' } }), /Standard Schema/],
-    [tools({ input: v.object({ when: v.date() }) }), /needs `parameters`: .*date/],
+    [tools({ input: v.object({ when: v.date() }) }), /date.*add `parameters`/],
     [tools({ input: z.object({ when: z.date() }) }), /needs `parameters`: Date/],
     [tools({ input: z.string() }), /object/],
   ]
