@@ -49,6 +49,18 @@ void order_add(struct command *command)
     admit(command->instance);
 }
 
+static void refresh(struct scope_job *job)
+{
+    command_refresh(CONTAINER_OF(job, struct command, job));
+}
+
+void order_rejoin(struct command *command)
+{
+    command->job.start = refresh;
+    scope_queue_finish_job(command->queue);
+    scope_queue_add_job(command->queue, &command->job);
+}
+
 void order_detach(struct command *command)
 {
     list_append(&command->instance->detached, &command->node);

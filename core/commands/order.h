@@ -10,6 +10,10 @@
 
 void order_add(struct command *command);
 
+/* For a command that has read by itself, while others could use its scope. It waits for the scope,
+ * and then decides. */
+void order_rejoin(struct command *command);
+
 /* The command has taken effect, and holds up no other while it finishes. Its scope may go away. */
 void order_detach(struct command *command);
 

@@ -1,6 +1,7 @@
 /* `retry`: a new turn that carries on one that failed or was cancelled.
  *
  * Its id is made from that turn's, so asking twice gives the same turn. */
+#include "commands/order.h"
 #include "commands/submit.h"
 #include "journal/index.h"
 
@@ -21,8 +22,25 @@ static void check_retry(struct command *command)
     command_read_request_id(command, true);
     turn->retry_of = fields_text(&command->fields, "request_id");
     turn->context = submit_read_context(command);
+    model_settings_read_turn(&(struct model_settings){0}, command->scratch, &command->fields);
+    submit_check_tool_names(command);
     retrying->failed_id = command->request_id;
     command->request_id = JOIN(&command->arena, "retry-", slice_hash(retrying->failed_id));
+}
+
+/* With the command's own `tools` in place of theirs, if it has any. */
+static struct slice replace_tools(struct command *command, struct slice settings)
+{
+    yyjson_val *tools = fields_value(&command->fields, "tools");
+    if (tools == NULL) return settings;
+    struct buffer out = buffer_in(&command->arena);
+    PUT(&out, "{\"tools\":", tools);
+    yyjson_val *members = json_parse(command->scratch, settings);
+    JSON_EACH_MEMBER (key, members) {
+        if (!slice_is(json_string(key), "tools")) PUT(&out, ",", key, ":", json_member(key));
+    }
+    PUT(&out, "}");
+    return buffer_slice(&out);
 }
 
 static void take_queued(struct retrying *retrying, const struct record *record)
@@ -32,6 +50,7 @@ static void take_queued(struct retrying *retrying, const struct record *record)
     struct queued_record *turn = &retrying->submitting.turn;
     struct queued_record failed = record_read_queued(&command->arena, record);
     failed.prompt = arena_keep(&command->arena, failed.prompt);
+    failed.settings = replace_tools(command, failed.settings);
     failed.at = 0;
     failed.retry_of = turn->retry_of;
     if (turn->context.len > 0) failed.context = turn->context;
@@ -77,7 +96,7 @@ static void commit_read_ended(struct scan *scan, const struct tables *tables,
     } else if (result_at != 0) {
         read_commit(command, scan->scope_id, result_at);
     } else {
-        (retrying->has_failed ? command_refresh : refuse_unfailed)(command);
+        (retrying->has_failed ? order_rejoin : refuse_unfailed)(command);
     }
 }
 
@@ -126,13 +145,15 @@ static void decide_retry(struct command *command, const struct tables *lookups)
         command_fail(command, &removed_scope);
         return;
     }
-    retrying->submitting.turn.carries_on = retrying->keeps_prompt && latest != NULL &&
+    const struct turn *later = state_next_later_turn(&command->scope->state);
+    bool is_next = later == NULL || later->at > bridge_wall_clock(&command->instance->bridge);
+    retrying->submitting.turn.carries_on = retrying->keeps_prompt && is_next && latest != NULL &&
                                            slice_equals(latest->cells[3], retrying->failed_id);
     submit_decide(command, &(struct tables){lookups->tables, MIN_OF(lookups->count, 1)});
 }
 
 const struct command_kind retry_command = {"retry",
-                                           "scope request_id context",
+                                           "scope request_id context tools",
                                            sizeof(struct retrying),
                                            check_retry,
                                            .start = start_retry,

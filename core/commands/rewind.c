@@ -4,7 +4,7 @@
  *
  * It is one more rewrite, so the context goes back even past a summary. It needs no config and no
  * driver. If another writer gets in first, it begins again. */
-#include "commands/command.h"
+#include "commands/order.h"
 #include "journal/index.h"
 #include "model/context/effects.h"
 
@@ -12,8 +12,9 @@ struct rewinding {
     struct command command;
     struct slice *ids; /* Of the turns that leave. */
     size_t id_count;
-    uint64_t
-        cut; /* The position at which the first of them began to run, or 0 until it is found. */
+    uint64_t scope_id; /* Of the log that is read, */
+    uint64_t until;    /* and its end by then. */
+    uint64_t cut;      /* Where the first of those turns began to run, or 0 until that is found. */
     uint64_t context_at;
     uint64_t conversation_at;
     struct effects effects;
@@ -48,17 +49,11 @@ static bool is_same_message(const struct message *a, const struct message *b)
     return is_same;
 }
 
-static void commit_rewind(struct scan *scan, const struct tables *tables, const struct fault *fault)
+static void stage_rewind(struct rewinding *rewinding)
 {
-    (void)tables;
-    struct command *command = CONTAINER_OF(scan, struct command, scan);
-    struct rewinding *rewinding = (struct rewinding *)command;
+    struct command *command = &rewinding->command;
     struct context *before = &rewinding->before;
     const struct context *now = &rewinding->conversation.context;
-    if (fault != NULL) {
-        command_fail(command, fault);
-        return;
-    }
     for (size_t i = 0; i < MIN_OF(before->count, now->count) &&
                        is_same_message(&before->messages[i], &now->messages[i]);
          i++) {
@@ -73,8 +68,17 @@ static void commit_rewind(struct scan *scan, const struct tables *tables, const 
     conversation_stage_rewrite(command->scope, &rewinding->conversation, command->request_id,
                                before, head);
     command->scope->draft.synced = true; /* It is acknowledged. */
-    release_rewinding(command);
-    scope_commit(command->scope, &command->user);
+}
+
+static void context_read(struct scan *scan, const struct tables *tables, const struct fault *fault)
+{
+    (void)tables;
+    struct command *command = CONTAINER_OF(scan, struct command, scan);
+    if (fault != NULL) {
+        command_fail(command, fault);
+    } else {
+        order_rejoin(command);
+    }
 }
 
 static bool context_found(struct scan *scan, const struct commit *commit)
@@ -99,19 +103,19 @@ static void turns_read(struct scan *scan, const struct tables *tables, const str
     struct command *command = CONTAINER_OF(scan, struct command, scan);
     struct rewinding *rewinding = (struct rewinding *)command;
     if (fault != NULL || rewinding->conversation.key.len == 0) {
-        commit_rewind(scan, tables, fault);
+        context_read(scan, tables, fault);
         return;
     }
-    if (rewinding->cut == 0) rewinding->cut = command->scope->position;
+    if (rewinding->cut == 0) rewinding->cut = rewinding->until;
     command_scan(command,
                  (struct scan){
-                     .scope_id = command->scope->id,
+                     .scope_id = rewinding->scope_id,
                      .from = rewinding->context_at < rewinding->cut ? rewinding->context_at
                                                                     : rewinding->conversation_at,
-                     .until = command->scope->position,
+                     .until = rewinding->until,
                      .context_only = true,
                      .found = context_found,
-                     .ended = commit_rewind,
+                     .ended = context_read,
                  });
 }
 
@@ -161,7 +165,10 @@ static void read_turns(struct rewinding *rewinding, const struct tables *lookups
     for (size_t i = 0; i < leaving.count; i++)
         rewinding->ids[i] = arena_keep(&command->arena, leaving.rows[i].cells[0]);
     rewinding->id_count = leaving.count;
+    rewinding->scope_id = command->scope->id;
+    rewinding->until = command->scope->position;
     rewinding->cut = 0;
+    release_rewinding(command);
     rewinding->effects = (struct effects){&command->arena};
     const struct row *root = sql_first_row(lookups, 2);
     if (root != NULL) {
@@ -179,6 +186,7 @@ static void read_turns(struct rewinding *rewinding, const struct tables *lookups
 
 static void decide_rewind(struct command *command, const struct tables *lookups)
 {
+    struct rewinding *rewinding = (struct rewinding *)command;
     const struct state *state = &command->scope->state;
     if (sql_first_row(lookups, 0) == NULL) {
         command_refuse(command, "invalid", slice_of("rewind: `request_id` names no turn"));
@@ -193,8 +201,11 @@ static void decide_rewind(struct command *command, const struct tables *lookups)
     if (unfinished != NULL) {
         command_refuse(command, "conflict",
                        slice_of("rewind: a turn is unfinished, so cancel it or wait for its end"));
+    } else if (rewinding->scope_id == command->scope->id &&
+               rewinding->until == command->scope->position) {
+        stage_rewind(rewinding);
     } else {
-        read_turns((struct rewinding *)command, lookups);
+        read_turns(rewinding, lookups);
     }
 }
 

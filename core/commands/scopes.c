@@ -67,7 +67,6 @@ static void purged(struct purge_waiter *waiter, const struct fault *fault)
 static void purge_rest(struct command *command, const struct tables *tables)
 {
     struct removing *removing = (struct removing *)command;
-
     removing->waiter.purged = purged;
     if (sql_first_row(tables, tables->count - 1) == NULL) {
         purged(&removing->waiter, NULL);

@@ -28,6 +28,12 @@ struct slice submit_read_context(struct command *command)
     return json;
 }
 
+void submit_check_tool_names(struct command *command)
+{
+    const struct scheduler *scheduler = &command->instance->scheduler;
+    if (scheduler->serving.drives) config_check_tool_names(&scheduler->config, &command->fields);
+}
+
 static struct record queued_record_of(struct command *command)
 {
     struct record queued =
@@ -53,7 +59,7 @@ static void check_submit(struct command *command)
     struct slice owner = fields_name(fields, "owner", OWNER_BYTES);
     if (scheduler->is_serving) owner = scheduler->serving.owner;
     model_settings_read_turn(&(struct model_settings){0}, command->scratch, fields);
-    if (scheduler->serving.drives) config_check_tool_names(&scheduler->config, fields);
+    submit_check_tool_names(command);
     yyjson_val *output = fields_object(fields, "output", FIELD_NESTING);
     if (compacts && output != NULL)
         fields_refuse(fields, "output", slice_of("cannot go with `compact`"));

@@ -14,6 +14,9 @@ struct submitting {
 /* The command's `context`, as JSON, or nothing. */
 struct slice submit_read_context(struct command *command);
 
+/* Refuses a name in its `tools` that the instance which will drive the turn does not have. */
+void submit_check_tool_names(struct command *command);
+
 /* The members of a struct command_kind. The first table of `lookups` is viewing_look_up's. */
 void submit_decide(struct command *command, const struct tables *lookups);
 void submit_committed(struct command *command);

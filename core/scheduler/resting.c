@@ -52,7 +52,9 @@ void resting_begin(struct scope_queue *queue, const struct turn *turn, const cha
                    uint64_t retry_at)
 {
     const struct turn *later = state_next_later_turn(&queue->scope->state);
-    if (later != NULL && (retry_at == 0 || later->at < retry_at)) retry_at = later->at;
+    if (later != NULL && queue->scheduler->serving.drives &&
+        (retry_at == 0 || later->at < retry_at))
+        retry_at = later->at;
     if (later != NULL && turn == NULL) {
         turn = later;
         reason = "time";

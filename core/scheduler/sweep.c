@@ -119,9 +119,11 @@ static void take_page(struct scheduler *scheduler, struct table page)
     sweep->has_more = page.count == page_turns(scheduler);
     for (const struct row *row = page.rows; page.count > 0; page.count--, row++) {
         uint64_t due_at = sql_number(row, 1);
-        /* A host that keeps time itself has to be told of each session's. */
-        bool wakes_early =
-            !scheduler->serving.has_timers || (sweep->is_asked && due_at == DUE_WHEN_ASKED);
+        /* A host that keeps time itself has to be told of each session's. And no later sweep looks
+         * for turns with no owner. */
+        bool wakes_early = !scheduler->serving.has_timers ||
+                           (sweep->is_asked && due_at == DUE_WHEN_ASKED) ||
+                           sweep->subject == SWEEP_OWNERLESS;
         if (due_at > now && !wakes_early) {
             if (due_at != DUE_WHEN_ASKED && (sweep->next_due == 0 || due_at < sweep->next_due))
                 sweep->next_due = due_at;
@@ -291,6 +293,16 @@ void sweep_resume(struct scheduler *scheduler, uint32_t command)
     waiter->command = command;
     list_append(&scheduler->sweep.waiters, &waiter->node);
     task_wake(scheduler->bridge, &scheduler->sweep.task);
+}
+
+void sweep_note_time(struct scheduler *scheduler, uint64_t time)
+{
+    struct sweep *sweep = &scheduler->sweep;
+    if (sweep->next_due != 0 && sweep->next_due <= time) return;
+    sweep->next_due = time;
+    uint64_t at = bridge_deadline_at(scheduler->bridge, time);
+    if (sweep->next_at == 0 || at < sweep->next_at) sweep->next_at = at;
+    task_wake(scheduler->bridge, &sweep->task);
 }
 
 void sweep_note_placed(struct scope_queue *queue)

@@ -53,6 +53,9 @@ void sweep_resume(struct scheduler *scheduler, uint32_t command);
 /* Whether sweeps will find whatever another writer makes due, unasked. */
 bool sweep_is_repeating(const struct scheduler *scheduler);
 
+/* A sweep must follow that time on the wall clock, which the index of work has for some turn. */
+void sweep_note_time(struct scheduler *scheduler, uint64_t time);
+
 /* The session has a slot, or rests. */
 void sweep_note_placed(struct scope_queue *queue);
 

@@ -174,7 +174,9 @@ static bool must_wait(struct scope_queue *queue, const struct turn *turn)
         return false; /* The driver can tell. */
     if (wait.until == 0) return true;
     /* A host's own timer may be a little early. The driver waits for the rest. */
-    uint64_t slack = is_asked(take_up) ? queue->scheduler->config.limits.wait_ms : 0;
+    uint64_t slack = is_asked(take_up) && wait.reason != WAIT_RESULT
+                         ? queue->scheduler->config.limits.wait_ms
+                         : 0;
     return wait.until > bridge_wall_clock(queue->scheduler->bridge) + slack &&
            wait.until != resting_time_reached(queue);
 }

@@ -7,7 +7,7 @@
  * DU4. A turn that can go on at once is dated long ago, so it stays due if the clock is set back or
  *      the reader's is behind the writer's. Such turns keep their order.
  * DU5. `place` is the seq at which a turn joined the queue. One for a later time has none until
- * then, and is due at that time. A rewind gives its turns its own position, negated. */
+ *      then, and is due at that time. A rewind gives its turns its own position, negated. */
 #ifndef CAIRN_STORE_DUE_H
 #define CAIRN_STORE_DUE_H
 

@@ -70,7 +70,7 @@ void cell_run_end(struct cell_run *cell_run, const char *status, struct slice er
 /* Whether it is running and has caught up with the log (CR2). */
 bool cell_run_is_current(const struct cell_run *cell_run, const struct cell *cell);
 
-/* Whether one of the cell's calls waits for an approval. */
+/* Whether one of the cell's calls waits for an approval or an answer. */
 bool cell_awaits_answer(const struct turn *turn, const struct cell *cell);
 
 /* Moves each of the turn's cells on. Its conversation has been read. */

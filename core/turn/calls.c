@@ -104,9 +104,7 @@ bool calls_was_started_before(const struct turn_run *run, const struct call *cal
 }
 
 /* Whether it stays open after this step's records. */
-static bool step_waiting(
-
-    struct turn_run *run, const struct call *call)
+static bool step_waiting(struct turn_run *run, const struct call *call)
 {
     if (call->state == CALL_SUSPENDED) return run->tools->step_suspended(run, call);
     if (call->state == CALL_ASKING) {

@@ -179,7 +179,7 @@ void driver_drive(struct driver *driver, struct slice next)
         return;
     }
     driver->phase = DRIVER_DRIVING;
-    driver->fresh = false;
+    driver->fresh = driver->has_parked = false;
     driver->tools->begin_drive(driver);
     driver->wanted.len = 0;
     PUT(&driver->wanted, next);
@@ -211,13 +211,17 @@ static bool stays_parked(struct driver *driver, const struct turn *turn)
     enum wait_reason reason = turn->parked.reason;
     if (reason == WAIT_NONE || reason == WAIT_HANDOVER || turn->woken) return false;
     if (driver->tools->may_resume(driver, turn)) return false;
-    uint64_t soon = bridge_wall_clock(driver->bridge) + driver->config->limits.wait_ms;
+    /* A driver sits a short wait out, but not one for an answer, nor one that it has just left. */
+    bool may_sit_out = reason != WAIT_RESULT && !driver->has_parked;
+    uint64_t soon =
+        bridge_wall_clock(driver->bridge) + (may_sit_out ? driver->config->limits.wait_ms : 0);
     uint64_t until = turn->parked.until;
     return until == 0 || (until > soon && until != driver->orders.reached);
 }
 
 static void stage_parked(struct driver *driver, struct turn_wait wait)
 {
+    driver->has_parked = true;
     run_stage(find_run(driver, driver->turn), record_write_parked(&driver->bridge->scratch, &wait));
     scope_commit(driver->scope, &driver->user);
 }

@@ -60,6 +60,7 @@ struct driver {
     struct pointer_map runs; /* Of the turns in its tree, by their struct turn. */
     struct turn_run *writer; /* Whose records are being committed. */
     bool fresh;              /* The log has been seen to its end since the drive began. */
+    bool has_parked;
 
     /* What the runs said in this step. */
     bool busy;
