@@ -23,7 +23,7 @@ export function refusal(message: string): HostFailure {
   return new HostFailure(message, 'configuration')
 }
 
-function familyOf(model: unknown): Family {
+export function familyOf(model: unknown): Family {
   if (typeof model !== 'string') return undefined
   if (model.startsWith('claude-')) return 'ANTHROPIC'
   return /^(gpt-(?!oss)|o\d|chatgpt-|ft:)/.test(model) ? 'OPENAI' : 'other'

@@ -2,23 +2,38 @@
 import type {
   Awaitable,
   Dispatch,
-  HeaderPairs,
   Lookup,
+  ModelTurn,
   Provider,
   SessionConfig,
   SocketHandshake,
   SocketHost,
+  TurnInfo,
 } from '../runtime/contracts.js'
-import { type Environment, refusal, Variables, type Wishes } from './environment.js'
+import { HostFailure, refuseUnknown } from '../runtime/failure.js'
+import { type Environment, refusal } from './environment.js'
+import { ModelRoute } from './model-route.js'
 import { patientFetch } from './patient-fetch.js'
+
+/** A function is asked before each request. */
+export type ApiKey = string | ((turn: TurnInfo) => Awaitable<string>)
+
+/** With `model` alone, it is asked where the first model is, unless that is another vendor's own URL. */
+export interface Fallback {
+  model: string
+  provider?: Provider | undefined
+  base_url?: string | undefined
+  api_key?: ApiKey | undefined
+}
 
 export interface ModelSettings extends Pick<SessionConfig, 'provider' | 'gateway' | 'model'> {
   /** With or without `/v1`. It may have a query. */
   base_url?: string | undefined
   /** In place of `base_url`: the URL exactly as `open` takes it. */
   endpoint?: string | undefined
-  /** A function is asked before each request. */
-  api_key?: string | (() => Awaitable<string>) | undefined
+  api_key?: ApiKey | undefined
+  /** Tried in order when a model is down, limited or out of quota. */
+  fallbacks?: readonly Fallback[] | undefined
   /** Added to each request, in place of any of the same name. They are never stored. */
   headers?: Readonly<Record<string, string>> | undefined
   /** Where keys and base URLs are looked up. The default is `process.env`, where there is one. */
@@ -30,157 +45,84 @@ export interface ModelSettings extends Pick<SessionConfig, 'provider' | 'gateway
   socket?: SocketHost | undefined
 }
 
-const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key']
-const TRANSPORT_HEADERS = ['host', 'connection', 'content-length', 'transfer-encoding']
-/** Errors that quote these are worth reading. */
-const PUBLIC_NAMES = ['anthropic-beta', 'anthropic-version', 'api-version']
+/** A token that changes with every request must not pile up. */
+const KEYS_PER_SESSION = 16
 
-/** The query may hold a key, so it is kept apart from the endpoint. */
-function splitUrl(provider: Provider, base: string, source: string) {
-  const url = /^https?:\/\//.test(base) && URL.canParse(base) && new URL(base)
-  if (!url) throw refusal(`${source} must be a URL that begins with https:// or http://`)
-  if (url.username || url.password) throw refusal(`${source} must not hold a user name or password`)
-  if (base.includes('#')) throw refusal(`${source} must not hold a fragment`)
-
-  const query = url.search.slice(1)
-  let path = url.pathname.replace(/\/+$/, '')
-  if (provider === 'claude') {
-    if (!path.endsWith('/messages')) path += path.endsWith('/v1') ? '/messages' : '/v1/messages'
-  } else if (!/\/v\d|\/responses$|\/completions$/.test(path) && !query.includes('api-version=')) {
-    path += '/v1'
+function routeOf(
+  first: ModelRoute,
+  fallback: Fallback,
+  index: number,
+  needsKey: boolean,
+): ModelRoute {
+  const name = `fallbacks[${index}]`
+  if (typeof fallback?.model !== 'string')
+    throw refusal(`${name} must be an object with a \`model\``)
+  refuseUnknown(name, fallback, ['model', 'provider', 'base_url', 'api_key'])
+  try {
+    return first.fallback(fallback, needsKey)
+  } catch (error) {
+    throw error instanceof HostFailure ? refusal(`${name}: ${error.message}`) : error
   }
-  return { endpoint: url.origin + path, query }
 }
 
-/** Left to itself, `fetch` would refuse such a key with an error that quotes it. */
-function checkKey(given: unknown, source: string): string {
-  if (typeof given !== 'string') throw refusal(`${source} must be a string, or give one`)
-  const key = given.trim()
-  if (/^[!-~]*$/.test(key)) return key
-  throw refusal(`${source} holds a space or a character that no key has`)
-}
-
-function checkHeader([given, value]: [string, unknown]): [string, string] {
-  const name = given.toLowerCase()
-  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw refusal("a header's name is not valid")
-  if (TRANSPORT_HEADERS.includes(name)) throw refusal(`the header ${name} cannot be set`)
-  if (typeof value === 'string' && /^[\t -~]*$/.test(value.trim())) return [name, value.trim()]
-  throw refusal(`the header ${name} must be one line of ASCII text`)
-}
-
-function ownHeaders(headers: unknown = {}): [string, unknown][] {
-  if (typeof headers === 'object' && headers && !(Symbol.iterator in headers)) {
-    return Object.entries(headers)
-  }
-  throw refusal('`headers` must be an object of values by name')
+function configOf({ place: { provider, endpoint, gateway }, keysByContext }: ModelRoute) {
+  return { provider, endpoint, gateway, keys_by_context: keysByContext || undefined }
 }
 
 export class ModelService {
-  readonly config: Pick<SessionConfig, 'provider' | 'endpoint' | 'gateway'>
-  /** The latest that it knows of. */
-  key = ''
+  readonly config: Pick<SessionConfig, 'provider' | 'endpoint' | 'gateway' | 'fallbacks'>
   readonly #settings: ModelSettings
-  readonly #query: string
-  readonly #headers: Map<string, string>
-  readonly #secrets: string[]
-  readonly #keyHeader: string
-  readonly #getKey: () => Awaitable<string>
+  /** The first model's, and then each fallback's. */
+  readonly #routes: ModelRoute[]
+  /** What `api_key` functions have given for each session that is at work. */
+  readonly #sessionKeys = new Map<string, string[]>()
 
   constructor(settings: ModelSettings, needsKey: boolean) {
-    const { api_key, dispatch, model } = settings
-    const variables = new Variables(settings.env)
-    // An empty URL is none, as in the environment. An empty key is a choice.
-    const url = settings.endpoint ?? (settings.base_url || undefined)
-    // A guess would hand the key to another vendor.
-    if (api_key && !(settings.provider || settings.gateway || url)) {
-      throw refusal('api_key needs a `provider` or a `base_url`, to say whose key it is')
-    }
-    const hasKey = api_key !== undefined || Boolean(url && dispatch)
-    const wishes: Wishes = {
-      provider: settings.provider,
-      gateway: settings.gateway,
-      model,
-      url,
-      hasKey,
-    }
-    const provider = settings.provider ?? variables.chooseProvider(wishes)
-    if (!['claude', 'codex', 'chat'].includes(provider)) {
-      throw refusal(`unknown provider "${provider}": use claude, codex or chat`)
-    }
-
-    const vendor = variables.chooseVendor(provider, wishes)
-    const { endpoint, query } = settings.endpoint
-      ? { endpoint: settings.endpoint, query: '' }
-      : splitUrl(
-          provider,
-          url ?? (vendor.url || vendor.defaultUrl),
-          url
-            ? 'base_url'
-            : vendor.name === 'AZURE_OPENAI'
-              ? "Azure's URL"
-              : `${vendor.name}_BASE_URL`,
-        )
-    const gateway = settings.gateway ?? (vendor.name === 'AI_GATEWAY' ? 'vercel' : undefined)
-    this.config = { provider, endpoint, gateway }
+    const first = ModelRoute.first(settings, needsKey)
+    const given = settings.fallbacks ?? []
+    if (!Array.isArray(given)) throw refusal('`fallbacks` must be a list')
     this.#settings = settings
-    this.#query = query
-
-    const isVendor = !dispatch && variables.isVendorAt(vendor, wishes)
-    const headers = [
-      ...(isVendor ? variables.headers(vendor) : []),
-      ...ownHeaders(settings.headers),
-    ]
-    this.#headers = new Map(headers.map(checkHeader))
-    this.#secrets = [...this.#headers, ...new URLSearchParams(query)]
-      .filter(([name]) => !PUBLIC_NAMES.includes(name))
-      .map(([, value]) => value.replace(/^(Bearer|Basic) /, ''))
-
-    const name = variables.keyName(vendor)
-    const source = api_key === undefined ? name : `${vendor.name}_API_KEY`
-    this.#keyHeader =
-      { ANTHROPIC_API_KEY: 'x-api-key', AZURE_OPENAI_API_KEY: 'api-key' }[source] ?? 'authorization'
-    if (typeof api_key === 'function' && !dispatch) {
-      this.#getKey = async () => checkKey(await api_key(), 'api_key')
-      return
-    }
-    const usesVariable = api_key === undefined && isVendor && !this.#headers.has('api-key')
-    const given = api_key === undefined || dispatch ? '' : api_key
-    const key = usesVariable ? checkKey(variables.get(name), name) : checkKey(given, 'api_key')
-    this.#getKey = () => key
-    this.key = key
-
-    const needsNone = !needsKey || (provider === 'chat' && (url || vendor.url))
-    if (usesVariable && !key && !needsNone && !KEY_HEADERS.some((it) => this.#headers.has(it))) {
-      const isOpen =
-        !settings.provider && name === 'ANTHROPIC_API_KEY' && !model?.startsWith('claude-')
-      const others = isOpen ? ', OPENAI_API_KEY or AI_GATEWAY_API_KEY' : ''
-      throw refusal(`no API key: set ${name}${others}, or pass api_key`)
-    }
+    this.#routes = [first]
+    const fallbacks = Array.from(given, (fallback: Fallback, index) => {
+      const route = routeOf(first, fallback, index, needsKey)
+      this.#routes.push(route)
+      return { ...configOf(route), model: fallback.model }
+    })
+    this.config = { ...configOf(first), fallbacks: fallbacks.length > 0 ? fallbacks : undefined }
   }
 
   /** Those that a tool's result must not hold. */
   get keys(): string[] {
-    return [this.key]
+    const keys = new Set(this.#routes.map((route) => route.fixedKey ?? ''))
+    for (const given of this.#sessionKeys.values()) for (const key of given) keys.add(key)
+    return [...keys]
   }
 
-  recall(_turn: { session: string; context?: unknown }): Promise<void> | undefined {
-    return undefined
+  /** After a restart or a wait, a tool runs before any request has shown which keys its turn has. */
+  recall(turn: TurnInfo): Promise<unknown> | undefined {
+    if (this.#sessionKeys.has(turn.session)) return undefined
+    const asked = this.#routes.filter((route) => route.fixedKey === undefined)
+    if (asked.length === 0) return undefined
+    return Promise.allSettled([...new Set(asked)].map((route) => this.#keyFor(route, turn)))
   }
 
-  forget(_session: string): void {}
+  /** The session has come to rest. */
+  forget(session: string): void {
+    this.#sessionKeys.delete(session)
+  }
 
-  readonly dispatch: Dispatch = async (request, signal, timing) => {
-    await this.#authorize(request, this.#getKey)
+  readonly dispatch: Dispatch = async (request, signal, timing, turn) => {
+    await this.#authorize(request, turn)
     const { dispatch } = this.#settings
-    if (dispatch) return dispatch(request, signal, timing)
+    if (dispatch) return dispatch(request, signal, timing, turn)
     return this.#fetch(request, { method: 'POST', body: request.body, signal })
   }
 
   /** A caller's `dispatch` knows only how to POST. */
   get lookup(): Lookup | undefined {
     if (this.#settings.dispatch) return undefined
-    return async (request, signal) => {
-      await this.#authorize(request, this.#getKey)
+    return async (request, signal, turn) => {
+      await this.#authorize(request, turn)
       return this.#fetch(request, { signal })
     }
   }
@@ -190,9 +132,9 @@ export class ModelService {
     if (socket) {
       return {
         // It adds its own credentials.
-        open: async (handshake, ...rest) => {
-          await this.#authorize(handshake, () => '')
-          return socket.open(handshake, ...rest)
+        open: async (handshake, signal, timing, turn) => {
+          this.#routeOf(turn).authorize(handshake, '')
+          return socket.open(handshake, signal, timing, turn)
         },
         admit: () => socket.admit?.(),
       }
@@ -204,24 +146,31 @@ export class ModelService {
     }
     return {
       // A refused upgrade is a mere error, after which the core asks over HTTP and learns why.
-      open: async (handshake, signal) => {
-        await this.#authorize(handshake, this.#getKey)
+      open: async (handshake, signal, _timing, turn) => {
+        await this.#authorize(handshake, turn)
         const opened = await connect(handshake.endpoint, handshake.headers, signal)
         return { status: 101, headers: [], socket: opened, idle_ms, text: () => '' }
       },
     }
   }
 
-  async #authorize(request: SocketHandshake, getKey: () => Awaitable<string>): Promise<void> {
-    const key = await getKey()
-    this.key = key
-    const name = this.#keyHeader
-    if (key) request.headers.push([name, name === 'authorization' ? `Bearer ${key}` : key])
-    if (this.#headers.size > 0) {
-      request.headers = [...new Map([...request.headers, ...this.#headers])] as HeaderPairs
-    }
-    if (this.#query) request.endpoint += `?${this.#query}`
-    request.secrets = [key, ...this.#secrets]
+  #routeOf({ fallback = 0 }: ModelTurn): ModelRoute {
+    const route = this.#routes[fallback]
+    if (!route) throw refusal(`there is no fallback ${fallback}`)
+    return route
+  }
+
+  async #keyFor(route: ModelRoute, turn: ModelTurn): Promise<string> {
+    const key = await route.keyFor(turn)
+    if (route.fixedKey !== undefined) return key
+    const others = this.#sessionKeys.get(turn.session)?.filter((other) => other !== key) ?? []
+    this.#sessionKeys.set(turn.session, [key, ...others].slice(0, KEYS_PER_SESSION))
+    return key
+  }
+
+  async #authorize(request: SocketHandshake, turn: ModelTurn): Promise<void> {
+    const route = this.#routeOf(turn)
+    route.authorize(request, await this.#keyFor(route, turn))
   }
 
   async #fetch({ endpoint, headers }: SocketHandshake, init: RequestInit): Promise<Response> {

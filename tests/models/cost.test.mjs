@@ -106,10 +106,10 @@ test('a change of prices leaves what was recorded', async (t) => {
 })
 
 test('limits.cost stops a loop of cached requests, and the next turn starts afresh', async (t) => {
-  const cached = { ...CALL, usage: { input: 100_000, cacheRead: 100_000, output: 0 } }
+  const cached = { ...CALL, usage: { input: 100_000, cacheRead: 100_000, output: 1 } }
   const { run, first } = await startAgent(t, { first: cached }, { tools, limits: { cost: 0.035 } })
   const { kind, error, usage } = await run()
-  assert.deepEqual([kind, usage.cost, first.requests.length], ['limit', 0.04, 4])
+  assert.deepEqual([kind, usage.cost, first.requests.length], ['limit', 0.04004, 4])
   assert.match(error, /limits\.cost is 0\.035\)/)
   first.script(DONE)
   assert.equal((await run()).status, 'completed')
@@ -135,21 +135,23 @@ test('an answer that passes limits.cost is still given', async (t) => {
 })
 
 test('limits.cost holds on a server that counts no tokens', async (t) => {
-  const third = { ...CALL, usage: { input: 0, output: 0 } }
   const prices = { llama: { input: 100, output: 100 } }
-  const { run } = await startAgent(
+  const { run, third } = await startAgent(
     t,
-    { third },
+    { third: CALL },
     { ...THIRD, tools, prices, limits: { cost: 0.1, steps: 50 } },
   )
-  assert.match((await run()).error, /limits\.cost/)
+  third.options.unknownFields = ['stream_options']
+  const { error, usage } = await run()
+  assert.match(error, /limits\.cost/)
+  assert.equal(usage.input_tokens, 0)
 })
 
 test('wrong prices, and a cap that no price backs, are refused by name', async (t) => {
   const cases = [
     [{ ...THIRD, limits: { cost: 1 } }, /`limits.cost` needs the price of "llama"/],
     [{ fallbacks: [THIRD], limits: { cost: 1 } }, /`limits.cost` needs the price of "llama"/],
-    ...[0, -1, '1', Number.NaN].map((cost) => [{ limits: { cost } }, /limits: `cost` must be/]),
+    ...[0, -1, '1', Number.NaN].map((cost) => [{ limits: { cost } }, /`cost` must be/]),
     [{ prices: [] }, /`prices` must be an object/],
     [{ prices: { a: 1 } }, /prices\["a"\] must be an object/],
     [{ prices: { a: { input: 1 } } }, /prices\["a"\]: `output` must be/],
