@@ -36,12 +36,12 @@ export class Sdk {
 
 export class Cairn extends SessionObject {
   constructor(ctx, env) {
-    super(ctx, env)
     const setAlarm = ctx.storage.setAlarm.bind(ctx.storage)
     ctx.storage.setAlarm = (time) => {
       written.alarms++
       return setAlarm(time)
     }
+    super(ctx, env)
   }
 
   settings() {

@@ -5,21 +5,13 @@ import type { HandIntent } from '../http/socket.js'
 import { RemoteExecutor } from '../remote/executor.js'
 import { exceeds } from '../remote/socket.js'
 import { acceptSocket, isOpen, type ObjectSocket, type ObjectState } from './platform.js'
-
-/** `catalog_id` is there once the catalog is stored. An attachment is too small to hold it. */
-type Attachment = HandIntent & { catalog_id?: string }
+import { storedValue, storeValue } from './socket-store.js'
 
 /** Cloudflare documents 2 MB for a row. */
 const CATALOG_BYTES = 1024 * 1024
 
-const CREATE =
-  'CREATE TABLE IF NOT EXISTS cairn_catalogs (id TEXT PRIMARY KEY, frame TEXT NOT NULL) WITHOUT ROWID'
-const KEEP_ONLY = 'DELETE FROM cairn_catalogs WHERE id NOT IN (SELECT value FROM json_each(?))'
-const INSERT = 'INSERT INTO cairn_catalogs VALUES (?, ?)'
-const SELECT = 'SELECT frame FROM cairn_catalogs WHERE id = ?'
-
-function attachmentOf(socket: ObjectSocket): Attachment {
-  return socket.deserializeAttachment() as Attachment
+function attachmentOf(socket: ObjectSocket): HandIntent {
+  return socket.deserializeAttachment() as HandIntent
 }
 
 export class HandSockets {
@@ -41,10 +33,9 @@ export class HandSockets {
   /** Attaches the hands that an earlier life of the object accepted. */
   async restore(): Promise<void> {
     for (const socket of this.#state.getWebSockets('hand').filter(isOpen)) {
-      const { catalog_id } = attachmentOf(socket)
-      const [row] = catalog_id ? this.#state.storage.sql.exec(SELECT, catalog_id).raw() : []
-      if (row) {
-        await this.#attach(socket, RemoteExecutor.restore(socket, HAND_POLICY, row[0] as string))
+      const catalog = storedValue(this.#state, socket)
+      if (catalog !== undefined) {
+        await this.#attach(socket, RemoteExecutor.restore(socket, HAND_POLICY, catalog))
       } else {
         void this.#attach(socket, RemoteExecutor.accept(socket, HAND_POLICY))
       }
@@ -74,14 +65,8 @@ export class HandSockets {
     await hands.attach(hand, name).catch(() => {})
   }
 
-  /** Old catalogs go now and not at a close, which a restart of the object would not report. */
   #store(socket: ObjectSocket, catalog: string): void {
-    const { sql } = this.#state.storage
-    const inUse = this.#state.getWebSockets('hand').flatMap((s) => attachmentOf(s).catalog_id ?? [])
-    const catalog_id = crypto.randomUUID()
-    sql.exec(CREATE)
-    sql.exec(KEEP_ONLY, JSON.stringify(inUse))
-    sql.exec(INSERT, catalog_id, catalog)
-    socket.serializeAttachment({ ...attachmentOf(socket), catalog_id })
+    const stored_id = storeValue(this.#state, catalog)
+    socket.serializeAttachment({ ...attachmentOf(socket), stored_id })
   }
 }

@@ -1,6 +1,6 @@
 export { DynamicWorkerHand, type WorkerLoader } from './dynamic.js'
 export { type ObjectSettings, SessionObject } from './object.js'
-export type { ObjectNamespace, ObjectState } from './platform.js'
+export type { AlarmInfo, ObjectNamespace, ObjectState } from './platform.js'
 export { routeToSession } from './route.js'
 export {
   DurableObjectSql,

@@ -1,6 +1,8 @@
+import { DurableObject } from '#durable-object'
 import { loadModule as loadSandbox } from '#sandbox-module'
 import { Agent, type AgentOptions } from '../agent/agent.js'
 import { printError } from '../agent/directory.js'
+import { Session } from '../agent/session.js'
 import type { AgentSettings } from '../agent/setup.js'
 import { answerCall } from '../http/answer.js'
 import { errorResponse } from '../http/errors.js'
@@ -8,11 +10,14 @@ import type { SocketIntent } from '../http/socket.js'
 import { closeSocket } from '../remote/socket.js'
 import type { Awaitable } from '../runtime/contracts.js'
 import { HostFailure } from '../runtime/failure.js'
+import type { Lines } from '../runtime/line-parts.js'
 import { Alarm } from './alarm.js'
 import { DynamicWorkerHand, type WorkerLoader } from './dynamic.js'
 import { HandSockets } from './hands.js'
-import type { ObjectSocket, ObjectState } from './platform.js'
+import { type AlarmInfo, hasTable, type ObjectSocket, type ObjectState } from './platform.js'
+import { type RestHook, RestNotices } from './rest.js'
 import { receiveCall } from './route.js'
+import { dropValue } from './socket-store.js'
 import { DurableObjectSql, type SqlObserver } from './sql.js'
 import { Watchers } from './watchers.js'
 
@@ -23,6 +28,8 @@ export interface ObjectSettings
   loader?: WorkerLoader | undefined
   /** Receives each transaction of the journal. */
   observe?: SqlObserver | undefined
+  /** Called when the session has ended its turns or must wait. After a throw or a crash it is called again. */
+  onRest?: RestHook | undefined
 }
 
 /** What an object has while it is in memory. */
@@ -30,6 +37,7 @@ interface Awake {
   agent: Agent
   watchers: Watchers
   hands: HandSockets
+  rests: RestNotices | undefined
 }
 
 /** Each commit is billed as a row written. With the alarms, this keeps them under ten a second. */
@@ -40,6 +48,9 @@ const FAILURE_MEMORY_MS = 30_000
 const CELL_BYTES_IN_OBJECT = 32 * 1024 * 1024
 const CELL_BYTES_IN_WORKER = 96 * 1024 * 1024
 
+/** It orders a database's sessions, and an object has one. Keeping it would cost each turn a row. */
+const DROP_UNUSED_INDEX = 'DROP INDEX IF EXISTS cairn_scopes_by_use'
+
 /** The options of `createAgent` that an object settles itself. */
 const OWN_OPTIONS = ['sql', 'name', 'schedule', 'idle_ms', 'resume', 'drive', 'concurrency']
 
@@ -49,7 +60,7 @@ function checkSettings(settings: ObjectSettings): ObjectSettings {
   for (const [option, value] of Object.entries(settings)) {
     if (value === undefined) continue
     if (OWN_OPTIONS.includes(option)) throw refuse(`gives \`${option}\`, which the object sets`)
-    const isHook = ['observe', 'onError', 'published'].includes(option)
+    const isHook = ['observe', 'onError', 'onRest', 'published'].includes(option)
     if (isHook && typeof value !== 'function') throw refuse(`must give a function as \`${option}\``)
   }
   const { loader, remote } = settings
@@ -60,8 +71,19 @@ function checkSettings(settings: ObjectSettings): ObjectSettings {
   return settings
 }
 
+/** The copy would be in this object, where no request would find it. */
+async function refuseFork(): Promise<never> {
+  const way = "give the lines of export() to the other object's importSession()"
+  throw new HostFailure(`an object holds one session: ${way}`, 'unsupported')
+}
+
 /** A Durable Object that holds one session. Extend it with `settings`, and reach it with `routeToSession`. */
-export abstract class SessionObject<Env = unknown, State extends ObjectState = ObjectState> {
+export abstract class SessionObject<
+  Env = unknown,
+  State extends ObjectState = ObjectState,
+> extends DurableObject {
+  /** By this, Cloudflare's types give a stub the methods of a subclass. */
+  declare readonly __DURABLE_OBJECT_BRAND: never
   protected readonly ctx: State
   protected readonly env: Env
   readonly #alarm: Alarm
@@ -69,9 +91,18 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
   #cells: DynamicWorkerHand | undefined
 
   constructor(ctx: State, env: Env) {
+    super(ctx, env)
     this.ctx = ctx
     this.env = env
-    this.#alarm = new Alarm(ctx.storage)
+    const hasAlarm = this.alarm !== SessionObject.prototype.alarm
+    this.#alarm = new Alarm(ctx.storage, {
+      session: () => this.#resume(),
+      application: hasAlarm ? this.alarm.bind(this) : undefined,
+    })
+    // workerd calls this one. A class field of that name would hide it, and so throws.
+    Object.defineProperty(this, 'alarm', { value: () => this.#alarm.ring(), writable: true })
+    const deleteAll = ctx.storage.deleteAll.bind(ctx.storage)
+    ctx.storage.deleteAll = () => this.#deleteAll(deleteAll)
   }
 
   /** Asked each time the object comes into memory. Keys and base URLs are looked up in its `env`. */
@@ -80,6 +111,10 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
   async fetch(request: Request): Promise<Response> {
     try {
       const call = await receiveCall(request)
+      // The router asks this before `authorize`, and a stranger must create no storage.
+      if (String(call.operation) === 'call' && !hasTable(this.ctx, 'cairn_turns')) {
+        return Response.json({ calls: [] })
+      }
       const { agent, watchers, hands } = await this.#wake()
       const upgrade = (intent: SocketIntent) =>
         intent.kind === 'watch' ? watchers.accept(intent) : hands.accept(intent)
@@ -89,9 +124,8 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
     }
   }
 
-  alarm(): Promise<void> {
-    return this.#alarm.ring(async () => (await this.#wake()).agent.resume())
-  }
+  /** Yours to override. It is called at the time that you give `ctx.storage.setAlarm`, and at no other. */
+  alarm(_info?: AlarmInfo): Awaitable<void> {}
 
   async webSocketMessage(socket: ObjectSocket, frame: unknown): Promise<void> {
     const { watchers, hands } = await this.#wake().catch((error) => {
@@ -99,18 +133,65 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
       throw error
     })
     const intent = socket.deserializeAttachment() as SocketIntent
-    if (intent.kind === 'watch') await watchers.receive(socket, intent, frame)
+    if (intent.kind === 'watch') await watchers.receive(socket, frame)
     else hands.receive(socket, frame)
   }
 
   async webSocketClose(socket: ObjectSocket): Promise<void> {
     // workerd leaves a hibernating socket half closed.
     closeSocket(socket, 1000, '')
+    dropValue(this.ctx, socket)
     ;(await this.#waking)?.hands.closed(socket)
   }
 
   webSocketError(socket: ObjectSocket): Promise<void> {
     return this.webSocketClose(socket)
+  }
+
+  /** The object's session, for its own methods. It waits for `settings`. */
+  protected async session(): Promise<Session> {
+    const { agent, watchers } = await this.#wake()
+    const session = agent.session(this.#name)
+    const remove = () => Session.prototype.remove.call(session).finally(() => watchers.closeAll())
+    return Object.assign(session, { fork: refuseFork, remove })
+  }
+
+  /** Makes the object's session from the lines of an export, and takes up its unfinished turns. */
+  protected async importSession(lines: Lines): Promise<void> {
+    const { agent } = await this.#wake()
+    void (await agent.import(this.#name, lines)).resume()
+  }
+
+  get #name(): string {
+    const { name } = this.ctx.id
+    if (name !== undefined) return name
+    throw new HostFailure('a session object is reached with getByName()', 'configuration')
+  }
+
+  async #resume(): Promise<void> {
+    const waking = this.#wake()
+    try {
+      const { agent, rests } = await waking
+      await agent.resume()
+      // An alarm that was set long ago may not know the object's name.
+      const name = rests && (this.ctx.id.name ?? (await agent.sessions({ limit: 1 }))[0]?.scope)
+      if (name) await rests.give(agent.session(name))
+    } catch (error) {
+      // Only `deleteAll` closes the agent.
+      if (!(error instanceof HostFailure && error.kind === 'closed')) throw error
+    }
+  }
+
+  /** The agent must not outlive its tables. */
+  async #deleteAll(deleteAll: () => Promise<void>): Promise<void> {
+    const awake = await this.#waking?.catch(() => undefined)
+    await awake?.agent.close()
+    for (const socket of ['watch', 'hand'].flatMap((tag) => this.ctx.getWebSockets(tag))) {
+      closeSocket(socket, 1001, 'the session was deleted')
+    }
+    this.#waking = undefined
+    await deleteAll()
+    await this.#alarm.clear()
   }
 
   #wake(): Promise<Awake> {
@@ -126,12 +207,14 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
       loader,
       observe,
       published,
+      onRest,
       onError = printError,
       ...given
     } = checkSettings(await this.settings())
     const sql = new DurableObjectSql(this.ctx.storage, observe)
     sql.shared = false
-    const agent = await Agent.start({
+    const rests = onRest && new RestNotices(onRest)
+    const agent: Agent = await Agent.start({
       env: this.env as AgentSettings['env'],
       event_coalesce_ms: COALESCE_MS,
       ...given,
@@ -142,9 +225,11 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
       // A timer would keep the object from hibernating, which frees the runtime anyway.
       idle_ms: Number.POSITIVE_INFINITY,
       resume: false,
-      schedule: (_session, activity) => {
-        if (activity !== 'busy') this.#cells?.release()
-        return this.#alarm.schedule(activity)
+      schedule: async (session, activity) => {
+        if (activity === 'busy') rests?.noteChange()
+        else this.#cells?.release()
+        await this.#alarm.schedule(activity)
+        if (activity !== 'busy') await rests?.give(agent.session(session))
       },
       onError(error, session) {
         // The agent gives up by a count that hibernation would reset, and the alarm would then ring for ever.
@@ -155,6 +240,7 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
         // A turn may also go on with no command, as when its hand returns.
         const isRunning = events.some(({ event }) => event.type === 'running')
         const scheduled = isRunning && this.#alarm.schedule('busy')
+        rests?.noteChange()
         watchers.notify()
         // The agent gives a rejection of either to `onError`.
         return Promise.all([scheduled, published?.(session, events)])
@@ -163,9 +249,12 @@ export abstract class SessionObject<Env = unknown, State extends ObjectState = O
     const watchers: Watchers = new Watchers(this.ctx, agent)
     const hands = new HandSockets(this.ctx, agent)
     await hands.restore()
+    await this.#alarm.restore()
+    await agent.sessions({ limit: 0 }) // It makes the tables.
+    this.ctx.storage.sql.exec(DROP_UNUSED_INDEX)
     // The alarm does this too, but a reader who has come back need not wait for it.
-    agent.resume().catch(console.error)
-    return { agent, watchers, hands }
+    agent.resume().catch((error) => error.kind === 'closed' || console.error(error))
+    return { agent, watchers, hands, rests }
   }
 
   /** The settings that say where the object's own cells run, if it has any. */

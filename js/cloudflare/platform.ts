@@ -11,12 +11,27 @@ export interface ObjectSocket extends MessageSocket {
   deserializeAttachment(): unknown
 }
 
-export interface ObjectStorage extends ObjectSqlStorage {
-  setAlarm(time: number): Promise<void>
+export interface AlarmMethods {
+  getAlarm(): Promise<number | null>
+  setAlarm(time: number | Date): Promise<void>
+  deleteAlarm(): Promise<void>
+}
+
+/** An `AlarmInvocationInfo`. */
+export interface AlarmInfo {
+  readonly isRetry: boolean
+  readonly retryCount: number
+  readonly scheduledTime: number
+}
+
+export interface ObjectStorage extends ObjectSqlStorage, AlarmMethods {
+  transaction<T>(body: (transaction: AlarmMethods) => Promise<T>): Promise<T>
+  deleteAll(): Promise<void>
 }
 
 /** A `DurableObjectState`. */
 export interface ObjectState {
+  readonly id: { readonly name?: string | undefined }
   readonly storage: ObjectStorage
   acceptWebSocket(socket: ObjectSocket, tags: string[]): void
   getWebSockets(tag: string): ObjectSocket[]
@@ -33,8 +48,13 @@ export function isOpen(socket: ObjectSocket): boolean {
   return socket.readyState === WebSocket.OPEN
 }
 
+export function hasTable(state: ObjectState, name: string): boolean {
+  const [row] = state.storage.sql.exec('SELECT 1 FROM sqlite_master WHERE name = ?', name).raw()
+  return row !== undefined
+}
+
 /** Accepts a socket that stays connected while the object hibernates, and attaches `intent` to it. */
-export function acceptSocket(state: ObjectState, intent: SocketIntent) {
+export function acceptSocket(state: ObjectState, intent: Pick<SocketIntent, 'kind' | 'protocol'>) {
   const { 0: webSocket, 1: socket } = new WebSocketPair()
   socket.serializeAttachment(intent)
   state.acceptWebSocket(socket, [intent.kind])

@@ -20,6 +20,7 @@ const DRAIN_SHARE = 0.5
 const NO_LIMIT_MS = 2 ** 31 - 1
 /** After so many failed drives in a row, only a command starts another. */
 const MOST_FAILURES = 8
+const REST_RETRY_LEASES = 2
 
 export interface DriveTarget {
   log: SessionLog
@@ -111,6 +112,8 @@ export class Drive {
       await journal.release(wakeAt, failures)
       if (wakeAt)
         await this.#platform.wakes.send({ runId: log.home, writer: journal.writer }, wakeAt)
+    } catch (error) {
+      if (!log.isRemoved) throw error
     } finally {
       stopWatching()
       await this.#closeScheduler()
@@ -142,12 +145,33 @@ export class Drive {
     while (!this.#stopped) {
       await this.#inbox.answer()
       const { count } = this.#inbox
-      const rest = await scheduler.command<Rest>({ resume: { scope: SCOPE } }).catch(this.#refused)
+      // An imported turn names another owner, and no other agent will ever come to this run.
+      const resume = { scope: SCOPE, take_over: true }
+      const rest = await scheduler.command<Rest>({ resume }).catch(this.#refused)
+      if (!this.#stopped && !(await this.#tellOfRest())) {
+        const soon = Date.now() + this.#platform.leaseMs * REST_RETRY_LEASES
+        rest.retry_at = Math.min(rest.retry_at ?? soon, soon)
+      }
       await this.#inbox.answer()
       if (this.#inbox.count === count && !this.#stopped) return rest
     }
     await scheduler.close(NO_LIMIT_MS) // An earlier limit stands.
     return { retry_at: Date.now() }
+  }
+
+  /** Before the lease is given up, so that another drive makes up for a crash. False if `onRest` threw. */
+  async #tellOfRest(): Promise<boolean> {
+    const { rested, report } = this.#platform
+    const { session } = this.#target.log
+    if (!rested) return true
+    await this.#journal.flush()
+    try {
+      await rested(session)
+      return true
+    } catch (error) {
+      report(error, session)
+      return false
+    }
   }
 
   readonly #refused = (error: HostFailure): Rest => {
@@ -173,17 +197,21 @@ export class Drive {
         ...options,
         dispatch:
           dispatch &&
-          (async (request, signal, timing) => {
+          (async (request, signal, ...rest) => {
             this.#noteProgress()
             if (durability === 'strict') await this.#journal.flush()
             signal.throwIfAborted()
-            return dispatch(request, signal, timing)
+            return dispatch(request, signal, ...rest)
           }),
       },
+      nameOf: () => session,
       tools: () => tools,
       remote: () => this.#afterCommit(this.#remotes.routerOf(SCOPE)),
       prepare: (scope, check) => this.#remotes.prepare(scope, check),
-      published: (events) => this.#publish(events),
+      published: (events) => {
+        setup.noteEvents(session, events)
+        this.#publish(events)
+      },
       changed: (scope, { state }) => state === 'released' && this.#remotes.release(scope),
       failed: (error) => this.#journal.failed.aborted || report(error),
       restarted: () => this.#remotes.release(SCOPE),
@@ -194,6 +222,7 @@ export class Drive {
     await this.#inbox.close()
     await this.#scheduler?.close()
     await this.#remotes.close()
+    this.#platform.setup.noteRest(this.#target.log.session)
     clearTimeout(this.#drainTimer)
   }
 
@@ -202,7 +231,11 @@ export class Drive {
       this.#noteProgress()
       return this.#journal.tool(context.call_id, name, input, async () => {
         signal.throwIfAborted()
-        const output = await toolValue(tools.call(name, input, signal, context), signal)
+        const output = await toolValue(
+          tools.call(name, input, signal, context),
+          signal,
+          context.progress,
+        )
         // It may have given up half way, and a replay would take the step's output for its result.
         signal.throwIfAborted()
         return redactOutput(output, tools)
@@ -233,6 +266,7 @@ export class Drive {
   /** Previews what may be previewed (P1), and commits the rest. */
   #publish(events: LoggedEvent[]): void {
     for (const { event } of events) {
+      if (event.type === 'tool.progress') continue
       const isDelta = event.type === 'assistant.delta' || event.type === 'reasoning.delta'
       const attempt = isDelta ? `${event.agent}:${event.attempt}` : undefined
       if (attempt === undefined || !this.#attempts.has(attempt)) this.#journal.hurry()

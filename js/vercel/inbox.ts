@@ -3,13 +3,16 @@ import type { Scheduler } from '../agent/scheduler.js'
 import type { ToolDefinition } from '../runtime/contracts.js'
 import type { NextTurn } from '../runtime/events.js'
 import { describeError, HostFailure } from '../runtime/failure.js'
+import { type Command, readCommand } from './command.js'
 import type { Journal } from './journal.js'
-import type { Command, Message, Receipt } from './ledger.js'
+import type { Message, Receipt } from './ledger.js'
 import type { SessionLog } from './log.js'
 import { SCOPE } from './platform.js'
 
 /** How often a drive looks for messages, and their senders for answers. */
 export const INBOX_POLL_MS = 250
+/** The commands that answer a call. */
+const ANSWERS = ['approve', 'resolve']
 
 function refusal(id: string, error: unknown): Receipt {
   const kind = error instanceof HostFailure ? error.kind : 'configuration'
@@ -52,7 +55,7 @@ export class Inbox {
         this.#taken.add(message)
         this.count++
         const { id, command } = message
-        await this.#perform(scheduler, command).then(
+        await this.#perform(scheduler, readCommand(command)).then(
           (ok) => this.#journal.answer({ id, ok }),
           // That says nothing of the command, which the next drive takes.
           (error) => error?.kind === 'closed' || this.#journal.answer(refusal(id, error)),
@@ -62,14 +65,10 @@ export class Inbox {
     return this.#answering
   }
 
-  async #perform(scheduler: Scheduler, command: Command): Promise<unknown> {
-    const send = (name: string, fields: object) =>
-      scheduler.command({ [name]: { ...fields, scope: SCOPE } })
-    if ('submit' in command) return send('submit', command.submit)
-    if ('cancel' in command) return send('cancel', { request_id: command.cancel })
-    if ('steer' in command) return send('steer', command.steer)
-    this.#checkTools((await send('next', {})) as NextTurn | null)
-    return send('approve', { ...command.approve.decision, call_id: command.approve.call_id })
+  async #perform(scheduler: Scheduler, { name, fields }: Command): Promise<unknown> {
+    if (ANSWERS.includes(name))
+      this.#checkTools(await scheduler.command({ next: { scope: SCOPE } }))
+    return scheduler.command({ [name]: { ...fields, scope: SCOPE } })
   }
 
   /** Whoever takes an answer goes on with the turn, and agents of one name cannot be told apart otherwise. */

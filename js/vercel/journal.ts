@@ -116,6 +116,7 @@ export class Journal implements SqlHost {
   keepLease(): void {
     const { lease } = this.#log.ledger
     if (lease?.writer !== this.writer) this.#failed.abort(fenced())
+    if (this.#log.isCancelled) this.#failed.abort(fenced())
     const renewAt = (lease?.until ?? 0) - this.#settings.leaseMs * (1 - RENEWAL_SHARE)
     if (this.failed.aborted || this.#isRenewing || Date.now() < renewAt) return
 
@@ -216,6 +217,6 @@ export class Journal implements SqlHost {
   }
 
   readonly #report = (error: unknown): undefined => {
-    this.#settings.report(error, this.#log.session)
+    if (!this.#log.isRemoved) this.#settings.report(error, this.#log.session)
   }
 }

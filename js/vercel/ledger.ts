@@ -9,15 +9,9 @@
  * L4. A message is taken once. A copy from a write that reported failure may land after the answer.
  */
 import type { SqlStatement } from '../runtime/contracts.js'
-import type { Decision, Prompt, Submission } from '../runtime/events.js'
+import type { StoredCommand } from './command.js'
 
-export type Command =
-  | { submit: Submission }
-  | { cancel: string }
-  | { steer: { id: string; prompt: Prompt } }
-  | { approve: { call_id: string; decision: Decision } }
-
-export type Message = { type: 'message'; id: string; sent_at: number; command: Command }
+export type Message = { type: 'message'; id: string; sent_at: number; command: StoredCommand }
 
 /** What the runtime answered to a message. */
 export type Receipt = { id: string } & ({ ok: unknown } | { error: string; kind: string })

@@ -88,6 +88,23 @@ export class SessionLog {
     return log
   }
 
+  /** Ends the session's runs, and gives whether there were any. The name goes last, so a repeat can finish. */
+  static async remove(address: SessionAddress): Promise<boolean> {
+    const home = await findHome(address)
+    if (!home) return false
+    const log = await SessionLog.find(address).catch((error) => {
+      // Workflow may have deleted the run that an earlier try ended.
+      if (error?.kind !== 'format' && !isWorldError(error, 'WorkflowRunNotFoundError')) throw error
+    })
+    // The session may move meanwhile.
+    while (log?.home === home && !log.isCancelled) {
+      await log.#run.end()
+      await log.refresh()
+    }
+    await new Run(address.world, home, tokenOf(address)).end()
+    return true
+  }
+
   get session(): string {
     return this.#address.session
   }
@@ -97,9 +114,13 @@ export class SessionLog {
     return Date.now() - this.#readAt
   }
 
-  /** Whether someone has ended the current run by hand. */
+  /** Whether the current run has been ended, by hand or by `remove`. */
   get isCancelled(): boolean {
-    return this.#run.hasEnded && !this.ledger.movedTo
+    return this.#run.ending !== undefined && !this.ledger.movedTo
+  }
+
+  get isRemoved(): boolean {
+    return this.isCancelled && this.#run.ending === 'run_completed'
   }
 
   /** Whether the name still leads here. A session that has moved cannot read that from its current run. */
@@ -151,7 +172,11 @@ export class SessionLog {
   /** Gives a function that tidies up, which nothing depends on. */
   async moveTo(successor: Successor, writer: string): Promise<() => Promise<void>> {
     const old = this.#run
-    await this.post({ type: 'moved', writer, ...successor })
+    await this.post({ type: 'moved', writer, ...successor }).catch(async (error) => {
+      // It holds a copy of a session that has been removed.
+      if (this.isCancelled) await this.#runOf(successor.run).end()
+      throw error
+    })
     return async () => {
       await this.#runOf(this.home).post({ type: 'head', ...successor })
       if (old.id !== this.home) await old.end()

@@ -4,15 +4,15 @@
  */
 
 import { closedError } from '../agent/scheduler.js'
-import type { EventPage, LoggedEvent } from '../runtime/events.js'
+import type { EventPage, LoggedEvent, TurnView } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import type { EventHub } from '../runtime/hub.js'
-import type { AgentRuntime } from '../runtime/runtime.js'
+import { type Command, storeCommand } from './command.js'
 import { Drive } from './drive.js'
 import { INBOX_POLL_MS } from './inbox.js'
-import type { Command, Receipt } from './ledger.js'
+import type { Receipt } from './ledger.js'
 import { SessionLog } from './log.js'
-import { type Platform, SCOPE } from './platform.js'
+import type { Platform } from './platform.js'
 import { Previews } from './preview.js'
 import { Reader } from './reader.js'
 import { Replica } from './replica.js'
@@ -66,6 +66,11 @@ export class Mirror {
     return log ? new Mirror(platform, log, changes) : undefined
   }
 
+  /** The id of its first run. */
+  get home(): string {
+    return this.#log.home
+  }
+
   /** A command must not be stored where no other process could find it, so it has the name looked up. */
   async isCurrent(forCommand: boolean): Promise<boolean> {
     const log = this.#log
@@ -73,7 +78,7 @@ export class Mirror {
   }
 
   /** Gives the runtime's answer, once that is committed. */
-  async ask<Result>(command: Command): Promise<Result> {
+  async write<Result>(command: Command): Promise<Result> {
     const log = this.#log
     // No drive would start here to answer it.
     if (this.#platform.closing.aborted && !this.#drive) throw closedError()
@@ -84,6 +89,7 @@ export class Mirror {
     }
 
     const id = ulid()
+    const message = { type: 'message', id, command: storeCommand(command) } as const
     const { leaseMs, closed } = this.#platform
     const deadline = Date.now() + Math.max(leaseMs * LEASES_TO_ANSWER, LEAST_ANSWER_MS)
     const isAnswered = () => this.#receipts.get(id) !== undefined
@@ -94,9 +100,10 @@ export class Mirror {
         if (receipt && 'ok' in receipt) return receipt.ok as Result
         if (receipt) throw new HostFailure(receipt.error, receipt.kind)
         closed.throwIfAborted()
+        if (log.isCancelled) throw new HostFailure(`the run ${log.runId} has been ended`, 'storage')
         // It is posted again only if the session has moved (L3).
         if (log.ledger.inbox.has(id)) await this.#awaitDrive()
-        else await log.post({ type: 'message', id, sent_at: Date.now(), command }, isAnswered)
+        else await log.post({ ...message, sent_at: Date.now() }, isAnswered)
       }
     } finally {
       this.#receipts.delete(id)
@@ -104,26 +111,32 @@ export class Mirror {
     throw new HostFailure('no drive has answered; the command may still take effect', 'storage')
   }
 
-  /** Gives nothing before the first batch. */
-  async read<Result>(read: (reader: AgentRuntime) => Promise<Result>) {
-    if (!this.#drive?.holdsLease) await this.#log.refresh()
-    return this.#query(read)
+  async read<Result>(command: Command): Promise<Result> {
+    await this.#refresh()
+    return this.#withReader((reader) => reader.ask(command))
   }
 
-  async page(after: number, limit: number, request_id?: string): Promise<EventPage | undefined> {
+  /** A copy of the database that is the caller's to write to. */
+  async scratch(): Promise<Reader> {
+    await this.#refresh()
+    return (await Reader.open(this.#platform)).follow(this.#log.ledger)
+  }
+
+  async page(after: number, limit: number, request_id?: string): Promise<EventPage> {
     const laterThan = (cursor: number) => (event: LoggedEvent) =>
       event.seq > cursor && event.request_id === (request_id ?? event.request_id)
-    const read = async (reader: AgentRuntime) => {
+    // Text that streams in costs no look at the log.
+    const isStreaming = this.#previews.isLive && this.#previews.events.some(laterThan(after))
+    if (!isStreaming) await this.#refresh()
+    return this.#withReader(async (reader) => {
       const previewed = this.#previews.events
-      const page = await reader.page(SCOPE, after, limit, request_id)
+      const fields = { after, limit, request_id }
+      const page = await reader.ask<EventPage>({ name: 'page', fields })
       if (page.has_more) return page
       const all = page.events.concat(previewed.filter(laterThan(page.next_cursor)))
       const events = all.slice(0, limit)
       return { events, next_cursor: events.at(-1)?.seq ?? after, has_more: all.length > limit }
-    }
-    // Text that streams in costs no look at the log.
-    const isStreaming = this.#previews.isLive && this.#previews.events.some(laterThan(after))
-    return isStreaming ? this.#query(read) : this.read(read)
+    })
   }
 
   /** Follows the stream of a drive elsewhere, for as long as the calls keep coming. */
@@ -155,19 +168,23 @@ export class Mirror {
     await this.#driving?.catch(() => {})
   }
 
-  async #query<Result>(read: (reader: AgentRuntime) => Promise<Result>) {
-    const { module, setup, leaseMs } = this.#platform
+  async #refresh(): Promise<void> {
+    if (!this.#drive?.holdsLease) await this.#log.refresh()
+  }
+
+  async #withReader<Result>(read: (reader: Pick<Reader, 'ask'>) => Promise<Result>) {
     // A reader may be near the end of its function's time, so it drives only if a wake is long overdue.
-    this.#driveIfDue(leaseMs)
+    this.#driveIfDue(this.#platform.leaseMs)
+    if (this.#log.ledger.length === 0 || this.#log.isRemoved) return read(this.#platform.empty)
     while (!this.#reader?.canFollow(this.#log.ledger)) {
-      this.#reader = await Reader.open(module, setup.limits)
+      this.#reader = await Reader.open(this.#platform)
     }
-    return this.#reader.read(this.#log.ledger, read)
+    return read(this.#reader.follow(this.#log.ledger))
   }
 
   /** A build runs only the turns that it sends itself, and a drive would run all of the session's. */
   async #admitBuild(): Promise<void> {
-    const unfinished = (await this.read((reader) => reader.pending(SCOPE))) ?? []
+    const unfinished = await this.read<TurnView[]>({ name: 'pending', fields: {} })
     this.#mayDrive ||= unfinished.length + this.#log.ledger.inbox.size === 0
     if (this.#mayDrive) return
     throw new HostFailure(

@@ -2,6 +2,7 @@
 import type { World } from '@workflow/world'
 import type { Setup } from '../agent/setup.js'
 import type { JournalSettings } from './journal.js'
+import type { EmptyReader } from './reader.js'
 import type { Wakes } from './world.js'
 
 /** Each session has a database to itself. */
@@ -13,6 +14,9 @@ export interface Platform extends JournalSettings {
   wakes: Wakes
   setup: Setup
   module: WebAssembly.Module
+  empty: EmptyReader
+  /** Calls `onRest`. */
+  rested: ((session: string) => unknown) | undefined
   /** From then on no drive starts. */
   closing: AbortSignal
   closed: AbortSignal

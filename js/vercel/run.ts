@@ -94,8 +94,8 @@ export class Run<Entry> {
   readonly id: string
   /** How many events have been read. */
   length = 0
-  /** Whether one of them ended the run. */
-  hasEnded = false
+  /** The type of the one that ended the run. */
+  ending: string | undefined
   readonly #world: World
   /** Of the hook that takes its messages. */
   readonly #token: string
@@ -144,7 +144,9 @@ export class Run<Entry> {
 
   /** Workflow may delete an ended run's data. */
   async end(): Promise<void> {
-    await this.#write({ eventType: 'run_completed', eventData: { output: pack(null) } })
+    await this.#write({ eventType: 'run_completed', eventData: { output: pack(null) } }).catch(
+      unlessRepeated,
+    )
   }
 
   /** Reads to the end of the log, which is known to have `least` events. Calls may overlap. */
@@ -190,7 +192,7 @@ export class Run<Entry> {
       if (slotOf(event) <= this.length) continue
       if (slotOf(event) !== this.length + 1) return false
       for (const entry of entriesOf<Entry>([event])) this.#found?.(entry)
-      this.hasEnded ||= ENDINGS.includes(event.eventType)
+      if (ENDINGS.includes(event.eventType)) this.ending ??= event.eventType
       this.length++
     }
     const last = events.at(-1)

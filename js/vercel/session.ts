@@ -1,27 +1,31 @@
+import { BaseSession } from '../agent/base-session.js'
 import { checkSessionName } from '../agent/directory.js'
-import { follow } from '../agent/follow.js'
-import { Reply, type SendOptions } from '../agent/reply.js'
-import type { SessionService } from '../agent/service.js'
-import type {
-  CancelResult,
-  Decision,
-  EventPage,
-  LoggedEvent,
-  Prompt,
-  Submission,
-  SubmitResult,
-  TurnView,
-} from '../runtime/events.js'
+import type { OutputSchemas } from '../agent/output-schemas.js'
+import { exportLines, importLines } from '../runtime/commands.js'
+import type { EventPage } from '../runtime/events.js'
+import { HostFailure } from '../runtime/failure.js'
 import { EventHub } from '../runtime/hub.js'
-import type { Command } from './ledger.js'
+import type { Lines } from '../runtime/line-parts.js'
+import { SessionLog } from './log.js'
 import { Mirror, WATCH_POLL_MS } from './mirror.js'
 import { type Platform, SCOPE } from './platform.js'
+import { Reader } from './reader.js'
 import type { Wake } from './world.js'
 
+/** The commands that make a session. */
+const CREATING = ['submit', 'import']
+/** The scope of a fork, on its way to a run of its own. */
+const FORK_SCOPE = 'fork'
+
+export interface SessionHome {
+  platform: Promise<Platform>
+  outputs: OutputSchemas
+  session(name: string): WorkflowSession
+}
+
 /** A conversation. Any number of processes can use it at once. */
-export class WorkflowSession implements SessionService {
-  readonly name: string
-  readonly #platform: Promise<Platform>
+export class WorkflowSession extends BaseSession {
+  readonly #home: SessionHome
   /** Only its signal is used, since reads are from memory anyway. */
   readonly #changes = new EventHub(
     () => 0,
@@ -29,53 +33,40 @@ export class WorkflowSession implements SessionService {
   )
   #mirror: Mirror | undefined
   #searching: Promise<unknown> = Promise.resolve()
+  #resets = 0
 
-  constructor(platform: Promise<Platform>, name: string) {
-    this.#platform = platform
-    this.name = name
+  constructor(home: SessionHome, name: string) {
+    super(name, home.outputs)
+    this.#home = home
   }
 
-  /** Queues a turn, and resolves once its prompt is durable. */
-  send(prompt: Prompt, options?: SendOptions): Promise<Reply> {
-    return Reply.send(this, prompt, options)
+  /** Copies it to a new session, through the turn `request_id` or its last finished turn. */
+  async fork(to: string, request_id?: string): Promise<WorkflowSession> {
+    const target = this.#home.session(checkSessionName(to))
+    const mirror = await this.#find()
+    const copy = await (mirror?.scratch() ?? Reader.open(await this.#home.platform))
+    await copy.ask({ name: 'fork', fields: { to: FORK_SCOPE, request_id } }).catch(this.#rename)
+    return target.import(exportLines((fields) => copy.ask({ name: 'export', fields }, FORK_SCOPE)))
   }
 
-  /** The events after a cursor and all that follow, until `signal` aborts. */
-  async *events(after = 0, signal?: AbortSignal): AsyncGenerator<LoggedEvent, void> {
-    for await (const { events } of follow(this, after, { signal })) yield* events
-  }
-
-  async submit(submit: Submission): Promise<SubmitResult> {
-    return (await this.#command({ submit })) as SubmitResult
-  }
-
-  async cancel(request_id: string): Promise<CancelResult> {
-    return (await this.#command({ cancel: request_id })) ?? { turn: null }
-  }
-
-  async steer(id: string, prompt: Prompt): Promise<boolean> {
-    return (await this.#command({ steer: { id, prompt } })) ?? false
-  }
-
-  async approve(call_id: string, decision: Decision): Promise<boolean> {
-    return (await this.#command({ approve: { call_id, decision } })) ?? false
-  }
-
-  async turn(request_id: string): Promise<TurnView | null> {
-    return (await (await this.#find())?.read((reader) => reader.turn(SCOPE, request_id))) ?? null
-  }
-
-  async latest(): Promise<TurnView | null> {
-    return (await (await this.#find())?.read((reader) => reader.latest(SCOPE))) ?? null
-  }
-
-  async pending(): Promise<TurnView[]> {
-    return (await (await this.#find())?.read((reader) => reader.pending(SCOPE))) ?? []
+  /** Ends its runs, with any unfinished turn. Gives whether there were any. */
+  async remove(): Promise<boolean> {
+    const { world, agent, closed, rested } = await this.#home.platform
+    closed.throwIfAborted()
+    const existed = await SessionLog.remove({ world, agent, session: checkSessionName(this.name) })
+    await this.#mirror?.stop()
+    this.#changes.notify()
+    await rested?.(this.name)
+    return existed
   }
 
   async page(after: number, limit: number, request_id?: string): Promise<EventPage> {
     const page = await (await this.#find())?.page(after, limit, request_id)
     return page ?? { events: [], next_cursor: after, has_more: false }
+  }
+
+  get resets(): number {
+    return this.#resets
   }
 
   get version(): number {
@@ -86,6 +77,12 @@ export class WorkflowSession implements SessionService {
   wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<void> {
     this.#mirror?.watch()
     return this.#changes.wait(Math.min(milliseconds, WATCH_POLL_MS), version, signal)
+  }
+
+  /** @internal */
+  async import(lines: Lines): Promise<this> {
+    await importLines((fields) => this.write('import', fields), lines)
+    return this
   }
 
   /** @internal */
@@ -100,24 +97,38 @@ export class WorkflowSession implements SessionService {
     await this.#mirror?.stop()
   }
 
-  async #command<Result>(command: Command): Promise<Result | undefined> {
-    return (await this.#find(command))?.ask<Result>(command)
+  protected async ask<Result>(name: string, fields: object): Promise<Result> {
+    const answer = (await this.#find())?.read<Result>({ name, fields })
+    return (answer ?? this.#askAbsent<Result>(name, fields)).catch(this.#rename)
+  }
+
+  protected async write<Result>(name: string, fields: object): Promise<Result> {
+    const answer = (await this.#find(name))?.write<Result>({ name, fields })
+    return (answer ?? this.#askAbsent<Result>(name, fields)).catch(this.#rename)
+  }
+
+  async #askAbsent<Result>(name: string, fields: object): Promise<Result> {
+    return (await this.#home.platform).empty.ask({ name, fields })
+  }
+
+  /** The core knows every session here by the same name. */
+  readonly #rename = (error: unknown): never => {
+    const known = `session "${SCOPE}"`
+    if (!(error instanceof HostFailure && error.message.includes(known))) throw error
+    const message = error.message.replace(known, () => `session ${JSON.stringify(this.name)}`)
+    throw new HostFailure(message, error.kind)
   }
 
   /** One search at a time, so that requests which arrive together create one run. */
-  #find(command?: Command): Promise<Mirror | undefined> {
+  #find(command?: string): Promise<Mirror | undefined> {
     const found = this.#searching.then(async () => {
-      const platform = await this.#platform
+      const platform = await this.#home.platform
       platform.closed.throwIfAborted()
-      if (!(await this.#mirror?.isCurrent(command !== undefined))) {
-        const create = command !== undefined && 'submit' in command
-        this.#mirror = await Mirror.open(
-          platform,
-          checkSessionName(this.name),
-          this.#changes,
-          create,
-        )
-      }
+      const known = this.#mirror
+      if (await known?.isCurrent(command !== undefined)) return known
+      const create = CREATING.includes(command ?? '')
+      this.#mirror = await Mirror.open(platform, checkSessionName(this.name), this.#changes, create)
+      if (known && known.home !== this.#mirror?.home) this.#resets++
       return this.#mirror
     })
     this.#searching = found.catch(() => {})

@@ -88,12 +88,19 @@ export class Wakes {
   }
 
   async send({ runId, writer }: Wake, at: number): Promise<void> {
-    const delay = Math.min(Math.ceil((at - Date.now()) / 1000), MAX_DELAY_SECONDS)
+    const seconds = Math.ceil((at - Date.now()) / 1000)
+    // A wait of months must not depend on the deployment that began it, which Vercel may delete.
+    const deploymentId =
+      seconds > MAX_DELAY_SECONDS &&
+      (await this.#world.resolveLatestDeploymentId?.().catch(() => {}))
     // Fields that Workflow's schema lacks are dropped on the way.
     await this.#world.queue(
       `${this.#prefix}session`,
       { runId, requestId: writer },
-      delay > 0 ? { delaySeconds: delay } : {},
+      {
+        ...(seconds > 0 && { delaySeconds: Math.min(seconds, MAX_DELAY_SECONDS) }),
+        ...(deploymentId && { deploymentId }),
+      },
     )
   }
 

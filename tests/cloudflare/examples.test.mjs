@@ -15,7 +15,7 @@ import { temporaryFolder } from '../support/session.mjs'
 import { skip, specifiedExample } from '../support/specification.mjs'
 import { bundleWorker, startWorkerd } from './workerd.mjs'
 
-async function deploy(t, project, { script, main }) {
+async function deploy(t, project, { script, main, objects }) {
   const config = JSON.parse(readFileSync(join(project, 'wrangler.json'), 'utf8'))
   const [{ name, class_name }] = config.durable_objects.bindings
   assert.deepEqual(config.migrations[0].new_sqlite_classes, [class_name])
@@ -24,7 +24,7 @@ async function deploy(t, project, { script, main }) {
   t.after(() => Promise.all([provider.close(), workerd?.stop()]))
   workerd = await startWorkerd(await bundleWorker(join(project, main ?? config.main)), {
     folder: temporaryFolder(t),
-    objects: { [name]: class_name },
+    objects: objects ?? { [name]: class_name },
     compatibilityDate: config.compatibility_date,
     workerLoaders: Object.fromEntries(
       config.worker_loaders?.map((each) => [each.binding, {}]) ?? [],
@@ -71,7 +71,13 @@ test('the example keeps a note through a kill', async (t) => {
 test("the adapter and the example fit Cloudflare's own types", async (t) => {
   const folder = copyExample(t)
   const fits = `
-    import type { ObjectSqlStorage, SessionObject, WorkerLoader as Loader } from 'cairn-agent/cloudflare'
+    import { type ObjectSqlStorage, SessionObject, type WorkerLoader as Loader } from 'cairn-agent/cloudflare'
+    class Desk extends SessionObject<unknown, DurableObjectState> {
+      settings() { return {} }
+      override async alarm(_info?: AlarmInvocationInfo) {}
+      async paid(id: string) { return (await this.session()).resolve(id, { output: 1 }) }
+    }
+    export const paid = (desks: DurableObjectNamespace<Desk>): Promise<boolean> => desks.getByName('a').paid('c')
     export const storage = (given: DurableObjectStorage): ObjectSqlStorage => given
     export const loader = (given: WorkerLoader): Loader => given
     export const object = (ours: SessionObject): DurableObject => ours`
@@ -105,6 +111,40 @@ test("the page's hand dials its Worker", async (t) => {
   const hands = async () => (await fetch(`${workerd.url}/sessions/first/hands`, { headers })).json()
   await until(async () => (await hands()).hands.length > 0)
   assert.match(await ask(workerd, 'Go.'), /^Script completed.*by hand/s)
+})
+
+test("the page's desk lists an approval, and takes its webhook after a kill", async (t) => {
+  const project = writeExamples(t, 'docs/cloudflare.md')
+  const worker = `
+    export { Desk } from './desk.mjs'
+    export { Waiting } from './waiting.mjs'
+    export default {
+      async fetch(request, env) {
+        const [binding, name, method, ...args] = await request.json()
+        return Response.json(await env[binding].getByName(name)[method](...args))
+      },
+    }`
+  writeFileSync(join(project, 'rpc.mjs'), worker)
+  const answered = Promise.withResolvers()
+  const script = [
+    { calls: [{ name: 'refund' }] },
+    ({ newResults }) => answered.resolve(newResults[0].text) ?? 'Done.',
+  ]
+  const objects = { SESSIONS: 'Desk', WAITING: 'Waiting' }
+  const workerd = await deploy(t, project, { script, main: 'rpc.mjs', objects })
+  const rpc = async (...call) =>
+    (await fetch(workerd.url, { method: 'POST', body: JSON.stringify(call) })).json()
+  const list = () => rpc('WAITING', 'all', 'list')
+
+  await rpc('SESSIONS', 'ann', 'ask', 'A refund, please.', 'ann')
+  const { session, call_id, tool } = await until(async () => (await list())[0])
+  assert.deepEqual([session, tool], ['ann', 'refund'])
+  assert.equal(await rpc('SESSIONS', session, 'approve', call_id, 'maria'), true)
+  await until(async () => (await list()).length === 0)
+  await workerd.kill()
+  await workerd.start()
+  assert.equal(await rpc('SESSIONS', session, 'paid', call_id, 'Receipt 7.'), true)
+  assert.equal(await answered.promise, 'Receipt 7.')
 })
 
 test("the page's own object observes its transactions", async (t) => {

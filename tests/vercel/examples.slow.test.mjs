@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { cpSync, readFileSync } from 'node:fs'
+import { cpSync, readFileSync, writeFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { createQueue } from '@workflow/world-vercel'
 import { serve as serveHandler } from 'cairn-agent/node'
@@ -27,6 +27,24 @@ test('the examples of docs/vercel.md run, and a second process continues the ses
       env: { ...env, CAIRN_TOKEN: 'token', WORKFLOW_LOCAL_DATA_DIR: 'empty' },
     })
   }
+})
+
+test("the page's desk lists an approval until it is answered", async (t) => {
+  const env = await serveGateway(t, [{ calls: [{ name: 'refund' }] }, 'Done.'])
+  const folder = writeExamples(t, 'docs/vercel.md')
+  writeFileSync(`${folder}/lib/waiting.js`, 'export const waiting = new Map()')
+  const manager = `
+    import { setTimeout as sleep } from 'node:timers/promises'
+    import { desk } from './lib/desk.js'
+    import { waiting } from './lib/waiting.js'
+    await desk.session('ann').send('A refund, please.')
+    while (waiting.size === 0) await sleep(10)
+    const [[name, [{ call_id, tool }]]] = waiting
+    process.stdout.write([name, tool, await desk.session(name).approve(call_id, { approved: true })].join())
+    while (waiting.size > 0) await sleep(10)
+    await desk.close()`
+  writeFileSync(`${folder}/manager.js`, manager)
+  assert.equal(await runExample(folder, 'manager.js', { env }), 'ann,refund,true')
 })
 
 test("the specification's agent answers through the gateway", { skip }, async (t) => {

@@ -84,7 +84,7 @@ describe('sessions on the local world', { concurrency: true, timeout: 60_000 }, 
     const { session } = deployment.start()
     assert.equal(await session.turn('a'), null)
     assert.deepEqual(await session.page(3, 10), { events: [], next_cursor: 3, has_more: false })
-    assert.deepEqual(await session.cancel('a'), { turn: null })
+    assert.deepEqual(await session.cancel('a'), { turn: null, dequeued: false })
     assert.equal(await session.approve('call', { approved: true }), false)
     assert.deepEqual(await deployment.runs(), [])
   })

@@ -9,7 +9,7 @@ import { createMock } from '../mock/index.mjs'
 
 /**
  * The local world behind the stricter rules of the Vercel one. `intercept(event, write)` may stand in for a
- * write, and after `die()` nothing more gets through.
+ * write and `queue` for the queue, and after `die()` nothing more gets through.
  */
 function guardWorld(local, faults) {
   const alive = (action) => {
@@ -35,8 +35,9 @@ function guardWorld(local, faults) {
     streams: { ...local.streams, write: alive(local.streams.write) },
     queue: alive((name, wake, options) => {
       faults.topics.add(name)
-      return local.queue(name, QueuePayloadSchema.parse(wake), options)
+      return (faults.queue ?? local.queue)(name, QueuePayloadSchema.parse(wake), options)
     }),
+    resolveLatestDeploymentId: async () => 'latest',
     getRuntimeDeadline: async () => faults.deadline?.(),
   }
 }

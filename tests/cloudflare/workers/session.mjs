@@ -17,14 +17,20 @@ export class Session extends SessionObject {
   #stats
 
   constructor(ctx, env) {
-    super(ctx, env)
     stats[ctx.id.name] ??= { lives: 0, rings: 0, alarms: 0, rows: 0, workers: 0 }
-    this.#stats = stats[ctx.id.name]
-    this.#stats.lives++
+    const own = stats[ctx.id.name]
     const setAlarm = ctx.storage.setAlarm.bind(ctx.storage)
     ctx.storage.setAlarm = (time) => {
-      this.#stats.alarms++
+      own.alarms++
       return setAlarm(time)
+    }
+    super(ctx, env)
+    this.#stats = own
+    own.lives++
+    const ring = this.alarm
+    this.alarm = () => {
+      own.rings++
+      return ring()
     }
   }
 
@@ -44,11 +50,6 @@ export class Session extends SessionObject {
       ...(this.env.FAILING_HOOKS && failingHooks),
       ...this.env.SETTINGS,
     }
-  }
-
-  alarm() {
-    this.#stats.rings++
-    return super.alarm()
   }
 }
 
