@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { z } from 'zod'
-import { gate, PROVIDERS } from '../mock/index.mjs'
+import { startAgent } from '../agent/support.mjs'
+import { createMock, gate, PROVIDERS } from '../mock/index.mjs'
 import { answer, echo, openRoute, ROUTES, runTyped, submitTyped } from './common.mjs'
 
 const json = JSON.stringify
@@ -164,3 +165,17 @@ test('a summary is asked for in words', async (t) => {
   assert.match(session.mock.last.prompts[0], /Gist\./)
   assert.doesNotMatch(session.mock.requests.at(-2).system, /JSON/)
 })
+
+for (const route of PROVIDERS) {
+  test(`${route}: createAgent repairs what only a refinement rejects`, async (t) => {
+    const mock = createMock(['{"low":2,"high":1}', '{"low":1,"high":2,"unit":null}'])
+    const { session } = await startAgent(t, { mock, ...mock.config(route) })
+    const output = z
+      .object({ low: z.int(), high: z.int(), unit: z.string().default('kg') })
+      .refine(({ low, high }) => low < high, 'low is not below high')
+    const reply = await session.send('Go.', { output })
+    assert.deepEqual(await reply.object(), { low: 1, high: 2, unit: 'kg' })
+    assert.match(mock.last.prompt, /low is not below high/)
+    assert.deepEqual(mock.rejections, [])
+  })
+}
