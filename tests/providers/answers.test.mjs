@@ -113,6 +113,16 @@ test('every keyword is checked', async (t) => {
   assert.equal((await judge({ uniqueItems: true }, '[[1],[1.0]]')).kind, 'output')
 })
 
+test('a value that fits no form of a union is told what each lacks', async (t) => {
+  const judge = await openJudge(t)
+  const form = (kind) => z.object({ kind: z.literal(kind), size: z.int() })
+  const schema = z.toJSONSchema(z.array(z.discriminatedUnion('kind', [form('a'), form('b')])))
+  const { error } = await judge(schema, '[{"kind":"b","size":"big"}]')
+  assert.match(error, /0\.kind: must be "a"; or 0\.size: must be of type "integer"/)
+  const many = Array(20_000).fill({ kind: 'b', size: 1 })
+  assert.equal((await judge(schema, json(many))).ok.output.length, many.length)
+})
+
 /** Checks each text against each pattern in one turn, with JavaScript's verdict as the schema. */
 async function compareWithJavaScript(judge, patterns, texts) {
   for (const pattern of patterns) {

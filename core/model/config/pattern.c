@@ -15,8 +15,8 @@ struct matcher {
     bool is_bad;
 };
 
-#define EACH_PLACE(place, places)                          \
-    for (const size_t *place = (const void *)(places).ptr; \
+#define EACH_PLACE(place, places)                            \
+    for (const size_t *(place) = (const void *)(places).ptr; \
          (places).len > 0 && (const char *)(place) < (places).ptr + (places).len; (place)++)
 
 static struct buffer match_choices(struct matcher *m, struct slice from);

@@ -6,7 +6,14 @@
 #include "model/config/schema.h"
 
 /* References and combinations can multiply the work, so past these the value is refused. */
-enum { MOST_DEPTH = 96, SCHEMA_FUEL = 16, FUEL = 1 << 22, EXACT_FUEL = 1 << 25, SHOWN_BYTES = 200 };
+enum {
+    MOST_DEPTH = 96,
+    SCHEMA_FUEL = 16,
+    FUEL = 1 << 22,
+    EXACT_FUEL = 1 << 25,
+    SHOWN_BYTES = 200,
+    FORMS_BYTES = 600
+};
 
 #define TOO_INTRICATE "it is too intricate to check"
 
@@ -14,6 +21,7 @@ struct validation {
     struct arena *scratch;
     yyjson_val *root;
     unsigned depth;
+    unsigned trials; /* Within one, nobody reads an error, so none is written. */
     int64_t fuel;
     bool is_exact;
     struct buffer *absent;
@@ -41,6 +49,7 @@ static void put_path(struct buffer *out, const struct path *path)
 static struct slice fault(struct validation *job, const struct path *path, const char *complaint,
                           yyjson_val *rule)
 {
+    if (job->trials > 0) return slice_of(complaint);
     struct buffer out = buffer_in(job->scratch);
     put_path(&out, path);
     PUT(&out, path != NULL ? ": " : "", complaint);
@@ -139,18 +148,14 @@ static bool matches(struct validation *job, struct slice pattern, yyjson_val *te
 }
 
 /* What a schema that fails has listed as absent does not count. */
-static struct slice try_schema(struct validation *job, yyjson_val *schema, yyjson_val *value,
-                               const struct path *path)
-{
-    size_t listed = job->absent != NULL ? job->absent->len : 0;
-    struct slice error = validate(job, schema, value, path);
-    if (error.len > 0 && job->absent != NULL) job->absent->len = listed;
-    return error;
-}
-
 static bool fits(struct validation *job, yyjson_val *schema, yyjson_val *value)
 {
-    return try_schema(job, schema, value, NULL).len == 0;
+    size_t listed = job->absent != NULL ? job->absent->len : 0;
+    job->trials++;
+    bool is_fit = validate(job, schema, value, NULL).len == 0;
+    job->trials--;
+    if (!is_fit && job->absent != NULL) job->absent->len = listed;
+    return is_fit;
 }
 
 /* A keyword that only validate_exactly knows. */
@@ -277,17 +282,24 @@ static struct slice validate_scalar(struct validation *job, yyjson_val *schema, 
 static struct slice validate_forms(struct validation *job, yyjson_val *schema, const char *keyword,
                                    yyjson_val *value, const struct path *path)
 {
-    struct slice first = NO_SLICE;
+    yyjson_val *forms = json_get(schema, keyword);
     bool has_fit = false;
-    JSON_EACH (form, json_get(schema, keyword)) {
-        struct slice error = try_schema(job, form, value, path);
-        if (error.len == 0 && (!job->is_exact || keyword[0] == 'a')) return NO_SLICE;
-        if (error.len == 0 && has_fit) return fault(job, path, "must fit only one form", NULL);
-        has_fit |= error.len == 0;
-        if (first.len == 0) first = error;
+    JSON_EACH (form, forms) {
+        if (!fits(job, form, value)) continue;
+        if (!job->is_exact || keyword[0] == 'a') return NO_SLICE;
+        if (has_fit) return fault(job, path, "must fit only one form", NULL);
+        has_fit = true;
     }
-    return first.len > 0 && !has_fit ? JOIN(job->scratch, first, ", and no other form fits")
-                                     : NO_SLICE;
+    if (has_fit || yyjson_arr_size(forms) == 0) return NO_SLICE;
+    if (job->trials > 0) return slice_of("fits no form");
+    /* Any of them may be the one that was meant. */
+    struct buffer errors = buffer_in(job->scratch);
+    JSON_EACH (form, forms) {
+        if (errors.len > (job->is_exact ? FORMS_BYTES : 0)) break;
+        PUT(&errors, errors.len > 0 ? "; or " : "", validate(job, form, value, path));
+    }
+    PUT(&errors, ", and no other form fits");
+    return buffer_slice(&errors);
 }
 
 /* Nothing counts as absent in a schema that is only a question. */
