@@ -97,7 +97,7 @@ static bool put_choices(struct buffer *out, yyjson_val *schema)
     }
     PUT(out, count > 1 ? "{\"type\":[" : "{\"type\":", buffer_slice(&types), count > 1 ? "]" : "",
         ",\"enum\":", choices, "}");
-    return true;
+    return count > 0;
 }
 
 static bool put_typed(struct binding *binding, yyjson_val *schema, unsigned depth)
