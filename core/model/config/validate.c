@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "model/config/formats.h"
-#include "model/config/pattern.h"
+#include "model/config/regexp.h"
 #include "model/config/schema.h"
 
 /* References and combinations can multiply the work, so past these the value is refused. */
@@ -144,7 +144,7 @@ static struct slice validate_bounds(struct validation *job, yyjson_val *schema, 
 
 static bool matches(struct validation *job, struct slice pattern, yyjson_val *text)
 {
-    return pattern_matches(job->scratch->heap, pattern, json_string(text), &job->fuel);
+    return regexp_matches(job->scratch->heap, pattern, json_string(text), &job->fuel);
 }
 
 /* What a schema that fails has listed as absent does not count. */

@@ -1,7 +1,7 @@
 #include "model/output/schema_check.h"
 
 #include "base/text.h"
-#include "model/config/pattern.h"
+#include "model/config/regexp.h"
 #include "model/config/schema.h"
 
 enum { SHOWN_BYTES = 100 };
@@ -125,7 +125,7 @@ static bool has_shape(struct check *check, yyjson_val *value, enum shape shape)
         break;
     case PATTERN:
         fits =
-            yyjson_is_str(value) && pattern_is_supported(check->scratch->heap, json_string(value));
+            yyjson_is_str(value) && regexp_is_supported(check->scratch->heap, json_string(value));
         break;
     case REFERENCE:
         value = schema_resolve(check->root, json_string(value));

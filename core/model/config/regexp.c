@@ -1,4 +1,4 @@
-#include "model/config/pattern.h"
+#include "model/config/regexp.h"
 
 #include "base/text.h"
 
@@ -299,14 +299,14 @@ static bool search(struct matcher *m)
     return is_found && !m->is_bad;
 }
 
-bool pattern_is_supported(struct heap *heap, struct slice pattern)
+bool regexp_is_supported(struct heap *heap, struct slice pattern)
 {
     struct matcher m = {heap, pattern, .fuel = 1 << 20};
     search(&m);
     return !m.is_bad;
 }
 
-bool pattern_matches(struct heap *heap, struct slice pattern, struct slice text, int64_t *fuel)
+bool regexp_matches(struct heap *heap, struct slice pattern, struct slice text, int64_t *fuel)
 {
     struct matcher m = {heap, pattern, text, *fuel};
     bool is_found = search(&m);
