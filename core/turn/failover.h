@@ -2,11 +2,11 @@
  *
  * FO1. A turn begins with the first model, and has another only by a committed `model.switched`.
  * FO2. A model that is down, limited or out of quota gives way at once to one that has not failed
- * in this round. A round ends with a reply, or with a wait, after which the first model comes
- * again. FO3. The turn waits as long as it would for the most hopeful of them alone, and no longer
- * than until the first may be back. FO4. The instance's turns go round a model that has asked for a
- * wait or keeps failing, if there is a better one. One of them tries it now and then. This is only
- * advice, and a crash forgets it. */
+ *      in this round. A round ends with a reply, or with a wait and a return to the first model.
+ * FO3. When all have failed, the turn is as patient as it would be with the most hopeful of them
+ *      alone, and tries again when the soonest may be back.
+ * FO4. An instance's turns skip a model that has asked for a wait or keeps failing, if there is a
+ *      better one. One of them tries it now and then. This is only advice: a crash forgets it. */
 #ifndef CAIRN_TURN_FAILOVER_H
 #define CAIRN_TURN_FAILOVER_H
 

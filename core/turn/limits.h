@@ -1,4 +1,4 @@
-/* limits.h: the limits that end a turn.  */
+/* limits.h: the limits that end a turn. */
 #ifndef CAIRN_TURN_LIMITS_H
 #define CAIRN_TURN_LIMITS_H
 

@@ -157,8 +157,7 @@ static inline struct pace *run_pace(const struct turn_run *run)
     return &run->driver->orders.pace->of[run->model->fallback];
 }
 
-/* Whether the attempt's failure may be that of one user's account, and say nothing of other turns.
- */
+/* Whether the attempt's failure may concern only this user's account. */
 static inline bool run_fails_alone(const struct turn_run *run)
 {
     enum failure_kind kind = run->attempt.failure->kind;
