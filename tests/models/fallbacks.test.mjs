@@ -289,7 +289,11 @@ test('wrong fallbacks are refused by name', async (t) => {
 
 test('a typed answer is repaired by the fallback', async (t) => {
   const output = { type: 'object', properties: { total: { type: 'number' } }, required: ['total'] }
-  const { run, assertAccepted } = await startAgent(t, { first: ['{}', DOWN], second: '{"total":3}' }, { fallbacks })
+  const { run, assertAccepted } = await startAgent(
+    t,
+    { first: ['{}', DOWN], second: '{"total":3}' },
+    { fallbacks },
+  )
   const { ok } = await run('test', { output })
   assert.deepEqual([ok.output, ok.model], [{ total: 3 }, SECOND.model])
   assertAccepted()
