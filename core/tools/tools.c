@@ -46,6 +46,7 @@ static bool abort_call(struct turn_run *run, const struct call *call)
         return true;
     }
     if (outcome == NULL) return false;
+    progress_step(run, call, true);
     host_call_abort(outcome, "cancelled",
                     slice_of("The call was cancelled while it ran, and may have taken effect."));
     calls_stage_result(run, call, outcome->status, outcome->output);

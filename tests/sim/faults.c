@@ -132,6 +132,7 @@ bool faults_kill(struct node *node)
 static void suspend(struct node *node)
 {
     node->wakes_at = world.now + between(20, one_in(4) ? 3 * PATIENCE_MS : 150);
+    plan.has_stood_still = true;
     TRACE(node, "is suspended for ", node->wakes_at - world.now, " ms");
     /* What is left of a backoff may begin only when it wakes. */
     node_excuse(node,

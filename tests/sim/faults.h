@@ -42,6 +42,9 @@
     X(STEER,          "stray-steer",       60)      \
     X(TAKE_OVER,      "stray-take-over",   100)     \
     X(WATCH,          "stray-watch",       150)     \
+    X(RESOLVE,        "stray-resolve",     10)      \
+    X(REWIND,         "stray-rewind",      60)      \
+    X(PRUNE,          "stray-prune",       40)      \
     X(APPROVE,        "stray-approve",     10)
 /* clang-format on */
 

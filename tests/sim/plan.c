@@ -9,9 +9,10 @@ struct plan plan_at_random(bool is_plain)
 {
     struct plan made = {0};
     for (unsigned feature = 1; feature < WITH_LOCAL_CELLS; feature <<= 1) {
-        if (one_in(feature <= WITH_SUBAGENTS || feature == WITH_SOCKET ? 2 : 5)) {
+        bool is_common = feature & (WITH_APPROVALS | WITH_SUBAGENTS | WITH_SOCKET | WITH_EDITS);
+        bool is_usual = feature & (WITH_ANSWERS | WITH_REVISIONS);
+        if (one_in(is_common ? 2 : is_usual ? 3 : feature == WITH_PRUNING ? 10 : 5))
             made.features |= feature;
-        }
     }
     if (one_in(3)) made.features |= WITH_LOCAL_CELLS << roll(3);
     if (made.features & WITH_NO_SHARING) made.features &= ~(WITH_TWO_SCOPES | WITH_COPIES);
@@ -40,13 +41,19 @@ struct plan plan_at_random(bool is_plain)
     return made;
 }
 
+uint64_t plan_choose_wait_ms(void)
+{
+    if (one_in(plan_has(WITH_NO_SHARING) ? 3 : 60)) return FAR_MS + between(1000, 5000);
+    return one_in(4) ? between(WAIT_MS, 2 * WAIT_MS) : between(1, 300);
+}
+
 struct slice plan_configure(bool takes_spans)
 {
     struct buffer json = buffer_in(&world.arena);
     PUT(&json, "{\"configure\":{\"page_bytes\":4000,\"shared\":", (bool)!plan_has(WITH_NO_SHARING));
     if (plan_has(WITH_VALUE_LIMIT)) PUT(&json, ",\"value_limit\":", VALUE_LIMIT);
     if (plan.is_serving) PUT(&json, ",\"yield\":", one_in(2));
-    PUT(&json, ",\"spans\":", takes_spans, "}}");
+    PUT(&json, ",\"fallbacks\":true,\"spans\":", takes_spans, "}}");
     return buffer_slice(&json);
 }
 
@@ -68,6 +75,14 @@ static void put_provider(struct buffer *json)
     if (provider == CODEX && plan_has(WITH_SOCKET)) PUT(json, ",\"subscription\":true");
 }
 
+static void put_fallbacks(struct buffer *json)
+{
+    PUT(json, ",\"prices\":{\"sim\":{\"input\":1,\"output\":1},\"" SPARE_MODEL "\":{\"input\":",
+        SPARE_PRICE, ",\"output\":", SPARE_PRICE, "}}");
+    PUT(json, ",\"fallbacks\":[{\"provider\":\"chat\",\"endpoint\":\"http://" SPARE_MODEL
+              ".invalid\",\"model\":\"" SPARE_MODEL "\"}]");
+}
+
 static void put_limits(struct buffer *json)
 {
     PUT(json, ",\"limits\":{\"wait_ms\":", WAIT_MS,
@@ -85,12 +100,15 @@ static void put_limits(struct buffer *json)
 static void put_config(struct buffer *json)
 {
     put_provider(json);
+    if (plan_offers(WITH_FALLBACKS)) put_fallbacks(json);
     put_limits(json);
     PUT(json, ",\"instructions\":\"Be ", upgrades() ? "bold" : "brief", ".\",\"tools\":");
     tools_put_list(json, false, upgrades());
     if (plan_has(WITH_CHATTER)) PUT(json, ",\"event_coalesce_ms\":0");
     /* The provider's real window may be smaller than it is said to be. */
     if (plan_has(WITH_SMALL_WINDOW) && one_in(2)) PUT(json, ",\"context_window\":2000");
+    PUT(json, ",\"ask_instructions\":", plan_offers(WITH_CONTEXTS),
+        ",\"check_output\":", plan_offers(WITH_OUTPUT));
     PUT(json, ",\"subagents\":", plan_has(WITH_SUBAGENTS),
         ",\"code_mode\":", plan_has(WITH_LOCAL_CELLS), ",\"remote\":", plan_has(WITH_EXECUTOR),
         ",\"hands\":", plan_has(WITH_HAND));
@@ -101,7 +119,9 @@ struct slice plan_open(struct slice scope)
     struct buffer json = buffer_in(&world.arena);
     PUT(&json, "{\"open\":{\"scope\":", quoted(scope), ",");
     put_config(&json);
-    if (upgrades()) PUT(&json, ",\"session_id\":\"session-", roll(2), "\"");
+    /* A rewind is of the scope's latest conversation. */
+    if (upgrades() && !plan_has(WITH_REVISIONS))
+        PUT(&json, ",\"session_id\":\"session-", roll(2), "\"");
     PUT(&json, "}}");
     return buffer_slice(&json);
 }

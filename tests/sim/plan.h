@@ -18,15 +18,24 @@ enum feature {
     WITH_PATIENCE = 1 << 10,  /* `limits.attempts` is not set. */
     WITH_HABITS = 1 << 11,    /* The server refuses optional fields, searches, and says nothing. */
     WITH_ORDER = 1 << 12,     /* One tool is serial. */
+    /* Format 1 has none of these, so they wait for the migration: see plan_offers. */
+    WITH_ANSWERS = 1 << 13,   /* Tools suspend, and tell of their progress. */
+    WITH_EDITS = 1 << 14,     /* Of the input that is approved. */
+    WITH_LATER = 1 << 15,     /* Turns for a later time. */
+    WITH_CONTEXTS = 1 << 16,  /* And a turn's own instructions and tools. */
+    WITH_OUTPUT = 1 << 17,    /* Turns whose answer must fit a schema. */
+    WITH_REVISIONS = 1 << 18, /* `retry` and `rewind`. */
+    WITH_PRUNING = 1 << 19,
+    WITH_FALLBACKS = 1 << 20, /* And prices. */
     /* At most one of these. */
-    WITH_LOCAL_CELLS = 1 << 13,
-    WITH_EXECUTOR = 1 << 14,
-    WITH_HAND = 1 << 15,
+    WITH_LOCAL_CELLS = 1 << 21,
+    WITH_EXECUTOR = 1 << 22,
+    WITH_HAND = 1 << 23,
     WITH_CELLS = WITH_LOCAL_CELLS | WITH_EXECUTOR | WITH_HAND,
     /* The first reply, and the first after faults stop, have more deltas than may stay unsynced. */
-    WITH_CHATTER = 1 << 16,
-    WITH_SCHEDULER = 1 << 17, /* Processes `serve`. Otherwise each opens one scope. */
-    WITH_MIGRATION = 1 << 18, /* host/format1.h. None serves until then. */
+    WITH_CHATTER = 1 << 24,
+    WITH_SCHEDULER = 1 << 25, /* Processes `serve`. Otherwise each opens one scope. */
+    WITH_MIGRATION = 1 << 26, /* host/format1.h. None serves until then. */
 };
 
 enum provider_name { CLAUDE, CHAT, CODEX, PROVIDER_COUNT };
@@ -36,6 +45,7 @@ enum {
     VALUE_LIMIT = 1024,
     ATTEMPTS = 3,
     RECOVERIES = 3,
+    REPAIRS = 2,
     TIGHT_STEPS = 3,
     TIGHT_PARALLEL_CALLS = 2,
     UNSYNCED_SPAN = 1024, /* docs/format.md */
@@ -44,9 +54,13 @@ enum {
     WAIT_MS = 1000,       /* A longer wait parks a turn. */
     LOOK_MS = 250,        /* docs/scheduler.md */
     LEASE_MS = 600,
+    FAR_MS = 60000, /* A session that waits for longer may leave memory. */
     USUAL_SESSIONS = 8,
     LONGEST_BACKOFF_MS = 3300, /* Of the scheduler, after a failure. */
 };
+
+#define SPARE_MODEL "spare"
+enum { SPARE_PRICE = 3 }; /* Dollars for a million tokens of any kind. */
 
 #define FIRST_OWNER "shop"
 #define SECOND_OWNER "bill \"ing\""
@@ -71,6 +85,8 @@ struct plan {
 
     bool has_chattered;
     bool is_serving;
+    bool has_stood_still; /* Some process has. */
+    bool was_old;         /* The database has been in format 1. */
 };
 
 extern struct plan plan;
@@ -79,6 +95,14 @@ static inline bool plan_has(unsigned features)
 {
     return (plan.features & features) != 0;
 }
+
+static inline bool plan_offers(unsigned features)
+{
+    return plan_has(features) && (plan.was_old || !plan_has(WITH_MIGRATION));
+}
+
+/* How long to wait for a deadline or a time: within `wait_ms`, past it, or rarely past FAR_MS. */
+uint64_t plan_choose_wait_ms(void);
 
 /* A plain one has neither a scheduler nor a migration. */
 struct plan plan_at_random(bool is_plain);

@@ -11,6 +11,7 @@
 #include "sim/host/timers.h"
 #include "sim/host/workers.h"
 #include "sim/outside/hand.h"
+#include "sim/outside/revisers.h"
 #include "sim/outside/users.h"
 
 enum { MOST_STEPS = 200000 }; /* An outage of a minute takes tens of thousands. */
@@ -34,6 +35,10 @@ const struct scenario scenarios[] = {
     {"cells", {WITH_LOCAL_CELLS, CODEX, 1, 1}, KIND(CALL_STARTED) | KIND(CELL_WOKE), 0, ONE_SCOPE},
     {"hand", {WITH_HAND, CHAT, 1, 1}, KIND(CALL_STARTED) | KIND(CELL_ENDED),
      COVERED(REMOTE_EFFECT), ONE_SCOPE},
+    {"answers", {WITH_ANSWERS | WITH_CONTEXTS, CHAT, 1, 1}, KIND(CALL_PROGRESS) | KIND(INSTRUCTED),
+     COVERED(ANSWER), LOST_WORKER | FAULT(RESOLVE) | FAULT(CANCEL)},
+    {"rewinds", {WITH_REVISIONS, CLAUDE, 1, 1}, KIND(REWRITTEN), COVERED(REWOUND_CALL),
+     FAULT(POWER_CUT) | FAULT(WRITE_IN_DOUBT) | FAULT(LATE_WRITE)},
     {"locks", {WITH_SCHEDULER | WITH_APPROVALS, CHAT, 2, 1, 2, 2, BY_LOCK},
      KIND(CALL_STARTED) | KIND(PARKED), 0, LOST_WORKER | FAULT(SHORTAGE)},
     {"leases", {WITH_SCHEDULER, CHAT, 2, 1, 2, 2, BY_LEASE}, KIND(CALL_STARTED), COVERED(BATCH),
@@ -67,7 +72,7 @@ static void run_to_rest(volatile uint64_t *steps)
         REQUIRE(node->orders == NULL, node->name, " never answers command ", node->orders->id);
     }
     for (const struct book *book = books; book != NULL; book = book->next) {
-        const struct turn *turn = book_unfinished_turn(book);
+        const struct turn *turn = book_any_turn(book);
         REQUIRE(turn == NULL || book->removed || !book->is_in_use, turn->id, " in ", book->name,
                 " is stuck");
         if (disk_is_current()) work_index_check(book);
@@ -118,6 +123,7 @@ uint64_t run_simulation(const struct run *run, uint64_t trace_from, volatile uin
     TRACE(NULL, "faults stop");
     faults_stop();
     plan.rounds = 0;
+    revisers_stop();
     plan.has_chattered = false;
     prove_health(steps);
     replicas_stop();

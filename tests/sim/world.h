@@ -12,6 +12,7 @@
 #include "base/json.h"
 
 #define EPOCH_MS UINT64_C(1798761600000)
+#define DAY_MS (UINT64_C(24) * 60 * 60 * 1000)
 
 struct node;
 
@@ -53,6 +54,11 @@ bool one_in(uint64_t odds);
 static inline yyjson_val *parse(struct slice json)
 {
     return json_parse(&world.arena, json);
+}
+
+static inline const char *terminated(struct slice text)
+{
+    return TEXT(text, ((struct slice){"", 1})).ptr;
 }
 
 void trace_line(const struct node *node, struct slice text);

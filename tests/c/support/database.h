@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 
-enum { KEPT_STATEMENTS = 96 };
+enum { KEPT_STATEMENTS = 256 };
 
 struct database {
     sqlite3 *sqlite;

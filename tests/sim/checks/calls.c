@@ -52,13 +52,23 @@ static void apply_start(const struct book *book, struct call *call, const struct
                 (call->answer != NULL && json_get_true(call->answer->fields, "approved") &&
                  (call->answer->author != NULL || entry->author == NULL)),
             call->id, " started without approval");
-    REQUIRE(call->asked == NULL || call->asked->author == NULL || entry->record.payload.len == 0,
+    /* The check of an edit may change it, and say that it needs no approval. */
+    bool is_checked_edit =
+        call->answer != NULL && call->answer == call->edit &&
+        slice_contains(entry->record.payload, terminated(call->edit->record.payload));
+    REQUIRE(call->asked == NULL || call->asked->author == NULL || entry->record.payload.len == 0 ||
+                is_checked_edit,
             call->id, " starts with another input than was approved");
+    REQUIRE(turn_may_use(call->turn, slice_of(tool->name)), "tools: ", call->turn->id, " starts ",
+            tool->name, ", which is not among its own");
+    if (call->edit != NULL) COVER(EDIT);
     call->started = entry;
+    call->has_started = true;
 
     uint64_t running = 0;
     for (const struct call *other = book->fold.calls; other != NULL; other = other->next) {
-        running += other->turn == call->turn && other->started != NULL && other->result == NULL;
+        running += other->turn == call->turn && other->started != NULL &&
+                   other->suspended == NULL && other->result == NULL;
     }
     REQUIRE(!plan_has(WITH_TIGHT_LIMITS) || running <= TIGHT_PARALLEL_CALLS,
             "more calls run than limits.parallel_calls");
@@ -81,6 +91,13 @@ static void check_kept(const struct book *book, const struct call *call, const s
     bool is_stopped_unasked =
         effect->request->node != entry->author && (call->turn->root->has_stop || waits_for_cell);
     if (is_recalled && is_kept) COVER(RECALL);
+    REQUIRE(!is_kept || is_recalled || effect->progress == 0 ||
+                (call->progress != NULL &&
+                 slice_equals(call->progress->record.payload, TEXT(effect->progress))),
+            "progress: the last of ", call->id, " is not before its result");
+    is_kept |= call->suspended != NULL ||
+               slice_contains(entry->record.payload, "waited for its answer") ||
+               (effect->mark->suspends && call->answered != NULL);
     REQUIRE(is_kept || slice_contains(entry->record.payload, "the tool ran") || is_stopped_unasked,
             "lost result: ", entry->author->name, " has the outcome of ", call->id,
             ", and commits ", entry->record.payload);
@@ -100,6 +117,7 @@ static void apply_result(const struct book *book, struct call *call, const struc
     REQUIRE(run != NULL ? run->is_delivered && slice_equals(run->call_id, call->id)
                         : !slice_is(status, "completed"),
             call->id, " has a result that its tool never gave");
+    rules_apply_to_waiting_call(call, entry);
     REQUIRE(denied || !slice_is(status, "denied"), "nobody denied ", call->id);
     if (entry == book->last && entry->landed_at == world.now) check_kept(book, call, entry);
     REQUIRE(!slice_is(status, "unknown") || tool->is_remote ||
@@ -123,8 +141,9 @@ void rules_apply_to_call(struct book *book, struct turn *turn, const struct entr
             "pairing: ", record_name(kind), " of ", id, " has no open call");
 
     if (kind == RECORD_APPROVAL_REQUESTED) {
-        /* An approval that came with an import does not count. */
-        REQUIRE(call->asked == NULL || (call->answer != NULL && call->answer->author == NULL),
+        /* An approval that came with an import does not count, and a check may change an edit. */
+        REQUIRE(call->asked == NULL || (call->answer != NULL && (call->answer->author == NULL ||
+                                                                 call->answer == call->edit)),
                 "approval of ", id, " was asked for twice");
         call->asked = entry;
         call->answer = NULL;
@@ -132,12 +151,16 @@ void rules_apply_to_call(struct book *book, struct turn *turn, const struct entr
     } else if (kind == RECORD_APPROVAL_RESOLVED) {
         REQUIRE(call_is_asking(call), id, " was answered twice, or unasked");
         call->answer = entry;
+        if (entry->record.payload.len > 0) call->edit = entry;
         turn->root->is_woken = true;
     } else if (kind == RECORD_CALL_STARTED) {
         apply_start(book, call, entry);
     } else if (kind == RECORD_CALL_HELD) {
+        REQUIRE(call->suspended == NULL, id, " is held, though it is suspended");
         call->started = NULL;
-    } else {
+    } else if (kind == RECORD_CALL_RESULT) {
         apply_result(book, call, entry);
+    } else {
+        rules_apply_to_waiting_call(call, entry);
     }
 }

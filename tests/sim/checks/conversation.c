@@ -1,6 +1,8 @@
 /* The rules for messages and deltas: a reply answers exactly what the log holds before it, and what
  * readers saw of it is what the provider sent. */
+#include "sim/checks/coverage.h"
 #include "sim/checks/rules.h"
+#include "sim/plan.h"
 
 struct message {
     struct message *previous;
@@ -22,6 +24,19 @@ static struct conversation *conversation_of(struct book *book, struct slice sess
     if (*link == NULL) *link = NEW(struct conversation);
     (*link)->session = session;
     return *link;
+}
+
+uint64_t conversation_digest(const struct book *book, struct slice session)
+{
+    const struct conversation *conversation = book->fold.conversations;
+    while (conversation != NULL && !slice_equals(conversation->session, session))
+        conversation = conversation->next;
+    uint64_t digest = 0;
+    for (const struct message *message = conversation != NULL ? conversation->last : NULL;
+         message != NULL; message = message->previous) {
+        digest += message->digest;
+    }
+    return digest;
 }
 
 static bool is_a(const struct message *message, enum record_kind kind)
@@ -97,6 +112,10 @@ static void end_step(struct turn *turn, const struct message *last, const struct
     const struct mark *reply = mark_in(last->entry->record.payload);
     if (reply == NULL) return;
 
+    REQUIRE(reply->is_spare == turn->is_on_spare &&
+                reply->is_spare == json_get_is(usage->fields, "model", SPARE_MODEL),
+            "fallback: ", reply->label, " is another model's than the log says");
+    if (reply->is_spare) COVER(FALLBACK);
     uint64_t digest = 0;
     while ((last = last->previous) != NULL) {
         REQUIRE(!is_a(last, RECORD_REPLY_MESSAGE) || mark_in(last->entry->record.payload) != reply,
@@ -106,6 +125,17 @@ static void end_step(struct turn *turn, const struct message *last, const struct
     REQUIRE(digest == reply->history, "the request for ", reply->label,
             " did not hold the messages of the log");
     REQUIRE(reply->asked_at >= retry_at, reply->label, " was asked for before the time to retry");
+}
+
+static void add_cost(struct turn *turn, const struct entry *entry)
+{
+    yyjson_val *usage = json_get(entry->fields, "usage");
+    turn->cost += cost_of(usage);
+    uint64_t tokens =
+        json_get_number(usage, "input_tokens") + json_get_number(usage, "output_tokens");
+    REQUIRE(!json_get_is(entry->fields, "model", SPARE_MODEL) ||
+                cost_of(usage) == tokens * SPARE_PRICE * PER_MICRODOLLAR,
+            "cost: a request is not priced as its model is: ", usage);
 }
 
 static void check_text(const struct turn *turn, struct slice escaped_text)
@@ -140,8 +170,13 @@ void rules_apply_to_conversation(struct book *book, struct turn *turn, const str
         break;
     case RECORD_TEXT:
         check_text(turn, record->payload);
+        turn->text = entry;
+        break;
+    case RECORD_SWITCHED:
+        turn->is_on_spare = json_get_is(entry->fields, "model", SPARE_MODEL);
         break;
     case RECORD_USAGE:
+        add_cost(turn, entry);
         if (json_get(entry->notes, "ending") != NULL) end_step(turn, conversation->last, entry);
         break;
     case RECORD_USER_MESSAGE:

@@ -23,7 +23,24 @@
     X(OLD_WORK,       "migrated a turn that was running")                   \
     X(JOINT_MIGRATION, "had two living instances share a migration")        \
     X(ON_REQUEST,     "drove a session on request")                         \
-    X(ALARM,          "resumed a session by the host's own timer")
+    X(ALARM,          "resumed a session by the host's own timer")     \
+    X(ANSWER,         "made an answer the result of a call")                \
+    X(EARLY_ANSWER,   "kept an answer that came before its call suspended") \
+    X(SAVING_ANSWER,  "took an answer for a call that a crash had lost")    \
+    X(REFUSED_ANSWER, "turned away a second or a late answer")              \
+    X(NESTED_ANSWER,  "answered a call of a cell or a subagent")            \
+    X(DEADLINE,       "ended a call at its deadline")                       \
+    X(EDIT,           "ran a call with an edited input")                    \
+    X(LISTING,        "listed approvals on several pages")                  \
+    X(OVERTAKING,     "ran a turn while an older one was for later")        \
+    X(FAR_EVICTION,   "released a session that waits for a far time")       \
+    X(CONTEXT,        "gave a tool its turn's context")                     \
+    X(REPAIR,         "completed a turn after a repair")                    \
+    X(CARRY_ON,       "retried a turn whose prompt had stayed")             \
+    X(REWOUND_CALL,   "told the model of a call that was rewound")          \
+    X(REWOUND_SUMMARY, "rewound past a rewrite")                            \
+    X(FALLBACK,       "had a fallback answer")                              \
+    X(PRUNING,        "pruned a session")
 /* clang-format on */
 
 enum coverage {

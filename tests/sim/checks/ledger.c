@@ -75,7 +75,9 @@ void ledger_append(struct book *book, const struct commit *commit, struct node *
         kinds_written |= UINT64_C(1) << record->kind;
         rules_apply(book, entry);
     }
-    if (!disk_has_synced(write) && !book->removed) check_tail(book, commit);
+    if (book->removed) return;
+    if (!disk_has_synced(write)) check_tail(book, commit);
+    if (rules_is_rewinding(book, book->last)) rules_check_rewind(book);
 }
 
 static void truncate_book(struct book *book, uint64_t write)
@@ -136,7 +138,7 @@ bool has_rival_since(const struct entry *after, const struct node *node)
 bool turn_waits_for_person(const struct turn *turn)
 {
     return turn->parked != NULL && !turn->is_woken &&
-           json_get_is(turn->parked->notes, "reason", "approval") &&
+           slice_is_among(json_get_string(turn->parked->notes, "reason"), "approval result") &&
            json_get_number(turn->parked->notes, "until") == 0;
 }
 
@@ -171,5 +173,6 @@ bool call_denies_running(const struct call *call)
     if (call->result == NULL) return false;
     struct slice output = call->result->record.payload;
     return mark_in(output) == NULL && !slice_contains(output, "have taken effect") &&
+           !slice_contains(output, "may still take effect") &&
            !slice_contains(output, "the tool ran");
 }

@@ -21,6 +21,7 @@ struct entry {
     uint64_t next_position; /* After its commit. */
     uint64_t landed_at;
     struct slice event; /* As it was first published or paged. */
+    uint64_t listings;  /* A bit for each listing of approvals that has shown it. */
 };
 
 struct turn {
@@ -31,6 +32,8 @@ struct turn {
     const struct entry *queued, *cancel, *result;
     uint64_t runnings, retries, steps, open_steers;
     uint64_t retry_at;
+    bool is_on_spare;
+    uint64_t cost;      /* Of its own requests, as cost_of gives it. */
     uint64_t streaming; /* The attempt that has deltas and no end, or 0. */
     struct buffer deltas;
 
@@ -41,6 +44,13 @@ struct turn {
     bool is_woken;                        /* Since it was parked. */
     bool has_stop;       /* It or a subagent has been cancelled, or is bound to fail. */
     uint64_t recoveries; /* In all. */
+    uint64_t at;         /* Its time, until it joins the queue. */
+    uint64_t place;      /* From then: the seq at which it did. */
+    bool is_rewound;
+    const struct entry *began;             /* Its first `running`, */
+    uint64_t digest_before;                /* and the marks_digest of the conversation by then. */
+    const struct entry *instructed, *text; /* The latest. */
+    uint64_t repairs;
 };
 
 struct call {
@@ -48,7 +58,10 @@ struct call {
     struct turn *turn;
     struct slice id;
     const struct entry *made, *asked, *answer, *started, *result;
-    bool has_approver;
+    const struct entry *edit; /* The latest approval that had an input. */
+    const struct entry *progress, *suspended, *answered;
+    bool has_started; /* Even if it was held since. */
+    bool has_approver, has_answerer;
 };
 
 /* A tool that really began to run. */
@@ -59,6 +72,7 @@ struct effect {
     const struct entry *after; /* No later than the `open` that it ran under. */
     const struct mark *mark;
     struct request *request; /* The latest that asks for it, unless a hand runs it. */
+    uint64_t progress;       /* The latest that the core has taken. */
 };
 
 struct book {
@@ -72,18 +86,22 @@ struct book {
 
     struct fold {
         struct turn *turns; /* Newest first, as are the rest. */
-        struct turn *head;  /* The oldest that is unfinished. */
+        struct turn *head;  /* The first in the queue. */
+        struct turn *later; /* The soonest of those that are for later. */
         struct call *calls;
         struct conversation *conversations;
-        const struct entry *open;
+        const struct entry *open, *result, *rewind; /* The latest. */
+        const struct turn *cut; /* Of the turns that left by that rewind, the first that had run. */
+        uint64_t digest_before_rewind;
     } fold;
 
     uint64_t news; /* Counts what an owner should drive for. */
     bool is_in_use;
     bool is_restarting;
     bool is_being_taken_over;
-    const struct node *owed_by; /* The process that should take its turn up, */
-    uint64_t owed_since;        /* and since when. */
+    const struct node *owed_by;   /* The process that should take its turn up, */
+    uint64_t owed_since;          /* and since when. */
+    const struct entry *reviewed; /* The last result that a user has thought over. */
     bool removed; /* From the moment a user asks. Its log is then checked no further. */
     struct hand *hand;
 };
@@ -107,10 +125,16 @@ struct turn *book_turn(const struct book *book, struct slice id, struct slice ag
 struct call *book_call(const struct book *book, struct slice id);
 uint64_t book_effects(const struct book *book, struct slice call_id);
 
-/* The oldest. */
+/* The first in the queue. */
 static inline struct turn *book_unfinished_turn(const struct book *book)
 {
     return book->fold.head;
+}
+
+/* That one, or else one for later. */
+static inline struct turn *book_any_turn(const struct book *book)
+{
+    return book->fold.head != NULL ? book->fold.head : book->fold.later;
 }
 
 /* Who is running its turn as far as the log shows, dead or alive, or NULL. */
@@ -122,6 +146,11 @@ bool has_rival_since(const struct entry *after, const struct node *node);
 bool turn_waits_for_person(const struct turn *turn);
 bool entry_is_synced(const struct entry *entry); /* False for NULL. */
 bool call_is_asking(const struct call *call);
+
+static inline bool call_awaits_approval(const struct call *call)
+{
+    return call_is_asking(call) && call->turn->root->cancel == NULL;
+}
 
 /* Whether its result tells the model that the tool did not run. */
 bool call_denies_running(const struct call *call);

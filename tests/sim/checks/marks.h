@@ -13,12 +13,15 @@ struct mark {
 
     /* Of a reply. */
     uint64_t history; /* The marks_digest of its request's messages. */
+    bool is_spare;    /* The fallback was asked. */
     uint64_t asked_at;
     uint64_t not_before; /* If it was a 429, on the wall clock. */
     struct slice text;
 
-    /* Of a tool run. */
+    /* Of a tool run, or an answer. */
     struct slice call_id;
+    bool suspends;
+    bool is_answer;
 };
 
 void marks_begin(void);

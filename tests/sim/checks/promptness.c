@@ -25,8 +25,8 @@ static bool is_time(const struct book *book, const struct turn *turn, const stru
     const struct presence *presence = &node->books[book->number];
     uint64_t until = json_get_number(turn->parked->notes, "until");
     bool keeps_time = node->replica->has_timers && turn->parked == book->last &&
-                      turn->parked->author == node &&
-                      presence->rested_at >= turn->parked->landed_at &&
+                      turn->parked->author == node && until < turn->parked->record.time + FAR_MS &&
+                      book->fold.later == NULL && presence->rested_at >= turn->parked->landed_at &&
                       node->excused_until < turn->parked->landed_at;
     uint64_t now = keeps_time ? EPOCH_MS + world.now - presence->set_back : wall_clock();
     return until != 0 && until <= now;
@@ -45,9 +45,18 @@ static bool can_go_on(const struct book *book, const struct turn *turn, const st
     return plan.liveness == ALONE || (worker != NULL && !worker_holds(worker));
 }
 
-static const struct node *who_should_take_up(const struct book *book)
+/* The first in the queue or, if that needs nothing, one whose time has come to join it. */
+static const struct turn *next_turn(const struct book *book)
 {
     const struct turn *turn = book_unfinished_turn(book);
+    const struct turn *later = book->fold.later;
+    bool is_idle = turn == NULL || turn_waits_for_person(turn);
+    return is_idle && later != NULL && later->at <= wall_clock() ? later : turn;
+}
+
+static const struct node *who_should_take_up(const struct book *book)
+{
+    const struct turn *turn = next_turn(book);
     for (const struct node *node = nodes; node != NULL && turn != NULL; node = node->next) {
         if (!node_drives_for(node, turn->owner) || !is_calm(node)) continue;
         if (!replica_looks_for_work(node->replica) && !plan_has(WITH_NO_SHARING)) continue;
@@ -65,8 +74,8 @@ static void check_take_up(struct book *book)
     if (node != book->owed_by) book->owed_since = world.now;
     book->owed_by = node;
     REQUIRE(node == NULL || world.now <= book->owed_since + LOOK_MS + slack_ms(),
-            "promptness: ", node->name, " has not taken up ", book_unfinished_turn(book)->id,
-            " in ", book->name, " after ", world.now - book->owed_since, " ms");
+            "promptness: ", node->name, " has not taken up ", next_turn(book)->id, " in ",
+            book->name, " after ", world.now - book->owed_since, " ms");
 }
 
 static void check_worker(const struct book *book)
@@ -132,7 +141,9 @@ void promptness_check(void)
     }
     for (struct book *book = books; book != NULL; book = book->next) {
         const struct turn *turn = book_unfinished_turn(book);
-        bool is_cause = book->removed || (turn != NULL && !turn_waits_for_person(turn));
+        const struct turn *later = book->fold.later;
+        bool is_cause = book->removed || (turn != NULL && !turn_waits_for_person(turn)) ||
+                        (later != NULL && later->at <= EPOCH_MS + world.now + LOOK_MS);
         for (struct node *node = nodes; node != NULL; node = node->next) {
             node->has_cause_to_write |= is_cause;
         }
@@ -149,7 +160,7 @@ bool promptness_has_work(void)
     for (const struct book *book = books; book != NULL; book = book->next) {
         if (book->removed || !book->is_in_use) continue;
         const struct turn *turn = book_unfinished_turn(book);
-        if (turn != NULL && !turn_waits_for_person(turn)) return true;
+        if ((turn != NULL && !turn_waits_for_person(turn)) || book->fold.later != NULL) return true;
         for (struct node *node = nodes; node != NULL; node = node->next) {
             if (owed_event(node, book) != NULL) return true;
         }

@@ -1,5 +1,6 @@
 #include "sim/checks/rules.h"
 
+#include "sim/checks/coverage.h"
 #include "sim/faults.h"
 #include "sim/host/node.h"
 #include "sim/plan.h"
@@ -7,7 +8,8 @@
 bool rules_is_input(const struct turn *turn, const struct record *record)
 {
     if (record->kind == RECORD_QUEUED || record->kind == RECORD_APPROVAL_RESOLVED ||
-        record->kind == RECORD_CLAIMED) {
+        record->kind == RECORD_CLAIMED || record->kind == RECORD_DUE ||
+        record->kind == RECORD_CALL_ANSWERED) {
         return true;
     }
     if (session_is_agent(record->session)) return false;
@@ -23,6 +25,27 @@ static void check_fence(const struct book *book, const struct entry *entry)
             " wrote ", record_name(entry->record.kind), " after another instance's open");
 }
 
+static void order_turns(struct fold *fold)
+{
+    fold->head = fold->later = NULL;
+    for (struct turn *turn = fold->turns; turn != NULL; turn = turn->next) {
+        if (turn->result != NULL || turn->root != turn) continue;
+        if (turn->at == 0 && (fold->head == NULL || turn->place < fold->head->place))
+            fold->head = turn;
+        if (turn->at != 0 && (fold->later == NULL || turn->at <= fold->later->at))
+            fold->later = turn;
+    }
+}
+
+static void apply_due(struct book *book, struct turn *turn, const struct entry *entry)
+{
+    REQUIRE(turn == book->fold.later, "time: ", turn->id, " joins the queue twice, or out of turn");
+    REQUIRE(entry->record.time + world.set_back >= turn->at, "time: ", turn->id, " is due early");
+    turn->at = 0;
+    turn->place = entry->record.seq;
+    order_turns(&book->fold);
+}
+
 static void add_turn(struct book *book, const struct entry *entry, struct slice agent)
 {
     struct turn *turn = NEW(struct turn);
@@ -32,11 +55,14 @@ static void add_turn(struct book *book, const struct entry *entry, struct slice 
                           agent,
                           entry,
                           .deltas = buffer_in(&world.arena),
-                          .owner = json_get_string(entry->notes, "owner")};
+                          .owner = json_get_string(entry->notes, "owner"),
+                          .at = json_get_number(entry->fields, "at")};
+    if (turn->at == 0) turn->place = entry->record.seq;
+    if (json_get(entry->fields, "retry_of") != NULL) rules_check_retry(book, turn);
     if (agent.len > 0) turn->root = book_turn(book, turn->id, NO_SLICE);
     REQUIRE(turn->root != NULL && turn->root->result == NULL, "a subagent began outside a turn");
     book->fold.turns = turn;
-    if (book->fold.head == NULL) book->fold.head = turn;
+    order_turns(&book->fold);
 }
 
 static void apply_open(struct book *book, const struct entry *entry)
@@ -52,6 +78,14 @@ static void apply_running(const struct book *book, struct turn *turn, const stru
     bool was_cut_short = turn->runnings > 0 && turn->parked == NULL;
     REQUIRE(json_get_true(entry->notes, "recovered") == was_cut_short, turn->id,
             " counts a recovery wrongly");
+    REQUIRE(turn->root == book->fold.head, "time: ", turn->id,
+            " runs, and is not first in the queue");
+    if (book->fold.later != NULL && book->fold.later->queued->record.seq < turn->place)
+        COVER(OVERTAKING);
+    if (turn->began == NULL) {
+        turn->began = entry;
+        turn->digest_before = conversation_digest(book, entry->record.session);
+    }
     turn->recoveries += was_cut_short;
     turn->runnings++;
     turn->running = entry;
@@ -70,7 +104,9 @@ static void apply_retrying(struct turn *turn, const struct entry *entry)
     turn->retries += !slice_contains(json_get_string(entry->fields, "error"), SHORTAGE);
     REQUIRE(plan_has(WITH_PATIENCE) || turn->retries < ATTEMPTS, turn->id,
             " retries past limits.attempts");
-    REQUIRE(refusal == NULL || turn->retry_at + world.set_back >= refusal->not_before,
+    /* Another model may be back sooner. */
+    REQUIRE(refusal == NULL || plan_has(WITH_FALLBACKS) ||
+                turn->retry_at + world.set_back >= refusal->not_before,
             "a retry is planned before its Retry-After");
 }
 
@@ -97,6 +133,9 @@ static bool has_large_image(const struct turn *turn)
 static bool failure_has_cause(const struct turn *turn, struct slice kind, struct slice error)
 {
     if (slice_contains(error, SHORTAGE)) return false;
+    if (slice_contains(error, "limits.repairs")) return turn->repairs == REPAIRS;
+    if (slice_contains(error, "longer than limits.tool_ms"))
+        return struck(FAULT_TOOL_HANGS) > 0 || plan.has_stood_still;
     if (slice_contains(error, "limits.recoveries")) return turn->runnings > RECOVERIES + 1;
     if (slice_contains(error, "limits.image_bytes")) return has_large_image(turn);
     if (slice_contains(error, "limits.steps")) return turn->steps >= TIGHT_STEPS;
@@ -125,9 +164,10 @@ static bool failure_has_cause(const struct turn *turn, struct slice kind, struct
 static void apply_result(struct book *book, struct turn *turn, const struct entry *entry)
 {
     turn->result = entry;
-    book->fold.head = NULL;
-    for (struct turn *other = book->fold.turns; other != NULL; other = other->next) {
-        if (other->result == NULL) book->fold.head = other;
+    order_turns(&book->fold);
+    if (turn->root == turn) {
+        book->fold.result = entry;
+        rules_apply_to_setup(turn, entry);
     }
     for (const struct call *call = book->fold.calls; call != NULL; call = call->next) {
         REQUIRE(call->turn != turn || call->result != NULL, "pairing: ", turn->id,
@@ -139,6 +179,12 @@ static void apply_result(struct book *book, struct turn *turn, const struct entr
     }
     REQUIRE(turn->open_steers == 0, turn->id, " ended with a steer neither taken nor withdrawn");
     REQUIRE(turn->streaming == 0, turn->id, " ended with deltas neither kept nor retracted");
+
+    yyjson_val *ok = json_get(entry->fields, "ok");
+    yyjson_val *usage = json_get(ok != NULL ? ok : entry->fields, "usage");
+    REQUIRE(plan_has(WITH_SUBAGENTS) || (usage != NULL && !json_present(json_get(usage, "cost"))) ||
+                cost_of(usage) == turn->cost,
+            "cost: ", turn->id, " reports another than its requests had: ", usage);
 
     bool cancelled = json_get_is(entry->fields, "status", "cancelled");
     REQUIRE(cancelled || !turn_is_cancelled(turn), "a cancel of ", turn->id, " did not hold");
@@ -158,6 +204,13 @@ static void apply_to_turn(struct book *book, struct turn *turn, const struct ent
     case RECORD_RUNNING:
     case RECORD_AGENT_RUNNING:
         apply_running(book, turn, entry);
+        break;
+    case RECORD_DUE:
+        apply_due(book, turn, entry);
+        break;
+    case RECORD_INSTRUCTED:
+    case RECORD_OUTPUT_REJECTED:
+        rules_apply_to_setup(turn, entry);
         break;
     case RECORD_CLAIMED:
         turn->owner = json_get_string(entry->notes, "owner");
@@ -190,6 +243,9 @@ static void apply_to_turn(struct book *book, struct turn *turn, const struct ent
     case RECORD_CALL:
     case RECORD_CALL_STARTED:
     case RECORD_CALL_HELD:
+    case RECORD_CALL_PROGRESS:
+    case RECORD_CALL_SUSPENDED:
+    case RECORD_CALL_ANSWERED:
     case RECORD_CALL_RESULT:
     case RECORD_APPROVAL_REQUESTED:
     case RECORD_APPROVAL_RESOLVED:
@@ -206,6 +262,12 @@ void rules_apply(struct book *book, const struct entry *entry)
     const struct record *record = &entry->record;
     struct slice agent = session_is_agent(record->session) ? record->session : NO_SLICE;
     struct turn *turn = book_turn(book, record->request_id, agent);
+    if (record->kind == RECORD_REWRITTEN && json_get_is(entry->fields, "reason", "rewind"))
+        rules_apply_rewind(book, entry);
+    if (rules_is_rewinding(book, entry)) { /* Anyone may write it, for a turn that has ended. */
+        rules_apply_to_conversation(book, turn, entry);
+        return;
+    }
     if (record->kind == RECORD_OPEN) apply_open(book, entry);
     if (rules_is_input(turn, record)) {
         book->news++;

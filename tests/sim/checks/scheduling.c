@@ -93,7 +93,7 @@ static void check_running(const struct book *book, const struct entry *entry)
 static void note_retry(struct node *node, const struct entry *entry)
 {
     const struct mark *refusal = mark_in(json_get_string(entry->fields, "error"));
-    if (refusal == NULL || refusal->not_before == refusal->asked_at) return;
+    if (refusal == NULL || refusal->not_before == refusal->asked_at || refusal->is_spare) return;
     node->paced_until = MAX_OF(node->paced_until, refusal->asked_at - EPOCH_MS + WAIT_MS);
     if (scheduling_count_turns(node) > 1) COVER(PACE);
 }
@@ -133,8 +133,9 @@ void scheduling_check_start(const struct request *request)
     /* A request that a socket could not take has begun already. */
     if (node->replica == NULL || (!is_call && plan_has(WITH_SOCKET))) return;
     REQUIRE(!node->closing, "drain: ", node->name, " starts something new: ", request->json);
-    REQUIRE(is_call || world.now >= node->paced_until, "pace: ", node->name,
-            " asks the model within another session's Retry-After");
+    REQUIRE(is_call || json_get(request->json, "fallback") != NULL ||
+                world.now >= node->paced_until,
+            "pace: ", node->name, " asks the model within another session's Retry-After");
 }
 
 void scheduling_check_drain(const struct node *node)
@@ -148,7 +149,8 @@ void scheduling_check_drain(const struct node *node)
         for (const struct effect *effect = book->effects; effect != NULL; effect = effect->next) {
             const struct call *call = book_call(book, effect->call_id);
             REQUIRE(!had_time || effect->node != node || effect->request == NULL ||
-                        call->result != NULL || has_rival_since(effect->after, node),
+                        call->result != NULL || call->suspended != NULL ||
+                        has_rival_since(effect->after, node),
                     "drain: ", node->name, " had time, and left ", call->id, " with no result");
         }
     }

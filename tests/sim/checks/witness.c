@@ -22,7 +22,8 @@ static bool must_be_synced(enum record_kind kind)
     return kind == RECORD_QUEUED || kind == RECORD_RESULT || kind == RECORD_CALL ||
            kind == RECORD_CALL_RESULT || kind == RECORD_APPROVAL_REQUESTED ||
            kind == RECORD_APPROVAL_RESOLVED || kind == RECORD_STEER_QUEUED ||
-           kind == RECORD_CANCEL_REQUESTED || kind == RECORD_RETRYING;
+           kind == RECORD_CANCEL_REQUESTED || kind == RECORD_RETRYING ||
+           kind == RECORD_CALL_SUSPENDED;
 }
 
 static void check_event(struct entry *entry, yyjson_val *event)
@@ -86,7 +87,10 @@ void witness_page(struct book *book, yyjson_val *page, uint64_t after, struct sl
     if (json_get_true(page, "has_more")) {
         REQUIRE(entry != NULL, "a page promises more than there is");
     } else {
-        REQUIRE(entry == NULL || newest == NULL || entry->write > newest->write,
+        /* A turn's own events end with its result, though a rewind bears its id. */
+        bool is_past_result =
+            entry != NULL && id.len > 0 && json_get_is(entry->fields, "reason", "rewind");
+        REQUIRE(entry == NULL || is_past_result || newest == NULL || entry->write > newest->write,
                 "a page ends before the log does");
     }
 }
@@ -102,6 +106,10 @@ void witness_view(const struct book *book, yyjson_val *view)
     JSON_EACH (approval, json_get(view, "approvals")) {
         const struct call *call = book_call(book, json_get_string(approval, "call_id"));
         REQUIRE(call != NULL && entry_is_synced(call->asked), "nobody asked for ", approval);
+    }
+    JSON_EACH (waiting, json_get(view, "suspended")) {
+        const struct call *call = book_call(book, json_get_string(waiting, "call_id"));
+        REQUIRE(call != NULL && entry_is_synced(call->suspended), "nothing suspended ", waiting);
     }
     if (slice_is(status, "queued") || slice_is(status, "running")) {
         REQUIRE(!json_get_true(view, "cancel_requested") || entry_is_synced(turn->cancel),
@@ -132,7 +140,9 @@ void witness_drive(const struct node *node, yyjson_val *outcome)
 void witness_error(const struct node *node, yyjson_val *error)
 {
     for (const struct book *book = books; book != NULL; book = book->next) {
-        if (book->removed && json_get_is(error, "error", "the session has been removed")) return;
+        if (book->removed && (json_get_is(error, "error", "the session has been removed") ||
+                              json_get_is(error, "error", "retry: `request_id` names no turn")))
+            return;
     }
     if (node->replica != NULL && node->replica->is_on_request &&
         json_get_is(error, "kind", "fenced"))
@@ -161,8 +171,9 @@ struct effect *witness_effect(struct node *node, struct book *book, const struct
          entry = entry->next) {
         if (!slice_equals(json_get_string(entry->fields, "call_id"), call_id)) continue;
         enum record_kind kind = entry->record.kind;
-        if (kind != RECORD_CALL_RESULT && entry->record.payload.len > 0)
-            logged = entry->record.payload;
+        bool has_input = kind == RECORD_CALL || kind == RECORD_APPROVAL_REQUESTED ||
+                         kind == RECORD_APPROVAL_RESOLVED || kind == RECORD_CALL_STARTED;
+        if (has_input && entry->record.payload.len > 0) logged = entry->record.payload;
         if (kind != RECORD_CALL_STARTED || !entry_is_synced(entry)) continue;
         has_start = true;
         is_as_logged |= slice_equals(logged, TEXT(input));
@@ -176,6 +187,8 @@ struct effect *witness_effect(struct node *node, struct book *book, const struct
     bool is_late = book->fold.open->author != node || declared->is_remote;
     if (is_late) effect->after = call->made;
     REQUIRE(call->result == NULL || is_late, call_id, " runs after its result");
+    REQUIRE(!declared->is_unrun && (call->suspended == NULL || is_late), "suspension: ", call_id,
+            " runs, though it waits for an answer");
     if (!declared->is_safe) {
         REQUIRE(book_effects(book, call_id) == 0, "second effect: ", call_id, " runs twice");
         REQUIRE(!call_denies_running(call), call_id,
@@ -193,7 +206,7 @@ struct effect *witness_effect(struct node *node, struct book *book, const struct
 void witness_copy(const struct book *copy, const struct book *source, bool is_fork)
 {
     REQUIRE(entry_is_synced(copy->entries), "commit, then act: a copy is not on disk");
-    REQUIRE(!is_fork || book_unfinished_turn(copy) == NULL, "a fork has an unfinished turn");
+    REQUIRE(!is_fork || book_any_turn(copy) == NULL, "a fork has an unfinished turn");
     const struct entry *original = source->entries;
     /* A scheduler may have found an imported turn already. */
     for (const struct entry *entry = copy->entries; entry != NULL && entry->author == NULL;
@@ -205,7 +218,8 @@ void witness_copy(const struct book *copy, const struct book *source, bool is_fo
             original = original->next;
         }
         REQUIRE(original != NULL && original->record.kind == record->kind &&
-                    slice_equals(original->record.payload, record->payload) &&
+                    (slice_equals(original->record.payload, record->payload) ||
+                     record->kind == RECORD_INSTRUCTED) &&
                     (original->record.seq == record->seq || !record_is(record->kind, IS_EVENT)),
                 "a copy differs from its source at seq ", record->seq);
         original = original->next;

@@ -2,15 +2,19 @@
 
 #include "sim/host/disk.h"
 #include "sim/host/workers.h"
+#include "sim/plan.h"
 
-enum { REQUEST_ID, FIRST_AT, LAST_AT, OWNER, WORKER, DUE_AT };
+enum { REQUEST_ID, FIRST_AT, LAST_AT, OWNER, WORKER, DUE_AT, PLACE_SIGN };
 
 /* Later than any clock, for a turn that is looked at only when an agent is asked to. */
 #define NEVER (UINT64_C(1) << 53)
 
 bool work_index_follows(enum record_kind kind)
 {
-    return kind == RECORD_QUEUED || kind == RECORD_CLAIMED || kind == RECORD_OPEN ||
+    if (kind == RECORD_APPROVAL_REQUESTED || kind == RECORD_CALL_RESULT)
+        return plan_has(WITH_APPROVALS);
+    return kind == RECORD_QUEUED || kind == RECORD_DUE || kind == RECORD_CALL_ANSWERED ||
+           kind == RECORD_REWRITTEN || kind == RECORD_CLAIMED || kind == RECORD_OPEN ||
            kind == RECORD_RUNNING || kind == RECORD_PARKED || kind == RECORD_RESULT ||
            kind == RECORD_APPROVAL_RESOLVED || kind == RECORD_CANCEL_REQUESTED;
 }
@@ -39,16 +43,35 @@ static bool agrees(const struct book *book, const struct turn *turn, sqlite3_stm
 {
     uint64_t last_at = turn->result != NULL ? turn->result->record.position : 0;
     if (disk_number(row, FIRST_AT) != turn->queued->record.position ||
-        disk_number(row, LAST_AT) != last_at) {
+        disk_number(row, LAST_AT) != last_at ||
+        sqlite3_column_int(row, PLACE_SIGN) != (turn->is_rewound ? -1 : turn->place != 0)) {
         return false;
     }
     if (turn->result == NULL && !slice_equals(disk_text(row, OWNER), TEXT(escaped(turn->owner))))
         return false;
     if (turn != book_unfinished_turn(book)) {
-        return disk_number(row, DUE_AT) == 0 && disk_text(row, WORKER).len == 0;
+        return disk_number(row, DUE_AT) == (turn->result == NULL ? turn->at : 0) &&
+               disk_text(row, WORKER).len == 0;
     }
     return is_right_time(turn, disk_number(row, DUE_AT)) &&
            is_right_worker(book, turn, disk_text(row, WORKER));
+}
+
+static void check_approvals(const struct book *book)
+{
+    uint64_t missing = 0;
+    for (const struct call *call = book->fold.calls; call != NULL; call = call->next) {
+        missing += call_awaits_approval(call);
+    }
+    sqlite3_stmt *row =
+        disk_query("SELECT call_id, position FROM cairn_approvals WHERE scope = ?", book->scope_id);
+    for (; disk_next_row(row); missing--) {
+        const struct call *call = book_call(book, disk_text(row, 0));
+        REQUIRE(call != NULL && call_awaits_approval(call) &&
+                    call->asked->record.position == disk_number(row, 1),
+                "approvals: the index has ", disk_text(row, 0), ", which does not wait");
+    }
+    REQUIRE(missing == 0, "approvals: one of ", book->name, " is not in the index");
 }
 
 void work_index_check(const struct book *book)
@@ -58,9 +81,10 @@ void work_index_check(const struct book *book)
     for (const struct turn *turn = book->fold.turns; turn != NULL; turn = turn->next) {
         missing += turn->root == turn;
     }
-    sqlite3_stmt *row = disk_query("SELECT request_id, first_at, last_at, owner, worker, due_at "
-                                   "FROM cairn_turns WHERE scope = ? AND first_at > 0",
-                                   book->scope_id);
+    sqlite3_stmt *row = disk_query(
+        "SELECT request_id, first_at, last_at, owner, worker, due_at, (place > 0) - (place < 0) "
+        "FROM cairn_turns WHERE scope = ? AND first_at > 0",
+        book->scope_id);
     for (; disk_next_row(row); missing--) {
         const struct turn *turn = book_turn(book, disk_text(row, REQUEST_ID), NO_SLICE);
         REQUIRE(turn != NULL && agrees(book, turn, row), "index: the log of ", book->name,
@@ -69,4 +93,5 @@ void work_index_check(const struct book *book)
                      "\", due at ", disk_number(row, DUE_AT)));
     }
     REQUIRE(missing == 0, "index: a turn of ", book->name, " has no row");
+    if (plan_has(WITH_APPROVALS)) check_approvals(book);
 }

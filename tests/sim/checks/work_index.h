@@ -1,4 +1,4 @@
-/* work_index.h: `cairn_turns` says of each turn what the log does. */
+/* work_index.h: `cairn_turns` and `cairn_approvals` say of each turn and call what the log does. */
 #ifndef CAIRN_SIM_CHECKS_WORK_INDEX_H
 #define CAIRN_SIM_CHECKS_WORK_INDEX_H
 

@@ -9,6 +9,7 @@
 #include "sim/host/format1.h"
 #include "sim/host/replicas.h"
 #include "sim/host/workers.h"
+#include "sim/outside/revisers.h"
 #include "sim/plan.h"
 #include "support/database.h"
 
@@ -44,7 +45,7 @@ static void run(const char *sql)
 
 void disk_execute(struct slice statements)
 {
-    const char *text = TEXT(statements, ((struct slice){"", 1})).ptr;
+    const char *text = terminated(statements);
     REQUIRE(sqlite3_exec(disk.database->sqlite, text, NULL, NULL, NULL) == SQLITE_OK, statements,
             ": ", sqlite3_errmsg(disk.database->sqlite));
 }
@@ -333,6 +334,7 @@ static bool transact(struct request *request)
     bool copies = json_get_is(request->json, "operation", "import") ||
                   json_get_is(request->json, "operation", "fork");
     scheduling_check_write(request);
+    if (json_get_is(request->json, "operation", "prune")) revisers_note_pruning();
     if (disk.is_migrating) format1_note_step(request->node);
     if (json_get_is(request->json, "operation", "lease")) workers_read_leases(request->node);
     for (size_t i = 0; i < disk.scopes_written; i++) {

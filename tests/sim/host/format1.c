@@ -134,6 +134,7 @@ static void become_old(void *unused)
         if (!book->removed && book_driver(book) != NULL) COVER(OLD_WORK);
     }
     plan.is_serving = plan_has(WITH_SCHEDULER);
+    plan.was_old = true;
     faults_note_migration(true);
 }
 

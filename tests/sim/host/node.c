@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "sim/checks/scheduling.h"
+#include "sim/checks/setup.h"
 #include "sim/checks/witness.h"
 #include "sim/faults.h"
 #include "sim/host/disk.h"
 #include "sim/host/replicas.h"
 #include "sim/host/timers.h"
 #include "sim/host/workers.h"
+#include "sim/outside/application.h"
 #include "sim/outside/hand.h"
 #include "sim/outside/provider.h"
 #include "sim/outside/tools.h"
@@ -28,6 +30,7 @@ static bool is_sql(const struct request *request)
 static void serve(struct request *request)
 {
     struct slice op = json_get_string(request->json, "op");
+    if (!is_sql(request)) setup_check_request(request);
     if (is_sql(request)) {
         disk_serve(request);
     } else if (slice_is(op, "events")) {
@@ -48,6 +51,8 @@ static void serve(struct request *request)
         tools_serve(request);
     } else if (slice_is(op, "tool_check")) {
         tools_check(request);
+    } else if (slice_is_among(op, "instructions output_check")) {
+        application_serve(request);
     } else if (slice_starts_with(op, "remote_") || slice_is(op, "prepare")) {
         hand_serve(request);
     } else {
@@ -127,6 +132,7 @@ static void on_reply(void *context, uint32_t id, const char *json, size_t length
     yyjson_val *reply = parse(text);
     yyjson_val *ok = json_get(reply, "ok");
     REQUIRE(reply != NULL, "a reply is not JSON: ", text);
+    setup_check_secrecy(text);
     if (order->answered != NULL || ok == NULL) TRACE(node, "replies to ", id, ": ", text);
     if (ok == NULL && !order->may_be_refused) witness_error(node, reply);
     if (order->answered != NULL) order->answered(order, ok);

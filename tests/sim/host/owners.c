@@ -72,7 +72,7 @@ void owners_tend(void)
 {
     for (struct book *book = books; book != NULL; book = book->next) {
         if (book->is_restarting || book->removed || !book->is_in_use) continue;
-        if (has_owner(book) || book_unfinished_turn(book) == NULL) continue;
+        if (has_owner(book) || book_any_turn(book) == NULL) continue;
         book->is_restarting = true;
         later(between(1, 40), NULL, restart, book);
     }

@@ -122,6 +122,8 @@ void replicas_serve(struct request *request)
         later(roll(20), node, send_resume, new_alarm(node, request->book));
     } else if (json_get_is(notice, "state", "released")) {
         COVER(EVICTION);
+        if (request->book->fold.later != NULL && replica_looks_for_work(node->replica))
+            COVER(FAR_EVICTION);
         hand_release(node, request->book);
     } else if (json_get_is(notice, "state", "resting") && node->replica->has_timers) {
         node->books[request->book->number].rested_at = world.now;

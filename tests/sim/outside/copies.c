@@ -2,6 +2,7 @@
 
 #include "sim/checks/witness.h"
 #include "sim/faults.h"
+#include "sim/outside/application.h"
 #include "sim/outside/users.h"
 #include "sim/outside/wish.h"
 
@@ -35,6 +36,8 @@ static void exported(struct wish *wish, yyjson_val *page)
 {
     struct wish next = *wish;
     next.text = TEXT(wish->text, json_get_string(page, "lines"));
+    REQUIRE(!slice_contains(next.text, OWN_INSTRUCTIONS),
+            "context: an export has a turn's instructions");
     if (json_get_true(page, "has_more")) {
         next.json = COMMAND("export", wish->book, ",\"after\":", json_get(page, "next_cursor"));
     } else {

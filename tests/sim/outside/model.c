@@ -77,7 +77,7 @@ static void make_call(struct speech *speech, size_t index, struct slice messages
     }
 }
 
-struct speech model_speak(struct mark *mark, struct slice messages, bool has_tools)
+struct speech model_speak(struct mark *mark, struct slice messages, bool has_tools, bool is_typed)
 {
     struct speech speech = {mark, .input_tokens = messages.len / 4};
     bool calls = has_tools && plan.rounds > 0 && !one_in(6);
@@ -89,6 +89,10 @@ struct speech model_speak(struct mark *mark, struct slice messages, bool has_too
     speech.chatters = plan_has(WITH_CHATTER) && !plan.has_chattered;
     plan.has_chattered = true;
     if (speech.chatters) mark->text = speech.text = mark_prose(mark, 2 * UNSYNCED_SPAN);
+    if (is_typed && has_tools && !calls && !one_in(5)) {
+        mark->text = speech.text = TEXT(one_in(8) ? "{\"other\":\"" : "{\"verdict\":\"",
+                                        mark->label, one_in(5) ? " unsound\"}" : "\"}");
+    }
     if (!calls) return speech;
 
     plan.rounds--;

@@ -21,7 +21,7 @@ struct speech {
     bool chatters; /* Its text comes a character at a time. */
 };
 
-/* `messages` is their JSON. */
-struct speech model_speak(struct mark *mark, struct slice messages, bool has_tools);
+/* `messages` is their JSON. If `is_typed`, the answer mostly fits OUTPUT_SCHEMA. */
+struct speech model_speak(struct mark *mark, struct slice messages, bool has_tools, bool is_typed);
 
 #endif

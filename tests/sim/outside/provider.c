@@ -82,8 +82,10 @@ static void decide(struct response *response, const struct dialect *dialect, yyj
                : plan.is_serving && !one_in(10) ? 2
                                                 : 30);
     } else {
+        const struct turn *turn = book_unfinished_turn(response->request->book);
         struct speech speech =
-            model_speak(response->mark, messages, json_get(body, "tools") != NULL);
+            model_speak(response->mark, messages, json_get(body, "tools") != NULL,
+                        turn != NULL && json_get(turn->queued->notes, "output") != NULL);
         if (refuses) speech.ending = ENDS_REFUSED;
         speak(response, dialect, &speech, binding);
     }
@@ -168,6 +170,11 @@ static void respond(struct request *request, struct socket *socket, struct slice
         response->messages = TEXT("[", socket->items, ",", slice_from(response->messages, 1));
     }
     response->mark->history = marks_digest(response->messages);
+    response->mark->is_spare =
+        slice_contains(json_get_string(request->json, "endpoint"), SPARE_MODEL);
+    REQUIRE(response->mark->is_spare == json_get_is(body, "model", SPARE_MODEL) &&
+                response->mark->is_spare == (json_get(request->json, "fallback") != NULL),
+            "fallback: a request has one model's name or key, and another's address");
     response->mark->asked_at = EPOCH_MS + world.now;
     TRACE(request->node, "ASKS the model, with ", response->messages.len,
           " bytes of messages: ", response->mark->label);

@@ -6,10 +6,17 @@
 #include "sim/plan.h"
 
 static const struct tool tools[] = {
-    {"look", .is_safe = true},          {"pay"},
-    {"delete", .needs_approval = true}, {"far_look", .is_safe = true, .is_remote = true},
-    {"far_pay", .is_remote = true},     {"write", .is_serial = true},
+    {"look", .is_safe = true},
+    {"pay"},
+    {"delete", .needs_approval = true},
+    {"far_look", .is_safe = true, .is_remote = true},
+    {"far_pay", .is_remote = true},
+    {"write", .is_serial = true},
     {"refund", .is_checked = true},
+    {"order", .suspends = true},
+    {"follow", .suspends = true, .is_safe = true, .is_checked = true},
+    {"ask", .is_unrun = true},
+    {"sign", .is_unrun = true, .needs_approval = true, .timeout_ms = 400},
 };
 
 const struct tool *tools_find(struct slice name)
@@ -25,8 +32,19 @@ const char *tools_pick(void)
     for (;;) {
         const struct tool *tool = &tools[roll(COUNT_OF(tools))];
         if (tool->needs_approval && !plan_has(WITH_APPROVALS)) continue;
+        if ((tool->suspends || tool->is_unrun) && !plan_offers(WITH_ANSWERS)) continue;
         if (!tool->is_remote || plan_has(WITH_EXECUTOR | WITH_HAND)) return tool->name;
     }
+}
+
+struct slice tools_pick_some(void)
+{
+    struct buffer names = buffer_in(&world.arena);
+    PUT(&names, plan_has(WITH_SUBAGENTS) ? "\"spawn_agent\"" : "\"look\"");
+    for (size_t i = 1; i < COUNT_OF(tools); i++) {
+        if (!tools[i].is_remote && one_in(2)) PUT(&names, ",\"", tools[i].name, "\"");
+    }
+    return buffer_slice(&names);
 }
 
 void tools_put_list(struct buffer *json, bool remote, bool drops_one)
@@ -39,7 +57,10 @@ void tools_put_list(struct buffer *json, bool remote, bool drops_one)
         buffer_comma(json);
         PUT(json, "{\"name\":\"", tool->name, tool->is_safe ? "\",\"replay\":\"safe\"" : "\"",
             ",\"approval\":", tool->needs_approval, ",\"check\":", tool->is_checked,
-            ",\"serial\":", (bool)(tool->is_serial && plan_has(WITH_ORDER)), "}");
+            ",\"serial\":", (bool)(tool->is_serial && plan_has(WITH_ORDER)));
+        if (tool->is_unrun) PUT(json, ",\"suspend\":true");
+        if (tool->timeout_ms != 0) PUT(json, ",\"timeout_ms\":", tool->timeout_ms);
+        PUT(json, "}");
     }
     PUT(json, "]");
 }
@@ -73,6 +94,7 @@ struct tool_run *tools_run(struct node *node, struct book *book, struct slice ca
     run->duration_ms = strikes(FAULT_TOOL_HANGS) ? 2 * PATIENCE_MS : roll(40);
     faults_note_call(MIN_OF(run->duration_ms, 40) + 5);
     run->fails = one_in(8);
+    run->mark->suspends = tools_find(tool)->suspends && !one_in(6);
     run->value = make_value(run->mark, run->fails);
     return run;
 }
@@ -81,6 +103,14 @@ static void finish(void *subject)
 {
     struct tool_run *run = subject;
     struct request *request = run->effect->request;
+    if (run->mark->suspends) {
+        uint64_t timeout_ms = one_in(2) ? 0 : one_in(4) ? DAY_MS : plan_choose_wait_ms();
+        request_answer(request,
+                       TEXT("{\"error\":{\"detail\":\"\",\"kind\":\"suspended\",\"timeout_ms\":",
+                            timeout_ms, "}}"),
+                       false);
+        return;
+    }
     run->mark->is_delivered = true;
     yyjson_val *value = parse(run->value);
     if (!run->fails && yyjson_is_str(value) && run->duration_ms % 2 == 0) {
@@ -104,6 +134,21 @@ void tools_check(struct request *request)
     request_answer_later(request, strikes(FAULT_TOOL_HANGS) ? 2 * PATIENCE_MS : roll(10), answer);
 }
 
+static void progress_taken(struct order *order, yyjson_val *ok)
+{
+    struct effect *effect = order->subject;
+    if (yyjson_is_true(ok)) effect->progress = world.steps;
+}
+
+static void tell_progress(void *subject)
+{
+    struct effect *effect = subject;
+    node_command(effect->node,
+                 COMMAND("progress", effect->request->book,
+                         ",\"call_id\":", quoted(effect->call_id), ",\"data\":", world.steps),
+                 (struct order){.answered = progress_taken, .subject = effect});
+}
+
 static void starve(void *subject)
 {
     ((struct node *)subject)->is_starved = true;
@@ -120,6 +165,8 @@ void tools_serve(struct request *request)
     request->state = run;
     if (plan.is_serving && strikes(FAULT_STARVATION))
         later(roll(run->duration_ms + 2), request->node, starve, request->node);
+    for (uint64_t count = plan_offers(WITH_ANSWERS) ? roll(4) : 0; count > 0; count--)
+        later(roll(run->duration_ms + 1), request->node, tell_progress, run->effect);
     later(run->duration_ms, request->node, finish, run);
 }
 

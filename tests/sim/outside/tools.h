@@ -11,6 +11,9 @@ struct tool {
     bool is_remote;
     bool is_serial;
     bool is_checked;
+    bool suspends;       /* Most of its runs do. */
+    bool is_unrun;       /* Its calls wait at once, */
+    uint64_t timeout_ms; /* for this long, or 0. */
 };
 
 struct tool_run {
@@ -29,6 +32,9 @@ const char *tools_pick(void);
 
 /* As a config or a catalog lists them, in any order. */
 void tools_put_list(struct buffer *json, bool remote, bool drops_one);
+
+/* A turn's `tools`: some of the host's own, as the inside of a JSON list. */
+struct slice tools_pick_some(void);
 
 struct tool_run *tools_run(struct node *node, struct book *book, struct slice call_id,
                            struct slice tool, yyjson_val *input);

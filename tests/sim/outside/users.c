@@ -1,14 +1,19 @@
 #include "sim/outside/users.h"
 
+#include "sim/checks/setup.h"
 #include "sim/checks/witness.h"
 #include "sim/faults.h"
 #include "sim/host/replicas.h"
+#include "sim/outside/answerers.h"
+#include "sim/outside/application.h"
 #include "sim/outside/copies.h"
 #include "sim/outside/hand.h"
+#include "sim/outside/revisers.h"
+#include "sim/outside/tools.h"
 #include "sim/outside/wish.h"
 #include "sim/plan.h"
 
-enum { DAY_MS = 24 * 60 * 60 * 1000, PROMPT_GAP_MS = 150 };
+enum { PROMPT_GAP_MS = 150 };
 
 static uint64_t last_id;
 
@@ -20,6 +25,27 @@ static void submitted(struct wish *wish, yyjson_val *ok)
     const struct turn *turn = book_turn(wish->book, wish->id, NO_SLICE);
     REQUIRE(turn != NULL && slice_equals(turn->queued->record.payload, wish->text),
             "the prompt of ", wish->id, " is not the one that was sent");
+    uint64_t at = json_get_number(json_get(parse(wish->json), "submit"), "at");
+    REQUIRE(at <= turn->queued->record.time + world.set_back ||
+                at == json_get_number(turn->queued->fields, "at"),
+            "time: ", wish->id, " has lost its own");
+    REQUIRE(slice_contains(wish->json, SECRET) ==
+                slice_equals(json_get_string(json_get(turn->queued->notes, "context"), "user"),
+                             TEXT(SECRET, wish->id)),
+            "context: ", wish->id, " has lost its own");
+}
+
+static void put_options(struct buffer *members, const struct wish *wish, uint64_t delay_ms)
+{
+    if (plan_offers(WITH_CONTEXTS) && !one_in(4))
+        PUT(members, ",\"context\":{\"user\":\"" SECRET, wish->id, "\"}");
+    /* An upgrade may drop a tool, whose name is then refused. */
+    if (plan_offers(WITH_CONTEXTS) && !plan_has(WITH_UPGRADES) && one_in(2))
+        PUT(members, ",\"tools\":[", tools_pick_some(), "]");
+    if (plan_offers(WITH_OUTPUT) && wish->text.len > 0 && !one_in(3))
+        PUT(members, ",\"output\":" OUTPUT_SCHEMA);
+    if (plan_offers(WITH_LATER) && one_in(2))
+        PUT(members, ",\"at\":", wall_clock() + delay_ms + plan_choose_wait_ms());
 }
 
 struct slice users_submit(struct book *book, uint64_t delay_ms, bool may_be_odd)
@@ -38,6 +64,7 @@ struct slice users_submit(struct book *book, uint64_t delay_ms, bool may_be_odd)
         }
         PUT(&members, ",\"prompt\":", wish.text);
     }
+    if (plan.rounds > 0) put_options(&members, &wish, delay_ms);
     if (plan_has(WITH_HAND) && !one_in(4)) PUT(&members, ",\"hand\":\"" HAND_NAME "\"");
     /* An instance that serves puts its own in its place. */
     if (plan_has(WITH_MIGRATION) && !one_in(4)) {
@@ -83,24 +110,6 @@ static void steer(struct book *book)
     wish_for(0, wish);
 }
 
-static void approved(struct wish *wish, yyjson_val *ok)
-{
-    const struct call *call = book_call(wish->book, wish->id);
-    REQUIRE(!yyjson_is_true(ok) ||
-                (entry_is_synced(call->answer) &&
-                 json_get_true(call->answer->fields, "approved") == slice_is(wish->text, "true")),
-            "commit, then act: an answer to ", wish->id, " was acknowledged and is not on disk");
-}
-
-static void approve(struct book *book, const struct call *call, uint64_t delay_ms)
-{
-    struct wish wish = {book, .granted = approved, .id = call->id};
-    wish.text = slice_of(one_in(4) ? "false" : "true");
-    wish.json = COMMAND("approve", book, ",\"call_id\":", quoted(call->id),
-                        ",\"approved\":", wish.text, ",\"reason\":\"as I said\"");
-    wish_for(delay_ms, wish);
-}
-
 static void taken_over(struct wish *wish, yyjson_val *ok)
 {
     wish->book->is_being_taken_over = false;
@@ -111,7 +120,7 @@ static void taken_over(struct wish *wish, yyjson_val *ok)
 static void take_over(struct book *book, uint64_t delay_ms)
 {
     struct wish wish = {book, .granted = taken_over, .resumes = true};
-    wish.takes_over = book_unfinished_turn(book)->owner.len > 0;
+    wish.takes_over = book_any_turn(book)->owner.len > 0;
     wish.json = COMMAND("resume", book, ",\"take_over\":", wish.takes_over);
     book->is_being_taken_over = true;
     wish_for(delay_ms, wish);
@@ -139,8 +148,6 @@ static void watch(struct book *book, uint64_t delay_ms)
 
 bool users_intrude(struct book *book)
 {
-    const struct call *call = book->fold.calls;
-    while (call != NULL && call->asked == NULL) call = call->next;
     if (!book->is_in_use || book_unfinished_turn(book) == NULL) return false;
 
     if (strikes(FAULT_SUBMIT)) {
@@ -149,38 +156,25 @@ bool users_intrude(struct book *book)
         cancel(book);
     } else if (strikes(FAULT_STEER)) {
         steer(book);
-    } else if (call != NULL && call->result == NULL && strikes(FAULT_APPROVE)) {
-        approve(book, call, 0);
     } else if (plan.is_serving && strikes(FAULT_TAKE_OVER)) {
         take_over(book, 0);
     } else if (plan.is_serving && strikes(FAULT_WATCH)) {
         watch(book, 0);
     } else {
-        return false;
+        return answerers_intrude(book) || revisers_intrude(book);
     }
     return true;
-}
-
-static void answer_approvals(struct book *book)
-{
-    for (struct call *call = book->fold.calls; call != NULL; call = call->next) {
-        if (!call_is_asking(call) || call->has_approver) continue;
-        call->has_approver = true;
-        bool takes_days = one_in(8);
-        approve(book, call, roll(takes_days ? 3 * DAY_MS : 150));
-        if (one_in(4)) approve(book, call, roll(500));
-        if (takes_days && plan.is_serving) later(roll(DAY_MS), NULL, replicas_redeploy, NULL);
-    }
 }
 
 void users_tend(void)
 {
     for (struct book *book = books; book != NULL; book = book->next) {
-        const struct turn *turn = book_unfinished_turn(book);
+        const struct turn *turn = book_any_turn(book);
+        if (book->is_in_use && !book->removed) revisers_tend(book);
         if (turn == NULL || !book->is_in_use) continue;
-        if (plan_has(WITH_APPROVALS)) answer_approvals(book);
-        if (plan.is_serving && !book->removed && !book->is_being_taken_over &&
-            !replicas_drive_for(turn->owner)) {
+        answerers_tend(book);
+        if (plan.is_serving && turn->at <= wall_clock() && !book->removed &&
+            !book->is_being_taken_over && !replicas_drive_for(turn->owner)) {
             take_over(book, between(10, 200));
         }
     }
@@ -239,6 +233,8 @@ static void look(struct book *book, struct slice id, uint64_t delay_ms)
 void users_begin(void)
 {
     last_id = 0;
+    answerers_begin();
+    revisers_begin();
     uint64_t at = 0;
     for (unsigned i = 0; i < plan.prompts; i++) {
         unsigned session = i % MAX_OF(plan.sessions, 1);

@@ -1,4 +1,4 @@
-/* users.h: the people who prompt, steer, cancel, approve and read. Each acknowledgement that they
+/* users.h: the people who prompt, steer, cancel and read. Each acknowledgement that they
  * get is checked against the disk at that moment. */
 #ifndef CAIRN_SIM_OUTSIDE_USERS_H
 #define CAIRN_SIM_OUTSIDE_USERS_H
@@ -11,7 +11,7 @@ void users_begin(void);
 /* A user may act on the scope at this very point. Returns whether one does. */
 bool users_intrude(struct book *book);
 
-/* Call it between steps. Somebody answers each approval, within a moment or within days. */
+/* Call it between steps. */
 void users_tend(void);
 
 /* Returns the request id. */

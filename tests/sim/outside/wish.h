@@ -21,6 +21,7 @@ struct wish {
     struct slice text;
     const struct entry *newest; /* Of the book, when the command was sent. */
     uint64_t sent_at;
+    uint64_t began_at; /* For the first of several pages. */
 };
 
 void wish_for(uint64_t delay_ms, struct wish wish);
