@@ -125,7 +125,7 @@ export abstract class SessionObject<
   }
 
   /** Yours to override. It is called at the time that you give `ctx.storage.setAlarm`, and at no other. */
-  alarm(_info?: AlarmInfo): Awaitable<void> {}
+  alarm(_info?: AlarmInfo): void | Promise<void> {}
 
   async webSocketMessage(socket: ObjectSocket, frame: unknown): Promise<void> {
     const { watchers, hands } = await this.#wake().catch((error) => {
@@ -150,16 +150,23 @@ export abstract class SessionObject<
 
   /** The object's session, for its own methods. It waits for `settings`. */
   protected async session(): Promise<Session> {
-    const { agent, watchers } = await this.#wake()
+    const { agent, watchers, rests } = await this.#wake()
     const session = agent.session(this.#name)
-    const remove = () => Session.prototype.remove.call(session).finally(() => watchers.closeAll())
+    const remove = async () => {
+      if (!(await Session.prototype.remove.call(session))) return false
+      watchers.closeAll()
+      rests?.giveSoon(session)
+      return true
+    }
     return Object.assign(session, { fork: refuseFork, remove })
   }
 
   /** Makes the object's session from the lines of an export, and takes up its unfinished turns. */
   protected async importSession(lines: Lines): Promise<void> {
-    const { agent } = await this.#wake()
-    void (await agent.import(this.#name, lines)).resume()
+    const { agent, rests } = await this.#wake()
+    const session = await agent.import(this.#name, lines)
+    rests?.noteChange()
+    void session.resume()
   }
 
   get #name(): string {
@@ -226,8 +233,7 @@ export abstract class SessionObject<
       idle_ms: Number.POSITIVE_INFINITY,
       resume: false,
       schedule: async (session, activity) => {
-        if (activity === 'busy') rests?.noteChange()
-        else this.#cells?.release()
+        if (activity !== 'busy') this.#cells?.release()
         await this.#alarm.schedule(activity)
         if (activity !== 'busy') await rests?.give(agent.session(session))
       },

@@ -17,6 +17,12 @@ export class RestNotices {
     this.#isOwed = true
   }
 
+  /** For a change that has no event. If the hook throws, the next ring tries again and reports it. */
+  giveSoon(session: Session): void {
+    this.noteChange()
+    this.give(session).catch(() => {})
+  }
+
   /** Rejects if the hook does, and the call is then still owed. */
   give(session: Session): Promise<void> {
     const given = this.#last.then(async () => {

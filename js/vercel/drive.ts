@@ -58,6 +58,8 @@ export class Drive {
   readonly #attempts = new Set<string>()
   /** The number of batches that the stream has told of. */
   #announced: number
+  /** The journal's count of writes that `onRest` has been told of. */
+  #toldWrites: number | undefined
   #stopped = false
 
   private constructor(platform: Platform, target: DriveTarget, writer: string, deadline?: Date) {
@@ -163,10 +165,12 @@ export class Drive {
   async #tellOfRest(): Promise<boolean> {
     const { rested, report } = this.#platform
     const { session } = this.#target.log
-    if (!rested) return true
+    const { writes } = this.#journal
+    if (!rested || writes === this.#toldWrites) return true
     await this.#journal.flush()
     try {
       await rested(session)
+      this.#toldWrites = writes
       return true
     } catch (error) {
       report(error, session)

@@ -34,6 +34,8 @@ function fenced(): HostFailure {
 
 export class Journal implements SqlHost {
   readonly writer: string
+  /** How many transactions have written. */
+  writes = 0
   readonly #log: SessionLog
   readonly #replica: Replica
   readonly #settings: JournalSettings
@@ -73,6 +75,7 @@ export class Journal implements SqlHost {
     const writes = statements.filter(isWrite)
     if (writes.length === 0) return rows
 
+    this.writes++
     for (const write of writes) this.#staged.statements.push(write)
     if (kind === 'store' || this.#settings.durability === 'strict') this.hurry() // J3
     return rows

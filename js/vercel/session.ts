@@ -34,6 +34,7 @@ export class WorkflowSession extends BaseSession {
   #mirror: Mirror | undefined
   #searching: Promise<unknown> = Promise.resolve()
   #resets = 0
+  #isTellingOfRemoval = false
 
   constructor(home: SessionHome, name: string) {
     super(name, home.outputs)
@@ -54,9 +55,16 @@ export class WorkflowSession extends BaseSession {
     const { world, agent, closed, rested } = await this.#home.platform
     closed.throwIfAborted()
     const existed = await SessionLog.remove({ world, agent, session: checkSessionName(this.name) })
-    await this.#mirror?.stop()
+    // The caller may be `onRest`, for which a drive waits, and which this calls.
+    void this.#mirror?.stop()
     this.#changes.notify()
-    await rested?.(this.name)
+    if (this.#isTellingOfRemoval) return existed
+    this.#isTellingOfRemoval = true
+    try {
+      await rested?.(this.name)
+    } finally {
+      this.#isTellingOfRemoval = false
+    }
     return existed
   }
 

@@ -119,6 +119,23 @@ describe('a wait on the local world', { concurrency: true, timeout: 120_000 }, (
     assert.match(deployment.errors[0].message, /the list is down/)
   })
 
+  test('onRest may send a command that changes nothing, and remove its session', async (t) => {
+    const found = []
+    const onRest = async (session) => {
+      found.push((await session.messages()).length)
+      await session.cancel('none')
+      if (found.length > 1) await session.remove()
+    }
+    const deployment = deploy(t, { script: 'Fine.', onRest })
+    const { session, close } = deployment.start()
+    await run(session, 'One.')
+    await until(() => found.length > 0)
+    await session.send('Two.')
+    await until(() => found.length > 2)
+    await close()
+    assert.deepEqual([found, deployment.errors], [[2, 4, 0], []])
+  })
+
   for (const [durability, added] of [
     ['on', 0],
     ['strict', 2],
