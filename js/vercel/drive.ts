@@ -5,7 +5,7 @@ import { Scheduler } from '../agent/scheduler.js'
 import type { RemoteHost, ToolHost } from '../runtime/contracts.js'
 import type { LoggedEvent } from '../runtime/events.js'
 import type { HostFailure } from '../runtime/failure.js'
-import { redact, toolJson, toolValue } from '../runtime/tool-value.js'
+import { redact, suspendableValue, toolJson } from '../runtime/tool-value.js'
 import { INBOX_POLL_MS, Inbox } from './inbox.js'
 import { Journal } from './journal.js'
 import type { SessionLog } from './log.js'
@@ -173,7 +173,7 @@ export class Drive {
       this.#toldWrites = writes
       return true
     } catch (error) {
-      report(error, session)
+      if (!this.#stopped) report(error, session)
       return false
     }
   }
@@ -235,8 +235,8 @@ export class Drive {
       this.#noteProgress()
       return this.#journal.tool(context.call_id, name, input, async () => {
         signal.throwIfAborted()
-        const output = await toolValue(
-          tools.call(name, input, signal, context),
+        const output = await suspendableValue(
+          (suspend) => tools.call(name, input, signal, { ...context, suspend }),
           signal,
           context.progress,
         )

@@ -71,6 +71,17 @@ export class Mirror {
     return this.#log.home
   }
 
+  get isRemoved(): boolean {
+    return this.#log.isRemoved
+  }
+
+  /** This process has ended the runs. The drive is not waited for, since it may be waiting for the caller. */
+  async noteRemoval(): Promise<void> {
+    await this.#log.refresh()
+    void this.stop()
+    this.#changes.notify()
+  }
+
   /** A command must not be stored where no other process could find it, so it has the name looked up. */
   async isCurrent(forCommand: boolean): Promise<boolean> {
     const log = this.#log
@@ -119,7 +130,8 @@ export class Mirror {
   /** A copy of the database that is the caller's to write to. */
   async scratch(): Promise<Reader> {
     await this.#refresh()
-    return (await Reader.open(this.#platform)).follow(this.#log.ledger)
+    const reader = await Reader.open(this.#platform)
+    return this.isRemoved ? reader : reader.follow(this.#log.ledger)
   }
 
   async page(after: number, limit: number, request_id?: string): Promise<EventPage> {
@@ -175,7 +187,7 @@ export class Mirror {
   async #withReader<Result>(read: (reader: Pick<Reader, 'ask'>) => Promise<Result>) {
     // A reader may be near the end of its function's time, so it drives only if a wake is long overdue.
     this.#driveIfDue(this.#platform.leaseMs)
-    if (this.#log.ledger.length === 0 || this.#log.isRemoved) return read(this.#platform.empty)
+    if (this.#log.ledger.length === 0 || this.isRemoved) return read(this.#platform.empty)
     while (!this.#reader?.canFollow(this.#log.ledger)) {
       this.#reader = await Reader.open(this.#platform)
     }

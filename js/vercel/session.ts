@@ -5,7 +5,9 @@ import { exportLines, importLines } from '../runtime/commands.js'
 import type { EventPage } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { EventHub } from '../runtime/hub.js'
+import { strictJson } from '../runtime/json.js'
 import type { Lines } from '../runtime/line-parts.js'
+import type { Command } from './command.js'
 import { SessionLog } from './log.js'
 import { Mirror, WATCH_POLL_MS } from './mirror.js'
 import { type Platform, SCOPE } from './platform.js'
@@ -44,8 +46,9 @@ export class WorkflowSession extends BaseSession {
   /** Copies it to a new session, through the turn `request_id` or its last finished turn. */
   async fork(to: string, request_id?: string): Promise<WorkflowSession> {
     const target = this.#home.session(checkSessionName(to))
-    const mirror = await this.#find()
-    const copy = await (mirror?.scratch() ?? Reader.open(await this.#home.platform))
+    const copy = await this.#read(
+      async (mirror) => mirror?.scratch() ?? Reader.open(await this.#home.platform),
+    )
     await copy.ask({ name: 'fork', fields: { to: FORK_SCOPE, request_id } }).catch(this.#rename)
     return target.import(exportLines((fields) => copy.ask({ name: 'export', fields }, FORK_SCOPE)))
   }
@@ -55,9 +58,8 @@ export class WorkflowSession extends BaseSession {
     const { world, agent, closed, rested } = await this.#home.platform
     closed.throwIfAborted()
     const existed = await SessionLog.remove({ world, agent, session: checkSessionName(this.name) })
-    // The caller may be `onRest`, for which a drive waits, and which this calls.
-    void this.#mirror?.stop()
-    this.#changes.notify()
+    await this.#mirror?.noteRemoval()
+    // The caller may be `onRest` itself.
     if (this.#isTellingOfRemoval) return existed
     this.#isTellingOfRemoval = true
     try {
@@ -68,9 +70,9 @@ export class WorkflowSession extends BaseSession {
     return existed
   }
 
-  async page(after: number, limit: number, request_id?: string): Promise<EventPage> {
-    const page = await (await this.#find())?.page(after, limit, request_id)
-    return page ?? { events: [], next_cursor: after, has_more: false }
+  page(after: number, limit: number, request_id?: string): Promise<EventPage> {
+    const empty = { events: [], next_cursor: after, has_more: false }
+    return this.#read(async (mirror) => mirror?.page(after, limit, request_id) ?? empty)
   }
 
   get resets(): number {
@@ -105,18 +107,36 @@ export class WorkflowSession extends BaseSession {
     await this.#mirror?.stop()
   }
 
-  protected async ask<Result>(name: string, fields: object): Promise<Result> {
-    const answer = (await this.#find())?.read<Result>({ name, fields })
-    return (answer ?? this.#askAbsent<Result>(name, fields)).catch(this.#rename)
+  protected ask<Result>(name: string, fields: object): Promise<Result> {
+    const command = { name, fields }
+    return this.#read(
+      (mirror) => mirror?.read<Result>(command) ?? this.#askAbsent<Result>(command),
+    ).catch(this.#rename)
   }
 
   protected async write<Result>(name: string, fields: object): Promise<Result> {
-    const answer = (await this.#find(name))?.write<Result>({ name, fields })
-    return (answer ?? this.#askAbsent<Result>(name, fields)).catch(this.#rename)
+    const command = { name, fields }
+    strictJson(fields, 'invalid') // The inbox would lose what JSON cannot hold.
+    const send = (mirror: Mirror | undefined) =>
+      mirror?.write<Result>(command) ?? this.#askAbsent<Result>(command)
+    const mirror = await this.#find(name)
+    return send(mirror)
+      .catch(async (error) =>
+        mirror?.isRemoved ? send(await this.#find(name)) : Promise.reject(error),
+      )
+      .catch(this.#rename)
   }
 
-  async #askAbsent<Result>(name: string, fields: object): Promise<Result> {
-    return (await this.#home.platform).empty.ask({ name, fields })
+  /** A mirror may find only in use that another process has removed its session, whose name may be in use again. */
+  async #read<Result>(read: (mirror: Mirror | undefined) => Promise<Result>): Promise<Result> {
+    const mirror = await this.#find()
+    const reading = read(mirror)
+    await reading.catch(() => {})
+    return mirror?.isRemoved ? read(await this.#find()) : reading
+  }
+
+  async #askAbsent<Result>(command: Command): Promise<Result> {
+    return (await this.#home.platform).empty.ask(command)
   }
 
   /** The core knows every session here by the same name. */

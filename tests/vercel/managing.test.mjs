@@ -169,6 +169,18 @@ describe('a session on the local world', { concurrency: true, timeout: 120_000 }
     })
   }
 
+  test('instances that have not heard of a removal read and write its successor', async (t) => {
+    const deployment = deploy(t, { script: echo })
+    const first = deployment.start()
+    await run(first.session, 'Old.')
+    await first.close()
+    const [remover, writer, reader] = [1, 2, 3].map(() => deployment.start().session)
+    for (const session of [writer, reader]) await session.pending()
+    await remover.remove()
+    await run(writer, 'Anew.')
+    assert.deepEqual(await textsOf(reader), ['Anew.', 'Heard Anew.'])
+  })
+
   test('a removal that a crash cuts short is finished by the next', async (t) => {
     const deployment = deploy(t, { script: echo, run_events: 10 })
     const one = deployment.start()
@@ -194,6 +206,10 @@ describe('a session on the local world', { concurrency: true, timeout: 120_000 }
     assert.deepEqual([await session.messages(), await session.usage()], [[], {}])
     assert.equal(await session.resolve('call', { output: 1 }), false)
     await assert.rejects(session.resolve('call', { outptu: 1 }), { message: /outptu/ })
+    await assert.rejects(session.send('Go.', { context: { roles: new Set() } }), {
+      kind: 'invalid',
+      message: /roles/,
+    })
     await assert.rejects(session.retry('a'), { kind: 'invalid' })
     await assert.rejects(Array.fromAsync(session.export()), { message: /"chat"/ })
     assert.deepEqual(await deployment.runs(), [])

@@ -122,9 +122,10 @@ describe('a wait on the local world', { concurrency: true, timeout: 120_000 }, (
   test('onRest may send a command that changes nothing, and remove its session', async (t) => {
     const found = []
     const onRest = async (session) => {
-      found.push((await session.messages()).length)
+      const { length } = await session.messages()
       await session.cancel('none')
-      if (found.length > 1) await session.remove()
+      if (length === 4) await session.remove()
+      found.push(length)
     }
     const deployment = deploy(t, { script: 'Fine.', onRest })
     const { session, close } = deployment.start()
@@ -133,7 +134,7 @@ describe('a wait on the local world', { concurrency: true, timeout: 120_000 }, (
     await session.send('Two.')
     await until(() => found.length > 2)
     await close()
-    assert.deepEqual([found, deployment.errors], [[2, 4, 0], []])
+    assert.deepEqual([found, deployment.errors], [[2, 0, 4], []])
   })
 
   for (const [durability, added] of [
