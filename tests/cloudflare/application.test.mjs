@@ -110,13 +110,13 @@ describe("an application's alarm", { concurrency: true }, () => {
     const script = [{ text: ['Half ', gate()] }, { text: ['Half ', gate()] }, 'Too late.']
     const answers = { alarm: () => [['cancel', 'a']] }
     // The model is given up on before the ring that stays with the turn would end.
-    const SETTINGS = { limits: { stall_ms: 15_000, backoff_ms: 1 } }
+    const SETTINGS = { limits: { stall_ms: 20_000, backoff_ms: 1 } }
     const { mock, desk, submit, report, restart } = await setUp(t, script, { answers, SETTINGS })
     await submit()
     await mock.received(1)
     await restart()
     await mock.received(2)
-    await desk('setAlarm', inSeconds(1))
+    await desk('setAlarm', inSeconds(7)) // The first ring ends sooner in any case.
     assert.equal((await report()).status, 'cancelled')
   })
 
