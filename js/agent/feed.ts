@@ -22,10 +22,12 @@ export class Feed {
   readonly hub = new EventHub(tailEvents, () => TAIL_BYTES + this.#largest)
   /** Why driving has been given up, until the next command. */
   failure: unknown
+  /** Rises whenever the session may have been removed. */
   resets = 0
 
   readonly #source: FeedSource
   #watchedUntil = 0
+  #lastSeq = 0
   /** The tail has room for its largest event, which a reader would otherwise copy out of the log. */
   #largest = 0
   /** The latest event that had a page to itself, as a large one does, for as long as a reader has it. */
@@ -37,6 +39,8 @@ export class Feed {
 
   publish(events: LoggedEvent[], bytes: number[]): void {
     for (const size of bytes) this.#largest = Math.max(this.#largest, size)
+    if ((events[0]?.seq ?? Number.POSITIVE_INFINITY) <= this.#lastSeq) this.resets++
+    this.#lastSeq = events.at(-1)?.seq ?? this.#lastSeq
     this.hub.publish(events, bytes)
   }
 
@@ -106,6 +110,7 @@ export class Feed {
     // The reader's next page meets whatever made this fail.
     await this.#source.watch(watchMs).then(
       () => {
+        if (watchedMs <= 0) this.resets++
         this.#watchedUntil = until
       },
       () => {},

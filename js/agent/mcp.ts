@@ -4,6 +4,7 @@ import {
   type AgentTool,
   type AgentTools,
   applyPolicy,
+  type RunContext,
   renameTools,
   type ToolPolicy,
 } from './tools.js'
@@ -59,8 +60,8 @@ function isCutOff(error: { code?: unknown; message?: string } | undefined): bool
   )
 }
 
-function callTool(client: McpClient, request: CallRequest, signal: AbortSignal): Promise<unknown> {
-  const options = { signal, timeout: LONGEST_TIMEOUT_MS }
+function callTool(client: McpClient, request: CallRequest, { signal, progress }: RunContext): Promise<unknown> {
+  const options = { signal, onprogress: progress, timeout: LONGEST_TIMEOUT_MS }
   // Version 1's schema has a default, so only version 2 counts two parameters.
   const rest = client.callTool.length === 2 ? [options] : [undefined, options]
   return client.callTool(request, ...(rest as never[])).catch((cause) => {
@@ -78,8 +79,8 @@ export async function mcpTools(client: McpClient, options: McpOptions = {}): Pro
     {
       description: description ?? name,
       parameters: inputSchema,
-      run: (input, { signal }) =>
-        callTool(client, { name, arguments: input as Record<string, unknown> }, signal),
+      run: (input, context) =>
+        callTool(client, { name, arguments: input as Record<string, unknown> }, context),
     },
   ]
   const tools = applyPolicy(policy, (await listTools(client)).map(adapt))

@@ -27,7 +27,7 @@ import type {
 } from './contracts.js'
 import { callHook, HostFailure, isThenable, missingOption } from './failure.js'
 import { ModelResponse, ModelSocket } from './streams.js'
-import { redact, suspendableValue, toolJson } from './tool-value.js'
+import { redact, suspendableValue, toolJson, Yielded } from './tool-value.js'
 
 /** For work that cannot be stopped, only ignored. */
 export const UNSTOPPABLE: Work = { abort() {} }
@@ -272,19 +272,16 @@ export class Requests implements BridgeHost {
       suspendableValue(
         (suspend) => tools.call(name, input, signal, { ...context, suspend }),
         signal,
-        (data) => void this.#sendProgress(request, data, true),
+        progress,
       ),
     )
   }
 
   /** Progress that cannot be shown is no reason to stop a tool half way. */
-  async #sendProgress(
-    { scope = this.scope, call_id }: ForCall,
-    value: unknown,
-    mayBeResult = false,
-  ) {
+  async #sendProgress({ scope = this.scope, call_id }: ForCall, given: unknown): Promise<void> {
+    const mayBeResult = given instanceof Yielded
     try {
-      const data: unknown = JSON.parse(this.redact(toolJson(value)))
+      const data: unknown = JSON.parse(this.redact(toolJson(mayBeResult ? given.value : given)))
       await this.commandForTool({ progress: { scope, call_id, data } })
     } catch (error) {
       const isRefusal = !(error instanceof HostFailure) || error.kind === 'invalid'

@@ -12,6 +12,15 @@ function isGenerator(value: unknown): value is Steps {
   return /Generator$/.test(String((value as Steps | undefined)?.[Symbol.toStringTag as never]))
 }
 
+/** Progress that may turn out to be the result, and so need not keep to the limits of progress. */
+export class Yielded {
+  readonly value: unknown
+
+  constructor(value: unknown) {
+    this.value = value
+  }
+}
+
 type Progress = ToolContext['progress']
 
 async function runToEnd(steps: Steps, signal: AbortSignal, progress?: Progress): Promise<unknown> {
@@ -20,7 +29,7 @@ async function runToEnd(steps: Steps, signal: AbortSignal, progress?: Progress):
       signal.throwIfAborted()
       const { done, value } = await steps.next()
       if (done) return toolValue(value === undefined ? last : value, signal)
-      if (value !== undefined && !(value instanceof Error)) progress?.(value)
+      if (value !== undefined && !(value instanceof Error)) progress?.(new Yielded(value))
       last = value
     }
   } finally {

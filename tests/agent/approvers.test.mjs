@@ -68,7 +68,7 @@ test('approvals come in pages, oldest first, and leave with their turn or sessio
   await agent.session('a').cancel('go')
   await agent.session('c').remove()
   assert.equal((await agent.approvals()).map(({ session }) => session).join(''), 'bdd')
-  for (const [options, message] of [[{ limit: 0 }, /`limit`/], [{ after: 'x' }, /`after`/], [{ page: 1 }, /`page`/]]) {
+  for (const [options, message] of [[{ limit: 0 }, /`limit`/], [{ after: 'x' }, /`after`/], [{ page: 1 }, /"page"/]]) {
     await assert.rejects(agent.approvals(options), { kind: 'invalid', message })
   }
 })

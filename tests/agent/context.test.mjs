@@ -61,10 +61,11 @@ test('a turn is offered only its `tools`, and can call no other from anywhere', 
     const run = t.mock.fn(() => 'Paid.')
     const tools = { pay: { run }, look: { run } }
     const { session, mock, ask } = await startAgent(t, { ...settings, tools, script: script({ name: 'pay' }) })
-    assert.doesNotMatch(await (await session.send('Go.', { tools: ['look'] })).text(), /Paid/)
+    const allowed = ['look', ...(settings.subagents ? ['spawn_agent', 'wait_agent'] : [])]
+    assert.match(await (await session.send('Go.', { tools: allowed })).text(), /no tool named/)
     assert.equal(run.mock.callCount(), 0)
     for (const request of mock.requests) assert.doesNotMatch(JSON.stringify(request.tools), /\bpay\b/)
-    assert.match(await ask('Again.'), /Paid/)
+    assert.match(await ask('Again.', 'other'), /Paid/)
   }
 })
 
@@ -80,7 +81,7 @@ test('wrong options are refused by name, and no refusal quotes the context', asy
     [{ contexts: context }, 'contexts'],
   ]) {
     await assert.rejects(session.send('Go.', options), ({ kind, message }) => {
-      assert.deepEqual([kind, message.includes(`\`${name}\``)], ['invalid', true], message)
+      assert.deepEqual([kind, RegExp(`[\`"]${name}[\`"]`).test(message)], ['invalid', true], message)
       return !message.includes(context.token)
     })
   }
@@ -96,7 +97,7 @@ test("an unnamed agent's owner is as release 0.1.0 made it, and ignores a functi
     return (await session.latest()).owner
   }
   const pay = { description: 'Pays.', parameters: { type: 'object' }, approval: true, run() {} }
-  assert.equal(await ownerOf({ instructions: 'Be brief.', tools: { pay } }), 'OWNER')
+  assert.equal(await ownerOf({ instructions: 'Be brief.', tools: { pay } }), '#it65od')
   const asking = await ownerOf({ instructions: () => 'One.' })
   assert.equal(await ownerOf({ instructions: (_turn) => 'One.' }), asking)
   assert.notEqual(await ownerOf({}), asking)

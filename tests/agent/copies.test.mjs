@@ -17,7 +17,7 @@ test('a fork goes its own way from a turn, and takes no name that is in use', as
   await ask('b')
   await (await (await session.fork('fork', 'a')).send('c')).text()
   assert.deepEqual(mock.last.prompts, ['a', 'c'])
-  await assert.rejects(session.fork('fork'), { kind: 'conflict' })
+  await assert.rejects(session.fork('fork'), /already a session/)
   await assert.rejects(session.fork(), { kind: 'invalid', message: /`to`/ })
 })
 

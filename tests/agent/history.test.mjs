@@ -93,7 +93,7 @@ test('a retry carries on after the tool results, once, with the context, and its
   await assert.rejects(failed.text(), { kind: 'auth' })
   const [reply, again] = await Promise.all([session.retry('go'), session.retry('go')])
   assert.deepEqual([await reply.text(), again.request_id], ['Done.', reply.request_id])
-  assert.deepEqual(mock.last.prompts, ['Pay twice.'])
+  assert.match(mock.last.prompts.join(), /^Pay twice\.,\[[^,]*Carry on/)
   assert.deepEqual(mock.last.results.map(({ text }) => text), ['Paid for ann.', 'Paid for ann.'])
   const queued = await firstEvent(reply, 'queued')
   assert.deepEqual([queued.retry_of, queued.metadata], ['go', { a: 1 }])
@@ -101,7 +101,7 @@ test('a retry carries on after the tool results, once, with the context, and its
   assert.equal((await session.usage())[mock.last.model].input_tokens, 300)
   await assert.rejects(session.retry(reply.request_id), { kind: 'conflict' })
   await assert.rejects(session.retry('none'), { kind: 'invalid', message: /`request_id`/ })
-  await assert.rejects(session.retry('go', { prompt: 'x' }), { kind: 'invalid', message: /`prompt`/ })
+  await assert.rejects(session.retry('go', { prompt: 'x' }), { kind: 'invalid', message: /"prompt"/ })
 })
 
 test('a retry asks exactly once, whether the prompt was refused, kept, cancelled or passed by', async (t) => {
@@ -133,6 +133,6 @@ test('messages() gives all turns across pages, or the latest before one', async 
   assert.deepEqual(await idsOf(session, { limit: 3 }), turns('b', 'c', 'd'))
   assert.deepEqual(await idsOf(session, { limit: 2, before: 'd' }), turns('b', 'c'))
   await assert.rejects(session.messages({ limit: 0 }), /`limit`/)
-  await assert.rejects(session.messages({ after: 'a' }), /`after`/)
+  await assert.rejects(session.messages({ after: 'a' }), /"after"/)
   await assert.rejects(session.messages(5), /object/)
 })

@@ -56,7 +56,7 @@ test('a scheduler is told the time of a turn or a deadline, and hears of every w
   const heard = []
   const schedule = (name, activity) => void heard.push([name, activity])
   const tools = { ask: { timeout_ms: HOUR } }
-  const script = [{ calls: [{ name: 'ask' }] }, { http: 'invalid' }, 'Done.']
+  const script = [{ calls: [{ name: 'ask' }] }, { http: 'auth' }, 'Done.']
   const { agent, session } = await startAgent(t, { script, tools, schedule })
   /** Runs a command, and gives what the hook has heard last once all is at rest. */
   const restsAfter = async (command, name = 'test') => {

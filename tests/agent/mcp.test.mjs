@@ -8,7 +8,7 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'
 import { mcpTools } from 'cairn-agent'
 import { PNG } from '../program/support.mjs'
 import { virtualClock } from '../support/clock.mjs'
-import { callThenEcho, startAgent } from './support.mjs'
+import { callThenEcho, firstEvent, startAgent } from './support.mjs'
 
 async function agentWith(t, Client, run) {
   const server = new McpServer({ name: 'server', version: '1' })
@@ -75,6 +75,19 @@ for (const [version, Client] of [
     const elapse = virtualClock(t)
     const slow = () => new Promise((done) => setTimeout(done, 65_000, { content: [text('Late.')] }))
     assert.equal(await elapse((await agentWith(t, Client, slow)).ask('Go.')), 'Late.')
+  })
+
+  test(`client ${version}: the server's progress becomes the call's`, async (t) => {
+    const seen = Promise.withResolvers()
+    const { session } = await agentWith(t, Client, async ({ _meta, sendNotification }) => {
+      const params = { progressToken: _meta.progressToken, progress: 1, total: 2 }
+      await sendNotification({ method: 'notifications/progress', params })
+      return seen.promise
+    })
+    const reply = await session.send('Go.')
+    assert.deepEqual((await firstEvent(reply, 'tool.progress')).data, { progress: 1, total: 2 })
+    seen.resolve({ content: [text('Done.')] })
+    assert.equal(await reply.text(), 'Done.')
   })
 
   test(`client ${version}: a cancel reaches the server`, async (t) => {

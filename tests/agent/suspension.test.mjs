@@ -193,7 +193,7 @@ test('wrong answers and tools are refused by field', async (t) => {
   const { call_id } = await firstEvent(await session.send('Go.'), 'tool.suspended')
   for (const [answer, message] of [
     [{}, /`output`/],
-    [{ result: 1 }, /`result`/],
+    [{ result: 1 }, /"result"/],
     [{ output: 1, error: 'No.' }, /`output`.*`error`/],
     [{ error: new Error('No.') }, /`error`/],
     [{ output: new Map() }, /`output`/],

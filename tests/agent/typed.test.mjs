@@ -68,7 +68,7 @@ test('after a restart, refinements repair a turn that is sent again, and else fa
 })
 
 test('a refinement that throws fails the turn', async (t) => {
-  const output = z.object({ n: z.number() }).refine(() => Promise.reject(new Error('no ledger')))
+  const output = z.object({ n: z.number() }).refine(() => assert.fail('no ledger'))
   const { session } = await startAgent(t, { script: answers(1) })
   await assert.rejects((await session.send('Go.', { output })).text(), { kind: 'output', message: /no ledger/ })
 })
