@@ -62,7 +62,10 @@ console.log(`${invoices.length} of ${names.length} invoices, EUR ${owed.toFixed(
 
 // The log has the usage of earlier runs, and of turns that failed.
 const usages = await Promise.all(names.map((name) => agent.session(name).usage()))
-const byModel = Map.groupBy(usages.flatMap((usage) => Object.entries(usage)), ([model]) => model)
+const byModel = Map.groupBy(
+  usages.flatMap((usage) => Object.entries(usage)),
+  ([model]) => model,
+)
 for (const [model, entries] of byModel) {
   const total = (key: keyof Usage) =>
     entries.reduce((sum, [, usage]) => sum + (usage[key] ?? Number.NaN), 0)

@@ -60,7 +60,11 @@ function isCutOff(error: { code?: unknown; message?: string } | undefined): bool
   )
 }
 
-function callTool(client: McpClient, request: CallRequest, { signal, progress }: RunContext): Promise<unknown> {
+function callTool(
+  client: McpClient,
+  request: CallRequest,
+  { signal, progress }: RunContext,
+): Promise<unknown> {
   const options = { signal, onprogress: progress, timeout: LONGEST_TIMEOUT_MS }
   // Version 1's schema has a default, so only version 2 counts two parameters.
   const rest = client.callTool.length === 2 ? [options] : [undefined, options]

@@ -3,13 +3,23 @@ import { test } from 'node:test'
 import { z } from 'zod'
 import { callThenEcho, firstEvent, PLACES, startAgent } from './support.mjs'
 
-const input = z.object({ amount: z.number().refine((n) => n !== 13, 'is unlucky'), unit: z.string().default('EUR') })
-const tools = { pay: { input, approval: true, run: ({ amount, unit }) => `Paid ${amount} ${unit}.` } }
+const input = z.object({
+  amount: z.number().refine((n) => n !== 13, 'is unlucky'),
+  unit: z.string().default('EUR'),
+})
+const tools = {
+  pay: { input, approval: true, run: ({ amount, unit }) => `Paid ${amount} ${unit}.` },
+}
 const pay = (amount) => ({ name: 'pay', input: { amount } })
 
 for (const [place, { settings, script }] of Object.entries(PLACES)) {
   test(`a manager finds a call in ${place} and edits it, and the model is told`, async (t) => {
-    const { session, mock, sql } = await startAgent(t, { ...settings, name: 'desk', tools, script: script(pay(500)) })
+    const { session, mock, sql } = await startAgent(t, {
+      ...settings,
+      name: 'desk',
+      tools,
+      script: script(pay(500)),
+    })
     const reply = await session.send('Go.', { request_id: 'go' })
     const { call_id } = await firstEvent(reply, 'approval.requested')
     const { agent } = await startAgent(t, { name: 'manager', sql, drive: false })
@@ -22,7 +32,12 @@ for (const [place, { settings, script }] of Object.entries(PLACES)) {
     assert.match(await reply.text(), /Paid 71 NOK\./)
     const resolved = await firstEvent(reply, 'approval.resolved')
     assert.deepEqual([resolved.by, resolved.input], ['mia', decision.input])
-    assert.match(mock.requests.flatMap(({ texts, results }) => [...texts, ...results.map(({ text }) => text)]).join(), /"amount":71/)
+    assert.match(
+      mock.requests
+        .flatMap(({ texts, results }) => [...texts, ...results.map(({ text }) => text)])
+        .join(),
+      /"amount":71/,
+    )
   })
 }
 
@@ -40,7 +55,10 @@ test('an edit is checked: it is refused, fails the call, or runs as its schema g
       ]) {
         await assert.rejects(session.approve(event.call_id, decision), { kind: 'invalid', message })
       }
-      await session.approve(event.call_id, { approved: true, ...(shown.push(event.input) === 1 && { input }) })
+      await session.approve(event.call_id, {
+        approved: true,
+        ...(shown.push(event.input) === 1 && { input }),
+      })
     }
     return { shown, text: await reply.text() }
   }
@@ -68,7 +86,11 @@ test('approvals come in pages, oldest first, and leave with their turn or sessio
   await agent.session('a').cancel('go')
   await agent.session('c').remove()
   assert.equal((await agent.approvals()).map(({ session }) => session).join(''), 'bdd')
-  for (const [options, message] of [[{ limit: 0 }, /`limit`/], [{ after: 'x' }, /`after`/], [{ page: 1 }, /"page"/]]) {
+  for (const [options, message] of [
+    [{ limit: 0 }, /`limit`/],
+    [{ after: 'x' }, /`after`/],
+    [{ page: 1 }, /"page"/],
+  ]) {
     await assert.rejects(agent.approvals(options), { kind: 'invalid', message })
   }
 })

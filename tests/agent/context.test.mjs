@@ -10,14 +10,21 @@ for (const [place, { settings, script }] of Object.entries(PLACES)) {
   test(`a call in ${place} has its turn's context after a restart, and nobody else sees it`, async (t) => {
     const approval = t.mock.fn(() => true)
     const run = t.mock.fn((_, { context }) => `For ${context.user}.`)
-    const instructions = t.mock.fn(async ({ session, context }) => `Serve ${context.user} in ${session}.`)
+    const instructions = t.mock.fn(
+      async ({ session, context }) => `Serve ${context.user} in ${session}.`,
+    )
     const mock = createMock(script({ name: 'pay' }))
     const dispatch = t.mock.fn(mock.dispatch)
     const options = { ...settings, mock, dispatch, instructions, tools: { pay: { approval, run } } }
     const first = await startAgent(t, options)
     const sent = await first.session.send('Go.', { request_id: 'go', context })
     const { call_id } = await firstEvent(sent, 'approval.requested')
-    const shown = [await first.session.pending(), await first.agent.approvals(), await first.session.call(call_id), await exported(first.session)]
+    const shown = [
+      await first.session.pending(),
+      await first.agent.approvals(),
+      await first.session.call(call_id),
+      await exported(first.session),
+    ]
     await first.agent.close()
 
     const { agent, session } = await startAgent(t, { ...options, sql: first.sql })
@@ -26,15 +33,25 @@ for (const [place, { settings, script }] of Object.entries(PLACES)) {
     assert.match(await reply.text(), /For ann\./)
     const turn = { session: 'test', context }
     assert.deepEqual(approval.mock.calls[0].arguments[1], turn)
-    assert.deepEqual(instructions.mock.calls.map((call) => call.arguments), [[turn]])
+    assert.deepEqual(
+      instructions.mock.calls.map((call) => call.arguments),
+      [[turn]],
+    )
     const { signal, progress, suspend, ...given } = run.mock.calls[0].arguments[1]
     assert.deepEqual(given, { ...turn, call_id, request_id: 'go' })
     for (const { system } of mock.requests) assert.match(system, /Serve ann in test\./)
-    for (const { arguments: [request, , , whose] } of dispatch.mock.calls) {
+    for (const {
+      arguments: [request, , , whose],
+    } of dispatch.mock.calls) {
       assert.deepEqual(whose, turn)
       shown.push({ ...request, body: new TextDecoder().decode(request.body) })
     }
-    shown.push(await Array.fromAsync(reply.events()), await session.latest(), await session.messages(), await agent.sessions())
+    shown.push(
+      await Array.fromAsync(reply.events()),
+      await session.latest(),
+      await session.messages(),
+      await agent.sessions(),
+    )
     shown.push(await exported(session), await exported(await session.fork('copy')))
     assert.doesNotMatch(JSON.stringify(shown), /private-4711/)
   })
@@ -45,14 +62,23 @@ test('each turn has its own instructions, and a function that fails fails only t
     if (context === 'throws') throw new Error('the directory is away')
     return context === 'wrong' ? () => {} : context
   }
-  const { session, mock } = await startAgent(t, { script: { thinking: 'Hm.', text: 'Hi.' }, instructions })
+  const { session, mock } = await startAgent(t, {
+    script: { thinking: 'Hm.', text: 'Hi.' },
+    instructions,
+  })
   const send = async (context) => (await session.send('Go.', { context })).text()
   await send('Be brief.')
   await assert.rejects(send('throws'), { kind: 'configuration', message: /`instructions`.*away/ })
-  await assert.rejects(send('wrong'), { kind: 'configuration', message: /`instructions`.*not a string/ })
+  await assert.rejects(send('wrong'), {
+    kind: 'configuration',
+    message: /`instructions`.*not a string/,
+  })
   await send('Be kind.')
   await send(undefined)
-  assert.deepEqual(mock.requests.map(({ system }) => system || ''), ['Be brief.', 'Be kind.', ''])
+  assert.deepEqual(
+    mock.requests.map(({ system }) => system || ''),
+    ['Be brief.', 'Be kind.', ''],
+  )
   assert.deepEqual(mock.rejections, [])
 })
 
@@ -60,11 +86,16 @@ test('a turn is offered only its `tools`, and can call no other from anywhere', 
   for (const { settings, script } of Object.values(PLACES)) {
     const run = t.mock.fn(() => 'Paid.')
     const tools = { pay: { run }, look: { run } }
-    const { session, mock, ask } = await startAgent(t, { ...settings, tools, script: script({ name: 'pay' }) })
+    const { session, mock, ask } = await startAgent(t, {
+      ...settings,
+      tools,
+      script: script({ name: 'pay' }),
+    })
     const allowed = ['look', ...(settings.subagents ? ['spawn_agent', 'wait_agent'] : [])]
     assert.match(await (await session.send('Go.', { tools: allowed })).text(), /no tool named/)
     assert.equal(run.mock.callCount(), 0)
-    for (const request of mock.requests) assert.doesNotMatch(JSON.stringify(request.tools), /\bpay\b/)
+    for (const request of mock.requests)
+      assert.doesNotMatch(JSON.stringify(request.tools), /\bpay\b/)
     assert.match(await ask('Again.', 'other'), /Paid/)
   }
 })
@@ -81,7 +112,11 @@ test('wrong options are refused by name, and no refusal quotes the context', asy
     [{ contexts: context }, 'contexts'],
   ]) {
     await assert.rejects(session.send('Go.', options), ({ kind, message }) => {
-      assert.deepEqual([kind, RegExp(`[\`"]${name}[\`"]`).test(message)], ['invalid', true], message)
+      assert.deepEqual(
+        [kind, RegExp(`[\`"]${name}[\`"]`).test(message)],
+        ['invalid', true],
+        message,
+      )
       return !message.includes(context.token)
     })
   }
@@ -92,7 +127,11 @@ test('wrong options are refused by name, and no refusal quotes the context', asy
 
 test("an unnamed agent's owner is as release 0.1.0 made it, and ignores a function's source", async (t) => {
   const ownerOf = async (options) => {
-    const { session } = await startAgent(t, { script: callThenEcho(), model: 'claude-test', ...options })
+    const { session } = await startAgent(t, {
+      script: callThenEcho(),
+      model: 'claude-test',
+      ...options,
+    })
     await session.send('Go.', { at: Date.now() + 60_000 })
     return (await session.latest()).owner
   }

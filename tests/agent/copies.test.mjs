@@ -22,7 +22,11 @@ test('a fork goes its own way from a turn, and takes no name that is in use', as
 })
 
 test('an export goes through a file in pages, each read only when it is wanted', async (t) => {
-  const { session, ask } = await startAgent(t, { script: 'Hi.', context_window: 1_000_000, limits: { page_bytes: 100_000 } })
+  const { session, ask } = await startAgent(t, {
+    script: 'Hi.',
+    context_window: 1_000_000,
+    limits: { page_bytes: 100_000 },
+  })
   for (let n = 0; n < 12; n++) await ask(`${n} é`.padEnd(100_000, '.'))
   const path = `${temporaryFolder(t)}/a.jsonl`
   await writeFile(path, session.export())
@@ -41,7 +45,10 @@ test('an export goes through a file in pages, each read only when it is wanted',
 test('a waiting call can be answered in an imported session', async (t) => {
   const options = { script: callThenEcho({ name: 'ask' }), tools: { ask: {} } }
   const { session } = await startAgent(t, options)
-  const { call_id } = await firstEvent(await session.send('Go.', { request_id: 'go' }), 'tool.suspended')
+  const { call_id } = await firstEvent(
+    await session.send('Go.', { request_id: 'go' }),
+    'tool.suspended',
+  )
   const { agent } = await startAgent(t, options)
   const copy = await agent.import('copy', session.export())
   assert.equal(await copy.resolve(call_id, { output: 'Yes.' }), true)
@@ -51,9 +58,14 @@ test('a waiting call can be answered in an imported session', async (t) => {
 test('removing a session stops its tool, and its readers are told', async (t) => {
   const started = Promise.withResolvers()
   const run = (_, { signal }) => new Promise(() => started.resolve(signal))
-  const { agent, session, errors } = await startAgent(t, { script: callThenEcho({ name: 'work' }), tools: { work: { run } } })
+  const { agent, session, errors } = await startAgent(t, {
+    script: callThenEcho({ name: 'work' }),
+    tools: { work: { run } },
+  })
   const reply = await session.send('Go.')
-  const readers = [reply.text(), Array.fromAsync(reply)].map((reader) => assert.rejects(reader, /removed/))
+  const readers = [reply.text(), Array.fromAsync(reply)].map((reader) =>
+    assert.rejects(reader, /removed/),
+  )
   const signal = await started.promise
   assert.deepEqual([await session.remove(), await session.remove()], [true, false])
   await Promise.all(readers)

@@ -18,8 +18,17 @@ function readInvoice({ files, prompts }) {
   const text = files[0] ? atob(files[0].data).replace(/^\(|\) Tj T\*$/gm, '') : prompts.join('\n')
   const field = (label) => RegExp(`${label} (.*)`).exec(text)[1]
   const cents = (price) => Number(price.replace(/\D/g, ''))
-  const items = Array.from(text.matchAll(/Item: (.*), (.*)/g), ([, name, price]) => ({ name, cents: cents(price) }))
-  return { number: field('Invoice'), vendor: field('From:'), due: field('Due:'), items, total_cents: cents(field('Total:')) }
+  const items = Array.from(text.matchAll(/Item: (.*), (.*)/g), ([, name, price]) => ({
+    name,
+    cents: cents(price),
+  }))
+  return {
+    number: field('Invoice'),
+    vendor: field('From:'),
+    due: field('Due:'),
+    items,
+    total_cents: cents(field('Total:')),
+  }
 }
 
 /** Of every ten documents one needs the fallback and one a repair. Document 15 also needs a retry. */
@@ -77,7 +86,10 @@ test('it keeps to ten requests, and repeats only those in flight', async (t) => 
   assert.equal(new Set(answered.map(({ key }) => key)).size, answered.length)
   assert.ok(mock.requests.some(({ files }) => files[0]?.mimeType === 'application/pdf'))
   const invoices = JSON.parse(readFileSync(`${cwd}/invoices.json`, 'utf8'))
-  assert.deepEqual(invoices.map(({ number }) => number), Array.from({ length: 200 }, (_, at) => `INV-${at + 1}`))
+  assert.deepEqual(
+    invoices.map(({ number }) => number),
+    Array.from({ length: 200 }, (_, at) => `INV-${at + 1}`),
+  )
   assert.match(report, /^200 of 200 invoices/)
   for (const model of ['claude-haiku-5-5', 'claude-sonnet-5-5']) {
     const count = answered.filter(({ key, reply }) => key.includes(model) && reply.usage).length

@@ -7,7 +7,9 @@ import { callThenEcho, firstEvent, PLACES, startAgent } from './support.mjs'
 const pay = { name: 'pay', input: { order: 7 } }
 const tools = { pay: { run: () => 'Receipt 4711.' } }
 const chat = (request) =>
-  request.prompt === 'pay' ? callThenEcho(pay)(request) : { thinking: 'Hm.', text: `Heard ${request.prompt}` }
+  request.prompt === 'pay'
+    ? callThenEcho(pay)(request)
+    : { thinking: 'Hm.', text: `Heard ${request.prompt}` }
 
 /** Each prompt is its own request_id. */
 async function say(session, ...prompts) {
@@ -72,7 +74,9 @@ for (const [place, { settings, script }] of Object.entries(PLACES)) {
 
 test('a rewind waits for no unfinished turn, and leaves one for later', async (t) => {
   const held = gate()
-  const { session } = await startAgent(t, { script: ['Hi.', { text: 'Hi.', hold: { gate: held } }] })
+  const { session } = await startAgent(t, {
+    script: ['Hi.', { text: 'Hi.', hold: { gate: held } }],
+  })
   await say(session, 'a')
   await session.send('later', { request_id: 'later', at: Date.now() + 60_000 })
   const running = await session.send('b')
@@ -81,27 +85,45 @@ test('a rewind waits for no unfinished turn, and leaves one for later', async (t
   held.release()
   await running.text()
   assert.equal(await session.rewind('a'), true)
-  assert.deepEqual((await session.pending()).map(({ report }) => report.request_id), ['later'])
+  assert.deepEqual(
+    (await session.pending()).map(({ report }) => report.request_id),
+    ['later'],
+  )
 })
 
 test('a retry carries on after the tool results, once, with the context, and its usage adds up', async (t) => {
   const run = t.mock.fn((_, { context }) => `Paid for ${context}.`)
   const usage = { input: 100, output: 10 }
-  const script = [{ calls: [pay], usage }, { http: 'auth' }, { calls: [pay], usage }, { text: 'Done.', usage }]
+  const script = [
+    { calls: [pay], usage },
+    { http: 'auth' },
+    { calls: [pay], usage },
+    { text: 'Done.', usage },
+  ]
   const { session, mock } = await startAgent(t, { script, tools: { pay: { run } } })
-  const failed = await session.send('Pay twice.', { request_id: 'go', context: 'ann', metadata: { a: 1 } })
+  const failed = await session.send('Pay twice.', {
+    request_id: 'go',
+    context: 'ann',
+    metadata: { a: 1 },
+  })
   await assert.rejects(failed.text(), { kind: 'auth' })
   const [reply, again] = await Promise.all([session.retry('go'), session.retry('go')])
   assert.deepEqual([await reply.text(), again.request_id], ['Done.', reply.request_id])
   assert.match(mock.last.prompts.join(), /^Pay twice\.,\[[^,]*Carry on/)
-  assert.deepEqual(mock.last.results.map(({ text }) => text), ['Paid for ann.', 'Paid for ann.'])
+  assert.deepEqual(
+    mock.last.results.map(({ text }) => text),
+    ['Paid for ann.', 'Paid for ann.'],
+  )
   const queued = await firstEvent(reply, 'queued')
   assert.deepEqual([queued.retry_of, queued.metadata], ['go', { a: 1 }])
   assert.deepEqual(await idsOf(session), ['go', 'reply-go', `reply-${reply.request_id}`])
   assert.equal((await session.usage())[mock.last.model].input_tokens, 300)
   await assert.rejects(session.retry(reply.request_id), { kind: 'conflict' })
   await assert.rejects(session.retry('none'), { kind: 'invalid', message: /`request_id`/ })
-  await assert.rejects(session.retry('go', { prompt: 'x' }), { kind: 'invalid', message: /"prompt"/ })
+  await assert.rejects(session.retry('go', { prompt: 'x' }), {
+    kind: 'invalid',
+    message: /"prompt"/,
+  })
 })
 
 test('a retry asks exactly once, whether the prompt was refused, kept, cancelled or passed by', async (t) => {
@@ -125,7 +147,10 @@ test('a retry asks exactly once, whether the prompt was refused, kept, cancelled
 })
 
 test('messages() gives all turns across pages, or the latest before one', async (t) => {
-  const { session } = await startAgent(t, { script: 'x'.repeat(3000), limits: { page_bytes: 4096 } })
+  const { session } = await startAgent(t, {
+    script: 'x'.repeat(3000),
+    limits: { page_bytes: 4096 },
+  })
   assert.deepEqual([await session.messages(), await session.usage()], [[], {}])
   await say(session, 'a', 'b', 'c', 'd')
   const turns = (...ids) => ids.flatMap((id) => [id, `reply-${id}`])

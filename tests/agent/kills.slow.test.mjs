@@ -8,7 +8,9 @@ import { PLACES } from './support.mjs'
 function steps(t, place) {
   const folder = temporaryFolder(t)
   return async (step) => {
-    const running = runExample(folder, `${import.meta.dirname}/kills-step.mjs`, { args: [place, step] })
+    const running = runExample(folder, `${import.meta.dirname}/kills-step.mjs`, {
+      args: [place, step],
+    })
     const { signal, stdout, stderr } = await running.then(assert.fail, (error) => error)
     assert.equal(signal, 'SIGKILL', stderr)
     return stdout

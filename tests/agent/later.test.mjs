@@ -20,12 +20,18 @@ test('turns for later hold up no other, and run by their time and then their ord
   await dropped.cancel()
 
   const logged = await pass(Array.fromAsync(last.events()))
-  assert.deepEqual(logged.slice(0, 3).map(({ event }) => event.type), ['queued', 'due', 'running'])
+  assert.deepEqual(
+    logged.slice(0, 3).map(({ event }) => event.type),
+    ['queued', 'due', 'running'],
+  )
   assert.ok(logged[1].created_at >= start + 3 * HOUR)
   const prompts = ['First.', 'Second.', 'Third.', 'Last.']
   assert.deepEqual(mock.last.prompts, prompts)
   const asked = (await session.messages()).filter(({ role }) => role === 'user')
-  assert.deepEqual(asked.map(({ parts }) => parts[0].text), prompts)
+  assert.deepEqual(
+    asked.map(({ parts }) => parts[0].text),
+    prompts,
+  )
 })
 
 test('turns that came due while no agent lived go ahead of one sent after that', async (t) => {
@@ -42,7 +48,8 @@ test('turns that came due while no agent lived go ahead of one sent after that',
 
 test('a turn that comes due waits behind one that waits for an answer', async (t) => {
   const pass = virtualClock(t, HOUR / 4)
-  const script = (request) => (request.prompt === 'Go.' ? callThenEcho({ name: 'ask' })(request) : 'Reminded.')
+  const script = (request) =>
+    request.prompt === 'Go.' ? callThenEcho({ name: 'ask' })(request) : 'Reminded.'
   const { session, mock } = await startAgent(t, { script, tools: { ask: {} } })
   const later = await session.send('Remind.', { at: Date.now() + HOUR })
   const { call_id } = await firstEvent(await session.send('Go.'), 'tool.suspended')
@@ -71,10 +78,14 @@ test('a scheduler is told the time of a turn or a deadline, and hears of every w
   const waiting = await restsAfter(() => session.send('Go.', { request_id: 'go' }))
   const [{ call_id, deadline }] = (await session.turn('go')).suspended
   assert.deepEqual(waiting, { retry_at: deadline })
-  assert.deepEqual(await restsAfter(() => session.resolve(call_id, { output: 1 })), { retry_at: at })
+  assert.deepEqual(await restsAfter(() => session.resolve(call_id, { output: 1 })), {
+    retry_at: at,
+  })
   assert.deepEqual(await restsAfter(() => session.retry('go')), { retry_at: at })
   assert.deepEqual(await restsAfter(() => session.rewind('go')), { retry_at: at })
-  assert.deepEqual(await restsAfter(() => agent.import('copy', session.export()), 'copy'), { retry_at: at })
+  assert.deepEqual(await restsAfter(() => agent.import('copy', session.export()), 'copy'), {
+    retry_at: at,
+  })
   assert.equal(await restsAfter(() => session.remove()), 'idle')
 })
 
@@ -84,5 +95,8 @@ test('a time that has passed is now, and one that is no time is refused', async 
     await assert.rejects(session.send('Go.', { at }), { kind: 'invalid', message: /`at`/ })
   }
   assert.deepEqual(await agent.sessions(), [])
-  assert.equal(await (await session.send('Go.', { at: Date.now() - 0.5 - HOUR })).text(), 'Heard Go.')
+  assert.equal(
+    await (await session.send('Go.', { at: Date.now() - 0.5 - HOUR })).text(),
+    'Heard Go.',
+  )
 })

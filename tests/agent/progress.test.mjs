@@ -6,7 +6,11 @@ import { callThenEcho, eventsOf, firstEvent, PLACES, startAgent } from './suppor
 const work = { name: 'work' }
 
 async function runOnce(t, run, options) {
-  const started = await startAgent(t, { script: callThenEcho(work), tools: { work: { run } }, ...options })
+  const started = await startAgent(t, {
+    script: callThenEcho(work),
+    tools: { work: { run } },
+    ...options,
+  })
   const reply = await started.session.send('Go.')
   const shown = (await eventsOf(reply, 'tool.progress')).map(({ data }) => data)
   return { ...started, shown, text: await reply.text() }
@@ -20,7 +24,11 @@ for (const [place, { settings, script }] of Object.entries(PLACES)) {
       await seen.promise
       yield 'All done.'
     }
-    const { session, mock } = await startAgent(t, { ...settings, script: script(work), tools: { work: { run } } })
+    const { session, mock } = await startAgent(t, {
+      ...settings,
+      script: script(work),
+      tools: { work: { run } },
+    })
     const reply = await session.send('Go.')
     const { tool, data } = await firstEvent(reply, 'tool.progress')
     assert.deepEqual([tool, data], ['work', { stage: 'halfway' }])
@@ -53,7 +61,10 @@ test('progress that cannot be shown goes to onError, and the tool goes on', asyn
   }
   const { shown, text, errors } = await runOnce(t, run)
   assert.deepEqual([shown, text], [[], 'Done.'])
-  assert.deepEqual(errors.map(({ message }) => /`\w+`/.exec(message)[0]).sort(), ['`body`', '`data`'])
+  assert.deepEqual(errors.map(({ message }) => /`\w+`/.exec(message)[0]).sort(), [
+    '`body`',
+    '`data`',
+  ])
 })
 
 test("a generator's result may be too large for progress", async (t) => {
@@ -68,6 +79,10 @@ test('progress is redacted as a result is', async (t) => {
   const api_key = 'sk-ant-0123456789abcdefghij'
   const mock = createMock(callThenEcho(work))
   const options = { mock, api_key, dispatch: undefined, fetch: mock.fetch }
-  const { shown } = await runOnce(t, (_, { progress }) => progress({ log: `key=${api_key}` }), options)
+  const { shown } = await runOnce(
+    t,
+    (_, { progress }) => progress({ log: `key=${api_key}` }),
+    options,
+  )
   assert.deepEqual(shown, [{ log: 'key=[redacted]' }])
 })

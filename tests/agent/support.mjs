@@ -44,10 +44,12 @@ export const PLACES = {
   'a reply': { settings: {}, script: callThenEcho },
   'a cell': {
     settings: { code_mode: true },
-    script: ({ name, input = {} }) => ({ newResults }) => {
-      const code = `text(await tools.${name}(${JSON.stringify(input)}))`
-      return newResults[0]?.text ?? { calls: [{ name: 'exec', input: { code } }] }
-    },
+    script:
+      ({ name, input = {} }) =>
+      ({ newResults }) => {
+        const code = `text(await tools.${name}(${JSON.stringify(input)}))`
+        return newResults[0]?.text ?? { calls: [{ name: 'exec', input: { code } }] }
+      },
   },
   'a subagent': {
     settings: { subagents: true },

@@ -16,10 +16,17 @@ for (const [place, { settings, script }] of Object.entries(PLACES)) {
     const run = t.mock.fn(async (_, { suspend }) => suspend())
     const options = { ...settings, tools: { ask: { replay: 'safe', run } } }
     const first = await startAgent(t, { ...options, script: script({ ...ask, input: { n: 1 } }) })
-    const { call_id } = await firstEvent(await first.session.send('Go.', { request_id: 'go' }), 'tool.suspended')
+    const { call_id } = await firstEvent(
+      await first.session.send('Go.', { request_id: 'go' }),
+      'tool.suspended',
+    )
     await first.agent.close()
 
-    const { session, errors } = await startAgent(t, { ...options, sql: first.sql, mock: first.mock })
+    const { session, errors } = await startAgent(t, {
+      ...options,
+      sql: first.sql,
+      mock: first.mock,
+    })
     const call = await session.call(call_id)
     assert.deepEqual([call.tool, call.input], ['ask', { n: 1 }])
     assert.deepEqual((await session.turn('go')).suspended, [call])
@@ -39,7 +46,9 @@ for (const [place, { settings, script }] of Object.entries(PLACES)) {
     const { call_id, deadline } = await firstEvent(reply, 'tool.suspended')
     assert.equal(deadline, Date.now() + 5 * HOUR)
     const logged = await pass(Array.fromAsync(reply.events()))
-    const result = logged.find(({ event }) => event.type === 'tool.result' && event.call_id === call_id)
+    const result = logged.find(
+      ({ event }) => event.type === 'tool.result' && event.call_id === call_id,
+    )
     assert.equal(result.event.status, 'failed')
     assert.match(result.event.output, /no answer came/)
     assert.ok(result.created_at >= deadline)
@@ -58,7 +67,12 @@ test('an answer that comes before the suspension is kept, and one to a call that
 })
 
 test('with no agent alive, an answer in time wins and a late one is refused', async (t) => {
-  const options = { name: 'desk', tools: suspending({ timeout_ms: HOUR }), sql: new NodeSql(':memory:'), script }
+  const options = {
+    name: 'desk',
+    tools: suspending({ timeout_ms: HOUR }),
+    sql: new NodeSql(':memory:'),
+    script,
+  }
   const first = await startAgent(t, options)
   const calls = {}
   for (const name of ['early', 'late']) {
@@ -81,7 +95,12 @@ test('with no agent alive, an answer in time wins and a late one is refused', as
 
 test('a living driver hears of an answer through another connection', async (t) => {
   const path = `${temporaryFolder(t)}/a.db`
-  const worker = await startAgent(t, { name: 'desk', sql: new NodeSql(path), script, tools: suspending() })
+  const worker = await startAgent(t, {
+    name: 'desk',
+    sql: new NodeSql(path),
+    script,
+    tools: suspending(),
+  })
   const web = await startAgent(t, { name: 'desk', sql: new NodeSql(path), drive: false })
   const reply = await web.session.send('Go.')
   const { call_id } = await firstEvent(reply, 'tool.suspended')
@@ -121,7 +140,11 @@ test('a call that needs approval takes no answer before it has that', async (t) 
 
 test('a waiting call holds no place, and a cancel ends it', async (t) => {
   const script = (request) => (request.prompt === 'Go.' ? { calls: [ask] } : 'Hello.')
-  const { session, ask: send, mock } = await startAgent(t, { script, tools: suspending(), concurrency: 1 })
+  const {
+    session,
+    ask: send,
+    mock,
+  } = await startAgent(t, { script, tools: suspending(), concurrency: 1 })
   const reply = await session.send('Go.')
   const { call_id } = await firstEvent(reply, 'tool.suspended')
   assert.equal(await send('Hi.', 'other'), 'Hello.')

@@ -38,7 +38,9 @@ test('repairs are bounded, and a retry can be given the schema again', async (t)
   const reply = await session.send('A number.', { output: even() })
   await assert.rejects(reply.object(), { kind: 'output', message: /must be even/ })
   await assert.rejects(session.retry(reply.request_id, { output: {} }), /`output`/)
-  assert.deepEqual(await (await session.retry(reply.request_id, { output: even() })).object(), { n: 6 })
+  assert.deepEqual(await (await session.retry(reply.request_id, { output: even() })).object(), {
+    n: 6,
+  })
 })
 
 test('sessions with the same request_id keep their own schemas, and a conflict replaces none', async (t) => {
@@ -46,7 +48,8 @@ test('sessions with the same request_id keep their own schemas, and a conflict r
   const script = ({ prompts }) => ({ text: answers(prompts.length)[0], hold: { gate: held } })
   const { agent } = await startAgent(t, { script })
   const any = z.object({ n: z.number() })
-  const send = (name, output, prompt = 'Go.') => agent.session(name).send(prompt, { request_id: 'r', output })
+  const send = (name, output, prompt = 'Go.') =>
+    agent.session(name).send(prompt, { request_id: 'r', output })
   const replies = [await send('a', even()), await send('b', any)]
   await assert.rejects(send('a', any, 'Other.'), { kind: 'conflict' })
   held.release()
@@ -70,7 +73,10 @@ test('after a restart, refinements repair a turn that is sent again, and else fa
 test('a refinement that throws fails the turn', async (t) => {
   const output = z.object({ n: z.number() }).refine(() => assert.fail('no ledger'))
   const { session } = await startAgent(t, { script: answers(1) })
-  await assert.rejects((await session.send('Go.', { output })).text(), { kind: 'output', message: /no ledger/ })
+  await assert.rejects((await session.send('Go.', { output })).text(), {
+    kind: 'output',
+    message: /no ledger/,
+  })
 })
 
 test('a schema is let go once its turn has ended, here or unheard', async (t) => {

@@ -43,7 +43,12 @@ test('it waits for a time, retries, rewinds and prunes', async (t) => {
   const { runtime, mock } = session
   const at = Date.now() + 60_000
   await runtime.submit('test', { request_id: 'go', prompt: 'Go.', at })
-  assert.deepEqual(await runtime.drive(), { waiting: true, request_id: 'go', reason: 'time', retry_at: at })
+  assert.deepEqual(await runtime.drive(), {
+    waiting: true,
+    request_id: 'go',
+    reason: 'time',
+    retry_at: at,
+  })
   await runtime.cancel('test', 'go')
   assert.equal((await runtime.retry('test', 'go')).submitted, 'accepted')
   const { request_id, ok } = await session.finish()

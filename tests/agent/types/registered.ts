@@ -41,7 +41,9 @@ const reply = await session.send('Go.', { context, output, at: new Date(), tools
 const { due } = await reply.object()
 export const time: number = due.getTime()
 export const retried: { due: Date } = await (await session.retry('go', { output })).object()
-export const listed: string[] = await (await session.send('Go.', { context, output: v.array(v.string()) })).object()
+export const listed: string[] = await (
+  await session.send('Go.', { context, output: v.array(v.string()) })
+).object()
 export const messages: UIMessage[] = await session.messages()
 await writeFile('main.jsonl', session.export())
 await agent.import('copy', session.export())
