@@ -1,6 +1,7 @@
 /* Any text, as an import. It is refused and leaves no record, or else it exports as a file that
  * imports to the same, and can be read and driven with only valid JSON coming out. */
 #include "base/text.h"
+#include "revise.h"
 #include "splice.h"
 #include "support/canned.h"
 
@@ -33,6 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct slice lines = export(host, "main");
     if (imported) {
         CHECK(import(host, "again", lines) && slice_equals(export(host, "again"), lines));
+        if (size % 3 != 0) revise(host, strict_command);
         canned_exercise(host, size % 4 == 0, strict_command);
     } else {
         CHECK(!slice_contains(lines, "records"));

@@ -3,6 +3,7 @@
  *
  * 0x1E separates rows and 0x1F their cells, of which the first names the table. A row that names
  * none is instead the host's answer to a read, in the encoding of docs/bridge.md or not. */
+#include "revise.h"
 #include "splice.h"
 #include "store/row.h"
 #include "support/canned.h"
@@ -11,7 +12,8 @@ static const struct {
     const char *name, *insert;
 } tables[] = {
     {"scopes", "INSERT INTO cairn_scopes VALUES (?, ?, ?, ?)"},
-    {"turns", "INSERT INTO cairn_turns VALUES (?, ?, ?, nullif(?, ''), '', '', NULL)"},
+    {"turns", "INSERT INTO cairn_turns VALUES (?1, ?2, ?3, nullif(?4, ''), '', '', NULL, ?3)"},
+    {"approvals", "INSERT INTO cairn_approvals VALUES (NULL, ?, ?, ?, 1)"},
     {"sessions", "INSERT INTO cairn_sessions VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''))"},
 };
 
@@ -75,6 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (struct slice rest = {(const char *)data, size}; rest.len > 0;) {
         add_row(host, slice_split(&rest, '\x1E'), &last_context);
     }
+    if (size % 3 != 0) revise(host, host_command);
     canned_exercise(host, size % 4 == 0, host_command);
     host_free(host);
     database_close(database);

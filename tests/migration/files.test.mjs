@@ -97,3 +97,51 @@ test('the program migrates a file, and goes on with its own sessions', async (t)
   assert.equal(await ok(['run', ...here, 'program-finished', 'Again.']), 'You said: Again.\n')
   assert.deepEqual(mock.last.prompts, ['List the files.', 'Again.'])
 })
+
+test('the approvals that wait in a migrated file are listed until they are answered', async (t) => {
+  const runtime = await openRuntime(t, openFile(t, oldFile(t)))
+  const waiting = Object.entries(stored.sessions).flatMap(([session, { events, turns }]) =>
+    turns.flatMap(({ approvals, report: { request_id } }) =>
+      approvals.map(({ call_id, tool, input }) => {
+        const { created_at } = events.find(({ event }) => event.type === 'approval.requested')
+        return { session, request_id, call_id, tool, input, created_at }
+      }),
+    ),
+  )
+  waiting.sort((a, b) => a.created_at - b.created_at)
+  assert.equal(waiting.length, 2)
+  assert.deepEqual(await runtime.approvals(), waiting)
+  await runtime.approve(waiting[0].session, waiting[0].call_id, { approved: false })
+  assert.deepEqual(await runtime.approvals(), waiting.slice(1))
+})
+
+test('a migrated turn can be rewound, also past a summary', async (t) => {
+  const { app } = await startAgents(t, openFile(t, oldFile(t)))
+  const askAfterRewind = async (name, index) => {
+    const { agent, mock } = app(name)
+    const session = agent.session(name)
+    assert.equal(await session.rewind(stored.sessions[name].turns[index].report.request_id), true)
+    await (await session.send(`Again, ${name}.`)).text()
+    const request = mock.requests.findLast(({ prompt }) => prompt.endsWith(`Again, ${name}.`))
+    return JSON.stringify(request.body.messages)
+  }
+  const emptied = await askAfterRewind('finished', 0)
+  assert.doesNotMatch(emptied, /Pay\.|Tabs/)
+  assert.match(emptied, /pay\(\{\}\): completed/)
+  const restored = await askAfterRewind('compacted', 1)
+  assert.match(restored, /"Pay\.".*"tool_use"/)
+  assert.doesNotMatch(restored, /And now\?|taken back/)
+})
+
+test('a migrated turn can be cancelled and retried', async (t) => {
+  const { app, runs } = await startAgents(t, openFile(t, oldFile(t)))
+  const { agent, mock } = app('approval')
+  const session = agent.session('approval')
+  const { request_id } = stored.sessions.approval.turns[0].report
+  await session.cancel(request_id)
+  await session.resume()
+  await (await session.retry(request_id)).text()
+  const { prompts } = mock.requests.findLast(({ prompt }) => prompt.includes('Carry on'))
+  assert.equal(prompts.filter((prompt) => prompt.includes('Refund.')).length, 1)
+  assert.ok(runs.every(({ tool }) => tool !== 'refund'))
+})
