@@ -2,6 +2,7 @@
 #include "commands/submit.h"
 
 #include "journal/event.h"
+#include "state/later_turns.h"
 
 enum { CONTEXT_BYTES = 65536 };
 
@@ -169,7 +170,7 @@ void submit_decide(struct command *command, const struct tables *lookups)
         return;
     }
     stage_opening(command, lookups);
-    scope_stage_due_turns(command->scope, 0); /* They were in the queue first. */
+    later_turns_stage_due(command->scope, 0); /* They were in the queue first. */
     struct record record = queued_record_of(command);
     scope_stage(command->scope, &record);
 }

@@ -19,8 +19,8 @@
 size_t log_put_draft(struct buffer *out, const struct draft *draft);
 
 /* Looks a scope up, after creating it if asked. The last statement's row holds its id, or 0 if its
- * index is damaged; the position of its oldest unfinished turn, or else of its last commit; and a
- * scan's `reaches`. */
+ * index is damaged; the position of the oldest turn in its queue, or else of its last commit; a
+ * scan's `reaches`; and its turns for later, as state/later_turns.h reads them. */
 void log_put_find_scope(struct buffer *out, struct slice name, bool create);
 
 /* The statement has a row unless the scope has been removed. */

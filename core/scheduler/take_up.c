@@ -4,6 +4,7 @@
 #include "scheduler/resting.h"
 #include "scheduler/scheduler.h"
 #include "scheduler/slots.h"
+#include "state/later_turns.h"
 #include "tools/tools.h"
 
 static struct scope_queue *queue_of(struct take_up *take_up)
@@ -219,7 +220,7 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
     struct take_up *take_up = &queue->take_up;
     const struct turn *turn = state_next_turn(&queue->scope->state);
     bool drives = queue->scheduler->serving.drives && !queue->scheduler->is_draining;
-    if (drives && scope_stage_due_turns(queue->scope, resting_time_reached(queue))) {
+    if (drives && later_turns_stage_due(queue->scope, resting_time_reached(queue))) {
         scope_commit(queue->scope, &take_up->user);
         return;
     }

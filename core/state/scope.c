@@ -1,6 +1,7 @@
 #include "state/scope.h"
 
 #include "journal/event.h"
+#include "state/later_turns.h"
 
 enum {
     UNSYNCED_SPAN = 1024,
@@ -18,7 +19,8 @@ struct scope *scope_new(struct store *store, struct slice name)
     struct bridge *bridge = store->bridge;
     struct scope *scope = HEAP_NEW(&bridge->heap, struct scope);
     scope->store = store;
-    scope->name = scope->lookups = scope->error = buffer_on_heap(&bridge->heap);
+    scope->name = scope->later_turns = scope->lookups = scope->error =
+        buffer_on_heap(&bridge->heap);
     PUT(&scope->name, name);
     scope->state.scratch = &bridge->scratch;
     draft_init(&scope->draft, store->value_limit, &bridge->scratch);
@@ -34,6 +36,7 @@ void scope_free(struct scope *scope)
     state_clear(&scope->state);
     draft_free(&scope->draft);
     buffer_free(&scope->name);
+    buffer_free(&scope->later_turns);
     buffer_free(&scope->lookups);
     buffer_free(&scope->error);
     heap_free(&bridge->heap, scope);
@@ -189,6 +192,16 @@ static void reading_ended(struct scan *scan, const struct tables *tables, const 
     }
 }
 
+static void later_turn_read(struct scan *scan, const struct tables *tables,
+                            const struct fault *fault)
+{
+    if (fault != NULL) {
+        reading_ended(scan, tables, fault);
+    } else {
+        begin_reading(CONTAINER_OF(scan, struct scope, scan));
+    }
+}
+
 static void scope_found(struct host_wait *wait, const struct answer *answer)
 {
     struct scope *scope = CONTAINER_OF(wait, struct scope, wait);
@@ -199,6 +212,8 @@ static void scope_found(struct host_wait *wait, const struct answer *answer)
         scope->id = sql_number(row, 0);
         scope->position = MAX_OF(scope->was_absent ? 0 : sql_number(row, 1), FIRST_POSITION);
         scope->reaches = sql_number(row, 2);
+        scope->later_turns.len = 0;
+        PUT(&scope->later_turns, row->cells[3]);
     }
     if (fault == NULL && scope->id == 0 && (row != NULL || scope->user->creates)) {
         fault = &damaged_journal;
@@ -239,6 +254,7 @@ static void begin_reading(struct scope *scope)
         .found = commit_found,
         .ended = reading_ended,
     };
+    if (later_turns_aim(scope, &scope->scan)) scope->scan.ended = later_turn_read;
     scan_start(&scope->scan);
 }
 
@@ -265,27 +281,6 @@ void scope_stage(struct scope *scope, const struct record *record)
 {
     scope_next_seq(scope);
     draft_add(&scope->draft, record);
-}
-
-static bool joins_before(const struct turn *a, const struct turn *b)
-{
-    return a->at != b->at ? a->at < b->at : a->first_seq < b->first_seq;
-}
-
-bool scope_stage_due_turns(struct scope *scope, uint64_t reached)
-{
-    const struct turn *due = state_next_later_turn(&scope->state);
-    if (due == NULL) return false;
-    uint64_t now = MAX_OF(reached, bridge_wall_clock(scope->store->bridge));
-    while (due != NULL && due->at <= now) {
-        scope_stage(scope, &(struct record){.kind = RECORD_DUE, .request_id = due->request_id});
-        const struct turn *last = due;
-        due = NULL;
-        for (const struct turn *turn = scope->state.turns; turn != NULL; turn = turn->next) {
-            if (joins_before(last, turn) && (due == NULL || joins_before(turn, due))) due = turn;
-        }
-    }
-    return scope_has_staged(scope);
 }
 
 static void written(struct write *write, const struct fault *fault)

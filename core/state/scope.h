@@ -57,10 +57,11 @@ struct scope_observer {
 struct scope {
     struct store *store;
     struct buffer name;
-    uint64_t id;           /* 0 if it has not been found. */
-    uint64_t position;     /* Where the next commit goes, as far as this instance has read. */
-    uint64_t last_context; /* Of the commit before that. */
-    uint64_t reaches;      /* For the first scan. */
+    uint64_t id;               /* 0 if it has not been found. */
+    uint64_t position;         /* Where the next commit goes, as far as this instance has read. */
+    uint64_t last_context;     /* Of the commit before that. */
+    uint64_t reaches;          /* For the first scan. */
+    struct buffer later_turns; /* Those that a load has yet to read, one to a line. */
     struct state state;
     struct scope_observer *observer;
 
@@ -104,10 +105,6 @@ void scope_refresh(struct scope *scope, struct scope_user *user);
 void scope_forget(struct scope *scope); /* The next refresh reads it anew and publishes nothing. */
 void scope_stage(struct scope *scope, const struct record *record);
 void scope_commit(struct scope *scope, struct scope_user *user);
-
-/* Stages `due` for each turn whose time has come, soonest first. `reached` is a time that counts as
- * passed, or 0. Returns whether there was one. */
-bool scope_stage_due_turns(struct scope *scope, uint64_t reached);
 
 static inline bool scope_has_staged(const struct scope *scope)
 {

@@ -176,10 +176,11 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_FIND_ID] = "SELECT " TEXT("id") " FROM cairn_scopes WHERE name = ?",
     [SQL_FIND_SCOPE] =
         "SELECT " TEXT("id * NOT (" SESSIONS_DIFFER " OR " TURNS_DIFFER ")") ", "
-        TEXT("coalesce(" OLDEST_UNFINISHED ", (SELECT key & 68719476735"
+        TEXT("coalesce((SELECT min(first_at)" UNFINISHED_IN("id") " AND place IS NOT NULL), (SELECT key & 68719476735"
              LAST_COMMIT("key > id << 36 AND key < (id + 1) << 36") "))") ", "
         "(SELECT " TEXT("max(coalesce(last_at, first_at))") " FROM cairn_turns WHERE scope = id "
-        "AND first_at > 0) FROM " SCOPE_NAMED " WHERE id IS NOT NULL",
+        "AND first_at > 0), (SELECT group_concat(first_at || char(9) || coalesce(due_at, 0) || char(9) || "
+        "request_id || char(9) || owner, char(10))" UNFINISHED_IN("id") " AND place IS NULL) FROM " SCOPE_NAMED " WHERE id IS NOT NULL",
     [SQL_CHECK_SCOPE] = "SELECT name FROM cairn_scopes WHERE name IS NOT NULL AND id = ?",
     [SQL_LOCATE] =
         "SELECT " TEXT("id") ", " TEXT("first_at") ", " TEXT("last_at") ", CASE WHEN ? THEN "

@@ -38,14 +38,14 @@ enum statement {
     SQL_READ_BLOB,    /* digest, digest, offset, count -> start, checksum, body */
 
     /* Scopes. An id of 0 says that the index is damaged. */
-    SQL_ADD_SCOPE,    /* name */
-    SQL_FIND_ID,      /* name -> id, unchecked */
-    SQL_FIND_SCOPE,   /* name, name -> id, where to begin reading, a position that it has reached */
-    SQL_CHECK_SCOPE,  /* id -> name */
-    SQL_LOCATE,       /* 1 or 0, name, name, request_id -> id, first_at, last_at, if 1 the latest */
-    SQL_MARK_TITLE,   /* title, time, id */
-    SQL_LIST_SCOPES,  /* count -> name, session_id, title, used_at, not null if unfinished */
-    SQL_LIST_BUSY,    /* The same, for those with an unfinished turn. */
+    SQL_ADD_SCOPE,   /* name */
+    SQL_FIND_ID,     /* name -> id, unchecked */
+    SQL_FIND_SCOPE,  /* name, name -> id, where to begin reading, a position reached, later turns */
+    SQL_CHECK_SCOPE, /* id -> name */
+    SQL_LOCATE,      /* 1 or 0, name, name, request_id -> id, first_at, last_at, if 1 the latest */
+    SQL_MARK_TITLE,  /* title, time, id */
+    SQL_LIST_SCOPES, /* count -> name, session_id, title, used_at, not null if unfinished */
+    SQL_LIST_BUSY,   /* The same, for those with an unfinished turn. */
     SQL_LIST_CHANGED, /* a JSON object from names to keys -> name */
 
     /* Removal. */

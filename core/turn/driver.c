@@ -1,5 +1,6 @@
 #include "turn/driver.h"
 
+#include "state/later_turns.h"
 #include "turn/calls.h"
 
 #define CLOSED "the runtime is closed"
@@ -271,7 +272,7 @@ static bool step_runs(struct driver *driver)
 void driver_step(struct driver *driver)
 {
     if (driver->phase != DRIVER_DRIVING) return;
-    if (driver->turn == NULL && scope_stage_due_turns(driver->scope, driver->orders.reached)) {
+    if (driver->turn == NULL && later_turns_stage_due(driver->scope, driver->orders.reached)) {
         scope_commit(driver->scope, &driver->user);
         return;
     }

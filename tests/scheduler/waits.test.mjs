@@ -56,3 +56,21 @@ for (const [name, begin] of Object.entries(waits)) {
     await run(agent.close())
   })
 }
+
+test('a turn for a far time does not make a load read the turns that came since', async (t) => {
+  const readsAfter = async (turns) => {
+    const sql = notedSql()
+    const first = await startAgent(t, { sql, script: 'Yes.' })
+    await waits['a time'](first.session)
+    for (const index of times(turns, Number)) await first.ask(`Question ${index}?`)
+    const pending = await first.session.pending()
+    await first.agent.close()
+    const { agent, session } = await startAgent(t, { sql, script: 'Yes.' })
+    await agent.resume()
+    sql.log.length = 0
+    assert.deepEqual(await session.pending(), pending)
+    assert.equal(pending.length, 1)
+    return sql.log.length
+  }
+  assert.equal(await readsAfter(40), await readsAfter(1))
+})
