@@ -1,6 +1,7 @@
 /* Any lines, as commands. Each gets one reply in valid JSON, and whatever they did, another
  * instance can read every scope afterwards, unless an import brought records that break the state's
- * invariants. A line that is one `!` restarts the instance. */
+ * invariants. A line that is one `!` restarts the instance, and "?" stands for the id of a call
+ * that waits in the scope "a". */
 #include "splice.h"
 #include "support/canned.h"
 
@@ -29,6 +30,18 @@ static void read_everything(struct test_host *host, bool has_imported)
     }
 }
 
+static struct slice name_call(struct test_host *host, struct slice line)
+{
+    const char *gap = line.len > 0 ? memmem(line.ptr, line.len, "\"?\"", 3) : NULL;
+    if (gap == NULL) return line;
+    yyjson_val *pending = strict_command(host, slice_of("{\"pending\":{\"scope\":\"a\"}}"));
+    yyjson_val *calls = json_get(yyjson_arr_get_first(json_get(pending, "ok")),
+                                 slice_contains(line, "approve") ? "approvals" : "suspended");
+    struct slice head = {line.ptr, (size_t)(gap - line.ptr)};
+    return JOIN(&host->arena, head, quoted(json_get_string(yyjson_arr_get_first(calls), "call_id")),
+                slice_from(line, head.len + 3));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -42,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (slice_is(line, "!")) {
             host = restart(host, database);
         } else {
-            yyjson_val *reply = strict_command(host, line);
+            yyjson_val *reply = strict_command(host, name_call(host, line));
             has_imported |= json_get(json_parse(&host->arena, line), "import") != NULL;
             CHECK(!json_get_is(reply, "kind", "storage"));
             CHECK(has_imported || !json_get_is(reply, "kind", "format"));
