@@ -2,9 +2,10 @@
 import { follow } from '../agent/follow.js'
 import type { HandService, SessionService } from '../agent/service.js'
 import type { Awaitable } from '../runtime/contracts.js'
-import type { Call, Fields } from './call.js'
-import { resumeChat, sendChat, stopChat } from './chat.js'
-import { describeTurn, orNotFound, perform, submit, turnOutcome } from './commands.js'
+import type { Question } from './access.js'
+import { type Call, checkNames, type Fields } from './call.js'
+import { chatMessages, passOver, resumeChat, sendChat, stopChat } from './chat.js'
+import { describeTurn, orNotFound, perform, questionsOf, submit, turnOf, turnOutcome } from './commands.js'
 import { errorResponse, HttpError, invalid, respond } from './errors.js'
 import { eventChunks } from './event-frames.js'
 import { sessionFor } from './plain-errors.js'
@@ -16,6 +17,9 @@ export interface RequestContext {
   /** Accepts the WebSocket, and gives the response that the platform wants for that. */
   upgrade?: ((intent: SocketIntent, session: SessionService) => Awaitable<Response>) | undefined
 }
+
+const NO_LIST =
+  'this platform cannot list across sessions; GET /sessions/<name>/turns has the approvals of one'
 
 function ok(body: object): Response {
   return respond({ status: 200, body })
@@ -49,11 +53,12 @@ function upgrade(session: SessionService, call: Call, context: RequestContext | 
   if (typeof context?.upgrade !== 'function') {
     throw new HttpError(501, 'unsupported', 'this server has no WebSockets')
   }
-  const { session: name, after, may, body_bytes: frame_bytes, show_errors, protocol } = call
+  const { session: name, after, body_bytes: frame_bytes, show_errors, protocol } = call
+  const rights = { may: call.may, may_answer: call.may_answer, grant: call.grant }
   const intent: SocketIntent =
     call.operation === 'hand'
       ? { kind: 'hand', session: name, name: call.id, protocol }
-      : { kind: 'watch', session: name, after, may, frame_bytes, show_errors, protocol }
+      : { kind: 'watch', session: name, after, ...rights, frame_bytes, show_errors, protocol }
   return context.upgrade(intent, session)
 }
 
@@ -62,21 +67,50 @@ function withPathId({ body, id }: Call, field: string): Fields {
   return { ...body, [field]: id }
 }
 
+/** Those that wait. A result may also come for a call that has yet to suspend. */
+async function openCalls(session: SessionService, { action, id }: Call): Promise<Question[]> {
+  if (action !== 'resolve') return (await session.pending()).flatMap(questionsOf)
+  const call = await session.call(id as string)
+  return call ? [{ ...call, action }] : []
+}
+
+/** The turn that a command with no fields is about. */
+async function namedTurn(session: SessionService, { operation, id, body }: Call): Promise<string> {
+  checkNames(`${operation} has no field`, Object.keys(body), [])
+  return orNotFound(await session.turn(id as string)).report.request_id
+}
+
 async function answer(session: SessionService, call: Call, context: RequestContext | undefined) {
-  const { operation, id, body } = call
+  const { operation, id, body, grant } = call
   switch (operation) {
-    case 'submit': {
-      const turn = await submit(session, body)
+    case 'submit':
+    case 'retry': {
+      const { context, tools } = grant
+      const turn =
+        operation === 'submit'
+          ? await submit(session, body, grant)
+          : turnOf(await session.submitRetry(await namedTurn(session, call), { context, tools }))
       if (call.form !== 'stream') return respond(turnOutcome(turn))
       const after = Math.max(call.after, turn.first_seq - 1)
       return streamEvents(session, after, turn.report.request_id)
     }
     case 'cancel':
-      return respond(await perform(session, operation, withPathId(call, 'request_id')))
+      return respond(await perform(session, operation, withPathId(call, 'request_id'), grant))
     case 'steer':
-      return respond(await perform(session, operation, body))
+      return respond(await perform(session, operation, body, grant))
     case 'approve':
-      return respond(await perform(session, operation, withPathId(call, 'call_id')))
+    case 'resolve':
+      return respond(await perform(session, operation, withPathId(call, 'call_id'), grant))
+    case 'rewind':
+      return ok({ rewound: await session.rewind(await namedTurn(session, call)) })
+    case 'usage':
+      return ok(await session.usage())
+    case 'call':
+      return ok({ calls: await openCalls(session, call) })
+    case 'tools':
+      return ok(session.toolNames ?? [])
+    case 'approvals':
+      throw new HttpError(501, 'unsupported', NO_LIST)
     case 'report':
       return respond(turnOutcome(orNotFound(await session.turn(id as string))))
     case 'pending':
@@ -92,6 +126,10 @@ async function answer(session: SessionService, call: Call, context: RequestConte
       return sendChat(session, call)
     case 'chat.resume':
       return resumeChat(session, call)
+    case 'chat.messages':
+      return chatMessages(session, call)
+    case 'chat.pass':
+      return passOver(session, call)
     case 'chat.stop':
       return stopChat(session)
   }

@@ -1,10 +1,8 @@
 /** Reads a request into a `Call`: plain JSON that says all there is to do. */
 import { PAGE_EVENTS } from '../agent/follow.js'
 import { readBytes } from '../runtime/bytes.js'
+import type { Action, AnswerAction, Grant } from './access.js'
 import { HttpError, invalid, notFound } from './errors.js'
-
-/** What `authorize` is asked about. */
-export type Action = 'read' | 'submit' | 'cancel' | 'steer' | 'approve' | 'hand'
 
 export type Fields = Record<string, unknown>
 
@@ -15,19 +13,28 @@ const ROUTES = [
   ['GET', 'sessions/{session}/turns/{id}', 'report', 'read'],
   ['GET', 'sessions/{session}/turns/{id}/events', 'events', 'read'],
   ['POST', 'sessions/{session}/turns/{id}/cancel', 'cancel', 'cancel'],
+  ['POST', 'sessions/{session}/turns/{id}/retry', 'retry', 'submit'],
+  ['POST', 'sessions/{session}/turns/{id}/rewind', 'rewind', 'rewind'],
   ['POST', 'sessions/{session}/steer', 'steer', 'steer'],
   ['POST', 'sessions/{session}/approvals/{id}', 'approve', 'approve'],
+  ['POST', 'sessions/{session}/results/{id}', 'resolve', 'resolve'],
+  ['GET', 'sessions/{session}/usage', 'usage', 'read'],
   ['GET', 'sessions/{session}/events', 'events', 'read'],
   ['GET', 'sessions/{session}/socket', 'watch', 'read'],
   ['GET', 'sessions/{session}/hands', 'hands', 'read'],
   ['GET', 'sessions/{session}/hands/{id}', 'hand', 'hand'],
+  ['GET', 'approvals', 'approvals', 'list'],
+  ['GET', 'chat/{session}/messages', 'chat.messages', 'read'],
   ['POST', 'chat', 'chat.send', 'submit'],
   ['GET', 'chat/{session}/stream', 'chat.resume', 'read'],
   ['DELETE', 'chat/{session}/stream', 'chat.stop', 'cancel'],
 ] as const
 
+/** What only the router asks for: a session's open calls, its agent's tools, and the end of a wait. */
+type Internal = 'call' | 'tools' | 'chat.pass'
+
 export interface Call {
-  operation: (typeof ROUTES)[number][2]
+  operation: (typeof ROUTES)[number][2] | Internal
   session: string
   action: Action
   id?: string | undefined
@@ -35,16 +42,25 @@ export interface Call {
   body_bytes: number
   after: number
   limit: number
+  /** Where a page of approvals or of messages begins. */
+  mark?: string | undefined
   /** `stream` is server-sent events. */
   form: 'json' | 'stream' | 'socket'
   /** What else the client may do: the commands of a watcher's socket, or what a chat message implies. */
   may: Action[]
+  /** The tools whose calls a socket may answer, where `may` does not allow all. */
+  may_answer?: Partial<Record<AnswerAction, string[]>> | undefined
+  /** It may hold a private context, so keep a call out of URLs and logs. */
+  grant: Grant
   /** Whether it gets the text of failures, and not a plain message. */
   show_errors: boolean
   legacy_chat: boolean
   /** The WebSocket subprotocol to answer with. */
   protocol?: string | undefined
 }
+
+/** Has the session carry out a call for the router itself, and gives the JSON of its answer. */
+export type Lookup = <Result>(call: Call) => Promise<Result>
 
 /** The handler's settings that bear on reading a request. */
 export interface ReadSettings {
@@ -59,6 +75,8 @@ const PARAMETERS: Partial<Record<Call['operation'], string[]>> = {
   submit: ['after'],
   events: ['after', 'limit'],
   watch: ['after'],
+  approvals: ['after', 'limit'],
+  'chat.messages': ['before', 'limit'],
 }
 
 const MAX_PAGE_EVENTS = 1000
@@ -149,18 +167,21 @@ export function readHead(request: Request, settings: ReadSettings): Call {
   checkQuery(url, PARAMETERS[route.operation] ?? [], ignore)
 
   const limit = wholeNumber('limit', searchParams.get('limit')) ?? PAGE_EVENTS
+  const isListing = route.operation === 'approvals'
   const call: Call = {
     ...route,
     body: {},
     body_bytes,
     // An EventSource that reconnects keeps its first URL, and adds the header.
     after: Math.max(
-      wholeNumber('after', searchParams.get('after')) ?? 0,
+      wholeNumber('after', isListing ? null : searchParams.get('after')) ?? 0,
       wholeNumber('Last-Event-ID', request.headers.get('last-event-id')) ?? 0,
     ),
     limit: Math.min(limit, MAX_PAGE_EVENTS),
+    mark: searchParams.get(isListing ? 'after' : 'before') || undefined,
     form: formOf(request),
     may: [],
+    grant: {},
     show_errors: false,
     legacy_chat,
     protocol: offeredProtocols(request)[0] === 'bearer' ? 'bearer' : undefined,

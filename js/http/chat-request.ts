@@ -1,78 +1,82 @@
-/** Reads what the AI SDK's `useChat` posts. */
-import type { ContentPart, Decision } from '../runtime/events.js'
+/** Reads what the AI SDK's `useChat` posts. The journal has the history, so the client's copy is ignored. */
+import type { AnswerAction } from './access.js'
 import { type Call, checkNames, type Fields, isFields } from './call.js'
 import { invalid } from './errors.js'
 import { MESSAGE_ID_PREFIX, type Seen } from './ui-message.js'
 
-/** What we take from a POST. The journal has the history, so the client's copy of it is ignored. */
-export type ChatRequest =
-  | { request_id: string; parts: Fields[]; regenerate: boolean }
-  | { request_id: string; seen: Seen; decisions: (Decision & { call_id: string })[] }
+export type ChatMessage = {
+  kind: 'new' | 'edit' | 'regenerate'
+  request_id: string
+  parts: Fields[]
+  /** The turn whose reply is to be regenerated, if the client named it. */
+  replaces?: string | undefined
+  /** The waiting calls that the sender may answer. The router fills it in. */
+  answerable: string[]
+}
+
+export type ChatAnswers = {
+  request_id: string
+  seen: Seen
+  answers: { action: AnswerAction; fields: Fields; by?: string | undefined }[]
+}
+
+export type ChatRequest = ChatMessage | ChatAnswers
 
 const BODY_FIELDS = ['id', 'messages', 'trigger', 'messageId']
 const TRIGGERS = ['submit-message', 'regenerate-message']
-
-function decodeText(base64: string): string {
-  try {
-    const binary = atob(base64)
-    return new TextDecoder('utf-8', { fatal: true }).decode(
-      new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at)),
-    )
-  } catch {
-    throw invalid('a text file must be UTF-8, in base64')
-  }
-}
-
-export function promptParts(part: Fields): ContentPart[] {
-  checkNames('a message has no kind of part', [String(part.type)], ['text', 'file'])
-  if (part.type === 'text') {
-    return part.text === '' ? [] : [{ type: 'text', text: part.text as string }]
-  }
-  const url = String(part.url)
-  const [head, mimeType = ''] = /^data:([^;,]*)[^,]{0,200};base64,/.exec(url.slice(0, 500)) ?? []
-  const data = url.slice(head?.length)
-  if (mimeType.startsWith('image/')) return [{ type: 'image', data, mimeType }]
-  if (mimeType.startsWith('text/')) return [{ type: 'text', text: decodeText(data) }]
-  throw invalid('a file must be an image or text, in a base64 data: URL')
-}
-
-function decisionOf({ state, approval }: Fields) {
-  if (state !== 'approval-responded' || !isFields(approval)) return []
-  const { id, approved, reason } = approval
-  return [{ call_id: id, approved, reason } as Decision & { call_id: string }]
-}
 
 function isListOfFields(list: unknown): list is Fields[] {
   return Array.isArray(list) && list.every(isFields)
 }
 
-function readMessage(message: Fields, trigger: unknown): ChatRequest {
-  const { id, role, metadata, parts } = message
-  if (typeof id !== 'string' || !isListOfFields(parts)) {
-    throw invalid('a message needs an `id` and `parts`')
+export function turnOfReply(id: unknown): string | undefined {
+  const isReply = typeof id === 'string' && id.startsWith(MESSAGE_ID_PREFIX)
+  return isReply ? id.slice(MESSAGE_ID_PREFIX.length) : undefined
+}
+
+/** Any output may be an answer. The router keeps those whose calls wait for one. */
+function answersOf(part: Fields): ChatAnswers['answers'] {
+  const { state, approval, toolCallId: call_id, output = null, errorText, preliminary } = part
+  if (state === 'approval-responded' && isFields(approval)) {
+    const { id, approved, reason } = approval
+    return [{ action: 'approve', fields: { call_id: id, approved, reason } }]
   }
-  if (role === 'user') {
-    const regenerate = trigger === 'regenerate-message'
-    return { request_id: id, parts, regenerate }
-  }
+  if (state === 'output-error') return [{ action: 'resolve', fields: { call_id, error: errorText } }]
+  const isOutput = state === 'output-available' && !preliminary
+  return isOutput ? [{ action: 'resolve', fields: { call_id, output } }] : []
+}
+
+function readAnswers({ id, role, metadata }: Fields, parts: Fields[]): ChatAnswers {
+  const request_id = turnOfReply(id)
   const cursor = isFields(metadata) && metadata.cursor
-  if (role !== 'assistant' || !id.startsWith(MESSAGE_ID_PREFIX) || typeof cursor !== 'number') {
-    throw invalid("the message must be the user's, or a reply that waits for approvals")
+  if (role !== 'assistant' || !request_id || typeof cursor !== 'number') {
+    throw invalid("the message must be the user's, or a reply that waits for answers")
   }
-  const request_id = id.slice(MESSAGE_ID_PREFIX.length)
-  const asked = parts.flatMap(({ approval }) => (isFields(approval) ? String(approval.id) : []))
-  return { request_id, seen: { cursor, asked }, decisions: parts.flatMap(decisionOf) }
+  const callsIn = (some: Fields[]) => some.flatMap(({ toolCallId }) => toolCallId ?? []).map(String)
+  const stepAt = parts.findLastIndex(({ type }) => type === 'step-start')
+  const seen = { cursor, calls: callsIn(parts), last_step: callsIn(parts.slice(stepAt + 1)) }
+  return { request_id, seen, answers: parts.flatMap(answersOf) }
 }
 
 /** It runs before `authorize`, so it leaves the decoding of files for later. */
 export function readChatCall(call: Call, body: Fields, ignore: readonly string[]): Call {
   checkNames('a chat has no field', Object.keys(body), [...BODY_FIELDS, ...ignore])
-  const { id, trigger = 'submit-message', messageId } = body
+  const { id: session, trigger = 'submit-message', messageId } = body
   checkNames('a chat has no trigger', [String(trigger)], TRIGGERS)
   const messages = isListOfFields(body.messages) ? body.messages : []
-  const named = trigger === 'submit-message' && messages.find((each) => each.id === messageId)
-  const message = named || messages.at(-1)
-  if (typeof id !== 'string' || !message) throw invalid('a chat needs an `id` and `messages`')
-  const request = readMessage(message, trigger)
-  return { ...call, session: id, action: 'parts' in request ? 'submit' : 'approve', body: request }
+  const regenerates = trigger === 'regenerate-message'
+  const named = regenerates
+    ? messages.findLast(({ role }) => role === 'user')
+    : messages.find(({ id }) => id === messageId)
+  const message = named ?? messages.at(-1)
+  if (typeof session !== 'string' || !message) throw invalid('a chat needs an `id` and `messages`')
+  const { id, role, parts } = message
+  if (typeof id !== 'string' || !isListOfFields(parts)) {
+    throw invalid('a message needs an `id` and `parts`')
+  }
+  if (role !== 'user') return { ...call, session, action: 'read', body: readAnswers(message, parts) }
+  const kind = regenerates ? 'regenerate' : named ? 'edit' : 'new'
+  const replaces = turnOfReply(messageId)
+  const request: ChatMessage = { kind, request_id: id, parts, replaces, answerable: [] }
+  return { ...call, session, body: request }
 }

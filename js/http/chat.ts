@@ -1,111 +1,121 @@
 /** The routes of the AI SDK's `useChat`. A chat is a session, and a user's message is a turn with its id. */
-import { follow } from '../agent/follow.js'
 import type { SessionService } from '../agent/service.js'
 import type { TurnView } from '../runtime/events.js'
+import { isTexts } from './access.js'
 import type { Call } from './call.js'
-import { type ChatRequest, promptParts } from './chat-request.js'
-import { describeTurn, orNotFound, submit } from './commands.js'
-import { invalid, respond } from './errors.js'
+import { makeWayFor } from './chat-edit.js'
+import { promptParts } from './chat-files.js'
+import { type ChatAnswers, type ChatMessage, type ChatRequest, turnOfReply } from './chat-request.js'
+import { frames, LAST_FRAME, latestShown, turnFrames, unfinishedTurns } from './chat-stream.js'
+import { answerOpenCall, describeTurn, orNotFound, questionsOf, submit } from './commands.js'
+import { respond } from './errors.js'
 import { streamResponse } from './stream.js'
-import { type Seen, UiMessage } from './ui-message.js'
+import { opening, QUEUED_NOTICE, UiMessage } from './ui-message.js'
 
-const MAX_REGENERATIONS = 100
-const STREAM_HEADERS = { 'x-vercel-ai-ui-message-stream': 'v1' }
+const MAX_BEHIND = 16
 
-function frames(chunks: readonly object[]): string {
-  return chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join('')
+const idOf = ({ report }: TurnView) => report.request_id
+
+async function sendAnswers(session: SessionService, call: Call, request: ChatAnswers) {
+  const { request_id, seen, answers } = request
+  const turn = orNotFound(await session.turn(request_id))
+  for (const { action, fields, by } of answers) await answerOpenCall(session, action, fields, { by })
+  const message = new UiMessage(request_id, { isLegacy: call.legacy_chat, seen })
+  return streamResponse(async function* (signal) {
+    yield* turnFrames(session, turn, signal, message)
+    yield LAST_FRAME
+  })
 }
 
-/** Through the turn's result, or until only the user can move it on. */
-async function* messageFrames(
-  session: SessionService,
-  turn: TurnView,
-  message: UiMessage,
-  signal: AbortSignal,
-): AsyncGenerator<string, void> {
-  const { request_id } = turn.report
-  for await (const batch of follow(session, turn.first_seq - 1, { request_id, signal })) {
-    for (const event of batch.events) message.add(event)
-    if (!batch.has_more) message.pauseIfAsking()
-    yield frames(message.take())
-    if (message.hasEnded) break
+async function sendMessage(session: SessionService, call: Call, request: ChatMessage) {
+  const prompt = request.parts.flatMap(promptParts)
+  const request_id =
+    request.kind === 'new' ? request.request_id : await makeWayFor(session, call, request, prompt)
+  const unfinished = await unfinishedTurns(session)
+  const behind = unfinished.slice(-MAX_BEHIND).map(idOf)
+  const metadata = { chat: true, ...(behind.length > 0 && { behind }) }
+  const turn = await submit(session, { request_id, prompt, metadata }, call.grant)
+  const isQueued = async () => (await session.turn(request_id))?.report.status === 'queued'
+  const ahead = unfinished.filter(({ first_seq }) => first_seq < turn.first_seq)
+
+  return streamResponse(async function* (signal) {
+    if (ahead.length > 0) yield frames([opening(request_id, turn.first_seq)])
+    for (const earlier of ahead) {
+      for await (const frame of turnFrames(session, earlier, signal)) {
+        // It may be cancelled while the earlier one goes on waiting.
+        if (!(await isQueued())) break
+        yield frame
+      }
+    }
+    const message = new UiMessage(request_id, { isLegacy: call.legacy_chat })
+    yield* turnFrames(session, turn, signal, message)
+    yield LAST_FRAME
+  })
+}
+
+export function sendChat(session: SessionService, call: Call): Promise<Response> {
+  const request = call.body as ChatRequest
+  return 'answers' in request
+    ? sendAnswers(session, call, request)
+    : sendMessage(session, call, request)
+}
+
+/** Cancels a turn for a later message, unless it has come to wait for other calls than were checked. */
+export async function passOver(session: SessionService, { id, body }: Call): Promise<Response> {
+  const turn = orNotFound(await session.turn(id as string))
+  const questions = questionsOf(turn)
+  const answerable = body.answerable as string[]
+  if (questions.length > 0 && questions.every(({ call_id }) => answerable.includes(call_id))) {
+    await session.cancel(idOf(turn))
   }
-  yield 'data: [DONE]\n\n'
-}
-
-function streamMessage(session: SessionService, turn: TurnView, call: Call, seen?: Seen): Response {
-  const message = new UiMessage(turn.report.request_id, call.legacy_chat, seen)
-  return streamResponse((signal) => messageFrames(session, turn, message, signal), STREAM_HEADERS)
+  return respond({ status: 200, body: {} })
 }
 
 /**
- * The user has written on, so `turn` would wait for ever behind an earlier one that asks for an approval.
- * Cancels those, and tells whether others are ahead that may yet ask.
+ * The replies that a client may hold only half of: the unfinished ones or else the last, and those that
+ * were unfinished when the first of them was asked for.
  */
-async function cancelPassedOver(session: SessionService, turn: TurnView): Promise<boolean> {
-  const ahead = (await session.pending()).filter(
-    ({ first_seq, metadata }) => first_seq < turn.first_seq && metadata.chat,
-  )
-  const asking = ahead.filter(({ approvals }) => approvals.length > 0)
-  for (const { report } of asking) await session.cancel(report.request_id)
-  return asking.length < ahead.length
+async function turnsToResume(session: SessionService): Promise<TurnView[]> {
+  const viewsOf = async (ids: string[]) =>
+    (await Promise.all(ids.map((id) => session.turn(id)))).flatMap((turn) => turn ?? [])
+  const { length } = await unfinishedTurns(session)
+  const latest = await viewsOf(await latestShown(session, Math.max(length, 1)))
+  const behind = latest[0]?.metadata.behind
+  return [...(await viewsOf(isTexts(behind) ? behind.slice(-MAX_BEHIND) : [])), ...latest]
 }
 
-/** Keeps the connection open until no turn is ahead that may yet ask. */
-async function* awaitTurn(session: SessionService, turn: TurnView, signal: AbortSignal) {
-  for await (const { events } of follow(session, turn.first_seq - 1, { signal })) {
-    const isNews = events.some(({ event }) => ['approval.requested', 'result'].includes(event.type))
-    if (isNews && !(await cancelPassedOver(session, turn))) return
-    yield ''
-  }
-}
-
-/** The journal only grows, so the prompt is asked again under a new id, unless that is under way. */
-async function regenerationId(session: SessionService, original: string): Promise<string> {
-  for (let count = 0; count <= MAX_REGENERATIONS; count++) {
-    const request_id = count === 0 ? original : `${original}~${count}`
-    if (!(await session.turn(request_id))?.last_seq) return request_id
-  }
-  throw invalid(`a message can be regenerated ${MAX_REGENERATIONS} times`)
-}
-
-export async function sendChat(session: SessionService, call: Call): Promise<Response> {
-  const request = call.body as ChatRequest
-  if ('decisions' in request) {
-    const turn = orNotFound(await session.turn(request.request_id))
-    // A call that was answered elsewhere keeps that answer, which the stream then shows.
-    const asking = new Set(turn.approvals.map(({ call_id }) => call_id))
-    for (const { call_id, ...decision } of request.decisions) {
-      if (asking.delete(call_id)) await session.approve(call_id, decision)
-    }
-    return streamMessage(session, turn, call, request.seen)
-  }
-
-  const prompt = request.parts.flatMap(promptParts)
-  const request_id = request.regenerate
-    ? await regenerationId(session, request.request_id)
-    : request.request_id
-  const turn = await submit(session, { request_id, prompt, metadata: { chat: true } })
-  // A question that somebody else must answer is not the user's to pass over.
-  const mayPassOver = call.may.includes('approve') && call.may.includes('cancel')
-  const isBehind = mayPassOver && (await cancelPassedOver(session, turn))
-  return streamResponse(async function* (signal) {
-    if (isBehind) yield* awaitTurn(session, turn, signal)
-    yield* messageFrames(session, turn, new UiMessage(request_id, call.legacy_chat), signal)
-  }, STREAM_HEADERS)
-}
-
-/** A finished turn is replayed too, since the client may hold only half of it. It replaces by id. */
+/** A client replaces a message by its id, and on this route alone it takes several from one stream. */
 export async function resumeChat(session: SessionService, call: Call): Promise<Response> {
-  const turn = (await session.pending())[0] ?? (await session.latest())
-  return turn ? streamMessage(session, turn, call) : new Response(null, { status: 204 })
+  const { legacy_chat: isLegacy } = call
+  const all = await turnsToResume(session)
+  const current = all.find(({ last_seq }) => last_seq === null) ?? all.at(-1)
+  if (!current) return new Response(null, { status: 204 })
+  const turns = isLegacy ? [current] : all
+  const isHeldUp = questionsOf(current).length > 0 && current !== turns.at(-1)
+
+  return streamResponse(async function* (signal) {
+    for (const turn of isHeldUp ? turns : []) {
+      const notice = turn.report.status === 'queued' ? QUEUED_NOTICE : []
+      yield frames([opening(idOf(turn), turn.first_seq), ...notice])
+    }
+    for (const turn of turns) {
+      const message = new UiMessage(idOf(turn), { isLegacy, isFollowed: turn !== turns.at(-1) })
+      yield* turnFrames(session, turn, signal, message)
+    }
+    yield LAST_FRAME
+  })
+}
+
+export async function chatMessages(session: SessionService, { limit, mark }: Call) {
+  const before = turnOfReply(mark) ?? mark
+  return respond({ status: 200, body: await session.messages({ limit, ...(before && { before }) }) })
 }
 
 export async function stopChat(session: SessionService): Promise<Response> {
   const turns = []
   // The newest first, so that none starts when the one before it ends.
-  for (const { report } of (await session.pending()).reverse()) {
-    turns.push(describeTurn(orNotFound((await session.cancel(report.request_id)).turn)))
+  for (const turn of (await unfinishedTurns(session)).reverse()) {
+    turns.push(describeTurn(orNotFound((await session.cancel(idOf(turn))).turn)))
   }
   return respond({ status: 200, body: { turns } })
 }

@@ -25,10 +25,16 @@ export function notFound(message: string): HttpError {
   return new HttpError(404, 'not_found', message)
 }
 
+export function conflict(message: string): HttpError {
+  return new HttpError(409, 'conflict', message)
+}
+
 const STATUS_OF_KIND: Record<string, number> = {
   invalid: 400,
   conflict: 409,
   limit: 429,
+  too_large: 413,
+  unsupported: 501,
   closed: 503,
 }
 

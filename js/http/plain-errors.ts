@@ -15,6 +15,7 @@ import type {
   SubmitResult,
   TurnView,
 } from '../runtime/events.js'
+import { MESSAGE_ID_PREFIX } from './ui-message.js'
 
 /** Who reads. A `Call` and a `WatchIntent` both say it. */
 export interface Reader {
@@ -22,7 +23,17 @@ export interface Reader {
   show_errors?: boolean | undefined
 }
 
+type Messages = Awaited<ReturnType<SessionService['messages']>>
 type ToolResult = Extract<AgentEvent, { type: 'tool.result' }>
+
+/** What is read of a part of a UI message. */
+interface Part {
+  type: string
+  toolCallId?: string
+  toolMetadata?: { status?: string; after_failure?: boolean } | undefined
+  errorText?: string | undefined
+  output?: unknown
+}
 
 const TOOL_MESSAGES: Record<string, string> = {
   failed: 'The tool failed.',
@@ -32,6 +43,7 @@ const TURN_MESSAGES: Record<string, string> = {
   context: 'The message is too long for the model.',
   limit: 'The reply reached a limit.',
   policy: 'The model declined to answer.',
+  output: "The model's answer did not fit the schema.",
 }
 const TURN_MESSAGE = 'The model could not answer.'
 const CELL_MESSAGE = "The script's output is not shown, because a call failed."
@@ -86,6 +98,10 @@ class PlainErrors implements SessionService {
     return this.#session.hands
   }
 
+  get toolNames(): readonly string[] {
+    return this.#session.toolNames ?? []
+  }
+
   wait(milliseconds: number, version: number, signal?: AbortSignal): Promise<unknown> {
     return this.#session.wait(milliseconds, version, signal)
   }
@@ -98,9 +114,19 @@ class PlainErrors implements SessionService {
     return this.#session.approve(call_id, decision)
   }
 
+  resolve: SessionService['resolve'] = (call_id, answer) => this.#session.resolve(call_id, answer)
+  call: SessionService['call'] = (call_id) => this.#session.call(call_id)
+  rewind: SessionService['rewind'] = (request_id) => this.#session.rewind(request_id)
+  usage: SessionService['usage'] = () => this.#session.usage()
+
+  submitRetry: SessionService['submitRetry'] = async (request_id, options) =>
+    this.#submitted(await this.#session.submitRetry(request_id, options))
+
+  messages: SessionService['messages'] = async (options) =>
+    (await this.#session.messages(options)).map((message) => this.#message(message))
+
   async submit(turn: Submission): Promise<SubmitResult> {
-    const result = await this.#session.submit(turn)
-    return 'turn' in result ? { ...result, turn: this.#view(result.turn) } : result
+    return this.#submitted(await this.#session.submit(turn))
   }
 
   async cancel(request_id: string): Promise<CancelResult> {
@@ -134,13 +160,39 @@ class PlainErrors implements SessionService {
     return { ...page, events }
   }
 
+  #submitted(result: SubmitResult): SubmitResult {
+    return 'turn' in result ? { ...result, turn: this.#view(result.turn) } : result
+  }
+
+  #message(message: Messages[number]): Messages[number] {
+    if (message.role !== 'assistant') return message
+    const request_id = message.id.slice(MESSAGE_ID_PREFIX.length)
+    const metadata = this.#report(Object(message.metadata), request_id)
+    const parts = message.parts.map((part) => ({ ...part, ...this.#toolPart(part, request_id) }))
+    return { ...message, metadata, parts } as Messages[number]
+  }
+
+  /** The fields to replace. They are what the event of the part's result would give. */
+  #toolPart(part: Part, request_id: string): object {
+    const { type, toolCallId: call_id, toolMetadata = {}, errorText, output } = part
+    if (call_id === undefined || (errorText ?? output) === undefined) return {}
+    const { status = 'completed', after_failure } = toolMetadata
+    const result = { type: 'tool.result', call_id, tool: type.slice('tool-'.length), status, output: errorText ?? output } as ToolResult
+    const plain = after_failure ? CELL_MESSAGE : this.#result(result, request_id).output
+    return errorText === undefined ? { output: plain } : { errorText: plain }
+  }
+
   #view(turn: TurnView): TurnView {
     return { ...turn, report: this.#report(turn.report, turn.report.request_id) }
   }
 
   #event({ event, request_id }: LoggedEvent): AgentEvent {
     if ('detail' in event) return { ...event, detail: DETAIL_MESSAGE }
-    if (event.type !== 'tool.result') return this.#report(event, request_id)
+    if (event.type === 'tool.result') return this.#result(event, request_id)
+    return this.#report(event, request_id)
+  }
+
+  #result(event: ToolResult, request_id: string | null): ToolResult {
     if (!hasFailure(event)) return event
     // A call that timed out has failed, and yet may have taken effect.
     const isInDoubt =

@@ -1,17 +1,13 @@
 /** The half of the handler that needs no session: it reads a request and decides whether it may pass. */
 import { checkSessionName } from '../agent/directory.js'
 import type { Awaitable } from '../runtime/contracts.js'
-import { type Action, type Call, offeredProtocols, readBody, readHead } from './call.js'
+import { type Access, type Authorize, Guard, isTexts, Refusal } from './access.js'
+import { admit } from './admit.js'
+import { visibleApprovals } from './approvals.js'
+import { type Call, type Lookup, offeredProtocols, readBody, readHead } from './call.js'
+import { relayChat } from './chat-relay.js'
 import { readChatCall } from './chat-request.js'
 import { errorResponse, HttpError } from './errors.js'
-
-export interface Access {
-  session: string
-  action: Action
-}
-
-/** Only `true` lets a request through. A `Response` is sent as it is. */
-export type Authorize = (request: Request, access: Access) => Awaitable<boolean | Response>
 
 export interface HandlerOptions {
   authorize: Authorize
@@ -25,16 +21,11 @@ export interface HandlerOptions {
   show_errors?: boolean | ((request: Request, access: Access) => Awaitable<boolean>) | undefined
   /** Query parameters and fields of a chat's body that are your own. Other unknown ones are refused. */
   ignore?: readonly string[] | undefined
-  /** Streams chats as `ai` 6 and 7.0 can read them. */
+  /** Streams chats as `ai` before 7.0.187 can read them. */
   legacy_chat?: boolean | undefined
 }
 
 const DEFAULT_BODY_BYTES = 8 * 1024 * 1024
-/** What `authorize` is also asked about, since these calls can do more than their own action. */
-const FURTHER_ACTIONS: Partial<Record<Call['operation'], Action[]>> = {
-  watch: ['submit', 'cancel', 'steer', 'approve'],
-  'chat.send': ['cancel', 'approve'],
-}
 
 /** Takes the same time wherever the texts differ. */
 function isSameSecret(given: string, secret: string): boolean {
@@ -53,7 +44,7 @@ export function bearerToken(request: Request): string | undefined {
 }
 
 /** An `authorize` that gives every session to whoever has the token. */
-export function bearer(token: string | undefined): Authorize {
+export function bearer(token: string | undefined): (request: Request, access?: Access) => boolean {
   const secret = token?.trim()
   if (!secret) throw new TypeError('bearer() was given no token')
   return (request) => isSameSecret(bearerToken(request) ?? '', secret)
@@ -94,10 +85,6 @@ function demand(condition: boolean, problem: string): void {
   if (!condition) throw new TypeError(problem)
 }
 
-function isTexts(list: unknown): boolean {
-  return Array.isArray(list) && list.every((each) => typeof each === 'string')
-}
-
 /** A mistake in one of these would open the API wider than was meant, so it is refused. */
 function settingsOf(options: HandlerOptions) {
   const hasAuthorize = typeof options?.authorize === 'function'
@@ -130,48 +117,60 @@ function settingsOf(options: HandlerOptions) {
 
 type Settings = ReturnType<typeof settingsOf>
 
-/** Gives the call, or the response that `authorize` refused it with. */
-async function admit(request: Request, settings: Settings): Promise<Call | Response> {
-  const { authorize, showsErrors, body_bytes, ignore } = settings
-  let call = readHead(request, settings)
-  // Only a chat has its session's name in the body. Other bodies are not read for a stranger.
-  const isChat = call.operation === 'chat.send'
-  if (isChat) call = readChatCall(call, await readBody(request, body_bytes), ignore)
-  const session = checkSessionName(call.session)
+type Forward = (call: Call) => Awaitable<Response>
 
-  const verdict = await authorize(request, { session, action: call.action })
-  if (verdict instanceof Response) return verdict
-  if (verdict !== true) throw new HttpError(401, 'unauthorized', 'the request is not authorized')
-
-  if (request.method === 'POST' && !isChat) call.body = await readBody(request, body_bytes)
-  for (const action of FURTHER_ACTIONS[call.operation] ?? []) {
-    if ((await authorize(request, { session, action })) === true) call.may.push(action)
+function lookupThrough(forward: Forward): Lookup {
+  return async (call) => {
+    const response = await forward({ ...call, form: 'json', grant: {} })
+    if (!response.ok) throw new Refusal(response)
+    return response.json()
   }
-  call.show_errors = (await showsErrors(request, { session, action: call.action })) === true
-  return call
 }
 
-/** A handler that gives each authorized call to `answer`, which may send it to another machine. */
+async function serveRequest(request: Request, settings: Settings, forward: Forward) {
+  const { authorize, showsErrors, body_bytes, ignore } = settings
+  const guard = new Guard(authorize, request)
+  const lookUp = lookupThrough(forward)
+  const body = async () => (request.method === 'POST' ? readBody(request, body_bytes) : {})
+  let call = readHead(request, settings)
+  const { operation } = call
+  // Only a chat has its session's name in the body. Other bodies are not read for a stranger.
+  if (operation === 'chat.send') call = readChatCall(call, await body(), ignore)
+  if (operation !== 'approvals') checkSessionName(call.session)
+
+  call = await admit(call, { guard, lookUp, readBody: body })
+  if (operation === 'approvals') return visibleApprovals(call, guard, lookUp)
+  const { session, action } = call
+  call.show_errors = (await showsErrors(request, { session, action })) === true
+  const response = await forward(call)
+  const isChat = operation === 'chat.send' || operation === 'chat.resume'
+  return isChat ? relayChat(response, call, guard, lookUp) : response
+}
+
+/**
+ * A handler that gives each authorized call to `answer`, which may send it to another machine. To tell
+ * `authorize` what an answer is for, it first gives it the operation `call`, which only reads.
+ */
 export function createRouter<Context = void>(
   options: HandlerOptions,
   answer: (call: Call, request: Request, context: Context) => Awaitable<Response>,
 ): (request: Request, context: Context) => Promise<Response> {
   const settings = settingsOf(options)
-  const route = async (request: Request, context: Context) => {
-    const admitted = await admit(request, settings)
-    return admitted instanceof Response ? admitted : answer(admitted, request, context)
-  }
+  const route = (request: Request, context: Context) =>
+    serveRequest(request, settings, (call) => answer(call, request, context)).catch((error) =>
+      error instanceof Refusal ? error.response : errorResponse(error),
+    )
 
   return async (request, context) => {
     const origin = request.headers.get('origin')
     if (origin === null || !isForeign(request, origin)) {
-      return route(request, context).catch(errorResponse)
+      return route(request, context)
     }
     if (!settings.origins.includes(origin)) {
       return errorResponse(new HttpError(403, 'forbidden', `${origin} is not among \`origins\``))
     }
     if (request.method === 'OPTIONS') return shareWith(origin, preflight(request))
-    const response = await route(request, context).catch(errorResponse)
+    const response = await route(request, context)
     return request.headers.has('upgrade') ? response : shareWith(origin, response)
   }
 }

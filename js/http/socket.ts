@@ -1,9 +1,10 @@
 /** What is said over a watcher's WebSocket. Nothing here keeps state, so a socket may outlive its process. */
 import type { SessionService } from '../agent/service.js'
 import type { LoggedEvent } from '../runtime/events.js'
-import { type Action, parseFields } from './call.js'
+import { type Action, type Grant, unauthorized } from './access.js'
+import { type Call, type Fields, parseFields } from './call.js'
 import { COMMAND_FIELDS, type CommandName, perform } from './commands.js'
-import { failureOutcome, HttpError, invalid } from './errors.js'
+import { failureOutcome, invalid } from './errors.js'
 
 /** Why a socket was opened, as plain JSON. Accept it with `protocol` as its subprotocol, if there is one. */
 export type SocketIntent = WatchIntent | HandIntent
@@ -13,6 +14,9 @@ export interface WatchIntent {
   session: string
   after: number
   may: Action[]
+  may_answer?: Call['may_answer']
+  /** It may hold a private context, so keep an intent out of URLs and logs. */
+  grant?: Grant | undefined
   /** Close the socket at a larger frame. */
   frame_bytes: number
   show_errors?: boolean | undefined
@@ -30,10 +34,24 @@ export function eventFrame(event: LoggedEvent): string {
   return JSON.stringify({ type: 'event', ...event })
 }
 
+type Rights = Pick<WatchIntent, 'may' | 'may_answer' | 'grant'>
+
+async function checkRight(session: SessionService, rights: Rights, command: CommandName, fields: Fields) {
+  if (rights.may.includes(command)) return
+  if (command !== 'approve' && command !== 'resolve') {
+    throw unauthorized(`this socket may not ${command}`)
+  }
+  const tools = rights.may_answer?.[command] ?? []
+  const call = tools.length > 0 ? await session.call(fields.call_id as string) : null
+  if (call && tools.includes(call.tool)) return
+  const route = command === 'approve' ? 'approvals' : 'results'
+  throw unauthorized(`this socket may not ${command} that call; POST /${route}/<call_id> asks anew`)
+}
+
 /** Carries out a watcher's frame and gives the frame to answer with. It never rejects. */
 export async function answerFrame(
   session: SessionService,
-  { may }: Pick<WatchIntent, 'may'>,
+  rights: Rights,
   frame: unknown,
 ): Promise<string> {
   let ref: unknown
@@ -46,10 +64,9 @@ export async function answerFrame(
       throw invalid(`a frame's type is one of ${Object.keys(COMMAND_FIELDS).join(', ')}`)
     }
     const command = type as CommandName
-    if (!may.includes(command)) {
-      throw new HttpError(401, 'unauthorized', `this socket may not ${command}`)
-    }
-    return JSON.stringify({ type: 'reply', ref, ...(await perform(session, command, fields)) })
+    await checkRight(session, rights, command, fields)
+    const outcome = await perform(session, command, fields, rights.grant ?? {})
+    return JSON.stringify({ type: 'reply', ref, ...outcome })
   } catch (error) {
     return JSON.stringify({ type: 'reply', ref, ...failureOutcome(error) })
   }

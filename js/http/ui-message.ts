@@ -1,113 +1,146 @@
 /**
- * Turns the events of one turn into the chunks of the AI SDK's UI message stream.
+ * Turns the events of one turn into the chunks of the AI SDK's UI message stream. They add up to the message
+ * that core/commands/ui_turn.c makes of the same events.
  *
  * U1. It always reads the turn from its start, so a block is announced before its deltas.
- * U2. A model request is a step. `reset-step` takes back the text of a voided one.
- * U3. Approvals are asked only as the stream ends, with the cursor that the next stream goes on from.
+ * U2. A model request is a step. `reset-step` takes back the text of a voided one, and the step is used again.
+ * U3. Questions are put only once the turn waits, so that a replay asks none that has been answered.
  *     The client sends its answers once every call of its last step has an output or an answer.
- * U4. Before 7.1, `ai` may lack `reset-step` and `tool-approval-response`, and no request tells the version.
+ * U4. An older `ai` may lack `reset-step` and `tool-approval-response`, and no request tells the version.
  *     A legacy stream does without them. Any other opens with one, so that an old client fails at once.
  */
-import type { AgentEvent, FinalReport, LoggedEvent, ToolCall } from '../runtime/events.js'
+import type { AgentEvent, FinalReport, LoggedEvent, Prompt, ToolCall } from '../runtime/events.js'
 
 export const MESSAGE_ID_PREFIX = 'reply-'
-
-/** It changes nothing in a new message. An old client quotes it in its error. */
-const VERSION_CHECK = {
-  type: 'reset-step',
-  note: 'This chat needs version 7.1 or later of the ai package, or legacy_chat: true on the server',
-}
-const INTERRUPTED = '\n[interrupted]\n'
 
 type Chunk = { type: string } & Record<string, unknown>
 type EventOf<Type> = Extract<AgentEvent, { type: Type }>
 type BlockKind = 'text' | 'reasoning'
 
-interface OpenCall extends ToolCall {
-  /** Made by a cell or a subagent. It is shown only if the user must answer for it. */
-  isNested: boolean
-  isAsking: boolean
-  isShown: boolean
-  wasAsked: boolean
+/** It removes `QUEUED_NOTICE`, and nothing else. An old client quotes it in its error. */
+const VERSION_CHECK = {
+  type: 'reset-step',
+  note: 'This chat needs version 7.0.187 or later of the ai package, or legacy_chat: true on the server',
+}
+const INTERRUPTED = '\n[interrupted]\n'
+
+/** Text, since that is the one part which every page shows. */
+export const QUEUED_NOTICE: Chunk[] = [
+  { type: 'text-start', id: 'queued' },
+  {
+    type: 'text-delta',
+    id: 'queued',
+    delta: 'Your message is queued. It will be answered after the request that is still waiting.',
+  },
+  { type: 'text-end', id: 'queued' },
+]
+
+/** Ends a stream whose reader is to answer. */
+export const PAUSE: Chunk[] = [{ type: 'finish-step' }, { type: 'finish', finishReason: 'tool-calls' }]
+
+/** Begins the reply of a turn that has not started. */
+export function opening(request_id: string, cursor: number): Chunk {
+  const messageMetadata = { status: 'queued', cursor }
+  return { type: 'start', messageId: MESSAGE_ID_PREFIX + request_id, messageMetadata }
 }
 
-/** What a client holds of the message, from a stream that ended with questions. */
+interface OpenCall extends ToolCall {
+  /** Made by a cell or a subagent. It is shown only once it has waited for somebody. */
+  isNested: boolean
+  isShown: boolean
+  waitsFor?: 'approval' | 'result' | undefined
+  /** Whether the client has been told of that wait. */
+  isAsked: boolean
+  /** What has become of a nested call that is not shown yet. */
+  held: Chunk[]
+}
+
+/** What a client holds of the message. */
 export interface Seen {
   /** It has the chunks of the events through here. */
   cursor: number
-  /** The calls that it was asked about, which the log cannot tell. */
-  asked: string[]
+  /** Its tool parts, and those of its last step. Where a nested call stands, the log cannot tell. */
+  calls: string[]
+  last_step: string[]
 }
 
-function errorText({ output, status }: EventOf<'tool.result'>): string {
-  return typeof output === 'string' ? output : (JSON.stringify(output) ?? status)
+export interface MessageOptions {
+  isLegacy: boolean
+  seen?: Seen
+  /** Another message comes after it, and an `error` chunk would end the stream. */
+  isFollowed?: boolean
+}
+
+function uiParts(prompt: Prompt): object[] {
+  if (typeof prompt === 'string') return [{ type: 'text', text: prompt }]
+  return prompt.map((part) => {
+    if (part.type === 'text') return { type: 'text', text: part.text }
+    const url = `data:${part.mimeType};base64,${part.data}`
+    const filename = 'name' in part ? part.name : undefined
+    return { type: 'file', mediaType: part.mimeType, url, filename }
+  })
 }
 
 export class UiMessage {
-  hasEnded = false
   #chunks: Chunk[] = []
-  readonly #isLegacy: boolean
-  readonly #cursor: number
-  readonly #asked: Set<string>
-  #isMuted: boolean
+  readonly #options: MessageOptions
+  /** Until the client's cursor has been passed. */
+  #seen: Seen | undefined
   #seq = 0
-  #step: 'none' | 'streaming' | 'complete' = 'none'
-  /** A reply has ended whose calls need a step. */
-  #callsNeedStep = false
+  #status = 'queued'
+  #hasEnded = false
+  #hasCellFailure = false
+  /** What the last step holds. `closed` means that whatever comes next needs a step of its own. */
+  #step: 'closed' | 'streaming' | 'replied' | 'calls' | 'nested' = 'closed'
+  #stepParts: 'no step' | 'none' | 'some' = 'no step'
+  /** The SDK can change the input only of a call in the last step. */
+  #callsInStep = new Set<string>()
   #block: { kind: BlockKind; id: string } | undefined
   #text = ''
   readonly #calls = new Map<string, OpenCall>()
+  /** Nested calls that are due to be shown, in the order in which they first asked. */
+  readonly #hidden = new Set<OpenCall>()
+  readonly #steers = new Map<string, Prompt>()
 
-  constructor(
-    request_id: string,
-    isLegacy: boolean,
-    { cursor, asked }: Seen = { cursor: 0, asked: [] },
-  ) {
+  constructor(request_id: string, options: MessageOptions) {
+    this.#options = options
+    this.#seen = options.seen
     this.#chunks.push({ type: 'start', messageId: MESSAGE_ID_PREFIX + request_id })
-    this.#cursor = cursor
-    this.#asked = new Set(asked)
-    this.#isMuted = cursor > 0
-    this.#isLegacy = isLegacy
-    if (!isLegacy) this.#emit(VERSION_CHECK) // U4
+    if (!options.isLegacy) this.#emit(VERSION_CHECK) // U4
   }
 
   /** The chunks that have been made since the last time. */
   take(): Chunk[] {
+    const hasNews = this.#chunks.some(({ type }) => !type.endsWith('-delta'))
+    if (hasNews && !this.#hasEnded) this.#describe()
     return this.#chunks.splice(0)
   }
 
   add({ seq, event }: LoggedEvent): void {
-    if (seq > this.#cursor || event.type === 'result') this.#unmute()
+    if (seq > (this.#seen?.cursor ?? 0) || event.type === 'result') this.#unmute()
     this.#seq = seq
-    switch (event.type) {
-      case 'tool.call':
-        this.#call(event)
-        break
-      case 'approval.requested':
-      case 'approval.resolved':
-        this.#approval(event)
-        break
-      case 'tool.result':
-        this.#result(event)
-        break
-      default:
-        if (event.agent === undefined) this.#addOwn(event)
-    }
+    if (event.type === 'tool.call') this.#call(event)
+    else if ('call_id' in event) this.#update(event)
+    else if (event.agent === undefined) this.#addOwn(event)
   }
 
-  /** Call it when the log holds no more. It ends the stream if the turn waits for the user (U3). */
-  pauseIfAsking(): void {
+  /** Call it when the log holds no more. It gives the calls that wait, if nothing else can move the turn. */
+  waiting(): string[] {
     this.#unmute()
     const calls = [...this.#calls.values()]
-    const asking = calls.filter((call) => call.isAsking)
-    if (this.hasEnded || asking.length === 0 || this.#step === 'streaming') return
+    const waiting = calls.filter((call) => call.waitsFor)
+    if (this.#hasEnded || this.#step === 'streaming') return []
     // The `exec` or `wait_agent` above a nested call cannot end before it.
-    const isRunning = calls.some((call) => !call.isNested && !call.isAsking)
-    if (isRunning && !asking.some((call) => call.isNested)) return
+    const isRunning = calls.some((call) => !call.isNested && !call.waitsFor)
+    if (isRunning && !waiting.some((call) => call.isNested)) return []
+    return waiting.map(({ call_id }) => call_id)
+  }
 
-    this.#emit({ type: 'message-metadata', messageMetadata: { cursor: this.#seq } })
-    this.#ask()
-    this.#finish({ type: 'finish', finishReason: 'tool-calls' })
+  /** Puts the questions (U3). */
+  ask(): void {
+    this.#showNested(() => true)
+    for (const call of this.#calls.values()) this.#askAbout(call)
+    this.#describe()
   }
 
   #addOwn(event: AgentEvent): void {
@@ -120,19 +153,42 @@ export class UiMessage {
         break
       case 'assistant.message':
         // Deltas may be missing, if one was too large for the log.
-        if (!event.text.startsWith(this.#text)) this.#retract()
+        if (!event.text.startsWith(this.#text)) this.#retract('streaming')
         this.#write('text', event.text.slice(this.#text.length))
         break
       case 'citation':
         this.#cite(event)
         break
+      case 'provider_tool.call':
+        this.#beginReply()
+        this.#showInput({ call_id: event.id, tool: event.tool, input: event.input })
+        // Some never get a result, and an open call would keep the client from sending its answers.
+        this.#emit({ type: 'tool-output-available', toolCallId: event.id, output: null })
+        break
+      case 'provider_tool.result':
+        if (!this.#callsInStep.has(event.id)) break
+        this.#emit({ type: 'tool-output-available', toolCallId: event.id, output: event.output })
+        break
       case 'usage':
-        this.#callsNeedStep = this.#step !== 'streaming'
-        this.#endReply()
+        if (this.#step === 'nested') break
+        this.#endReply(this.#step === 'streaming' ? 'replied' : 'closed')
+        break
+      case 'running':
+        this.#status = 'running'
+        this.#retract('streaming')
+        this.#describe()
         break
       case 'attempt.retracted':
-      case 'running':
-        this.#retract()
+        this.#retract('streaming')
+        break
+      case 'output.rejected':
+        this.#retract('replied')
+        break
+      case 'steer.queued':
+        this.#steers.set(event.id, event.prompt)
+        break
+      case 'steer.taken':
+        this.#steer(event.id)
         break
       case 'result':
         this.#conclude(event)
@@ -141,31 +197,53 @@ export class UiMessage {
   }
 
   #emit(chunk: Chunk): void {
-    if (!this.#isMuted) this.#chunks.push(chunk)
+    if (!this.#seen) this.#chunks.push(chunk)
   }
 
-  /** The stream that ended at the cursor showed these questions. */
+  #addPart(chunk: Chunk): void {
+    this.#emit(chunk)
+    if (this.#stepParts === 'none') this.#stepParts = 'some'
+  }
+
+  #describe(failure?: object): void {
+    const messageMetadata = { status: this.#status, cursor: this.#seq, ...failure }
+    if (this.#chunks.at(-1)?.type === 'message-metadata') this.#chunks.pop()
+    this.#emit({ type: 'message-metadata', messageMetadata })
+  }
+
+  /** Takes up the message as the client has it. */
   #unmute(): void {
-    if (!this.#isMuted) return
-    this.#ask()
-    this.#isMuted = false
+    const seen = this.#seen
+    if (!seen) return
+    this.#showNested(({ call_id }) => seen.calls.includes(call_id))
+    for (const call of this.#calls.values()) call.isAsked = call.isShown && !!call.waitsFor
+    this.#callsInStep = new Set(seen.last_step)
+    this.#block = undefined
+    this.#seen = undefined
   }
 
-  #beginStep(): void {
-    if (this.#step !== 'none') this.#emit({ type: 'finish-step' })
+  #beginStep(step: 'streaming' | 'nested'): void {
+    this.#step = step
+    if (this.#stepParts === 'none') return
+    if (this.#stepParts === 'some') this.#emit({ type: 'finish-step' })
     this.#emit({ type: 'start-step' })
-    this.#step = 'complete'
-    this.#callsNeedStep = false
+    this.#stepParts = 'none'
+    this.#callsInStep.clear()
+  }
+
+  #beginReply(): void {
+    if (this.#step === 'streaming') return
+    this.#showNested((call) => !call.waitsFor)
+    this.#beginStep('streaming')
   }
 
   #write(kind: BlockKind, delta: string): void {
     if (delta === '') return
-    if (this.#step !== 'streaming') this.#beginStep()
-    this.#step = 'streaming'
+    this.#beginReply()
     if (this.#block?.kind !== kind) {
       this.#endBlock()
       this.#block = { kind, id: `${kind}-${this.#seq}` }
-      this.#emit({ type: `${kind}-start`, id: this.#block.id })
+      this.#addPart({ type: `${kind}-start`, id: this.#block.id })
     }
     if (kind === 'text') this.#text += delta
     this.#emit({ type: `${kind}-delta`, id: this.#block.id, delta })
@@ -176,7 +254,17 @@ export class UiMessage {
     const { url, title } = (citation?.url_citation ?? citation ?? {}) as Record<string, unknown>
     if (typeof url !== 'string' || !/^https?:/.test(url)) return
     const named = typeof title === 'string' ? { title } : {}
-    this.#emit({ type: 'source-url', sourceId: `source-${this.#seq}`, url, ...named })
+    this.#beginReply()
+    this.#addPart({ type: 'source-url', sourceId: `source-${this.#seq}`, url, ...named })
+  }
+
+  #steer(id: string): void {
+    const prompt = this.#steers.get(id)
+    if (prompt === undefined) return
+    this.#steers.delete(id)
+    this.#endReply('closed')
+    if (this.#options.isLegacy) return
+    this.#addPart({ type: 'steering-message', id, parts: uiParts(prompt) })
   }
 
   #endBlock(): void {
@@ -184,111 +272,143 @@ export class UiMessage {
     this.#block = undefined
   }
 
-  #endReply(): void {
+  #endReply(step: 'closed' | 'replied' | 'calls'): void {
     this.#endBlock()
     this.#text = ''
-    if (this.#step === 'streaming') this.#step = 'complete'
+    this.#step = step
   }
 
-  /** The step stays open, for the next attempt. */
-  #retract(): void {
-    if (this.#step !== 'streaming' || !this.#block) return
-    if (this.#isLegacy) {
-      this.#write(this.#block.kind, INTERRUPTED)
-      this.#endBlock()
-    } else {
-      this.#emit({ type: 'reset-step' })
+  /** U2 */
+  #retract(step: 'streaming' | 'replied'): void {
+    if (this.#step !== step || this.#stepParts !== 'some') return
+    if (this.#options.isLegacy) {
+      if (this.#block || step === 'replied') this.#write(this.#block?.kind ?? 'text', INTERRUPTED)
+      this.#endReply('closed')
+      return
     }
+    this.#emit({ type: 'reset-step' })
+    this.#stepParts = 'none'
+    this.#callsInStep.clear()
     this.#block = undefined
     this.#text = ''
   }
 
   #call({ call_id, tool, input, parent, agent }: EventOf<'tool.call'>): void {
     const isNested = parent !== undefined || agent !== undefined
-    const wasAsked = this.#asked.has(call_id)
-    const call = { call_id, tool, input, isNested, isAsking: false, isShown: wasAsked, wasAsked }
+    const call = { call_id, tool, input, isNested, isShown: !isNested, isAsked: false, held: [] }
     this.#calls.set(call_id, call)
     if (isNested) return
-    this.#endReply()
-    if (this.#callsNeedStep || this.#step === 'none') this.#beginStep()
-    this.#show(call)
+    if (this.#step === 'closed' || this.#step === 'nested') this.#beginReply()
+    this.#endReply('calls')
+    this.#showInput(call)
   }
 
-  /** `providerExecuted` tells the client that the call is not for it to run. */
-  #show(call: OpenCall): void {
-    const { call_id: toolCallId, tool: toolName, input } = call
-    this.#emit({
-      type: 'tool-input-available',
-      toolCallId,
-      toolName,
-      input,
-      providerExecuted: true,
-    })
-    call.isShown = true
+  /** `providerExecuted` tells the client that the call is not for it to answer. */
+  #showInput({ call_id: toolCallId, tool: toolName, input }: ToolCall, providerExecuted = true) {
+    this.#addPart({ type: 'tool-input-available', toolCallId, toolName, input, providerExecuted })
+    this.#callsInStep.add(toolCallId)
+  }
+
+  /** They come as late as they can, so that the last step holds the questions alone (U3). */
+  #showNested(isDue: (call: OpenCall) => boolean): void {
+    for (const call of [...this.#hidden].filter(isDue)) {
+      if (this.#step !== 'nested') this.#beginStep('nested')
+      this.#hidden.delete(call)
+      this.#showInput(call)
+      call.isShown = true
+      for (const chunk of call.held.splice(0)) this.#emit(chunk)
+    }
+  }
+
+  #tell(call: OpenCall, chunk: Chunk): void {
+    if (call.isShown) this.#emit(chunk)
+    else if (this.#hidden.has(call)) call.held.push(chunk)
   }
 
   #askAbout(call: OpenCall): void {
-    if (call.wasAsked) return
-    this.#emit({
-      type: 'tool-approval-request',
-      approvalId: call.call_id,
-      toolCallId: call.call_id,
-    })
-    call.wasAsked = true
+    const { call_id, waitsFor, isAsked } = call
+    if (!waitsFor || isAsked) return
+    call.isAsked = true
+    if (waitsFor === 'approval') {
+      this.#tell(call, { type: 'tool-approval-request', approvalId: call_id, toolCallId: call_id })
+    } else if (this.#callsInStep.has(call_id)) {
+      this.#showInput(call, false)
+    }
   }
 
-  #ask(): void {
-    const asking = [...this.#calls.values()].filter((call) => call.isAsking)
-    const hidden = asking.filter((call) => !call.isShown)
-    if (hidden.length > 0) this.#beginStep()
-    for (const call of hidden) this.#show(call)
-    for (const call of asking) this.#askAbout(call)
+  /** A check may have completed the input, or a person edited it. The user must see what will run. */
+  #changeInput(call: OpenCall, input: unknown): void {
+    if (input === undefined || JSON.stringify(input) === JSON.stringify(call.input)) return
+    call.input = input
+    if (this.#callsInStep.has(call.call_id)) this.#showInput(call)
   }
 
-  #approval(event: EventOf<'approval.requested' | 'approval.resolved'>): void {
+  #update(event: Extract<AgentEvent, { call_id: string }>): void {
     const call = this.#calls.get(event.call_id)
     if (!call) return
-    call.isAsking = event.type === 'approval.requested'
-    if (event.type === 'approval.requested') {
-      // A check may have completed the input, and the user must see what will run.
-      const isChanged = JSON.stringify(event.input) !== JSON.stringify(call.input)
-      call.input = event.input
-      if (isChanged && call.isShown && !call.wasAsked) this.#show(call)
-      return
+    const toolCallId = call.call_id
+    switch (event.type) {
+      case 'approval.requested':
+      case 'tool.suspended':
+        this.#changeInput(call, event.input)
+        call.waitsFor = event.type === 'tool.suspended' ? 'result' : 'approval'
+        call.isAsked = false
+        if (!call.isShown) this.#hidden.add(call)
+        return
+      case 'approval.resolved':
+        this.#changeInput(call, event.input)
+        if (!this.#options.isLegacy) {
+          const { approved, reason } = event
+          // The client may hold the call from before it asked, and asking twice does no harm.
+          call.isAsked = false
+          this.#askAbout(call)
+          this.#tell(call, { type: 'tool-approval-response', approvalId: toolCallId, approved, reason })
+        }
+        break
+      case 'tool.progress':
+        this.#tell(call, { ...outputChunk(toolCallId, event.data), preliminary: true })
+        break
+      case 'tool.result':
+        this.#calls.delete(toolCallId)
+        this.#tell(call, this.#resultChunk(event))
+        break
     }
-    if (!call.isShown || this.#isLegacy) return
-    this.#askAbout(call)
-    const { approved, reason } = event
-    this.#emit({ type: 'tool-approval-response', approvalId: call.call_id, approved, reason })
+    call.waitsFor = undefined
   }
 
-  #result(event: EventOf<'tool.result'>): void {
-    const { call_id: toolCallId, status, output } = event
-    const isShown = this.#calls.get(toolCallId)?.isShown
-    this.#calls.delete(toolCallId)
-    if (!isShown) return
-    if (status === 'completed') this.#emit({ type: 'tool-output-available', toolCallId, output })
-    else if (status === 'denied') this.#emit({ type: 'tool-output-denied', toolCallId })
-    else this.#emit({ type: 'tool-output-error', toolCallId, errorText: errorText(event) })
+  #resultChunk(event: EventOf<'tool.result'>): Chunk {
+    const { call_id: toolCallId, tool, status, output, parent } = event
+    if (status === 'denied') return { type: 'tool-output-denied', toolCallId }
+    if (status === 'completed') {
+      const mayQuote = this.#hasCellFailure && ['exec', 'wait'].includes(tool)
+      const chunk = outputChunk(toolCallId, output)
+      return mayQuote ? { ...chunk, toolMetadata: { after_failure: true } } : chunk
+    }
+    if (parent !== undefined && status !== 'cancelled') this.#hasCellFailure = true
+    const errorText = typeof output === 'string' ? output : JSON.stringify(output ?? null)
+    const more = { providerExecuted: true, toolMetadata: { status } }
+    return { type: 'tool-output-error', toolCallId, errorText, ...more }
   }
 
   #conclude(report: FinalReport): void {
-    this.#endReply()
+    this.#endBlock()
     // Only a result that was too large for the log leaves a call open.
-    for (const { call_id: toolCallId, isShown } of this.#calls.values()) {
-      if (isShown) this.#emit({ type: 'tool-output-available', toolCallId, output: null })
-    }
-    if (report.status === 'failed') this.#finish({ type: 'error', errorText: report.error })
-    else if (report.status === 'cancelled') this.#finish({ type: 'abort', reason: 'cancelled' })
+    for (const call of this.#calls.values()) this.#tell(call, outputChunk(call.call_id, null))
+    this.#showNested(() => true)
+    this.#status = report.status
+    this.#describe(report.status === 'failed' ? { error: report.error, kind: report.kind } : {})
+    this.#hasEnded = true
+    if (this.#stepParts !== 'no step') this.#emit({ type: 'finish-step' })
+    if (this.#options.isFollowed) return
+    if (report.status === 'failed') this.#emit({ type: 'error', errorText: report.error })
+    else if (report.status === 'cancelled') this.#emit({ type: 'abort', reason: 'cancelled' })
     else {
       const finishReason = report.ok.stop_reason === 'max_tokens' ? 'length' : 'stop'
-      this.#finish({ type: 'finish', finishReason })
+      this.#emit({ type: 'finish', finishReason })
     }
   }
+}
 
-  #finish(last: Chunk): void {
-    if (this.#step !== 'none') this.#emit({ type: 'finish-step' })
-    this.#emit(last)
-    this.hasEnded = true
-  }
+function outputChunk(toolCallId: string, output: unknown): Chunk {
+  return { type: 'tool-output-available', toolCallId, output: output ?? null, providerExecuted: true }
 }

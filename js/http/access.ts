@@ -1,0 +1,118 @@
+/** What `authorize` is asked, and what its answer means. */
+import type { Awaitable } from '../runtime/contracts.js'
+import type { ToolCall } from '../runtime/events.js'
+import { HttpError } from './errors.js'
+
+export type AnswerAction = 'approve' | 'resolve'
+
+export type Action =
+  | 'read'
+  | 'submit'
+  | 'cancel'
+  | 'steer'
+  | 'rewind'
+  | 'list'
+  | 'hand'
+  | AnswerAction
+
+export interface Access {
+  /** Empty for `list`. */
+  session: string
+  action: Action
+  /** For `approve` and `resolve`, the call that is answered. Empty if no such call is open. */
+  tool?: string
+  call_id?: string
+  input?: Record<string, unknown>
+}
+
+export interface Grant {
+  /** The private context of the turns that the request submits. */
+  context?: unknown
+  /** The tools that those turns may use. */
+  tools?: readonly string[] | undefined
+  /** Who gives the approvals that it carries. */
+  by?: string | undefined
+}
+
+/** `true` or a grant lets a request through. A `Response` is sent as it is. */
+export type Authorize = (request: Request, access: Access) => Awaitable<boolean | Grant | Response>
+
+/** An open call, with the action that answers it. */
+export interface Question extends ToolCall {
+  action: AnswerAction
+}
+
+/** Carries the response that ends a request early, such as one from `authorize`. */
+export class Refusal extends Error {
+  readonly response: Response
+
+  constructor(response: Response) {
+    super(`the request was refused with status ${response.status}`)
+    this.response = response
+  }
+}
+
+const GRANT_FIELDS = ['context', 'tools', 'by']
+
+export function isTexts(list: unknown): list is string[] {
+  return Array.isArray(list) && list.every((each) => typeof each === 'string')
+}
+
+export function unauthorized(message = 'the request is not authorized'): HttpError {
+  return new HttpError(401, 'unauthorized', message)
+}
+
+function faultOf(grant: Grant): string | undefined {
+  const unknown = Object.keys(grant).find((name) => !GRANT_FIELDS.includes(name))
+  if (unknown !== undefined) return `the field \`${unknown}\`, which is not context, tools or by`
+  if (grant.tools !== undefined && !isTexts(grant.tools)) return '`tools` that are no list of names'
+  return grant.by === undefined || typeof grant.by === 'string' ? undefined : 'a `by` that is no string'
+}
+
+/** Any other object is a denial: a user's record, or `{context: user}` where no user was found. */
+function readGrant(verdict: unknown): Grant | undefined {
+  if (verdict === true) return {}
+  if (typeof verdict !== 'object' || verdict === null) return undefined
+  if (![Object.prototype, null].includes(Object.getPrototypeOf(verdict))) return undefined
+  const { context, tools, by } = verdict as Grant
+  if ((context ?? tools ?? by ?? null) === null) return undefined
+  const fault = faultOf(verdict)
+  if (!fault) return { context: context ?? undefined, tools, by }
+  console.error(`cairn: a request was denied, because authorize gave ${fault}`)
+  return undefined
+}
+
+export function accessTo(session: string, { action, tool, call_id, input }: Question): Access {
+  // `Object` keeps an `authorize` that reads a field from throwing at an input of null.
+  return { session, action, tool, call_id, input: Object(input) }
+}
+
+/** Asks `authorize` on behalf of one request. */
+export class Guard {
+  readonly #authorize: Authorize
+  readonly #request: Request
+
+  constructor(authorize: Authorize, request: Request) {
+    this.#authorize = authorize
+    this.#request = request
+  }
+
+  async ask(access: Access): Promise<Grant | undefined> {
+    return readGrant(await this.#authorize(this.#request, access))
+  }
+
+  async demand(access: Access): Promise<Grant> {
+    const verdict = await this.#authorize(this.#request, access)
+    if (verdict instanceof Response) throw new Refusal(verdict)
+    const grant = readGrant(verdict)
+    if (!grant) throw unauthorized()
+    return grant
+  }
+
+  async mayAnswer(session: string, questions: readonly Question[]): Promise<boolean> {
+    for (const question of questions) {
+      if (!(await this.ask(accessTo(session, question)))) return false
+    }
+    return true
+  }
+}

@@ -1,0 +1,68 @@
+/** The router's half of a chat's stream: it passes frames on, and decides what follows from each wait. */
+import type { Guard } from './access.js'
+import type { Call, Lookup } from './call.js'
+import { frames, LAST_FRAME, WAIT_COMMENT, type Wait } from './chat-stream.js'
+import { streamResponse } from './stream.js'
+import { PAUSE, QUEUED_NOTICE } from './ui-message.js'
+
+const STREAM_HEADERS = { 'x-vercel-ai-ui-message-stream': 'v1' }
+
+/** The whole frames of each chunk. */
+async function* readFrames(body: ReadableStream<Uint8Array>, signal: AbortSignal) {
+  const reader = body.getReader()
+  const decoder = new TextDecoder()
+  const hangUp = () => void reader.cancel().catch(() => {})
+  signal.addEventListener('abort', hangUp)
+  try {
+    let rest = ''
+    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      const text = decoder.decode(read.value, { stream: true })
+      rest += text
+      if (!text.includes('\n')) continue
+      const whole = rest.split(/(?<=\n\n)/)
+      rest = rest.endsWith('\n\n') ? '' : (whole.pop() ?? '')
+      yield whole
+    }
+  } finally {
+    hangUp()
+  }
+}
+
+export function relayChat(response: Response, call: Call, guard: Guard, lookUp: Lookup): Response {
+  const { body, status } = response
+  if (status !== 200 || !body) return response
+  const { session } = call
+  let isTold = false
+
+  /** The user has written on, so a question that is theirs to answer would hold the chat up for ever. */
+  async function passOver({ request_id, is_chat, questions }: Wait): Promise<string> {
+    const mayCancel = is_chat && (await guard.ask({ session, action: 'cancel' }))
+    if (mayCancel && (await guard.mayAnswer(session, questions))) {
+      const answerable = questions.map(({ call_id }) => call_id)
+      await lookUp({ ...call, operation: 'chat.pass', id: request_id, body: { answerable } })
+      return ''
+    }
+    const notice = isTold ? '' : frames(QUEUED_NOTICE)
+    isTold = true
+    return notice
+  }
+
+  return streamResponse(async function* (signal) {
+    for await (const batch of readFrames(body, signal)) {
+      let text = ''
+      for (const frame of batch) {
+        const wait: Wait | undefined = frame.startsWith(WAIT_COMMENT)
+          ? JSON.parse(frame.slice(WAIT_COMMENT.length))
+          : undefined
+        if (!wait) text += frame
+        else if (wait.is_ahead) text += await passOver(wait)
+        // The SDK sends answers only once the stream has ended.
+        else if (await guard.mayAnswer(session, wait.questions)) {
+          yield text + frames(PAUSE) + LAST_FRAME
+ return
+        }
+      }
+      yield text
+    }
+  }, STREAM_HEADERS)
+}
