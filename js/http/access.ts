@@ -1,19 +1,12 @@
 /** What `authorize` is asked, and what its answer means. */
 import type { Awaitable } from '../runtime/contracts.js'
-import type { ToolCall } from '../runtime/events.js'
+import type { ToolCall, TurnContext } from '../runtime/events.js'
 import { HttpError } from './errors.js'
 
 export type AnswerAction = 'approve' | 'resolve'
 
 export type Action =
-  | 'read'
-  | 'submit'
-  | 'cancel'
-  | 'steer'
-  | 'rewind'
-  | 'list'
-  | 'hand'
-  | AnswerAction
+  'read' | 'submit' | 'cancel' | 'steer' | 'rewind' | 'list' | 'hand' | AnswerAction
 
 export interface Access {
   /** Empty for `list`. */
@@ -27,7 +20,7 @@ export interface Access {
 
 export interface Grant {
   /** The private context of the turns that the request submits. */
-  context?: unknown
+  context?: TurnContext | undefined
   /** The tools that those turns may use. */
   tools?: readonly string[] | undefined
   /** Who gives the approvals that it carries. */
@@ -66,7 +59,9 @@ function faultOf(grant: Grant): string | undefined {
   const unknown = Object.keys(grant).find((name) => !GRANT_FIELDS.includes(name))
   if (unknown !== undefined) return `the field \`${unknown}\`, which is not context, tools or by`
   if (grant.tools !== undefined && !isTexts(grant.tools)) return '`tools` that are no list of names'
-  return grant.by === undefined || typeof grant.by === 'string' ? undefined : 'a `by` that is no string'
+  return grant.by === undefined || typeof grant.by === 'string'
+    ? undefined
+    : 'a `by` that is no string'
 }
 
 /** Any other object is a denial: a user's record, or `{context: user}` where no user was found. */

@@ -5,7 +5,15 @@ import type { Awaitable } from '../runtime/contracts.js'
 import type { Question } from './access.js'
 import { type Call, checkNames, type Fields } from './call.js'
 import { chatMessages, passOver, resumeChat, sendChat, stopChat } from './chat.js'
-import { describeTurn, orNotFound, perform, questionsOf, submit, turnOf, turnOutcome } from './commands.js'
+import {
+  describeTurn,
+  orNotFound,
+  perform,
+  questionsOf,
+  submit,
+  turnOf,
+  turnOutcome,
+} from './commands.js'
 import { errorResponse, HttpError, invalid, respond } from './errors.js'
 import { eventChunks } from './event-frames.js'
 import { sessionFor } from './plain-errors.js'

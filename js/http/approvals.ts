@@ -1,11 +1,11 @@
 /** `GET /approvals`: what waits in all sessions. */
 import type { SessionDirectory } from '../agent/service.js'
+import type { PendingApproval } from '../runtime/events.js'
 import { accessTo, type Guard } from './access.js'
 import type { Call, Lookup } from './call.js'
 import { invalid, respond } from './errors.js'
 
-type Entry = Awaited<ReturnType<SessionDirectory['approvals']>>[number]
-type Place = Pick<Entry, 'created_at' | 'session' | 'call_id'>
+type Place = Pick<PendingApproval, 'created_at' | 'session' | 'call_id'>
 
 function cursorOf({ created_at, session, call_id }: Place): string {
   return JSON.stringify([created_at, session, call_id])
@@ -30,11 +30,11 @@ export async function allApprovals(agent: SessionDirectory, { limit, mark }: Cal
 
 /** It reads on past hidden entries, since a cursor that stopped at one would give away its session. */
 export async function visibleApprovals(call: Call, guard: Guard, lookUp: Lookup) {
-  const approvals: Entry[] = []
+  const approvals: PendingApproval[] = []
   const page = (next_after: string | null) =>
     respond({ status: 200, body: { approvals, next_after } })
   for (let { mark } = call; ; ) {
-    const found = await lookUp<{ approvals: Entry[] }>({ ...call, mark })
+    const found = await lookUp<{ approvals: PendingApproval[] }>({ ...call, mark })
     if (found.approvals.length === 0) return page(null)
     for (const entry of found.approvals) {
       const { session } = entry

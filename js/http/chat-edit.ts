@@ -28,7 +28,12 @@ async function findVersions(session: SessionService, request_id: string) {
 }
 
 /** Ends the unfinished turns, which a rewind needs. It touches none unless it may end them all. */
-async function clearFrom(session: SessionService, from: TurnView, call: Call, answerable: string[]) {
+async function clearFrom(
+  session: SessionService,
+  from: TurnView,
+  call: Call,
+  answerable: string[],
+) {
   const unfinished = await unfinishedTurns(session)
   for (const turn of unfinished) {
     if (questionsOf(turn).some(({ call_id }) => !answerable.includes(call_id))) {
@@ -56,8 +61,9 @@ export async function makeWayFor(
   if (!versions) return message.request_id
   const { named, latest, next_id, isOriginal } = versions
   const { request_id } = latest.report
+  const { context, tools } = call.grant
   // The id is taken, so this records nothing. It refuses a bad prompt before anything is rewound.
-  const trial = await session.submit({ request_id, prompt })
+  const trial = await session.submit({ request_id, prompt, context, tools })
   if (trial.submitted !== 'conflict') turnOf(trial)
   const isSame = trial.submitted === 'existing'
   const isLastAndSame = isSame && (await latestShown(session, 1))[0] === request_id

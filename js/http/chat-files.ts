@@ -17,7 +17,9 @@ const SIGNATURE_BASE64 = 1368
 /** One character for each byte. */
 function percentDecoded(text: string): string {
   const escaped = text.toWellFormed().replace(/\P{ASCII}+/gu, encodeURIComponent)
-  return escaped.replace(/%([\da-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)))
+  return escaped.replace(/%([\da-f]{2})/gi, (_, hex) =>
+    String.fromCharCode(Number.parseInt(hex, 16)),
+  )
 }
 
 function base64Decoded(data: string): string {

@@ -59,7 +59,7 @@ export function relayChat(response: Response, call: Call, guard: Guard, lookUp: 
         // The SDK sends answers only once the stream has ended.
         else if (await guard.mayAnswer(session, wait.questions)) {
           yield text + frames(PAUSE) + LAST_FRAME
- return
+          return
         }
       }
       yield text

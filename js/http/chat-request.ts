@@ -41,7 +41,8 @@ function answersOf(part: Fields): ChatAnswers['answers'] {
     const { id, approved, reason } = approval
     return [{ action: 'approve', fields: { call_id: id, approved, reason } }]
   }
-  if (state === 'output-error') return [{ action: 'resolve', fields: { call_id, error: errorText } }]
+  if (state === 'output-error')
+    return [{ action: 'resolve', fields: { call_id, error: errorText } }]
   const isOutput = state === 'output-available' && !preliminary
   return isOutput ? [{ action: 'resolve', fields: { call_id, output } }] : []
 }
@@ -74,7 +75,8 @@ export function readChatCall(call: Call, body: Fields, ignore: readonly string[]
   if (typeof id !== 'string' || !isListOfFields(parts)) {
     throw invalid('a message needs an `id` and `parts`')
   }
-  if (role !== 'user') return { ...call, session, action: 'read', body: readAnswers(message, parts) }
+  if (role !== 'user')
+    return { ...call, session, action: 'read', body: readAnswers(message, parts) }
   const kind = regenerates ? 'regenerate' : named ? 'edit' : 'new'
   const replaces = turnOfReply(messageId)
   const request: ChatMessage = { kind, request_id: id, parts, replaces, answerable: [] }

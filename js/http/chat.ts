@@ -5,7 +5,12 @@ import { isTexts } from './access.js'
 import type { Call } from './call.js'
 import { makeWayFor } from './chat-edit.js'
 import { promptParts } from './chat-files.js'
-import { type ChatAnswers, type ChatMessage, type ChatRequest, turnOfReply } from './chat-request.js'
+import {
+  type ChatAnswers,
+  type ChatMessage,
+  type ChatRequest,
+  turnOfReply,
+} from './chat-request.js'
 import { frames, LAST_FRAME, latestShown, turnFrames, unfinishedTurns } from './chat-stream.js'
 import { answerOpenCall, describeTurn, orNotFound, questionsOf, submit } from './commands.js'
 import { respond } from './errors.js'
@@ -19,7 +24,8 @@ const idOf = ({ report }: TurnView) => report.request_id
 async function sendAnswers(session: SessionService, call: Call, request: ChatAnswers) {
   const { request_id, seen, answers } = request
   const turn = orNotFound(await session.turn(request_id))
-  for (const { action, fields, by } of answers) await answerOpenCall(session, action, fields, { by })
+  for (const { action, fields, by } of answers)
+    await answerOpenCall(session, action, fields, { by })
   const message = new UiMessage(request_id, { isLegacy: call.legacy_chat, seen })
   return streamResponse(async function* (signal) {
     yield* turnFrames(session, turn, signal, message)
@@ -108,7 +114,10 @@ export async function resumeChat(session: SessionService, call: Call): Promise<R
 
 export async function chatMessages(session: SessionService, { limit, mark }: Call) {
   const before = turnOfReply(mark) ?? mark
-  return respond({ status: 200, body: await session.messages({ limit, ...(before && { before }) }) })
+  return respond({
+    status: 200,
+    body: await session.messages({ limit, ...(before && { before }) }),
+  })
 }
 
 export async function stopChat(session: SessionService): Promise<Response> {

@@ -7,7 +7,18 @@ import { conflict, HttpError, invalid, notFound, type Outcome } from './errors.j
 
 export const COMMAND_FIELDS = {
   // Not `context`, nor `extra_body` or `provider_tools`, with which a client could choose the model or its tools.
-  submit: ['request_id', 'prompt', 'compact', 'metadata', 'hand', 'temperature', 'tool_choice', 'output', 'tools', 'at'],
+  submit: [
+    'request_id',
+    'prompt',
+    'compact',
+    'metadata',
+    'hand',
+    'temperature',
+    'tool_choice',
+    'output',
+    'tools',
+    'at',
+  ],
   cancel: ['request_id'],
   steer: ['id', 'prompt'],
   approve: ['call_id', 'approved', 'reason', 'input', 'by'],
@@ -51,7 +62,8 @@ export function turnOf(result: SubmitResult): TurnView {
     const message = `the prompt is ${result.bytes} bytes, and the limit is ${result.limit}`
     throw new HttpError(413, 'too_large', message)
   }
-  if (result.submitted === 'conflict') throw conflict('that id belongs to a turn with another prompt')
+  if (result.submitted === 'conflict')
+    throw conflict('that id belongs to a turn with another prompt')
   return result.turn
 }
 
@@ -64,7 +76,11 @@ function narrowTools(asked: unknown, granted: Grant['tools']): unknown {
   throw unauthorized(`\`tools\` has "${other.slice(0, 64)}", which this request may not use`)
 }
 
-export async function submit(session: SessionService, fields: Fields, grant: Grant): Promise<TurnView> {
+export async function submit(
+  session: SessionService,
+  fields: Fields,
+  grant: Grant,
+): Promise<TurnView> {
   checkFields('submit', fields)
   const request_id = fields.request_id ?? crypto.randomUUID()
   const granted = { context: grant.context, tools: narrowTools(fields.tools, grant.tools) }

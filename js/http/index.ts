@@ -3,8 +3,8 @@ import { answerCall, type RequestContext } from './answer.js'
 import { allApprovals } from './approvals.js'
 import { createRouter, type HandlerOptions } from './router.js'
 
-export { answerCall, type RequestContext } from './answer.js'
 export type { Access, Action, Authorize, Grant } from './access.js'
+export { answerCall, type RequestContext } from './answer.js'
 export type { Call } from './call.js'
 export { sessionFor } from './plain-errors.js'
 export {
@@ -30,6 +30,8 @@ export function createHandler(agent: SessionDirectory, options: HandlerOptions):
     throw new TypeError('createHandler needs an agent: await createAgent(...)')
   }
   return createRouter<RequestContext | undefined>(options, (call, _request, context) =>
-    call.operation === 'approvals' ? allApprovals(agent, call) : answerCall(agent.session(call.session), call, context),
+    call.operation === 'approvals'
+      ? allApprovals(agent, call)
+      : answerCall(agent.session(call.session), call, context),
   )
 }

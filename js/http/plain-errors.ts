@@ -15,6 +15,7 @@ import type {
   SubmitResult,
   TurnView,
 } from '../runtime/events.js'
+import type { UiMessage } from '../runtime/ui-messages.js'
 import { MESSAGE_ID_PREFIX } from './ui-message.js'
 
 /** Who reads. A `Call` and a `WatchIntent` both say it. */
@@ -23,7 +24,6 @@ export interface Reader {
   show_errors?: boolean | undefined
 }
 
-type Messages = Awaited<ReturnType<SessionService['messages']>>
 type ToolResult = Extract<AgentEvent, { type: 'tool.result' }>
 
 /** What is read of a part of a UI message. */
@@ -98,6 +98,10 @@ class PlainErrors implements SessionService {
     return this.#session.hands
   }
 
+  get resets(): number | undefined {
+    return this.#session.resets
+  }
+
   get toolNames(): readonly string[] {
     return this.#session.toolNames ?? []
   }
@@ -164,12 +168,12 @@ class PlainErrors implements SessionService {
     return 'turn' in result ? { ...result, turn: this.#view(result.turn) } : result
   }
 
-  #message(message: Messages[number]): Messages[number] {
+  #message(message: UiMessage): UiMessage {
     if (message.role !== 'assistant') return message
     const request_id = message.id.slice(MESSAGE_ID_PREFIX.length)
     const metadata = this.#report(Object(message.metadata), request_id)
     const parts = message.parts.map((part) => ({ ...part, ...this.#toolPart(part, request_id) }))
-    return { ...message, metadata, parts } as Messages[number]
+    return { ...message, metadata, parts } as UiMessage
   }
 
   /** The fields to replace. They are what the event of the part's result would give. */
@@ -177,7 +181,13 @@ class PlainErrors implements SessionService {
     const { type, toolCallId: call_id, toolMetadata = {}, errorText, output } = part
     if (call_id === undefined || (errorText ?? output) === undefined) return {}
     const { status = 'completed', after_failure } = toolMetadata
-    const result = { type: 'tool.result', call_id, tool: type.slice('tool-'.length), status, output: errorText ?? output } as ToolResult
+    const result = {
+      type: 'tool.result',
+      call_id,
+      tool: type.slice('tool-'.length),
+      status,
+      output: errorText ?? output,
+    } as ToolResult
     const plain = after_failure ? CELL_MESSAGE : this.#result(result, request_id).output
     return errorText === undefined ? { output: plain } : { errorText: plain }
   }

@@ -36,7 +36,12 @@ export function eventFrame(event: LoggedEvent): string {
 
 type Rights = Pick<WatchIntent, 'may' | 'may_answer' | 'grant'>
 
-async function checkRight(session: SessionService, rights: Rights, command: CommandName, fields: Fields) {
+async function checkRight(
+  session: SessionService,
+  rights: Rights,
+  command: CommandName,
+  fields: Fields,
+) {
   if (rights.may.includes(command)) return
   if (command !== 'approve' && command !== 'resolve') {
     throw unauthorized(`this socket may not ${command}`)

@@ -36,7 +36,10 @@ export const QUEUED_NOTICE: Chunk[] = [
 ]
 
 /** Ends a stream whose reader is to answer. */
-export const PAUSE: Chunk[] = [{ type: 'finish-step' }, { type: 'finish', finishReason: 'tool-calls' }]
+export const PAUSE: Chunk[] = [
+  { type: 'finish-step' },
+  { type: 'finish', finishReason: 'tool-calls' },
+]
 
 /** Begins the reply of a turn that has not started. */
 export function opening(request_id: string, cursor: number): Chunk {
@@ -362,7 +365,12 @@ export class UiMessage {
           // The client may hold the call from before it asked, and asking twice does no harm.
           call.isAsked = false
           this.#askAbout(call)
-          this.#tell(call, { type: 'tool-approval-response', approvalId: toolCallId, approved, reason })
+          this.#tell(call, {
+            type: 'tool-approval-response',
+            approvalId: toolCallId,
+            approved,
+            reason,
+          })
         }
         break
       case 'tool.progress':
@@ -410,5 +418,10 @@ export class UiMessage {
 }
 
 function outputChunk(toolCallId: string, output: unknown): Chunk {
-  return { type: 'tool-output-available', toolCallId, output: output ?? null, providerExecuted: true }
+  return {
+    type: 'tool-output-available',
+    toolCallId,
+    output: output ?? null,
+    providerExecuted: true,
+  }
 }
