@@ -24,7 +24,9 @@ async function assertOnlyStaffApprove(host, { name, token, others }) {
   const customer = sessionClient(host, name, token)
   const staff = sessionClient(host, name)
   const chat = chatClient(host, { id: name, token, sendAutomaticallyWhen })
-  await chat.sendMessage({ text: 'Refund me.' })
+  const asking = chat.sendMessage({ text: 'Refund me.' })
+  await until(() => outline(chat.lastMessage)[0]?.[1] === 'approval-requested')
+  await Promise.all([chat.stop(), asking])
   const [{ request_id, approvals }] = (await customer.get('/turns')).body.turns
   const [{ call_id }] = approvals
 

@@ -113,7 +113,45 @@ export function chatClient(
     headers: { authorization: `Bearer ${token}` },
     fetch: (path, init) => fetch(host.url + path, init),
   })
-  return new (class extends sdk.AbstractChat {})({ state, transport, ...options })
+  const chat = new (class extends sdk.AbstractChat {})({ state, transport, ...options })
+  host.chats?.add(chat.id)
+  return chat
+}
+
+export async function history(host, id, { token = TOKEN, query = '' } = {}) {
+  const headers = { authorization: `Bearer ${token}` }
+  const address = `${host.url}/api/chat/${encodeURIComponent(id)}/messages${query}`
+  const response = await fetch(address, { headers })
+  assert.equal(response.status, 200)
+  return response.json()
+}
+
+/** As a page does it: the history first, and then the stream, which may stay open as `resuming`. */
+export async function reload(host, id, options = {}) {
+  const chat = chatClient(host, { id, messages: await history(host, id, options), ...options })
+  return Object.assign(chat, { resuming: chat.resumeStream() })
+}
+
+/** No chunk can take a question back, so a live part may keep one that was never answered. */
+function comparable(messages) {
+  const isStale = (key, value) => key === 'approval' && value?.approved === undefined
+  const replies = messages.filter(({ role }) => role === 'assistant')
+  return JSON.parse(
+    JSON.stringify(replies, (key, value) => (isStale(key, value) ? undefined : value)),
+  )
+}
+
+/** The replies that a client has put together are those that a reload would give it. */
+export async function assertMatchesHistory(host, chat, { isWhole = true } = {}) {
+  const stored = await history(host, chat.id)
+  if (stored.length > 0) await latestSdk.validateUIMessages({ messages: stored })
+  const live = comparable(chat.messages)
+  assert.deepEqual(live, isWhole ? comparable(stored) : comparable(stored).slice(-live.length))
+  if (isWhole)
+    assert.deepEqual(
+      chat.messages.map(({ role }) => role),
+      stored.map(({ role }) => role),
+    )
 }
 
 /** The parts of a message in brief, without its step marks. */

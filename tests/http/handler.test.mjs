@@ -8,13 +8,14 @@ import { serve } from 'cairn-agent/node'
 import { WebSocket } from 'ws'
 import { startAgent } from '../agent/support.mjs'
 import { TOKEN } from './app.mjs'
-import { chatClient, outline, sessionClient, until } from './client.mjs'
+import { assertMatchesHistory, chatClient, outline, sessionClient, until } from './client.mjs'
 import { answerAll, sendAutomaticallyWhen, shows } from './scenarios/chat.mjs'
 import { serveAgent } from './support.mjs'
 
 const headers = { authorization: `Bearer ${TOKEN}` }
 
-test('authorize is required, and only true passes it', async (t) => {
+test('authorize is required, and only true or a grant passes it', async (t) => {
+  const printed = t.mock.method(console, 'error', () => {})
   const { agent } = await startAgent(t)
   assert.throws(() => createHandler(agent, {}), /needs `authorize`/)
   assert.throws(() => bearer(' '), /no token/)
@@ -24,7 +25,32 @@ test('authorize is required, and only true passes it', async (t) => {
         new Request('http://a.test/sessions/a/events', init),
       )
     ).status
-  assert.equal(await status(() => 'yes'), 401)
+  const user = new (class {
+    tools = []
+  })()
+  for (const verdict of [
+    'yes',
+    {},
+    [],
+    { id: 7 },
+    user,
+    { context: undefined },
+    { context: null },
+  ]) {
+    assert.equal(await status(() => verdict), 401, JSON.stringify(verdict))
+  }
+  assert.equal(printed.mock.callCount(), 0)
+  for (const [field, verdict] of Object.entries({
+    id: { id: 7, tools: [] },
+    tools: { tools: 'a' },
+    by: { by: 7 },
+  })) {
+    assert.equal(await status(() => verdict), 401)
+    assert.match(printed.mock.calls.at(-1).arguments[0], new RegExp(`\`${field}\``))
+  }
+  for (const grant of [{ context: 0 }, { tools: [] }, { by: 'mia' }]) {
+    assert.equal(await status(() => grant), 200)
+  }
   assert.equal(await status(() => new Response(null, { status: 402 })), 402)
   assert.equal(await status(async (_, { session, action }) => session + action === 'aread'), 200)
   for (const token of ['', TOKEN.slice(0, -1), `${TOKEN}x`]) {
@@ -149,12 +175,17 @@ test("useChat is asked about a subagent's call, and sees none of its text", asyn
   }
   const tools = { gated: { description: 'Gated.', approval: true, run: () => 'ran' } }
   const { agent } = await startAgent(t, { script, tools, subagents: true })
-  const chat = chatClient(await serveAgent(t, agent), { sendAutomaticallyWhen })
+  const host = await serveAgent(t, agent)
+  const chat = chatClient(host, { sendAutomaticallyWhen })
   await chat.sendMessage({ text: 'Go.' })
   await answerAll(chat, () => true)
   await shows(chat, 'All done.')
   const parts = outline(chat.lastMessage).slice(1).map(String).sort()
   assert.deepEqual(parts, ['text,All done.', 'text,Waiting.', 'tool-gated,output-available,ran'])
+  await until(() => chat.status === 'ready')
+  const replayed = chatClient(host, { id: chat.id })
+  await replayed.resumeStream()
+  await assertMatchesHistory(host, replayed, { isWhole: false })
 })
 
 test('useChat shows the output of a nested call that ends after a later question', async (t) => {
@@ -174,7 +205,8 @@ test('useChat shows the output of a nested call that ends after a later question
   }
   const script = [{ calls: [{ name: 'exec', input: { code } }] }, 'Done.']
   const { agent } = await startAgent(t, { script, tools, code_mode: true })
-  const chat = chatClient(await serveAgent(t, agent), { sendAutomaticallyWhen })
+  const host = await serveAgent(t, agent)
+  const chat = chatClient(host, { sendAutomaticallyWhen })
   await chat.sendMessage({ text: 'Go.' })
   await answerAll(chat, () => true)
   await until(() => outline(chat.lastMessage).length === 3 && chat.status === 'ready')
@@ -184,6 +216,10 @@ test('useChat shows the output of a nested call that ends after a later question
     ['tool-gated', 'output-available', 'slow'],
     ['tool-gated', 'output-available', 'quick'],
   ])
+  await until(() => chat.status === 'ready')
+  const replayed = chatClient(host, { id: chat.id })
+  await replayed.resumeStream()
+  await assertMatchesHistory(host, replayed, { isWhole: false })
 })
 
 test('malformed chats are refused, and a text file becomes text', async (t) => {
@@ -203,7 +239,7 @@ test('malformed chats are refused, and a text file becomes text', async (t) => {
     saying({ type: 'text', text: 'Hi.' }, 'More.'),
     saying({ type: 'file', url: `data:text/plain;base64,${btoa('caf\xe9')}` }),
     { ...saying({ type: 'text', text: 'Hi.' }), trigger: 'regenerate' },
-    saying({ type: 'file', mediaType: 'image/png', url: 'https://a.test/a.png' }),
+    saying({ type: 'file', mediaType: 'image/png', url: 'blob:https://a.test/1' }),
   ]
   for (const body of bodies) assert.equal((await post(body)).status, 400, JSON.stringify(body))
   assert.deepEqual(await agent.sessions(), [])

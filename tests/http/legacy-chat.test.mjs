@@ -22,7 +22,7 @@ async function openChat(t, script, options) {
 test('by default its first request says which version is needed', async (t) => {
   const { chat } = await openChat(t, callThenEcho(call('gated', 'x')))
   await chat.sendMessage({ text: 'Go.' })
-  assert.match(chat.error?.message ?? '', /needs version 7\.1 or later of the ai package/)
+  assert.match(chat.error?.message ?? '', /needs version 7\.0\.187 or later of the ai package/)
 })
 
 test('with legacy_chat it approves, denies and reloads', async (t) => {

@@ -17,4 +17,4 @@ async function start(t, env) {
   return host
 }
 
-httpScenarios({ start, sockets: true })
+httpScenarios({ start, sockets: true, lists: true })

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { startAgent } from '../agent/support.mjs'
-import { sessionClient } from './client.mjs'
+import { assertMatchesHistory, chatClient, sessionClient } from './client.mjs'
 import { serveAgent } from './support.mjs'
 
 const tools = {
@@ -17,11 +17,16 @@ async function observe(t, settings) {
   const { agent, ask } = await startAgent(t, { tools, ...settings })
   const name = crypto.randomUUID()
   await ask('Go.', name)
-  const client = sessionClient(await serveAgent(t, agent), name)
+  const host = await serveAgent(t, agent)
+  const client = sessionClient(host, name)
   const events = (await client.log(1)).map(({ event }) => event)
   await client.log()
   assert.match(JSON.stringify(await agent.session(name).page(0, 1000)), CAUSE)
   assert.doesNotMatch(JSON.stringify(events), CAUSE)
+  const chat = chatClient(host, { id: name })
+  await chat.resumeStream()
+  await assertMatchesHistory(host, chat, { isWhole: false })
+  assert.doesNotMatch(JSON.stringify(chat.messages), CAUSE)
   return { events, lines: printed.mock.calls.map((call) => call.arguments[0]) }
 }
 

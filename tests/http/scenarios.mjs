@@ -5,27 +5,34 @@
 // `start(t, env)` serves app.mjs with `env` as its environment, until the test `t` ends. It gives
 // `{url, restart}`. `restart()` kills the host without warning, starts another on the same storage, and
 // updates `url`. With `sockets`, WebSockets are tested too, and the agent must have `hands: true` if
-// `env.HANDS` is set.
+// `env.HANDS` is set. With `lists`, the platform can list approvals across sessions.
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { test } from 'node:test'
 import { createMock } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
-import { sessionClient } from './client.mjs'
+import { assertMatchesHistory, chatClient, sessionClient } from './client.mjs'
+import { accessScenarios, listScenarios, socketAccessScenarios } from './scenarios/access.mjs'
 import { chatScenarios } from './scenarios/chat.mjs'
+import { chatEditScenarios } from './scenarios/chat-edits.mjs'
+import { chatWaitScenarios } from './scenarios/chat-waits.mjs'
 import { crashScenarios } from './scenarios/crashes.mjs'
 import { errorScenarios, socketErrorScenarios } from './scenarios/errors.mjs'
 import { handScenarios, socketScenarios } from './scenarios/sockets.mjs'
+import { FALLBACK, fallbackScenarios, turnOptionScenarios } from './scenarios/turn-options.mjs'
 import { turnScenarios } from './scenarios/turns.mjs'
+import { waitScenarios } from './scenarios/waits.mjs'
 
-/** Records each tool call. One whose label is `hang` is never answered. */
+/** Records each tool call. One whose label is `hang` is answered only by its `finish()`. */
 async function serveEffects(t) {
   const effects = []
   const server = createServer(async (request, response) => {
     const effect = await json(request)
     effects.push(effect)
-    if (effect.input.label !== 'hang') response.end(`did ${effect.input.label}`)
+    const finish = () => response.end(`did ${effect.input.label}`)
+    if (effect.input.label === 'hang') Object.defineProperty(effect, 'finish', { value: finish })
+    else finish()
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   t.after(() => server.close().closeAllConnections())
@@ -43,15 +50,33 @@ async function runScenarios(t, start, scenarios, env) {
   for (const [name, scenario] of Object.entries(scenarios)) {
     await t.test(name, async (t) => {
       mock.requests.length = effects.length = 0
+      host.chats = new Set()
       await scenario({ t, host, mock, effects, session: sessionClient(host) })
+      for (const id of [...host.chats]) {
+        const replayed = chatClient(host, { id })
+        await replayed.resumeStream()
+        await assertMatchesHistory(host, replayed, { isWhole: false })
+      }
       t.assert.deepEqual(mock.rejections.splice(0), [])
     })
   }
 }
 
-export function httpScenarios({ start, sockets = false }) {
+export function httpScenarios({ start, sockets = false, lists = false }) {
   const scenarios = { ...turnScenarios, ...crashScenarios, ...chatScenarios, ...errorScenarios }
   if (sockets) Object.assign(scenarios, socketScenarios, socketErrorScenarios)
   test('the HTTP API', (t) => runScenarios(t, start, scenarios))
+
+  const shared = {
+    ...listScenarios(lists),
+    ...accessScenarios,
+    ...turnOptionScenarios,
+    ...waitScenarios,
+    ...chatWaitScenarios,
+    ...chatEditScenarios,
+  }
+  if (sockets) Object.assign(shared, socketAccessScenarios)
+  test('several users', (t) => runScenarios(t, start, shared))
+  test('fallbacks', (t) => runScenarios(t, start, fallbackScenarios, { FALLBACK }))
   if (sockets) test('hands', (t) => runScenarios(t, start, handScenarios, { HANDS: '1' }))
 }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { lastAssistantMessageIsCompleteWithApprovalResponses, validateUIMessages } from 'ai'
 import { gate } from '../../mock/index.mjs'
 import { TOKEN } from '../app.mjs'
-import { chatClient, outline, sessionClient, until } from '../client.mjs'
+import { assertMatchesHistory, chatClient, outline, sessionClient, until } from '../client.mjs'
 import { call } from './turns.mjs'
 
 export const sendAutomaticallyWhen = lastAssistantMessageIsCompleteWithApprovalResponses
@@ -62,6 +62,7 @@ export const chatScenarios = {
     assert.deepEqual(mock.last.prompts, ['Go.', 'And this?'])
     assert.deepEqual(mock.last.images, [{ mimeType: 'image/png', data }])
     assert.equal((await validateUIMessages({ messages: chat.messages })).length, 4)
+    await assertMatchesHistory(host, chat)
   },
 
   async 'useChat approves and denies, after a restart'({ mock, host, effects }) {
@@ -87,7 +88,8 @@ export const chatScenarios = {
 
     const reloaded = chatClient(host, { id: chat.id })
     await reloaded.resumeStream()
-    assert.equal(JSON.stringify(reloaded.lastMessage.parts), JSON.stringify(chat.lastMessage.parts))
+    await assertMatchesHistory(host, chat)
+    await assertMatchesHistory(host, reloaded, { isWhole: false })
     await validateUIMessages({ messages: chat.messages })
   },
 
@@ -130,6 +132,7 @@ export const chatScenarios = {
     await Promise.all([host.restart(), sending])
     await chat.resumeStream()
     assert.deepEqual(chat.messages.map(outline), [[['text', 'Go.']], [['text', 'Whole.']]])
+    await assertMatchesHistory(host, chat)
   },
 
   async 'useChat moves on from a stopped reply that asks only later'({ mock, host, effects }) {

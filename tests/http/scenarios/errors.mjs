@@ -1,6 +1,13 @@
 import assert from 'node:assert/strict'
 import { SECRET, STAFF_TOKEN } from '../app.mjs'
-import { chatClient, outline, sessionClient, until } from '../client.mjs'
+import {
+  assertMatchesHistory,
+  chatClient,
+  history,
+  outline,
+  sessionClient,
+  until,
+} from '../client.mjs'
 import { call } from './turns.mjs'
 
 const CAUSES = [SECRET, 'credit balance', 'Rate limit']
@@ -29,6 +36,9 @@ export const errorScenarios = {
       assert.equal(error.message, 'The model could not answer.')
     }
     assert.match(mock.last.results[0].text, /hunter2/)
+    await assertMatchesHistory(host, chat)
+    assert.deepEqual(causesIn(await history(host, chat.id)), [])
+    assert.equal(causesIn(await history(host, chat.id, { token: STAFF_TOKEN })).length, 2)
   },
 
   async 'only the chosen readers get the causes of failures'({ mock, host, session }) {

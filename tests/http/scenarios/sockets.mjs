@@ -10,11 +10,11 @@ function eventsOf({ frames }) {
   return frames.filter(({ type }) => type === 'event').map(({ type: _type, ...event }) => event)
 }
 
-function seen(socket, type) {
+export function seen(socket, type) {
   return until(() => eventsOf(socket).find(({ event }) => event.type === type))
 }
 
-function command(socket, frame) {
+export function command(socket, frame) {
   const ref = crypto.randomUUID()
   socket.send(JSON.stringify({ ...frame, ref }))
   return until(() => socket.frames.find((reply) => reply.ref === ref))
