@@ -29,7 +29,7 @@ export function agentSettings(env) {
     confirm: effect('confirm', { approval: true }),
     broken,
     whoami: effect('whoami', { run: (_, { context }) => context?.user ?? 'nobody' }),
-    locate: effect('locate', { run: undefined }),
+    locate: { description: 'The browser answers it.', parameters: broken.parameters },
     pay: effect('pay', {
       run: ({ label }, { suspend }) => suspend(label === 'soon' ? { timeout_ms: 300 } : {}),
     }),

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict'
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { temporaryFolder } from '../support/session.mjs'
@@ -10,7 +11,9 @@ async function start(t, env) {
   const database = `${temporaryFolder(t)}/agent.db`
   const launch = async () => {
     child = fork(new URL('node-host.mjs', import.meta.url), [database], { env, execArgv: [] })
-    host.url = (await once(child, 'message'))[0]
+    const [url] = await Promise.race([once(child, 'message'), once(child, 'exit')])
+    assert.equal(typeof url, 'string', 'the host did not start')
+    host.url = url
   }
   const host = { restart: () => kill().then(launch) }
   await launch()

@@ -64,7 +64,7 @@ export const chatWaitScenarios = {
     mock.script([{ calls: [call('pay', 'x')] }, echo, 'It is done.'])
     const cut = chatClient(host, CUSTOMER)
     const sending = [cut.sendMessage({ text: 'Pay me.' })]
-    await until(() => cut.lastMessage.parts[1]?.providerExecuted === false)
+    await until(() => cut.lastMessage?.parts[1]?.providerExecuted === false)
     sending.push(cut.sendMessage({ text: 'Any news?' }))
     await isToldOfQueue(cut)
     await Promise.all([host.restart(), ...sending])
@@ -127,7 +127,7 @@ export const chatWaitScenarios = {
     mock.script([{ calls: [call('gated', 'x'), call('confirm', 'y')] }, echo])
     const chat = chatClient(host, CUSTOMER)
     const sending = chat.sendMessage({ text: 'Go.' })
-    await until(() => chat.lastMessage.parts[2]?.approval)
+    await until(() => chat.lastMessage?.parts[2]?.approval)
     await chat.addToolApprovalResponse({
       id: chat.lastMessage.parts[2].approval.id,
       approved: true,
@@ -153,7 +153,7 @@ export const chatWaitScenarios = {
     mock.script([{ calls: [call('track', 'hang')] }, 'Done.'])
     const chat = chatClient(host, CUSTOMER)
     const sending = chat.sendMessage({ text: 'Go.' })
-    await until(() => chat.lastMessage.parts[1]?.preliminary && effects.length > 0)
+    await until(() => chat.lastMessage?.parts[1]?.preliminary && effects.length > 0)
     assert.deepEqual(outline(chat.lastMessage), [['tool-track', 'output-available', { done: 1 }]])
     await assertMatchesHistory(host, chat)
     effects[0].finish()
