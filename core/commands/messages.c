@@ -33,6 +33,7 @@ struct history {
     uint64_t scope_id;
     uint64_t limit;  /* Turns still to go on the page. */
     uint64_t before; /* The place of the oldest turn on it. */
+    uint64_t until; /* That turn's result, if the batch ends before it, so that no scan reads on. */
     struct shown_turn *oldest;
     size_t bytes;
     bool has_more;
@@ -165,6 +166,7 @@ static void add_batch(struct history *history)
         history->oldest = shown;
         history->bytes += shown->messages.len;
         history->before = turn->place;
+        history->until = turn->last_at;
         history->limit--;
         command->request_id = arena_keep(&command->arena, turn->ui.request_id);
     }
@@ -200,6 +202,7 @@ static void scan_from(struct history *history, uint64_t from)
     history->resume_at = POSITION_END;
     command_scan(&history->command, (struct scan){.scope_id = history->scope_id,
                                                   .from = from,
+                                                  .until = history->until,
                                                   .seek = true,
                                                   .page_rows = history->count * 4,
                                                   .wants = is_wanted,
@@ -225,6 +228,7 @@ static void take_row(struct history *history, const struct row *row, const struc
         if (sql_number(previous, 1) == 0 && turn->last_at == 0) turn->end = turn->place;
     }
     turn->begin = MIN_OF(turn->begin, turn->end);
+    if (turn->end >= history->until) history->until = 0;
 }
 
 static void batch_listed(struct command *command, const struct tables *tables)
@@ -259,7 +263,8 @@ static void before_found(struct command *command, const struct tables *tables)
     struct history *history = (struct history *)command;
     const struct row *row = sql_first_row(tables, 0);
     history->before = row != NULL ? sql_number(row, 2) : 0;
-    if (history->before != 0) {
+    if (row != NULL && history->before != 0) {
+        history->until = sql_number(row, 1);
         list_batch(history);
     } else {
         command_refuse(command, "invalid",

@@ -140,7 +140,7 @@ static void cite(struct ui_turn *turn, const struct record *record)
 static void put_prompt(struct buffer *out, struct ui_turn *turn, struct slice prompt)
 {
     bool is_text = slice_starts_with(prompt, "\"");
-    yyjson_val *parts = is_text ? NULL : json_parse(turn->scratch, prompt);
+    yyjson_val *parts = json_parse(turn->scratch, is_text ? NO_SLICE : prompt);
     PUT(out, "[");
     if (yyjson_arr_size(parts) == 0)
         PUT(out, "{\"type\":\"text\",\"text\":", is_text ? prompt : slice_of("\"\""), "}");
@@ -375,9 +375,6 @@ static void apply_own(struct ui_turn *turn, const struct record *record)
     case RECORD_STEER_TAKEN:
         apply_steer(turn, record);
         break;
-    case RECORD_RESULT:
-        apply_result(turn, record);
-        break;
     default:
         break;
     }
@@ -395,6 +392,8 @@ void ui_turn_apply(struct ui_turn *turn, const struct record *record)
     turn->cursor = record->seq;
     if (!turn->is_queued) {
         if (record->kind == RECORD_QUEUED) apply_queued(turn, record);
+    } else if (record->kind == RECORD_RESULT) {
+        apply_result(turn, record);
     } else if (is_of_call(record->kind)) {
         apply_call(turn, record);
     } else if (!session_is_agent(record->session)) {
