@@ -130,22 +130,24 @@ const ROWS = {
     return { value: (settledRss() - before) / 1024 / sessions, counts: [stall] }
   },
 
-  /** Not a row: makes the database of the next one. */
+  /** Not a row: makes the database of the next one, or with the lane `few` a small one. */
   async fill() {
+    const [sessions, waiting] = lane === 'few' ? [100, 100] : [100_000, 10_000]
+    const batch = Math.min(sessions, 500)
     const replies = [model.script({ deltas: 10 }), model.script({ deltas: 1, calls: 1 })]
     const respond = (body) =>
       atOnce(replies[Number(Buffer.from(body).includes('Ask first.'))].responses[0])
     const sql = new NodeSql(database, { sync: false })
     const agent = await startAgent(respond, { sql, tools: APPROVAL })
-    for (let from = 0; from < 100_000; from += 500) {
-      const prompt = (index) => (index % 10 === 0 ? 'Ask first.' : 'Hello.')
+    for (let from = 0; from < sessions; from += batch) {
+      const prompt = (index) => (index % (sessions / waiting) === 0 ? 'Ask first.' : 'Hello.')
       await Promise.all(
-        times(500, (_, index) => agent.session(`s${from + index}`).send(prompt(index))),
+        times(batch, (_, index) => agent.session(`s${from + index}`).send(prompt(index))),
       )
       await agent.resume()
     }
     const { length } = await agent.sessions({ unfinished: true, limit: 100_000 })
-    expect(length === 10_000, `${length} sessions wait`)
+    expect(length === waiting, `${length} sessions wait`)
     await agent.close()
     sql.close()
     return { value: length }
