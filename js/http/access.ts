@@ -82,10 +82,28 @@ export function accessTo(session: string, { action, tool, call_id, input }: Ques
   return { session, action, tool, call_id, input: Object(input) }
 }
 
-/** Asks `authorize` on behalf of one request. */
+/**
+ * Gives a way to run a function later in the async context of now. Frameworks keep the request there, for
+ * `cookies()` and the like, and read a response's stream outside it. A callback runs in the context of its `then`.
+ */
+function keepAsyncContext(): <Result>(job: () => Awaitable<Result>) => Promise<Result> {
+  let start: (job: () => void) => void
+  const listen = () =>
+    new Promise<() => void>((resolve) => {
+      start = resolve
+    }).then((job) => {
+      void listen()
+      job()
+    })
+  void listen()
+  return (job) => new Promise((resolve) => start(() => resolve((async () => job())())))
+}
+
+/** Asks `authorize` on behalf of one request, one question at a time. */
 export class Guard {
   readonly #authorize: Authorize
   readonly #request: Request
+  readonly #inRequest = keepAsyncContext()
 
   constructor(authorize: Authorize, request: Request) {
     this.#authorize = authorize
@@ -93,7 +111,7 @@ export class Guard {
   }
 
   async ask(access: Access): Promise<Grant | undefined> {
-    return readGrant(await this.#authorize(this.#request, access))
+    return readGrant(await this.#inRequest(() => this.#authorize(this.#request, access)))
   }
 
   async demand(access: Access): Promise<Grant> {

@@ -8,23 +8,16 @@ import { PAUSE, QUEUED_NOTICE } from './ui-message.js'
 const STREAM_HEADERS = { 'x-vercel-ai-ui-message-stream': 'v1' }
 
 /** The whole frames of each chunk. */
-async function* readFrames(body: ReadableStream<Uint8Array>, signal: AbortSignal) {
-  const reader = body.getReader()
+async function* readFrames(reader: ReadableStreamDefaultReader<Uint8Array>) {
   const decoder = new TextDecoder()
-  const hangUp = () => void reader.cancel().catch(() => {})
-  signal.addEventListener('abort', hangUp)
-  try {
-    let rest = ''
-    for (let read = await reader.read(); !read.done; read = await reader.read()) {
-      const text = decoder.decode(read.value, { stream: true })
-      rest += text
-      if (!text.includes('\n')) continue
-      const whole = rest.split(/(?<=\n\n)/)
-      rest = rest.endsWith('\n\n') ? '' : (whole.pop() ?? '')
-      yield whole
-    }
-  } finally {
-    hangUp()
+  let rest = ''
+  for (let read = await reader.read(); !read.done; read = await reader.read()) {
+    const text = decoder.decode(read.value, { stream: true })
+    rest += text
+    if (!text.includes('\n')) continue
+    const whole = rest.split(/(?<=\n\n)/)
+    rest = rest.endsWith('\n\n') ? '' : (whole.pop() ?? '')
+    yield whole
   }
 }
 
@@ -47,22 +40,34 @@ export function relayChat(response: Response, call: Call, guard: Guard, lookUp: 
     return notice
   }
 
-  return streamResponse(async function* (signal) {
-    for await (const batch of readFrames(body, signal)) {
-      let text = ''
-      for (const frame of batch) {
-        const wait: Wait | undefined = frame.startsWith(WAIT_COMMENT)
-          ? JSON.parse(frame.slice(WAIT_COMMENT.length))
-          : undefined
-        if (!wait) text += frame
-        else if (wait.is_ahead) text += await passOver(wait)
-        // The SDK sends answers only once the stream has ended.
-        else if (await guard.mayAnswer(session, wait.questions)) {
-          yield text + frames(PAUSE) + LAST_FRAME
-          return
+  const reader = body.getReader()
+  const hangUp = () => void reader.cancel().catch(() => {})
+
+  async function* relay(): AsyncGenerator<string, void> {
+    try {
+      for await (const batch of readFrames(reader)) {
+        let text = ''
+        for (const frame of batch) {
+          const isWait = frame.startsWith(WAIT_COMMENT)
+          const wait: Wait | false = isWait && JSON.parse(frame.slice(WAIT_COMMENT.length))
+          if (!wait) text += frame
+          else if (wait.is_ahead) text += await passOver(wait)
+          else if (await guard.mayAnswer(session, wait.questions)) {
+            // The SDK sends answers only once the stream has ended.
+            hangUp()
+            yield text + frames(PAUSE) + LAST_FRAME
+            return
+          }
         }
+        yield text
       }
-      yield text
+    } finally {
+      hangUp()
     }
+  }
+
+  return streamResponse((signal) => {
+    signal.addEventListener('abort', hangUp)
+    return relay()
   }, STREAM_HEADERS)
 }

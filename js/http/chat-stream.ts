@@ -56,9 +56,12 @@ export async function* turnFrames(
 ): AsyncGenerator<string, void> {
   const { request_id } = turn.report
   const reply = message ?? new UiMessage(request_id, { isLegacy: false })
+  let isChecked = true
   for await (const batch of follow(session, turn.first_seq - 1, { request_id, signal })) {
     for (const event of batch.events) reply.add(event)
-    const waiting = batch.has_more || batch.events.length === 0 ? [] : reply.waiting()
+    const isDue: boolean = batch.events.length > 0 || !isChecked
+    isChecked = !batch.has_more
+    const waiting = isDue && isChecked ? reply.waiting() : []
     const questions = waiting.length > 0 && (await confirmWait(session, request_id, waiting))
     if (questions) reply.ask()
     const chunks = reply.take()

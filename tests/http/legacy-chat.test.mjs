@@ -4,14 +4,17 @@ import { test } from 'node:test'
 import * as sdk from 'ai-6'
 import { callThenEcho, startAgent } from '../agent/support.mjs'
 import { gate } from '../mock/index.mjs'
-import { chatClient, outline, until } from './client.mjs'
+import { chatClient, outline, reload, until } from './client.mjs'
 import { answerAll, shows } from './scenarios/chat.mjs'
 import { call } from './scenarios/turns.mjs'
 import { serveAgent } from './support.mjs'
 
 const sendAutomaticallyWhen = sdk.lastAssistantMessageIsCompleteWithApprovalResponses
 const parameters = { type: 'object', properties: { label: { type: 'string' } } }
-const tools = { gated: { description: 'Gated.', parameters, approval: true, run: () => 'ran' } }
+const tools = {
+  gated: { description: 'Gated.', parameters, approval: true, run: () => 'ran' },
+  locate: { parameters },
+}
 
 async function openChat(t, script, options) {
   const { agent } = await startAgent(t, { script, tools, limits: { backoff_ms: 1 } })
@@ -43,6 +46,22 @@ test('with legacy_chat it approves, denies and reloads', async (t) => {
       ['text', 'Done.'],
     ])
   }
+})
+
+test('with legacy_chat it loads a history, answers a call and edits', async (t) => {
+  const script = [{ calls: [call('locate', 'x')] }, 'In Oslo.', 'Edited.']
+  const { host, chat: first } = await openChat(t, script, { legacy_chat: true })
+  await first.sendMessage({ text: 'Where?' })
+  const options = { sdk, sendAutomaticallyWhen: sdk.lastAssistantMessageIsCompleteWithToolCalls }
+  const chat = await reload(host, first.id, options)
+  await chat.resuming
+  const { toolCallId } = chat.lastMessage.parts.at(-1)
+  await chat.addToolOutput({ tool: 'locate', toolCallId, output: 'Oslo' })
+  await shows(chat, 'In Oslo.')
+  await until(() => chat.status === 'ready')
+  await sdk.validateUIMessages({ messages: chat.messages })
+  await chat.sendMessage({ text: 'Who?', messageId: chat.messages[0].id })
+  assert.deepEqual(chat.messages.map(outline), [[['text', 'Who?']], [['text', 'Edited.']]])
 })
 
 test('with legacy_chat an attempt that broke off is marked', async (t) => {
