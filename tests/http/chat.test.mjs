@@ -110,10 +110,8 @@ test("a provider's own search is a part that needs no answer", async (t) => {
   const search = { query: 'tea', results: [{ url: 'https://tea.invalid/', title: 'Tea' }] }
   const { host, chat } = await openChat(t, { script: [{ search, text: 'Found.' }] })
   await chat.sendMessage({ text: 'Look.' })
-  assert.deepEqual(outline(chat.lastMessage)[0].slice(0, 2), [
-    'tool-web_search',
-    'output-available',
-  ])
+  const part = chat.lastMessage.parts.find(({ type }) => type === 'tool-web_search')
+  assert.deepEqual([part.state, part.providerExecuted], ['output-available', true])
   await assertMatchesHistory(host, chat)
 })
 
