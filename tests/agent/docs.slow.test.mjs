@@ -41,9 +41,49 @@ test('the examples of agent.md', async (t) => {
   const check = async (file, calls, output) =>
     assert.match(await run(t, 'docs/agent.md', file, callThenEcho(...calls)), output)
   await check('weather.mjs', [{ name: 'weather', input: { city: 'Oslo' } }], /^Sunny in Oslo\.$/)
-  await check('refund.mjs', [{ name: 'refund', input: { order: 7 } }], /^Order 7 is refunded\.\n$/)
+  await check('orders.ts', [{ name: 'orders' }], /^Ann has ordered a teapot\.\n$/)
+  const script = [{ http: 'auth' }, 'Oslo.', ({ texts }) => texts.join()]
+  assert.equal(await run(t, 'docs/agent.md', 'again.mjs', script), 'Oslo.\nPlan a day in Bergen.\n')
   const calls = [{ name: 'list_directory', input: { path: '.' } }, { name: 'clock_year' }]
   await check('files.mjs', calls, /weather\.mjs\n\d{4}\n$/)
+})
+
+/** Runs files of a page one after another, on one database. */
+async function runInTurn(t, page, files, script) {
+  const folder = writeExamples(t, page)
+  const env = await environment(t, script)
+  let output = ''
+  for (const file of files) output += await runExample(folder, file, { env })
+  return output.trimEnd().split('\n')
+}
+
+test('the examples of approvals.md', async (t) => {
+  const files = ['customer.mjs', 'manager.mjs', 'customer.mjs']
+  const script = callThenEcho({ name: 'refund', input: { order: 7 } })
+  const lines = await runInTurn(t, 'docs/approvals.md', files, script)
+  assert.deepEqual(lines.slice(0, 2), [
+    'A manager will look at it.',
+    'ann: refund {"order":7,"amount":250}',
+  ])
+  assert.match(lines.at(-1), /Order 7: 200 refunded\.$/)
+})
+
+test('the examples of waiting.md', async (t) => {
+  const lines = (files, script) => runInTurn(t, 'docs/waiting.md', files, script)
+  const files = ['payment.mjs', 'webhook.mjs', 'webhook.mjs', 'payment.mjs']
+  assert.deepEqual(await lines(files, callThenEcho({ name: 'pay', input: { invoice: 7 } })), [
+    'Waiting for the bank.',
+    'true',
+    'false',
+    'The money has arrived.',
+  ])
+  const choose = { name: 'choose', input: { options: ['Window.', 'Aisle.'] } }
+  assert.deepEqual(await lines(['question.mjs'], callThenEcho(choose)), ['Window.'])
+  assert.equal((await lines(['progress.mjs'], callThenEcho({ name: 'reindex' }))).at(-1), '50%')
+  assert.deepEqual(await lines(['reminder.mjs'], ({ prompt }) => prompt), [
+    'Wish me luck.',
+    'Ask how it went.',
+  ])
 })
 
 test('the example of configuration.md', async (t) => {
