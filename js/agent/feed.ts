@@ -110,7 +110,6 @@ export class Feed {
     // The reader's next page meets whatever made this fail.
     await this.#source.watch(watchMs).then(
       () => {
-        if (watchedMs <= 0) this.resets++
         this.#watchedUntil = until
       },
       () => {},

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict'
 import { createReadStream } from 'node:fs'
 import { writeFile } from 'node:fs/promises'
 import { test } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { NodeSql } from 'cairn-agent/node'
 import { temporaryFolder } from '../support/session.mjs'
 import { callThenEcho, firstEvent, startAgent } from './support.mjs'
@@ -99,6 +100,21 @@ for (const [how, remove] of Object.entries(REMOVALS)) {
     assert.equal(await readTurn(), 'New.')
   })
 }
+
+test('a reader that waits in another process follows the name to its next session', async (t) => {
+  const path = `${temporaryFolder(t)}/a.db`
+  const worker = await startAgent(t, { script, name: 'desk', sql: new NodeSql(path) })
+  const published = t.mock.fn()
+  const web = await startAgent(t, { name: 'desk', drive: false, sql: new NodeSql(path), published })
+  const reading = (async () => {
+    for await (const entry of web.session.events()) if (entry.event.prompt === 'New.') return entry
+  })()
+  // Events are published there once the reader has begun to watch the database.
+  while (published.mock.callCount() === 0) await Promise.all([worker.ask('Old.'), sleep(200)])
+  await worker.session.remove()
+  await worker.ask('New.')
+  assert.equal((await reading).seq, (await worker.session.latest()).first_seq)
+})
 
 test('prune takes only sessions that are old and have nothing unfinished', async (t) => {
   const script = ({ prompt }) => (prompt === 'Wait.' ? { calls: [{ name: 'ask' }] } : 'Hi.')

@@ -146,6 +146,17 @@ test('a retry asks exactly once, whether the prompt was refused, kept, cancelled
   assert.deepEqual(mock.last.prompts, ['b', 'a'])
 })
 
+test('a retry keeps the tools of its turn, unless it is given others', async (t) => {
+  const script = [{ http: 'auth' }, { http: 'auth' }, 'Done.']
+  const { session, mock } = await startAgent(t, { script, tools: { ...tools, look: tools.pay } })
+  await (await session.send('Go.', { request_id: 'go', tools: ['look'] })).report()
+  const second = await session.retry('go')
+  await second.report()
+  await (await session.retry(second.request_id, { tools: ['pay'] })).text()
+  const offered = mock.requests.map(({ tools }) => tools.map(({ name }) => name).join())
+  assert.deepEqual(offered, ['look', 'look', 'pay'])
+})
+
 test('messages() gives all turns across pages, or the latest before one', async (t) => {
   const { session } = await startAgent(t, {
     script: 'x'.repeat(3000),

@@ -88,7 +88,7 @@ test('wrong settings are named before the database is touched', async () => {
     [tools({ aproval: true }), /aproval/],
     [tools({ input: { type: 'object' } }), /Standard Schema/],
     [tools({ input: v.object({ when: v.date() }) }), /date.*add `parameters`/],
-    [tools({ input: z.object({ when: z.date() }) }), /needs `parameters`: Date/],
+    [tools({ input: z.object({ when: z.date() }) }), /Date.*add `parameters`/],
     [tools({ input: z.string() }), /object/],
   ]
   const sql = { transaction: () => assert.fail('the database was touched') }

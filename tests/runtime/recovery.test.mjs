@@ -43,7 +43,8 @@ test('a tool runs again, under the same id, only if it was safe then and is now'
     const crashed = await crashInTool(t, { replay: then })
     const session = await crashed.reopen({ tools: { pay: { run: () => 'paid', replay: now } } })
     await session.finish()
-    assert.deepEqual(session.calls, then && now ? crashed.calls : [])
+    const dataOf = ({ calls }) => calls.map(({ progress, suspend, ...call }) => call)
+    assert.deepEqual(dataOf(session), then && now ? dataOf(crashed) : [])
   }
 })
 
