@@ -9,11 +9,13 @@ struct asked {
     uint64_t scope_id;
     uint64_t position;
     struct slice call_id; /* Escaped. */
+    uint64_t created_at;
 };
 
 struct listing {
     struct command command;
-    struct slice query;
+    uint64_t limit;
+    struct asked after;
     struct asked *next;
     struct asked *end;
 };
@@ -32,10 +34,11 @@ static void check_approvals(struct command *command)
         fields_require(&after, "call_id");
         fields_require(&after, "created_at");
     }
-    struct buffer query = buffer_in(&command->arena);
-    PUT_SQL(&query, SQL_LIST_APPROVALS, fields_number(&after, "created_at", 0, 0), scope,
-            escaped(fields_name(&after, "call_id", ID_BYTES)), MIN_OF(limit, MOST_LISTED));
-    ((struct listing *)command)->query = buffer_slice(&query);
+    struct listing *listing = (struct listing *)command;
+    listing->limit = MIN_OF(limit, MOST_LISTED);
+    listing->after = (struct asked){
+        scope, .call_id = JOIN(&command->arena, escaped(fields_name(&after, "call_id", ID_BYTES))),
+        .created_at = fields_number(&after, "created_at", 0, 0)};
     fields_merge(fields, &after);
 }
 
@@ -69,6 +72,7 @@ static bool commit_found(struct scan *scan, const struct commit *commit)
 }
 
 static void read_next(struct listing *listing);
+static void start_approvals(struct command *command);
 
 /* A session that is damaged, or has just been removed, does not keep the others off the list. */
 static void commit_read_ended(struct scan *scan, const struct tables *tables,
@@ -76,9 +80,13 @@ static void commit_read_ended(struct scan *scan, const struct tables *tables,
 {
     (void)tables;
     struct listing *listing = CONTAINER_OF(scan, struct listing, command.scan);
-    listing->next++;
+    listing->after = *listing->next++;
     if (fault != NULL && strcmp(fault->kind, "storage") == 0) {
         command_fail(&listing->command, fault);
+    } else if (fault != NULL && listing->next == listing->end && listing->command.out.len == 1 &&
+               ++listing->command.tries < MOST_LISTED) {
+        listing->command.out.len = 0;
+        start_approvals(&listing->command); /* An empty page would mean the end. */
     } else {
         read_next(listing);
     }
@@ -109,7 +117,7 @@ static void listed(struct command *command, const struct tables *tables)
     for (const struct row *row = table.rows; table.count > 0; table.count--, row++) {
         *listing->end++ = (struct asked){
             arena_keep(arena, text_repaired(command->scratch, row->cells[0])), sql_number(row, 1),
-            sql_number(row, 2), arena_keep(arena, row->cells[3])};
+            sql_number(row, 2), arena_keep(arena, row->cells[3]), sql_number(row, 4)};
     }
     PUT(&command->out, "[");
     read_next(listing);
@@ -117,7 +125,11 @@ static void listed(struct command *command, const struct tables *tables)
 
 static void start_approvals(struct command *command)
 {
-    command_query(command, false, ((struct listing *)command)->query, listed);
+    const struct listing *listing = (struct listing *)command;
+    struct buffer query = buffer_in(command->scratch);
+    PUT_SQL(&query, SQL_LIST_APPROVALS, listing->after.created_at, listing->after.scope,
+            listing->after.call_id, listing->limit);
+    command_query(command, false, buffer_slice(&query), listed);
 }
 
 const struct command_kind approvals_command = {"approvals", "limit after", sizeof(struct listing),

@@ -280,7 +280,8 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_END_APPROVAL] = "DELETE FROM cairn_approvals WHERE scope = ? AND call_id = ?",
     [SQL_END_APPROVALS] = "DELETE FROM cairn_approvals WHERE scope = ?",
     [SQL_LIST_APPROVALS] =
-        "SELECT name, " TEXT("scope") ", " TEXT("position") ", call_id FROM cairn_approvals AS asked "
+        "SELECT name, " TEXT("scope") ", " TEXT("position") ", call_id, " TEXT("created_at")
+        " FROM cairn_approvals AS asked "
         "CROSS JOIN cairn_scopes ON cairn_scopes.id = scope WHERE +name >= ' ' AND "
         "(created_at, asked.id) > (?, coalesce((SELECT id FROM cairn_approvals WHERE scope = "
         "(SELECT id FROM cairn_scopes WHERE name = ?) AND call_id = ?), 0)) "

@@ -94,7 +94,7 @@ enum statement {
     SQL_ADD_APPROVAL,   /* scope, call_id, position, time */
     SQL_END_APPROVAL,   /* scope, call_id */
     SQL_END_APPROVALS,  /* scope */
-    SQL_LIST_APPROVALS, /* after time, name and call_id; count -> name, scope, position, call_id */
+    SQL_LIST_APPROVALS, /* time, name, call_id, count -> name, scope, position, call_id, time */
 
     /* Leases. */
     SQL_DELETE_LEASES, /* worker, now: its own, and those that have run out */

@@ -58,7 +58,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             yyjson_val *reply = strict_command(host, name_call(host, line));
             has_imported |= json_get(json_parse(&host->arena, line), "import") != NULL;
             CHECK(!json_get_is(reply, "kind", "storage"));
-            CHECK(has_imported || !json_get_is(reply, "kind", "format"));
+            /* An invented cursor of an export looks like a commit that is missing. */
+            bool has_cursor = slice_contains(line, "export") && slice_contains(line, "after");
+            CHECK(has_imported || has_cursor || !json_get_is(reply, "kind", "format"));
         }
     }
     host = restart(host, database);

@@ -74,3 +74,20 @@ test('a turn for a far time does not make a load read the turns that came since'
   }
   assert.equal(await readsAfter(40), await readsAfter(1))
 })
+
+test('a damaged session does not end the list of approvals', async (t) => {
+  const tools = { ask: { description: 'Asks.', approval: true, run: () => 'Yes.' } }
+  const { agent, sql } = await startAgent(t, { ...settings, tools })
+  for (const name of ['first', 'second']) {
+    await agent.session(name).send('Go.')
+    await agent.resume()
+  }
+  const damage =
+    "UPDATE cairn_journal SET checksum = checksum + 1 WHERE key >> 36 = (SELECT id FROM cairn_scopes WHERE name = 'first')"
+  await sql.transaction('store', 'damage', [[damage]])
+  const listed = await agent.approvals({ limit: 1 })
+  assert.deepEqual(
+    listed.map(({ session }) => session),
+    ['second'],
+  )
+})

@@ -27,6 +27,7 @@ struct plan plan_at_random(bool is_plain)
 
     bool is_alone = (made.features & WITH_NO_SHARING) != 0;
     made.features |= WITH_SCHEDULER;
+    if (is_alone && one_in(2)) made.features |= WITH_LATER; /* No repeated sweep would find it. */
     if (one_in(3)) made.prompts += (unsigned)between(1, 5);
     made.sessions = (unsigned)between(1, USUAL_SESSIONS);
     if (is_alone && made.features & WITH_MIGRATION) made.sessions = 1;
@@ -43,7 +44,7 @@ struct plan plan_at_random(bool is_plain)
 
 uint64_t plan_choose_wait_ms(void)
 {
-    if (one_in(plan_has(WITH_NO_SHARING) ? 3 : 60)) return FAR_MS + between(1000, 5000);
+    if (one_in(plan_has(WITH_NO_SHARING) ? 2 : 60)) return FAR_MS + between(1000, 5000);
     return one_in(4) ? between(WAIT_MS, 2 * WAIT_MS) : between(1, 300);
 }
 
