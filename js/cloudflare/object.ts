@@ -112,7 +112,7 @@ export abstract class SessionObject<
     try {
       const call = await receiveCall(request)
       // The router asks this before `authorize`, and a stranger must create no storage.
-      if (String(call.operation) === 'call' && !hasTable(this.ctx, 'cairn_turns')) {
+      if (call.operation === 'call' && !hasTable(this.ctx, 'cairn_turns')) {
         return Response.json({ calls: [] })
       }
       const { agent, watchers, hands } = await this.#wake()

@@ -16,6 +16,10 @@ export async function startHost(t, bindings, options) {
       await workerd.start(changes)
     },
     stats: async ({ name }) => (await (await fetch(`${workerd.url}/stats`)).json())[name],
+    async rpc({ name }, method) {
+      const body = JSON.stringify({ name, method })
+      return (await fetch(`${workerd.url}/rpc`, { method: 'POST', body })).json()
+    },
     hibernate: ({ name }) => workerd.evict('Session', name),
   })
 }

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { WebSocket } from 'ws'
 import { start as startProgram } from '../code/program.mjs'
 import { runToEnd } from '../code/support.mjs'
-import { TOKEN } from '../http/app.mjs'
+import { BIG_TOKEN, TOKEN } from '../http/app.mjs'
 import { sessionClient, until } from '../http/client.mjs'
 import { createMock, gate } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
@@ -137,6 +137,21 @@ describe('a session object', { concurrency: true }, () => {
     assert.equal((await once(watcher, 'close'))[0].wasClean, true)
   })
 
+  test("a socket's large context outlasts hibernation, and goes with the socket", async (t) => {
+    const script = [{ calls: [{ name: 'whoami' }] }, (request) => request.newResults[0].text]
+    const { host, session } = await setUp(t, script)
+    const watcher = await session.socket('/socket', BIG_TOKEN)
+    await host.hibernate(session)
+    watcher.send('{"type":"submit","prompt":"Go."}')
+    assert.equal((await results(watcher, 1)).event.ok.message, 'ada')
+    assert.equal((await host.rpc(session, 'tables')).cairn_sockets, 1)
+
+    const closed = once(watcher, 'close')
+    assert.equal(await host.rpc(session, 'remove'), true)
+    assert.match((await closed)[0].reason, /removed/)
+    await until(async () => (await host.rpc(session, 'tables')).cairn_sockets === 0)
+  })
+
   test("a native hand's command outlives a kill, and runs once", async (t) => {
     const script = bash('echo ran >> count; until [ -e go ]; do sleep 0.01; done; echo finished')
     const { host, session } = await setUp(t, script, { env: { HANDS: '1' } })
@@ -227,6 +242,10 @@ describe('a session object', { concurrency: true }, () => {
     const { mock, host, session } = await setUp(t, [])
     assert.equal((await fetch(session.address('/events'))).status, 401)
     assert.equal(await host.stats(session), undefined)
+
+    const answer = { method: 'POST', body: '{"approved":true}' }
+    assert.equal((await fetch(session.address('/approvals/call'), answer)).status, 401)
+    assert.deepEqual(await host.rpc(session, 'tables'), {})
 
     const call = { operation: 'submit', session: 'unrouted', body: { prompt: 'Go.' } }
     const init = { method: 'POST', body: JSON.stringify(call) }

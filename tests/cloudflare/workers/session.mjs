@@ -34,6 +34,21 @@ export class Session extends SessionObject {
     }
   }
 
+  /** How many rows each table has. */
+  tables() {
+    const { sql } = this.ctx.storage
+    const names = sql
+      .exec("SELECT name FROM sqlite_master WHERE type = 'table' AND name LIKE 'cairn%'")
+      .toArray()
+    return Object.fromEntries(
+      names.map(({ name }) => [name, sql.exec(`SELECT * FROM ${name}`).toArray().length]),
+    )
+  }
+
+  async remove() {
+    return (await this.session()).remove()
+  }
+
   settings() {
     const { env: _, ...common } = agentSettings(this.env)
     const load = (code) => {
@@ -54,8 +69,12 @@ export class Session extends SessionObject {
 }
 
 export default {
-  fetch(request, env) {
+  async fetch(request, env) {
     const { pathname } = new URL(request.url)
+    if (pathname === '/rpc') {
+      const { name, method } = await request.json()
+      return Response.json(await env.SESSIONS.getByName(name)[method]())
+    }
     if (pathname === '/stats') return Response.json(stats)
     if (pathname === '/unrouted') return env.SESSIONS.getByName('unrouted').fetch(request)
     return routeToSession(request, env.SESSIONS, handlerOptions)
