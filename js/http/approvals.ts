@@ -7,6 +7,8 @@ import { invalid, respond } from './errors.js'
 
 type Place = Pick<PendingApproval, 'created_at' | 'session' | 'call_id'>
 
+const LEAST_SCAN = 100
+
 function cursorOf({ created_at, session, call_id }: Place): string {
   return JSON.stringify([created_at, session, call_id])
 }
@@ -33,8 +35,10 @@ export async function visibleApprovals(call: Call, guard: Guard, lookUp: Lookup)
   const approvals: PendingApproval[] = []
   const page = (next_after: string | null) =>
     respond({ status: 200, body: { approvals, next_after } })
+  if (call.limit === 0) throw invalid('limit must be at least 1')
+  const limit = Math.max(call.limit, LEAST_SCAN)
   for (let { mark } = call; ; ) {
-    const found = await lookUp<{ approvals: PendingApproval[] }>({ ...call, mark })
+    const found = await lookUp<{ approvals: PendingApproval[] }>({ ...call, mark, limit })
     if (found.approvals.length === 0) return page(null)
     for (const entry of found.approvals) {
       const { session } = entry

@@ -7,7 +7,7 @@ import type { SessionService } from '../agent/service.js'
 import type { Prompt, TurnView } from '../runtime/events.js'
 import type { Call } from './call.js'
 import type { ChatMessage } from './chat-request.js'
-import { latestShown, unfinishedTurns } from './chat-stream.js'
+import { latestShown, runsApprovedCall, unfinishedTurns } from './chat-stream.js'
 import { questionsOf, turnOf } from './commands.js'
 import { conflict, invalid } from './errors.js'
 
@@ -39,7 +39,8 @@ async function clearFrom(
     if (questionsOf(turn).some(({ call_id }) => !answerable.includes(call_id))) {
       throw conflict('a reply is waiting for someone else, so no message can be changed yet')
     }
-    if (turn.first_seq < from.first_seq || !call.may.includes('cancel')) {
+    const mayCancel = turn.first_seq >= from.first_seq && call.may.includes('cancel')
+    if (!mayCancel || (await runsApprovedCall(session, turn))) {
       throw conflict('a reply is unfinished, so this message cannot be changed yet')
     }
   }

@@ -4,7 +4,7 @@
  * What should follow when a turn waits depends on who reads, and only the router can ask `authorize`. So
  * the stream goes on as if somebody else were to answer, and tells the router of the wait in a comment.
  */
-import { follow } from '../agent/follow.js'
+import { follow, PAGE_EVENTS } from '../agent/follow.js'
 import type { SessionService } from '../agent/service.js'
 import type { TurnView } from '../runtime/events.js'
 import type { Question } from './access.js'
@@ -37,6 +37,22 @@ export async function unfinishedTurns(session: SessionService): Promise<TurnView
 export async function latestShown(session: SessionService, limit: number): Promise<string[]> {
   const replies = (await session.messages({ limit })).filter(({ role }) => role === 'assistant')
   return replies.flatMap(({ id }) => turnOfReply(id) ?? [])
+}
+
+/** Whether a call that somebody approved is under way. A cancel would undo their decision, or cut it in half. */
+export async function runsApprovedCall(session: SessionService, turn: TurnView): Promise<boolean> {
+  const running = new Set<string>()
+  for (let cursor = turn.first_seq, hasMore = true; hasMore; ) {
+    const page = await session.page(cursor, PAGE_EVENTS, turn.report.request_id)
+    for (const { event } of page.events) {
+      if (event.type === 'approval.resolved' && event.approved) running.add(event.call_id)
+      if (event.type === 'tool.result' || event.type === 'tool.suspended')
+        running.delete(event.call_id)
+    }
+    cursor = page.next_cursor
+    hasMore = page.has_more
+  }
+  return running.size > 0
 }
 
 /** An answer is recorded before its event, so the log may show a wait that has ended. */

@@ -11,7 +11,14 @@ import {
   type ChatRequest,
   turnOfReply,
 } from './chat-request.js'
-import { frames, LAST_FRAME, latestShown, turnFrames, unfinishedTurns } from './chat-stream.js'
+import {
+  frames,
+  LAST_FRAME,
+  latestShown,
+  runsApprovedCall,
+  turnFrames,
+  unfinishedTurns,
+} from './chat-stream.js'
 import { answerOpenCall, describeTurn, orNotFound, questionsOf, submit } from './commands.js'
 import { respond } from './errors.js'
 import { streamResponse } from './stream.js'
@@ -71,7 +78,8 @@ export async function passOver(session: SessionService, { id, body }: Call): Pro
   const turn = orNotFound(await session.turn(id as string))
   const questions = questionsOf(turn)
   const answerable = body.answerable as string[]
-  if (questions.length > 0 && questions.every(({ call_id }) => answerable.includes(call_id))) {
+  const isChecked = questions.every(({ call_id }) => answerable.includes(call_id))
+  if (questions.length > 0 && isChecked && !(await runsApprovedCall(session, turn))) {
     await session.cancel(idOf(turn))
   }
   return respond({ status: 200, body: {} })

@@ -1,6 +1,13 @@
 import assert from 'node:assert/strict'
 import { CUSTOMER_TOKEN } from '../app.mjs'
-import { assertMatchesHistory, chatClient, history, reload, serverEvents } from '../client.mjs'
+import {
+  assertMatchesHistory,
+  chatClient,
+  history,
+  reload,
+  serverEvents,
+  until,
+} from '../client.mjs'
 import { shows } from './chat.mjs'
 import { CUSTOMER, managerApproves, texts } from './chat-waits.mjs'
 import { call } from './turns.mjs'
@@ -51,7 +58,11 @@ export const chatEditScenarios = {
   },
 
   async "an edit ends the user's own question, and not a manager's"({ mock, host, effects }) {
-    mock.script([{ calls: [call('confirm', 'x')] }, { calls: [call('gated', 'y')] }, 'Refunded.'])
+    mock.script([
+      { calls: [call('confirm', 'x')] },
+      { calls: [call('gated', 'hang')] },
+      'Refunded.',
+    ])
     const chat = chatClient(host, CUSTOMER)
     await chat.sendMessage({ text: 'Close it.' })
     const editing = chat.sendMessage({ text: 'Refund me.', messageId: chat.messages[0].id })
@@ -65,6 +76,10 @@ export const chatEditScenarios = {
     await other.sendMessage({ text: 'More.', messageId: messages[0].id })
     assert.match(other.error.message, /waiting for someone else/)
     await managerApproves(host, chat)
+    await until(() => effects.length > 0)
+    await other.sendMessage({ text: 'More.', messageId: messages[0].id })
+    assert.match(other.error.message, /a reply is unfinished/)
+    effects[0].finish()
     await editing
     assert.deepEqual(texts(chat), ['Refund me.', 'Refunded.'])
     assert.deepEqual(
