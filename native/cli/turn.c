@@ -122,6 +122,11 @@ static bool attend(struct finishing *finishing, yyjson_val *outcome)
     if (slice_is(reason, "hand")) {
         SAY(program, "the turn waits for the machine that it runs on. To try again: ",
             program_hint(program, "resume"));
+    } else if (slice_is(reason, "result")) {
+        SAY(program, "a tool call of this session waits for its result from outside");
+    } else if (slice_is(reason, "time")) {
+        SAY(program, "the next turn of this session is for a later time");
+        if (finishing->last_id.len > 0) return false;
     } else if (slice_is_among(reason, "owner busy")) {
         SAY(program, "the next turn of this session is another agent's, and is left to it");
         if (finishing->last_id.len == 0) return false;
