@@ -54,7 +54,8 @@ export const turnOptionScenarios = {
 
 export const fallbackScenarios = {
   async 'a fallback answers, and the cause stays on the server'({ mock, host }) {
-    mock.script(({ model }) => (model === FALLBACK ? 'Here.' : { http: 'quota' }))
+    // A gateway has its own name for it.
+    mock.script(({ model }) => (/claude-haiku-4.5$/.test(model) ? 'Here.' : { http: 'quota' }))
     const chat = chatClient(host)
     await chat.sendMessage({ text: 'Go.' })
     assert.deepEqual(outline(chat.lastMessage), [['text', 'Here.']])
