@@ -44,6 +44,13 @@ function redactOutput(output: unknown, tools: ToolHost): unknown {
   }
 }
 
+/** Names the deltas of one attempt, or the progress of one call. */
+function seriesOf(event: LoggedEvent['event']): string | undefined {
+  if (event.type === 'tool.progress') return event.call_id
+  const isDelta = event.type === 'assistant.delta' || event.type === 'reasoning.delta'
+  return isDelta ? `${event.agent}:${event.attempt}` : undefined
+}
+
 export class Drive {
   readonly #platform: Platform
   readonly #target: DriveTarget
@@ -54,8 +61,8 @@ export class Drive {
   readonly #drainAt: number | undefined
   #drainTimer: NodeJS.Timeout | undefined
   #scheduler: Scheduler | undefined
-  /** The attempts of this turn whose first delta is committed, or in a batch before any preview of theirs. */
-  readonly #attempts = new Set<string>()
+  /** Those of this turn whose first event is committed, or in a batch before any preview of theirs. */
+  readonly #series = new Set<string>()
   /** The number of batches that the stream has told of. */
   #announced: number
   /** The journal's count of writes that `onRest` has been told of. */
@@ -270,13 +277,11 @@ export class Drive {
   /** Previews what may be previewed (P1), and commits the rest. */
   #publish(events: LoggedEvent[]): void {
     for (const { event } of events) {
-      if (event.type === 'tool.progress') continue
-      const isDelta = event.type === 'assistant.delta' || event.type === 'reasoning.delta'
-      const attempt = isDelta ? `${event.agent}:${event.attempt}` : undefined
-      if (attempt === undefined || !this.#attempts.has(attempt)) this.#journal.hurry()
-      if (attempt !== undefined) this.#attempts.add(attempt)
+      const series = seriesOf(event)
+      if (series === undefined || !this.#series.has(series)) this.#journal.hurry()
+      if (series !== undefined) this.#series.add(series)
       if (event.type !== 'result') continue
-      this.#attempts.clear()
+      this.#series.clear()
       void this.#journal.moveIfLong()
     }
     const batch = this.#journal.lingeringBatch

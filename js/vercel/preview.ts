@@ -2,8 +2,8 @@
  * Events that are shown before their batch commits, under `on`. They reach other processes as JSON lines on
  * a Workflow stream, one for each drive and run.
  *
- * P1. Only progress is previewed, and the deltas of an attempt whose first is committed. The core can bear
- *     to lose them: after a crash it skips their `seq` and retracts the attempt.
+ * P1. Only an attempt's deltas and a call's progress are previewed, once the first is committed. The core can
+ *     bear to lose them: after a crash it skips their `seq` and retracts the attempt.
  * P2. A preview is shown only on top of the batch before its own, and only while its drive holds the lease.
  *     So a reader never passes an event that it has not seen.
  */
