@@ -68,22 +68,28 @@ describe('a session on the local world', { concurrency: true, timeout: 120_000 }
     assert.equal(deployment.mock.requests.length, 2)
   })
 
-  test('a fallback goes through the gateway too, and has its own usage', async (t) => {
-    const spare = 'claude-haiku-5-5'
-    const script = ({ body }) => (body.model.includes('haiku') ? 'Spare.' : { http: 'overloaded' })
-    const provider = createMock(script)
-    const server = await serve(provider)
-    t.after(() => server.close())
+  test('fallbacks go through the gateway, and one elsewhere gets none of its key', async (t) => {
+    const [gateway, elsewhere] = [createMock(() => ({ http: 'quota' })), createMock('Spare.')]
+    const servers = await Promise.all([serve(gateway), serve(elsewhere)])
+    t.after(() => Promise.all(servers.map((server) => server.close())))
     const harness = {
       ...{ dispatch: undefined, endpoint: undefined, model: 'claude-sonnet-5-5' },
-      env: { AI_GATEWAY_BASE_URL: server.url, AI_GATEWAY_API_KEY: 'gateway-key' },
-      fallbacks: [{ model: spare }],
-      limits: { backoff_ms: 1 },
+      env: { AI_GATEWAY_BASE_URL: servers[0].url, AI_GATEWAY_API_KEY: 'gateway-key' },
+      fallbacks: [
+        { model: 'claude-haiku-5-5' },
+        { model: 'gpt-6.1-sol', provider: 'codex' },
+        { model: 'local', provider: 'chat', base_url: servers[1].url },
+      ],
     }
     const { session } = deploy(t, { harness }).start()
     assert.equal((await run(session, 'Go.')).ok.message, 'Spare.')
-    assert.equal(provider.last.body.model, 'anthropic/claude-haiku-5.5')
-    assert.match(Object.keys(await session.usage()).join(), /haiku/)
+    assert.deepEqual(
+      gateway.requests.map(({ body }) => body.model),
+      ['anthropic/claude-sonnet-5.5', 'anthropic/claude-haiku-5.5', 'openai/gpt-6.1-sol'],
+    )
+    assert.match(JSON.stringify(gateway.last.headers), /gateway-key/)
+    assert.doesNotMatch(JSON.stringify(elsewhere.last.headers), /gateway-key/)
+    assert.ok((await session.usage()).local.output_tokens > 0)
   })
 
   test('a retry, a rewind and an edited approval outlast moves to new runs', async (t) => {
