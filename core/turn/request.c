@@ -29,10 +29,10 @@ static size_t count_inputs(const struct turn_run *run)
     return context_trailing_inputs(&run->conversation->context, run->turn->replies.inputs);
 }
 
-const struct fallback *request_next_fallback(const struct turn_run *run,
+const struct omission *request_next_omission(const struct turn_run *run,
                                              const struct failure *failure)
 {
-    return fallback_after(run->request_failures.fallback, &run->conversation->context,
+    return omission_after(run->request_failures.omission, &run->conversation->context,
                           count_inputs(run), failure);
 }
 
@@ -107,29 +107,29 @@ static void retell(struct turn_run *run, struct rewrite_plan *plan, double share
     plan->preface = make_preface(run, plan, "[Earlier in this conversation:]\\n\\n", excerpt);
 }
 
-static void apply_fallback(struct turn_run *run, struct rewrite_plan *plan,
-                           const struct fallback *fallback)
+static void apply_omission(struct turn_run *run, struct rewrite_plan *plan,
+                           const struct omission *omission)
 {
-    plan->plain = fallback->plain;
-    plan->joins = fallback->joins;
-    plan->images |= fallback->images;
-    plan->results = fallback->results;
-    if (fallback->retelling == KEEP_MESSAGES) return;
+    plan->plain = omission->plain;
+    plan->joins = omission->joins;
+    plan->images |= omission->images;
+    plan->results = omission->results;
+    if (omission->retelling == KEEP_MESSAGES) return;
 
     const struct context *context = &run->conversation->context;
     struct bulk budget = budget_of(run);
-    plan->from = fallback->history_divisor > 0 ? fallback_news_start(context, plan->inputs)
+    plan->from = omission->history_divisor > 0 ? omission_news_start(context, plan->inputs)
                                                : context->count - plan->inputs;
-    if (fallback->result_divisor > 0) {
-        plan->result_bytes = fallback_largest_result(context) / fallback->result_divisor;
+    if (omission->result_divisor > 0) {
+        plan->result_bytes = omission_largest_result(context) / omission->result_divisor;
     }
     double left = 1 - budget_share_of(budget, context, plan->from, context->count);
     double share = MAX_OF(left, 0) * (1 - SUMMARY_SHARE);
-    if (fallback->history_divisor > 1) {
+    if (omission->history_divisor > 1) {
         double history = budget_share_of(budget, context, 0, plan->from);
-        share = MIN_OF(share, history / fallback->history_divisor);
+        share = MIN_OF(share, history / omission->history_divisor);
     }
-    retell(run, plan, share, fallback->retelling);
+    retell(run, plan, share, omission->retelling);
 }
 
 static void put_on_trial(struct turn_run *run, const struct rewrite_plan *plan, const char *reason,
@@ -240,11 +240,11 @@ void request_start(struct turn_run *run)
     struct slice trimmed = fit(run, &plan);
     if (run->attempt.for_summary) return;
 
-    const struct fallback *fallback = run->request_failures.fallback;
-    if (fallback != NULL) {
-        apply_fallback(run, &plan, fallback);
+    const struct omission *omission = run->request_failures.omission;
+    if (omission != NULL) {
+        apply_omission(run, &plan, omission);
         put_on_trial(run, &plan, "refused",
-                     JOIN(run->scratch, "set aside ", fallback->sets_aside,
+                     JOIN(run->scratch, "set aside ", omission->sets_aside,
                           ", after the provider refused a request: ", buffer_slice(&run->cause)));
     } else if (trimmed.len > 0) {
         put_on_trial(run, &plan, "trim", trimmed);

@@ -12,7 +12,7 @@
 void request_start(struct turn_run *run);
 
 /* The next way to set aside what a provider may be refusing, or NULL if none is left. */
-const struct fallback *request_next_fallback(const struct turn_run *run,
+const struct omission *request_next_omission(const struct turn_run *run,
                                              const struct failure *failure);
 
 /* Stages the attempt's trial context as the conversation's context, if it was a rewrite on trial.

@@ -46,9 +46,9 @@ enum verdict request_failure_judge(struct turn_run *run)
         return VERDICT_SHRINK;
     }
     if (attempt->for_summary) return can_trim ? VERDICT_NO_SUMMARY : VERDICT_FAIL;
-    bool has_fallback =
-        failure->kind == FAILURE_INVALID && request_next_fallback(run, failure) != NULL;
-    return has_fallback ? VERDICT_SET_ASIDE : VERDICT_FAIL;
+    bool has_omission =
+        failure->kind == FAILURE_INVALID && request_next_omission(run, failure) != NULL;
+    return has_omission ? VERDICT_SET_ASIDE : VERDICT_FAIL;
 }
 
 /* The first guess is that the request was only a little too large. */
@@ -88,8 +88,8 @@ void request_failure_absorb(struct turn_run *run)
         return;
     case VERDICT_SET_ASIDE:
         profile_end_trials(run->profile);
-        if (failures->fallback == NULL) failures->refused_tokens = attempt->input_tokens;
-        failures->fallback = request_next_fallback(run, failure);
+        if (failures->omission == NULL) failures->refused_tokens = attempt->input_tokens;
+        failures->omission = request_next_omission(run, failure);
         break;
     case VERDICT_NO_SUMMARY:
         failures->summary_failed = true;
@@ -106,9 +106,9 @@ void request_failure_clear(struct turn_run *run)
     /* A refusal that went away with less history may have been about its content. If that happens
      * twice, it is taken to be about size, and the window is set from it. */
     struct profile *profile = run->profile;
-    const struct fallback *fallback = run->request_failures.fallback;
+    const struct omission *omission = run->request_failures.omission;
     uint32_t refused = (uint32_t)MIN_OF(run->request_failures.refused_tokens, UINT32_MAX);
-    if (fallback != NULL && fallback->history_divisor > 1) {
+    if (omission != NULL && omission->history_divisor > 1) {
         if (profile->refused_tokens > 0) {
             profile->known.of[FACT_WINDOW] = MAX_OF(refused, profile->refused_tokens) / 4 * 3;
         }

@@ -16,7 +16,7 @@
 #ifndef CAIRN_TURN_RUN_H
 #define CAIRN_TURN_RUN_H
 
-#include "model/context/fallback.h"
+#include "model/context/omission.h"
 #include "model/provider/lookup.h"
 #include "turn/driver.h"
 #include "turn/question.h"
@@ -92,7 +92,7 @@ struct attempt {
 struct request_failures {
     unsigned overflows;
     struct bulk ceiling;
-    const struct fallback *fallback; /* The last one tried for a refused history. */
+    const struct omission *omission; /* The last one tried for a refused history. */
     uint64_t refused_tokens;         /* The size of the request that first needed one. */
     unsigned output_halvings;
     unsigned empty_replies;

@@ -1,12 +1,12 @@
-/* fallback.h: what to set aside when a provider refuses a history, the least loss first. */
-#ifndef CAIRN_MODEL_CONTEXT_FALLBACK_H
-#define CAIRN_MODEL_CONTEXT_FALLBACK_H
+/* omission.h: what to set aside when a provider refuses a history, the least loss first. */
+#ifndef CAIRN_MODEL_CONTEXT_OMISSION_H
+#define CAIRN_MODEL_CONTEXT_OMISSION_H
 
 #include "model/context/rewrite.h"
 
 enum retelling { KEEP_MESSAGES, RETELL_ALL, RETELL_WITHOUT_RESULTS, RETELL_NOTHING };
 
-struct fallback {
+struct omission {
     const char *sets_aside;
     bool joins;
     bool plain;
@@ -21,14 +21,14 @@ struct fallback {
 
 /* The first after `tried`, which may be NULL, that would change the messages before the last
  * `inputs`. NULL if none is left. */
-const struct fallback *fallback_after(const struct fallback *tried, const struct context *context,
+const struct omission *omission_after(const struct omission *tried, const struct context *context,
                                       size_t inputs, const struct failure *failure);
 
 /* Where the last round of calls begins, if the model has yet to see its results. Otherwise where
  * the last `inputs` do. */
-size_t fallback_news_start(const struct context *context, size_t inputs);
+size_t omission_news_start(const struct context *context, size_t inputs);
 
 /* The bytes of text in the largest of the latest results. */
-size_t fallback_largest_result(const struct context *context);
+size_t omission_largest_result(const struct context *context);
 
 #endif

@@ -1,4 +1,4 @@
-#include "model/context/fallback.h"
+#include "model/context/omission.h"
 
 #include "model/provider/content.h"
 #include "model/provider/failure.h"
@@ -11,7 +11,7 @@ enum { LEAST_BYTES = 1000 };
 
 /* The error may be an overflow in words that we do not know. So the old history shrinks before
  * anything is withheld that the model has yet to see. */
-static const struct fallback fallbacks[] = {
+static const struct omission omissions[] = {
     {"the breaks between the user's messages", .joins = true},
     {"the model's reasoning", .plain = true},
     {"the earlier images and PDFs", .images = REACH_PROVEN}, /* There may be too many. */
@@ -34,7 +34,7 @@ static const struct fallback fallbacks[] = {
     {"the history", .retelling = RETELL_NOTHING},
 };
 
-size_t fallback_news_start(const struct context *context, size_t inputs)
+size_t omission_news_start(const struct context *context, size_t inputs)
 {
     size_t first = context_unproven(context);
     bool has_results =
@@ -42,7 +42,7 @@ size_t fallback_news_start(const struct context *context, size_t inputs)
     return has_results ? first - 1 : context->count - inputs;
 }
 
-size_t fallback_largest_result(const struct context *context)
+size_t omission_largest_result(const struct context *context)
 {
     size_t largest = 0;
     for (size_t i = context_unproven(context); i < context->count; i++) {
@@ -56,36 +56,36 @@ size_t fallback_largest_result(const struct context *context)
     return largest;
 }
 
-static bool shrinking_applies(const struct fallback *fallback, const struct context *context,
+static bool shrinking_applies(const struct omission *omission, const struct context *context,
                               size_t inputs)
 {
-    if (fallback->result_divisor > 0) {
-        return fallback_largest_result(context) / fallback->result_divisor >= LEAST_BYTES;
+    if (omission->result_divisor > 0) {
+        return omission_largest_result(context) / omission->result_divisor >= LEAST_BYTES;
     }
-    size_t news = fallback_news_start(context, inputs);
+    size_t news = omission_news_start(context, inputs);
     uint64_t bytes = 0;
     for (size_t i = 0; i < news; i++) bytes += message_bulk(&context->messages[i]).bytes;
     /* The task alone is never cut. */
-    return news > 1 && (fallback->history_divisor == 1 || bytes > 2 * LEAST_BYTES);
+    return news > 1 && (omission->history_divisor == 1 || bytes > 2 * LEAST_BYTES);
 }
 
-static bool fallback_applies(const struct fallback *fallback, const struct context *context,
+static bool omission_applies(const struct omission *omission, const struct context *context,
                              size_t inputs, const struct failure *failure)
 {
-    if (fallback->joins) return failure_says(failure, "alternat|successive user");
-    if (fallback->if_named && !failure_says(failure, MEDIA_SIGNS)) return false;
-    if (fallback->history_divisor > 0) return shrinking_applies(fallback, context, inputs);
+    if (omission->joins) return failure_says(failure, "alternat|successive user");
+    if (omission->if_named && !failure_says(failure, MEDIA_SIGNS)) return false;
+    if (omission->history_divisor > 0) return shrinking_applies(omission, context, inputs);
     size_t end = context->count - inputs;
-    bool only_latest = fallback->images == REACH_UNPROVEN || fallback->results == REACH_UNPROVEN;
-    if (fallback->images == REACH_PROVEN) end = context_unproven(context);
+    bool only_latest = omission->images == REACH_UNPROVEN || omission->results == REACH_UNPROVEN;
+    if (omission->images == REACH_PROVEN) end = context_unproven(context);
     for (size_t i = only_latest ? context_unproven(context) : 0; i < end; i++) {
         const struct message *message = &context->messages[i];
-        if (fallback->images != REACH_NONE) {
+        if (omission->images != REACH_NONE) {
             if (content_has_media(message)) return true;
-        } else if (fallback->results != REACH_NONE ||
-                   fallback->retelling == RETELL_WITHOUT_RESULTS) {
+        } else if (omission->results != REACH_NONE ||
+                   omission->retelling == RETELL_WITHOUT_RESULTS) {
             if (message->role == ROLE_RESULT) return true;
-        } else if (!fallback->plain || message->role == ROLE_REPLY) {
+        } else if (!omission->plain || message->role == ROLE_REPLY) {
             return true;
         }
     }
@@ -103,13 +103,13 @@ static bool refuses_input(const struct context *context, size_t inputs,
            failure_says(failure, PDF_SIGNS);
 }
 
-const struct fallback *fallback_after(const struct fallback *tried, const struct context *context,
+const struct omission *omission_after(const struct omission *tried, const struct context *context,
                                       size_t inputs, const struct failure *failure)
 {
     if (refuses_input(context, inputs, failure)) return NULL;
-    for (const struct fallback *fallback = tried != NULL ? tried + 1 : fallbacks;
-         fallback < fallbacks + COUNT_OF(fallbacks); fallback++) {
-        if (fallback_applies(fallback, context, inputs, failure)) return fallback;
+    for (const struct omission *omission = tried != NULL ? tried + 1 : omissions;
+         omission < omissions + COUNT_OF(omissions); omission++) {
+        if (omission_applies(omission, context, inputs, failure)) return omission;
     }
     return NULL;
 }
