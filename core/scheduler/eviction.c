@@ -6,27 +6,13 @@
 enum {
     QUEUE_BYTES = 8 << 10,
     EXECUTOR_BYTES = 256 << 10, /* What the host keeps for it, as a guess. */
-    FAR_MS = 60000,
 };
-
-/* The index of work has its time. A short wait keeps its own timer, which no change of the wall
- * clock can stretch. */
-static bool may_leave_timer(const struct scope_queue *queue)
-{
-    const struct serving *serving = &queue->scheduler->serving;
-    for (const struct turn *turn = queue->scope->state.turns; turn != NULL; turn = turn->next) {
-        if (!slice_equals(turn->root->owner, serving->owner)) return false;
-    }
-    return !serving->on_request && queue->take_up.failures == 0 &&
-           queue->take_up.wake_at > queue->scheduler->bridge->now + FAR_MS;
-}
 
 /* Something would be forgotten with the queue, which the database does not have. */
 static bool must_stay(const struct scope_queue *queue)
 {
     const struct take_up *take_up = &queue->take_up;
-    return (take_up->wake_at != 0 && !may_leave_timer(queue)) || take_up->has_given_up ||
-           queue->in_watched.list != NULL ||
+    return take_up->wake_at != 0 || take_up->has_given_up || queue->in_watched.list != NULL ||
            (queue->driver != NULL && tools_have_hands(queue->driver));
 }
 
@@ -63,9 +49,7 @@ static void run(struct task *task)
         eviction_spare(queue);
         if (queue->task.ready.list != NULL) continue; /* It is about to be reviewed. */
         scope_queue_close_driver(queue);
-        if (must_stay(queue)) continue;
-        if (queue->take_up.wake_at != 0) sweep_note_time(scheduler, queue->take_up.wake_for);
-        scope_queue_free(queue);
+        if (!must_stay(queue)) scope_queue_free(queue);
     }
 }
 

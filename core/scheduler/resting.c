@@ -6,12 +6,29 @@
 /* After so many failures in a row, a process need not stay for the next try. */
 enum { PATIENT_FAILURES = 25 };
 
+enum { FAR_MS = 60000 };
+
+/* A sweep finds a far time in the index of work, so the session need not stay in memory. A near one
+ * has a timer of its own, which no change of the wall clock can stretch. */
+static bool is_left_to_sweep(const struct scope_queue *queue, uint64_t retry_at)
+{
+    const struct serving *serving = &queue->scheduler->serving;
+    for (const struct turn *turn = queue->scope->state.turns; turn != NULL; turn = turn->next) {
+        if (!slice_equals(turn->root->owner, serving->owner)) return false;
+    }
+    return queue->scheduler->sweep.has_begun && !serving->on_request &&
+           retry_at > bridge_wall_clock(queue->scheduler->bridge) + FAR_MS;
+}
+
 static void set_timer(struct scope_queue *queue, uint64_t retry_at)
 {
     struct take_up *take_up = &queue->take_up;
     struct bridge *bridge = queue->scheduler->bridge;
     if (retry_at == 0 || !queue->scheduler->serving.has_timers) {
         take_up->wake_at = take_up->wake_for = 0;
+    } else if (is_left_to_sweep(queue, retry_at)) {
+        take_up->wake_at = take_up->wake_for = 0;
+        sweep_note_times(queue->scheduler);
     } else if (retry_at != take_up->wake_for || take_up->wake_at <= bridge->now) {
         take_up->wake_for = retry_at;
         take_up->wake_at = bridge_deadline_at(bridge, retry_at);

@@ -51,7 +51,7 @@ static void begin(struct sweep *sweep)
 {
     sweep->is_running = sweep->has_begun = true;
     sweep->subject = SWEEP_OWNER;
-    sweep->has_listed = false;
+    sweep->has_listed = sweep->has_news = false;
     sweep->next_at = sweep->next_due = 0;
     for (struct waiter *waiter = waiter_at(sweep->waiters.first); waiter != NULL;
          waiter = waiter_at(waiter->node.next)) {
@@ -88,7 +88,7 @@ static void end(struct scheduler *scheduler, const struct fault *fault)
 
     if (!scheduler->serving.has_timers) return;
     if (sweep->next_due != 0) sweep->next_at = bridge_deadline_at(bridge, sweep->next_due);
-    bool looks_again = fault != NULL || scheduler->store->shared;
+    bool looks_again = fault != NULL || scheduler->store->shared || sweep->has_news;
     if (looks_again && (sweep->next_at == 0 || sweep->next_at > bridge->now + LOOK_MS)) {
         sweep->next_at = bridge->now + LOOK_MS;
     }
@@ -240,8 +240,9 @@ static bool is_time(struct scheduler *scheduler)
     const struct waiter *last = waiter_at(sweep->waiters.last);
     if (last != NULL && last->phase == WAITER_NEW) return true;
     if (sweep->next_at == 0) return false;
-    return sweep->next_due != 0 ? bridge_due(scheduler->bridge, sweep->next_at)
-                                : bridge_due_if_alive(scheduler->bridge, sweep->next_at);
+    return sweep->next_due != 0 || sweep->has_news
+               ? bridge_due(scheduler->bridge, sweep->next_at)
+               : bridge_due_if_alive(scheduler->bridge, sweep->next_at);
 }
 
 static void run(struct task *task)
@@ -295,13 +296,12 @@ void sweep_resume(struct scheduler *scheduler, uint32_t command)
     task_wake(scheduler->bridge, &scheduler->sweep.task);
 }
 
-void sweep_note_time(struct scheduler *scheduler, uint64_t time)
+void sweep_note_times(struct scheduler *scheduler)
 {
     struct sweep *sweep = &scheduler->sweep;
-    if (sweep->next_due != 0 && sweep->next_due <= time) return;
-    sweep->next_due = time;
-    uint64_t at = bridge_deadline_at(scheduler->bridge, time);
-    if (sweep->next_at == 0 || at < sweep->next_at) sweep->next_at = at;
+    uint64_t soon = scheduler->bridge->now + LOOK_MS;
+    sweep->has_news = true;
+    if (sweep->next_at == 0 || sweep->next_at > soon) sweep->next_at = soon;
     task_wake(scheduler->bridge, &sweep->task);
 }
 
@@ -309,6 +309,9 @@ void sweep_note_placed(struct scope_queue *queue)
 {
     struct sweep *sweep = &queue->scheduler->sweep;
     bool was_last = queue->take_up.is_found && --sweep->unplaced == 0;
+    /* It may have been the one that the next sweep is for, which keeps the process alive. */
+    if (sweep->next_due != 0 && !queue->take_up.is_found && !sweep_is_repeating(queue->scheduler))
+        sweep_note_times(queue->scheduler);
     sweep->has_waited |= queue->take_up.is_found && queue->take_up.has_slot;
     queue->take_up.is_found = false;
     if (was_last || sweep->waiters.count > 0) task_wake(queue->scheduler->bridge, &sweep->task);

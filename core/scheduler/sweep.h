@@ -24,6 +24,7 @@ struct sweep {
     uint64_t next_due;   /* On the wall clock: the soonest turn that was not due yet, or 0. */
     struct list waiters; /* The `resume` commands. */
     bool has_failed;
+    bool has_news; /* Of times, since the last one began. */
 
     /* While one is under way. */
     bool is_running;
@@ -53,8 +54,8 @@ void sweep_resume(struct scheduler *scheduler, uint32_t command);
 /* Whether sweeps will find whatever another writer makes due, unasked. */
 bool sweep_is_repeating(const struct scheduler *scheduler);
 
-/* A sweep must follow that time on the wall clock, which the index of work has for some turn. */
-void sweep_note_time(struct scheduler *scheduler, uint64_t time);
+/* The times in the index of work have changed, so a sweep follows soon. */
+void sweep_note_times(struct scheduler *scheduler);
 
 /* The session has a slot, or rests. */
 void sweep_note_placed(struct scope_queue *queue);

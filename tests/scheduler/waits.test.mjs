@@ -1,6 +1,8 @@
 // What a turn costs while it waits for a deadline or a time.
 import assert from 'node:assert/strict'
+import { execFile } from 'node:child_process'
 import { test } from 'node:test'
+import { promisify } from 'node:util'
 import { callThenEcho, startAgent } from '../agent/support.mjs'
 import { virtualClock } from '../support/clock.mjs'
 import { notedSql, times } from './support.mjs'
@@ -90,4 +92,15 @@ test('a damaged session does not end the list of approvals', async (t) => {
     listed.map(({ session }) => session),
     ['second'],
   )
+})
+
+test('a process need not stay for a time that no turn waits for any more', async (t) => {
+  const script = `
+    import { startAgent } from '${new URL('../agent/support.mjs', import.meta.url)}'
+    const { agent, session } = await startAgent({ after() {} }, { script: 'Yes.' })
+    await session.submit({ request_id: 'a', prompt: 'Go.', at: Date.now() + ${HOUR_MS} })
+    await agent.resume()
+    await session.cancel('a')`
+  const options = { signal: t.signal, timeout: 60_000 }
+  await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script], options)
 })
