@@ -7,7 +7,7 @@ static bool is_unnamed(struct slice owner)
     return slice_starts_with(owner, "#");
 }
 
-static bool is_own(const struct serving *serving, const struct turn *turn)
+bool ownership_is_own(const struct serving *serving, const struct turn *turn)
 {
     return turn->owner.len > 0 && (slice_equals(turn->owner, serving->owner) ||
                                    slice_equals(turn->owner, serving->former_owner));
@@ -34,9 +34,9 @@ enum ownership ownership_of(struct scope_queue *queue, const struct turn *turn)
     if (serving->only_submitted) {
         bool was_submitted =
             take_up->submitted_from != 0 && turn->first_seq >= take_up->submitted_from;
-        return was_submitted && is_own(serving, turn) ? OWNED : OWNED_BY_ANOTHER;
+        return was_submitted && ownership_is_own(serving, turn) ? OWNED : OWNED_BY_ANOTHER;
     }
-    if (is_own(serving, turn)) return OWNED;
+    if (ownership_is_own(serving, turn)) return OWNED;
     if (turn->owner.len == 0 || (take_up->wakes & WAKE_TAKE_OVER))
         return OWNED_ONCE_CLAIMED; /* OW2 */
     if (!is_unnamed(turn->owner) || take_up->wakes <= WAKE_DUE) return OWNED_BY_ANOTHER;
@@ -60,9 +60,9 @@ bool ownership_stage_claims(struct scope_queue *queue, const struct turn *turn,
     const struct serving *serving = &queue->scheduler->serving;
     bool claims_all = (queue->take_up.wakes & WAKE_TAKE_OVER) && !serving->only_submitted;
     for (const struct turn *other = queue->scope->state.turns; other != NULL; other = other->next) {
-        bool is_claimed = other == turn
-                              ? ownership == OWNED_ONCE_CLAIMED
-                              : claims_all && other->agent == NULL && !is_own(serving, other);
+        bool is_claimed =
+            other == turn ? ownership == OWNED_ONCE_CLAIMED
+                          : claims_all && other->agent == NULL && !ownership_is_own(serving, other);
         if (!is_claimed) continue;
         struct record claimed = record_write_claimed(&queue->scheduler->bridge->scratch,
                                                      &(struct claimed_record){serving->owner});

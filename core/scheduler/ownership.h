@@ -20,4 +20,9 @@ enum ownership ownership_of(struct scope_queue *queue, const struct turn *turn);
 bool ownership_stage_claims(struct scope_queue *queue, const struct turn *turn,
                             enum ownership ownership);
 
+struct serving;
+
+/* Whether the turn bears one of the names that this instance answers to. */
+bool ownership_is_own(const struct serving *serving, const struct turn *turn);
+
 #endif

@@ -1,5 +1,6 @@
 #include "scheduler/resting.h"
 
+#include "scheduler/ownership.h"
 #include "scheduler/scheduler.h"
 #include "scheduler/slots.h"
 
@@ -12,12 +13,12 @@ enum { FAR_MS = 60000 };
  * has a timer of its own, which no change of the wall clock can stretch. */
 static bool is_left_to_sweep(const struct scope_queue *queue, uint64_t retry_at)
 {
-    const struct serving *serving = &queue->scheduler->serving;
-    for (const struct turn *turn = queue->scope->state.turns; turn != NULL; turn = turn->next) {
-        if (!slice_equals(turn->root->owner, serving->owner)) return false;
-    }
-    return queue->scheduler->sweep.has_begun && !serving->on_request &&
-           retry_at > bridge_wall_clock(queue->scheduler->bridge) + FAR_MS;
+    struct scheduler *scheduler = queue->scheduler;
+    const struct turn *turn = state_next_later_turn(&queue->scope->state);
+    if (turn == NULL || turn->at != retry_at) turn = state_next_turn(&queue->scope->state);
+    return turn != NULL && ownership_is_own(&scheduler->serving, turn) &&
+           scheduler->sweep.has_begun && !scheduler->serving.on_request &&
+           retry_at > bridge_wall_clock(scheduler->bridge) + FAR_MS;
 }
 
 static void set_timer(struct scope_queue *queue, uint64_t retry_at)
