@@ -94,9 +94,10 @@ void ending_wind_down(struct turn_run *run)
                                           &(struct steer_record){.id = steer->id}));
     }
     if (state_is_cancelled(&run->driver->scope->state, run->turn)) {
-        run_stage(run,
-                  write_result(run, &(struct result_record){STATUS_CANCELLED, .keeps_prompt = true,
-                                                            .usage = usage_so_far(run)}));
+        /* One that was bound to fail may have only a part of its prompt in the context. */
+        bool keeps_prompt = run->turn->replies.answered || run->turn->failing.kind.len == 0;
+        run_stage(run, write_result(run, &(struct result_record){STATUS_CANCELLED, keeps_prompt,
+                                                                 .usage = usage_so_far(run)}));
     } else {
         withdraw_input(run);
         stage_failed(run, run->turn->failing.kind, run->turn->failing.error, usage_so_far(run));
