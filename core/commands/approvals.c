@@ -65,6 +65,7 @@ static bool commit_found(struct scan *scan, const struct commit *commit)
         PUT(out, "{\"session\":", quoted(listing->next->scope), ",\"request_id\":\"",
             record->request_id, "\",\"call_id\":", quoted(requested.call_id),
             ",\"tool\":", quoted(requested.tool));
+        if (requested.error.len > 0) PUT(out, ",\"error\":", quoted(requested.error));
         PUT(out, ",\"input\":", requested.input.len > 0 ? requested.input : slice_of("null"),
             ",\"created_at\":", record->time, "}");
     }

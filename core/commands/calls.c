@@ -69,6 +69,8 @@ static void check_approve(struct command *command)
     };
     if (resolved.reason.len > REASON_BYTES)
         fields_refuse(fields, "reason", JOIN(command->scratch, "is over ", REASON_BYTES, " bytes"));
+    if (yyjson_is_null(json_get(fields->object, "input")))
+        fields_refuse(fields, "input", slice_of("must be an object, or be left out"));
     if (input != NULL && !resolved.approved)
         fields_refuse(fields, "input", slice_of("needs `approved: true`"));
     answering->record = record_write_approval_resolved(&command->arena, &resolved);

@@ -2,6 +2,7 @@
  *
  * The cursor between parts holds all that is known of the import, so the instance keeps nothing. */
 #include "commands/copy.h"
+#include "commands/submit.h"
 #include "journal/portable.h"
 
 enum { BEFORE_HEADER, IN_COMMITS, AFTER_END, CURSOR_NUMBERS = 5 };
@@ -9,6 +10,7 @@ enum { BEFORE_HEADER, IN_COMMITS, AFTER_END, CURSOR_NUMBERS = 5 };
 struct importing {
     struct copying copying;
     struct slice rest;
+    struct slice context;
     uint64_t line_number; /* Of the last that was read. */
     uint64_t stage;
     bool has_more;
@@ -27,6 +29,8 @@ static struct slice import_line(struct importing *importing, struct slice text)
     yyjson_val *line = json_parse(arena, text);
     if (importing->stage == BEFORE_HEADER) {
         importing->stage = IN_COMMITS;
+        if (line == NULL && slice_contains(text, "}{"))
+            return slice_of("the lines have no line feeds between them");
         return portable_check_header(arena, line);
     }
     if (line == NULL) return slice_of("it is not JSON");
@@ -36,7 +40,7 @@ static struct slice import_line(struct importing *importing, struct slice text)
         return NO_SLICE;
     }
     struct commit commit;
-    struct slice fault = portable_read_commit(&commit, arena, line);
+    struct slice fault = portable_read_commit(&commit, arena, line, importing->context);
     if (fault.len == 0) copy_commit(&importing->copying, &commit);
     return fault;
 }
@@ -85,6 +89,7 @@ static void check_import(struct command *command)
     fields_require(fields, "lines");
     importing->rest = fields_text(fields, "lines");
     importing->has_more = fields_flag(fields, "more", false);
+    importing->context = submit_read_context(command);
     copying->fill = import_lines;
     if (fields_value(fields, "after") == NULL) return;
 
@@ -106,5 +111,5 @@ static void decide_import(struct command *command, const struct tables *lookups)
 }
 
 const struct command_kind import_command = {
-    "import",     "scope lines after more", sizeof(struct importing),
-    check_import, .runs_alone = true,       .decide = decide_import};
+    "import",           "scope lines after more context", sizeof(struct importing), check_import,
+    .runs_alone = true, .decide = decide_import};

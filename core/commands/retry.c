@@ -147,6 +147,7 @@ static void decide_retry(struct command *command, const struct tables *lookups)
     }
     const struct turn *later = state_next_later_turn(&command->scope->state);
     bool is_next = later == NULL || later->at > bridge_wall_clock(&command->instance->bridge);
+    retrying->submitting.turn.was_begun |= retrying->keeps_prompt;
     retrying->submitting.turn.carries_on = retrying->keeps_prompt && is_next && latest != NULL &&
                                            slice_equals(latest->cells[3], retrying->failed_id);
     submit_decide(command, &(struct tables){lookups->tables, MIN_OF(lookups->count, 1)});

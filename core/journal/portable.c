@@ -43,14 +43,21 @@ static void put_members_among(struct buffer *out, yyjson_val *object, const char
 }
 
 /* What travels of the notes of a record that shows its origin. A turn's context and its other
- * settings may be private, or could make the importer act for a stranger. */
-static struct slice portable_notes(struct arena *arena, yyjson_val *notes, bool is_import)
+ * settings may be private, or could make the importer act for a stranger. The importer may give a
+ * `context` in its place. */
+static struct slice portable_notes(struct arena *arena, yyjson_val *notes, bool is_import,
+                                   struct slice context)
 {
     struct buffer settings = buffer_in(arena);
     put_members_among(&settings, json_get(notes, "settings"), "tool_choice temperature tools");
     struct buffer kept = buffer_in(arena);
     if (is_import) PUT(&kept, "\"imported\":true");
     put_members_among(&kept, notes, "carries_on output");
+    put_members_among(&kept, notes, "was_begun");
+    if (json_get(notes, "context") != NULL || json_get_true(notes, "had_context")) {
+        buffer_comma(&kept);
+        PUT(&kept, "\"had_context\":true", context.len > 0 ? ",\"context\":" : "", context);
+    }
     if (settings.len > 0) {
         buffer_comma(&kept);
         PUT(&kept, "\"settings\":{", buffer_slice(&settings), "}");
@@ -75,7 +82,7 @@ void portable_put_commit(struct buffer *out, struct arena *scratch, const struct
         if (record->fields.len > 0) PUT(out, ",\"fields\":", record->fields);
         struct slice notes = record->notes;
         if (record_shows_origin(record->kind))
-            notes = portable_notes(scratch, json_parse(scratch, notes), false);
+            notes = portable_notes(scratch, json_parse(scratch, notes), false, NO_SLICE);
         if (notes.len > 0) PUT(out, ",\"notes\":", notes);
         if (record->payload.len > 0 && record->kind != RECORD_INSTRUCTED) { /* Made of a context. */
             PUT(out, ",\"payload\":", brackets[shape].before, record->payload,
@@ -177,7 +184,7 @@ static void read_kind(struct fields *fields, struct record *out)
     }
 }
 
-static void read_record(struct fields *fields, struct record *out)
+static void read_record(struct fields *fields, struct record *out, struct slice context)
 {
     struct arena *arena = fields->arena;
     read_kind(fields, out);
@@ -188,7 +195,7 @@ static void read_record(struct fields *fields, struct record *out)
     out->request_id = JOIN(arena, escaped(fields_name(fields, "request_id", REQUEST_ID_BYTES)));
     out->fields = members != NULL ? JOIN(arena, members) : NO_SLICE;
     out->notes = notes != NULL ? JOIN(arena, notes) : NO_SLICE;
-    if (record_shows_origin(out->kind)) out->notes = portable_notes(arena, notes, true);
+    if (record_shows_origin(out->kind)) out->notes = portable_notes(arena, notes, true, context);
     out->payload = read_payload(fields, out->kind, notes);
 
     if (record_is(out->kind, IS_EVENT)) fields_require(fields, "request_id");
@@ -198,7 +205,8 @@ static void read_record(struct fields *fields, struct record *out)
     }
 }
 
-struct slice portable_read_commit(struct commit *out, struct arena *arena, yyjson_val *line)
+struct slice portable_read_commit(struct commit *out, struct arena *arena, yyjson_val *line,
+                                  struct slice context)
 {
     struct fields fields = fields_open(arena, line, slice_of("a commit"), "seq time records");
     uint64_t seq = fields_number(&fields, "seq", FIRST_POSITION, 0);
@@ -215,7 +223,7 @@ struct slice portable_read_commit(struct commit *out, struct arena *arena, yyjso
             fields_open(arena, json, slice_of("a record"),
                         "kind event context skippable session request_id fields notes payload");
         *record = (struct record){.seq = seq, .time = time};
-        read_record(&members, record);
+        read_record(&members, record, context);
         fields_merge(&fields, &members);
         seq += record_takes_seq(record);
     }

@@ -17,8 +17,10 @@ struct slice portable_check_header(struct arena *arena, yyjson_val *line);
 
 bool portable_is_end(yyjson_val *line);
 
-/* Fills in the records, with their `seq` and `time`. Returns what is wrong with `line`, or nothing.
+/* Fills in the records, with their `seq` and `time`, and `context` for the turns that had one.
+ * Returns what is wrong with `line`, or nothing.
  */
-struct slice portable_read_commit(struct commit *out, struct arena *arena, yyjson_val *line);
+struct slice portable_read_commit(struct commit *out, struct arena *arena, yyjson_val *line,
+                                  struct slice context);
 
 #endif

@@ -85,6 +85,13 @@ static void apply_requested(struct state *state, struct turn *turn, const struct
     struct call *call = call_for(state, turn, record, requested.call_id);
     if (call == NULL) return;
     call->state = CALL_ASKING;
+    call->edit_error = arena_keep(&call->arena, requested.error);
+    if (requested.error.len > 0 && call->unedited.input.len > 0) {
+        call->input = call->unedited.input;
+        call->is_edited = call->unedited.is_edited;
+        call->approved = false;
+    }
+    call->unedited.input = NO_SLICE;
     call->checked = NO_SLICE;
     if (requested.checked) keep_checked(call, requested.input);
 }
@@ -100,7 +107,11 @@ static void apply_resolved(struct state *state, struct turn *turn, const struct 
     call->approved = resolved.approved && !resolved.imported;
     call->denial = arena_keep(&call->arena, resolved.reason);
     turn->root->woken = true;
+    call->edit_error = NO_SLICE;
     if (resolved.input.len == 0) return;
+    call->unedited.input = call->input;
+    call->unedited.checked = call->checked;
+    call->unedited.is_edited = call->is_edited;
     call->input = arena_keep(&call->arena, resolved.input);
     call->checked = NO_SLICE;
     call->is_edited = true;
@@ -132,6 +143,7 @@ static void apply_started(struct state *state, struct turn *turn, const struct r
     struct call *call = call_for(state, turn, record, started.call_id);
     if (call == NULL) return;
     call->state = CALL_STARTED;
+    call->unedited.input = NO_SLICE;
     call->started_at = record->position;
     call->replay_safe = started.safe;
     call->runtime_id = arena_keep(&call->arena, started.runtime);

@@ -139,7 +139,9 @@ static void add_root_turn(struct state *state, const struct record *record)
     turn->context = arena_keep(&turn->arena, queued.context);
     turn->output = arena_keep(&turn->arena, queued.output);
     turn->at = queued.at;
+    turn->was_begun = queued.was_begun;
     turn->carries_on = queued.carries_on;
+    turn->lacks_context = queued.had_context && queued.context.len == 0;
     turn->imported = queued.imported;
 }
 

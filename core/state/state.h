@@ -43,9 +43,15 @@ struct call {
     struct slice answers;
     enum call_state state;
     bool approved;
-    bool is_edited;      /* Whoever approved it gave another input. */
-    bool replay_safe;    /* As declared when it started. */
-    uint64_t started_at; /* A position. */
+    bool is_edited; /* Whoever approved it gave another input. */
+    /* Until that edit has passed its checks: the three members as they were before it. */
+    struct {
+        struct slice input, checked;
+        bool is_edited;
+    } unedited;
+    struct slice edit_error; /* While ASKING: why the last edit was refused, if it was. */
+    bool replay_safe;        /* As declared when it started. */
+    uint64_t started_at;     /* A position. */
     uint64_t made_at;    /* Likewise. The calls of one reply, or one step of a cell, share it. */
     uint64_t time;       /* When it was made. */
     struct slice denial; /* The reason, not escaped. */
@@ -132,7 +138,9 @@ struct turn {
     struct slice context;  /* JSON, or empty. Only the host may be given it. */
     struct slice output;   /* The JSON Schema of its answer, or empty. */
     uint64_t at;           /* When it will join the queue, on the wall clock. 0 once it has. */
-    bool carries_on;       /* It retries a turn whose prompt is still in the context. */
+    bool was_begun;        /* It retries a turn that had done some work, */
+    bool carries_on;       /* and whose prompt is the last in the context. */
+    bool lacks_context;    /* It had one where it was exported. */
     uint64_t first_seq;
     bool imported;
     bool claimed; /* Its owner is not who submitted it. */

@@ -12,6 +12,7 @@ void view_put_call(struct buffer *out, const struct turn *turn, const struct cal
 {
     PUT(out, "{\"call_id\":", quoted(call->id), ",\"tool\":", quoted(call->tool),
         ",\"input\":", call_final_input(call));
+    if (call->edit_error.len > 0) PUT(out, ",\"error\":", quoted(call->edit_error));
     if (call->answer_by != 0) PUT(out, ",\"deadline\":", call->answer_by);
     if (turn->agent != NULL) PUT(out, ",\"agent\":", quoted(turn->conversation));
     PUT(out, "}");

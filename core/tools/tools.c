@@ -59,7 +59,7 @@ static void release_call(struct turn_run *run, const struct call *call, bool has
     call_run_drop(run->driver, call);
 }
 
-/* An input that a person gave is checked anew. */
+/* An answer may change the input, or take an edit back. */
 static void drop_check(struct driver *driver, const struct record *record)
 {
     struct slice id = record_read_approval_resolved(&driver->bridge->scratch, record).call_id;
@@ -70,8 +70,7 @@ static void drop_check(struct driver *driver, const struct record *record)
 static void observe(struct driver *driver, const struct record *record)
 {
     if (record->kind == RECORD_CALL_PROGRESS) progress_observe(driver, record);
-    if (record->kind == RECORD_APPROVAL_RESOLVED && record->payload.len > 0)
-        drop_check(driver, record);
+    if (record->kind == RECORD_APPROVAL_RESOLVED) drop_check(driver, record);
     code_observe(driver, record);
 }
 

@@ -3,6 +3,8 @@
 #include "turn/call_input.h"
 #include "turn/calls.h"
 
+#define INVALID "Invalid input: "
+
 struct queue {
     struct queue *next;
     struct slice parent;
@@ -43,6 +45,23 @@ struct admission admission_after_open_calls(struct turn_run *run)
     return admission;
 }
 
+/* The model did not make a mistake that is in an edit, so the person is asked again. */
+static void refuse(struct turn_run *run, const struct call *call, struct slice reason)
+{
+    if (call->unedited.input.len == 0) {
+        calls_stage_refusal(run, call, "failed", reason);
+        return;
+    }
+    /* Whoever reads the session sees this, and any other failure of a check may name a secret. */
+    if (!slice_starts_with(reason, INVALID))
+        reason = slice_of("The tool's check refused the edit.");
+    bool was_checked = call->unedited.checked.len > 0;
+    struct approval_requested_record requested = {
+        call->id, call->tool,  call->parent,
+        reason,   was_checked, was_checked ? call->unedited.checked : call->unedited.input};
+    run_stage(run, record_write_approval_requested(run->scratch, &requested));
+}
+
 /* Returns whether it staged a refusal. */
 static bool refuse_invalid(struct turn_run *run, const struct call *call, const struct tool *tool)
 {
@@ -54,7 +73,7 @@ static bool refuse_invalid(struct turn_run *run, const struct call *call, const 
         fault = run->tools->validate(run, call, tool);
     }
     if (fault.len == 0) return false;
-    calls_stage_refusal(run, call, "failed", JOIN(run->scratch, "Invalid input: ", fault));
+    refuse(run, call, JOIN(run->scratch, INVALID, fault));
     return true;
 }
 
@@ -113,9 +132,10 @@ const struct builtin *admission_step(struct turn_run *run, struct admission *adm
         check = may_check ? run->tools->check(run, call, tool) : NULL;
         if (check == NULL) return NULL;
     }
-    bool needs_approval = tool->approval || (check != NULL && check->needs_approval);
+    bool needs_approval =
+        tool->approval || call->is_edited || (check != NULL && check->needs_approval);
     if (check != NULL && check->refusal.len > 0) {
-        calls_stage_refusal(run, call, "failed", check->refusal);
+        refuse(run, call, check->refusal);
     } else if (needs_approval && !is_approved(run, call, check)) {
         ask(run, call, check);
     } else if (is_next && tool->builtin != NULL) {

@@ -9,7 +9,7 @@
  *      that looks only at the input may come early, so that a person is asked about several at
  *      once.
  * AD3. What a person approved is what runs. An input that they gave is checked as the model's was,
- *      and if a check changes what they approved, they are asked again. */
+ *      and if a check refuses it or changes what they approved, they are asked again. */
 #ifndef CAIRN_TURN_ADMISSION_H
 #define CAIRN_TURN_ADMISSION_H
 

@@ -19,16 +19,6 @@ void calls_stage_suspended(struct turn_run *run, const struct call *call, struct
     run_stage(run, record_write_call_suspended(run->scratch, &suspended));
 }
 
-/* The reply still shows the model's own input. */
-static struct content with_edit(struct arena *scratch, const struct call *call,
-                                struct content content)
-{
-    struct part *parts = ARENA_ARRAY(scratch, struct part, content.count + 1);
-    parts[0] = (struct part){.data = call_describe_edit(scratch, call)};
-    memcpy(parts + 1, content.parts, content.count * sizeof *parts);
-    return (struct content){parts, content.count + 1};
-}
-
 void calls_stage_result(struct turn_run *run, const struct call *call, const char *status,
                         struct slice output)
 {
@@ -37,7 +27,9 @@ void calls_stage_result(struct turn_run *run, const struct call *call, const cha
     run_stage(run, record_write_call_result(run->scratch, &result));
     if (call->answers.len == 0) return;
     struct content content = content_of_output(run->scratch, output, run->limits);
-    if (call->is_edited) content = with_edit(run->scratch, call, content);
+    /* The reply still shows the model's own input. */
+    if (call->is_edited)
+        content = content_after_note(run->scratch, call_describe_edit(run->scratch, call), content);
     run_stage(run, context_result_record(run->scratch, call->answers, /* K3 */
                                          strcmp(status, "completed") != 0, content));
 }

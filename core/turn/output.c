@@ -35,8 +35,9 @@ void output_step(struct turn_run *run)
                                              as_size(run->limits->nesting));
     struct slice error = answer.error;
     if (error.len == 0 && run->driver->config->checks_output) {
-        const struct question *question = question_ask(run, turn->replies.count + 1, "output_check",
-                                                       JOIN(scratch, ",\"output\":", answer.json));
+        const struct question *question =
+            question_ask(run, turn->replies.count + 1, "output_check",
+                         JOIN(scratch, ",\"schema\":", turn->output, ",\"output\":", answer.json));
         if (question == NULL) return;
         error = buffer_slice(&question->answer);
         if (question->failed) {

@@ -88,8 +88,12 @@ static struct slice make_preface(struct turn_run *run, const struct rewrite_plan
                                  const char *heading, struct slice text)
 {
     struct slice task = task_before(run, plan->from);
-    return JOIN(run->scratch, heading, text,
-                task.len > 0 ? "\\n\\n[The request that you are working on:]" : "", task);
+    return JOIN(
+        run->scratch, heading, text,
+        task.len > 0
+            ? "\\n\\n[The request that you are working on. Repeat nothing that has taken effect:]"
+            : "",
+        task);
 }
 
 /* Without the model, what is dropped leaves only the head and tail of each message. */

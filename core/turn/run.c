@@ -76,9 +76,11 @@ static bool needs_taking_up(const struct turn_run *run)
     return turn->running_at < run->driver->opened_at || turn->parked.reason != WAIT_NONE;
 }
 
-static void stage_input(struct turn_run *run, struct slice prompt)
+/* `note` is escaped, and may be empty. */
+static void stage_input(struct turn_run *run, struct slice note, struct slice prompt)
 {
     struct content content = content_of_prompt(run->scratch, prompt, run->limits->image_bytes);
+    content = content_after_note(run->scratch, note, content);
     run_stage(run, context_user_record(run->scratch, content));
 }
 
@@ -109,7 +111,9 @@ static void take_up(struct turn_run *run)
         return;
     }
     check_images(run, turn->prompt);
-    stage_input(run, turn->prompt);
+    const char *note = "[Your work on this earlier request broke off. Carry on with it, and repeat "
+                       "nothing that has taken effect:]";
+    stage_input(run, turn->was_begun ? slice_of(note) : NO_SLICE, turn->prompt);
 }
 
 void run_stage_note(struct turn_run *run, struct slice note)
@@ -137,7 +141,7 @@ static void take_inputs(struct turn_run *run)
     for (const struct steer *steer = run->turn->steers; steer != NULL; steer = steer->next) {
         run_stage(run, record_write_steer(run->scratch, RECORD_STEER_TAKEN,
                                           &(struct steer_record){.id = steer->id}));
-        stage_input(run, steer->prompt);
+        stage_input(run, NO_SLICE, steer->prompt);
     }
 }
 

@@ -32,6 +32,10 @@ void setup_choose_settings(struct turn_run *run)
             fields.error = driver_check_settings(run->scratch, &prefix, &run->settings);
         run->settings_error = arena_keep(&run->arena, fields.error);
     }
+    if (turn->lacks_context) {
+        run->settings_error = slice_of(
+            "the turn was imported without its `context`: give one to `import` or `retry`");
+    }
     if (turn->output.len > 0) run->settings.output = json_parse(&run->arena, turn->output);
     if (turn->agent != NULL) run->settings.tool_choice = CHOICE_UNSET;
 }

@@ -1,6 +1,7 @@
 import { loadModule } from '#cairn-module'
 import { descriptorLimit } from '#descriptors'
 import { isBuilding } from '../building.js'
+import type { ImportOptions } from '../runtime/commands.js'
 import { pruneCommand } from '../runtime/commands.js'
 import type { SqlHost } from '../runtime/contracts.js'
 import type {
@@ -129,8 +130,8 @@ export class Agent implements SessionDirectory {
   }
 
   /** Makes a new session from what `export` gave: text, or any stream of it. */
-  import(name: string, lines: Lines): Promise<Session> {
-    return Session.import(this.session(name), lines)
+  import(name: string, lines: Lines, options?: ImportOptions): Promise<Session> {
+    return Session.import(this.session(name), lines, options)
   }
 
   /** Removes the sessions with no unfinished turn that were last used before then, and counts them. */

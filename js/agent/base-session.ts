@@ -83,7 +83,10 @@ export abstract class BaseSession implements SessionService {
     const { output, ...rest } = checkObject('retry', options)
     if (output !== undefined && !isStandardSchema(output))
       throw unfitOutput('of a retry must be a Standard Schema')
-    return this.#replyTo(this.submitRetry(request_id, rest), output)
+    return this.#replyTo(
+      this.submitRetry(request_id, rest),
+      output ?? this.#outputs?.ofFailed(this.name, request_id),
+    )
   }
 
   /** The events after a cursor and all that follow, until `signal` aborts. */
@@ -113,8 +116,8 @@ export abstract class BaseSession implements SessionService {
   }
 
   /** Answers a call that has suspended, or may yet. False for a second or late answer, or no such call. */
-  resolve(call_id: string, resolution: Resolution): Promise<boolean> {
-    return this.write('resolve', { ...resolution, call_id })
+  async resolve(call_id: string, resolution: Resolution): Promise<boolean> {
+    return this.write('resolve', { ...checkObject('resolve', resolution), call_id })
   }
 
   /** That turn and later ones leave the context, and the log keeps them. False if it has left already. */

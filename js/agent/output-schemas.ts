@@ -1,7 +1,9 @@
 /** The Standard Schemas of unfinished turns. The log has only their JSON Schemas, which lack refinements. */
 import type { OutputCheck } from '../runtime/contracts.js'
-import type { SubmitResult } from '../runtime/events.js'
-import { describeIssues, type StandardSchemaV1 } from '../schema.js'
+import type { FinalReport, SubmitResult } from '../runtime/events.js'
+import { HostFailure } from '../runtime/failure.js'
+import { describeIssues, isStandardSchema, type StandardSchemaV1 } from '../schema.js'
+import { jsonSchemaOf } from './json-schema.js'
 import type { SessionService } from './service.js'
 
 type NamedSession = Pick<SessionService, 'turn'> & { name: string }
@@ -13,6 +15,8 @@ interface Entry {
 }
 
 const FIRST_SWEEP_SIZE = 64
+/** So many turns that did not complete keep their schemas, for a retry. */
+const KEPT_FAILURES = 1024
 
 /** No name has a line break. */
 function keyOf(session: string, request_id: string): string {
@@ -23,7 +27,24 @@ export class OutputSchemas {
   readonly #entries = new Map<string, Entry>()
   /** By session, the submissions that have yet to say which turn their schema is for. */
   readonly #arriving = new Map<string, Promise<unknown>>()
+  /** Oldest first. */
+  readonly #failed = new Map<string, StandardSchemaV1>()
+  /** Those of the setting `outputs`, by their JSON Schema. */
+  readonly #declared = new Map<string, StandardSchemaV1>()
   #sweepSize = FIRST_SWEEP_SIZE
+
+  async declare(schemas: unknown = []): Promise<void> {
+    const unfit = (problem: string) => new HostFailure(`\`outputs\` ${problem}`, 'configuration')
+    if (!Array.isArray(schemas) || !schemas.every(isStandardSchema))
+      throw unfit('must be a list of Standard Schemas')
+    this.#declared.clear()
+    for (const schema of schemas) {
+      const key = JSON.stringify(await jsonSchemaOf(schema, unfit, 'leave it out'))
+      if (this.#declared.has(key))
+        throw unfit('has two with the same JSON Schema: give each a description')
+      this.#declared.set(key, schema)
+    }
+  }
 
   expect(session: NamedSession, submitting: Promise<SubmitResult>, schema: StandardSchemaV1): void {
     const { name } = session
@@ -35,14 +56,26 @@ export class OutputSchemas {
   }
 
   /** The turn has ended. */
-  forget(session: string, request_id: string): void {
-    this.#entries.delete(keyOf(session, request_id))
+  noteResult(session: string, { request_id, status }: FinalReport): void {
+    const key = keyOf(session, request_id)
+    const entry = this.#entries.get(key)
+    this.#entries.delete(key)
+    this.#failed.delete(key)
+    if (!entry || status === 'completed') return
+    const [oldest] = this.#failed.set(key, entry.schema).keys()
+    if (oldest && this.#failed.size > KEPT_FAILURES) this.#failed.delete(oldest)
   }
 
-  readonly check: OutputCheck = async (output, { session, request_id }) => {
+  ofFailed(session: string, request_id: string): StandardSchemaV1 | undefined {
+    return this.#failed.get(keyOf(session, request_id))
+  }
+
+  readonly check: OutputCheck = async (output, { session, request_id }, jsonSchema) => {
     await this.#arriving.get(session)
-    const entry = this.#entries.get(keyOf(session, request_id))
-    const checked = await entry?.schema['~standard'].validate(output)
+    const schema =
+      this.#entries.get(keyOf(session, request_id))?.schema ??
+      this.#declared.get(JSON.stringify(jsonSchema))
+    const checked = await schema?.['~standard'].validate(output)
     return checked?.issues ? describeIssues(checked.issues) || 'it does not fit' : null
   }
 

@@ -1,4 +1,4 @@
-import { importLines } from '../runtime/commands.js'
+import { type ImportOptions, importLines } from '../runtime/commands.js'
 import type { EventPage, Submission, SubmitResult } from '../runtime/events.js'
 import type { Lines } from '../runtime/line-parts.js'
 import { BaseSession } from './base-session.js'
@@ -44,8 +44,10 @@ export class Session extends BaseSession {
   }
 
   /** For its agent. */
-  static async import(session: Session, lines: Lines): Promise<Session> {
-    await session.#scheduled(() => importLines((fields) => session.ask('import', fields), lines))
+  static async import(session: Session, lines: Lines, options?: ImportOptions): Promise<Session> {
+    await session.#scheduled(() =>
+      importLines((fields) => session.ask('import', fields), lines, options),
+    )
     return session
   }
 

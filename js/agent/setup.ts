@@ -14,6 +14,7 @@ import type {
 import type { LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { Requests } from '../runtime/requests.js'
+import type { StandardSchemaV1 } from '../schema.js'
 import { ModelService, type ModelSettings } from './model.js'
 import { OutputSchemas } from './output-schemas.js'
 import { type AgentTools, toolDefinitions, toolHost } from './tools.js'
@@ -37,6 +38,8 @@ export interface AgentSettings extends PassedOn, ModelSettings {
   /** A function is asked once for each turn, and its answer is stored. A throw fails the turn. */
   instructions?: string | ((turn: TurnInfo) => Awaitable<string | undefined>) | undefined
   tools?: AgentTools | undefined
+  /** The schemas that turns may have as `output`, so that their refinements hold whichever process sent the turn. */
+  outputs?: readonly StandardSchemaV1[] | undefined
   limits?: (Limits & LogLimits) | undefined
   /** Makes the standing executor of each session. With `code_mode` the default is a `LocalHand`. */
   remote?: ((session: string) => Awaitable<RemoteHost>) | undefined
@@ -56,13 +59,22 @@ export class Setup {
   readonly outputs = new OutputSchemas()
   readonly #instructions: RuntimeOptions['instructions']
   readonly #tools: AgentTools
+  readonly #declaredOutputs: unknown
   readonly #service: ModelService
   readonly remote: AgentSettings['remote']
   #socket: SocketHost | undefined
 
   constructor(settings: AgentSettings, needsKey = true) {
     const { base_url, api_key, headers, env, fetch, dispatch, ...rest } = settings
-    const { tools = {}, limits: allLimits = {}, remote, socket, instructions, ...passedOn } = rest
+    const {
+      tools = {},
+      limits: allLimits = {},
+      remote,
+      socket,
+      instructions,
+      outputs,
+      ...passedOn
+    } = rest
     const { prompt_bytes, queued_turns, page_bytes, ...limits } = allLimits
     this.#service = new ModelService(settings, needsKey)
     for (const field of ['scope', 'session_id']) {
@@ -90,6 +102,7 @@ export class Setup {
     }
     this.limits = { prompt_bytes, queued_turns, page_bytes }
     this.#tools = tools
+    this.#declaredOutputs = outputs
     this.remote = remote ?? (settings.code_mode ? localHand : undefined)
   }
 
@@ -109,7 +122,7 @@ export class Setup {
   /** Takes the events that a session has published. */
   noteEvents(session: string, events: readonly LoggedEvent[]): void {
     for (const { event } of events) {
-      if (event.type === 'result') this.outputs.forget(session, event.request_id)
+      if (event.type === 'result') this.outputs.noteResult(session, event)
     }
   }
 
@@ -135,6 +148,7 @@ export class Setup {
   /** Completes `config`. With a `module`, rejects if the core would refuse it. */
   async prepare(module?: WebAssembly.Module): Promise<void> {
     this.config.tools = await toolDefinitions(this.#tools)
+    await this.outputs.declare(this.#declaredOutputs)
     if (this.config.subscription) {
       const idle_ms = this.config.limits?.stall_ms ?? SOCKET_IDLE_MS
       this.#socket = await this.#service.socket(idle_ms)

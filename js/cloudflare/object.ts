@@ -8,6 +8,7 @@ import { answerCall } from '../http/answer.js'
 import { errorResponse } from '../http/errors.js'
 import type { SocketIntent } from '../http/socket.js'
 import { closeSocket } from '../remote/socket.js'
+import type { ImportOptions } from '../runtime/commands.js'
 import type { Awaitable } from '../runtime/contracts.js'
 import { HostFailure } from '../runtime/failure.js'
 import type { Lines } from '../runtime/line-parts.js'
@@ -162,9 +163,9 @@ export abstract class SessionObject<
   }
 
   /** Makes the object's session from the lines of an export, and takes up its unfinished turns. */
-  protected async importSession(lines: Lines): Promise<void> {
+  protected async importSession(lines: Lines, options?: ImportOptions): Promise<void> {
     const { agent, rests } = await this.#wake()
-    const session = await agent.import(this.#name, lines)
+    const session = await agent.import(this.#name, lines, options)
     rests?.noteChange()
     void session.resume()
   }

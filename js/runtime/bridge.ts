@@ -37,7 +37,7 @@ export type CoreRequest =
   | ({ op: 'tool_call'; unchecked_input?: unknown } & ForCall)
   | ({ op: 'tool_check'; hand?: true } & ForCall)
   | ({ op: 'instructions' } & ForTurn)
-  | ({ op: 'output_check'; output: unknown } & ForTurn)
+  | ({ op: 'output_check'; output: unknown; schema: object } & ForTurn)
   | ({ op: 'http_start'; body: Uint8Array<ArrayBuffer> } & SocketHandshake & ForTurn)
   | ({ op: 'http_get' | 'socket_open' } & SocketHandshake & ForTurn)
   | { op: 'socket_send'; socket: number; body: string }

@@ -1,6 +1,6 @@
 /** What takes several commands, or a value that JSON lacks, for every kind of session. */
-import type { ExportPage, MessagesOptions, PruneOptions } from './events.js'
-import { HostFailure } from './failure.js'
+import type { ExportPage, MessagesOptions, PruneOptions, TurnContext } from './events.js'
+import { HostFailure, refuseUnknown } from './failure.js'
 import { type Lines, lineParts, PART_LENGTH } from './line-parts.js'
 import type { UiMessage } from './ui-messages.js'
 
@@ -52,6 +52,11 @@ export async function* exportLines(send: SendFields<ExportPage>): AsyncGenerator
   }
 }
 
+export interface ImportOptions {
+  /** An export has no contexts. This one is for the turns that had one, which fail without it. */
+  context?: TurnContext | undefined
+}
+
 interface Imported {
   session_id: string
   next_cursor?: string
@@ -61,14 +66,17 @@ interface Imported {
 export async function importLines(
   send: SendFields<Imported>,
   lines: Lines,
+  options: ImportOptions = {},
 ): Promise<{ session_id: string }> {
+  refuseUnknown('import()', checkObject('import', options), ['context'])
   const isStream = Symbol.iterator in Object(lines) || Symbol.asyncIterator in Object(lines)
-  if (typeof lines === 'string' ? lines.length <= PART_LENGTH : !isStream) return send({ lines })
+  if (typeof lines === 'string' ? lines.length <= PART_LENGTH : !isStream)
+    return send({ ...options, lines })
 
   let result: Imported | undefined
   try {
     for await (const part of lineParts(lines)) {
-      result = await send({ ...part, after: result?.next_cursor })
+      result = await send({ ...options, ...part, after: result?.next_cursor })
     }
   } catch (error) {
     // The core discards an import that is given a wrong line, even after its end.

@@ -212,6 +212,7 @@ export interface RuntimeOptions {
 export type OutputCheck = (
   output: unknown,
   turn: TurnInfo & { request_id: string },
+  schema: object,
 ) => Awaitable<string | null | undefined>
 
 export type Provider = 'claude' | 'codex' | 'chat'

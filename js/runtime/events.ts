@@ -111,7 +111,13 @@ export interface OpenCall extends ToolCall {
   agent?: string
 }
 
-export interface PendingApproval extends ToolCall {
+export interface AskingCall extends ToolCall {
+  input: Record<string, unknown>
+  /** Why the last answer's `input` was refused, if it was. */
+  error?: string
+}
+
+export interface PendingApproval extends AskingCall {
   session: string
   request_id: string
   created_at: number
@@ -150,7 +156,7 @@ export interface TurnView<R extends Report = Report> {
   cancel_requested: boolean
   metadata: Metadata
   /** The calls that wait for `approve`. */
-  approvals: OpenCall[]
+  approvals: (OpenCall & AskingCall)[]
   /** The calls that wait for `resolve`, if there are any. */
   suspended?: OpenCall[]
   /** When it will join the queue, while it is for later. */
@@ -263,7 +269,7 @@ export type AgentEvent = { agent?: string } & (
     }
   | { type: 'tool.progress'; call_id: string; tool: string; parent?: string; data: unknown }
   | ({ type: 'tool.suspended'; parent?: string; deadline?: number } & ToolCall)
-  | ({ type: 'approval.requested'; parent?: string } & ToolCall)
+  | ({ type: 'approval.requested'; parent?: string } & AskingCall)
   | ({ type: 'approval.resolved'; call_id: string } & Decision)
   | { type: 'steer.queued'; id: string; prompt: Prompt }
   | { type: 'steer.taken' | 'steer.withdrawn'; id: string }

@@ -2,7 +2,7 @@
 import { HostFailure } from './failure.js'
 
 type Piece = string | Uint8Array
-export type Lines = string | Iterable<Piece> | AsyncIterable<Piece>
+export type Lines = Piece | Iterable<Piece> | AsyncIterable<Piece>
 
 /** A part ends with the first line that takes it past this length. */
 export const PART_LENGTH = 1 << 20
@@ -20,7 +20,9 @@ export async function* lineParts(lines: Lines): AsyncGenerator<{ lines: string; 
     }
   }
   let held = ''
-  for await (const piece of typeof lines === 'string' ? [lines] : lines) {
+  for await (const piece of typeof lines === 'string' || lines instanceof Uint8Array
+    ? [lines]
+    : lines) {
     let text = typeof piece === 'string' ? piece : decode(piece)
     for (;;) {
       const end = text.indexOf('\n', PART_LENGTH - held.length) + 1

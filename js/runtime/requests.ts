@@ -155,7 +155,7 @@ export class Requests implements BridgeHost {
         this.#askInstructions(id, request)
         break
       case 'output_check':
-        this.#checkOutput(id, request.output, request)
+        this.#checkOutput(id, request)
         break
       case 'http_start':
         this.#post(id, { ...handshakeOf(request), body: request.body }, this.#modelTurn(request))
@@ -304,11 +304,11 @@ export class Requests implements BridgeHost {
     this.answerWith(id, textOrNull(instructions(this.#turnOf(request))), UNSTOPPABLE)
   }
 
-  #checkOutput(id: number, output: unknown, request: ForTurn): void {
+  #checkOutput(id: number, request: Extract<CoreRequest, { op: 'output_check' }>): void {
     const { checkOutput } = this.options
     if (!checkOutput) throw missingOption('checkOutput')
     const turn = { ...this.#turnOf(request), request_id: request.request_id }
-    this.answerWith(id, textOrNull(checkOutput(output, turn)), UNSTOPPABLE)
+    this.answerWith(id, textOrNull(checkOutput(request.output, turn, request.schema)), UNSTOPPABLE)
   }
 
   #post(id: number, request: ModelRequest, turn: ModelTurn): void {

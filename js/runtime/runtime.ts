@@ -1,4 +1,4 @@
-import { importLines, pruneCommand, readMessages } from './commands.js'
+import { type ImportOptions, importLines, pruneCommand, readMessages } from './commands.js'
 import type {
   InstanceOptions,
   Metrics,
@@ -256,8 +256,8 @@ export class AgentRuntime {
   }
 
   /** A long text or a stream goes in parts, so other commands may come between them. */
-  import(scope: string, lines: Lines): Promise<{ session_id: string }> {
-    return importLines((fields) => this.#command({ import: { ...fields, scope } }), lines)
+  import(scope: string, lines: Lines, options?: ImportOptions): Promise<{ session_id: string }> {
+    return importLines((fields) => this.#command({ import: { ...fields, scope } }), lines, options)
   }
 
   /** Copies a scope to a new one, through the turn `request_id` or its last finished turn. */

@@ -4,6 +4,7 @@ import { reportError, SessionsByName } from '../agent/directory.js'
 import { type CloseOptions, checkCloseOptions, closedError } from '../agent/scheduler.js'
 import type { SessionDirectory } from '../agent/service.js'
 import { isBuilding } from '../building.js'
+import type { ImportOptions } from '../runtime/commands.js'
 import type { Awaitable } from '../runtime/contracts.js'
 import type { ApprovalsOptions, PruneOptions } from '../runtime/events.js'
 import { describeError, HostFailure } from '../runtime/failure.js'
@@ -141,8 +142,8 @@ export class DurableAgent implements SessionDirectory {
   }
 
   /** Makes a new session from what `export` gave: text, or any stream of it. */
-  import(name: string, lines: Lines): Promise<WorkflowSession> {
-    return this.session(name).import(lines)
+  import(name: string, lines: Lines, options?: ImportOptions): Promise<WorkflowSession> {
+    return this.session(name).import(lines, options)
   }
 
   /** Rejects with the kind `unsupported`. */

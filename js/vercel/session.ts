@@ -1,7 +1,7 @@
 import { BaseSession } from '../agent/base-session.js'
 import { checkSessionName } from '../agent/directory.js'
 import type { OutputSchemas } from '../agent/output-schemas.js'
-import { exportLines, importLines } from '../runtime/commands.js'
+import { exportLines, type ImportOptions, importLines } from '../runtime/commands.js'
 import type { EventPage } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { EventHub } from '../runtime/hub.js'
@@ -90,8 +90,8 @@ export class WorkflowSession extends BaseSession {
   }
 
   /** @internal */
-  async import(lines: Lines): Promise<this> {
-    await importLines((fields) => this.write('import', fields), lines)
+  async import(lines: Lines, options?: ImportOptions): Promise<this> {
+    await importLines((fields) => this.write('import', fields), lines, options)
     return this
   }
 

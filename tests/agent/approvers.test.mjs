@@ -41,7 +41,7 @@ for (const [place, { settings, script }] of Object.entries(PLACES)) {
   })
 }
 
-test('an edit is checked: it is refused, fails the call, or runs as its schema gives it', async (t) => {
+test('an edit is checked: it is refused, asks again, or runs as its schema gives it', async (t) => {
   const { session } = await startAgent(t, { tools, script: callThenEcho(pay(500)) })
   const edit = async (input) => {
     const reply = await session.send('Go.')
@@ -52,6 +52,7 @@ test('an edit is checked: it is refused, fails the call, or runs as its schema g
         [{ approved: true, input: { amount: 'all' } }, /`input`.*amount/],
         [{ approved: false, input }, /`input`/],
         [{ approved: true, by: 7 }, /`by`/],
+        [{ approved: true, input: null }, /`input`/],
       ]) {
         await assert.rejects(session.approve(event.call_id, decision), { kind: 'invalid', message })
       }
@@ -62,11 +63,51 @@ test('an edit is checked: it is refused, fails the call, or runs as its schema g
     }
     return { shown, text: await reply.text() }
   }
-  assert.match((await edit({ amount: 13 })).text, /amount: is unlucky/)
+  const unlucky = await edit({ amount: 13 })
+  assert.deepEqual(unlucky.shown, Array(2).fill({ amount: 500, unit: 'EUR' }))
+  assert.equal(unlucky.text, 'Paid 500 EUR.')
   // The default makes it another input than was approved, so it is shown again.
   const { shown, text } = await edit({ amount: 5 })
   assert.deepEqual(shown.at(-1), { amount: 5, unit: 'EUR' })
   assert.match(text, /Paid 5 EUR\./)
+})
+
+test('a wrong edit by an agent without the tool asks again, and the list says why', async (t) => {
+  const {
+    session,
+    sql,
+    agent: desk,
+  } = await startAgent(t, { name: 'desk', tools, script: callThenEcho(pay(500)) })
+  const reply = await session.send('Go.')
+  const { call_id } = await firstEvent(reply, 'approval.requested')
+  const { agent } = await startAgent(t, { name: 'manager', sql, drive: false })
+  for (const [input, error] of [
+    [{ amount: '120' }, /amount/],
+    [{ amount: 1, note: 'x' }, /note/],
+  ]) {
+    assert.equal(await agent.session('test').approve(call_id, { approved: true, input }), true)
+    await desk.resume()
+    const [again] = await agent.approvals()
+    assert.deepEqual([again.call_id, again.input], [call_id, { amount: 500, unit: 'EUR' }])
+    assert.match(again.error, error)
+  }
+  await agent
+    .session('test')
+    .approve(call_id, { approved: true, input: { amount: 120, unit: 'EUR' } })
+  assert.match(await reply.text(), /Paid 120 EUR/)
+})
+
+test('an edit that a transform changes is shown again, even if it needs no approval', async (t) => {
+  const cents = {
+    input: z.object({ amount: z.number().transform((euros) => euros * 100) }),
+    approval: ({ amount }) => amount > 10_000,
+    run: ({ amount }) => `Paid ${amount} cents.`,
+  }
+  const { session } = await startAgent(t, { tools: { pay: cents }, script: callThenEcho(pay(150)) })
+  const { call_id } = await firstEvent(await session.send('Go.'), 'approval.requested')
+  await session.approve(call_id, { approved: true, input: { amount: 100 } })
+  await session.resume()
+  assert.deepEqual((await session.latest()).approvals[0].input, { amount: 10_000 })
 })
 
 test('approvals come in pages, oldest first, and leave with their turn or session', async (t) => {

@@ -43,6 +43,21 @@ test('repairs are bounded, and a retry can be given the schema again', async (t)
   })
 })
 
+test('a retry keeps the refinements of the turn that failed', async (t) => {
+  const { session } = await startAgent(t, { script: answers(1, 3, 5, 6), limits: { repairs: 1 } })
+  const reply = await session.send('A number.', { output: even() })
+  await reply.report()
+  assert.deepEqual(await (await session.retry(reply.request_id)).object(), { n: 6 })
+})
+
+test("a worker with `outputs` asks for repairs in another agent's turn", async (t) => {
+  const { sql } = await startAgent(t, { name: 'job', script: answers(1, 2), outputs: [even()] })
+  const { session } = await startAgent(t, { name: 'job', sql, drive: false })
+  assert.deepEqual(await (await session.send('A number.', { output: even() })).object(), { n: 2 })
+  await assert.rejects(startAgent(t, { outputs: [even(), even()] }), /`outputs` has two/)
+  await assert.rejects(startAgent(t, { outputs: [{ type: 'object' }] }), /`outputs` must be/)
+})
+
 test('sessions with the same request_id keep their own schemas, and a conflict replaces none', async (t) => {
   const held = gate()
   const script = ({ prompts }) => ({ text: answers(prompts.length)[0], hold: { gate: held } })

@@ -24,6 +24,7 @@ static const struct member approval_requested_members[] = {
     FIELD(approval_requested_record, call_id, ALWAYS),
     FIELD(approval_requested_record, tool, ALWAYS),
     FIELD(approval_requested_record, parent, IF_SET),
+    FIELD(approval_requested_record, error, IF_SET),
     NOTE(approval_requested_record, checked, IF_SET),
     PAYLOAD(approval_requested_record, input),
 };

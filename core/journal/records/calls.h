@@ -22,6 +22,7 @@ struct approval_requested_record {
     struct slice call_id;
     struct slice tool;
     struct slice parent;
+    struct slice error; /* Why the last answer's edit was refused, if it was. */
     bool checked;       /* `input` is as the tool's check left it. */
     struct slice input; /* JSON. */
 };

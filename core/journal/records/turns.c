@@ -6,6 +6,7 @@ static const struct member queued_members[] = {
     FIELD(queued_record, metadata, AS_JSON),         FIELD(queued_record, hand, IF_SET),
     FIELD(queued_record, compact, IF_SET),           FIELD(queued_record, at, IF_SET),
     FIELD(queued_record, retry_of, IF_SET),          NOTE(queued_record, imported, IF_SET),
+    NOTE(queued_record, was_begun, IF_SET),          NOTE(queued_record, had_context, IF_SET),
     NOTE(queued_record, carries_on, IF_SET),         NOTE(queued_record, owner, IF_SET),
     NOTE(queued_record, settings, IF_SET | AS_JSON), NOTE(queued_record, context, IF_SET | AS_JSON),
     NOTE(queued_record, output, IF_SET | AS_JSON),   PAYLOAD(queued_record, prompt),

@@ -12,7 +12,9 @@ struct queued_record {
     bool compact;
     uint64_t at;           /* When it joins the queue, on the wall clock. 0 for at once. */
     struct slice retry_of; /* A request id. */
-    bool carries_on;       /* That turn's prompt is still in the context. */
+    bool was_begun;        /* That turn had done some work, */
+    bool carries_on;       /* and its prompt is the last in the context. */
+    bool had_context;      /* An export has left it out. */
     bool imported;
     struct slice owner;
     struct slice settings; /* JSON. */

@@ -384,3 +384,12 @@ size_t content_largest_image(struct content content)
     }
     return largest;
 }
+
+struct content content_after_note(struct arena *arena, struct slice note, struct content content)
+{
+    if (note.len == 0) return content;
+    struct part *parts = ARENA_ARRAY(arena, struct part, content.count + 1);
+    parts[0] = (struct part){.data = note};
+    memcpy(parts + 1, content.parts, content.count * sizeof *parts);
+    return (struct content){parts, content.count + 1};
+}

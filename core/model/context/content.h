@@ -27,6 +27,9 @@ struct content content_of_output(struct arena *arena, struct slice output,
 /* `text` is escaped. */
 struct content content_of_text(struct arena *arena, struct slice text);
 
+/* `content` with an escaped `note` before it, unless that is empty. */
+struct content content_after_note(struct arena *arena, struct slice note, struct content content);
+
 /* `name` as a string that lasts for ever, or nothing if it is no type that providers take. */
 struct slice content_image_type(struct slice name);
 

@@ -52,12 +52,7 @@ static void apply_start(const struct book *book, struct call *call, const struct
                 (call->answer != NULL && json_get_true(call->answer->fields, "approved") &&
                  (call->answer->author != NULL || entry->author == NULL)),
             call->id, " started without approval");
-    /* The check of an edit may change it, and say that it needs no approval. */
-    bool is_checked_edit =
-        call->answer != NULL && call->answer == call->edit &&
-        slice_contains(entry->record.payload, terminated(call->edit->record.payload));
-    REQUIRE(call->asked == NULL || call->asked->author == NULL || entry->record.payload.len == 0 ||
-                is_checked_edit,
+    REQUIRE(call->asked == NULL || call->asked->author == NULL || entry->record.payload.len == 0,
             call->id, " starts with another input than was approved");
     REQUIRE(turn_may_use(call->turn, slice_of(tool->name)), "tools: ", call->turn->id, " starts ",
             tool->name, ", which is not among its own");

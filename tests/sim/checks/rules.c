@@ -151,6 +151,8 @@ static bool failure_has_cause(const struct turn *turn, struct slice kind, struct
                 plan_has(WITH_UPGRADES | WITH_COPIES | WITH_MIGRATION));
     }
     if (slice_contains(error, " attempts)")) return turn->retries == ATTEMPTS - 1;
+    if (slice_contains(error, "imported without"))
+        return json_get_true(turn->root->queued->notes, "had_context");
     if (slice_is(kind, "context")) return plan_has(WITH_SMALL_WINDOW);
     /* A 400 whose body is cut short cannot be told from a refusal. */
     if (slice_is(kind, "invalid") && plan_has(WITH_SMALL_WINDOW | WITH_HABITS) &&
