@@ -82,10 +82,15 @@ const PARAMETERS: Partial<Record<Call['operation'], string[]>> = {
 const MAX_PAGE_EVENTS = 1000
 
 /** Refuses the first of `names` that is not `known`. `problem` leads up to it. */
-export function checkNames(problem: string, names: string[], known: readonly string[]): void {
+export function checkNames(
+  problem: string,
+  names: string[],
+  known: readonly string[],
+  hint = '',
+): void {
   const unknown = names.find((name) => !known.includes(name))
   if (unknown === undefined) return
-  throw invalid(`${problem} "${unknown.slice(0, 64)}"; it has ${known.join(', ') || 'none'}`)
+  throw invalid(`${problem} "${unknown.slice(0, 64)}"; it has ${known.join(', ') || 'none'}${hint}`)
 }
 
 export function isFields(value: unknown): value is Fields {

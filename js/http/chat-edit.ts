@@ -5,13 +5,16 @@
 import { follow } from '../agent/follow.js'
 import type { SessionService } from '../agent/service.js'
 import type { Prompt, TurnView } from '../runtime/events.js'
+import { HostFailure } from '../runtime/failure.js'
 import type { Call } from './call.js'
 import type { ChatMessage } from './chat-request.js'
-import { latestShown, runsApprovedCall, unfinishedTurns } from './chat-stream.js'
+import { runsApprovedCall, unfinishedTurns } from './chat-stream.js'
 import { questionsOf, turnOf } from './commands.js'
 import { conflict, invalid } from './errors.js'
 
 const MAX_VERSIONS = 100
+/** A retry has no message of its own, so this many turns are searched for one. */
+const RETRY_TURNS = 16
 
 async function findVersions(session: SessionService, request_id: string) {
   const named = await session.turn(request_id)
@@ -21,10 +24,30 @@ async function findVersions(session: SessionService, request_id: string) {
   for (let count = Number(number) + 1; count <= MAX_VERSIONS; count++) {
     const next_id = `${stem}~${count}`
     const turn = await session.turn(next_id)
-    if (!turn) return { named, latest, next_id, isOriginal: count === 1 }
+    if (!turn) return { named, latest, stem, next_id }
     latest = turn
   }
   throw invalid(`a message can be edited or regenerated ${MAX_VERSIONS} times`)
+}
+
+/** The turn of the conversation's last message from a user. */
+async function lastAsked(session: SessionService): Promise<TurnView | null> {
+  for (const limit of [1, RETRY_TURNS]) {
+    const message = (await session.messages({ limit })).findLast(({ role }) => role === 'user')
+    if (message) return session.turn(message.id)
+  }
+  return null
+}
+
+/** Only a turn that is in the conversation can begin a page. */
+async function isRewound(session: SessionService, before: string): Promise<boolean> {
+  try {
+    await session.messages({ limit: 1, before })
+    return false
+  } catch (error) {
+    if (error instanceof HostFailure && error.kind === 'invalid') return true
+    throw error
+  }
 }
 
 /** Ends the unfinished turns, which a rewind needs. It touches none unless it may end them all. */
@@ -60,23 +83,34 @@ export async function makeWayFor(
 ): Promise<string> {
   const versions = await findVersions(session, message.request_id)
   if (!versions) return message.request_id
-  const { named, latest, next_id, isOriginal } = versions
+  const { named, latest, stem, next_id } = versions
   const { request_id } = latest.report
   const { context, tools } = call.grant
   // The id is taken, so this records nothing. It refuses a bad prompt before anything is rewound.
   const trial = await session.submit({ request_id, prompt, context, tools })
   if (trial.submitted !== 'conflict') turnOf(trial)
   const isSame = trial.submitted === 'existing'
-  const isLastAndSame = isSame && (await latestShown(session, 1))[0] === request_id
+  const last = await lastAsked(session)
+  const isLastAndSame = isSame && last?.report.request_id === request_id
 
-  const { kind, replaces } = message
+  const { kind, replaces, means_last } = message
+  const namesOldReply = replaces !== request_id && replaces?.replace(/~\d+$/, '') === stem
   const isRepeat =
     kind === 'edit'
-      ? !isOriginal && !['failed', 'cancelled'].includes(latest.report.status)
-      : replaces === undefined
-        ? latest.last_seq === null
-        : replaces !== request_id && replaces.startsWith(next_id.replace(/~\d+$/, ''))
+      ? request_id !== stem && !['failed', 'cancelled'].includes(latest.report.status)
+      : namesOldReply || (replaces === undefined && latest.last_seq === null)
   if (isLastAndSame && isRepeat) return request_id
+
+  // A page that is out of date would take back turns that its user has never seen.
+  const hasLater = last !== null && last.first_seq > latest.first_seq
+  const wasEdited = kind === 'regenerate' && !isSame && named !== latest
+  if (
+    namesOldReply ||
+    wasEdited ||
+    (hasLater && (means_last || (await isRewound(session, request_id))))
+  ) {
+    throw conflict('the conversation has changed since this page loaded it')
+  }
 
   // Whoever may submit may ask again. Taking back more than the last reply is the action `rewind`.
   if (!isLastAndSame && !call.may.includes('rewind')) return next_id

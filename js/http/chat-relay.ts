@@ -27,17 +27,21 @@ export function relayChat(response: Response, call: Call, guard: Guard, lookUp: 
   const { session } = call
   let isTold = false
 
-  /** The user has written on, so a question that is theirs to answer would hold the chat up for ever. */
-  async function passOver({ request_id, is_chat, questions }: Wait): Promise<string> {
-    const mayCancel = is_chat && (await guard.ask({ session, action: 'cancel' }))
-    if (mayCancel && (await guard.mayAnswer(session, questions))) {
-      const answerable = questions.map(({ call_id }) => call_id)
-      await lookUp({ ...call, operation: 'chat.pass', id: request_id, body: { answerable } })
-      return ''
-    }
-    const notice = isTold ? '' : frames(QUEUED_NOTICE)
-    isTold = true
-    return notice
+  /**
+   * The user has written on in place of an answer, so the question would hold the chat up for ever. A message
+   * that was queued behind someone else's wait replaces no answer, and cancels nothing.
+   */
+  async function passOver({ request_id, is_chat, questions }: Wait): Promise<boolean> {
+    const mayCancel = !isTold && is_chat && (await guard.ask({ session, action: 'cancel' }))
+    if (!mayCancel || !(await guard.mayAnswer(session, questions))) return false
+    const answerable = questions.map(({ call_id }) => call_id)
+    await lookUp({ ...call, operation: 'chat.pass', id: request_id, body: { answerable } })
+    return true
+  }
+
+  async function asksReader({ questions }: Wait): Promise<boolean> {
+    for (const question of questions) if (await guard.mayAnswer(session, [question])) return true
+    return false
   }
 
   const reader = body.getReader()
@@ -51,9 +55,11 @@ export function relayChat(response: Response, call: Call, guard: Guard, lookUp: 
           const isWait = frame.startsWith(WAIT_COMMENT)
           const wait: Wait | false = isWait && JSON.parse(frame.slice(WAIT_COMMENT.length))
           if (!wait) text += frame
-          else if (wait.is_ahead) text += await passOver(wait)
-          else if (await guard.mayAnswer(session, wait.questions)) {
-            // The SDK sends answers only once the stream has ended.
+          if (!wait || (wait.is_ahead && (await passOver(wait)))) continue
+          if (wait.is_ahead && !isTold) text += frames(QUEUED_NOTICE)
+          isTold ||= wait.is_ahead
+          if (await asksReader(wait)) {
+            // The SDK sends answers only while no stream is open.
             hangUp()
             yield text + frames(PAUSE) + LAST_FRAME
             return

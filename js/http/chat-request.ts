@@ -8,6 +8,8 @@ export type ChatMessage = {
   kind: 'new' | 'edit' | 'regenerate'
   request_id: string
   parts: Fields[]
+  /** A regeneration that names no message, and so means the conversation's last. */
+  means_last: boolean
   /** The turn whose reply is to be regenerated, if the client named it. */
   replaces?: string | undefined
   /** The waiting calls that the sender may answer. The router fills it in. */
@@ -17,12 +19,15 @@ export type ChatMessage = {
 export type ChatAnswers = {
   request_id: string
   seen: Seen
+  /** The client has seen nothing of the reply, so the answers are in an earlier one. */
+  is_queued: boolean
   answers: { action: AnswerAction; fields: Fields; by?: string | undefined }[]
 }
 
 export type ChatRequest = ChatMessage | ChatAnswers
 
 const BODY_FIELDS = ['id', 'messages', 'trigger', 'messageId']
+const IGNORE_HINT = ", and the handler's option `ignore` lets your own through"
 const TRIGGERS = ['submit-message', 'regenerate-message']
 
 function isListOfFields(list: unknown): list is Fields[] {
@@ -47,7 +52,11 @@ function answersOf(part: Fields): ChatAnswers['answers'] {
   return isOutput ? [{ action: 'resolve', fields: { call_id, output } }] : []
 }
 
-function readAnswers({ id, role, metadata }: Fields, parts: Fields[]): ChatAnswers {
+function readAnswers(
+  { id, role, metadata }: Fields,
+  parts: Fields[],
+  messages: Fields[],
+): ChatAnswers {
   const request_id = turnOfReply(id)
   const cursor = isFields(metadata) && metadata.cursor
   if (role !== 'assistant' || !request_id || typeof cursor !== 'number') {
@@ -56,12 +65,14 @@ function readAnswers({ id, role, metadata }: Fields, parts: Fields[]): ChatAnswe
   const callsIn = (some: Fields[]) => some.flatMap(({ toolCallId }) => toolCallId ?? []).map(String)
   const stepAt = parts.findLastIndex(({ type }) => type === 'step-start')
   const seen = { cursor, calls: callsIn(parts), last_step: callsIn(parts.slice(stepAt + 1)) }
-  return { request_id, seen, answers: parts.flatMap(answersOf) }
+  const is_queued = (metadata as Fields).status === 'queued'
+  const allParts = messages.flatMap((each) => (isListOfFields(each.parts) ? each.parts : []))
+  return { request_id, seen, is_queued, answers: allParts.flatMap(answersOf) }
 }
 
 /** It runs before `authorize`, so it leaves the decoding of files for later. */
 export function readChatCall(call: Call, body: Fields, ignore: readonly string[]): Call {
-  checkNames('a chat has no field', Object.keys(body), [...BODY_FIELDS, ...ignore])
+  checkNames('a chat has no field', Object.keys(body), [...BODY_FIELDS, ...ignore], IGNORE_HINT)
   const { id: session, trigger = 'submit-message', messageId } = body
   checkNames('a chat has no trigger', [String(trigger)], TRIGGERS)
   const messages = isListOfFields(body.messages) ? body.messages : []
@@ -76,9 +87,10 @@ export function readChatCall(call: Call, body: Fields, ignore: readonly string[]
     throw invalid('a message needs an `id` and `parts`')
   }
   if (role !== 'user')
-    return { ...call, session, action: 'read', body: readAnswers(message, parts) }
+    return { ...call, session, action: 'read', body: readAnswers(message, parts, messages) }
   const kind = regenerates ? 'regenerate' : named ? 'edit' : 'new'
   const replaces = turnOfReply(messageId)
-  const request: ChatMessage = { kind, request_id: id, parts, replaces, answerable: [] }
+  const means_last = regenerates && typeof messageId !== 'string'
+  const request: ChatMessage = { kind, request_id: id, parts, means_last, replaces, answerable: [] }
   return { ...call, session, body: request }
 }

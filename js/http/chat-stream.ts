@@ -46,7 +46,11 @@ export async function runsApprovedCall(session: SessionService, turn: TurnView):
     const page = await session.page(cursor, PAGE_EVENTS, turn.report.request_id)
     for (const { event } of page.events) {
       if (event.type === 'approval.resolved' && event.approved) running.add(event.call_id)
-      if (event.type === 'tool.result' || event.type === 'tool.suspended')
+      if (
+        event.type === 'tool.result' ||
+        event.type === 'tool.suspended' ||
+        event.type === 'approval.requested'
+      )
         running.delete(event.call_id)
     }
     cursor = page.next_cursor

@@ -22,21 +22,25 @@ import {
 import { answerOpenCall, describeTurn, orNotFound, questionsOf, submit } from './commands.js'
 import { respond } from './errors.js'
 import { streamResponse } from './stream.js'
-import { opening, QUEUED_NOTICE, UiMessage } from './ui-message.js'
+import { opening, QUEUED_NOTICE, RESUME, UiMessage } from './ui-message.js'
 
 const MAX_BEHIND = 16
 
 const idOf = ({ report }: TurnView) => report.request_id
 
 async function sendAnswers(session: SessionService, call: Call, request: ChatAnswers) {
-  const { request_id, seen, answers } = request
+  const { request_id, seen, is_queued, answers } = request
   const turn = orNotFound(await session.turn(request_id))
-  for (const { action, fields, by } of answers)
+  const unfinished = await unfinishedTurns(session)
+  const isFollowed = unfinished.some(({ first_seq }) => first_seq > turn.first_seq)
+  for (const { action, fields, by } of answers) {
     await answerOpenCall(session, action, fields, { by })
-  const message = new UiMessage(request_id, { isLegacy: call.legacy_chat, seen })
+  }
+  const message = new UiMessage(request_id, { isLegacy: call.legacy_chat, seen, isFollowed })
   return streamResponse(async function* (signal) {
-    yield* turnFrames(session, turn, signal, message)
-    yield LAST_FRAME
+    // As a stream ends, the SDK names its last reply, whichever has the answers.
+    if (!is_queued) yield* turnFrames(session, turn, signal, message)
+    yield frames(is_queued || isFollowed ? RESUME : []) + LAST_FRAME
   })
 }
 

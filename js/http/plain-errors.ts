@@ -47,6 +47,7 @@ const TURN_MESSAGES: Record<string, string> = {
 }
 const TURN_MESSAGE = 'The model could not answer.'
 const CELL_MESSAGE = "The script's output is not shown, because a call failed."
+const EDIT_MESSAGE = "The edited input did not pass the tool's check."
 const DETAIL_MESSAGE = 'The server has the details.'
 
 const LOGGED_CHARACTERS = 2000
@@ -199,6 +200,7 @@ class PlainErrors implements SessionService {
   #event({ event, request_id }: LoggedEvent): AgentEvent {
     if ('detail' in event) return { ...event, detail: DETAIL_MESSAGE }
     if (event.type === 'tool.result') return this.#result(event, request_id)
+    if (event.type === 'approval.requested') return this.#report(event, request_id, EDIT_MESSAGE)
     return this.#report(event, request_id)
   }
 
@@ -214,11 +216,15 @@ class PlainErrors implements SessionService {
   }
 
   /** For anything that may have an `error` and its `kind`. */
-  #report<Report extends object>(report: Report, request_id: string | null): Report {
+  #report<Report extends object>(
+    report: Report,
+    request_id: string | null,
+    message = TURN_MESSAGE,
+  ): Report {
     const { error, kind = '' } = report as { error?: string; kind?: string }
     if (error === undefined) return report
     this.#log(request_id, 'a request', error)
-    return { ...report, error: TURN_MESSAGES[kind] ?? TURN_MESSAGE }
+    return { ...report, error: TURN_MESSAGES[kind] ?? message }
   }
 
   #log(request_id: string | null, subject: string, cause: unknown): void {

@@ -5,7 +5,7 @@
  * U1. It always reads the turn from its start, so a block is announced before its deltas.
  * U2. A model request is a step. `reset-step` takes back the text of a voided one, and the step is used again.
  * U3. Questions are put only once the turn waits, so that a replay asks none that has been answered.
- *     The client sends its answers once every call of its last step has an output or an answer.
+ *     The SDK's own rules send answers once every call of the last step has an output or an answer.
  * U4. An older `ai` may lack `reset-step` and `tool-approval-response`, and no request tells the version.
  *     A legacy stream does without them. Any other opens with one, so that an old client fails at once.
  */
@@ -40,6 +40,9 @@ export const PAUSE: Chunk[] = [
   { type: 'finish-step' },
   { type: 'finish', finishReason: 'tool-calls' },
 ]
+
+/** Ends a POST's stream, which can carry one reply, when others have news. The page then resumes. */
+export const RESUME: Chunk[] = [{ type: 'finish', finishReason: 'other' }]
 
 /** Begins the reply of a turn that has not started. */
 export function opening(request_id: string, cursor: number): Chunk {
@@ -92,6 +95,8 @@ export class UiMessage {
   #seq = 0
   #status = 'queued'
   #hasEnded = false
+  /** Since the last `take`. */
+  #hasAsked = false
   #hasCellFailure = false
   /** What the last step holds. `closed` means that whatever comes next needs a step of its own. */
   #step: 'closed' | 'streaming' | 'replied' | 'calls' | 'nested' = 'closed'
@@ -115,7 +120,8 @@ export class UiMessage {
   /** The chunks that have been made since the last time. */
   take(): Chunk[] {
     const hasNews = this.#chunks.some(({ type }) => !type.endsWith('-delta'))
-    if (hasNews && !this.#hasEnded) this.#describe()
+    if (hasNews && !this.#hasEnded && !this.#hasAsked) this.#describe()
+    this.#hasAsked = false
     return this.#chunks.splice(0)
   }
 
@@ -142,8 +148,10 @@ export class UiMessage {
   /** Puts the questions (U3). */
   ask(): void {
     this.#showNested(() => true)
-    for (const call of this.#calls.values()) this.#askAbout(call)
+    // A later chunk would overwrite an answer that `onToolCall` gives while another stream is open.
     this.#describe()
+    for (const call of this.#calls.values()) this.#askAbout(call)
+    this.#hasAsked = true
   }
 
   #addOwn(event: AgentEvent): void {

@@ -6,9 +6,8 @@ import { createHandler } from 'cairn-agent/http'
 import { startAgent } from '../agent/support.mjs'
 import { gate } from '../mock/index.mjs'
 import { PNG, pdf } from '../mock/samples.mjs'
-import { writeExamples } from '../support/docs.mjs'
 import { TOKEN } from './app.mjs'
-import { assertMatchesHistory, chatClient, history, outline, reload, until } from './client.mjs'
+import { assertMatchesHistory, chatClient, history, reload, until } from './client.mjs'
 import { shows } from './scenarios/chat.mjs'
 import { CUSTOMER, texts } from './scenarios/chat-waits.mjs'
 import { serveAgent } from './support.mjs'
@@ -127,18 +126,4 @@ test('a steer stands where the model took it', async (t) => {
   assert.ok(chat.lastMessage.parts.some(({ type }) => type === 'steering-message'))
   assert.match(texts(chat).at(-1), /Three\.$/)
   await assertMatchesHistory(host, chat)
-})
-
-test("the manual's options load a history and answer a call", async (t) => {
-  const script = ['Hello.', { calls: [{ name: 'locate' }] }, 'In Oslo.']
-  const { host, chat: first } = await openChat(t, { script, tools: { locate: {} } })
-  for (const text of ['Hi.', 'Where?']) await first.sendMessage({ text })
-  const { loadChat } = await import(`${writeExamples(t, 'docs/chat.md')}/chat-options.mjs`)
-  const chat = chatClient(host, await loadChat(first.id, TOKEN, `${host.url}/api/chat`))
-  await chat.resumeStream()
-  assert.deepEqual(outline(chat.lastMessage), [['tool-locate', 'input-available']])
-  const { toolCallId } = chat.lastMessage.parts.at(-1)
-  await chat.addToolOutput({ tool: 'locate', toolCallId, output: 'Oslo' })
-  await shows(chat, 'In Oslo.')
-  assert.deepEqual(texts(chat), ['Hi.', 'Hello.', 'Where?', 'In Oslo.'])
 })

@@ -104,7 +104,7 @@ test("a parameter or a chat's field passes if it is the app's own, or a rewrite'
   await chat.sendMessage({ text: 'Hi.' }, { body: { token: 'a' } })
   assert.ifError(chat.error)
   await chat.sendMessage({ text: 'Hi.' }, { body: { model: 'cheap' } })
-  assert.match(chat.error.message, /no field \\"model/)
+  assert.match(chat.error.message, /no field \\"model.*`ignore`/)
 })
 
 test('a handler that gives no response fails its request and not the process', async (t) => {

@@ -57,6 +57,27 @@ export const chatEditScenarios = {
     assert.deepEqual(texts({ messages: await history(host, chat.id) }), ['A', 'A'])
   },
 
+  async 'a page that is out of date takes nothing back'({ mock, host }) {
+    mock.script(recite)
+    const chat = chatClient(host, CUSTOMER)
+    const pageAsOfNow = async () =>
+      chatClient(host, { ...CUSTOMER, id: chat.id, messages: await history(host, chat.id) })
+    const refuses = async (page, change) => {
+      const before = await history(host, chat.id)
+      await change(page)
+      assert.match(page.error?.message ?? 'it passed', /has changed/)
+      assert.deepEqual(await history(host, chat.id), before)
+    }
+    await chat.sendMessage({ text: 'a' })
+    const [first, second] = [await pageAsOfNow(), await pageAsOfNow()]
+    await chat.sendMessage({ text: 'b' })
+    const third = await pageAsOfNow()
+    await refuses(first, (page) => page.regenerate())
+    await chat.sendMessage({ text: 'A', messageId: chat.messages[0].id })
+    await refuses(second, (page) => page.regenerate())
+    await refuses(third, (page) => page.sendMessage({ text: 'B', messageId: page.messages[2].id }))
+  },
+
   async "an edit ends the user's own question, and not a manager's"({ mock, host, effects }) {
     mock.script([
       { calls: [call('confirm', 'x')] },

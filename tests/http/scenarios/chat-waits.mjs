@@ -123,18 +123,39 @@ export const chatWaitScenarios = {
     assert.equal(effects.length, 1)
   },
 
-  async "a customer's answer is sent once the manager has given theirs"({ mock, host }) {
+  async 'a step that asks two people takes their answers one by one'({ mock, host }) {
     mock.script([{ calls: [call('gated', 'x'), call('confirm', 'y')] }, echo])
     const chat = chatClient(host, CUSTOMER)
-    const sending = chat.sendMessage({ text: 'Go.' })
-    await until(() => chat.lastMessage?.parts[2]?.approval)
-    await chat.addToolApprovalResponse({
-      id: chat.lastMessage.parts[2].approval.id,
-      approved: true,
-    })
+    await chat.sendMessage({ text: 'Go.' })
+    const { id } = chat.lastMessage.parts[2].approval
+    await chat.addToolApprovalResponse({ id, approved: true })
+    const sending = chat.sendMessage()
+    await shows(chat, 'output-available')
     await managerApproves(host, chat)
     await sending
     await ends(host, chat, 'did x,did y')
+  },
+
+  async 'a message that was queued for a manager cancels no later question'({ mock, host }) {
+    mock.script([
+      { calls: [call('gated', 'x')] },
+      { calls: [call('confirm', 'y')] },
+      'Closed.',
+      'Yes.',
+    ])
+    const chat = chatClient(host, CUSTOMER)
+    const sending = [chat.sendMessage({ text: 'Go.' })]
+    await shows(chat, 'approval-requested')
+    sending.push(chat.sendMessage({ text: 'Any news?' }))
+    await isToldOfQueue(chat)
+    await managerApproves(host, chat)
+    await Promise.all(sending)
+    const { id } = chat.messages[1].parts.at(-1).approval
+    await chat.addToolApprovalResponse({ id, approved: true })
+    await chat.sendMessage()
+    await chat.resumeStream()
+    assert.deepEqual(texts(chat), ['Go.', 'Closed.', 'Any news?', 'Yes.'])
+    await assertMatchesHistory(host, chat)
   },
 
   async "a new message cancels the sender's own question"({ mock, host, effects }) {
