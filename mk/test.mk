@@ -77,7 +77,7 @@ build/tests/sdk/.ready: $(call host_objects,local) $(OBJECTS_local_sqlite) $(LIN
 # Tests that start a browser, workerd or a package install, or that are named *.slow.test.mjs,
 # are left out of `make check`.
 JS_TESTS := $(filter-out tests/live/% tests/release/%,$(call find,tests,*.test.mjs))
-SLOW_JS_TESTS := %.slow.test.mjs $(addprefix tests/,browser/% cloudflare/% vercel/% site/% package/%)
+SLOW_JS_TESTS := %.slow.test.mjs $(addprefix tests/,browser/% cloudflare/% vercel/% site/% package/% desk/%)
 QUICK_JS_TESTS := $(filter-out $(SLOW_JS_TESTS),$(JS_TESTS))
 run_js = $(if $1,NODE=$(NODE) scripts/test-js $(ARGS) $1)
 

@@ -40,7 +40,7 @@ test('the notices name the versions that are built in', () => {
 
 test('every example installs the tarball, and none asks a registry for it', () => {
   const { name, version } = JSON.parse(readFileSync('package.json'))
-  for (const example of ['browser', 'cloudflare', 'node', 'vercel']) {
+  for (const example of ['browser', 'cloudflare', 'node', 'refund-desk', 'vercel']) {
     const read = (file) => readFileSync(join('examples', example, file), 'utf8')
     assert.equal(JSON.parse(read('package.json')).dependencies[name], `file:${name}-${version}.tgz`)
     assert.match(read('README.md'), /^npm pack \.\.\/\.\.\nnpm install$/m)
