@@ -94,13 +94,17 @@ static bool run_endings(const struct job *job)
     return total > 0;
 }
 
-/* The first seed that shows what the scenario is about. */
+/* The shorter run of the first two that show what the scenario is about. */
 static uint64_t seed_of(const struct scenario *scenario)
 {
+    uint64_t first = 0;
+    uint64_t first_steps = 0;
     for (uint64_t seed = 1; seed < DEFAULT_SEEDS; seed++) {
         simulate((struct run){seed, scenario}, UINT64_MAX);
-        if ((scenario->kinds & ~kinds_written) + (scenario->covers & ~world.covered) == 0)
-            return seed;
+        if ((scenario->kinds & ~kinds_written) + (scenario->covers & ~world.covered) != 0) continue;
+        if (first != 0) return world.steps < first_steps ? seed : first;
+        first = seed;
+        first_steps = world.steps;
     }
     printf("no seed suits the scenario %s\n", scenario->name);
     exit(EXIT_FAILURE);

@@ -104,7 +104,8 @@ static void finish(void *subject)
     struct tool_run *run = subject;
     struct request *request = run->effect->request;
     if (run->mark->suspends) {
-        uint64_t timeout_ms = one_in(2) ? 0 : one_in(4) ? DAY_MS : plan_choose_wait_ms();
+        uint64_t timeout_ms = one_in(2) ? 0 : plan_choose_wait_ms();
+        if (one_in(8) && !request->book->removed) timeout_ms = DAY_MS; /* It is answered sooner. */
         request_answer(request,
                        TEXT("{\"error\":{\"detail\":\"\",\"kind\":\"suspended\",\"timeout_ms\":",
                             timeout_ms, "}}"),
@@ -143,6 +144,7 @@ static void progress_taken(struct order *order, yyjson_val *ok)
 static void tell_progress(void *subject)
 {
     struct effect *effect = subject;
+    if (effect->request->answer.len > 0) return; /* It has ended. */
     node_command(effect->node,
                  COMMAND("progress", effect->request->book,
                          ",\"call_id\":", quoted(effect->call_id), ",\"data\":", world.steps),

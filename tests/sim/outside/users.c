@@ -171,8 +171,9 @@ void users_tend(void)
     for (struct book *book = books; book != NULL; book = book->next) {
         const struct turn *turn = book_any_turn(book);
         if (book->is_in_use && !book->removed) revisers_tend(book);
+        /* A scheduler drives an import even if nobody heard that it landed. */
+        if (turn != NULL && (book->is_in_use || plan.is_serving)) answerers_tend(book);
         if (turn == NULL || !book->is_in_use) continue;
-        answerers_tend(book);
         if (plan.is_serving && turn->at <= wall_clock() && !book->removed &&
             !book->is_being_taken_over && !replicas_drive_for(turn->owner)) {
             take_over(book, between(10, 200));
