@@ -323,6 +323,19 @@ step("a new message cancels a question that is the customer's own", async () => 
   assert.equal(await ben.getByText('Choose an order').count(), 0)
 })
 
+step('a question can be answered with a message queued behind it', async () => {
+  await say(ben, 'Please ask again.')
+  await sees(ben, 'Waiting for a manager')
+  await say(ben, 'Are you there?')
+  await sees(ben, 'Your message is queued')
+  await click(approvalOf('Ben'), 'Deny')
+  await ben.getByRole('button', { name: 'Burr grinder' }).click()
+  await sees(ben, 'I have noted a swap of: Burr grinder.')
+  await sees(ben, 'I am.')
+  await untilIdle(ben)
+  await assertSurvivesReload(ben)
+})
+
 step('a follow-up comes to the open page at its time', async () => {
   await say(ada, 'Check on me soon.')
   await sees(ada, 'Has the money reached your account?')

@@ -32,6 +32,12 @@ const SCRIPTS = {
   ],
   'How do I descale a kettle?': ['Boil water with a spoon of citric acid, then rinse.'],
   'The grinder is too loud.': [refund(2001, 190, 'The customer finds it too loud.'), outcome],
+  'Please ask again.': [
+    refund(2001, 190, 'The customer insists.'),
+    { text: 'Would you swap something instead?', ...call('choose_order') },
+    ({ newResults: [{ text }] }) => `I have noted a swap of: ${JSON.parse(text).item}.`,
+  ],
+  'Are you there?': ['I am.'],
   'My espresso machine leaks.': [
     {
       text: 'Thank you for the receipt and the log. I will ask for a full refund.',

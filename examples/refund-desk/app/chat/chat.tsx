@@ -1,12 +1,9 @@
 'use client'
 
-import { useChat } from '@ai-sdk/react'
-import { lastAssistantMessageIsCompleteWithToolCalls } from 'ai'
-import type { LoggedEvent } from 'cairn-agent'
-import { useEffect, useState } from 'react'
 import type { Order } from '@/lib/shop'
 import { Composer } from './composer'
 import { type DeskMessage, isFollowUp, Message } from './message'
+import { isOutage, useDeskChat } from './use-desk-chat'
 
 const isUnfinished = ({ metadata }: DeskMessage) =>
   metadata?.status === 'queued' || metadata?.status === 'running'
@@ -18,36 +15,14 @@ interface Props {
 }
 
 export function Chat({ id, history, orders }: Props) {
-  const chat = useChat<DeskMessage>({
-    id,
-    messages: history,
-    resume: true,
-    sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithToolCalls,
-    // The server has gone away. Its turns go on when it is back.
-    onError(error) {
-      if (error instanceof TypeError) setTimeout(() => chat.resumeStream(), 1000)
-    },
-  })
+  const chat = useDeskChat(id, history)
   const { messages, status, error, resumeStream } = chat
   const last = messages.at(-1)
-  const isOffline = error instanceof TypeError
   const isIdle = (status === 'ready' || status === 'error') && !messages.some(isUnfinished)
   const isThinking = status === 'submitted' || (last?.parts.length === 0 && isUnfinished(last))
   const hasFailed = last?.metadata?.status === 'failed'
   // Even a queued message has a reply, unless the server never got it or refused it.
   const isUnsent = isIdle && last?.role === 'user'
-
-  // No open stream tells of a follow-up that is due, or of a question that a new message cancels.
-  const [cursor] = useState(history.at(-1)?.metadata?.cursor ?? 0)
-  useEffect(() => {
-    const events = new EventSource(`/api/sessions/${id}/events?after=${cursor}`)
-    events.onmessage = ({ data }) => {
-      const { event }: LoggedEvent = JSON.parse(data)
-      const isCancel = event.type === 'result' && event.status === 'cancelled'
-      if (event.type === 'due' || isCancel) void resumeStream()
-    }
-    return () => events.close()
-  }, [id, cursor, resumeStream])
 
   function edit({ id: messageId, parts }: DeskMessage, text: string) {
     void chat.sendMessage({ messageId, text, files: parts.filter((part) => part.type === 'file') })
@@ -99,7 +74,7 @@ export function Chat({ id, history, orders }: Props) {
           )}
         </div>
       </div>
-      <Composer notice={isOffline ? 'Reconnecting…' : ''} onSend={chat.sendMessage} />
+      <Composer notice={isOutage(error) ? 'Reconnecting…' : ''} onSend={chat.sendMessage} />
     </main>
   )
 }
