@@ -33,6 +33,10 @@ void *arena_alloc(struct arena *arena, size_t size)
         }
         size_t next =
             chunk != NULL ? MIN_OF(chunk->size * 2, LARGEST_CHUNK_BYTES) : FIRST_CHUNK_BYTES;
+        /* A struct that owns its arena comes first, and its few strings should not need a second
+         * chunk. */
+        if (chunk == NULL && size < 2 * FIRST_CHUNK_BYTES)
+            next = MAX_OF(next, size + FIRST_CHUNK_BYTES / 2);
         chunk = add_chunk(arena->heap, &arena->chunks, MAX_OF(size, next));
         arena->used = 0;
     }
