@@ -136,17 +136,16 @@ void command_read_request_id(struct command *command, bool required)
     command->request_id = JOIN(&command->arena, escaped(id));
 }
 
-bool command_check_size(struct command *command, const char *what, const struct record *record)
+void command_check_size(struct command *command, const char *what, const struct record *record)
 {
     uint64_t limit =
         MIN_OF(command->instance->limits.prompt_bytes, command->instance->store.value_limit);
     size_t bytes = record_is(record->kind, IS_EVENT)
                        ? event_size_past(command->scratch, record, limit)
                        : record->payload.len;
-    if (bytes <= limit) return true;
+    if (bytes <= limit) return;
     command_refuse(command, "limit",
                    JOIN(command->scratch, what, " is ", bytes, " bytes, and the limit is ", limit));
-    return false;
 }
 
 uint64_t command_read_time(struct command *command, const char *key)

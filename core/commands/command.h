@@ -69,8 +69,8 @@ void command_fail(struct command *command, const struct fault *fault);
 void command_read_scope(struct command *command);
 void command_read_request_id(struct command *command, bool required);
 
-/* Refuses the command and returns false if the event of `record` would be too large. */
-bool command_check_size(struct command *command, const char *what, const struct record *record);
+/* Refuses the command if the event of `record` would be too large. */
+void command_check_size(struct command *command, const char *what, const struct record *record);
 
 /* Epoch milliseconds, or 0 if the field is absent. */
 uint64_t command_read_time(struct command *command, const char *key);

@@ -207,13 +207,6 @@ static void open_or_drive(struct scope_queue *queue, const struct turn *turn,
     }
 }
 
-static const struct turn *first_in_queue(const struct state *state)
-{
-    const struct turn *turn = state->turns;
-    while (turn->at != 0) turn = turn->next;
-    return turn;
-}
-
 /* `lookups` are those for opening, if the log has only just been read with them. */
 static void decide(struct scope_queue *queue, const struct tables *lookups)
 {
@@ -228,7 +221,7 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
         resting_begin(queue, turn, queue->scheduler->is_draining ? "closed" : "owner", 0);
         return;
     }
-    if (first_in_queue(&queue->scope->state)->first_seq > take_up->through) {
+    if (state_first_in_queue(&queue->scope->state)->first_seq > take_up->through) {
         if (is_free(queue, turn)) resting_begin(queue, turn, "later", 0);
         return;
     }

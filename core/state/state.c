@@ -22,12 +22,16 @@ struct turn *state_running_turn(const struct state *state)
     return state->running;
 }
 
-struct turn *state_next_turn(const struct state *state)
+struct turn *state_first_in_queue(const struct state *state)
 {
-    if (state->running != NULL) return state->running;
     struct turn *turn = state->turns;
     while (turn != NULL && turn->at != 0) turn = turn->next;
     return turn;
+}
+
+struct turn *state_next_turn(const struct state *state)
+{
+    return state->running != NULL ? state->running : state_first_in_queue(state);
 }
 
 struct turn *state_next_later_turn(const struct state *state)

@@ -214,6 +214,9 @@ struct turn *state_running_turn(const struct state *state);
 /* That one, or else the first in the queue. */
 struct turn *state_next_turn(const struct state *state);
 
+/* The oldest turn that is not for later, if any. */
+struct turn *state_first_in_queue(const struct state *state);
+
 /* The soonest of the turns that are for later, if any. */
 struct turn *state_next_later_turn(const struct state *state);
 
