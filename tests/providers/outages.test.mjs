@@ -44,6 +44,8 @@ test('a turn waits out an outage in its middle, and says why and until when', as
 
 test('after an hour the turn fails, in any session of a service that has answered', async (t) => {
   const elapse = virtualClock(t)
+  // One run in fifty would draw a last delay that ends in the clock's final step, and so try no more.
+  t.mock.method(crypto, 'getRandomValues', (bytes) => bytes.fill(7))
   const { ask, network, retries } = await flakyAgent(t, 'Hi.')
   await ask('Hello.', 'one')
   network.until = Infinity
