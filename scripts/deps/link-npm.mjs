@@ -14,7 +14,9 @@ function install(folder, into) {
   fs.writeFileSync(join(into, 'package.json'), JSON.stringify(manifest))
   fs.copyFileSync(join(folder, 'package-lock.json'), join(into, 'package-lock.json'))
   // In a git install the environment has the options of the npm that started this build.
-  const own = ['--include=dev', '--global=false', '--dry-run=false', `--prefix=${into}`]
+  // `npm ci` refuses a prefix that leads through a link.
+  const prefix = fs.realpathSync(into)
+  const own = ['--include=dev', '--global=false', '--dry-run=false', `--prefix=${prefix}`]
   run('npm', ['ci', ...own, '--no-audit', '--no-fund', '--loglevel=error'], { cwd: into })
   return into
 }
