@@ -61,9 +61,11 @@ tools = build/stamps/tools-$1
 BINUTILS := $(call tools,binutils)
 LLVM_TOOLS := $(call tools,llvm)
 TEST_TOOLS := $(call tools,tests)
+POSTGRES_TOOLS := $(call tools,postgres)
 BENCH_TOOLS := $(call tools,bench)
 
-$(BINUTILS) $(LLVM_TOOLS) $(TEST_TOOLS) $(BENCH_TOOLS): $(call tools,%): scripts/deps/tool-sets.mjs | $(NPM_FETCH)
+$(BINUTILS) $(LLVM_TOOLS) $(TEST_TOOLS) $(POSTGRES_TOOLS) $(BENCH_TOOLS): $(call tools,%): \
+    scripts/deps/tool-sets.mjs | $(NPM_FETCH)
 	$(Q)node scripts/deps/tools.mjs $(DEPS) $* build/tools
 	@mkdir -p $(@D); touch $@
 
@@ -72,5 +74,8 @@ $(TEST_TOOLS): | $(NPM_TESTS) $(LLVM_TOOLS) $(BINUTILS)
 
 NODE ?= node_modules/node/bin/node
 
-.PHONY: deps
-deps: $(SOURCES) $(NPM_TESTS) $(TEST_TOOLS)
+.PHONY: deps postgres
+deps: $(SOURCES) $(NPM_TESTS) $(TEST_TOOLS) $(POSTGRES_TOOLS)
+
+# What scripts/local-postgres.mjs runs.
+postgres: $(POSTGRES_TOOLS)

@@ -74,10 +74,11 @@ build/tests/sdk/.ready: $(call host_objects,local) $(OBJECTS_local_sqlite) $(LIN
 	$(Q)build/tools/ld -r $(filter %.o,$^) -o $(@D)/open.o
 	@touch $@
 
-# Tests that start a browser, workerd or a package install, or that are named *.slow.test.mjs,
+# Tests that start a browser, workerd, Postgres or a package install, or that are named *.slow.test.mjs,
 # are left out of `make check`.
 JS_TESTS := $(filter-out tests/live/% tests/release/%,$(call find,tests,*.test.mjs))
-SLOW_JS_TESTS := %.slow.test.mjs $(addprefix tests/,browser/% cloudflare/% vercel/% site/% package/% desk/%)
+SLOW_JS_TESTS := %.slow.test.mjs $(addprefix tests/,browser/% cloudflare/% vercel/% site/% package/% desk/% \
+    postgres/%)
 QUICK_JS_TESTS := $(filter-out $(SLOW_JS_TESTS),$(JS_TESTS))
 run_js = $(if $1,NODE=$(NODE) scripts/test-js $(ARGS) $1)
 
@@ -88,5 +89,5 @@ check: all lint-format lint-layers lint-js lint-types test-c | $(TEST_TOOLS)
 	$(Q)$(call run_js,$(QUICK_JS_TESTS))
 
 test: all libraries build/cairn-asan site lint cross test-c test-sim test-mutants test-seeds \
-    build/tests/sdk/.ready | $(NPM_TESTS) $(TEST_TOOLS)
+    build/tests/sdk/.ready | $(NPM_TESTS) $(TEST_TOOLS) $(POSTGRES_TOOLS)
 	$(Q)$(call run_js,$(JS_TESTS))

@@ -24,6 +24,8 @@ jobs:
       - uses: actions/setup-node@v7
         with:
           node-version: 24
+      - if: runner.os == 'macOS'
+        run: brew install pgbouncer
       - run: make test
 
   release:

@@ -5,6 +5,7 @@
 //   debian  The packages that have it on Debian and Ubuntu. There it is the first of `system`.
 //   conda   The same on conda-forge. There it is `inConda`, if not just its name.
 //   linux   Only Linux needs it.
+//   nobody  Root runs it as that user.
 import { spawnSync } from 'node:child_process'
 import { succeeds } from './script.mjs'
 
@@ -35,6 +36,13 @@ const ofLlvm = (name, conda) => ({
   debian: [`${name}-${LLVM}`],
   conda: [`${conda}=${LLVM}`],
 })
+
+const POSTGRES = 18
+
+function hasPinnedServer(pgConfig) {
+  const ask = (path, option) => spawnSync(path, [option], { encoding: 'utf8' }).stdout ?? ''
+  return ask(`${ask(pgConfig, '--bindir').trim()}/postgres`, '--version').includes(` ${POSTGRES}.`)
+}
 
 const from = (debian, conda = debian) => ({ debian: [debian], conda: [conda] })
 
@@ -67,6 +75,16 @@ export const TOOL_SETS = {
     openssl: from('openssl'),
     'pkg-config': from('pkgconf', 'pkg-config'),
     tmux: from('tmux'),
+  },
+  postgres: {
+    // It says where the server's programs are, which on Debian is not on the path.
+    pg_config: {
+      system: [`/usr/lib/postgresql/${POSTGRES}/bin/pg_config`, 'pg_config'],
+      suits: hasPinnedServer,
+      conda: [`postgresql=${POSTGRES}.6`],
+      nobody: true,
+    },
+    pgbouncer: { debian: ['pgbouncer'] },
   },
   bench: {
     time: from('time'),

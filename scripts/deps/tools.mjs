@@ -3,7 +3,7 @@
 // Puts a launcher for each program of a set in tool-sets.mjs into BIN. It runs the system's program,
 // or else one that is fetched into DEPS: from apt's mirror, from conda-forge, or by Playwright.
 import * as fs from 'node:fs'
-import { isAbsolute, join, resolve } from 'node:path'
+import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { hasApt, openApt, searchPaths } from './apt.mjs'
 import { installFromConda } from './conda.mjs'
 import { findOnPath, main, Problem, pass, provide, run, sha256 } from './script.mjs'
@@ -23,8 +23,9 @@ function fromSystem(tools) {
   }
 }
 
-async function fromApt(tools, deps) {
-  if (!hasApt()) return
+async function fromApt(missing, deps) {
+  const tools = missing.filter(({ debian }) => debian)
+  if (tools.length === 0 || !hasApt()) return
   const root = folderFor(deps, 'apt', packagesOf(tools, 'debian'))
   await provide(root, (scratch) => {
     const apt = openApt(join(scratch, 'apt'))
@@ -51,10 +52,26 @@ function systemFlags() {
   return ['--start-no-unused-arguments', linking, '--end-no-unused-arguments']
 }
 
+const isOpenToAll = (folder) =>
+  fs.statSync(folder).mode & 1 && (folder === '/' || isOpenToAll(dirname(folder)))
+
+/** Other users cannot enter /root, say. Then `prefix` is only a link to a folder that they can. */
+function withinAnyonesReach(prefix) {
+  if (fs.existsSync(prefix)) return fs.realpathSync(prefix)
+  fs.mkdirSync(dirname(prefix), { recursive: true })
+  if (process.getuid() !== 0 || isOpenToAll(fs.realpathSync(dirname(prefix)))) return prefix
+  const outside = fs.mkdtempSync('/var/tmp/cairn-tools-')
+  fs.chmodSync(outside, 0o755)
+  if (fs.lstatSync(prefix, { throwIfNoEntry: false })) fs.unlinkSync(prefix)
+  fs.symlinkSync(join(outside, 'conda'), prefix)
+  return join(outside, 'conda')
+}
+
 function fromConda(tools, deps) {
   const packages = packagesOf(tools, 'conda')
   if (packages.length === 0) return
-  const prefix = folderFor(deps, 'conda', packages)
+  const folder = folderFor(deps, 'conda', packages)
+  const prefix = tools.some(({ nobody }) => nobody) ? withinAnyonesReach(folder) : folder
   installFromConda(deps, prefix, packages)
   for (const tool of tools.filter(({ conda }) => conda)) {
     tool.path = join(prefix, 'bin', tool.inConda ?? tool.name)
