@@ -1,7 +1,7 @@
 # The home page and the playground, as static files in build/site.
 
 NPM_SITE := site/node_modules/.cairn-site
-SITE_SOURCES := $(shell find site tests/mock -name node_modules -prune -o -type f -print)
+SITE_SOURCES := $(shell find site -name node_modules -prune -o -type f -print)
 
 $(NPM_SITE): site/package-lock.json
 	$(Q)$(LINK_NPM) site $(@D)

@@ -1,5 +1,5 @@
 // The model and the tool that every lane talks to. All bytes are encoded before the clock starts.
-import { encodeReply } from '../../tests/mock/replies/index.mjs'
+import { encodeReply } from 'cairn-agent/testing'
 import { MODELS, TOOL } from './settings.mjs'
 
 const HEAD = { headers: { 'content-type': 'text/event-stream' } }
@@ -172,7 +172,7 @@ export class Model {
 
   /** The last request in provider-neutral form. */
   async lastRequest() {
-    const { admit } = await import('../../tests/mock/requests/index.mjs')
+    const { admit } = await import('../../dist/testing/mock/requests/index.js')
     const bytes = Buffer.from(this.lastBody)
     const request = { provider: this.#provider, bytes, body: JSON.parse(bytes.toString()) }
     admit(request, { strict: false })

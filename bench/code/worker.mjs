@@ -6,7 +6,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 import { AgentRuntime, LocalHand, loadModule, loadSandboxModule, RemoteExecutor } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { encodeReply } from '../../tests/mock/replies/index.mjs'
+import { encodeReply } from 'cairn-agent/testing'
 import { MODELS, ORIGIN, TOOL } from '../agent/settings.mjs'
 import { report, timed } from '../harness/lane.mjs'
 

@@ -7,7 +7,7 @@ import http from 'node:http'
 import { join, resolve } from 'node:path'
 import { buffer, text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
-import { encodeReply } from '../../tests/mock/index.mjs'
+import { encodeReply } from 'cairn-agent/testing'
 import { report } from '../harness/lane.mjs'
 import { LANES } from './lanes.mjs'
 

@@ -8,8 +8,8 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
-import { createMock } from '../../tests/mock/index.mjs'
-import { serve } from '../../tests/mock/server.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 
 const PROGRAM = process.env.CAIRN ?? fileURLToPath(new URL('../../build/cairn', import.meta.url))
 const PROMPT = 'Pay invoices 1, 2 and 3.'
@@ -20,7 +20,7 @@ const pay = (invoice, after = '') => ({
 })
 const say = (text, ...calls) => ({ text: text.split(/(?<= )/), calls, pace: 25 })
 
-const model = createMock([
+const model = scriptedModel([
   say('I will pay them one at a time.', pay(1)),
   say('Now the second, which takes a while to confirm.', pay(2, ' && sleep 3')),
   ({ newResults }) => {

@@ -1,7 +1,7 @@
 /** The runtime that visitors destroy. Its database and its tools are in the page, and outlive it. */
-import { type AgentSettings, createAgent, type Dispatch } from 'cairn-agent'
+import { type AgentSettings, createAgent } from 'cairn-agent'
 import { corsFetch } from 'cairn-agent/browser'
-import { createMock } from '../../tests/mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 import { INSTRUCTIONS, TOOLS } from './hut.js'
 import type { Endpoint } from './model-form.js'
 import { connect } from './peer.js'
@@ -10,11 +10,6 @@ import type { PageMethods, Turn } from './supervisor.js'
 
 /** Visitors may crash a turn without end, but should not wait long for an endpoint that is wrong. */
 const LIMITS = { recoveries: 1000, steps: 100, attempts: 2, retry_after_ms: 5000 }
-
-function scriptedModel(): AgentSettings {
-  const mock = createMock(script as never, { strict: false })
-  return { ...mock.config('claude'), provider: 'claude', dispatch: mock.dispatch as Dispatch }
-}
 
 /** Anthropic answers a browser only if it says that it means to be one. */
 const ANTHROPIC_HEADERS = { 'anthropic-dangerous-direct-browser-access': 'true' }
@@ -39,7 +34,7 @@ const methods = {
   /** Runs a turn to its end, from wherever the journal has it. */
   async drive(module: WebAssembly.Module, scope: string, { endpoint, prompt, request_id }: Turn) {
     const agent = await createAgent({
-      ...(endpoint ? ownModel(endpoint) : scriptedModel()),
+      ...(endpoint ? ownModel(endpoint) : scriptedModel(script, { strict: false }).settings),
       // With a name, it also winds up a turn that was begun with another model.
       name: 'hut',
       module,

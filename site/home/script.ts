@@ -1,11 +1,5 @@
 /** The scripted model. Like a real one it keeps no state, and decides from the request alone. */
-
-interface Message {
-  role: string
-  text: string
-  name?: string
-  isError?: boolean
-}
+import type { MockRequest, ScriptedReply, SeenMessage } from 'cairn-agent/testing'
 
 interface Reply {
   text: string
@@ -27,7 +21,7 @@ function readWish(prompt: string): { bunks: number; night: string } {
 }
 
 /** What each tool is known to have done, from its own result or from the hut's records. */
-function readResults(results: Message[]): Known {
+function readResults(results: SeenMessage[]): Known {
   const known: Known = {}
   for (const { name = '', text, isError } of results) {
     if (isError) continue
@@ -37,7 +31,7 @@ function readResults(results: Message[]): Known {
   return known
 }
 
-function decide(prompt: string, results: Message[]): Reply {
+function decide(prompt: string, results: SeenMessage[]): Reply {
   const call = (text: string, name: string, input = {}) => ({ text, calls: [{ name, input }] })
   if (results.at(-1)?.isError) {
     const doubt = "I can't tell if that went through, so I'll check before I repeat anything."
@@ -62,7 +56,7 @@ function decide(prompt: string, results: Message[]): Reply {
   }
 }
 
-export function script({ prompt, messages }: { prompt: string; messages: Message[] }): object {
+export function script({ prompt = '', messages }: MockRequest): ScriptedReply {
   const turn = messages.slice(messages.findLastIndex(({ role }) => role === 'user'))
   const results = turn.filter(({ role }) => role === 'tool')
   const { text, calls } = decide(prompt, results)

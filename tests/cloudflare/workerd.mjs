@@ -8,10 +8,11 @@ import { convertV4MiniflareOptions, Miniflare } from 'miniflare'
 import { build } from 'vite'
 
 /** As Wrangler would: resolves with the `workerd` condition, and leaves WebAssembly to the platform. */
-export async function bundleWorker(entry) {
+export async function bundleWorker(entry, alias = {}) {
   const { output } = await build({
     configFile: false,
     logLevel: 'error',
+    resolve: { alias },
     ssr: { noExternal: true, target: 'webworker', resolve: { conditions: ['workerd', 'module'] } },
     build: {
       ssr: entry instanceof URL ? fileURLToPath(entry) : entry,

@@ -3,7 +3,7 @@
 // Makes the fixtures with a built checkout of release 0.1.0 (commit 7869d30). Run it on Node 24.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -158,13 +158,8 @@ async function makeLargeCommits() {
 }
 
 async function makeObjects() {
-  // The worker is bundled where `cairn-agent` is the old release.
-  const project = join(scratch, 'project')
-  for (const name of ['migration', 'mock'])
-    cpSync(join(import.meta.dirname, '..', name), join(project, name), { recursive: true })
-  mkdirSync(join(project, 'node_modules'))
-  symlinkSync(checkout, join(project, 'node_modules/cairn-agent'))
-  const modules = await bundleWorker(join(project, 'migration/worker.mjs'))
+  const alias = { 'cairn-agent/cloudflare': join(checkout, 'dist/cloudflare/index.js') }
+  const modules = await bundleWorker(join(import.meta.dirname, 'worker.mjs'), alias)
   for (const module of modules.filter(({ type }) => type === 'CompiledWasm'))
     module.contents = readFileSync(join(checkout, 'dist', module.path))
 

@@ -1,4 +1,2 @@
-// The scripted provider. Nothing reachable from here needs more than web standards; see README.md.
-export { createMock, endpointConfig, PROVIDERS } from './mock.mjs'
-export { gate } from './playback.mjs'
-export { encodeReply } from './replies/index.mjs'
+export * from 'cairn-agent/testing'
+export { scriptedModel as createMock } from 'cairn-agent/testing'

@@ -42,12 +42,12 @@ for (const provider of PROVIDERS) {
     })
 
     test('reports a script that ran out or is misspelt', async () => {
-      const mock = createMock([{ txet: 'a' }])
+      const mock = createMock([() => ({ txet: 'a' })])
       assert.deepEqual(
         [(await post(mock, provider)).status, (await post(mock, provider)).status],
         [400, 400],
       )
-      assert.match(mock.rejections.join(), /unknown reply field "txet".*no reply/)
+      assert.match(mock.rejections.join(), /reply has no option `txet`.*no reply/)
     })
 
     test('cuts at a point, at a byte, and before the head', async () => {

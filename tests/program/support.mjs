@@ -85,8 +85,8 @@ function start(command, args, { cwd, env, input }) {
 }
 
 /** `options` are those of `serve`, and `mock` for those of `createMock`. */
-export async function setUp(t, script = 'Hello.', options = {}) {
-  const mock = createMock(script, { key: KEY, ...options.mock })
+export async function setUp(t, script = 'Hello.', { mock: mockOptions, ...options } = {}) {
+  const mock = createMock(script, { key: KEY, ...mockOptions })
   const server = await serve(mock, options)
   const home = realpathSync(mkdtempSync(join(tmpdir(), 'cairn-')))
   const folder = join(home, 'work')
