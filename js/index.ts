@@ -23,6 +23,7 @@ export { EventHub } from './runtime/hub.js'
 export type { Lines } from './runtime/line-parts.js'
 export { AgentRuntime, sessionUuid } from './runtime/runtime.js'
 export type * from './runtime/ui-messages.js'
+export type { Tracer } from './tracing/opentelemetry.js'
 
 /** Compiles the package's own cairn.wasm, once, in the way of this platform. */
 export async function loadModule(): Promise<WebAssembly.Module> {

@@ -229,3 +229,15 @@ size_t text_find_quote(struct slice json, size_t from)
         if (at == json.len || (at - before) % 2 == 0) return at;
     }
 }
+
+bool text_is_traceparent(struct slice text)
+{
+    static const char form[] = "00-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx-xxxxxxxxxxxxxxxx-xx";
+    if (text.len != strlen(form)) return false;
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.ptr[i];
+        if (form[i] == 'x' ? !is_digit(c) && (c < 'a' || c > 'f') : c != form[i]) return false;
+    }
+    return !slice_contains(text, "-00000000000000000000000000000000-") &&
+           !slice_contains(text, "-0000000000000000-");
+}

@@ -53,6 +53,9 @@ size_t text_find_quote(struct slice json, size_t from);
 
 bool text_has_control(struct slice text);
 
+/* Whether it is a `traceparent` of W3C Trace Context, in version 00. */
+bool text_is_traceparent(struct slice text);
+
 /* Whether escaped `text` is empty or all white space, which providers refuse as content. */
 bool text_is_blank(struct slice text);
 

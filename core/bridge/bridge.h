@@ -46,6 +46,8 @@ struct bridge {
     bool reads_doubles;   /* The host reads every JSON number as a double. */
     bool takes_fallbacks; /* The host gives each fallback model its own credentials. */
     bool takes_yields;    /* The host carries out `yield`. */
+    bool traces;          /* The host has a tracer, */
+    bool traces_content;  /* which may see prompts and results. */
     bool is_crowded;      /* More than one scope is at work, so it pays to gather what they do. */
     uint64_t now;         /* Monotonic milliseconds, read once per poll. Never 0. */
 

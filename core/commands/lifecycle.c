@@ -21,6 +21,8 @@ static void configure(struct command *command)
     bool takes_yields = fields_flag(fields, "yield", false);
     bool takes_fallbacks = fields_flag(fields, "fallbacks", false);
     bool reads_doubles = fields_flag(fields, "doubles", false);
+    bool traces = fields_flag(fields, "trace", false);
+    bool traces_content = fields_flag(fields, "trace_content", false);
     if (instance->has_begun) fields->error = slice_of("configure must be the first command");
     if (fields->error.len > 0) return;
 
@@ -33,13 +35,15 @@ static void configure(struct command *command)
     instance->bridge.takes_yields = takes_yields;
     instance->bridge.takes_fallbacks = takes_fallbacks;
     instance->bridge.reads_doubles = reads_doubles;
+    instance->bridge.traces = traces;
+    instance->bridge.traces_content = traces_content;
     command_reply(command, JOIN(command->scratch, "{\"prompt_bytes\":",
                                 MIN_OF(limits.prompt_bytes, value_limit), "}"));
 }
 
 const struct command_kind configure_command = {
     "configure",
-    "value_limit shared spans all_spans http_get yield "
+    "value_limit shared spans all_spans http_get yield trace trace_content "
     "fallbacks doubles prompt_bytes queued_turns page_bytes",
     .check = configure};
 

@@ -22,6 +22,7 @@ static void check_retry(struct command *command)
     command_read_request_id(command, true);
     turn->retry_of = fields_text(&command->fields, "request_id");
     turn->context = submit_read_context(command);
+    turn->traceparent = submit_read_traceparent(command);
     model_settings_read_turn(&(struct model_settings){0}, command->scratch, &command->fields);
     submit_check_tool_names(command);
     retrying->failed_id = command->request_id;
@@ -54,6 +55,7 @@ static void take_queued(struct retrying *retrying, const struct record *record)
     failed.at = 0;
     failed.retry_of = turn->retry_of;
     if (turn->context.len > 0) failed.context = turn->context;
+    if (turn->traceparent.len > 0) failed.traceparent = turn->traceparent;
     if (scheduler->is_serving) failed.owner = scheduler->serving.owner;
     *turn = failed;
     retrying->has_queued = true;
@@ -154,7 +156,7 @@ static void decide_retry(struct command *command, const struct tables *lookups)
 }
 
 const struct command_kind retry_command = {"retry",
-                                           "scope request_id context tools",
+                                           "scope request_id context tools traceparent",
                                            sizeof(struct retrying),
                                            check_retry,
                                            .start = start_retry,

@@ -1,6 +1,7 @@
 /* `submit`: queues a turn, once for each `request_id`. */
 #include "commands/submit.h"
 
+#include "base/text.h"
 #include "journal/event.h"
 #include "state/later_turns.h"
 
@@ -27,6 +28,15 @@ struct slice submit_read_context(struct command *command)
         fields_refuse(&command->fields, "context",
                       JOIN(command->scratch, "is over ", CONTEXT_BYTES, " bytes"));
     return json;
+}
+
+struct slice submit_read_traceparent(struct command *command)
+{
+    struct fields *fields = &command->fields;
+    struct slice traceparent = fields_text(fields, "traceparent");
+    if (fields_value(fields, "traceparent") != NULL && !text_is_traceparent(traceparent))
+        fields_refuse(fields, "traceparent", slice_of("must be 00-<trace id>-<span id>-<flags>"));
+    return traceparent;
 }
 
 void submit_check_tool_names(struct command *command)
@@ -65,6 +75,7 @@ static void check_submit(struct command *command)
     if (compacts && output != NULL)
         fields_refuse(fields, "output", slice_of("cannot go with `compact`"));
     struct slice context = submit_read_context(command);
+    struct slice traceparent = submit_read_traceparent(command);
     uint64_t at = command_read_time(command, "at");
     if (fields->error.len > 0) return;
     ((struct submitting *)command)->turn = (struct queued_record){
@@ -74,6 +85,7 @@ static void check_submit(struct command *command)
         .compact = compacts,
         .at = at > bridge_wall_clock(&command->instance->bridge) ? at : 0,
         .owner = owner,
+        .traceparent = traceparent,
         .settings = settings_of(command),
         .context = context,
         .output = output != NULL ? JOIN(&command->arena, output) : NO_SLICE,
@@ -177,7 +189,8 @@ void submit_decide(struct command *command, const struct tables *lookups)
 
 const struct command_kind submit_command = {
     "submit",
-    "scope request_id prompt compact metadata hand owner context output at " TURN_SETTINGS_FIELDS,
+    "scope request_id prompt compact metadata hand owner context output at "
+    "traceparent " TURN_SETTINGS_FIELDS,
     sizeof(struct submitting),
     check_submit,
     .wakes = true,

@@ -14,6 +14,8 @@ struct submitting {
 /* The command's `context`, as JSON, or nothing. */
 struct slice submit_read_context(struct command *command);
 
+struct slice submit_read_traceparent(struct command *command);
+
 /* Refuses a name in its `tools` that the instance which will drive the turn does not have. */
 void submit_check_tool_names(struct command *command);
 

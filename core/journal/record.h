@@ -29,6 +29,7 @@ enum record_trait {
     X(RUNNING,            "running",            NULL,     IS_EVENT | IS_LIFECYCLE)               \
     X(RETRYING,           "retrying",           NULL,     IS_EVENT | IS_SYNCED | IS_LIFECYCLE)   \
     X(INSTRUCTED,         "instructed",         NULL,     HAS_TEXT)                              \
+    X(TRACED,             "traced",             NULL,     MAY_SKIP)                              \
     X(CLAIMED,            "claimed",            NULL,     0)                                     \
     X(PARKED,             "parked",             NULL,     0)                                     \
     X(FAILING,            "failing",            NULL,     0)                                     \
@@ -134,7 +135,7 @@ struct slice record_why_unreadable(struct arena *arena, const struct record *rec
 static inline bool record_shows_origin(enum record_kind kind)
 {
     return kind == RECORD_QUEUED || kind == RECORD_CLAIMED || kind == RECORD_INSTRUCTED ||
-           kind == RECORD_APPROVAL_RESOLVED;
+           kind == RECORD_APPROVAL_RESOLVED || kind == RECORD_TRACED;
 }
 
 static inline bool session_is_agent(struct slice key)

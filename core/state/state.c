@@ -128,6 +128,7 @@ static struct turn *add_turn(struct state *state, const struct record *record, s
 
     turn->prompt = arena_keep(&turn->arena, prompt);
     turn->first_seq = record->seq;
+    turn->span_began = record->time;
     append_turn(state, turn);
     return turn;
 }
@@ -142,6 +143,7 @@ static void add_root_turn(struct state *state, const struct record *record)
     turn->settings = arena_keep(&turn->arena, queued.settings);
     turn->context = arena_keep(&turn->arena, queued.context);
     turn->output = arena_keep(&turn->arena, queued.output);
+    turn->traceparent = arena_keep(&turn->arena, queued.traceparent);
     turn->at = queued.at;
     turn->was_begun = queued.was_begun;
     turn->carries_on = queued.carries_on;
@@ -244,6 +246,10 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
     case RECORD_INSTRUCTED:
         apply_instructed(scratch, turn, record);
         break;
+    case RECORD_TRACED:
+        turn->span = arena_keep(&turn->arena, record_read_traced(scratch, record).span);
+        turn->span_began = record->time;
+        break;
     case RECORD_TEXT:
         if (turn->output.len > 0) turn->last_text = arena_keep(&turn->arena, record->payload);
         break;
@@ -307,6 +313,8 @@ static void apply_to_turn(struct state *state, struct turn *turn, const struct r
 void state_apply(struct state *state, const struct record *record)
 {
     struct turn *turn = state_find_turn(state, record->request_id, record->session);
+    if (turn != NULL && turn->root->parked.reason == WAIT_NONE && record->kind != RECORD_CLAIMED)
+        turn->root->active_at = record->time;
 
     switch (record->kind) {
     case RECORD_OPEN:

@@ -145,6 +145,11 @@ struct turn {
     bool imported;
     bool claimed; /* Its owner is not who submitted it. */
 
+    struct slice traceparent; /* Of a root: its submitter's span, */
+    struct slice span;        /* and its own, in the same form, once it is traced. */
+    uint64_t span_began;      /* When that was, or when a subagent's turn was queued. */
+    uint64_t active_at;       /* Of a root: the time of its tree's last record, up to a `parked`. */
+
     uint64_t running_at; /* The position of its latest `running`; 0 while it is queued. */
     struct slice worker; /* Of a root: who drives it, if they said, until it is parked. */
     bool cancel_requested;

@@ -5,6 +5,7 @@
 #include "model/config/validate.h"
 #include "tools/call_run.h"
 #include "tools/toolbox.h"
+#include "turn/trace.h"
 
 enum { REFUSAL_BYTES = 16384, INPUT_NESTING = 1024 };
 
@@ -92,7 +93,7 @@ static void ask_host(struct turn_run *run, const struct call *call, struct check
     bridge_dispatch(run->driver->bridge, &check->wait,
                     JOIN(run->scratch, "{\"op\":\"tool_check\",\"name\":", quoted(call->tool),
                          call->for_hand ? ",\"hand\":true" : "",
-                         turn_describe(run->scratch, run->turn), describe(run, call, check)),
+                         trace_describe(run->scratch, run, call), describe(run, call, check)),
                     NO_SLICE);
 }
 

@@ -6,6 +6,7 @@
 #include "tools/exec.h"
 #include "tools/suspension.h"
 #include "turn/calls.h"
+#include "turn/trace.h"
 
 /* The tool has had its effect, so an output past the limits is shortened and not made a failure. */
 static void keep_as_text(struct host_call *host_call)
@@ -120,7 +121,7 @@ static struct host_call *start(const struct turn_run *run, const struct call *ca
     if (!slice_equals(call_final_input(call), call->input)) {
         PUT(&request, ",\"unchecked_input\":", call->input);
     }
-    PUT(&request, turn_describe(run->scratch, run->turn), "}");
+    PUT(&request, trace_describe(run->scratch, run, call), "}");
     bridge_dispatch(bridge, &host_call->wait, buffer_slice(&request), NO_SLICE);
     return host_call;
 }

@@ -12,6 +12,7 @@
 #include "turn/retry.h"
 #include "turn/review.h"
 #include "turn/setup.h"
+#include "turn/trace.h"
 
 enum { MOST_DOUBLINGS = 2, SMALL_WINDOW = 32768 };
 
@@ -85,6 +86,7 @@ void attempt_start(struct turn_run *run, struct prefix prefix)
         .owner = context,
     };
     limit_output(run);
+    trace_start_request(run);
     run->ticket.at = 0;
     failover_note_request(run);
     if (run->model->subscription) {
@@ -98,6 +100,7 @@ void attempt_start(struct turn_run *run, struct prefix prefix)
 void attempt_clear(struct turn_run *run)
 {
     struct attempt *attempt = &run->attempt;
+    trace_end_request(run, NULL);
     exchange_free(attempt->exchange);
     context_clear(&attempt->trial_context);
     *attempt = (struct attempt){.number = attempt->number, .trial_context = attempt->trial_context};
@@ -248,6 +251,7 @@ void attempt_step(struct turn_run *run)
         return;
     }
     if (!review_reply(run, reply)) return;
+    trace_end_request(run, reply);
     const struct failure *failure = run->attempt.failure;
     if (is_kept_despite_failure(reply) && !run->attempt.for_summary) {
         stage_message(run, reply, ENDED_WITH_MORE);
@@ -270,6 +274,7 @@ void attempt_step(struct turn_run *run)
 void attempt_abort(struct turn_run *run)
 {
     const struct reply *reply = exchange_abort(run->attempt.exchange);
+    trace_end_request(run, reply);
     responses_socket_forget(run->conversation->socket);
     if (reply->stored.len > 0 && !run->attempt.for_summary && run->attempt.failure == NULL) {
         stage_message(run, reply, ENDED_WITH_MORE);

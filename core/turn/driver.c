@@ -2,6 +2,7 @@
 
 #include "state/later_turns.h"
 #include "turn/calls.h"
+#include "turn/trace.h"
 
 #define CLOSED "the runtime is closed"
 const struct fault driver_closed = {"closed", {CLOSED, sizeof CLOSED - 1}};
@@ -32,6 +33,7 @@ static void end_drive(struct driver *driver, const struct record *result)
 {
     driver->orders.ended(driver, result);
     free_runs(driver);
+    trace_leave(driver);
     while (driver->conversations != NULL && driver->conversations->next != NULL)
         conversation_free(driver->conversations->next);
     driver->turn = NULL;
@@ -72,6 +74,7 @@ static void observe(struct scope_observer *observer, const struct record *record
 {
     struct driver *driver = CONTAINER_OF(observer, struct driver, observer);
     if (driver->phase == DRIVER_STOPPED) return;
+    trace_observe(driver, record);
     if (record != NULL) driver->tools->observe(driver, record);
     if (record == NULL) {
         driver_stop(driver, &removed_scope);

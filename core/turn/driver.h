@@ -61,6 +61,7 @@ struct driver {
     struct turn_run *writer; /* Whose records are being committed. */
     bool fresh;              /* The log has been seen to its end since the drive began. */
     bool has_parked;
+    bool is_traced; /* The host has been told of the turn's open spans. */
 
     /* What the runs said in this step. */
     bool busy;

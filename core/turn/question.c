@@ -1,6 +1,6 @@
 #include "turn/question.h"
 
-#include "turn/run.h"
+#include "turn/trace.h"
 
 static void fail(struct question *question, struct slice why)
 {
@@ -34,7 +34,7 @@ const struct question *question_ask(struct turn_run *run, uint64_t number, const
                                       .answer = buffer_on_heap(&bridge->heap)};
         bridge_dispatch(bridge, &question->wait,
                         JOIN(run->scratch, "{\"op\":\"", op, "\"",
-                             turn_describe(run->scratch, run->turn), members, "}"),
+                             trace_describe(run->scratch, run, NULL), members, "}"),
                         NO_SLICE);
     }
     if (question->wait.id != 0 && bridge_due(bridge, question->deadline)) {

@@ -10,6 +10,7 @@
 #include "turn/request.h"
 #include "turn/retry.h"
 #include "turn/setup.h"
+#include "turn/trace.h"
 
 enum { CAUSE_BYTES = 600, TOLD_REPEATS = 3 };
 
@@ -202,7 +203,7 @@ static bool step_phase(struct turn_run *run)
     struct driver *driver = run->driver;
     switch (phase_of(run)) {
     case TURN_STARTING:
-        if (!driver->orders.closing) take_up(run);
+        if (!driver->orders.closing && trace_prepare(run)) take_up(run);
         break;
     case TURN_RETRACTING:
         attempt_stage_retraction(run);

@@ -1,5 +1,6 @@
 #include "turn/setup.h"
 #include "base/text.h"
+#include "turn/trace.h"
 
 enum { INSTRUCTIONS_QUESTION = 1 };
 
@@ -87,7 +88,7 @@ struct model_settings setup_settings(const struct turn_run *run)
 
 struct slice setup_describe(const struct turn_run *run, struct arena *arena)
 {
-    struct slice turn = turn_describe(arena, run->turn);
+    struct slice turn = trace_describe(arena, run, NULL);
     unsigned fallback = run->model->fallback;
     return fallback == 0 ? turn : JOIN(arena, turn, ",\"fallback\":", fallback);
 }

@@ -19,6 +19,8 @@ import type {
 import { HostFailure } from '../runtime/failure.js'
 import type { UiMessage } from '../runtime/ui-messages.js'
 import { isStandardSchema, type StandardSchemaV1 } from '../schema.js'
+import { activeSpan, traceparentOf } from '../tracing/opentelemetry.js'
+import type { TraceSettings } from '../tracing/spans.js'
 import { follow } from './follow.js'
 import { jsonSchemaOf } from './json-schema.js'
 import type { OutputSchemas } from './output-schemas.js'
@@ -30,6 +32,13 @@ type SendArguments<Schema extends object> = undefined extends TurnContext
   ? [options?: SendOptions<Schema>]
   : [options: SendOptions<Schema> & { context: TurnContext }]
 
+/** What a session needs of its agent's `Setup`. */
+export interface SessionSetup {
+  /** Absent if the agent does not drive. */
+  outputs: OutputSchemas | undefined
+  tracing: TraceSettings
+}
+
 function unfitOutput(problem: string): HostFailure {
   return new HostFailure(`\`output\` ${problem}`, 'invalid')
 }
@@ -37,11 +46,12 @@ function unfitOutput(problem: string): HostFailure {
 export abstract class BaseSession implements SessionService {
   readonly name: string
   readonly #outputs: OutputSchemas | undefined
+  readonly #isTraced: boolean
 
-  /** `outputs` is that of the `Setup` which may drive the session in this process. */
-  constructor(name: string, outputs: OutputSchemas | undefined) {
+  constructor(name: string, { outputs, tracing }: SessionSetup) {
     this.name = name
     this.#outputs = outputs
+    this.#isTraced = tracing.tracer !== undefined
   }
 
   /** Sends a command that only reads. `fields` lacks `scope`. */
@@ -95,11 +105,11 @@ export abstract class BaseSession implements SessionService {
   }
 
   submit(turn: Submission): Promise<SubmitResult> {
-    return this.write('submit', turn)
+    return this.write('submit', this.#inActiveTrace(turn))
   }
 
   submitRetry(request_id: string, options: RetryOptions = {}): Promise<SubmitResult> {
-    return this.write('retry', { ...options, request_id })
+    return this.write('retry', { ...this.#inActiveTrace(options), request_id })
   }
 
   cancel(request_id: string): Promise<CancelResult> {
@@ -155,6 +165,11 @@ export abstract class BaseSession implements SessionService {
   /** Its log as JSON lines, a page at a time, for `import` or a file. */
   export(): AsyncGenerator<string, void> {
     return exportLines((fields) => this.ask('export', fields))
+  }
+
+  #inActiveTrace(fields: { traceparent?: string | undefined }): object {
+    if (!this.#isTraced) return fields
+    return { ...fields, traceparent: fields?.traceparent ?? traceparentOf(activeSpan()) }
   }
 
   async #replyTo(submitting: Promise<SubmitResult>, schema: StandardSchemaV1 | undefined) {

@@ -27,6 +27,8 @@ export interface SendOptions<Schema extends object = object> extends RequestSett
   tools?: readonly string[] | undefined
   /** When the turn joins the queue: a `Date`, or epoch milliseconds. */
   at?: Date | number | undefined
+  /** The span that the turn is a child of, as in W3C Trace Context. With a `tracer`, the default is the active one. */
+  traceparent?: string | undefined
 }
 
 export type OutputOf<Schema> = Schema extends StandardSchemaV1 ? InferOutput<Schema> : unknown

@@ -11,6 +11,7 @@ import type {
 import type { LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { Requests, UNSTOPPABLE } from '../runtime/requests.js'
+import { type SpanRequest, Spans, type TraceSettings } from '../tracing/spans.js'
 import type { KeptCall, KeptCalls } from './kept-calls.js'
 
 export interface SessionChange {
@@ -23,6 +24,7 @@ export interface SchedulerHost {
   sql: SqlHost
   /** What all sessions share. Of `tools`, only `secrets` is used. */
   options: RuntimeOptions
+  tracing: TraceSettings
   /** The session's name, where that is not its scope. */
   nameOf?(scope: string): string
   tools(session: string): ToolHost
@@ -42,6 +44,7 @@ type SchedulerRequest = { scope: string } & (
   | { op: 'tool_recall'; call_id: string }
   | ({ op: 'session' } & SessionChange)
   | { op: 'error'; error: string; kind: string; final: boolean }
+  | SpanRequest
 )
 
 /** A browser has none, and its timers are too slow to stand in. */
@@ -57,6 +60,7 @@ export class SchedulerRequests extends Requests {
   readonly #kept: KeptCalls
   readonly #current: CurrentInstance
   readonly #locks = new Map<string, () => void>()
+  readonly #spans: Spans | undefined
 
   constructor(
     module: WebAssembly.Module,
@@ -77,9 +81,16 @@ export class SchedulerRequests extends Requests {
     this.#host = host
     this.#kept = kept
     this.#current = current
+    const { tracer } = host.tracing
+    this.#spans = tracer && new Spans(tracer, (scope) => this.sessionOf(scope))
   }
 
   override start(id: number, request: CoreRequest | SchedulerRequest): void {
+    if (this.#spans) this.#spans.within(request, () => this.#carryOut(id, request))
+    else this.#carryOut(id, request)
+  }
+
+  #carryOut(id: number, request: CoreRequest | SchedulerRequest): void {
     const host = this.#host
     switch (request.op) {
       case 'yield':
@@ -105,6 +116,14 @@ export class SchedulerRequests extends Requests {
         break
       case 'error':
         host.failed(new HostFailure(request.error, request.kind), request.scope, request.final)
+        break
+      case 'trace_start':
+        this.bridge.answer(id, this.#trace(request))
+        break
+      case 'span_start':
+      case 'span_end':
+      case 'trace_leave':
+        this.#trace(request)
         break
       default:
         super.start(id, request)
@@ -141,6 +160,16 @@ export class SchedulerRequests extends Requests {
     run: (signal: AbortSignal) => unknown,
   ): void {
     this.#await(id, call, this.#kept.start(call.scope, call.call_id, run))
+  }
+
+  /** A tracer that fails is no reason to stop a turn. */
+  #trace(request: SpanRequest): string | undefined {
+    try {
+      return this.#spans?.carryOut(request)
+    } catch (error) {
+      this.#host.failed(error, request.scope, false)
+      return undefined
+    }
   }
 
   #await(id: number, { scope, call_id }: { scope: string; call_id: string }, call: KeptCall): void {

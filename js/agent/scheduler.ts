@@ -124,13 +124,14 @@ export class Scheduler {
   }
 
   async #instantiate(keeps_results: boolean): Promise<void> {
-    const { module, limits, shared, serving } = this.#options
+    const { module, limits, shared, serving, tracing } = this.#options
     const requests = new SchedulerRequests(module, this.#options, this.#kept, this, () =>
       this.#crashed(),
     )
     this.#requests = requests
     this.#startedAt = Date.now()
-    await requests.configure({ ...limits, shared, yield: setImmediate !== undefined })
+    const trace = tracing.tracer && { trace: true, trace_content: tracing.trace_content }
+    await requests.configure({ ...limits, ...trace, shared, yield: setImmediate !== undefined })
     await requests.bridge.command({ serve: { ...serving, keeps_results } })
   }
 

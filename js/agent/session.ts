@@ -1,19 +1,16 @@
 import { type ImportOptions, importLines } from '../runtime/commands.js'
 import type { EventPage, Submission, SubmitResult } from '../runtime/events.js'
 import type { Lines } from '../runtime/line-parts.js'
-import { BaseSession } from './base-session.js'
+import { BaseSession, type SessionSetup } from './base-session.js'
 import { Feed } from './feed.js'
 import { Hands, type HandsHost } from './hands.js'
-import type { OutputSchemas } from './output-schemas.js'
 import type { Schedule } from './schedule.js'
 import type { HandService } from './service.js'
 
-export interface SessionHost extends HandsHost {
+export interface SessionHost extends HandsHost, SessionSetup {
   schedule: Schedule | undefined
   takesHands: boolean
   toolNames: readonly string[]
-  /** Absent if the agent does not drive. */
-  outputs: OutputSchemas | undefined
   session(name: string): Session
   /** Whether anyone else can write to the database. */
   shared: boolean
@@ -29,7 +26,7 @@ export class Session extends BaseSession {
   readonly #feed: Feed
 
   constructor(host: SessionHost, name: string) {
-    super(name, host.outputs)
+    super(name, host)
     this.hands = host.takesHands ? new Hands(host, name) : undefined
     this.#host = host
     this.#feed = new Feed({

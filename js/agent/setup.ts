@@ -15,6 +15,7 @@ import type { LoggedEvent } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
 import { Requests } from '../runtime/requests.js'
 import type { StandardSchemaV1 } from '../schema.js'
+import { checkTraceSettings, type TraceSettings } from '../tracing/spans.js'
 import { ModelService, type ModelSettings } from './model.js'
 import { OutputSchemas } from './output-schemas.js'
 import { type AgentTools, toolDefinitions, toolHost } from './tools.js'
@@ -34,7 +35,7 @@ type PassedOn = Omit<
   | (typeof OWN_FIELDS)[number]
 >
 
-export interface AgentSettings extends PassedOn, ModelSettings {
+export interface AgentSettings extends PassedOn, ModelSettings, TraceSettings {
   /** A function is asked once for each turn, and its answer is stored. A throw fails the turn. */
   instructions?: string | ((turn: TurnInfo) => Awaitable<string | undefined>) | undefined
   tools?: AgentTools | undefined
@@ -57,6 +58,7 @@ export class Setup {
   readonly config: Omit<SessionConfig, 'scope'>
   readonly limits: LogLimits
   readonly outputs = new OutputSchemas()
+  readonly tracing: TraceSettings
   readonly #instructions: RuntimeOptions['instructions']
   readonly #tools: AgentTools
   readonly #declaredOutputs: unknown
@@ -73,9 +75,13 @@ export class Setup {
       socket,
       instructions,
       outputs,
+      tracer,
+      trace_content,
       ...passedOn
     } = rest
     const { prompt_bytes, queued_turns, page_bytes, ...limits } = allLimits
+    this.tracing = { tracer, trace_content }
+    checkTraceSettings(this.tracing)
     this.#service = new ModelService(settings, needsKey)
     for (const field of ['scope', 'session_id']) {
       if (field in settings) {

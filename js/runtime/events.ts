@@ -54,6 +54,8 @@ export type Submission = RequestSettings & {
   output?: object | undefined
   /** When the turn joins the queue, in epoch milliseconds. */
   at?: number | undefined
+  /** The submitter's span, as in W3C Trace Context. */
+  traceparent?: string | undefined
 } & ({ prompt: Prompt } | { compact: true })
 
 export interface Usage {
@@ -141,6 +143,7 @@ export interface RetryOptions {
   /** In place of the failed turn's own. */
   context?: TurnContext | undefined
   tools?: readonly string[] | undefined
+  traceparent?: string | undefined
 }
 
 export interface PruneOptions {

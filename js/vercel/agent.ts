@@ -117,10 +117,11 @@ export class DurableAgent implements SessionDirectory {
       }
     }
     this.#platform = start()
-    const { outputs } = settings.setup
+    const { outputs, tracing } = settings.setup
     const home = {
       platform: this.#platform,
       outputs,
+      tracing,
       session: (name: string) => this.session(name),
     }
     this.#sessions = new SessionsByName((name) => new WorkflowSession(home, name))

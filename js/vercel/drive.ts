@@ -215,6 +215,7 @@ export class Drive {
             return dispatch(request, signal, ...rest)
           }),
       },
+      tracing: setup.tracing,
       nameOf: () => session,
       tools: () => tools,
       remote: () => this.#afterCommit(this.#remotes.routerOf(SCOPE)),

@@ -1,6 +1,5 @@
-import { BaseSession } from '../agent/base-session.js'
+import { BaseSession, type SessionSetup } from '../agent/base-session.js'
 import { checkSessionName } from '../agent/directory.js'
-import type { OutputSchemas } from '../agent/output-schemas.js'
 import { exportLines, type ImportOptions, importLines } from '../runtime/commands.js'
 import type { EventPage } from '../runtime/events.js'
 import { HostFailure } from '../runtime/failure.js'
@@ -19,9 +18,8 @@ const CREATING = ['submit', 'import']
 /** The scope of a fork, on its way to a run of its own. */
 const FORK_SCOPE = 'fork'
 
-export interface SessionHome {
+export interface SessionHome extends SessionSetup {
   platform: Promise<Platform>
-  outputs: OutputSchemas
   session(name: string): WorkflowSession
 }
 
@@ -39,7 +37,7 @@ export class WorkflowSession extends BaseSession {
   #isTellingOfRemoval = false
 
   constructor(home: SessionHome, name: string) {
-    super(name, home.outputs)
+    super(name, home)
     this.#home = home
   }
 

@@ -3,13 +3,21 @@
 #include "journal/records/members.h"
 
 static const struct member queued_members[] = {
-    FIELD(queued_record, metadata, AS_JSON),         FIELD(queued_record, hand, IF_SET),
-    FIELD(queued_record, compact, IF_SET),           FIELD(queued_record, at, IF_SET),
-    FIELD(queued_record, retry_of, IF_SET),          NOTE(queued_record, imported, IF_SET),
-    NOTE(queued_record, was_begun, IF_SET),          NOTE(queued_record, had_context, IF_SET),
-    NOTE(queued_record, carries_on, IF_SET),         NOTE(queued_record, owner, IF_SET),
-    NOTE(queued_record, settings, IF_SET | AS_JSON), NOTE(queued_record, context, IF_SET | AS_JSON),
-    NOTE(queued_record, output, IF_SET | AS_JSON),   PAYLOAD(queued_record, prompt),
+    FIELD(queued_record, metadata, AS_JSON),
+    FIELD(queued_record, hand, IF_SET),
+    FIELD(queued_record, compact, IF_SET),
+    FIELD(queued_record, at, IF_SET),
+    FIELD(queued_record, retry_of, IF_SET),
+    NOTE(queued_record, imported, IF_SET),
+    NOTE(queued_record, was_begun, IF_SET),
+    NOTE(queued_record, had_context, IF_SET),
+    NOTE(queued_record, carries_on, IF_SET),
+    NOTE(queued_record, owner, IF_SET),
+    NOTE(queued_record, settings, IF_SET | AS_JSON),
+    NOTE(queued_record, context, IF_SET | AS_JSON),
+    NOTE(queued_record, output, IF_SET | AS_JSON),
+    NOTE(queued_record, traceparent, IF_SET),
+    PAYLOAD(queued_record, prompt),
 };
 
 struct record record_write_queued(struct arena *arena, const struct queued_record *from)
@@ -38,6 +46,22 @@ struct instructed_record record_read_instructed(struct arena *arena, const struc
 {
     struct instructed_record to;
     members_read(arena, record, &to, MEMBERS(instructed_members));
+    return to;
+}
+
+static const struct member traced_members[] = {
+    NOTE(traced_record, span, ALWAYS),
+};
+
+struct record record_write_traced(struct arena *arena, const struct traced_record *from)
+{
+    return members_write(arena, RECORD_TRACED, from, MEMBERS(traced_members));
+}
+
+struct traced_record record_read_traced(struct arena *arena, const struct record *record)
+{
+    struct traced_record to;
+    members_read(arena, record, &to, MEMBERS(traced_members));
     return to;
 }
 
@@ -192,5 +216,7 @@ struct result_record record_read_result(struct arena *arena, const struct record
         .status = (enum turn_status)status,
         .keeps_prompt = json_get_true(json_parse(arena, record->notes), "keeps_prompt"),
         .message = record->payload,
-        .error = json_get_string(fields, "error")};
+        .is_cut = json_get_is(json_get(fields, "ok"), "stop_reason", "max_tokens"),
+        .error = json_get_string(fields, "error"),
+        .kind = json_get_string(fields, "kind")};
 }

@@ -17,6 +17,7 @@ struct queued_record {
     bool had_context;      /* An export has left it out. */
     bool imported;
     struct slice owner;
+    struct slice traceparent;
     struct slice settings; /* JSON. */
     struct slice context;  /* JSON. */
     struct slice output;   /* A JSON Schema. */
@@ -33,6 +34,14 @@ struct instructed_record {
 
 struct record record_write_instructed(struct arena *arena, const struct instructed_record *from);
 struct instructed_record record_read_instructed(struct arena *arena, const struct record *record);
+
+/* `traced` */
+struct traced_record {
+    struct slice span; /* The turn's own, as a traceparent. Empty in an import. */
+};
+
+struct record record_write_traced(struct arena *arena, const struct traced_record *from);
+struct traced_record record_read_traced(struct arena *arena, const struct record *record);
 
 /* `output.rejected` */
 struct output_rejected_record {
@@ -91,8 +100,8 @@ enum turn_status { STATUS_COMPLETED, STATUS_FAILED, STATUS_CANCELLED };
 
 const char *turn_status_name(enum turn_status status);
 
-/* `result` and `agent.result`. The reader gives only `status`, `message`, `error` and
- * `keeps_prompt`. */
+/* `result` and `agent.result`. The reader gives only `status`, `message`, `error`, `kind`,
+ * `is_cut` and `keeps_prompt`. */
 struct result_record {
     enum turn_status status;
     bool keeps_prompt; /* It did not complete, and its prompt stays in the context. */
@@ -104,6 +113,7 @@ struct result_record {
     struct slice session_id;
     struct slice model;
     const char *stop_reason;
+    bool is_cut;         /* What the reader makes of that. */
     struct slice output; /* JSON, or empty. */
 
     /* If it failed. */

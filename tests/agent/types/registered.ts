@@ -1,5 +1,6 @@
 // Only compiled. Were a type `any`, the expected errors would be missing.
 import { writeFile } from 'node:fs/promises'
+import { trace } from '@opentelemetry/api'
 import type { UIMessage } from 'ai'
 import { createAgent, type SqlHost, tool } from 'cairn-agent'
 import * as v from 'valibot'
@@ -15,6 +16,7 @@ declare const sql: SqlHost
 const input = z.object({ order: z.number(), amount: z.number().default(5) })
 const agent = await createAgent({
   sql,
+  tracer: trace.getTracer('shop'),
   instructions: ({ session, context }) => `${session.trim()} ${context.user.trim()}`,
   api_key: ({ context }) => context.user,
   tools: {
@@ -49,6 +51,8 @@ await writeFile('main.jsonl', session.export())
 await agent.import('copy', session.export())
 await agent.approvals({ after: (await agent.approvals()).at(-1) })
 
+// @ts-expect-error A provider is no tracer.
+await createAgent({ sql, tracer: trace.getTracerProvider() })
 // @ts-expect-error The schema has no such member.
 export const missing = (await reply.object()).total
 // @ts-expect-error A JSON Schema gives no type.
