@@ -14,7 +14,7 @@ static const struct command_kind *const kinds[] = {
     &import_command,  &fork_command,   &catalog_command,   &attach_command,    &detach_command,
     &next_command,    &serve_command,  &resume_command,    &watch_command,     &check_command,
     &resolve_command, &call_command,   &progress_command,  &approvals_command, &retry_command,
-    &rewind_command,  &prune_command,  &messages_command,  &usage_command,
+    &rewind_command,  &prune_command,  &messages_command,  &usage_command,     &timeline_command,
 };
 
 static const struct command_kind *kind_named(struct slice name)

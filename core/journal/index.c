@@ -12,17 +12,6 @@ enum { TITLE_BYTES = 120 };
  * prompt, negated so that it is no position, or 0 from release 0.1.0. */
 #define STEER_PREFIX "\t"
 
-/* The start of the prompt's first text, escaped. */
-static struct escaped title_of(struct arena *scratch, struct slice prompt)
-{
-    yyjson_val *content = json_parse(scratch, prompt);
-    struct slice text = json_string(content);
-    JSON_EACH (part, content) {
-        if (text.len == 0) text = json_get_string(part, "text");
-    }
-    return escaped(text_head(text, TITLE_BYTES));
-}
-
 static struct slice escape(struct draft *draft, struct slice text)
 {
     return JOIN(draft->scratch, escaped(text));
@@ -39,8 +28,8 @@ static void index_queued(struct draft *draft, const struct record *record, struc
     }
     if (!draft->marks_use) return;
     draft->marked_use = true;
-    PUT_SQL(out, SQL_MARK_TITLE, title_of(draft->scratch, record->payload), draft->time,
-            draft->scope_id);
+    struct slice title = text_head(prompt_text(draft->scratch, record->payload), TITLE_BYTES);
+    PUT_SQL(out, SQL_MARK_TITLE, escaped(title), draft->time, draft->scope_id);
 }
 
 static void index_rewrite(struct draft *draft, const struct record *record)

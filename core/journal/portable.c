@@ -84,7 +84,9 @@ void portable_put_commit(struct buffer *out, struct arena *scratch, const struct
         if (record_shows_origin(record->kind))
             notes = portable_notes(scratch, json_parse(scratch, notes), false, NO_SLICE);
         if (notes.len > 0) PUT(out, ",\"notes\":", notes);
-        if (record->payload.len > 0 && record->kind != RECORD_INSTRUCTED) { /* Made of a context. */
+        /* Instructions stay behind, and may be made of a context. */
+        if (record->payload.len > 0 && record->kind != RECORD_INSTRUCTED &&
+            record->kind != RECORD_REQUEST_SETTINGS) {
             PUT(out, ",\"payload\":", brackets[shape].before, record->payload,
                 brackets[shape].after);
         }

@@ -62,6 +62,7 @@ enum record_trait {
     X(USER_MESSAGE,       "message.user",       NULL,     IS_CONTEXT)                            \
     X(REPLY_MESSAGE,      "message.reply",      NULL,     IS_CONTEXT)                            \
     X(RESULT_MESSAGE,     "message.result",     NULL,     IS_CONTEXT)                            \
+    X(REQUEST_SETTINGS,   "request.settings",   NULL,     IS_CONTEXT | MAY_SKIP)                 \
     X(KEPT_MESSAGES,      "message.kept",       NULL,     IS_CONTEXT)                            \
     X(REWRITTEN,          "context.rewritten",  NULL,     IS_EVENT | IS_CONTEXT)                 \
     X(WITHDRAWN,          "input.withdrawn",    NULL,     IS_EVENT | IS_CONTEXT)                 \

@@ -1,6 +1,7 @@
 #include "turn/attempt.h"
 
 #include "journal/records/attempts.h"
+#include "model/context/sent_request.h"
 #include "model/provider/model.h"
 #include "model/provider/price.h"
 #include "turn/calls.h"
@@ -106,6 +107,18 @@ void attempt_clear(struct turn_run *run)
     *attempt = (struct attempt){.number = attempt->number, .trial_context = attempt->trial_context};
 }
 
+/* SR1. A rewrite has the context forget its settings. */
+static void stage_settings(struct turn_run *run, bool follows_rewrite)
+{
+    struct attempt *attempt = &run->attempt;
+    if (attempt->for_summary || (attempt->has_settings && !follows_rewrite)) return;
+    const struct turn *root = run->turn->root;
+    struct record record = sent_request_record(run->scratch, &attempt->request,
+                                               root->is_instructed && root->context.len > 0);
+    attempt->has_settings = context_settings_of(&record) == run->conversation->context.settings;
+    if (!attempt->has_settings || follows_rewrite) run_stage(run, record);
+}
+
 static void stage_output(struct turn_run *run, enum record_kind kind, struct slice content)
 {
     if (content.len == 0) return;
@@ -133,6 +146,7 @@ static void stage_deltas_if_due(struct turn_run *run)
         exchange_mute(attempt->exchange);
     } else {
         stage_deltas(run);
+        if (run_has_staged(run)) stage_settings(run, false);
     }
 }
 
@@ -201,6 +215,7 @@ static struct reply_notes notes_of(const struct turn_run *run, const struct repl
 static void stage_message(struct turn_run *run, const struct reply *reply, enum reply_ending ending)
 {
     request_stage_rewrite(run);
+    stage_settings(run, run->attempt.rewritten.reason.len > 0);
     if (reply->stored.len > 0) {
         run_stage(run, context_reply_record(run->scratch, run->attempt.request.provider,
                                             reply->stored, notes_of(run, reply)));
@@ -263,7 +278,11 @@ void attempt_step(struct turn_run *run)
         if (run->attempt.verdict == VERDICT_FAIL) {
             run_fail(run, failure_kind_name(failure->kind), retry_describe_end(run));
         }
-        if (!run_has_staged(run)) attempt_committed(run);
+        if (run_has_staged(run)) {
+            stage_settings(run, false);
+        } else {
+            attempt_committed(run);
+        }
     } else if (run->attempt.for_summary) {
         stage_summary(run, reply);
     } else {

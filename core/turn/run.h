@@ -65,6 +65,7 @@ struct attempt {
     bool is_short_of_room; /* The window, and no setting, decided its output limit. */
     bool is_nudged;        /* It ends in a note that asks for an answer. */
     bool has_span;         /* That has yet to end. */
+    bool has_settings;     /* The context has its `request.settings`. */
     bool for_summary;
     bool is_minimal;                  /* No request could be smaller. */
     struct rewrite_plan rewrite_plan; /* for_summary: what stays after the summary. */

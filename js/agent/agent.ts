@@ -21,7 +21,7 @@ import { Remotes } from './remotes.js'
 import { Schedule, type ScheduleHook } from './schedule.js'
 import { type CloseOptions, checkCloseOptions, Scheduler } from './scheduler.js'
 import type { SessionChange } from './scheduler-requests.js'
-import type { SessionDirectory } from './service.js'
+import type { InspectorCommand, SessionDirectory } from './service.js'
 import { Session, type SessionHost } from './session.js'
 import { type AgentSettings, Setup } from './setup.js'
 
@@ -127,6 +127,11 @@ export class Agent implements SessionDirectory {
   /** The calls that wait for `approve` in all sessions of the database, oldest first. */
   approvals(options: ApprovalsOptions = {}): Promise<PendingApproval[]> {
     return this.#host.scheduler.command({ approvals: options })
+  }
+
+  /** For `createHandler`. */
+  inspect<Result>(command: InspectorCommand, fields: object): Promise<Result> {
+    return this.#host.scheduler.command({ [command]: fields })
   }
 
   /** Makes a new session from what `export` gave: text, or any stream of it. */

@@ -33,7 +33,12 @@ export interface SessionDirectory {
   session(name: string): SessionService
   /** Rejects with the kind `unsupported` where a platform cannot list across sessions. */
   approvals(options?: ApprovalsOptions): Promise<PendingApproval[]>
+  /** For the inspector's routes: gives the core a command that drives nothing. docs/bridge.md has them. */
+  inspect?<Result extends object | null>(command: InspectorCommand, fields: object): Promise<Result>
 }
+
+export type InspectorCommand =
+  'overview' | 'approvals' | 'daily_usage' | 'timeline' | 'export' | 'fork'
 
 /** Commands and reads answer as those of `AgentRuntime` do. */
 export interface SessionService {

@@ -48,7 +48,7 @@ export function routeToSession(
     throw new TypeError('routeToSession needs the Durable Object binding of a SessionObject')
   }
   const forward = async (call: Call) => {
-    if (call.operation === 'approvals') throw new HostFailure(NO_LIST, 'unsupported')
+    if (call.session === '') throw new HostFailure(NO_LIST, 'unsupported')
     return send(call, objects).catch((cause) => {
       // A deployment resets every object, so this is worth trying again.
       throw new HostFailure(describeError(cause), 'storage', { cause })

@@ -5,11 +5,22 @@ import { HttpError } from './errors.js'
 
 export type AnswerAction = 'approve' | 'resolve'
 
+/** Only a handler with `inspector: true` asks about these. */
+type InspectorAction = 'inspect' | 'usage' | 'fork' | 'export'
+
 export type Action =
-  'read' | 'submit' | 'cancel' | 'steer' | 'rewind' | 'list' | 'hand' | AnswerAction
+  | 'read'
+  | 'submit'
+  | 'cancel'
+  | 'steer'
+  | 'rewind'
+  | 'list'
+  | 'hand'
+  | AnswerAction
+  | InspectorAction
 
 export interface Access {
-  /** Empty for `list`. */
+  /** Empty for `list`, `inspect` and `usage`. */
   session: string
   action: Action
   /** For `approve` and `resolve`, the call that is answered. Empty if no such call is open. */

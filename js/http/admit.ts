@@ -1,6 +1,7 @@
 /** Decides whether a call may pass, and adds what `authorize` has granted it. */
+import { checkSessionName } from '../agent/directory.js'
 import { accessTo, type Guard, type Question } from './access.js'
-import { type Call, type Fields, isFields, type Lookup } from './call.js'
+import { type Call, checkNames, type Fields, isFields, isInspection, type Lookup } from './call.js'
 import type { ChatAnswers, ChatMessage, ChatRequest } from './chat-request.js'
 import { notWaiting } from './commands.js'
 import { withSocketRights } from './socket-rights.js'
@@ -65,10 +66,24 @@ async function admitChatMessage(call: Call, request: ChatMessage, { guard, lookU
   return { ...call, may, body: { ...request, answerable } }
 }
 
+/** The inspector shows more than `read` does, so it needs a right of its own besides. */
+async function admitInspection(call: Call, { guard, readBody }: Admission): Promise<Call> {
+  const { session, action } = call
+  await guard.demand({ session: '', action: 'inspect' })
+  if (action === 'fork' || action === 'export') await guard.demand({ session, action: 'read' })
+  await guard.demand({ session, action })
+  if (action !== 'fork') return call
+  const body = await readBody()
+  checkNames('fork has no field', Object.keys(body), ['to', 'request_id'])
+  await guard.demand({ session: checkSessionName(body.to), action: 'submit' })
+  return { ...call, body }
+}
+
 export async function admit(asked: Call, admission: Admission): Promise<Call> {
   const { guard, lookUp, readBody } = admission
   const { session, action, operation } = asked
   if (operation === 'approve' || operation === 'resolve') return admitAnswer(asked, admission)
+  if (isInspection(operation)) return admitInspection(asked, admission)
 
   const grant = await guard.demand({ session, action })
   // A context travels only where a turn may come of it.

@@ -3,7 +3,7 @@ import { follow } from '../agent/follow.js'
 import type { HandService, SessionService } from '../agent/service.js'
 import type { Awaitable } from '../runtime/contracts.js'
 import type { Question } from './access.js'
-import { type Call, checkNames, type Fields } from './call.js'
+import { type Call, checkNames, type Fields, isInspection } from './call.js'
 import { chatMessages, passOver, resumeChat, sendChat, stopChat } from './chat.js'
 import {
   describeTurn,
@@ -16,6 +16,7 @@ import {
 } from './commands.js'
 import { errorResponse, HttpError, invalid, respond } from './errors.js'
 import { eventChunks } from './event-frames.js'
+import { noInspector } from './inspection.js'
 import { sessionFor } from './plain-errors.js'
 import type { SocketIntent } from './socket.js'
 import { streamResponse } from './stream.js'
@@ -90,6 +91,7 @@ async function namedTurn(session: SessionService, { operation, id, body }: Call)
 
 async function answer(session: SessionService, call: Call, context: RequestContext | undefined) {
   const { operation, id, body, grant } = call
+  if (isInspection(operation)) throw noInspector()
   switch (operation) {
     case 'submit':
     case 'retry': {

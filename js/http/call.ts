@@ -30,11 +30,29 @@ const ROUTES = [
   ['DELETE', 'chat/{session}/stream', 'chat.stop', 'cancel'],
 ] as const
 
+/** These exist only with `inspector: true`. */
+const INSPECTOR_ROUTES = [
+  ['GET', 'sessions', 'sessions', 'list'],
+  ['GET', 'inbox', 'inbox', 'list'],
+  ['GET', 'usage', 'daily_usage', 'usage'],
+  ['GET', 'sessions/{session}/timeline', 'timeline', 'read'],
+  ['GET', 'sessions/{session}/timeline/{id}', 'timeline.item', 'read'],
+  ['GET', 'sessions/{session}/timeline/{id}/request', 'timeline.request', 'read'],
+  ['GET', 'sessions/{session}/export', 'export', 'export'],
+  ['POST', 'sessions/{session}/fork', 'fork', 'fork'],
+] as const
+
+type Inspection = (typeof INSPECTOR_ROUTES)[number][2]
+
+export function isInspection(operation: Call['operation']): operation is Inspection {
+  return INSPECTOR_ROUTES.some((route) => route[2] === operation)
+}
+
 /** What only the router asks for: a session's open calls, its agent's tools, and the end of a wait. */
 type Internal = 'call' | 'tools' | 'chat.pass'
 
 export interface Call {
-  operation: (typeof ROUTES)[number][2] | Internal
+  operation: (typeof ROUTES)[number][2] | Inspection | Internal
   session: string
   action: Action
   id?: string | undefined
@@ -42,8 +60,10 @@ export interface Call {
   body_bytes: number
   after: number
   limit: number
-  /** Where a page of approvals or of messages begins. */
+  /** Where a page of a list or of messages begins. */
   mark?: string | undefined
+  /** The other parameters of an inspector's route. */
+  query?: Fields | undefined
   /** `stream` is server-sent events. */
   form: 'json' | 'stream' | 'socket'
   /** What else the client may do: the commands of a watcher's socket, or what a chat message implies. */
@@ -69,6 +89,7 @@ export interface ReadSettings {
   body_bytes: number
   ignore: readonly string[]
   legacy_chat: boolean
+  inspector: boolean
 }
 
 const PARAMETERS: Partial<Record<Call['operation'], string[]>> = {
@@ -77,6 +98,16 @@ const PARAMETERS: Partial<Record<Call['operation'], string[]>> = {
   watch: ['after'],
   approvals: ['after', 'limit'],
   'chat.messages': ['before', 'limit'],
+  sessions: ['search', 'state', 'after', 'limit'],
+  inbox: ['after', 'limit'],
+  daily_usage: ['days'],
+  timeline: ['before', 'limit'],
+}
+
+const DEFAULT_LIMITS: Partial<Record<Call['operation'], number>> = {
+  sessions: 50,
+  inbox: 50,
+  timeline: 30,
 }
 
 const MAX_PAGE_EVENTS = 1000
@@ -122,13 +153,16 @@ function decodeSegment(segment: string): string {
   }
 }
 
-function findRoute(method: string, path: string) {
+function findRoute(method: string, path: string, inspector: boolean) {
   const segments = path.split('/').map(decodeSegment)
-  const matches = ROUTES.map((route) => ({ route, parts: route[1].split('/') })).filter(
-    ({ parts }) =>
-      parts.length === segments.length &&
-      parts.every((part, at) => (part[0] === '{' ? segments[at] !== '' : part === segments[at])),
-  )
+  const routes = inspector ? [...ROUTES, ...INSPECTOR_ROUTES] : ROUTES
+  const matches = routes
+    .map((route) => ({ route, parts: route[1].split('/') }))
+    .filter(
+      ({ parts }) =>
+        parts.length === segments.length &&
+        parts.every((part, at) => (part[0] === '{' ? segments[at] !== '' : part === segments[at])),
+    )
   if (matches.length === 0) throw notFound('there is no such route')
   const match = matches.find(({ route }) => route[0] === method)
   if (!match) {
@@ -161,6 +195,13 @@ function checkQuery({ pathname, searchParams }: URL, known: string[], ignore: re
   if (repeated) throw invalid(`${repeated} is given more than once`)
 }
 
+function inspectorQuery(operation: Inspection, parameters: URLSearchParams): Fields {
+  const names = (PARAMETERS[operation] ?? []).filter((name) => name !== 'after' && name !== 'limit')
+  const read = (name: string, text: string | null) =>
+    name === 'days' || name === 'before' ? wholeNumber(name, text) : text || undefined
+  return Object.fromEntries(names.map((name) => [name, read(name, parameters.get(name))]))
+}
+
 /** All but the body. */
 export function readHead(request: Request, settings: ReadSettings): Call {
   const { base, body_bytes, ignore, legacy_chat } = settings
@@ -168,11 +209,14 @@ export function readHead(request: Request, settings: ReadSettings): Call {
   const { pathname, searchParams } = url
   const prefix = base ? `/${base}/` : '/'
   if (!pathname.startsWith(prefix)) throw notFound('there is no such route')
-  const route = findRoute(request.method, pathname.slice(prefix.length).replace(/\/$/, ''))
-  checkQuery(url, PARAMETERS[route.operation] ?? [], ignore)
+  const path = pathname.slice(prefix.length).replace(/\/$/, '')
+  const route = findRoute(request.method, path, settings.inspector)
+  const { operation } = route
+  checkQuery(url, PARAMETERS[operation] ?? [], ignore)
 
-  const limit = wholeNumber('limit', searchParams.get('limit')) ?? PAGE_EVENTS
-  const isListing = route.operation === 'approvals'
+  const limit =
+    wholeNumber('limit', searchParams.get('limit')) ?? DEFAULT_LIMITS[operation] ?? PAGE_EVENTS
+  const isListing = route.action === 'list'
   const call: Call = {
     ...route,
     body: {},
@@ -184,6 +228,7 @@ export function readHead(request: Request, settings: ReadSettings): Call {
     ),
     limit: Math.min(limit, MAX_PAGE_EVENTS),
     mark: searchParams.get(isListing ? 'after' : 'before') || undefined,
+    query: isInspection(operation) ? inspectorQuery(operation, searchParams) : undefined,
     form: formOf(request),
     may: [],
     grant: {},

@@ -1,6 +1,9 @@
 import type { SessionDirectory } from '../agent/service.js'
 import { answerCall, type RequestContext } from './answer.js'
-import { allApprovals } from './approvals.js'
+import { type Call, isInspection } from './call.js'
+import { respond } from './errors.js'
+import { answerInspection } from './inspection.js'
+import { isListing, placeOf } from './listing.js'
 import { createRouter, type HandlerOptions } from './router.js'
 
 export type { Access, Action, Authorize, Grant } from './access.js'
@@ -24,14 +27,19 @@ export {
 /** A platform's own second argument, such as that of Next.js, does no harm. */
 export type Handler = (request: Request, context?: RequestContext | object) => Promise<Response>
 
+async function answerFor(agent: SessionDirectory, call: Call, context: RequestContext | undefined) {
+  if (isInspection(call.operation)) return answerInspection(agent, call)
+  if (!isListing(call)) return answerCall(agent.session(call.session), call, context)
+  const body = await agent.approvals({ limit: call.limit, after: placeOf(call) })
+  return respond({ status: 200, body })
+}
+
 /** The HTTP API of an agent's sessions. docs/http.md lists the routes. */
 export function createHandler(agent: SessionDirectory, options: HandlerOptions): Handler {
   if (typeof agent?.session !== 'function') {
     throw new TypeError('createHandler needs an agent: await createAgent(...)')
   }
   return createRouter<RequestContext | undefined>(options, (call, _request, context) =>
-    call.operation === 'approvals'
-      ? allApprovals(agent, call)
-      : answerCall(agent.session(call.session), call, context),
+    answerFor(agent, call, context),
   )
 }

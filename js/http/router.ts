@@ -3,11 +3,11 @@ import { checkSessionName } from '../agent/directory.js'
 import type { Awaitable } from '../runtime/contracts.js'
 import { type Access, type Authorize, Guard, isTexts, Refusal } from './access.js'
 import { admit } from './admit.js'
-import { visibleApprovals } from './approvals.js'
 import { type Call, type Lookup, offeredProtocols, readBody, readHead } from './call.js'
 import { relayChat } from './chat-relay.js'
 import { readChatCall } from './chat-request.js'
 import { errorResponse, HttpError } from './errors.js'
+import { isListing, visibleEntries } from './listing.js'
 
 export interface HandlerOptions {
   authorize: Authorize
@@ -23,6 +23,8 @@ export interface HandlerOptions {
   ignore?: readonly string[] | undefined
   /** Streams chats as `ai` before 7.0.187 can read them. */
   legacy_chat?: boolean | undefined
+  /** Serves the inspector, to whoever `authorize` allows the action `inspect`. */
+  inspector?: boolean | undefined
 }
 
 const DEFAULT_BODY_BYTES = 8 * 1024 * 1024
@@ -90,7 +92,7 @@ function settingsOf(options: HandlerOptions) {
   const hasAuthorize = typeof options?.authorize === 'function'
   demand(hasAuthorize, 'the handler needs `authorize`, such as bearer(token)')
   const { authorize, base = '', origins = [], body_bytes = DEFAULT_BODY_BYTES, ...more } = options
-  const { show_errors = false, ignore = [], legacy_chat = false, ...rest } = more
+  const { show_errors = false, ignore = [], legacy_chat = false, inspector = false, ...rest } = more
   const [unknown] = Object.keys(rest)
   demand(!unknown, `the handler has no option \`${unknown}\``)
   demand(
@@ -100,6 +102,7 @@ function settingsOf(options: HandlerOptions) {
   demand(isTexts(origins), '`origins` must be a list of sites')
   demand(isTexts(ignore), '`ignore` must be a list of names')
   demand(typeof legacy_chat === 'boolean', '`legacy_chat` must be true or false')
+  demand(typeof inspector === 'boolean', '`inspector` must be true or false')
   const isRule = ['boolean', 'function'].includes(typeof show_errors)
   demand(isRule, '`show_errors` must be true, false or a function')
   const isSize = Number.isSafeInteger(body_bytes) && body_bytes > 0
@@ -112,6 +115,7 @@ function settingsOf(options: HandlerOptions) {
     showsErrors: typeof show_errors === 'function' ? show_errors : () => show_errors,
     ignore,
     legacy_chat,
+    inspector,
   }
 }
 
@@ -136,10 +140,10 @@ async function serveRequest(request: Request, settings: Settings, forward: Forwa
   const { operation } = call
   // Only a chat has its session's name in the body. Other bodies are not read for a stranger.
   if (operation === 'chat.send') call = readChatCall(call, await body(), ignore)
-  if (operation !== 'approvals') checkSessionName(call.session)
+  if (call.action !== 'list' && call.action !== 'usage') checkSessionName(call.session)
 
   call = await admit(call, { guard, lookUp, readBody: body })
-  if (operation === 'approvals') return visibleApprovals(call, guard, lookUp)
+  if (isListing(call)) return visibleEntries(call, guard, lookUp)
   const { session, action } = call
   call.show_errors = (await showsErrors(request, { session, action })) === true
   const response = await forward(call)

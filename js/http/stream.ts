@@ -3,20 +3,18 @@ import { failureOutcome } from './errors.js'
 
 const encoder = new TextEncoder()
 
+type Frames = (signal: AbortSignal) => AsyncGenerator<string | Uint8Array, void>
+
 /**
- * A response of server-sent events. The next text is asked for only when the client has taken the last, and
- * `signal` aborts when the client leaves. A failure breaks the connection, which tells it to come back.
+ * The next text is asked for only when the client has taken the last, and `signal` aborts when the client
+ * leaves. A failure breaks the connection, so that the client does not take a part for the whole.
  */
-export function streamResponse(
-  frames: (signal: AbortSignal) => AsyncGenerator<string | Uint8Array, void>,
-  headers?: Record<string, string>,
-): Response {
+export function pulledBody(first: string, frames: Frames): ReadableStream<Uint8Array> {
   const left = new AbortController()
   const source = frames(left.signal)
-  const body = new ReadableStream<Uint8Array>(
+  return new ReadableStream<Uint8Array>(
     {
-      // Some servers and proxies hold the head back until the body begins.
-      start: (controller) => controller.enqueue(encoder.encode(KEEPALIVE_FRAME)),
+      start: (controller) => controller.enqueue(encoder.encode(first)),
       async pull(controller) {
         try {
           const { done, value } = await source.next()
@@ -32,5 +30,11 @@ export function streamResponse(
     },
     { highWaterMark: 0 },
   )
+}
+
+/** A response of server-sent events. */
+export function streamResponse(frames: Frames, headers?: Record<string, string>): Response {
+  // Some servers and proxies hold the head back until the body begins.
+  const body = pulledBody(KEEPALIVE_FRAME, frames)
   return new Response(body, { headers: { ...EVENT_STREAM_HEADERS, ...headers } })
 }

@@ -55,7 +55,7 @@ test('one that may be skipped keeps its seq, is not shown, and stays in copies',
   await elsewhere.import('test', lines)
   assert.equal(await exportAll(elsewhere, 'test'), lines)
   assert.deepEqual((await elsewhere.page('test', 0, 1000)).events, events)
-  await assert.rejects(elsewhere.import('needed', lines.replace(',"skippable":true', '')), {
+  await assert.rejects(elsewhere.import('needed', lines.replaceAll(',"skippable":true', '')), {
     kind: 'invalid',
     message: /upgrade cairn/,
   })

@@ -32,6 +32,16 @@ struct queued_record record_read_queued(struct arena *arena, const struct record
     return to;
 }
 
+struct slice prompt_text(struct arena *arena, struct slice prompt)
+{
+    yyjson_val *content = json_parse(arena, prompt);
+    struct slice text = json_string(content);
+    JSON_EACH (part, content) {
+        if (text.len == 0) text = json_get_string(part, "text");
+    }
+    return text;
+}
+
 static const struct member instructed_members[] = {
     NOTE(instructed_record, given, IF_SET),
     PAYLOAD(instructed_record, instructions),

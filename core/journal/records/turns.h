@@ -26,6 +26,9 @@ struct queued_record {
 struct record record_write_queued(struct arena *arena, const struct queued_record *from);
 struct queued_record record_read_queued(struct arena *arena, const struct record *record);
 
+/* The first text of a prompt, which is JSON. */
+struct slice prompt_text(struct arena *arena, struct slice prompt);
+
 /* `instructed`: the instructions that the host gave for this turn. */
 struct instructed_record {
     bool given;                /* False in an import. */

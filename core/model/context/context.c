@@ -1,5 +1,6 @@
 #include "model/context/context.h"
 
+#include "base/checksum.h"
 #include "base/text.h"
 
 /* Providers give the model both the text of a page and a picture of it. */
@@ -184,6 +185,11 @@ static void apply_withdrawal(struct context *context, yyjson_val *notes)
     }
 }
 
+uint64_t context_settings_of(const struct record *record)
+{
+    return checksum_of(record->notes, record->payload);
+}
+
 void context_apply(struct context *context, struct arena *scratch, const struct record *record)
 {
     yyjson_val *notes = record->notes.len > 0 ? json_parse(scratch, record->notes) : NULL;
@@ -196,6 +202,9 @@ void context_apply(struct context *context, struct arena *scratch, const struct 
         return;
     case RECORD_KEPT_MESSAGES:
         apply_kept(context, notes);
+        return;
+    case RECORD_REQUEST_SETTINGS:
+        context->settings = context_settings_of(record);
         return;
     case RECORD_WITHDRAWN:
         apply_withdrawal(context, notes);

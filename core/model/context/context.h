@@ -39,6 +39,7 @@ struct context {
     uint64_t tokens;        /* As the provider counted them at the last reply, and guessed since. */
     uint64_t counted_input; /* Its count of the whole request for that reply, or 0, */
     uint64_t counted_prefix; /* and the fingerprint of the prefix in it. */
+    uint64_t settings;       /* The checksum of its last `request.settings`, or 0. */
 
     /* X4 */
     uint64_t added_bytes; /* Since it was last empty. */
@@ -51,6 +52,9 @@ struct context {
 };
 
 void context_apply(struct context *context, struct arena *scratch, const struct record *record);
+
+/* What `settings` is once it has taken that record. */
+uint64_t context_settings_of(const struct record *record);
 
 /* Copies the message. */
 void context_add(struct context *context, const struct message *message);
