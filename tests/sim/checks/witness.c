@@ -219,7 +219,8 @@ void witness_copy(const struct book *copy, const struct book *source, bool is_fo
         }
         REQUIRE(original != NULL && original->record.kind == record->kind &&
                     (slice_equals(original->record.payload, record->payload) ||
-                     record->kind == RECORD_INSTRUCTED) &&
+                     (!is_fork && (record->kind == RECORD_INSTRUCTED ||
+                                   record->kind == RECORD_REQUEST_SETTINGS))) &&
                     (original->record.seq == record->seq || !record_is(record->kind, IS_EVENT)),
                 "a copy differs from its source at seq ", record->seq);
         original = original->next;
