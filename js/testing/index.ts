@@ -1,3 +1,4 @@
+export { type CrashedCall, type CrashRun, type CrashTest, crashAtEachStep } from './crash/sweep.js'
 export { gate } from './mock/playback.js'
 export {
   endpointConfig,
@@ -8,3 +9,10 @@ export {
 } from './mock/provider.js'
 export { encodeReply } from './mock/replies/index.js'
 export type * from './mock/types.js'
+export {
+  type ReplayedCall,
+  type ReplayedTurn,
+  type ReplayOptions,
+  replaySession,
+} from './replay/replay.js'
+export type { TestAgentOptions } from './test-agent.js'

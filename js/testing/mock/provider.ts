@@ -1,6 +1,5 @@
 /** The provider itself: it records each request, judges it, and answers from the script. */
-import type { AgentSettings } from '../../agent/setup.js'
-import type { Provider } from '../../runtime/contracts.js'
+import type { Dispatch, Provider, SocketHost } from '../../runtime/contracts.js'
 import { describeError } from '../../runtime/failure.js'
 import type { ErrorResponse, Refusal } from './errors.js'
 import { demand, providerError, Rejection } from './errors.js'
@@ -71,10 +70,15 @@ export type Answer = { reply: ScriptedReply } & (
   | { plan?: Plan; failure: ErrorResponse }
 )
 
-export type ScriptedSettings = Pick<
-  AgentSettings,
-  'provider' | 'model' | 'endpoint' | 'env' | 'dispatch' | 'socket' | 'headers'
->
+export interface ScriptedSettings {
+  provider: Provider
+  model: string
+  endpoint: string
+  env: Record<string, string>
+  dispatch: Dispatch
+  socket: SocketHost
+  headers?: Record<string, string>
+}
 
 export class ScriptedModel {
   readonly requests: MockRequest[] = []
