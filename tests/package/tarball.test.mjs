@@ -62,7 +62,7 @@ test('a Valibot schema without its converter says what to install', async () => 
 })
 
 describe('a subpath loads no code of another', { concurrency: 2 }, () => {
-  const ADAPTERS = ['browser', 'cloudflare', 'http', 'node', 'plans', 'vercel']
+  const ADAPTERS = ['browser', 'cloudflare', 'http', 'node', 'plans', 'testing', 'vercel']
   // For each subpath, the others that it is built on, and the packages that it imports at once.
   const NEEDS = {
     '': {},
@@ -94,6 +94,20 @@ describe('a subpath loads no code of another', { concurrency: 2 }, () => {
   }
 })
 
+test('nothing outside `testing` imports it, not even lazily', () => {
+  const IMPORTS_TESTING = /(from|import) ?\(?'[^']*(\btesting\b|memory-sql)/
+  const importers = packed.filter(
+    (path) =>
+      path.endsWith('.js') &&
+      IMPORTS_TESTING.test(readFileSync(join(project, 'node_modules/cairn-agent', path), 'utf8')),
+  )
+  assert.ok(importers.length > 0, 'the pattern finds its own imports')
+  assert.deepEqual(
+    importers.filter((path) => !path.startsWith('dist/testing/')),
+    [],
+  )
+})
+
 describe('the declarations check', () => {
   /** Checks typed.ts and every declaration that the subpaths reach. */
   async function check(t, subpaths, packages, options) {
@@ -111,7 +125,7 @@ describe('the declarations check', () => {
   const forNode = { module: 'nodenext', lib: ['es2022'], types: ['node'] }
 
   test("in a browser project, without Node's types", (t) =>
-    check(t, ['/browser', '/http', ...PLANS], ['dompurify'], {
+    check(t, ['/browser', '/http', '/testing', ...PLANS], ['dompurify'], {
       module: 'preserve',
       lib: ['es2022', 'dom'],
       types: [],
@@ -119,7 +133,12 @@ describe('the declarations check', () => {
 
   test("in a Node project, without the DOM's types or any peer", (t) => {
     const plans = PLANS.filter((subpath) => !subpath.includes('renderer'))
-    return check(t, ['/node', '/http', ...plans], ['@types/node'], forNode)
+    return check(
+      t,
+      ['/node', '/http', '/testing', '/testing/node', ...plans],
+      ['@types/node'],
+      forNode,
+    )
   })
 
   test('in a Workers project', (t) =>

@@ -1,4 +1,4 @@
-/** What a script says, what it is shown, and the mock's options. docs/mock-provider.md explains each. Types only. */
+/** What a script says, what it is shown, and the mock's options. docs/scripted-model.md explains each. Types only. */
 import type { Awaitable, Provider } from '../../runtime/contracts.js'
 import type { ScriptedModel } from './provider.js'
 import type { Body, Declaration, Fields, Schema } from './wire.js'
