@@ -56,7 +56,9 @@ static void take_queued(struct retrying *retrying, const struct record *record)
     failed.retry_of = turn->retry_of;
     if (turn->context.len > 0) failed.context = turn->context;
     if (turn->traceparent.len > 0) failed.traceparent = turn->traceparent;
-    if (scheduler->is_serving) failed.owner = scheduler->serving.owner;
+    /* Whoever only submits, such as a manager's tool, leaves the work with those who had it. */
+    if (scheduler->is_serving && (scheduler->serving.drives || failed.owner.len == 0))
+        failed.owner = scheduler->serving.owner;
     *turn = failed;
     retrying->has_queued = true;
 }
