@@ -34,6 +34,7 @@ lint-js: | $(NPM_TESTS)
 lint-types: | $(NPM_TESTS)
 	$(Q)$(TSC) -p tsconfig.json --noEmit
 	$(Q)$(TSC) -p tsconfig.web.json
+	$(Q)$(TSC) -p js/inspector/page --noEmit
 
 lint-tidy: $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(CHOSEN_C_FILES)))
 

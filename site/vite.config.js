@@ -17,12 +17,12 @@ const includes = {
 const notices = {
   name: 'notices',
   generateBundle() {
-    const packages = Object.keys(JSON.parse(read('package.json')).devDependencies)
+    const packages = Object.keys(JSON.parse(read('../package.json')).devDependencies)
     const fonts = packages.filter((name) => name.startsWith('@fontsource'))
     const parts = [
       read('../LICENSE'),
       read('../THIRD-PARTY-NOTICES.md'),
-      ...fonts.map((name) => `# ${name}\n\n${read(`node_modules/${name}/LICENSE`)}`),
+      ...fonts.map((name) => `# ${name}\n\n${read(`../node_modules/${name}/LICENSE`)}`),
       '# Scripts\n\nSee licenses-of-scripts.txt, beside this file.\n',
     ]
     this.emitFile({ type: 'asset', fileName: 'licenses.txt', source: parts.join('\n\n') })

@@ -3,6 +3,7 @@ import { answerCall, type RequestContext } from './answer.js'
 import { type Call, isInspection } from './call.js'
 import { respond } from './errors.js'
 import { answerInspection } from './inspection.js'
+import { inspectorPage } from './inspector-page.js'
 import { isListing, placeOf } from './listing.js'
 import { createRouter, type HandlerOptions } from './router.js'
 
@@ -39,7 +40,11 @@ export function createHandler(agent: SessionDirectory, options: HandlerOptions):
   if (typeof agent?.session !== 'function') {
     throw new TypeError('createHandler needs an agent: await createAgent(...)')
   }
-  return createRouter<RequestContext | undefined>(options, (call, _request, context) =>
-    answerFor(agent, call, context),
+  const route: Handler = createRouter<RequestContext | undefined>(
+    options,
+    (call, _request, context) => answerFor(agent, call, context),
   )
+  if (!options.inspector) return route
+  return async (request, context) =>
+    (await inspectorPage(request, options.base)) ?? route(request, context)
 }
