@@ -178,13 +178,9 @@ test("a cell's calls are compared, also after it has yielded", async () => {
     const { twice } = await tools.double({ n: 1 })
     await new Promise((wake) => setTimeout(wake, 20))
     await tools.double({ n: twice })`
-  const script = [
-    { text: Array(30).fill('So. '), pace: 2, ...call('exec', { code }) },
-    ({ newResults }) => call('wait', { cell_id: /cell ID (\d+)/.exec(newResults[0].text)[1] }),
-    'Done.',
-  ]
+  const script = [call('exec', { code }), call('wait', { cell_id: '1' }), 'Done.']
   const agent = { tools: { double }, code_mode: true }
-  const lines = await record(script, { ...agent, event_coalesce_ms: 0 })
+  const lines = await record(script, agent)
   assert.deepEqual(outputsOf(await replaySession(lines, { agent })), [
     [
       { n: 1, twice: 2 },
@@ -197,6 +193,27 @@ test("a cell's calls are compared, also after it has yielded", async () => {
     /double\({"n":2}\) is no longer called\n {2}double\({"n":7}\) is not in the recording/,
   )
   await assert.rejects(replaySession(lines, { agent: { tools } }), /no tool named \\"exec/)
+})
+
+test('a cell may end sooner than it did, and a context may outgrow the window', async () => {
+  const released = gate()
+  const text = 'Many words. '.repeat(2000)
+  const waits = Array(10).fill({ text, ...call('wait', { cell_id: '1', yield_time_ms: 1 }) })
+  const lastWait = () => {
+    released.release()
+    return call('wait', { cell_id: '1' })
+  }
+  const code = 'await yield_control(); await tools.slow({})'
+  const script = [call('exec', { code }), ...waits, lastWait, 'Done.']
+  const slow = toolOf(() => released.released.then(() => 'At last.'))
+  const agent = { tools: { slow }, code_mode: true }
+  const lines = await record(script, agent)
+  const types = new Set()
+  const published = (_session, events) => events.map(({ event }) => types.add(event.type))
+  const small = { ...agent, context_window: 20_000, published }
+  const turns = await replaySession(lines, { agent: small })
+  assert.deepEqual([types.has('result'), types.has('context.rewritten')], [true, false])
+  assert.deepEqual([outputsOf(turns), turns[0].report.ok.message], [[['At last.']], 'Done.'])
 })
 
 test('subagents get their own replies, and their calls keep the recorded order', async () => {

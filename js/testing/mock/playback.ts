@@ -1,5 +1,6 @@
 /** Plays a reply's steps in time, and packs its events into an HTTP body. */
 
+import { joinBytes } from '../../runtime/bytes.js'
 import { bytesOf } from './replies/index.js'
 import type { Plan, Step, WireEvent } from './replies/plan.js'
 import type { Gate, MockRequest, ScriptedReply } from './types.js'
@@ -85,17 +86,7 @@ export function joinEvents(steps: Step[]): Step[] {
     else if (Array.isArray(last)) last.push(bytesOf(step))
     else runs.push([bytesOf(step)])
   }
-  return runs.map((run) => (Array.isArray(run) ? { bytes: concat(run) } : run))
-}
-
-function concat(parts: Uint8Array[]): Uint8Array {
-  const whole = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0))
-  let offset = 0
-  for (const part of parts) {
-    whole.set(part, offset)
-    offset += part.length
-  }
-  return whole
+  return runs.map((run) => (Array.isArray(run) ? { bytes: joinBytes(run) } : run))
 }
 
 /** Yields `[chunk, isLast]` for the played events, cut to size. */

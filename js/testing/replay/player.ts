@@ -16,10 +16,6 @@ export function isPlayable(call: Call): boolean {
   return parent ? isPlayable(parent) : result.status !== 'failed' || result.seq !== seq + 1
 }
 
-function cellNumber(call: Call | undefined): string | undefined {
-  return /Script running with cell ID (\d+)/.exec(JSON.stringify(call?.result?.output) ?? '')?.[1]
-}
-
 export class Player {
   readonly live = new Transcript()
   readonly #recorded: Transcript
@@ -63,7 +59,7 @@ export class Player {
     const ofTurn = replies.filter(({ request_id }) => request_id === this.request_id)
     for (const reply of ofTurn.filter((each) => !this.#played.has(each))) {
       this.#played.add(reply)
-      const calls = reply.calls.filter((call) => this.#canPlay(call))
+      const calls = reply.calls.filter(isPlayable)
       // A steer or a report made the turn go on after that text. Here it would end the turn.
       if (calls.length === 0 && !reply.isFinal) continue
       while (!this.#isDue(reply, conversation)) await this.#change.promise
@@ -71,7 +67,7 @@ export class Player {
       return {
         thinking,
         text: reply.text || (calls.length > 0 ? undefined : NO_REPLY),
-        calls: calls.map((call) => ({ name: call.tool, input: this.#inputOf(call) })),
+        calls: calls.map((call) => ({ name: call.tool, input: this.#withAgentIds(call.input) })),
       }
     }
     return { thinking, text: ofTurn.findLast((reply) => reply.isFinal)?.text || NO_REPLY }
@@ -118,30 +114,13 @@ export class Player {
       return recorded.calls.every(
         (call) =>
           call.request_id !== request_id ||
-          !(call.result && call.result.seq < seq && this.#canPlay(call)) ||
+          !(call.result && call.result.seq < seq && isPlayable(call)) ||
           this.pairOf(call)?.result,
       )
     })
   }
 
-  /** There is nothing to wait for if the cell has ended sooner than it did then. */
-  #canPlay(call: Call): boolean {
-    const cell = this.#cellAwaitedBy(call)
-    return isPlayable(call) && (!cell || cellNumber(this.pairOf(cell)) !== undefined)
-  }
-
-  #cellAwaitedBy({ tool, input, conversation }: Call): Call | undefined {
-    if (tool !== 'wait' || !isObject(input)) return undefined
-    const number = String(input.cell_id)
-    return conversation.calls.find((call) => call.tool === 'exec' && cellNumber(call) === number)
-  }
-
-  #inputOf(call: Call): unknown {
-    const cell_id = cellNumber(this.pairOf(this.#cellAwaitedBy(call)))
-    return cell_id ? { ...(call.input as object), cell_id } : this.#withAgentIds(call.input)
-  }
-
-  /** The ids of subagents and cells follow from positions in the log, which differ. */
+  /** The ids of subagents follow from positions in the log, which differ. */
   #withAgentIds(input: unknown): unknown {
     if (!isObject(input)) return input
     const today = (id: unknown) => this.#agentIds.get(id as string) ?? id

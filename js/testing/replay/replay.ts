@@ -44,8 +44,7 @@ const SUBAGENT_TOOLS = [
   'list_agents',
   'close_agent',
 ]
-/** A summary would be asked of a model that has none to give. */
-const NO_COMPACTION = { context_window: 2 ** 30, request_bytes: 2 ** 30 }
+const UNLIMITED = 2 ** 30
 
 function checkOptions(options: ReplayOptions): void {
   if (!isObject(options)) throw mistake(`${OWNER} takes an export and {agent}`)
@@ -131,11 +130,11 @@ export async function replaySession(lines: Lines, options: ReplayOptions): Promi
     throw mistake(`the turn "${needy.request_id}" had a context, so ${OWNER} needs \`context\``)
 
   const player = new Player(transcript)
-  const { context_window, request_bytes } = NO_COMPACTION
   const settings: TestAgentOptions = {
     ...options.agent,
-    context_window,
-    limits: { ...options.agent.limits, request_bytes },
+    // The model has no summary to give, and may wait many times for a cell that now ends sooner.
+    context_window: UNLIMITED,
+    limits: { ...options.agent.limits, request_bytes: UNLIMITED, repeats: UNLIMITED },
     published(session, events) {
       player.noteEvents(events)
       return options.agent.published?.(session, events)
