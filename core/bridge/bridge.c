@@ -6,8 +6,7 @@ enum { LONGEST_TIMER_MS = 1 << 30 };
 /* So many tasks take a few milliseconds. The host's event loop then gets a turn. */
 enum { RUNS_PER_YIELD = 256 };
 
-void bridge_dispatch(struct bridge *bridge, struct host_wait *wait, struct slice request,
-                     struct slice body)
+void bridge_expect(struct bridge *bridge, struct host_wait *wait)
 {
     if (wait->id != 0) heap_panic(&bridge->heap, "a wait was started twice");
     /* Ids stay positive as WebAssembly's signed integers. */
@@ -17,6 +16,12 @@ void bridge_dispatch(struct bridge *bridge, struct host_wait *wait, struct slice
     wait->task = wait->has_no_task ? NULL : bridge->tasks.current;
     hash_table_add(&bridge->waits, &bridge->heap, &wait->by_id, wait->id);
     bridge->busy_waits += !wait->idle;
+}
+
+void bridge_dispatch(struct bridge *bridge, struct host_wait *wait, struct slice request,
+                     struct slice body)
+{
+    bridge_expect(bridge, wait);
     if (wait->task != NULL && wait->task->label.len > 0) {
         request.len--;
         request = JOIN(&bridge->scratch, request, wait->task->label, "}");

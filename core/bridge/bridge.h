@@ -40,6 +40,7 @@ struct bridge {
     struct heap heap;
     struct arena scratch; /* Emptied whenever the host calls in. */
     cairn_host host;
+    struct store *store;  /* For store/sql.h alone. */
     bool takes_spans;     /* The host can gather a request's body from where its parts lie. */
     bool takes_all_spans; /* It does so for statements and events too. */
     bool takes_gets;      /* The host carries out `http_get`. */
@@ -73,6 +74,9 @@ struct bridge {
 /* Sends the JSON `request` with an optional `body`. Set `answered` and `stream` first. */
 void bridge_dispatch(struct bridge *bridge, struct host_wait *wait, struct slice request,
                      struct slice body);
+
+/* Begins a wait that the core itself will answer, with bridge_answer. */
+void bridge_expect(struct bridge *bridge, struct host_wait *wait);
 
 /* Sends a request that takes no answer. */
 void bridge_notify(struct bridge *bridge, struct slice request, struct slice body);

@@ -8,13 +8,14 @@
 enum { REQUEST_ID_BYTES = 256, SHOWN_NAME_BYTES = 80, MOST_TRIES = 1000 };
 
 static const struct command_kind *const kinds[] = {
-    &submit_command,  &drive_command,  &page_command,      &turn_command,      &pending_command,
-    &cancel_command,  &steer_command,  &approve_command,   &settle_command,    &open_command,
-    &close_command,   &scopes_command, &configure_command, &remove_command,    &export_command,
-    &import_command,  &fork_command,   &catalog_command,   &attach_command,    &detach_command,
-    &next_command,    &serve_command,  &resume_command,    &watch_command,     &check_command,
-    &resolve_command, &call_command,   &progress_command,  &approvals_command, &retry_command,
-    &rewind_command,  &prune_command,  &messages_command,  &usage_command,     &timeline_command,
+    &submit_command,   &drive_command,   &page_command,      &turn_command,     &pending_command,
+    &cancel_command,   &steer_command,   &approve_command,   &settle_command,   &open_command,
+    &close_command,    &scopes_command,  &configure_command, &remove_command,   &export_command,
+    &import_command,   &fork_command,    &catalog_command,   &attach_command,   &detach_command,
+    &next_command,     &serve_command,   &resume_command,    &watch_command,    &notify_command,
+    &check_command,    &resolve_command, &call_command,      &progress_command, &approvals_command,
+    &retry_command,    &rewind_command,  &prune_command,     &messages_command, &usage_command,
+    &timeline_command,
 };
 
 static const struct command_kind *kind_named(struct slice name)

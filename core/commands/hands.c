@@ -17,6 +17,10 @@ static void catalog(struct command *command)
     fields_require(fields, "frame");
     struct slice frame = fields_text(fields, "frame");
     uint64_t frame_limit = fields_number(fields, "max_frame_bytes", 1, UINT64_MAX);
+    const struct scheduler *scheduler = &command->instance->scheduler;
+    if (scheduler->is_serving && !scheduler->serving.drives)
+        fields->error = slice_of(
+            "an agent with `drive: false` runs no turns, so attach the hand to one that does");
     if (fields->error.len > 0) return;
 
     struct catalog read = {.offer.arena.heap = command->scratch->heap};
@@ -46,17 +50,30 @@ static void check_attach(struct command *command)
     read_session(command);
 }
 
+static void link_hand(struct command *command, const struct tables *tables)
+{
+    (void)tables;
+    yyjson_val *fields = command->fields.object;
+    struct scope_queue *queue = command->queue;
+    tools_attach(scope_queue_driver(queue), command->id, json_get_string(fields, "hand"),
+                 json_get_string(fields, "connection"));
+    order_retire(command);
+}
+
 static void attach(struct command *command)
 {
-    yyjson_val *fields = command->fields.object;
     struct scope_queue *queue = command->queue;
     if (!queue->scheduler->is_serving && queue != command->instance->opened) {
         command_refuse(command, "invalid", slice_of("attach: the session did not open"));
         return;
     }
-    tools_attach(scope_queue_driver(queue), command->id, json_get_string(fields, "hand"),
-                 json_get_string(fields, "connection"));
-    order_retire(command);
+    struct buffer statements = buffer_in(command->scratch);
+    home_put_record(&statements, queue); /* HM1 */
+    if (statements.len > 0) {
+        command_query(command, false, buffer_slice(&statements), link_hand);
+    } else {
+        link_hand(command, NULL);
+    }
 }
 
 const struct command_kind attach_command = {"attach", "scope hand connection",

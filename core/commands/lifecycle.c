@@ -2,7 +2,20 @@
 #include "commands/command.h"
 #include "tools/tools.h"
 
-enum { LEAST_VALUE_LIMIT = 1024 };
+enum { LEAST_VALUE_LIMIT = 1024, SENDER_LETTERS = 8 };
+
+static void use_postgres(struct command *command, struct slice schema)
+{
+    struct store *store = &command->instance->store;
+    const char *complaint =
+        postgres_init(&store->postgres, schema, bridge_random_name(store->bridge, SENDER_LETTERS));
+    if (complaint != NULL) {
+        command_refuse(command, "configuration",
+                       JOIN(command->scratch, "the name of a schema ", complaint));
+    } else {
+        store->dialect = &postgres_dialect;
+    }
+}
 
 static void configure(struct command *command)
 {
@@ -23,8 +36,12 @@ static void configure(struct command *command)
     bool reads_doubles = fields_flag(fields, "doubles", false);
     bool traces = fields_flag(fields, "trace", false);
     bool traces_content = fields_flag(fields, "trace_content", false);
+    struct slice schema = fields_text(fields, "postgres_schema");
     if (instance->has_begun) fields->error = slice_of("configure must be the first command");
     if (fields->error.len > 0) return;
+
+    if (fields_value(fields, "postgres_schema") != NULL) use_postgres(command, schema);
+    if (command->replied) return;
 
     instance->limits = limits;
     instance->store.value_limit = value_limit;
@@ -37,13 +54,17 @@ static void configure(struct command *command)
     instance->bridge.reads_doubles = reads_doubles;
     instance->bridge.traces = traces;
     instance->bridge.traces_content = traces_content;
-    command_reply(command, JOIN(command->scratch, "{\"prompt_bytes\":",
-                                MIN_OF(limits.prompt_bytes, value_limit), "}"));
+    struct buffer *out = &command->out;
+    PUT(out, "{\"prompt_bytes\":", MIN_OF(limits.prompt_bytes, value_limit));
+    if (store_is_postgres(&instance->store))
+        PUT(out,
+            ",\"channel\":", quoted(postgres_channel(&instance->store.postgres, command->scratch)));
+    command_reply(command, JOIN(command->scratch, buffer_slice(out), "}"));
 }
 
 const struct command_kind configure_command = {
     "configure",
-    "value_limit shared spans all_spans http_get yield trace trace_content "
+    "value_limit postgres_schema shared spans all_spans http_get yield trace trace_content "
     "fallbacks doubles prompt_bytes queued_turns page_bytes",
     .check = configure};
 

@@ -122,3 +122,19 @@ static void decide_watch(struct command *command, const struct tables *lookups)
 
 const struct command_kind watch_command = {"watch", "scope milliseconds", .check = check_watch,
                                            .decide = decide_watch};
+
+static void notify(struct command *command)
+{
+    struct scheduler *scheduler = &command->instance->scheduler;
+    struct fields *fields = &command->fields;
+    struct slice notice = fields_text(fields, "notice");
+    bool is_listening = fields_flag(fields, "listening", scheduler->fleet.is_listening);
+    if (!scheduler->is_serving) fields->error = slice_of("notify: `serve` must come first");
+    if (fields->error.len > 0) return;
+    if (is_listening != scheduler->fleet.is_listening)
+        fleet_note_listening(scheduler, is_listening);
+    fleet_hear(scheduler, notice);
+    command_reply(command, slice_of("null"));
+}
+
+const struct command_kind notify_command = {"notify", "notice listening", .check = notify};

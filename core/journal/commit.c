@@ -100,6 +100,7 @@ bool draft_read(const struct draft *draft, struct commit *out, size_t rows)
     if (!commit_read(out, draft->scratch, draft->position, rows, buffer_slice(&draft->text)))
         return false;
     out->last_context = draft_last_context(draft);
+    out->last_row = draft->last_row;
     const struct slice *payload = (const void *)draft->payloads.ptr;
     for (size_t i = 0; i < out->record_count; i++) {
         if (out->records[i].pieces.len == 0) continue;

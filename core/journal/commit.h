@@ -23,6 +23,7 @@ struct commit {
     uint64_t next_position;
     uint64_t
         last_context; /* The position of the last commit, up to this one, that changes a context. */
+    struct row_mark last_row;
     struct slice text;
     struct record *records; /* At least one. They point into `text`. */
     size_t record_count;
@@ -42,6 +43,7 @@ struct draft {
     uint64_t previous; /* The `last_context` of the commit before it. */
     uint64_t time;
     uint64_t next_seq;
+    struct row_mark last_row; /* Once it has been put as statements. */
     size_t record_count;
     bool synced;
     bool has_context;

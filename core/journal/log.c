@@ -10,7 +10,7 @@ enum {
 #define REMOVED "the session has been removed"
 const struct fault removed_scope = {"invalid", {REMOVED, sizeof REMOVED - 1}};
 
-size_t log_put_draft(struct buffer *out, const struct draft *draft)
+size_t log_put_draft(struct buffer *out, struct draft *draft)
 {
     uint64_t value_limit = draft->value_limit;
     size_t rows = 0;
@@ -23,8 +23,9 @@ size_t log_put_draft(struct buffer *out, const struct draft *draft)
                 (draft->has_context ? 0U : TAG_NO_CONTEXT),
             draft->previous,
         };
+        draft->last_row = (struct row_mark){label.key, row_checksum(&label, body)};
         PUT_SQL(out, SQL_ADD_ROW, label.key, label.tag, draft->scope_id, label.previous,
-                row_checksum(&label, body), body);
+                draft->last_row.checksum, body);
     }
     const struct payload_piece *blobs = (const void *)draft->blobs.ptr;
     for (size_t i = 0; i < draft->blobs.len / sizeof *blobs; i++)
@@ -55,7 +56,10 @@ static void request_page(struct scan *scan)
     uint64_t from = start + MIN_OF(scan->from, POSITION_END - 1);
     uint64_t end = start + (scan->until != 0 ? scan->until : POSITION_END);
 
-    log_put_check_scope(&statements, scan->scope_id);
+    if (scan->tail != NULL)
+        PUT_SQL(&statements, SQL_CHECK_TAIL, scan->scope_id, scan->name, scan->tail->key,
+                scan->tail->checksum);
+    if (statements.len == 0) log_put_check_scope(&statements, scan->scope_id);
     PUT(&statements, scan->lookups);
     if (scan->seek) {
         PUT_SQL(&statements, SQL_SEEK_ROWS, start, from, start, end, scan->page_rows);
@@ -136,6 +140,7 @@ static const struct fault *take_commit(struct scan *scan, const struct row_label
     if (has_blobs)
         commit_read(commit, &scan->arena, commit->position, rows, arena_keep(&scan->arena, text));
     commit->last_context = label->tag & TAG_NO_CONTEXT ? label->previous : commit->position;
+    commit->last_row = (struct row_mark){label->key, label->checksum};
     scan->next = commit->next_position;
     scan->partial_rows = scan->record = 0;
     return complete_commit(scan);

@@ -7,7 +7,10 @@
  *     rows it had by then for all of them.
  * L4. A scan misses no damage in its range. Each row has a checksum, and each commit must begin
  *     where the last one ended. A scan of contexts passes over other commits, so each commit names
- *     the last that changed a context, and that scan ends with the last commit of any kind. */
+ *     the last that changed a context, and that scan ends with the last commit of any kind.
+ * L5. A server that fails over or is restored may lose what a running instance has read. So on
+ *     Postgres each commit, and each read that goes on from memory, checks the last row that it
+ *     knows. If that is gone, the scope counts as removed, and is read anew. */
 #ifndef CAIRN_JOURNAL_LOG_H
 #define CAIRN_JOURNAL_LOG_H
 
@@ -16,7 +19,7 @@
 
 /* Appends the statements that store `draft` with its index rows. Returns how many rows it takes.
  * Its blobs are lent to `out`. */
-size_t log_put_draft(struct buffer *out, const struct draft *draft);
+size_t log_put_draft(struct buffer *out, struct draft *draft);
 
 /* Looks a scope up, after creating it if asked. The last statement's row holds its id, or 0 if its
  * index is damaged; the position of the oldest turn in its queue, or else of its last commit; a
@@ -42,6 +45,10 @@ struct scan {
     size_t page_rows;  /* Of the first page, or 0 for a few. Later ones adapt. */
     /* Statements run with every page, so that the last page sees them at the end of the log. */
     struct slice lookups;
+
+    /* Optional, for L5. */
+    struct slice name;
+    const struct row_mark *tail;
 
     /* Optional. Whether the blobs of a record are needed. If not, its payload is left empty. */
     bool (*wants)(struct scan *scan, const struct record *record);

@@ -17,9 +17,7 @@ static void answered(struct host_wait *wait, const struct answer *answer)
     for (const struct table *table = tables.tables; tables.count > 0; tables.count--, table++) {
         for (size_t i = 0; i < table->count; i++) {
             struct scope_queue *queue = scope_queue_find(scheduler, table->rows[i].cells[0]);
-            if (queue == NULL || queue->in_watched.list == NULL) continue;
-            queue->is_behind = true;
-            task_wake(scheduler->bridge, &queue->task);
+            if (queue != NULL && queue->in_watched.list != NULL) scope_queue_note_behind(queue);
         }
     }
 }
@@ -53,10 +51,15 @@ static void look(struct scheduler *scheduler)
     for (struct list_node *node = changes->watched.first; node != NULL; node = node->next) {
         struct scope_queue *queue = CONTAINER_OF(node, struct scope_queue, in_watched);
         const struct scope *scope = queue->scope;
-        if (!is_worth_a_look(queue, changes->looks)) continue;
+        if (changes->looks_at_all && !scope_is_idle(scope)) {
+            scope_queue_note_behind(queue);
+            continue;
+        }
+        if (!is_worth_a_look(queue, changes->looks) && !changes->looks_at_all) continue;
         if (seen.len + scope->name.len * 2 + ENTRY_BYTES > room) put_statement(&statements, &seen);
         PUT(&seen, ",", quoted(scope_queue_name(queue)), ":", log_key(scope->id, scope->position));
     }
+    changes->looks_at_all = false;
     put_statement(&statements, &seen);
     if (statements.len > 0)
         sql_dispatch(bridge, &changes->wait, false, "changes", buffer_slice(&statements));
@@ -76,7 +79,7 @@ static void run(struct task *task)
         changes->look_at = 0;
         return;
     }
-    if (changes->look_at == 0) changes->look_at = bridge->now + LOOK_MS;
+    if (changes->look_at == 0) changes->look_at = bridge->now + fleet_changes_ms(scheduler);
     bridge_due_if_alive(bridge, changes->look_at);
 }
 
@@ -85,11 +88,19 @@ void changes_init(struct scheduler *scheduler)
     scheduler->changes = (struct changes){.task.run = run, .wait.answered = answered};
 }
 
+void changes_look_at_all(struct scheduler *scheduler)
+{
+    scheduler->changes.looks_at_all = true;
+    scheduler->changes.look_at = 1;
+    task_wake(scheduler->bridge, &scheduler->changes.task);
+}
+
 static bool needs_watching(struct scope_queue *queue)
 {
     struct scheduler *scheduler = queue->scheduler;
     if (!scheduler->store->shared) return false;
-    if (is_driven(queue) || !bridge_due_if_alive(scheduler->bridge, queue->watch_until))
+    if (is_driven(queue) || queue->home.stamp != 0 /* HM2 */ ||
+        !bridge_due_if_alive(scheduler->bridge, queue->watch_until))
         return true;
     /* With no sweeps, this is how a turn that waits hears of an approval from elsewhere. */
     return scheduler->serving.drives && queue->take_up.has_turn && !sweep_is_repeating(scheduler);

@@ -16,9 +16,13 @@ struct changes {
     struct host_wait wait;
     uint64_t look_at; /* Monotonic, or 0. */
     uint32_t looks;
+    bool looks_at_all; /* The next time. */
 };
 
 void changes_init(struct scheduler *scheduler);
+
+/* Looks now, and passes over no session. */
+void changes_look_at_all(struct scheduler *scheduler);
 
 /* Starts or stops watching the session. Call whenever its task has run. */
 void changes_review(struct scope_queue *queue);

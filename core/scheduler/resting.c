@@ -58,6 +58,7 @@ static void rest(struct scope_queue *queue, struct slice outcome, uint64_t retry
     take_up->takes_over_through = 0;
     take_up->has_driven = take_up->is_prepared = false;
     probe_reset(&take_up->probe, bridge);
+    home_forget_answer(queue);
     bridge_cancel(bridge, &take_up->preparing);
     set_timer(queue, scheduler->is_draining ? 0 : retry_at);
     slots_release(queue);

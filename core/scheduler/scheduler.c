@@ -27,6 +27,7 @@ void scheduler_free(struct scheduler *scheduler)
         scope_queue_free(CONTAINER_OF(scheduler->all.first, struct scope_queue, in_all));
     }
     sweep_free(scheduler);
+    buffer_free(&scheduler->worker.errands);
     hash_table_free(&scheduler->by_name, &scheduler->bridge->heap);
     arena_free(&scheduler->config.arena);
 }
@@ -58,6 +59,11 @@ bool scheduler_has_drained(struct scheduler *scheduler)
 {
     return scheduler->is_draining && scheduler->active.count == 0 &&
            scheduler->worker.phase == WORKER_ABSENT;
+}
+
+void scheduler_reread_active(struct scheduler *scheduler)
+{
+    EACH_QUEUE(queue, scheduler->active, in_active) scope_queue_note_behind(queue);
 }
 
 void scheduler_drop_links(struct scheduler *scheduler)

@@ -6,12 +6,14 @@
  *
  * Each scope in memory has a scope_queue, which is one task. changes.c notices what other writers
  * do to those, and eviction.c frees them. Until scheduler_serve, it only orders commands, and
- * drives the one scope that `open` names when it is told to. */
+ * drives the one scope that `open` names when it is told to. On Postgres, fleet.c and home.c share
+ * the work with other machines. */
 #ifndef CAIRN_SCHEDULER_SCHEDULER_H
 #define CAIRN_SCHEDULER_SCHEDULER_H
 
 #include "scheduler/changes.h"
 #include "scheduler/eviction.h"
+#include "scheduler/fleet.h"
 #include "scheduler/scope_queue.h"
 #include "scheduler/sweep.h"
 #include "scheduler/worker.h"
@@ -58,6 +60,7 @@ struct scheduler {
     struct sweep sweep;
     struct changes changes;
     struct eviction eviction;
+    struct fleet fleet;
 
     bool is_draining;
     uint64_t drain_until;
@@ -78,6 +81,9 @@ void scheduler_drain(struct scheduler *scheduler, uint64_t drain_ms);
 
 /* Whether a drain is over, and no lease is held. */
 bool scheduler_has_drained(struct scheduler *scheduler);
+
+/* Every session that is awake reads its log before it does anything else. */
+void scheduler_reread_active(struct scheduler *scheduler);
 
 /* Ends the links to hands, and with them any `attach` that is under way. */
 void scheduler_drop_links(struct scheduler *scheduler);

@@ -98,13 +98,15 @@ static void run(struct task *task)
         scope_queue_announce(queue, "removed", NO_SLICE);
     }
     queue->scope_id = scope->id;
+    fleet_review(queue);
+    home_review(queue);
     changes_review(queue);
     eviction_review(queue);
 }
 
 struct scope_queue *scope_queue_find(struct scheduler *scheduler, struct slice name)
 {
-    struct hash_node *node = hash_table_chain(&scheduler->by_name, (uint32_t)slice_hash(name));
+    struct hash_node *node = hash_table_chain(&scheduler->by_name, scope_name_hash(name));
     for (; node != NULL; node = node->next) {
         struct scope_queue *queue = CONTAINER_OF(node, struct scope_queue, by_name);
         if (slice_equals(scope_queue_name(queue), name)) return queue;
@@ -123,8 +125,10 @@ struct scope_queue *scope_queue_get(struct scheduler *scheduler, struct slice na
         queue->scope = scope_new(scheduler->store, name);
         queue->label = buffer_on_heap(heap);
         queue->catching_up = (struct scope_user){.operation = "catch up", .done = caught_up};
+        queue->attendant.reserve_ms = fleet_attend;
+        queue->scope->attendant = &queue->attendant;
         take_up_init(queue);
-        hash_table_add(&scheduler->by_name, heap, &queue->by_name, (uint32_t)slice_hash(name));
+        hash_table_add(&scheduler->by_name, heap, &queue->by_name, scope_name_hash(name));
         list_append(&scheduler->all, &queue->in_all);
     }
     eviction_spare(queue);
@@ -137,6 +141,7 @@ void scope_queue_free(struct scope_queue *queue)
     struct scheduler *scheduler = queue->scheduler;
     if (queue->driver != NULL) tools_free_driver(queue->driver);
     take_up_free(queue);
+    home_forget_answer(queue);
     scope_free(queue->scope);
     task_stop(scheduler->bridge, &queue->task);
     eviction_spare(queue);
@@ -189,6 +194,12 @@ void scope_queue_announce(struct scope_queue *queue, const char *state, struct s
                   JOIN(&bridge->scratch, "{\"op\":\"session\",\"scope\":",
                        quoted(scope_queue_name(queue)), ",\"state\":\"", state, "\"", members, "}"),
                   NO_SLICE);
+}
+
+void scope_queue_note_behind(struct scope_queue *queue)
+{
+    queue->is_behind = true;
+    task_wake(queue->scheduler->bridge, &queue->task);
 }
 
 void scope_queue_note_store(struct scope_queue *queue, const struct fault *fault)

@@ -7,6 +7,7 @@
 #ifndef CAIRN_SCHEDULER_SCOPE_QUEUE_H
 #define CAIRN_SCHEDULER_SCOPE_QUEUE_H
 
+#include "scheduler/home.h"
 #include "scheduler/take_up.h"
 
 /* A command, as a queue sees it. Either function ends in scope_queue_finish_job, now or later. */
@@ -35,6 +36,10 @@ struct scope_queue {
     struct take_up take_up;
     struct list_node in_active;
     struct list_node in_line;
+
+    struct scope_attendant attendant;
+    bool is_promised; /* FL1 */
+    struct home home;
 
     struct list_node in_watched;
     uint64_t watch_until;   /* Monotonic. Until then, the host has a reader for its events. */
@@ -65,6 +70,9 @@ void scope_queue_close_driver(struct scope_queue *queue);
 
 /* Tells the host how the session stands. `members` follow a comma, or are empty. */
 void scope_queue_announce(struct scope_queue *queue, const char *state, struct slice members);
+
+/* Another writer has been at its log. */
+void scope_queue_note_behind(struct scope_queue *queue);
 
 void scope_queue_note_store(struct scope_queue *queue, const struct fault *fault);
 

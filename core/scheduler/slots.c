@@ -86,6 +86,7 @@ void slots_release(struct scope_queue *queue)
     scheduler->slots_taken--;
     count_bytes(queue, 0);
     slots_fill(scheduler, NULL);
+    sweep_note_room(scheduler);
 }
 
 void slots_note_progress(struct scope_queue *queue)

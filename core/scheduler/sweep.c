@@ -47,11 +47,18 @@ bool sweep_is_repeating(const struct scheduler *scheduler)
     return scheduler->sweep.has_begun && scheduler->store->shared && scheduler->serving.has_timers;
 }
 
-static void begin(struct sweep *sweep)
+static bool claims_turns(const struct scheduler *scheduler)
 {
+    return store_is_postgres(scheduler->store) && sweep_is_repeating(scheduler);
+}
+
+static void begin(struct scheduler *scheduler)
+{
+    struct sweep *sweep = &scheduler->sweep;
     sweep->is_running = sweep->has_begun = true;
     sweep->subject = SWEEP_OWNER;
-    sweep->has_listed = sweep->has_news = false;
+    sweep->is_claiming = claims_turns(scheduler);
+    sweep->has_listed = sweep->has_news = sweep->is_wanted = false;
     sweep->next_at = sweep->next_due = 0;
     for (struct waiter *waiter = waiter_at(sweep->waiters.first); waiter != NULL;
          waiter = waiter_at(waiter->node.next)) {
@@ -89,9 +96,14 @@ static void end(struct scheduler *scheduler, const struct fault *fault)
     if (!scheduler->serving.has_timers) return;
     if (sweep->next_due != 0) sweep->next_at = bridge_deadline_at(bridge, sweep->next_due);
     bool looks_again = fault != NULL || scheduler->store->shared || sweep->has_news;
-    if (looks_again && (sweep->next_at == 0 || sweep->next_at > bridge->now + LOOK_MS)) {
-        sweep->next_at = bridge->now + LOOK_MS;
+    uint64_t look_at = bridge->now + LOOK_MS;
+    if (claims_turns(scheduler) && fault == NULL && !sweep->has_news) {
+        look_at = sweep->workers_at[SWEEP_OWNER];
+        if (scheduler->serving.former_owner.len > 0)
+            look_at = MIN_OF(look_at, sweep->workers_at[SWEEP_FORMER_OWNER]);
+        look_at = MAX_OF(look_at, 1);
     }
+    if (looks_again && (sweep->next_at == 0 || sweep->next_at > look_at)) sweep->next_at = look_at;
 }
 
 static struct slice subject_of(struct scheduler *scheduler)
@@ -180,12 +192,90 @@ static void list_page(struct scheduler *scheduler)
     sql_dispatch(bridge, &sweep->wait, false, "due", buffer_slice(&statements));
 }
 
+/* SW2. A row has a worker and the time that its lease has left. */
+static void take_leases(struct scheduler *scheduler, struct table workers)
+{
+    struct sweep *sweep = &scheduler->sweep;
+    uint64_t now = scheduler->bridge->now;
+    uint64_t *look_at = &sweep->workers_at[sweep->subject];
+    for (const struct row *row = workers.rows; workers.count > 0; workers.count--, row++) {
+        uint64_t left = sql_number(row, 1);
+        if (slice_equals(row->cells[0], worker_id(scheduler))) {
+            if (now < sweep->own_turns_at) continue;
+            sweep->own_turns_at = now + scheduler->serving.lease_ms;
+        } else if (left > 0) {
+            *look_at = MIN_OF(*look_at, now + left + 1);
+            continue;
+        }
+        PUT(&sweep->workers, row->cells[0], "\n");
+    }
+}
+
+static void claimed(struct host_wait *wait, const struct answer *answer)
+{
+    struct scheduler *scheduler = CONTAINER_OF(wait, struct scheduler, sweep.wait);
+    struct sweep *sweep = &scheduler->sweep;
+    struct tables tables;
+    const struct fault *fault = sql_read(scheduler->bridge, answer, &tables);
+    bridge_read_now(scheduler->bridge);
+    /* What held this up may have held up the renewals of the others. */
+    if (scheduler->bridge->now - sweep->claimed_at > scheduler->serving.lease_ms / 3)
+        worker_note_outage(scheduler);
+    if (fault != NULL) {
+        sweep->workers_at[sweep->subject] = 0;
+        end(scheduler, fault);
+        return;
+    }
+    struct table names = sql_table(&tables, 0);
+    for (size_t i = 0; i < names.count; i++) {
+        struct scope_queue *queue = scope_queue_get(scheduler, names.rows[i].cells[0]);
+        take_up_wake(queue, sweep->is_asked ? WAKE_ASKED : WAKE_DUE);
+        fleet_promise(queue);
+    }
+    const struct row *next = sql_first_row(&tables, 1);
+    uint64_t due_at = next != NULL ? sql_number(next, 1) : DUE_WHEN_ASKED;
+    if (due_at != DUE_WHEN_ASKED && (sweep->next_due == 0 || due_at < sweep->next_due))
+        sweep->next_due = due_at;
+    take_leases(scheduler, sql_table(&tables, 2));
+    sweep->is_claiming = names.count == sweep->claims;
+    sweep->has_listed = !sweep->is_asked;
+    sweep->has_more = false;
+}
+
+/* False if it waits for room. Now and then it takes a turn all the same, or one that waits in the
+ * database could be passed over for ever by those that are sent here. */
+static bool claim_page(struct scheduler *scheduler)
+{
+    struct bridge *bridge = scheduler->bridge;
+    struct sweep *sweep = &scheduler->sweep;
+    uint64_t *look_at = &sweep->workers_at[sweep->subject];
+    size_t room = MIN_OF(fleet_room(scheduler), PAGE_TURNS);
+    if (room == 0 &&
+        !bridge_due_if_alive(bridge, sweep->claimed_at + scheduler->serving.lease_ms / 2))
+        return false;
+    struct buffer statements = buffer_in(&bridge->scratch);
+    uint64_t time = bridge_wall_clock(bridge);
+    sweep->claims = MAX_OF(room, 1);
+    sweep->claimed_at = bridge->now;
+    due_put_claim(&statements, subject_of(scheduler), time, sweep->claims,
+                  fleet_reserve_ms(scheduler), worker_next_id(scheduler));
+    due_put_list(&statements, subject_of(scheduler), (struct due_cursor){time + 1}, 1);
+    if (bridge->now >= *look_at) {
+        *look_at = bridge->now + fleet_sweep_ms(scheduler);
+        due_put_list_workers(&statements, subject_of(scheduler));
+    }
+    sweep->wait.answered = claimed;
+    sql_dispatch(bridge, &sweep->wait, false, "due", buffer_slice(&statements));
+    return true;
+}
+
 static void released(struct host_wait *wait, const struct answer *answer)
 {
     struct scheduler *scheduler = CONTAINER_OF(wait, struct scheduler, sweep.wait);
     const struct fault *fault = sql_read(scheduler->bridge, answer, &(struct tables){0});
     scheduler->sweep.cursor = (struct due_cursor){0};
     scheduler->sweep.has_more = true;
+    scheduler->sweep.is_claiming = claims_turns(scheduler);
     if (fault != NULL) end(scheduler, fault);
 }
 
@@ -208,11 +298,16 @@ static void check_worker(struct scheduler *scheduler)
     enum life life = probe_worker(&sweep->probe, scheduler, id);
     if (life == LIFE_UNKNOWN) return;
     struct buffer statement = buffer_in(&bridge->scratch);
-    if (life == LIFE_ENDED) {
+    /* Its own are listed, since a database that was restored may say that it drives what it does
+     * not. */
+    bool is_own = slice_equals(id, worker_id(scheduler));
+    /* Released turns would be claimed again and again, only to rest. */
+    bool is_spared = claims_turns(scheduler) && worker_may_yet_renew(scheduler, id);
+    if (life == LIFE_ENDED && !is_own && !is_spared) {
         due_put_release(&statement, subject_of(scheduler), id);
         sweep->wait.answered = released;
         sql_dispatch(bridge, &sweep->wait, false, "release", buffer_slice(&statement));
-    } else if (!sweep_is_repeating(scheduler)) {
+    } else if (is_own || !sweep_is_repeating(scheduler)) {
         /* No later sweep will see it end, so each of its sessions keeps asking. */
         due_put_list_driven(&statement, subject_of(scheduler), id);
         sweep->wait.answered = listed_driven;
@@ -231,6 +326,7 @@ static void next_subject(struct scheduler *scheduler)
     if (sweep->subject == SWEEP_FORMER_OWNER && scheduler->serving.former_owner.len == 0)
         sweep->subject++;
     if (sweep->subject == SWEEP_OWNERLESS && !sweep->is_asked) sweep->subject++;
+    sweep->is_claiming = claims_turns(scheduler) && sweep->subject < SWEEP_OWNERLESS;
     if (sweep->subject == SWEEP_END) end(scheduler, NULL);
 }
 
@@ -239,6 +335,7 @@ static bool is_time(struct scheduler *scheduler)
     const struct sweep *sweep = &scheduler->sweep;
     const struct waiter *last = waiter_at(sweep->waiters.last);
     if (last != NULL && last->phase == WAITER_NEW) return true;
+    if (sweep->is_wanted && !sweep->has_failed) return true;
     if (sweep->next_at == 0) return false;
     return sweep->next_due != 0 || sweep->has_news
                ? bridge_due(scheduler->bridge, sweep->next_at)
@@ -252,11 +349,13 @@ static void run(struct task *task)
     while (!scheduler->is_draining && sweep->wait.id == 0 && sweep->probe.wait.id == 0) {
         if (!sweep->is_running) {
             if (!is_time(scheduler)) break;
-            begin(sweep);
+            begin(scheduler);
         } else if (!store_prepare(scheduler->store) || sweep->unplaced > 0) { /* SW1 */
             break;
         } else if (sweep->workers.len > 0) {
             check_worker(scheduler);
+        } else if (sweep->is_claiming) {
+            if (!claim_page(scheduler)) break;
         } else if (!sweep->has_listed || sweep->has_more) {
             list_page(scheduler);
         } else {
@@ -303,6 +402,23 @@ void sweep_note_times(struct scheduler *scheduler)
     sweep->has_news = true;
     if (sweep->next_at == 0 || sweep->next_at > soon) sweep->next_at = soon;
     task_wake(scheduler->bridge, &sweep->task);
+}
+
+void sweep_note_due(struct scheduler *scheduler)
+{
+    scheduler->sweep.is_wanted = claims_turns(scheduler);
+    task_wake(scheduler->bridge, &scheduler->sweep.task);
+}
+
+void sweep_look_now(struct scheduler *scheduler)
+{
+    memset(scheduler->sweep.workers_at, 0, sizeof scheduler->sweep.workers_at);
+    sweep_note_due(scheduler);
+}
+
+void sweep_note_room(struct scheduler *scheduler)
+{
+    if (scheduler->sweep.is_claiming) task_wake(scheduler->bridge, &scheduler->sweep.task);
 }
 
 void sweep_note_placed(struct scope_queue *queue)

@@ -5,7 +5,10 @@
  * that they repeat, if anyone else can write, or else when the next turn is due.
  *
  * SW1. It reads the next page only when the last one's sessions have a slot or rest, so a backlog
- *      stays in the database. */
+ *      stays in the database.
+ * SW2. On Postgres it first claims what it has room for (FL1), and lists the rest only if it was
+ *      asked. A notice begins one at once. The workers are asked about on a timer of their own,
+ *      which is set for when the first of their leases would end. */
 #ifndef CAIRN_SCHEDULER_SWEEP_H
 #define CAIRN_SCHEDULER_SWEEP_H
 
@@ -26,10 +29,17 @@ struct sweep {
     bool has_failed;
     bool has_news; /* Of times, since the last one began. */
 
+    bool is_wanted;         /* By a notice, since the last one began. */
+    uint64_t workers_at[2]; /* SW2: for the owner and the former owner. */
+    uint64_t own_turns_at;  /* When to check that it still drives what the index says it does. */
+
     /* While one is under way. */
     bool is_running;
     bool is_asked;
     enum { SWEEP_OWNER, SWEEP_FORMER_OWNER, SWEEP_OWNERLESS, SWEEP_END } subject;
+    bool is_claiming;
+    size_t claims;       /* How many it last asked for, */
+    uint64_t claimed_at; /* and when. */
     bool has_listed;
     uint64_t listed_at;
     bool has_waited; /* A session of the last page has taken a slot. */
@@ -56,6 +66,15 @@ bool sweep_is_repeating(const struct scheduler *scheduler);
 
 /* The times in the index of work have changed, so a sweep follows soon. */
 void sweep_note_times(struct scheduler *scheduler);
+
+/* A turn waits for a worker. */
+void sweep_note_due(struct scheduler *scheduler);
+
+/* The same, and the workers are asked about too. */
+void sweep_look_now(struct scheduler *scheduler);
+
+/* This worker may have room for another turn. */
+void sweep_note_room(struct scheduler *scheduler);
 
 /* The session has a slot, or rests. */
 void sweep_note_placed(struct scope_queue *queue);

@@ -63,7 +63,11 @@ bool take_up_would_open(struct scope_queue *queue)
 
 void take_up_note_change(struct scope_queue *queue)
 {
-    if (queue->take_up.has_turn) take_up_wake(queue, WAKE_DUE);
+    if (queue->home.stamp != 0 && queue->take_up.phase != TAKE_UP_DRIVING) {
+        take_up_wake(queue, WAKE_ASKED); /* HM2 */
+    } else if (queue->take_up.has_turn) {
+        take_up_wake(queue, WAKE_DUE);
+    }
 }
 
 static void drive_ended(struct driver *driver, const struct record *result)
@@ -195,6 +199,7 @@ static void open_or_drive(struct scope_queue *queue, const struct turn *turn,
         if (!take_up->has_driven) scope_queue_announce(queue, "driving", NO_SLICE);
         take_up->has_driven = true;
         take_up->wakes = 0;
+        home_forget_answer(queue);
         driver->orders.reached = resting_time_reached(queue);
         take_up_drive(queue, turn->request_id);
     } else if (lookups->count == 0) {
@@ -232,6 +237,8 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
         resting_begin(queue, turn, "owner", 0);
     } else if (!is_free(queue, turn)) {
         return;
+    } else if (!home_allows(queue)) {
+        if (queue->home.answer == HOME_ELSEWHERE) resting_begin(queue, turn, "busy", 0);
     } else if (ownership_stage_claims(queue, turn, ownership)) {
         scope_commit(queue->scope, &take_up->user);
     } else if (must_wait(queue, turn)) {
@@ -263,6 +270,8 @@ static void scope_done(struct scope_user *user, const struct scope_report *repor
     struct take_up *take_up = &queue->take_up;
     opening_end(&take_up->opening, queue->driver, queue->scope, report->outcome == SCOPE_COMMITTED);
     take_up->is_fresh = true;
+    /* The writer that got in first may be the worker that was taken for dead. */
+    if (report->outcome == SCOPE_STALE) probe_reset(&take_up->probe, queue->scheduler->bridge);
     if (report->outcome == SCOPE_FAILED) {
         take_up_fail(queue, report->fault);
     } else if (report->outcome == SCOPE_FRESH && take_up->phase == TAKE_UP_DECIDING) {
@@ -291,14 +300,14 @@ void take_up_step(struct scope_queue *queue)
         activate(queue);
     }
     if (take_up->phase == TAKE_UP_DRIVING) stop_if_claimed(queue);
-    if (take_up->phase == TAKE_UP_DRIVING) {
+    if (take_up->phase == TAKE_UP_DRIVING && !worker_has_lapsed(scheduler)) {
         slots_note_progress(queue);
         driver_step(queue->driver);
     }
     if (take_up->phase != TAKE_UP_DECIDING || !scope_is_idle(queue->scope)) return;
 
-    bool waits =
-        take_up->preparing.id != 0 || take_up->probe.wait.id != 0 || queue->in_line.list != NULL;
+    bool waits = take_up->preparing.id != 0 || take_up->probe.wait.id != 0 ||
+                 queue->home.asking.id != 0 || queue->in_line.list != NULL;
     if (scheduler->is_draining || (take_up->is_fresh && !waits)) {
         decide(queue, &(struct tables){0});
     } else if (!waits) {

@@ -9,6 +9,7 @@
  *   only turns not asked for       rest
  *   no turn, or another owner's    rest
  *   a living worker drives it      rest
+ *   its hand is at another worker  rest
  *   it is being taken over         commit `claimed`
  *   it waits                       rest, perhaps until a time
  *   no slot is free                wait in line

@@ -6,7 +6,9 @@
  * WK1. One lock or lease covers all the turns of a worker, however many it drives.
  * WK2. It has a new id each time it joins, so an id that has ended never comes back.
  * WK3. No lease can be renewed in an outage of the database. An instance that has seen one takes no
- *      turn from another for the length of a lease, so that the results in hand are committed. */
+ *      turn from another for the length of a lease, so that the results in hand are committed.
+ * WK4. On Postgres, a worker whose lease may have run out takes no step until it has renewed that
+ *      and read its logs again. So it starts no tool that it had journaled before it stalled. */
 #ifndef CAIRN_SCHEDULER_WORKER_H
 #define CAIRN_SCHEDULER_WORKER_H
 
@@ -33,6 +35,13 @@ struct worker {
     uint64_t leave_at;     /* 0 while it has a turn. */
     bool has_failed;       /* To write its lease, the last time. */
     uint64_t spares_until; /* WK3 */
+    uint64_t asked_at;     /* For the latest renewal. */
+    uint64_t sure_until;   /* WK4 */
+
+    size_t homes; /* It stays while it is the home of a session. */
+    uint64_t last_stamp;
+    struct buffer errands; /* Statements that go with each renewal until they have landed. */
+    size_t errands_sent;
 };
 
 void worker_init(struct scheduler *scheduler);
@@ -42,6 +51,18 @@ bool worker_enlist(struct scheduler *scheduler);
 
 /* Empty unless it is PRESENT. */
 struct slice worker_id(const struct scheduler *scheduler);
+
+/* The id that it has, or will have when it joins. */
+struct slice worker_next_id(struct scheduler *scheduler);
+
+/* Appends the statements that begin or renew its lease. */
+void worker_put_lease(struct buffer *out, struct scheduler *scheduler);
+
+/* Gives `errands` to append to, and renews soon. */
+struct buffer *worker_add_errand(struct scheduler *scheduler);
+
+/* WK4 */
+bool worker_has_lapsed(struct scheduler *scheduler);
 
 /* WK3 */
 void worker_note_outage(struct scheduler *scheduler);

@@ -31,7 +31,7 @@ void scope_free(struct scope *scope)
 {
     struct bridge *bridge = scope->store->bridge;
     bridge_abandon(bridge, &scope->wait);
-    batch_abandon(&scope->write);
+
     scan_stop(&scope->scan);
     state_clear(&scope->state);
     draft_free(&scope->draft);
@@ -48,6 +48,7 @@ void scope_forget(struct scope *scope)
     state_clear(&scope->state);
     scope->id = scope->position = scope->last_context = scope->used_at = 0;
     scope->draft.landed = 0;
+    scope->last_row = (struct row_mark){0};
     scope->loaded = scope->was_absent = false;
 }
 
@@ -61,6 +62,7 @@ static void apply(struct scope *scope, const struct commit *commit)
     }
     scope->position = commit->next_position;
     scope->last_context = commit->last_context;
+    scope->last_row = commit->last_row;
 }
 
 static void finish(struct scope *scope, struct scope_report report)
@@ -251,6 +253,8 @@ static void begin_reading(struct scope *scope)
         .from = scope->position,
         .reaches = scope->reaches,
         .lookups = buffer_slice(lookups),
+        .name = buffer_slice(&scope->name),
+        .tail = &scope->last_row,
         .found = commit_found,
         .ended = reading_ended,
     };
@@ -283,11 +287,11 @@ void scope_stage(struct scope *scope, const struct record *record)
     draft_add(&scope->draft, record);
 }
 
-static void written(struct write *write, const struct fault *fault)
+static void written(struct host_wait *wait, const struct answer *answer)
 {
-    struct scope *scope = CONTAINER_OF(write, struct scope, write);
-    if (fault != NULL) { /* A2 */
-        note_error(scope, fault);
+    struct scope *scope = CONTAINER_OF(wait, struct scope, wait);
+    if (answer->kind != ANSWER_VALUE) { /* A2 */
+        note_error(scope, sql_read(scope->store->bridge, answer, &(struct tables){0}));
         scope->fate = DRAFT_IN_DOUBT;
         begin_reading(scope);
         return;
@@ -309,13 +313,19 @@ static void send_draft(struct scope *scope)
     struct draft *draft = &scope->draft;
     struct buffer statements = sql_buffer(bridge);
     buffer_reserve(&statements, draft->text.len + draft->text.len / 512 + draft->index.len);
+    if (store_is_postgres(scope->store)) {
+        struct slice name = buffer_slice(&scope->name);
+        PUT_SQL(&statements, SQL_BEGIN_COMMIT, scope->id, name, scope->last_row.key,
+                scope->last_row.checksum, scope_name_hash(name),
+                scope->attendant->reserve_ms(scope->attendant));
+    }
     scope->draft_rows = log_put_draft(&statements, draft);
 
     uint64_t span = MAX_OF(draft->next_seq - draft->position, scope->draft_rows);
     draft->synced |= scope->unsynced + span > UNSYNCED_SPAN; /* A3 */
     scope->phase = SCOPE_WRITING;
-    scope->write.written = written;
-    batch_write(&scope->store->batches, &scope->write, draft->synced, scope->fate == DRAFT_IN_DOUBT,
+    scope->wait.answered = written;
+    batch_write(&scope->store->batches, &scope->wait, draft->synced, scope->fate == DRAFT_IN_DOUBT,
                 scope->user->operation, &statements);
     buffer_free(&statements);
 }

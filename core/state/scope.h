@@ -54,21 +54,28 @@ struct scope_observer {
     void (*observe)(struct scope_observer *observer, const struct record *record);
 };
 
+/* Says before each commit for how long a turn that it makes due is kept from other workers. */
+struct scope_attendant {
+    uint64_t (*reserve_ms)(struct scope_attendant *attendant);
+};
+
 struct scope {
     struct store *store;
     struct buffer name;
     uint64_t id;               /* 0 if it has not been found. */
     uint64_t position;         /* Where the next commit goes, as far as this instance has read. */
     uint64_t last_context;     /* Of the commit before that. */
+    struct row_mark last_row;  /* L5 */
     uint64_t reaches;          /* For the first scan. */
     struct buffer later_turns; /* Those that a load has yet to read, one to a line. */
     struct state state;
     struct scope_observer *observer;
+    struct scope_attendant *attendant;
 
     enum scope_phase phase;
     struct scope_user *user;
     struct host_wait wait;
-    struct write write;
+
     struct scan scan;
     struct buffer lookups;
     bool loaded;        /* It has been read to the end once; what comes later is news. */
@@ -88,6 +95,12 @@ struct scope {
 
 struct scope *scope_new(struct store *store, struct slice name);
 void scope_free(struct scope *scope);
+
+/* What stands for a scope in a notice, and in the table of those in memory. */
+static inline uint32_t scope_name_hash(struct slice name)
+{
+    return (uint32_t)slice_hash(name);
+}
 
 static inline bool scope_is_idle(const struct scope *scope)
 {

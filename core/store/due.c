@@ -70,9 +70,15 @@ void due_put_list(struct buffer *out, struct slice owner, struct due_cursor afte
     PUT_SQL(out, SQL_LIST_DUE, owner, after.due_at, after.scope_id, count);
 }
 
+void due_put_claim(struct buffer *out, struct slice owner, uint64_t now, size_t count,
+                   uint64_t reserve_ms, struct slice worker)
+{
+    PUT_SQL(out, SQL_CLAIM_DUE, owner, now, count, reserve_ms, worker);
+}
+
 void due_put_list_unnamed(struct buffer *out, struct slice own, size_t count)
 {
-    PUT_SQL(out, SQL_LIST_UNNAMED_DUE, own, count);
+    PUT_SQL(out, SQL_LIST_UNNAMED_DUE, escaped(own), count);
 }
 
 void due_put_list_workers(struct buffer *out, struct slice owner)
@@ -93,7 +99,7 @@ void due_put_release(struct buffer *out, struct slice owner, struct slice worker
 void lease_put_renew(struct buffer *out, struct slice worker, uint64_t now, uint64_t lease_ms)
 {
     PUT_SQL(out, SQL_DELETE_LEASES, worker, now);
-    PUT_SQL(out, SQL_ADD_LEASE, worker, now + lease_ms);
+    PUT_SQL(out, SQL_ADD_LEASE, worker, now, lease_ms);
 }
 
 void lease_put_end(struct buffer *out, struct slice worker)

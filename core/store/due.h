@@ -57,6 +57,11 @@ struct due_cursor {
 /* The owner's turns that nobody drives, soonest first: the scope's name, and a cursor's members. */
 void due_put_list(struct buffer *out, struct slice owner, struct due_cursor after, size_t count);
 
+/* Keeps up to `count` due turns from other workers for `reserve_ms`, and gives their scopes' names.
+ * It passes over those that are reserved, and those whose hand is at another worker. */
+void due_put_claim(struct buffer *out, struct slice owner, uint64_t now, size_t count,
+                   uint64_t reserve_ms, struct slice worker);
+
 /* The names of scopes whose due turn is an unnamed agent's, other than `own`. */
 void due_put_list_unnamed(struct buffer *out, struct slice own, size_t count);
 
@@ -69,7 +74,8 @@ void due_put_list_driven(struct buffer *out, struct slice owner, struct slice wo
 /* Makes a dead worker's turns due. */
 void due_put_release(struct buffer *out, struct slice owner, struct slice worker);
 
-/* Times are on the wall clock. Renewing also forgets the leases that have run out. */
+/* Times are on the wall clock, which Postgres ignores for its own. Renewing also forgets the leases
+ * that have run out. */
 void lease_put_renew(struct buffer *out, struct slice worker, uint64_t now, uint64_t lease_ms);
 void lease_put_end(struct buffer *out, struct slice worker);
 void lease_put_find(struct buffer *out, struct slice worker, uint64_t now); /* A row if it lasts. */

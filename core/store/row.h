@@ -23,6 +23,12 @@ struct row_label {
     uint64_t checksum;
 };
 
+/* Tells a row from any other that a restored database may have at its key. All zero for none. */
+struct row_mark {
+    uint64_t key;
+    uint64_t checksum;
+};
+
 /* What `checksum` should be. */
 uint64_t row_checksum(const struct row_label *label, struct slice body);
 

@@ -14,7 +14,8 @@
 #define SQL "\x1E"
 #define BIND "\x1F"
 
-/* Appends a statement that has no parameters. */
+/* Appends a statement that has no parameters. `out` is on the heap of an instance, or in an arena
+ * of it, which is how the dialect is known. */
 void sql_put(struct buffer *out, enum statement statement);
 
 /* Appends a statement with its parameters, each of which is anything that PUT takes. */
@@ -47,14 +48,22 @@ struct tables {
     size_t count;
 };
 
-/* `operation` names the transaction for the host's logs. */
+/* `operation` names the transaction for the host's logs. It may share one, as batch.h says. */
 void sql_dispatch(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
                   struct slice statements);
+
+/* The same for a transaction of its own, which is sent now and only once. */
+void sql_transact(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
+                  struct slice statements);
+
+/* Runs a query of Postgres that has no parameter. */
+void sql_run(struct bridge *bridge, struct host_wait *wait, const char *operation,
+             struct slice query);
 
 /* An empty buffer on the heap for statements, which takes loans if the host can gather them. */
 struct buffer sql_buffer(struct bridge *bridge);
 
-/* As sql_dispatch, and frees the buffer. */
+/* As sql_transact, and frees the buffer. */
 void sql_send(struct bridge *bridge, struct host_wait *wait, bool synced, const char *operation,
               struct buffer *statements);
 

@@ -288,7 +288,7 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
         "ORDER BY created_at, asked.id LIMIT ?",
 
     [SQL_DELETE_LEASES] = "DELETE FROM cairn_workers WHERE id = ? OR expires_at <= ?",
-    [SQL_ADD_LEASE] = "INSERT INTO cairn_workers VALUES (?, ?)",
+    [SQL_ADD_LEASE] = "INSERT INTO cairn_workers VALUES (?, ? + ?)",
     [SQL_END_LEASE] = "DELETE FROM cairn_workers WHERE id = ?",
     [SQL_FIND_LEASE] = "SELECT id FROM cairn_workers WHERE id = ? AND expires_at > ?",
 

@@ -2,7 +2,7 @@
  *
  * Each comment lists the parameters in order, and after an arrow the cells of a row. A statement
  * has one text, so a parameter that it needs twice is given twice. docs/format.md has the tables.
- */
+ * A statement that has no text in a dialect is left out there, and has no table of rows. */
 #ifndef CAIRN_STORE_STATEMENTS_H
 #define CAIRN_STORE_STATEMENTS_H
 
@@ -26,9 +26,12 @@ enum statement {
     SQL_OLD_DROP,
 
     /* The log. A label is a row's key, tag, previous and checksum, with spaces between. */
-    SQL_ADD_ROW,   /* key, tag, scope, previous, checksum, body. The scope must be named. */
-    SQL_LIST_ROWS, /* first key, end key, count -> label, body */
-    SQL_SEEK_ROWS, /* the scope's first key, a key in the first commit, and the same three */
+    SQL_CHECK_TAIL,   /* Postgres: scope, name, a row's key or 0, its checksum -> name if all fit */
+    SQL_BEGIN_COMMIT, /* Postgres: the same, the name's hash, reserve_ms. It fails unless all fit.
+                       */
+    SQL_ADD_ROW,      /* key, tag, scope, previous, checksum, body. The scope must be named. */
+    SQL_LIST_ROWS,    /* first key, end key, count -> label, body */
+    SQL_SEEK_ROWS,    /* the scope's first key, a key in the first commit, and the same three */
     SQL_LIST_CONTEXT_ROWS, /* as LIST_ROWS, with the first two twice. It has the last commit too. */
 
     /* Blobs. */
@@ -85,8 +88,9 @@ enum statement {
     SQL_SET_FINISHED,     /* last_at, scope, request_id */
     SQL_SET_WORKER,       /* worker, scope, scope */
     SQL_LIST_DUE,         /* owner, after due_at, after scope, count -> name, due_at, scope */
+    SQL_CLAIM_DUE,        /* Postgres: owner, now, count, reserve_ms, worker -> name */
     SQL_LIST_UNNAMED_DUE, /* own owner, count -> name */
-    SQL_LIST_WORKERS,     /* owner -> worker */
+    SQL_LIST_WORKERS,     /* owner -> worker, and on Postgres the ms that its lease has left */
     SQL_LIST_DRIVEN,      /* owner, worker -> name */
     SQL_RELEASE_WORKER,   /* owner, worker */
 
@@ -98,9 +102,14 @@ enum statement {
 
     /* Leases. */
     SQL_DELETE_LEASES, /* worker, now: its own, and those that have run out */
-    SQL_ADD_LEASE,     /* worker, expires_at */
+    SQL_ADD_LEASE,     /* worker, now, lease_ms */
     SQL_END_LEASE,     /* worker */
     SQL_FIND_LEASE,    /* worker, now -> worker */
+
+    /* Where hands are attached, on Postgres. */
+    SQL_ADD_HOME,  /* name, worker, owner, stamp */
+    SQL_END_HOME,  /* name, worker, the latest stamp to end */
+    SQL_FIND_HOME, /* name, owner -> the living worker that a hand came to last */
 
     /* Sessions. */
     SQL_ADD_SESSION,      /* scope, session, session_id, notes, first_at, context_at */
@@ -126,6 +135,9 @@ enum sql_failure {
     FAILURE_DUPLICATE, /* Any other key is taken. */
     FAILURE_READ_ONLY,
     FAILURE_CORRUPT,
+    FAILURE_DENIED,      /* A password, a privilege or a setting is wrong. */
+    FAILURE_AWAY,        /* The server cannot be reached, or can do nothing for now. */
+    FAILURE_INTERRUPTED, /* This transaction took too long, or met another. */
 };
 
 struct dialect {

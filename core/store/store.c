@@ -15,6 +15,13 @@ static void look(struct store *store)
     send(store, STORE_LOOKING, false, "format", &statements);
 }
 
+static void install(struct store *store)
+{
+    store->state = STORE_INSTALLING;
+    sql_run(store->bridge, &store->wait, "create",
+            postgres_setup(&store->postgres, &store->bridge->scratch));
+}
+
 static void finish(struct store *store, const struct fault *fault)
 {
     migration_reset(&store->migration, &store->bridge->heap);
@@ -90,6 +97,7 @@ static void take_failure(struct store *store, struct fault fault)
         look(store);
         return;
     }
+    if (fault.failure == FAILURE_DENIED) fault.kind = "configuration";
     if (store->is_old) {
         if (fault.failure == FAILURE_READ_ONLY) fault.kind = "format";
         fault.message = JOIN(&store->bridge->scratch,
@@ -109,6 +117,8 @@ static void answered(struct host_wait *wait, const struct answer *answer)
         take_failure(store, *fault);
     } else if (store->state == STORE_LOOKING && sql_first_row(&tables, 0) == NULL) {
         make_tables(store);
+    } else if (store->state == STORE_INSTALLING) {
+        read_version(store, true);
     } else if (store->state == STORE_READING) {
         take_version(store, &tables);
     } else if (store->state == STORE_LISTING_OLD) {
@@ -130,7 +140,7 @@ bool store_prepare(struct store *store)
         store->wait = (struct host_wait){.answered = answered, .has_no_task = true};
         store->is_old = false;
         store->failed_at = 0;
-        look(store);
+        (store_is_postgres(store) ? install : look)(store);
     }
     return store->state == STORE_READY;
 }
@@ -140,4 +150,5 @@ void store_free(struct store *store)
     migration_reset(&store->migration, &store->bridge->heap);
     task_stop(store->bridge, &store->purge.task);
     batches_free(&store->batches);
+    arena_free(&store->postgres.arena);
 }

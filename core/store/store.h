@@ -2,6 +2,8 @@
  *
  *   UNCHECKED --> LOOKING --> READING --> READY       A new database goes from LOOKING to CREATING.
  *
+ * Postgres:  UNCHECKED --> INSTALLING --> READING --> READY
+ *
  *   Format 1:  READING --> CREATING --> READING --> LISTING_OLD --> DROPPING_OLD --> READING
  *                                                     ^     |
  *                                                    MOVING_OLD
@@ -14,12 +16,14 @@
 
 #include "store/batch.h"
 #include "store/migration.h"
+#include "store/postgres.h"
 #include "store/purge.h"
 
 #define FORMAT_VERSION 2
 
 enum store_state {
     STORE_UNCHECKED,
+    STORE_INSTALLING,
     STORE_LOOKING,
     STORE_READING,
     STORE_CREATING,
@@ -31,6 +35,8 @@ enum store_state {
 
 struct store {
     struct bridge *bridge;
+    const struct dialect *dialect;
+    struct postgres postgres;
     uint64_t value_limit; /* The largest value the host can store. */
     bool shared;          /* Other instances may write to it. */
 
@@ -44,6 +50,11 @@ struct store {
     /* It has become READY, or with a `fault` has failed to. */
     void (*prepared)(struct store *store, const struct fault *fault);
 };
+
+static inline bool store_is_postgres(const struct store *store)
+{
+    return store->dialect == &postgres_dialect;
+}
 
 /* Whether it is READY. If not, begins or goes on making it so: creating or migrating the tables. */
 bool store_prepare(struct store *store);

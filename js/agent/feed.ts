@@ -12,6 +12,7 @@ const FIRST_WAIT_MS = 100
 const WATCH_MS = 60_000
 
 export interface FeedSource {
+  readonly mayBeDriven: boolean
   /** Whether every new event of the session is now published here. */
   hearsAll(): boolean
   /** Has what other writers commit published for that long. */
@@ -103,7 +104,8 @@ export class Feed {
       return !hearsAll && watchedMs > milliseconds && isQuiet()
     }
 
-    await hub.wait(Math.min(milliseconds, FIRST_WAIT_MS), version, signal)
+    if (this.#source.mayBeDriven)
+      await hub.wait(Math.min(milliseconds, FIRST_WAIT_MS), version, signal)
     if (!isQuiet()) return false
     const watchMs = WATCH_MS + Math.ceil(Math.min(milliseconds, WATCH_MS))
     const until = performance.now() + watchMs

@@ -15,6 +15,7 @@ export interface Serving {
   drive?: boolean | undefined
   idle_ms?: number | false | undefined
   liveness?: 'alone' | 'lock' | 'lease'
+  lease_ms?: number | undefined
   timers?: boolean
   only_submitted?: boolean
 }
@@ -63,6 +64,7 @@ export class Scheduler {
   #restartMs = 0
   #startedAt = 0
   #closing: Promise<void> | undefined
+  #stopListening: (() => void) | undefined
 
   private constructor(options: SchedulerOptions) {
     this.#options = options
@@ -112,6 +114,7 @@ export class Scheduler {
       this.#requests.bridge.stop(closedError())
       this.#requests.unlockAll()
       this.#kept.abortOrphans()
+      this.#stopListening?.()
     })
     return this.#closing
   }
@@ -124,15 +127,27 @@ export class Scheduler {
   }
 
   async #instantiate(keeps_results: boolean): Promise<void> {
-    const { module, limits, shared, serving, tracing } = this.#options
+    const { module, limits, shared, serving, sql, tracing } = this.#options
     const requests = new SchedulerRequests(module, this.#options, this.#kept, this, () =>
       this.#crashed(),
     )
     this.#requests = requests
     this.#startedAt = Date.now()
     const trace = tracing.tracer && { trace: true, trace_content: tracing.trace_content }
-    await requests.configure({ ...limits, ...trace, shared, yield: setImmediate !== undefined })
+    const channel = await requests.configure({
+      ...limits,
+      ...trace,
+      shared,
+      yield: setImmediate !== undefined,
+    })
     await requests.bridge.command({ serve: { ...serving, keeps_results } })
+    this.#stopListening?.()
+    if (channel === undefined || this.#closing) return
+    this.#stopListening = sql.listen?.(channel, {
+      // An instance that has stopped needs no news.
+      hear: (notify) => void requests.bridge.command({ notify }).catch(() => {}),
+      keepsAlive: serving.drive !== false && !serving.only_submitted,
+    })
   }
 
   #crashed(): void {

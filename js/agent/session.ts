@@ -14,6 +14,8 @@ export interface SessionHost extends HandsHost, SessionSetup {
   session(name: string): Session
   /** Whether anyone else can write to the database. */
   shared: boolean
+  /** Whether the agent runs turns itself. */
+  drives: boolean
   /** The sessions that the scheduler drives now. */
   driving: ReadonlySet<string>
 }
@@ -30,6 +32,7 @@ export class Session extends BaseSession {
     this.hands = host.takesHands ? new Hands(host, name) : undefined
     this.#host = host
     this.#feed = new Feed({
+      mayBeDriven: host.drives,
       hearsAll: () => !host.shared || this.isDriven,
       watch: (milliseconds) => this.ask('watch', { milliseconds }),
     })

@@ -31,7 +31,7 @@ export interface ForCall extends ForTurn {
 }
 
 export type CoreRequest =
-  | { op: SqlKind; operation: string; body: string }
+  | { op: SqlKind; operation: string; query?: string; body: string }
   | { op: 'events'; scope: string; bytes: number[]; body: string }
   | { op: 'sleep'; milliseconds: number; idle?: true }
   | ({ op: 'tool_call'; unchecked_input?: unknown } & ForCall)

@@ -36,6 +36,18 @@ export interface SqlHost {
    * frees it. Gives nothing if another has it.
    */
   lock?(name: string): Awaitable<(() => void) | undefined>
+  /** For `createAgent`, where there is no `lock`: how soon the turns of a worker that has died move to another. */
+  readonly lease_ms?: number | undefined
+  /** Given by a host for Postgres. Its transactions are then one query each, which gives one cell. */
+  readonly postgres_schema?: string | undefined
+  /** For `createAgent` on Postgres: passes on what the channel carries, until the function that it gives is called. */
+  listen?(channel: string, listener: NoticeListener): () => void
+}
+
+export interface NoticeListener {
+  hear(news: { notice: string } | { listening: boolean }): void
+  /** Whether the process should stay for what may come. */
+  readonly keepsAlive: boolean
 }
 
 /** Bounds on the commands that need no open session. */

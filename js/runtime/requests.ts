@@ -77,6 +77,10 @@ function splitStatement(text: string): SqlStatement {
   return text.split('\x1f') as unknown as SqlStatement
 }
 
+function onlyCell(rows: SqlRows): string {
+  return String(rows[0]?.[0]?.[0] ?? '')
+}
+
 /** A host may pass it on whole, so it holds nothing of the turn. */
 function handshakeOf({ endpoint, headers }: SocketHandshake): SocketHandshake {
   return { endpoint, headers }
@@ -109,11 +113,12 @@ export class Requests implements BridgeHost {
     this.bridge = new Bridge(module, this, this.counters)
   }
 
-  /** The instance's first command. */
-  async configure(fields: object): Promise<void> {
-    const { value_limit } = this.#sql
+  /** The instance's first command. On Postgres it gives the channel of notices. */
+  async configure(fields: object): Promise<string | undefined> {
+    const { value_limit, postgres_schema } = this.#sql
     const configure = {
       value_limit,
+      postgres_schema,
       spans: true,
       all_spans: true,
       http_get: true,
@@ -121,8 +126,12 @@ export class Requests implements BridgeHost {
       fallbacks: true,
       ...fields,
     }
-    const { prompt_bytes } = await this.bridge.command<{ prompt_bytes: number }>({ configure })
+    const { prompt_bytes, channel } = await this.bridge.command<{
+      prompt_bytes: number
+      channel?: string
+    }>({ configure })
     this.bridge.promptBytes = prompt_bytes
+    return channel
   }
 
   elapsed(): number {
@@ -137,7 +146,7 @@ export class Requests implements BridgeHost {
     switch (request.op) {
       case 'store':
       case 'log':
-        this.#transact(id, request.op, request.operation, request.body)
+        this.#transact(id, request)
         break
       case 'events':
         this.#publish(request.scope, request.bytes, request.body)
@@ -205,11 +214,11 @@ export class Requests implements BridgeHost {
     id: number,
     result: unknown,
     work: Work,
-    form: 'answer' | 'answerRows' | 'answerTool' = 'answer',
+    form: 'answer' | 'answerRows' | 'answerText' | 'answerTool' = 'answer',
   ): void {
     const { bridge } = this
     if (!isThenable(result)) {
-      bridge[form](id, result as SqlRows)
+      bridge[form](id, result as never)
       return
     }
     bridge.hold(id, work)
@@ -217,7 +226,7 @@ export class Requests implements BridgeHost {
       (value) => {
         if (work !== UNSTOPPABLE) bridge.gather()
         try {
-          if (bridge.release(id)) bridge[form](id, value as SqlRows)
+          if (bridge.release(id)) bridge[form](id, value as never)
         } catch (error) {
           bridge.refuse(id, error)
         }
@@ -237,11 +246,17 @@ export class Requests implements BridgeHost {
     return { ...this.#turnOf(request), ...(fallback && { fallback }) }
   }
 
-  #transact(id: number, kind: SqlKind, operation: string, body: string): void {
-    if (kind === 'store') this.counters.store_calls++
+  #transact(id: number, request: Extract<CoreRequest, { op: SqlKind }>): void {
+    const { op, operation, query, body } = request
+    if (op === 'store') this.counters.store_calls++
     else this.counters.log_calls++
-    const rows = this.#sql.transaction(kind, operation, body.split('\x1e').map(splitStatement))
-    this.answerWith(id, rows, UNSTOPPABLE, 'answerRows')
+    if (query === undefined) {
+      const rows = this.#sql.transaction(op, operation, body.split('\x1e').map(splitStatement))
+      this.answerWith(id, rows, UNSTOPPABLE, 'answerRows')
+    } else {
+      const rows = this.#sql.transaction(op, operation, [body ? [query, body] : [query]])
+      this.answerWith(id, Promise.resolve(rows).then(onlyCell), UNSTOPPABLE, 'answerText')
+    }
   }
 
   #publish(scope: string, bytes: number[], json: string): void {
