@@ -4,7 +4,7 @@
 import assert from 'node:assert/strict'
 import { createAgent } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { encodeReply } from '../../tests/mock/index.mjs'
+import { encodeReply } from 'cairn-agent/testing'
 
 const TURNS = 3000
 const [mode = 'none'] = process.argv.slice(2)

@@ -67,7 +67,7 @@ void span_put_server(struct buffer *out, struct slice url)
     url = slice_from(url, 1);
     for (const char *end = "/?#"; *end != '\0'; end++) url.len = slice_find(url, 0, *end);
     while (slice_contains(url, "@")) slice_split(&url, '@');
-    bool is_ipv6 = slice_starts_with(url, "[");
+    bool is_ipv6 = slice_find(url, 0, ']') < url.len;
     url = slice_from(url, is_ipv6);
     struct slice host = slice_split(&url, is_ipv6 ? ']' : ':');
     if (url.len > 0) slice_to_number(slice_from(url, is_ipv6), &port);

@@ -5,17 +5,19 @@ import {
   InMemorySpanExporter,
   SimpleSpanProcessor,
 } from '@opentelemetry/sdk-trace-base'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 
 const exporter = new InMemorySpanExporter()
 const spanProcessors = [new SimpleSpanProcessor(exporter)]
 const tracer = new BasicTracerProvider({ spanProcessors }).getTracer('test')
 
-const model = createMock([{ calls: [{ name: 'where' }] }, ({ newResults }) => newResults[0].text])
+const model = scriptedModel([
+  { calls: [{ name: 'where' }] },
+  ({ newResults }) => newResults[0].text,
+])
 
 export const settings = {
-  ...model.config('claude'),
-  dispatch: model.dispatch,
+  ...model.settings,
   tracer,
   tools: {
     where: { description: 'Says where.', run: () => trace.getActiveSpan()?.name ?? 'none' },

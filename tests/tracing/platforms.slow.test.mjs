@@ -2,10 +2,10 @@ import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { callThenEcho, firstEvent } from '../agent/support.mjs'
 import { bundleWorker, startWorkerd } from '../cloudflare/workerd.mjs'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { bundlePage, launchChromium, openPage, servePages } from '../support/chromium.mjs'
 import { runExample, scratchFolder, writeExamples } from '../support/docs.mjs'
 import { deploy } from '../vercel/support.mjs'
@@ -14,7 +14,7 @@ import { startTracer, treeOf } from './support.mjs'
 const STEPS = ['  chat', '  chat', '  execute_tool where']
 
 test("the manual's example", async (t) => {
-  const provider = await serve(createMock(callThenEcho({ name: 'weather' })))
+  const provider = await serve(scriptedModel(callThenEcho({ name: 'weather' })))
   t.after(() => provider.close())
   const output = await runExample(writeExamples(t, 'docs/tracing.md'), 'traced.mjs', provider)
   assert.match(output, /execute_tool weather.*'weather.source': 'window'.*invoke_agent guide/s)

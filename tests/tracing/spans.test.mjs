@@ -2,8 +2,8 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { SpanKind, SpanStatusCode, trace } from '@opentelemetry/api'
 import { createHandler } from 'cairn-agent/http'
+import { gate } from 'cairn-agent/testing'
 import { callThenEcho, exported, firstEvent, PLACES, startAgent } from '../agent/support.mjs'
-import { gate } from '../mock/index.mjs'
 import { assertWhole, startTracer, treeOf } from './support.mjs'
 
 async function startTraced(t, { provider, ...options }) {
@@ -84,6 +84,21 @@ test('a turn, its requests and its call have the attributes of the conventions',
   for (const { start, end, status } of [...named('chat'), ...named('execute_tool')]) {
     assert.ok(root.start <= start && start <= end && end <= root.end)
     assert.equal(status.code, SpanStatusCode.UNSET)
+  }
+})
+
+test('of an endpoint, only its host and port are in a span', async (t) => {
+  for (const [origin, ...server] of [
+    ['https://models.invalid', 'models.invalid', 443],
+    ['http://[2001:db8::1]', '2001:db8::1', 80],
+    ['http://[2001:db8::1]:81', '2001:db8::1', 81],
+  ]) {
+    const endpoint = `${origin}/v1/messages?key=a:1@private`
+    const { ask, spans } = await startTraced(t, { script: 'Hi.', endpoint })
+    await ask('Go.')
+    const [{ attributes }] = spans
+    assert.deepEqual([attributes['server.address'], attributes['server.port']], server)
+    assert.doesNotMatch(JSON.stringify(spans), /private/)
   }
 })
 
