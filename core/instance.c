@@ -37,6 +37,7 @@ cairn *cairn_new(const cairn_host *host)
         .store = {.bridge = &instance->bridge,
                   .value_limit = UINT64_MAX,
                   .shared = true,
+                  .has_overview = true,
                   .dialect = &sqlite_dialect,
                   .postgres.arena.heap = &instance->bridge.heap,
                   .batches.bridge = &instance->bridge,

@@ -10,11 +10,13 @@ struct asked {
     uint64_t position;
     struct slice call_id; /* Escaped. */
     uint64_t created_at;
+    bool is_suspended;
 };
 
 struct listing {
     struct command command;
     uint64_t limit;
+    bool with_suspended;
     struct asked after;
     struct asked *next;
     struct asked *end;
@@ -24,18 +26,15 @@ static void check_approvals(struct command *command)
 {
     struct fields *fields = &command->fields;
     uint64_t limit = fields_number(fields, "limit", 1, DEFAULT_LISTED);
-    struct fields after = {command->scratch, fields_value(fields, "after"),
-                           slice_of("approvals: `after`")};
+    struct fields after = command_read_after(command, "created_at");
     struct slice scope = NO_SLICE;
-    if (after.object != NULL && !yyjson_is_obj(after.object)) {
-        fields_refuse(fields, "after", slice_of("must be the last approval of the page before"));
-    } else if (after.object != NULL) {
+    if (after.object != NULL) {
         scope = config_read_scope(&after, "session");
         fields_require(&after, "call_id");
-        fields_require(&after, "created_at");
     }
     struct listing *listing = (struct listing *)command;
     listing->limit = MIN_OF(limit, MOST_LISTED);
+    listing->with_suspended = fields_flag(fields, "suspended", false);
     listing->after = (struct asked){
         scope, .call_id = JOIN(&command->arena, escaped(fields_name(&after, "call_id", ID_BYTES))),
         .created_at = fields_number(&after, "created_at", 0, 0)};
@@ -46,28 +45,35 @@ static bool is_wanted(struct scan *scan, const struct record *record)
 {
     struct listing *listing = CONTAINER_OF(scan, struct listing, command.scan);
     struct arena *scratch = listing->command.scratch;
-    return record->kind == RECORD_APPROVAL_REQUESTED &&
-           slice_equals(
-               JOIN(scratch, escaped(record_read_approval_requested(scratch, record).call_id)),
-               listing->next->call_id);
+    if (record->kind !=
+        (listing->next->is_suspended ? RECORD_CALL_SUSPENDED : RECORD_APPROVAL_REQUESTED))
+        return false;
+    struct slice call_id = json_get_string(json_parse(scratch, record->fields), "call_id");
+    return slice_equals(JOIN(scratch, escaped(call_id)), listing->next->call_id);
+}
+
+static void put_call(struct listing *listing, const struct record *record)
+{
+    struct buffer *out = &listing->command.out;
+    yyjson_val *fields = json_parse(listing->command.scratch, record->fields);
+    buffer_comma(out);
+    PUT(out, "{\"session\":", quoted(listing->next->scope), ",\"request_id\":\"",
+        record->request_id, "\"");
+    JSON_EACH_MEMBER (key, fields) {
+        if (slice_is_among(json_string(key), "call_id tool error deadline"))
+            PUT(out, ",", key, ":", json_member(key));
+    }
+    if (listing->with_suspended)
+        PUT(out, ",\"action\":", listing->next->is_suspended ? "\"resolve\"" : "\"approve\"");
+    PUT(out, ",\"input\":", record->payload.len > 0 ? record->payload : slice_of("null"),
+        ",\"created_at\":", record->time, "}");
 }
 
 static bool commit_found(struct scan *scan, const struct commit *commit)
 {
-    struct listing *listing = CONTAINER_OF(scan, struct listing, command.scan);
-    struct buffer *out = &listing->command.out;
-    for (const struct record *record = commit->records;
-         record < commit->records + commit->record_count; record++) {
-        if (!is_wanted(scan, record)) continue;
-        struct approval_requested_record requested =
-            record_read_approval_requested(listing->command.scratch, record);
-        buffer_comma(out);
-        PUT(out, "{\"session\":", quoted(listing->next->scope), ",\"request_id\":\"",
-            record->request_id, "\",\"call_id\":", quoted(requested.call_id),
-            ",\"tool\":", quoted(requested.tool));
-        if (requested.error.len > 0) PUT(out, ",\"error\":", quoted(requested.error));
-        PUT(out, ",\"input\":", requested.input.len > 0 ? requested.input : slice_of("null"),
-            ",\"created_at\":", record->time, "}");
+    for (size_t i = 0; i < commit->record_count; i++) {
+        if (is_wanted(scan, &commit->records[i]))
+            put_call(CONTAINER_OF(scan, struct listing, command.scan), &commit->records[i]);
     }
     return false;
 }
@@ -116,9 +122,12 @@ static void listed(struct command *command, const struct tables *tables)
     struct table table = sql_table(tables, 0);
     listing->next = listing->end = ARENA_ARRAY(arena, struct asked, table.count + 1);
     for (const struct row *row = table.rows; table.count > 0; table.count--, row++) {
-        *listing->end++ = (struct asked){
-            arena_keep(arena, text_repaired(command->scratch, row->cells[0])), sql_number(row, 1),
-            sql_number(row, 2), arena_keep(arena, row->cells[3]), sql_number(row, 4)};
+        struct asked *asked = listing->end++;
+        *asked = (struct asked){arena_keep(arena, text_repaired(command->scratch, row->cells[0])),
+                                sql_number(row, 1), .call_id = arena_keep(arena, row->cells[3]),
+                                .created_at = sql_number(row, 4),
+                                .is_suspended = slice_starts_with(row->cells[2], "-")};
+        slice_to_number(slice_from(row->cells[2], asked->is_suspended), &asked->position);
     }
     PUT(&command->out, "[");
     read_next(listing);
@@ -127,11 +136,14 @@ static void listed(struct command *command, const struct tables *tables)
 static void start_approvals(struct command *command)
 {
     const struct listing *listing = (struct listing *)command;
+    if (listing->with_suspended && !command_needs_overview(command)) return;
     struct buffer query = buffer_in(command->scratch);
-    PUT_SQL(&query, SQL_LIST_APPROVALS, listing->after.created_at, listing->after.scope,
-            listing->after.call_id, listing->limit);
+    PUT_SQL(&query, listing->with_suspended ? SQL_LIST_INBOX : SQL_LIST_APPROVALS,
+            listing->after.created_at, listing->after.scope, listing->after.call_id,
+            listing->limit);
     command_query(command, false, buffer_slice(&query), listed);
 }
 
-const struct command_kind approvals_command = {"approvals", "limit after", sizeof(struct listing),
-                                               check_approvals, .start = start_approvals};
+const struct command_kind approvals_command = {"approvals", "limit after suspended",
+                                               sizeof(struct listing), check_approvals,
+                                               .start = start_approvals};

@@ -8,14 +8,16 @@
 enum { REQUEST_ID_BYTES = 256, SHOWN_NAME_BYTES = 80, MOST_TRIES = 1000 };
 
 static const struct command_kind *const kinds[] = {
-    &submit_command,   &drive_command,   &page_command,      &turn_command,     &pending_command,
-    &cancel_command,   &steer_command,   &approve_command,   &settle_command,   &open_command,
-    &close_command,    &scopes_command,  &configure_command, &remove_command,   &export_command,
-    &import_command,   &fork_command,    &catalog_command,   &attach_command,   &detach_command,
-    &next_command,     &serve_command,   &resume_command,    &watch_command,    &notify_command,
-    &check_command,    &resolve_command, &call_command,      &progress_command, &approvals_command,
-    &retry_command,    &rewind_command,  &prune_command,     &messages_command, &usage_command,
-    &timeline_command,
+    &submit_command,    &drive_command,       &page_command,    &turn_command,
+    &pending_command,   &cancel_command,      &steer_command,   &approve_command,
+    &settle_command,    &open_command,        &close_command,   &scopes_command,
+    &configure_command, &remove_command,      &export_command,  &import_command,
+    &fork_command,      &catalog_command,     &attach_command,  &detach_command,
+    &next_command,      &serve_command,       &resume_command,  &watch_command,
+    &notify_command,    &check_command,       &resolve_command, &call_command,
+    &progress_command,  &approvals_command,   &retry_command,   &rewind_command,
+    &prune_command,     &messages_command,    &usage_command,   &timeline_command,
+    &overview_command,  &daily_usage_command,
 };
 
 static const struct command_kind *kind_named(struct slice name)
@@ -158,6 +160,29 @@ uint64_t command_read_time(struct command *command, const char *key)
         fields_refuse(&command->fields, key, slice_of("must be in milliseconds since 1970"));
     }
     return time;
+}
+
+struct fields command_read_after(struct command *command, const char *time)
+{
+    struct fields after = {command->scratch, fields_value(&command->fields, "after"),
+                           JOIN(command->scratch, command->kind->name, ": `after`")};
+    if (after.object != NULL && !yyjson_is_obj(after.object)) {
+        fields_refuse(&command->fields, "after",
+                      slice_of("must be the last entry of the page before"));
+        after.object = NULL;
+    }
+    if (after.object != NULL) fields_require(&after, time);
+    return after;
+}
+
+bool command_needs_overview(struct command *command)
+{
+    bool has_overview = command->instance->store.has_overview;
+    if (!has_overview)
+        command_refuse(command, "unsupported",
+                       slice_of("this database keeps no overview of its sessions: its host has "
+                                "turned `overview` off, or it is read-only and has none yet"));
+    return has_overview;
 }
 
 struct slice command_read_prompt(struct command *command)

@@ -75,6 +75,12 @@ void command_check_size(struct command *command, const char *what, const struct 
 /* Epoch milliseconds, or 0 if the field is absent. */
 uint64_t command_read_time(struct command *command, const char *key);
 
+/* The field `after`, which is the last entry of the page before. It must have the member `time`. */
+struct fields command_read_after(struct command *command, const char *time);
+
+/* Refuses the command and returns false unless the database keeps journal/overview.h. */
+bool command_needs_overview(struct command *command);
+
 /* The prompt as minified JSON. */
 struct slice command_read_prompt(struct command *command);
 
@@ -107,6 +113,6 @@ extern const struct command_kind configure_command, open_command, drive_command,
     fork_command, catalog_command, attach_command, detach_command, next_command, serve_command,
     resume_command, watch_command, notify_command, check_command, resolve_command, call_command,
     progress_command, approvals_command, retry_command, rewind_command, prune_command,
-    messages_command, usage_command, timeline_command;
+    messages_command, usage_command, timeline_command, overview_command, daily_usage_command;
 
 #endif

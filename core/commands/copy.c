@@ -41,6 +41,8 @@ void copy_begin(struct copying *copying)
     struct command *command = &copying->command;
     copying->arena.heap = command->scratch->heap;
     draft_init(&copying->draft, command->instance->store.value_limit, &copying->arena);
+    copying->draft.has_overview = command->instance->store.has_overview;
+    copying->draft.is_copy = true;
     command->release = release_copying;
     if (command->scope->position > FIRST_POSITION) {
         struct fault fault = name_is_taken(command);
@@ -159,7 +161,7 @@ void copy_fail(struct copying *copying, const struct fault *fault)
     copying->failure = (struct fault){fault->kind, arena_keep(&command->arena, fault->message)};
     command->out.len = 0;
     PUT_SQL(&command->out, SQL_ABANDON_COPY, copying->scope_id);
-    purge_put_step(&command->out, &command->instance->bridge);
+    purge_put_step(&command->out, &command->instance->store);
     send(copying, true, abandoned);
 }
 

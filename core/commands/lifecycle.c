@@ -28,6 +28,7 @@ static void configure(struct command *command)
     };
     uint64_t value_limit = fields_number(fields, "value_limit", LEAST_VALUE_LIMIT, UINT64_MAX);
     bool shared = fields_flag(fields, "shared", true);
+    bool has_overview = fields_flag(fields, "overview", true);
     bool takes_all_spans = fields_flag(fields, "all_spans", false);
     bool takes_spans = fields_flag(fields, "spans", false);
     bool takes_gets = fields_flag(fields, "http_get", false);
@@ -46,6 +47,7 @@ static void configure(struct command *command)
     instance->limits = limits;
     instance->store.value_limit = value_limit;
     instance->store.shared = shared;
+    instance->store.has_overview = has_overview;
     instance->bridge.takes_all_spans = takes_all_spans;
     instance->bridge.takes_spans = takes_spans;
     instance->bridge.takes_gets = takes_gets;
@@ -64,7 +66,8 @@ static void configure(struct command *command)
 
 const struct command_kind configure_command = {
     "configure",
-    "value_limit postgres_schema shared spans all_spans http_get yield trace trace_content "
+    "value_limit postgres_schema shared overview spans all_spans http_get yield trace "
+    "trace_content "
     "fallbacks doubles prompt_bytes queued_turns page_bytes",
     .check = configure};
 

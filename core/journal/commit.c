@@ -2,6 +2,7 @@
 
 #include "base/word.h"
 #include "journal/index.h"
+#include "journal/overview.h"
 
 /* Shorter payloads are no longer than a reference to them. */
 enum { SHORTEST_REFERENCE = 24 };
@@ -268,6 +269,7 @@ void draft_add(struct draft *draft, const struct record *record)
     PUT(&draft->text, "\n");
 
     index_record(draft, record);
+    if (draft->has_overview) overview_record(draft, record);
     draft->record_count++;
     draft->next_seq += record_takes_seq(record);
     draft->synced |= record_is(record->kind, IS_SYNCED);

@@ -48,7 +48,9 @@ struct draft {
     bool synced;
     bool has_context;
     bool marked_use;
-    bool marks_use; /* A queued turn should move the scope to the top of the list. */
+    bool marks_use;    /* A queued turn should move the scope to the top of the list. */
+    bool has_overview; /* The store's. */
+    bool is_copy;
     struct buffer text;
     struct buffer index; /* Statements that keep the index tables in step. */
 

@@ -276,6 +276,7 @@ uint64_t scope_next_seq(struct scope *scope)
         draft_begin(draft, scope->id, scope->position, scope->last_context,
                     scope->tail_in_doubt ? UNSYNCED_SPAN : 0, time);
         draft->synced = scope->tail_in_doubt; /* A3: the skip itself must not be lost. */
+        draft->has_overview = scope->store->has_overview;
         draft->marks_use = time >= scope->used_at + USE_MARK_MS;
     }
     return draft->next_seq;

@@ -77,6 +77,23 @@ _Static_assert(POSITION_BITS == 36 && TAG_CONTINUES == 1 && TAG_NO_CONTEXT == 2,
 #define HOME(name, owner)                                                                         \
     "SELECT worker FROM cairn_hands WHERE name = " name " AND owner = " owner " AND "             \
     LIVES("worker") " ORDER BY attached_at DESC LIMIT 1"
+
+#define WAITING_CALLS(condition)                                                                  \
+    READ(5) "SELECT " SCOPE_NAME ", scope, position, call_id, created_at FROM cairn_approvals "   \
+    "WHERE " condition SCOPE_NAME " >= ' ' AND (created_at, id) > (#1, coalesce((SELECT id "      \
+    "FROM cairn_approvals WHERE scope = (SELECT id FROM cairn_scopes WHERE name = ?2) "           \
+    "AND call_id = ?3), 0)) ORDER BY created_at, id LIMIT #4"
+
+#define STATE                                                                                     \
+    "coalesce((SELECT max(CASE WHEN worker != '' THEN 5 WHEN due_at <= #1 THEN 4 ELSE 3 END)"     \
+    UNFINISHED_IN("id") "), (SELECT 2 FROM cairn_failures WHERE scope = id), 1)"
+#define HAS_PART(column, part) "strpos(lower(" column " COLLATE \"C\"), lower(" part " COLLATE \"C\")) > 0"
+#define SURVEY(condition)                                                                         \
+    READ(4) "SELECT name, title, used_at, " STATE " FROM cairn_scopes WHERE " IS_SHOWN condition  \
+    " AND (used_at, id) < (#2, coalesce((SELECT id FROM cairn_scopes WHERE name = ?3), 1 << 30))" \
+    " AND (" HAS_PART("name", "?4") " OR " HAS_PART("title", "?5") ") AND (#6 = 0 OR #6 = " STATE \
+    ") ORDER BY used_at DESC NULLS LAST, id DESC LIMIT #7"
+#define ADD_TO(column) ", " column " = used." column " + excluded." column
 /* clang-format on */
 
 /* The host ends a message of the server with " (SQLSTATE 23505)". */
@@ -101,7 +118,7 @@ static enum sql_failure classify(struct slice error)
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): every entry is designated. */
 const struct dialect postgres_dialect = {.classify = classify, .texts = {
     [SQL_LIST_TABLES] = READ(0) "NULL",
-    [SQL_READ_FORMAT] = READ(1) "SELECT max(version) FROM cairn_format",
+    [SQL_READ_FORMAT] = READ(2) "SELECT max(version), 1 FROM cairn_format",
 
     [SQL_BEGIN_COMMIT] =
         WRITE "PERFORM FROM cairn_scopes WHERE id = #1 AND name = ?2 AND " HAS_TAIL("#3", "#4") "; "
@@ -168,6 +185,7 @@ const struct dialect postgres_dialect = {.classify = classify, .texts = {
         "FOR blob IN " PURGE_SOME("cairn_blob_uses", "digest", "16") " RETURNING digest LOOP "
             "DELETE FROM cairn_blobs WHERE digest = blob AND " NONE(" FROM cairn_blob_uses WHERE digest = blob")
         "; END LOOP; DELETE FROM cairn_approvals WHERE scope = gone; "
+        "DELETE FROM cairn_failures WHERE scope = gone; "
         PURGE_SOME("cairn_turns", "request_id", "1024") "; "
         PURGE_SOME("cairn_sessions", "session", "1024") "; "
         "EXIT WHEN EXISTS (SELECT FROM cairn_journal WHERE " ROWS_OF("gone") ")"
@@ -256,11 +274,7 @@ const struct dialect postgres_dialect = {.classify = classify, .texts = {
         "ON CONFLICT (scope, call_id) DO UPDATE SET position = #3, created_at = #4",
     [SQL_END_APPROVAL] = WRITE "DELETE FROM cairn_approvals WHERE scope = #1 AND call_id = ?2",
     [SQL_END_APPROVALS] = WRITE "DELETE FROM cairn_approvals WHERE scope = #1",
-    [SQL_LIST_APPROVALS] =
-        READ(5) "SELECT " SCOPE_NAME ", scope, position, call_id, created_at FROM cairn_approvals WHERE "
-        SCOPE_NAME " >= ' ' AND (created_at, id) > (#1, coalesce((SELECT id FROM cairn_approvals WHERE "
-        "scope = (SELECT id FROM cairn_scopes WHERE name = ?2) AND call_id = ?3), 0)) "
-        "ORDER BY created_at, id LIMIT #4",
+    [SQL_LIST_APPROVALS] = WAITING_CALLS("position > 0 AND "),
 
     /* The last tenth of a lease is for the others to take its turns up. */
     [SQL_ADD_LEASE] =
@@ -296,6 +310,24 @@ const struct dialect postgres_dialect = {.classify = classify, .texts = {
         WRITE "IF pg_try_advisory_xact_lock(hashtextextended(?1, 0)) THEN "
         "INSERT INTO cairn_services VALUES (?1, ?2, ?3::numeric, #4) "
         "ON CONFLICT (service, fact) DO UPDATE SET value = excluded.value, learned_at = #4; END IF",
+
+    [SQL_ADD_FAILURE] = WRITE "INSERT INTO cairn_failures VALUES (#1) ON CONFLICT DO NOTHING",
+    [SQL_END_FAILURE] = WRITE "DELETE FROM cairn_failures WHERE scope = #1",
+    [SQL_ADD_USAGE] =
+        WRITE "INSERT INTO cairn_usage AS used VALUES (#1, #2, ?3, 1, #4, #5, #6, #7, #8, "
+        "nullif(?9, '')::numeric) ON CONFLICT (day, scope, model) DO UPDATE SET "
+        "requests = used.requests + 1" ADD_TO("input") ADD_TO("cache_read") ADD_TO("cache_write")
+        ADD_TO("output") ADD_TO("reasoning") ADD_TO("cost"),
+    [SQL_SUM_USAGE] =
+        READ(5) "SELECT to_char(timestamp 'epoch' + day * interval '1 day', 'YYYY-MM-DD'), model, "
+        "sum(requests), concat_ws(' ', sum(input), sum(cache_read), sum(cache_write), sum(output), "
+        "sum(reasoning), sum(cost)), count(*) - count(cost) FROM cairn_usage WHERE day >= #1 "
+        "GROUP BY day, model ORDER BY day, model",
+    [SQL_LIST_INBOX] = WAITING_CALLS(""),
+    [SQL_SURVEY_ALL] = SURVEY("used_at IS NOT NULL"),
+    [SQL_SURVEY_ACTIVE] =
+        SURVEY("id = ANY (ARRAY(SELECT scope FROM cairn_turns WHERE last_at IS NULL "
+               "UNION ALL SELECT scope FROM cairn_failures))"),
 }};
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */

@@ -38,6 +38,10 @@ static const char tables[] =
     "CREATE TABLE cairn_approvals (id int8 GENERATED ALWAYS AS IDENTITY, scope int8, position" NUMBER
         ", created_at" NUMBER ", call_id" KEY ", PRIMARY KEY (scope, call_id)); "
     "CREATE INDEX cairn_approvals_by_age ON cairn_approvals (created_at, id); "
+    "CREATE TABLE cairn_failures (scope int8 PRIMARY KEY); "
+    "CREATE TABLE cairn_usage (day int8, scope int8, model" KEY ", requests int8, input int8, "
+        "cache_read int8, cache_write int8, output int8, reasoning int8, cost numeric, "
+        "PRIMARY KEY (day, scope, model)); "
     "CREATE TABLE cairn_removals (scope int8 PRIMARY KEY, due_at" NUMBER "); "
     "CREATE INDEX cairn_removals_due ON cairn_removals (due_at); "
     "CREATE TABLE cairn_workers (id" KEY " PRIMARY KEY, renewed_at timestamptz NOT NULL, lasts interval NOT NULL); "

@@ -1,13 +1,17 @@
 #include "store/purge.h"
 
+#include "store/store.h"
+
 void purge_put_look(struct buffer *out, struct bridge *bridge)
 {
     PUT_SQL(out, SQL_FIND_REMOVAL, bridge_wall_clock(bridge));
 }
 
-void purge_put_step(struct buffer *out, struct bridge *bridge)
+void purge_put_step(struct buffer *out, const struct store *store)
 {
+    struct bridge *bridge = store->bridge;
     PUT_SQL(out, SQL_EXPIRE_COPIES, bridge_wall_clock(bridge));
+    if (store->has_overview) sql_put(out, SQL_PURGE_FAILURE);
     sql_put(out, SQL_PURGE);
     purge_put_look(out, bridge);
 }
@@ -37,7 +41,7 @@ static void run(struct task *task)
         return;
 
     struct buffer statements = buffer_in(&bridge->scratch);
-    purge_put_step(&statements, bridge);
+    purge_put_step(&statements, CONTAINER_OF(purge, struct store, purge));
     purge->is_wanted = false;
     purge->began_at = bridge->now;
     purge->next_at = 0;

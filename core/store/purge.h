@@ -30,8 +30,10 @@ struct purge {
 /* Gives a row if there is anything to purge. */
 void purge_put_look(struct buffer *out, struct bridge *bridge);
 
+struct store;
+
 /* Takes one step, and then looks. */
-void purge_put_step(struct buffer *out, struct bridge *bridge);
+void purge_put_step(struct buffer *out, const struct store *store);
 
 /* Takes steps until nothing is left, or one fails. `waiter` may be NULL. */
 void purge_start(struct purge *purge, struct purge_waiter *waiter);

@@ -65,6 +65,24 @@ _Static_assert(POSITION_BITS == 36 && TAG_CONTINUES == 1 && TAG_NO_CONTEXT == 2 
     "SELECT name, (SELECT session_id" ROOTS_OF("id") LATEST "), title, " TEXT("used_at")          \
     ", (SELECT 'yes'" UNFINISHED_IN("id") ") FROM cairn_scopes WHERE +name >= ' ' AND " condition                  \
     " ORDER BY used_at DESC, id DESC LIMIT ?"
+
+#define WAITING_CALLS(condition)                                                                  \
+    "SELECT name, " TEXT("scope") ", " TEXT("position") ", call_id, " TEXT("created_at")          \
+    " FROM cairn_approvals AS asked "                                                             \
+    "CROSS JOIN cairn_scopes ON cairn_scopes.id = scope WHERE +name >= ' ' AND " condition        \
+    "(created_at, asked.id) > (?, coalesce((SELECT id FROM cairn_approvals WHERE scope = "        \
+    "(SELECT id FROM cairn_scopes WHERE name = ?) AND call_id = ?), 0)) "                         \
+    "ORDER BY created_at, asked.id LIMIT ?"
+
+#define SURVEY(condition)                                                                         \
+    "SELECT name, title, " TEXT("used_at") ", " TEXT("state") " FROM (SELECT *, coalesce("        \
+    "(SELECT max(CASE WHEN worker != '' THEN 5 WHEN due_at <= ? THEN 4 ELSE 3 END)"               \
+    UNFINISHED_IN("id") "), (SELECT 2 FROM cairn_failures WHERE scope = id), 1) AS state "        \
+    "FROM cairn_scopes) WHERE +name >= ' ' AND " condition                                        \
+    "(used_at, id) < (?, coalesce((SELECT id FROM cairn_scopes WHERE name = ?), 1 << 62)) "       \
+    "AND (instr(lower(name), lower(?)) OR instr(lower(title), lower(?))) "                        \
+    "AND CAST(? AS INTEGER) IN (0, state) ORDER BY used_at DESC, id DESC LIMIT ?"
+#define ADD_TO(column) ", " column " = " column " + excluded." column
 /* clang-format on */
 
 static enum sql_failure classify(struct slice error)
@@ -84,7 +102,8 @@ static enum sql_failure classify(struct slice error)
 const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_LIST_TABLES] = "SELECT name FROM sqlite_master WHERE name IN "
         "('cairn_format', 'cairn_removals', 'cairn_log_1')",
-    [SQL_READ_FORMAT] = "SELECT " TEXT("max(version)") " FROM cairn_format",
+    [SQL_READ_FORMAT] = "SELECT " TEXT("max(version)")
+        ", (SELECT name FROM sqlite_master WHERE name = 'cairn_usage') FROM cairn_format",
     [SQL_CREATE_FIRST] =
         "CREATE TABLE cairn_format (version INTEGER PRIMARY KEY)"
         SQL "CREATE TABLE cairn_scopes ("
@@ -279,13 +298,7 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_ADD_APPROVAL] = "INSERT OR REPLACE INTO cairn_approvals VALUES (NULL, ?, ?, ?, ?)",
     [SQL_END_APPROVAL] = "DELETE FROM cairn_approvals WHERE scope = ? AND call_id = ?",
     [SQL_END_APPROVALS] = "DELETE FROM cairn_approvals WHERE scope = ?",
-    [SQL_LIST_APPROVALS] =
-        "SELECT name, " TEXT("scope") ", " TEXT("position") ", call_id, " TEXT("created_at")
-        " FROM cairn_approvals AS asked "
-        "CROSS JOIN cairn_scopes ON cairn_scopes.id = scope WHERE +name >= ' ' AND "
-        "(created_at, asked.id) > (?, coalesce((SELECT id FROM cairn_approvals WHERE scope = "
-        "(SELECT id FROM cairn_scopes WHERE name = ?) AND call_id = ?), 0)) "
-        "ORDER BY created_at, asked.id LIMIT ?",
+    [SQL_LIST_APPROVALS] = WAITING_CALLS("position > 0 AND "),
 
     [SQL_DELETE_LEASES] = "DELETE FROM cairn_workers WHERE id = ? OR expires_at <= ?",
     [SQL_ADD_LEASE] = "INSERT INTO cairn_workers VALUES (?, ? + ?)",
@@ -312,6 +325,34 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
         "WHERE service = ? AND inverse = ~value",
     [SQL_SAVE_FACT] =
         "INSERT OR REPLACE INTO cairn_services VALUES (?, ?, ?, ?, ~?)",
+
+    [SQL_CREATE_OVERVIEW] =
+        "CREATE TABLE cairn_failures (scope INTEGER PRIMARY KEY)"
+        SQL "CREATE TABLE cairn_usage (day INTEGER, scope INTEGER, model TEXT, requests INTEGER, "
+            "input INTEGER, cache_read INTEGER, cache_write INTEGER, output INTEGER, reasoning INTEGER, "
+            "cost INTEGER, PRIMARY KEY (day, scope, model)) WITHOUT ROWID",
+    /* The fields of a result begin with its status. */
+    [SQL_OLD_FIND_FAILURES] =
+        "INSERT INTO cairn_failures SELECT id FROM cairn_scopes WHERE (SELECT instr(body, char(9) || "
+        "'{\"status\":\"failed\"') FROM cairn_journal WHERE key = (id << 36) + "
+        "(SELECT max(last_at) FROM cairn_turns WHERE scope = id))",
+    [SQL_ADD_FAILURE] = "INSERT OR IGNORE INTO cairn_failures VALUES (?)",
+    [SQL_END_FAILURE] = "DELETE FROM cairn_failures WHERE scope = ?",
+    [SQL_PURGE_FAILURE] = "DELETE FROM cairn_failures WHERE scope = " PURGED,
+    [SQL_ADD_USAGE] =
+        "INSERT INTO cairn_usage VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?, nullif(?, '')) "
+        "ON CONFLICT (day, scope, model) DO UPDATE SET requests = requests + 1" ADD_TO("input")
+        ADD_TO("cache_read") ADD_TO("cache_write") ADD_TO("output") ADD_TO("reasoning")
+        ADD_TO("cost"),
+    [SQL_SUM_USAGE] =
+        "SELECT date(day * 86400, 'unixepoch'), model, " TEXT("sum(requests)") ", "
+        "printf('%d %d %d %d %d %d', sum(input), sum(cache_read), sum(cache_write), sum(output), "
+        "sum(reasoning), sum(cost)), " TEXT("count(*) - count(cost)")
+        " FROM cairn_usage WHERE day >= ? GROUP BY day, model ORDER BY day, model",
+    [SQL_LIST_INBOX] = WAITING_CALLS(""),
+    [SQL_SURVEY_ALL] = SURVEY(""),
+    [SQL_SURVEY_ACTIVE] =
+        SURVEY("id IN (SELECT scope" UNFINISHED " UNION ALL SELECT scope FROM cairn_failures) AND "),
 }};
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */

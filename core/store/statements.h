@@ -11,7 +11,7 @@
 enum statement {
     /* The format. */
     SQL_LIST_TABLES, /* -> those of `cairn_format`, `cairn_removals` and `cairn_log_1` that exist */
-    SQL_READ_FORMAT, /* -> version */
+    SQL_READ_FORMAT, /* -> version, not null if it has the overview */
     SQL_CREATE_FIRST,  /* Several: what format 1 had too. It fails if there are tables. */
     SQL_CREATE_SECOND, /* Several: what format 2 adds. */
 
@@ -123,6 +123,20 @@ enum statement {
     /* Services. */
     SQL_LIST_FACTS, /* service -> fact, value, learned_at */
     SQL_SAVE_FACT,  /* service, fact, value, learned_at, value */
+
+    /* The overview. A state is 1 for idle, 2 failed, 3 waiting, 4 queued and 5 running. */
+    SQL_CREATE_OVERVIEW,   /* Several. It fails if it has been done. */
+    SQL_OLD_FIND_FAILURES, /* Adds those of the turns that ended before there was an overview. */
+    SQL_ADD_FAILURE,       /* scope */
+    SQL_END_FAILURE,       /* scope */
+    SQL_PURGE_FAILURE,     /* SQLite: that of the scope which PURGE is at. */
+    SQL_ADD_USAGE,         /* day, scope, model, the five counts of tokens, cost or empty */
+    SQL_SUM_USAGE, /* first day -> date, model, requests, six sums with spaces, rows with no cost */
+    SQL_LIST_INBOX, /* As LIST_APPROVALS, with suspended calls, whose positions are negated. */
+    /* now, before used_at, before name, part of a name, part of a title, state or 0, count
+     * -> name, title, used_at, state */
+    SQL_SURVEY_ALL,
+    SQL_SURVEY_ACTIVE, /* The same, and quicker, for scopes that are not idle. */
 
     STATEMENT_COUNT
 };

@@ -34,7 +34,16 @@ static void make_tables(struct store *store)
     struct buffer statements = buffer_in(&store->bridge->scratch);
     sql_put(&statements, store->is_old ? SQL_OLD_FENCE : SQL_CREATE_FIRST);
     sql_put(&statements, SQL_CREATE_SECOND);
+    if (store->has_overview && !store->is_old) sql_put(&statements, SQL_CREATE_OVERVIEW);
     send(store, STORE_CREATING, store->is_old, store->is_old ? "migrate" : "create", &statements);
+}
+
+static void add_overview(struct store *store)
+{
+    struct buffer statements = buffer_in(&store->bridge->scratch);
+    sql_put(&statements, SQL_CREATE_OVERVIEW);
+    sql_put(&statements, SQL_OLD_FIND_FAILURES);
+    send(store, STORE_ADDING_OVERVIEW, false, "create", &statements);
 }
 
 static void list_old_rows(struct store *store)
@@ -83,6 +92,8 @@ static void take_version(struct store *store, const struct tables *tables)
         make_tables(store);
     } else if (store->is_old) {
         list_old_rows(store);
+    } else if (store->has_overview && row->cells[1].len == 0) {
+        add_overview(store);
     } else {
         if (sql_first_row(tables, 2) != NULL) purge_start(&store->purge, NULL); /* PG2 */
         finish(store, NULL);
@@ -92,6 +103,9 @@ static void take_version(struct store *store, const struct tables *tables)
 static void take_failure(struct store *store, struct fault fault)
 {
     uint64_t place = store->migration.first_key * STORE_READY + store->state;
+    /* It can still be read. */
+    if (store->state == STORE_ADDING_OVERVIEW && fault.failure == FAILURE_READ_ONLY)
+        store->has_overview = false;
     if (store->state > STORE_READING && place != store->failed_at) { /* S2 */
         store->failed_at = place;
         look(store);
@@ -121,6 +135,8 @@ static void answered(struct host_wait *wait, const struct answer *answer)
         read_version(store, true);
     } else if (store->state == STORE_READING) {
         take_version(store, &tables);
+    } else if (store->state == STORE_ADDING_OVERVIEW) {
+        look(store);
     } else if (store->state == STORE_LISTING_OLD) {
         take_old_rows(store, &tables);
     } else if (store->state == STORE_MOVING_OLD) {

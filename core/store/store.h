@@ -4,6 +4,8 @@
  *
  * Postgres:  UNCHECKED --> INSTALLING --> READING --> READY
  *
+ *   Without the tables of journal/overview.h:  READING --> ADDING_OVERVIEW --> LOOKING
+ *
  *   Format 1:  READING --> CREATING --> READING --> LISTING_OLD --> DROPPING_OLD --> READING
  *                                                     ^     |
  *                                                    MOVING_OLD
@@ -27,6 +29,7 @@ enum store_state {
     STORE_LOOKING,
     STORE_READING,
     STORE_CREATING,
+    STORE_ADDING_OVERVIEW,
     STORE_LISTING_OLD,
     STORE_MOVING_OLD,
     STORE_DROPPING_OLD,
@@ -39,6 +42,7 @@ struct store {
     struct postgres postgres;
     uint64_t value_limit; /* The largest value the host can store. */
     bool shared;          /* Other instances may write to it. */
+    bool has_overview;    /* journal/overview.h */
 
     enum store_state state;
     struct host_wait wait;

@@ -32,6 +32,8 @@ export class DurableObjectSql implements SqlHost {
   readonly value_limit = 8 * 1024 * 1024
   /** Set it to false if only one runtime at a time uses this storage. */
   shared = true
+  /** Each row is billed. Set it to true for the inspector's lists, if one object holds many sessions. */
+  overview = false
   readonly #storage: ObjectSqlStorage
   readonly #observer: SqlObserver | undefined
 

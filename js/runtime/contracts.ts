@@ -29,6 +29,8 @@ export interface SqlHost {
   readonly value_limit?: number | undefined
   /** `false` if nothing else writes to the database while a runtime drives, which then need not look. */
   readonly shared?: boolean | undefined
+  /** `false` spares the rows that only the inspector's lists and chart need. */
+  readonly overview?: boolean | undefined
   /** For `createAgent`: `true` once it has been closed for good. The agent then closes too. */
   readonly closed?: boolean | undefined
   /**

@@ -115,10 +115,11 @@ export class Requests implements BridgeHost {
 
   /** The instance's first command. On Postgres it gives the channel of notices. */
   async configure(fields: object): Promise<string | undefined> {
-    const { value_limit, postgres_schema } = this.#sql
+    const { value_limit, postgres_schema, overview } = this.#sql
     const configure = {
       value_limit,
       postgres_schema,
+      overview,
       spans: true,
       all_spans: true,
       http_get: true,

@@ -33,6 +33,8 @@ function fenced(): HostFailure {
 }
 
 export class Journal implements SqlHost {
+  /** The database holds one session. */
+  readonly overview = false
   readonly writer: string
   /** How many transactions have written. */
   writes = 0

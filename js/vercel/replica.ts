@@ -11,6 +11,7 @@ export function isWrite([sql]: SqlStatement): boolean {
 }
 
 export class Replica implements SqlHost {
+  readonly overview = false
   /** How many batches it holds. */
   length = 0
   /** Whether it has had a write that came from no batch. */

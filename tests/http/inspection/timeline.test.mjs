@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { gate, scriptedModel } from 'cairn-agent/testing'
-import { callThenEcho, firstEvent, PLACES } from '../../agent/support.mjs'
+import { callThenEcho, exported, firstEvent, PLACES, startAgent } from '../../agent/support.mjs'
 import { openSession } from '../../support/session.mjs'
-import { storage } from '../../support/storage.mjs'
 import { until } from '../client.mjs'
 import { outline, startInspected } from './support.mjs'
 
@@ -97,16 +96,17 @@ test('a call names the cell that made it, and a subagent the call that began it'
 })
 
 test('a crash interrupts the request that was streaming, and the next one follows it', async (t) => {
-  const sql = await storage.open(t)
   const script = [{ text: ['Half', gate(), ' done.'] }, 'Whole.']
-  const first = await openSession(t, { script, sql })
+  const first = await openSession(t, { script })
   const id = await first.submit('Go.')
   first.finish(id).catch(() => {})
   await first.waitFor('assistant.delta')
   await first.crash()
   await (await first.reopen()).finish(id)
 
-  const all = await (await startInspected(t, { sql })).items()
+  const { agent, items } = await startInspected(t)
+  await agent.import('test', await exported((await startAgent(t, { sql: first.sql })).session))
+  const all = await items()
   assert.deepEqual(outline(all), [
     'turn completed',
     'request interrupted',

@@ -64,7 +64,8 @@ static void check_approvals(const struct book *book)
         missing += call_awaits_approval(call);
     }
     sqlite3_stmt *row =
-        disk_query("SELECT call_id, position FROM cairn_approvals WHERE scope = ?", book->scope_id);
+        disk_query("SELECT call_id, position FROM cairn_approvals WHERE position > 0 AND scope = ?",
+                   book->scope_id);
     for (; disk_next_row(row); missing--) {
         const struct call *call = book_call(book, disk_text(row, 0));
         REQUIRE(call != NULL && call_awaits_approval(call) &&
@@ -72,6 +73,14 @@ static void check_approvals(const struct book *book)
                 "approvals: the index has ", disk_text(row, 0), ", which does not wait");
     }
     REQUIRE(missing == 0, "approvals: one of ", book->name, " is not in the index");
+
+    row = disk_query("SELECT call_id FROM cairn_approvals WHERE position < 0 AND scope = ?",
+                     book->scope_id);
+    while (disk_next_row(row)) {
+        const struct call *call = book_call(book, disk_text(row, 0));
+        REQUIRE(call != NULL && call->suspended != NULL && call->result == NULL,
+                "inbox: the index has ", disk_text(row, 0), ", which is not suspended");
+    }
 }
 
 void work_index_check(const struct book *book)

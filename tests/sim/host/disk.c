@@ -275,6 +275,7 @@ static bool is_conflict(const struct request *request)
         return slice_contains(error, " constraint failed: cairn_journal.") ||
                slice_contains(error, " constraint failed: cairn_scopes.name") ||
                slice_contains(error, " constraint failed: cairn_removals.") ||
+               slice_contains(error, "table cairn_failures already exists") ||
                slice_contains(error, "table cairn_format already exists");
     }
     return slice_contains(error, " constraint failed: cairn_format.") ||
