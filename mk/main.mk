@@ -25,7 +25,7 @@ help:
 demo: all
 	$(Q)node examples/demo/demo.mjs
 
-bench: all $(NPM_TESTS) $(NPM_BENCH) $(BENCH_TOOLS)
+bench: all $(NPM_TESTS) $(NPM_BENCH) $(BENCH_TOOLS) $(POSTGRES_TOOLS)
 	$(Q)PATH="$$PWD/build/tools:$$PATH" $(NODE) bench/run.mjs $(ARGS)
 
 site: dist

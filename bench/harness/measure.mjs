@@ -14,7 +14,7 @@ function median(values) {
   return (sorted[Math.floor((sorted.length - 1) / 2)] + sorted[Math.floor(sorted.length / 2)]) / 2
 }
 
-async function runScript({ script, args = [], flags = [] }, directory) {
+export async function runScript({ script, args = [], flags = [] }, directory) {
   const command = ['--expose-gc', '--no-warnings', ...flags, fileURLToPath(script), ...args]
   const { stdout } = await promisify(execFile)(process.execPath, command, {
     cwd: directory,
