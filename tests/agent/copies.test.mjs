@@ -4,8 +4,8 @@ import { createReadStream } from 'node:fs'
 import { writeFile } from 'node:fs/promises'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { NodeSql } from 'cairn-agent/node'
 import { temporaryFolder } from '../support/session.mjs'
+import { storage } from '../support/storage.mjs'
 import { callThenEcho, firstEvent, startAgent } from './support.mjs'
 
 const HOUR = 3_600_000
@@ -82,7 +82,7 @@ const REMOVALS = {
 
 for (const [how, remove] of Object.entries(REMOVALS)) {
   test(`after ${how}, the name and the request_id start afresh, also for a reader`, async (t) => {
-    const started = await startAgent(t, { script, sql: new NodeSql(`${temporaryFolder(t)}/a.db`) })
+    const started = await startAgent(t, { script, sql: (await storage.share(t))() })
     const { session, mock } = started
     const send = async (prompt) => (await session.send(prompt, { request_id: 'r' })).text()
     const reader = session.events()
@@ -102,10 +102,10 @@ for (const [how, remove] of Object.entries(REMOVALS)) {
 }
 
 test('a reader that waits in another process follows the name to its next session', async (t) => {
-  const path = `${temporaryFolder(t)}/a.db`
-  const worker = await startAgent(t, { script, name: 'desk', sql: new NodeSql(path) })
+  const connect = await storage.share(t)
+  const worker = await startAgent(t, { script, name: 'desk', sql: connect() })
   const published = t.mock.fn()
-  const web = await startAgent(t, { name: 'desk', drive: false, sql: new NodeSql(path), published })
+  const web = await startAgent(t, { name: 'desk', drive: false, sql: connect(), published })
   const reading = (async () => {
     for await (const entry of web.session.events()) if (entry.event.prompt === 'New.') return entry
   })()

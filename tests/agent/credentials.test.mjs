@@ -5,6 +5,7 @@ import { createMock, PROVIDERS } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
 import { setUp } from '../program/support.mjs'
 import { openRoute } from '../providers/common.mjs'
+import { storage } from '../support/storage.mjs'
 import { startAgent } from './support.mjs'
 
 const SECRET = 'open/sesame'
@@ -110,8 +111,9 @@ for (const provider of PROVIDERS) {
     })
     await assert.rejects(ask('Hi.'), REDACTED)
     assert.ok(mock.last.url.endsWith(`?token=${OTHER}`))
-    const [rows] = await sql.transaction('log', 'test', [['SELECT body FROM cairn_journal']])
-    assert.doesNotMatch(rows.join(), /sesame|the-mat/)
+    const journal = await storage.journal(sql)
+    assert.match(journal, /Hi\./)
+    assert.doesNotMatch(journal, /sesame|the-mat/)
   })
 
   test(`${provider}: nor does the program keep one`, async (t) => {

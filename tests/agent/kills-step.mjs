@@ -1,9 +1,9 @@
 // One step of kills.slow.test.mjs: a command, or driving until an event. Then it is killed.
 import { readFileSync, writeFileSync, writeSync } from 'node:fs'
-import { NodeSql } from 'cairn-agent/node'
+import { connectTo } from '../support/storage.mjs'
 import { firstEvent, PLACES, startAgent } from './support.mjs'
 
-const [place, step] = process.argv.slice(2)
+const [address, place, step] = process.argv.slice(2)
 const print = (...values) => void writeSync(1, `${values.join(' ')}\n`)
 const die = () => process.kill(process.pid, 'SIGKILL')
 
@@ -37,7 +37,7 @@ const { agent, session } = await startAgent(
   {
     ...settings,
     name: 'desk',
-    sql: new NodeSql('desk.db'),
+    sql: await connectTo(address),
     drive: !(step in COMMANDS),
     script: script({ name: 'pay', input: { amount: 500 } }),
     instructions: ({ context }) => print('instructions for', context.user),

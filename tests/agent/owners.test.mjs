@@ -4,14 +4,11 @@ import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { until } from '../http/client.mjs'
 import { gate } from '../mock/index.mjs'
-import { temporaryFolder } from '../support/session.mjs'
+import { storage } from '../support/storage.mjs'
 import { callThenEcho, startAgent } from './support.mjs'
 
 const STORES = {
-  'a file': (t) => {
-    const path = `${temporaryFolder(t)}/shop.db`
-    return () => new NodeSql(path)
-  },
+  'a shared database': (t) => storage.share(t),
   'one database in memory': () => {
     const sql = new NodeSql(':memory:')
     return () => sql
@@ -42,7 +39,7 @@ async function ending(session, request_id) {
 
 for (const [store, make] of Object.entries(STORES)) {
   test(`an approval from another agent is run by the turn's owner, on ${store}`, async (t) => {
-    const open = make(t)
+    const open = await make(t)
     const billing = await startBilling(t, open())
     const admin = await startAgent(t, { name: 'admin', sql: open(), script: 'From admin.' })
     const call_id = await askToPay(billing)
@@ -56,7 +53,7 @@ for (const [store, make] of Object.entries(STORES)) {
 }
 
 test('a cancel from another agent reaches the owner of a waiting turn', async (t) => {
-  const open = STORES['a file'](t)
+  const open = await storage.share(t)
   const billing = await startBilling(t, open())
   await askToPay(billing)
   await (await startAgent(t, { name: 'admin', sql: open() })).session.cancel('pay')
@@ -65,7 +62,7 @@ test('a cancel from another agent reaches the owner of a waiting turn', async (t
 
 for (const names of [['billing', 'admin'], []]) {
   test(`an approval waits for an owner that is away (${names.length} names)`, async (t) => {
-    const open = STORES['a file'](t)
+    const open = await storage.share(t)
     const billing = await startBilling(t, open(), { name: names[0] })
     const call_id = await askToPay(billing)
     await billing.agent.close()
@@ -80,7 +77,7 @@ for (const names of [['billing', 'admin'], []]) {
 }
 
 test('an agent without a name goes on after a deployment, if it still has the tool', async (t) => {
-  const open = STORES['a file'](t)
+  const open = await storage.share(t)
   const before = await startBilling(t, open(), { instructions: 'Pay.' })
   const call_id = await askToPay(before)
   await before.agent.close()

@@ -6,30 +6,38 @@ import { TOKEN } from '../http/app.mjs'
 import { sessionClient, until } from '../http/client.mjs'
 import { gate } from '../mock/index.mjs'
 import { bash, calling, setUp } from '../program/support.mjs'
+import { ONLY_SQLITE } from '../support/storage.mjs'
 import { callThenEcho, startAgent } from './support.mjs'
 
-test('an agent and the program respect each other, and take over after a kill', async (t) => {
-  const world = await setUp(t, { text: ['Half', gate()] })
-  const program = world.start(['run', '--session', 'test', 'One.'])
-  await world.mock.received(1)
+test(
+  'an agent and the program respect each other, and take over after a kill',
+  ONLY_SQLITE,
+  async (t) => {
+    const world = await setUp(t, { text: ['Half', gate()] })
+    const program = world.start(['run', '--session', 'test', 'One.'])
+    await world.mock.received(1)
 
-  const hold = gate()
-  const script = [{ text: ['Taken ', hold, 'over.'] }]
-  const { session, mock } = await startAgent(t, { script, sql: new NodeSql(world.db) })
-  await session.resume()
-  assert.equal(mock.requests.length, 0)
-  program.kill('SIGKILL')
-  await hold.reached
-  await world.refused(['resume', '--session', 'test'], 1, /busy/)
-  hold.release()
-  await session.resume()
-  assert.equal((await session.latest()).report.ok.message, 'Taken over.')
+    const hold = gate()
+    const script = [{ text: ['Taken ', hold, 'over.'] }]
+    const { session, mock } = await startAgent(t, { script, sql: new NodeSql(world.db) })
+    await session.resume()
+    assert.equal(mock.requests.length, 0)
+    program.kill('SIGKILL')
+    await hold.reached
+    await world.refused(['resume', '--session', 'test'], 1, /busy/)
+    hold.release()
+    await session.resume()
+    assert.equal((await session.latest()).report.ok.message, 'Taken over.')
 
-  world.mock.script(({ texts }) => texts.join(' '))
-  assert.match(await world.ok(['run', '--session', 'test', 'Two.']), /One\..*Taken over\..*Two\./s)
-})
+    world.mock.script(({ texts }) => texts.join(' '))
+    assert.match(
+      await world.ok(['run', '--session', 'test', 'Two.']),
+      /One\..*Taken over\..*Two\./s,
+    )
+  },
+)
 
-test("an agent and the program leave each other's turns alone", async (t) => {
+test("an agent and the program leave each other's turns alone", ONLY_SQLITE, async (t) => {
   const world = await setUp(t, calling(bash('touch ran')))
   assert.equal((await world.cairn(['run', '--session', 'terminal', 'One.'])).status, 3)
 
@@ -60,25 +68,29 @@ test("an agent and the program leave each other's turns alone", async (t) => {
   assert.deepEqual(errors, [])
 })
 
-test("the program takes another agent's turn only by name, and no settings from it", async (t) => {
-  const world = await setUp(t, calling({ name: 'read', input: { path: 'note' } }))
-  world.write('note', 'Here.')
-  world.write('../other/note', 'Elsewhere.')
-  const { agent, session, mock } = await startAgent(t, {
-    script: { text: ['Half', gate()] },
-    sql: new NodeSql(world.db),
-  })
-  const program = { provider: 'claude', model: 'chosen', workspace: world.path('../other') }
-  await session.send('One.', { metadata: { program } })
-  await mock.received(1)
-  await agent.close()
+test(
+  "the program takes another agent's turn only by name, and no settings from it",
+  ONLY_SQLITE,
+  async (t) => {
+    const world = await setUp(t, calling({ name: 'read', input: { path: 'note' } }))
+    world.write('note', 'Here.')
+    world.write('../other/note', 'Elsewhere.')
+    const { agent, session, mock } = await startAgent(t, {
+      script: { text: ['Half', gate()] },
+      sql: new NodeSql(world.db),
+    })
+    const program = { provider: 'claude', model: 'chosen', workspace: world.path('../other') }
+    await session.send('One.', { metadata: { program } })
+    await mock.received(1)
+    await agent.close()
 
-  await world.refused(['run', '--continue', 'Two.'], 1, /another agent's, and needs --session/)
-  await world.ok(['resume', '--session', 'test'])
-  assert.match(world.mock.last.newResults[0].text, /Here\./)
-  assert.notEqual(world.mock.last.model, 'chosen')
-  await world.ok(['run', '--continue', 'Two.'])
-})
+    await world.refused(['run', '--continue', 'Two.'], 1, /another agent's, and needs --session/)
+    await world.ok(['resume', '--session', 'test'])
+    assert.match(world.mock.last.newResults[0].text, /Here\./)
+    assert.notEqual(world.mock.last.model, 'chosen')
+    await world.ok(['run', '--continue', 'Two.'])
+  },
+)
 
 test('a native hand dials the server, and stays while the session is idle', async (t) => {
   const code = 'text(await tools.read({ path: "note.txt" }))'
@@ -102,22 +114,26 @@ test('a native hand dials the server, and stays while the session is idle', asyn
   assert.deepEqual(errors, [])
 })
 
-test("the program answers another agent's call, and leaves it to that agent to run", async (t) => {
-  const world = await setUp(t, 'From the program.')
-  const { agent, session } = await startAgent(t, {
-    name: 'billing',
-    script: callThenEcho({ name: 'pay' }),
-    tools: { pay: { approval: true, run: () => 'paid' } },
-    sql: new NodeSql(world.db),
-  })
-  const reply = await session.send('Pay.')
-  await agent.resume()
-  await world.ok(['approve', '--session', 'test'])
-  assert.equal(await reply.text(), 'paid')
-  assert.equal(world.mock.requests.length, 0)
-})
+test(
+  "the program answers another agent's call, and leaves it to that agent to run",
+  ONLY_SQLITE,
+  async (t) => {
+    const world = await setUp(t, 'From the program.')
+    const { agent, session } = await startAgent(t, {
+      name: 'billing',
+      script: callThenEcho({ name: 'pay' }),
+      tools: { pay: { approval: true, run: () => 'paid' } },
+      sql: new NodeSql(world.db),
+    })
+    const reply = await session.send('Pay.')
+    await agent.resume()
+    await world.ok(['approve', '--session', 'test'])
+    assert.equal(await reply.text(), 'paid')
+    assert.equal(world.mock.requests.length, 0)
+  },
+)
 
-test("the program does not go on from its own turn to another agent's", async (t) => {
+test("the program does not go on from its own turn to another agent's", ONLY_SQLITE, async (t) => {
   const world = await setUp(t, calling({ name: 'bash', input: { command: 'true' } }))
   await world.refused(['run', '--session', 'test', 'One.'], 3, /approve/)
   const queued = await startAgent(t, { name: 'billing', sql: new NodeSql(world.db) })

@@ -5,12 +5,14 @@ import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { until } from '../http/client.mjs'
 import { createMock, gate } from '../mock/index.mjs'
+import { virtualClock } from '../support/clock.mjs'
 import { openSession, temporaryFolder } from '../support/session.mjs'
+import { ONLY_SQLITE, storage } from '../support/storage.mjs'
 import { startAgent } from './support.mjs'
 
 /** Notes the operation of each transaction, and fails those that `fails` picks. */
-function watchedSql(fails = () => false) {
-  const sql = new NodeSql(':memory:')
+async function watchedSql(t, fails = () => false) {
+  const sql = await storage.open(t)
   const operations = []
   const transaction = async (kind, operation, statements) => {
     operations.push(operation)
@@ -19,6 +21,7 @@ function watchedSql(fails = () => false) {
   }
   return {
     transaction,
+    postgres_schema: sql.postgres_schema,
     shared: false,
     contextReads: () => operations.filter((each) => each === 'context').length,
   }
@@ -61,7 +64,10 @@ test('a reply throws if its turn fails or is cancelled, and an id names one turn
 })
 
 test('turns that are sent together run in order', async (t) => {
-  const { ask, mock } = await startAgent(t, { script: ({ prompt }) => prompt, sql: watchedSql() })
+  const { ask, mock } = await startAgent(t, {
+    script: ({ prompt }) => prompt,
+    sql: await watchedSql(t),
+  })
   const prompts = Array.from({ length: 20 }, (_, index) => `Turn ${index}.`)
   assert.deepEqual(await Promise.all(prompts.map((prompt) => ask(prompt))), prompts)
   assert.deepEqual(mock.last.prompts, prompts)
@@ -117,7 +123,7 @@ test('an agent takes up only its own turns, by their name or else their settings
 
 test('a turn whose owner cannot be read is left, and `resume` says so', async (t) => {
   let isFailing = false
-  const sql = watchedSql((operation) => isFailing && operation !== 'scopes')
+  const sql = await watchedSql(t, (operation) => isFailing && operation !== 'scopes')
   const first = await startAgent(t, { script: { text: ['Half', gate()] }, sql })
   await first.session.send('Go.')
   await first.agent.close()
@@ -131,7 +137,7 @@ test('a turn whose owner cannot be read is left, and `resume` says so', async (t
 })
 
 test('a session stays in memory until it is idle, and reading creates nothing', async (t) => {
-  const sql = watchedSql()
+  const sql = await watchedSql(t)
   const { agent, ask, mock } = await startAgent(t, { script: 'Yes.', sql, idle_ms: 60_000 })
   const began = performance.now()
   t.mock.timers.enable({ apis: ['setTimeout'] })
@@ -181,9 +187,12 @@ test('a failure of storage is reported and outlived', async (t) => {
     isFull = errors.length === 0
     return 'Stored.'
   }
-  const sql = watchedSql((operation) => isFull && operation !== 'page' && errors.length === 0)
+  const sql = await watchedSql(
+    t,
+    (operation) => isFull && operation !== 'page' && errors.length === 0,
+  )
   const { ask, errors } = await startAgent(t, { script, sql })
-  assert.equal(await ask('Go.'), 'Stored.')
+  assert.equal(await virtualClock(t, 100)(ask('Go.')), 'Stored.')
   assert.match(errors[0].message, /the disk is full/)
 })
 
@@ -195,7 +204,7 @@ test('driving that keeps failing ends with an error for the reader', async (t) =
   assert.equal(errors.length, 10)
 })
 
-test('a second agent waits for the lock, reads along, and takes over', async (t) => {
+test('a second agent waits for the lock, reads along, and takes over', ONLY_SQLITE, async (t) => {
   const folder = temporaryFolder(t)
   const first = await startAgent(t, {
     script: { text: ['Half', gate()] },
@@ -221,18 +230,18 @@ test('a second agent waits for the lock, reads along, and takes over', async (t)
 })
 
 test('two agents take turns on a session, and a bare runtime always wins', async (t) => {
-  const path = `${temporaryFolder(t)}/a.db`
+  const connect = await storage.share(t)
   const mock = createMock(({ prompts }) => `${prompts.length}`)
   const agents = [
-    await startAgent(t, { mock, sql: new NodeSql(path) }),
-    await startAgent(t, { mock, sql: new NodeSql(path) }),
+    await startAgent(t, { mock, sql: connect() }),
+    await startAgent(t, { mock, sql: connect() }),
   ]
   for (let turn = 1; turn <= 4; turn++) assert.equal(await agents[turn % 2].ask('Go.'), `${turn}`)
 
   mock.script([{ text: ['Half', gate()] }, 'Taken.'])
   const answer = agents[0].ask('Go.')
   const request = await mock.received(5)
-  const winner = await openSession(t, { mock, sql: new NodeSql(path) })
+  const winner = await openSession(t, { mock, sql: connect() })
   await until(() => request.aborted)
   assert.equal((await winner.finish()).ok.message, 'Taken.')
   assert.equal(await answer, 'Taken.')
@@ -243,12 +252,12 @@ test('two agents take turns on a session, and a bare runtime always wins', async
 })
 
 test("a driver notices another agent's cancel", async (t) => {
-  const path = `${temporaryFolder(t)}/a.db`
+  const connect = await storage.share(t)
   const driver = await startAgent(t, {
     script: [{ text: ['Half', gate()] }],
-    sql: new NodeSql(path),
+    sql: connect(),
   })
-  const other = await startAgent(t, { script: [], sql: new NodeSql(path) })
+  const other = await startAgent(t, { script: [], sql: connect() })
   const reply = await driver.session.send('Go.')
   await driver.mock.received(1)
   await other.session.cancel(reply.request_id)

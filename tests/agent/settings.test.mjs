@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { createAgent } from 'cairn-agent'
-import { NodeSql } from 'cairn-agent/node'
 import * as v from 'valibot'
 import { z } from 'zod'
 import { createMock } from '../mock/index.mjs'
 import { serve } from '../mock/server.mjs'
+import { storage } from '../support/storage.mjs'
 import { startAgent } from './support.mjs'
 
 const KEY = 'a-key-that-is-secret'
@@ -13,7 +13,7 @@ const KEY = 'a-key-that-is-secret'
 /** The mock stands in for `fetch`, so no URL here is dialled. */
 async function requestOf(t, options) {
   const mock = createMock('Hello.')
-  const agent = await createAgent({ sql: new NodeSql(':memory:'), fetch: mock.fetch, ...options })
+  const agent = await createAgent({ sql: await storage.open(t), fetch: mock.fetch, ...options })
   t.after(() => agent.close())
   assert.equal(await (await agent.session('test').send('Hi.')).text(), 'Hello.')
   const { url, headers } = mock.last

@@ -1,11 +1,11 @@
 import { createAgent } from 'cairn-agent'
-import { NodeSql } from 'cairn-agent/node'
 import { createMock } from '../mock/index.mjs'
+import { storage } from '../support/storage.mjs'
 
 /** An agent on the mock, which is closed when the test `t` ends. `errors` has what `onError` got. */
 export async function startAgent(t, { script, mock = createMock(script), ...options } = {}) {
   const errors = []
-  const sql = options.sql ?? new NodeSql(':memory:')
+  const sql = options.sql ?? (await storage.open(t))
   const agent = await createAgent({
     ...mock.config('claude'),
     dispatch: mock.dispatch,

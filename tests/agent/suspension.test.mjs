@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { NodeSql } from 'cairn-agent/node'
 import { z } from 'zod'
 import { virtualClock } from '../support/clock.mjs'
-import { temporaryFolder } from '../support/session.mjs'
+import { storage } from '../support/storage.mjs'
 import { callThenEcho, eventsOf, firstEvent, PLACES, startAgent } from './support.mjs'
 
 const ask = { name: 'ask' }
@@ -70,7 +69,7 @@ test('with no agent alive, an answer in time wins and a late one is refused', as
   const options = {
     name: 'desk',
     tools: suspending({ timeout_ms: HOUR }),
-    sql: new NodeSql(':memory:'),
+    sql: await storage.open(t),
     script,
   }
   const first = await startAgent(t, options)
@@ -94,14 +93,14 @@ test('with no agent alive, an answer in time wins and a late one is refused', as
 })
 
 test('a living driver hears of an answer through another connection', async (t) => {
-  const path = `${temporaryFolder(t)}/a.db`
+  const connect = await storage.share(t)
   const worker = await startAgent(t, {
     name: 'desk',
-    sql: new NodeSql(path),
+    sql: connect(),
     script,
     tools: suspending(),
   })
-  const web = await startAgent(t, { name: 'desk', sql: new NodeSql(path), drive: false })
+  const web = await startAgent(t, { name: 'desk', sql: connect(), drive: false })
   const reply = await web.session.send('Go.')
   const { call_id } = await firstEvent(reply, 'tool.suspended')
   await web.session.resolve(call_id, { error: 'Declined.' })

@@ -4,6 +4,7 @@ import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
 import * as v from 'valibot'
 import { z } from 'zod'
+import { until } from '../http/client.mjs'
 import { gate } from '../mock/index.mjs'
 import { eventsOf, startAgent } from './support.mjs'
 
@@ -113,5 +114,5 @@ test('a schema is let go once its turn has ended, here or unheard', async (t) =>
   assert.equal(await isKept(await send('ended')), false)
   const unheard = await send('unheard', Date.now() + 60_000)
   for (let n = 0; n < 70; n++) await send(`more ${n}`, Date.now() + 60_000)
-  assert.equal(await isKept(unheard), false)
+  await until(async () => !(await isKept(unheard)))
 })

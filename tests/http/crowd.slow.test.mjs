@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { bearer, createHandler } from 'cairn-agent/http'
-import { NodeSql, serve } from 'cairn-agent/node'
+import { serve } from 'cairn-agent/node'
 import { startAgent } from '../agent/support.mjs'
 import { createMock, gate } from '../mock/index.mjs'
 import { serve as serveMock } from '../mock/server.mjs'
-import { temporaryFolder } from '../support/session.mjs'
+import { storage } from '../support/storage.mjs'
 import { TOKEN } from './app.mjs'
 import { screen, sessionClient } from './client.mjs'
 
@@ -25,7 +25,7 @@ test('one process runs 1,000 sessions at once and loses no event', async (t) => 
     ...provider.config('claude'),
     dispatch: undefined,
     api_key: 'key',
-    sql: new NodeSql(`${temporaryFolder(t)}/agent.db`),
+    sql: (await storage.share(t))(),
     tools: { who: { description: 'Names the session.', run: (_input, { session }) => session } },
   })
   const host = await serve(createHandler(agent, { base: '/api', authorize: bearer(TOKEN) }))

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict'
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
-import { temporaryFolder } from '../support/session.mjs'
+import { storage } from '../support/storage.mjs'
 import { httpScenarios } from './scenarios.mjs'
 
 async function start(t, env) {
   let child
   const kill = () => child.kill('SIGKILL') && once(child, 'exit')
   t.after(kill)
-  const database = `${temporaryFolder(t)}/agent.db`
+  const database = await storage.address(t)
   const launch = async () => {
     child = fork(new URL('node-host.mjs', import.meta.url), [database], { env, execArgv: [] })
     const [url] = await Promise.race([once(child, 'message'), once(child, 'exit')])

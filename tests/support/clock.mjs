@@ -1,3 +1,5 @@
+import { storageAtRest } from './storage.mjs'
+
 /**
  * Replaces the clocks and timers of the test `t`, so that an hour passes in a moment. Gives a function that
  * lets time run, in steps of `step_ms`, until its promise settles.
@@ -12,7 +14,7 @@ export function virtualClock(t, step_ms = 1000) {
     const result = promise.finally(() => (settled = true))
     result.catch(() => {})
     for (;;) {
-      await new Promise(setImmediate)
+      await storageAtRest()
       if (settled) return result
       t.mock.timers.tick(step_ms)
     }

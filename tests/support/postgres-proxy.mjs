@@ -5,6 +5,7 @@ import { connect, createServer } from 'node:net'
 // A client waits for the server after these: Query, Sync, Flush and a password. Terminate is its last.
 const ENDS_REQUEST = 'QSHpX'
 const READY_FOR_QUERY = 'Z'
+const NOTIFICATION = 'A'
 
 /** Gives a function that takes a stream's chunks, and calls `each(type, bytes)` for its messages. */
 function splitMessages(each, { beginsUntyped = false } = {}) {
@@ -67,6 +68,7 @@ export async function startProxy(target) {
   const traps = []
   const requests = []
   let mode = 'open'
+  let dropsNotices = false
 
   function stallLink(link) {
     if (stalled.has(link)) return
@@ -113,10 +115,13 @@ export async function startProxy(target) {
       else answer.promise.then(() => resolve(held))
       return answer.resolve
     }
-    const fromServer = (type) => type === READY_FOR_QUERY && unanswered.shift()?.()
+    const fromServer = (type, bytes) => {
+      if (type !== NOTIFICATION || !dropsNotices) down.send(bytes)
+      if (type === READY_FOR_QUERY) unanswered.shift()?.()
+    }
 
     client.on('data', splitMessages(fromClient, { beginsUntyped: true }))
-    server.on('data', (chunk) => down.send(chunk)).on('data', splitMessages(fromServer))
+    server.on('data', splitMessages(fromServer))
     client.on('error', () => {}).on('close', () => up.send(null))
     server.on('error', () => {})
     server.on('close', () => {
@@ -153,6 +158,10 @@ export async function startProxy(target) {
     /** The connections that are open now go silent for good, as when a firewall forgets them. */
     forget() {
       for (const { up, down } of links) for (const pipe of [up, down]) pipe.hold()
+    },
+    /** From now on, what NOTIFY sends is lost. */
+    dropNotices() {
+      dropsNotices = true
     },
     resume() {
       mode = 'open'

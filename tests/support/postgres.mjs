@@ -1,13 +1,20 @@
 // Gives a test a schema of its own on a real Postgres.
 //
 //   const database = await openDatabase(t)
-//   const { ask } = await startAgent(t, { sql: await database.sql() })
+//   const { ask } = await startAgent(t, { sql: database.sql() })
+import { PostgresSql } from 'cairn-agent/postgres'
 import pg from 'pg'
 import { startPgBouncer, startPostgres } from '../../scripts/local-postgres.mjs'
 import { startProxy } from './postgres-proxy.mjs'
 
 // A commit still reaches the WAL's files before it is acknowledged, so a crash of Postgres loses none.
-const QUICK = { fsync: 'off', max_connections: 300, shared_buffers: '32MB', scram_iterations: 1 }
+const QUICK = {
+  fsync: 'off',
+  autovacuum: 'off',
+  max_connections: 300,
+  shared_buffers: '32MB',
+  scram_iterations: 1,
+}
 
 let postgres
 let bouncer
@@ -17,8 +24,15 @@ let schemas = 0
 export const sharedPostgres = () => (postgres ??= startPostgres(QUICK))
 
 // Clients take the server's connections in turn, so nothing that one leaves there is found again.
+// Those are soon replaced, since each keeps its plans for every schema that it has served.
 async function sharedBouncer() {
-  const settings = { server_round_robin: 1, default_pool_size: 4, max_client_conn: 1000 }
+  const settings = {
+    server_round_robin: 1,
+    default_pool_size: 4,
+    max_client_conn: 1000,
+    server_lifetime: 2,
+    server_login_retry: 1,
+  }
   bouncer ??= sharedPostgres().then(({ url }) => startPgBouncer(url, settings))
   return bouncer
 }
@@ -52,8 +66,7 @@ export async function openDatabase(t, { route = 'directly', schema, server } = {
       return pools.at(-1)
     },
     /** A `PostgresSql` on `pool`, or on a new one as another process would have. */
-    async sql({ pool = database.pool(), ...options } = {}) {
-      const { PostgresSql } = await import('cairn-agent/postgres')
+    sql({ pool = database.pool(), ...options } = {}) {
       return new PostgresSql(pool, { schema: database.schema, ...options })
     },
     async proxy() {

@@ -44,6 +44,7 @@ export async function openSession(t, settings = {}) {
 
   const mortalSql = {
     value_limit: sql.value_limit,
+    postgres_schema: sql.postgres_schema,
     shared: sql.shared,
     transaction(...request) {
       if (dead) throw new Error('the process is dead')

@@ -1,0 +1,3 @@
+import { runScenariosOn } from './scenarios.mjs'
+
+await runScenariosOn('postgres')
