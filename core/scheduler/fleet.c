@@ -28,9 +28,11 @@ uint64_t fleet_attend(struct scope_attendant *attendant)
     struct scope_queue *queue = CONTAINER_OF(attendant, struct scope_queue, attendant);
     struct scheduler *scheduler = queue->scheduler;
     const struct serving *serving = &scheduler->serving;
-    const struct turn *turn = state_next_turn(&queue->scope->state);
     if (!serving->drives || serving->on_request || scheduler->is_draining) return 0;
-    if (turn != NULL && !slice_equals(turn->owner, serving->owner)) return 0;
+    /* Any of them may be the one that becomes due. */
+    for (const struct turn *turn = queue->scope->state.turns; turn != NULL; turn = turn->next) {
+        if (turn->agent == NULL && !slice_equals(turn->owner, serving->owner)) return 0;
+    }
     if (scheduler->config.hands && queue->home.stamp == 0) return 0;
     bool has_place = queue->take_up.has_slot ? scheduler->line.count == 0 /* SL1 */
                                              : queue->is_promised || fleet_room(scheduler) > 0;
