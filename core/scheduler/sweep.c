@@ -97,12 +97,8 @@ static void end(struct scheduler *scheduler, const struct fault *fault)
     if (sweep->next_due != 0) sweep->next_at = bridge_deadline_at(bridge, sweep->next_due);
     bool looks_again = fault != NULL || scheduler->store->shared || sweep->has_news;
     uint64_t look_at = bridge->now + LOOK_MS;
-    if (claims_turns(scheduler) && fault == NULL && !sweep->has_news) {
-        look_at = sweep->workers_at[SWEEP_OWNER];
-        if (scheduler->serving.former_owner.len > 0)
-            look_at = MIN_OF(look_at, sweep->workers_at[SWEEP_FORMER_OWNER]);
-        look_at = MAX_OF(look_at, 1);
-    }
+    if (claims_turns(scheduler) && fault == NULL && !sweep->has_news)
+        look_at = sweep->asks_of_workers[SWEEP_OWNER] ? 1 : MAX_OF(sweep->workers_at, 1);
     if (looks_again && (sweep->next_at == 0 || sweep->next_at > look_at)) sweep->next_at = look_at;
 }
 
@@ -197,14 +193,13 @@ static void take_leases(struct scheduler *scheduler, struct table workers)
 {
     struct sweep *sweep = &scheduler->sweep;
     uint64_t now = scheduler->bridge->now;
-    uint64_t *look_at = &sweep->workers_at[sweep->subject];
     for (const struct row *row = workers.rows; workers.count > 0; workers.count--, row++) {
         uint64_t left = sql_number(row, 1);
         if (slice_equals(row->cells[0], worker_id(scheduler))) {
             if (now < sweep->own_turns_at) continue;
             sweep->own_turns_at = now + scheduler->serving.lease_ms;
         } else if (left > 0) {
-            *look_at = MIN_OF(*look_at, now + left + 1);
+            sweep->workers_at = MIN_OF(sweep->workers_at, now + left + 1);
             continue;
         }
         PUT(&sweep->workers, row->cells[0], "\n");
@@ -222,7 +217,7 @@ static void claimed(struct host_wait *wait, const struct answer *answer)
     if (scheduler->bridge->now - sweep->claimed_at > scheduler->serving.lease_ms / 3)
         worker_note_outage(scheduler);
     if (fault != NULL) {
-        sweep->workers_at[sweep->subject] = 0;
+        sweep->workers_at = 0;
         end(scheduler, fault);
         return;
     }
@@ -248,7 +243,6 @@ static bool claim_page(struct scheduler *scheduler)
 {
     struct bridge *bridge = scheduler->bridge;
     struct sweep *sweep = &scheduler->sweep;
-    uint64_t *look_at = &sweep->workers_at[sweep->subject];
     size_t room = MIN_OF(fleet_room(scheduler), PAGE_TURNS);
     if (room == 0 &&
         !bridge_due_if_alive(bridge, sweep->claimed_at + scheduler->serving.lease_ms / 2))
@@ -260,10 +254,13 @@ static bool claim_page(struct scheduler *scheduler)
     due_put_claim(&statements, subject_of(scheduler), time, sweep->claims,
                   fleet_reserve_ms(scheduler), worker_next_id(scheduler));
     due_put_list(&statements, subject_of(scheduler), (struct due_cursor){time + 1}, 1);
-    if (bridge->now >= *look_at) {
-        *look_at = bridge->now + fleet_sweep_ms(scheduler);
-        due_put_list_workers(&statements, subject_of(scheduler));
+    if (bridge->now >= sweep->workers_at) {
+        sweep->workers_at = bridge->now + fleet_sweep_ms(scheduler);
+        sweep->asks_of_workers[SWEEP_OWNER] = sweep->asks_of_workers[SWEEP_FORMER_OWNER] = true;
     }
+    if (sweep->asks_of_workers[sweep->subject])
+        due_put_list_workers(&statements, subject_of(scheduler));
+    sweep->asks_of_workers[sweep->subject] = false;
     sweep->wait.answered = claimed;
     sql_dispatch(bridge, &sweep->wait, false, "due", buffer_slice(&statements));
     return true;
@@ -412,7 +409,7 @@ void sweep_note_due(struct scheduler *scheduler)
 
 void sweep_look_now(struct scheduler *scheduler)
 {
-    memset(scheduler->sweep.workers_at, 0, sizeof scheduler->sweep.workers_at);
+    scheduler->sweep.workers_at = 0;
     sweep_note_due(scheduler);
 }
 

@@ -29,9 +29,10 @@ struct sweep {
     bool has_failed;
     bool has_news; /* Of times, since the last one began. */
 
-    bool is_wanted;         /* By a notice, since the last one began. */
-    uint64_t workers_at[2]; /* SW2: for the owner and the former owner. */
-    uint64_t own_turns_at;  /* When to check that it still drives what the index says it does. */
+    bool is_wanted;          /* By a notice, since the last one began. */
+    uint64_t workers_at;     /* SW2 */
+    bool asks_of_workers[2]; /* It is time, for the owner and for the former owner. */
+    uint64_t own_turns_at;   /* When to check that it still drives what the index says it does. */
 
     /* While one is under way. */
     bool is_running;
