@@ -48,12 +48,16 @@ static const char tables[] =
     "CREATE TABLE cairn_hands (name" KEY ", worker" KEY ", owner" KEY ", stamp" NUMBER
         ", attached_at timestamptz NOT NULL, PRIMARY KEY (name, worker)); "
     "CREATE TABLE cairn_services (service" KEY ", fact" KEY ", value numeric NOT NULL, learned_at" NUMBER
-        ", PRIMARY KEY (service, fact)); ";
+        ", PRIMARY KEY (service, fact)); "
+    /* The default is several times slower. Not every server has this one. */
+    "IF EXISTS (SELECT FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)) "
+        "THEN EXECUTE 'ALTER TABLE cairn_journal ALTER body SET COMPRESSION lz4'; "
+        "EXECUTE 'ALTER TABLE cairn_blobs ALTER body SET COMPRESSION lz4'; END IF; ";
 
 /* Every statement is meant to go by an index, whatever the statistics say. */
 static const char settings[] =
     "\", pg_temp SET plan_cache_mode = force_generic_plan SET jit = off SET enable_seqscan = off "
-    "SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off "
+    "SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_sort = off "
     "AS $body$ DECLARE a text[]; s text; n int4; r text; answers text[]; "
     "news text := ''; reserve timestamptz; gone int8; blob text; BEGIN ";
 /* clang-format on */
