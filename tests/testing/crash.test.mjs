@@ -109,7 +109,8 @@ describe('a tool that is wrongly marked safe is caught', () => {
         await bank.pay()
         yield 'Paid.'
       }, safe)
-    return assert.rejects(sweep(reporting), { message: caught })
+    // The commit of its progress may be the first step after the payment.
+    return assert.rejects(sweep(reporting), /pay ran again.*2 !== 1/s)
   })
 
   test('if it is an instance of a class', () => {
