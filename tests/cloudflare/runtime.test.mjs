@@ -30,6 +30,14 @@ async function probe(method, argument, object = crypto.randomUUID()) {
 }
 
 describe('DurableObjectSql', () => {
+  test("it keeps the overview for the inspector's lists only if asked", async () => {
+    const paths = ['sessions?search=go', 'usage', 'sessions/test/timeline']
+    const [listed, used] = (await probe('inspect', { overview: true, paths })).value
+    assert.deepEqual([listed.sessions[0].state, used.usage[0].requests], ['idle', 1])
+    const [refused, , timeline] = (await probe('inspect', { paths })).value
+    assert.deepEqual([refused.kind, timeline.items.length], ['unsupported', 2])
+  })
+
   test('a transaction is all or nothing, and each is observed', async () => {
     const insert = (key) => ['INSERT INTO t VALUES (CAST(? AS INTEGER), ?)', key, `é${key}`]
     const { value, observations } = await probe('transact', [

@@ -38,6 +38,8 @@ const sqlite = {
   },
   /** Names such a database for `connectTo`, in another process. */
   address: async (t) => `${temporaryFolder(t)}/agent.db`,
+  /** Runs a statement behind the core's back. */
+  execute: async (sql, text) => sql.transaction('store', 'test', [[text]]),
   /** The text of every row of the journal. */
   journal: async (sql) =>
     (await sql.transaction('log', 'test', [['SELECT body FROM cairn_journal']]))[0].join(),
@@ -62,6 +64,7 @@ async function postgres() {
       const { url, schema } = await openDatabase(t, { route })
       return `${url}#${schema}`
     },
+    execute: (sql, text) => databases.get(sql).query(text),
     journal: async (sql) =>
       JSON.stringify(await databases.get(sql).query('SELECT body FROM cairn_journal')),
   }

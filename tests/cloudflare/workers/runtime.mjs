@@ -1,7 +1,8 @@
 // An object that uses AgentRuntime directly. A request names one of its methods and gives the argument.
-import { AgentRuntime, LocalHand } from 'cairn-agent'
+import { AgentRuntime, createAgent, LocalHand } from 'cairn-agent'
 import module from 'cairn-agent/cairn.wasm'
 import { DurableObjectSql, DynamicWorkerHand } from 'cairn-agent/cloudflare'
+import { createHandler } from 'cairn-agent/http'
 import sandbox from 'cairn-agent/sandbox.wasm'
 import { createMock } from '../../mock/index.mjs'
 
@@ -68,6 +69,21 @@ export class Probe {
     await runtime.dispose()
     const { prompts, newResults } = mock.last ?? {}
     return { submitted, report: driven.finished?.report, prompts, results: newResults }
+  }
+
+  /** What the inspector's routes give after one turn. */
+  async inspect({ overview, paths }) {
+    if (overview) this.sql.overview = true
+    await this.turn({ script: 'Hi.' })
+    const settings = { name: 'reader', drive: false, provider: 'claude', api_key: '' }
+    const agent = await createAgent({ ...settings, sql: this.sql })
+    const handler = createHandler(agent, { inspector: true, authorize: () => true })
+    const answers = []
+    for (const path of paths) {
+      answers.push(await (await handler(new Request(`http://app.test/${path}`))).json())
+    }
+    await agent.close()
+    return answers
   }
 
   /** Runs scripts as parallel cells. The first `failures` Dynamic Workers do not start. */
