@@ -31,6 +31,7 @@ build/stamps/js: $(TS_SOURCES) $(TS_SETTING) $(wildcard tsconfig*.json) \
 	@printf '  %-7s %s\n' TSC dist; mkdir -p $(@D)
 	$(Q)rm -f $(STALE_JS) $(STALE_JS:.js=.d.ts)
 	$(Q)$(TSC) -p tsconfig.json --noCheck
+	$(Q)chmod +x dist/inspector/command/main.js
 	@touch $@
 
 .PHONY: dist js wasm FORCE

@@ -80,5 +80,8 @@ for (const bundler of ['--webpack', '--turbopack']) {
       assert.match(report.ok.message, /^Script completed.*paid/s)
     }
     assert.equal(readFileSync(join(cwd, 'payments.txt'), 'utf8'), 'paid\n'.repeat(HOSTS.length))
+    const page = await fetch(`http://127.0.0.1:${port}/node/inspector/`)
+    const [, script] = (await page.text()).match(/<script.* src="(.*)"/)
+    assert.match(await (await fetch(new URL(script, page.url))).text(), /hashchange/)
   })
 }

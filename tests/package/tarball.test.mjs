@@ -49,6 +49,11 @@ test('every example installs the tarball, and none asks a registry for it', () =
 
 test('the main job runs from the tarball', (t) => assertMainJob(t, project))
 
+test('the command is installed, and says that Postgres needs pg', async () => {
+  const command = ['node_modules/.bin/cairn-agent', 'inspect', 'postgres://127.0.0.1/unused']
+  await assert.rejects(node(project, command), /cairn needs pg .*npm install pg/)
+})
+
 test('a Valibot schema without its converter says what to install', async () => {
   const script = `
     import { createAgent } from 'cairn-agent'
@@ -62,7 +67,16 @@ test('a Valibot schema without its converter says what to install', async () => 
 })
 
 describe('a subpath loads no code of another', { concurrency: 2 }, () => {
-  const ADAPTERS = ['browser', 'cloudflare', 'http', 'node', 'plans', 'testing', 'vercel']
+  const ADAPTERS = [
+    'browser',
+    'cloudflare',
+    'http',
+    'inspector',
+    'node',
+    'plans',
+    'testing',
+    'vercel',
+  ]
   // For each subpath, the others that it is built on, and the packages that it imports at once.
   const NEEDS = {
     '': {},
