@@ -15,6 +15,9 @@ build/site/index.html: $(SITE_SOURCES) build/stamps/js $(WASM_MODULES) THIRD-PAR
 site: build/site/index.html
 deps: $(NPM_SITE)
 
+# The inspector's tests use its axe too.
+test-js: | $(NPM_SITE)
+
 .PHONY: serve-site lint-site
 
 serve-site: site

@@ -78,7 +78,7 @@ build/tests/sdk/.ready: $(call host_objects,local) $(OBJECTS_local_sqlite) $(LIN
 # are left out of `make check`.
 JS_TESTS := $(filter-out tests/live/% tests/release/%,$(call find,tests,*.test.mjs))
 SLOW_JS_TESTS := %.slow.test.mjs $(addprefix tests/,browser/% cloudflare/% vercel/% site/% package/% desk/% \
-    postgres/%)
+    postgres/% inspector/%)
 QUICK_JS_TESTS := $(filter-out $(SLOW_JS_TESTS),$(JS_TESTS))
 run_js = $(if $1,NODE=$(NODE) scripts/test-js $(ARGS) $1)
 
