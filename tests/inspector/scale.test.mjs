@@ -14,6 +14,7 @@ async function firstScreen(t, desk, place, selector) {
   const rows = page.locator(selector)
   await rows.first().waitFor()
   await page.evaluate(() => document.fonts.ready)
+  await page.waitForLoadState('networkidle')
   const all = Buffer.concat(await Promise.all(bodies))
   const bytes = all.toString('latin1').replace(/\d+/g, '0').length
   return { rows: await rows.count(), requests: bodies.length, bytes, sent: all.length }

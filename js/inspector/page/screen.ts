@@ -67,7 +67,6 @@ function failureView(): Child {
 }
 
 function masthead(): HTMLElement {
-  const icon = new URL('icon.svg', import.meta.url).href
   const state = failure !== undefined ? 'offline' : hasData ? 'live' : 'loading'
   const links = SECTIONS.map((name) => {
     const current = name === screen.section ? 'page' : undefined
@@ -76,7 +75,7 @@ function masthead(): HTMLElement {
   return h(
     'header.masthead',
     {},
-    h('span.brand', {}, h('img', { src: icon, alt: '' }), 'cairn', h('small', {}, 'inspector')),
+    h('span.brand', {}, 'cairn', h('small', {}, 'inspector')),
     h('nav', { 'aria-label': 'Screens' }, links),
     h('span.lamp', { 'data-status': state }, h('span', {}, state)),
   )
