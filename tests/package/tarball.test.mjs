@@ -24,7 +24,7 @@ test('the tarball holds the build and its notices, and installs nothing else', (
     'package.json',
   ])
   const installed = readdirSync(join(project, 'node_modules'), { withFileTypes: true })
-  const packages = installed.filter((entry) => entry.isDirectory() && !entry.name.startsWith('@'))
+  const packages = installed.filter((entry) => entry.isDirectory() && !/^[@.]/.test(entry.name))
   assert.deepEqual(
     packages.map(({ name }) => name),
     ['cairn-agent'],
