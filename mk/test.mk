@@ -34,7 +34,7 @@ $(FUZZERS): build/fuzzers/%: build/fuzz/tests/fuzz/%.o $(call test_objects,fuzz)
 RUN_C_TESTS := $(C_TESTS:build/tests/%=run-%)
 RUN_FUZZERS := $(FUZZERS:build/fuzzers/%=run-%)
 
-.PHONY: check test test-c test-sim test-mutants test-seeds test-js fuzz $(RUN_C_TESTS) $(RUN_FUZZERS)
+.PHONY: check test test-c test-sim test-mutants test-seeds test-js test-chaos fuzz $(RUN_C_TESTS) $(RUN_FUZZERS)
 
 $(RUN_C_TESTS): run-%: build/tests/%
 	@printf '  %-7s %s\n' RUN $<
@@ -78,12 +78,16 @@ build/tests/sdk/.ready: $(call host_objects,local) $(OBJECTS_local_sqlite) $(LIN
 # are left out of `make check`.
 JS_TESTS := $(filter-out tests/live/% tests/release/%,$(call find,tests,*.test.mjs))
 SLOW_JS_TESTS := %.slow.test.mjs $(addprefix tests/,browser/% cloudflare/% vercel/% site/% package/% desk/% \
-    postgres/% inspector/%)
+    postgres/% inspector/% chaos/%)
 QUICK_JS_TESTS := $(filter-out $(SLOW_JS_TESTS),$(JS_TESTS))
 run_js = $(if $1,NODE=$(NODE) scripts/test-js $(ARGS) $1)
 
 test-js: dist | $(NPM_TESTS)
 	$(Q)$(call run_js,$(or $(ONLY),$(JS_TESTS)))
+
+TURNS ?= 10000
+test-chaos: dist | $(NPM_TESTS) $(POSTGRES_TOOLS)
+	$(Q)TURNS=$(TURNS) $(call run_js,--test-timeout=86400000 tests/chaos)
 
 check: all lint-format lint-layers lint-js lint-types test-c | $(TEST_TOOLS)
 	$(Q)$(call run_js,$(QUICK_JS_TESTS))

@@ -7,6 +7,7 @@ import { AgentRuntime, loadModule } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
 import { PROVIDERS } from '../mock/index.mjs'
 import { bash, jsonLines, KEY, setUp } from '../program/support.mjs'
+import { assertNothingLost, assertNothingRepeated, readLog } from './checks.mjs'
 
 const KILLS_PER_DATABASE = 20
 const NODE_HOST = fileURLToPath(new URL('host.mjs', import.meta.url))
@@ -52,44 +53,13 @@ function killAtRandom(child) {
   child.stdout.on('data', () => --chunks === 0 && kill(10))
 }
 
-async function readLog(db) {
+async function storedLog(db) {
   const sql = new NodeSql(db)
   const runtime = await AgentRuntime.instantiate(await loadModule(), sql, {})
-  const log = []
-  for (let page = { has_more: true, next_cursor: 0 }; page.has_more; log.push(...page.events)) {
-    page = await runtime.page('work', page.next_cursor, 1000)
-  }
+  const log = await readLog((...page) => runtime.page('work', ...page))
   await runtime.dispose()
   sql.close()
   return log
-}
-
-function assertNothingLost(log, printed) {
-  const bySeq = new Map(log.map((line) => [line.seq, line]))
-  const idsOf = (type) => log.filter(({ event }) => event.type === type).map((l) => l.request_id)
-  for (const line of printed) {
-    if (line.acknowledged) assert.ok(idsOf('queued').includes(line.acknowledged))
-    else assert.deepEqual(bySeq.get(line.seq), line)
-  }
-  assert.deepEqual(idsOf('result'), idsOf('queued'))
-  for (const { event } of log.filter((line) => line.event.type === 'result')) {
-    if (event.status !== 'completed') assert.match(event.error, /limits\.recoveries/)
-  }
-}
-
-function assertNothingRepeated(log, effects) {
-  const eventsOf = (type) => log.map(({ event }) => event).filter((event) => event.type === type)
-  const outcomes = new Map()
-  for (const { call_id, input } of eventsOf('tool.call')) {
-    const results = eventsOf('tool.result').filter((result) => result.call_id === call_id)
-    assert.equal(results.length, 1)
-    outcomes.set(JSON.stringify(input).match(/t\d+[ab]/)[0], results[0].status)
-  }
-  assert.deepEqual(effects, [...new Set(effects)])
-  for (const token of effects) assert.match(outcomes.get(token), /completed|unknown/)
-  for (const [token, status] of outcomes) {
-    if (status === 'completed') assert.ok(effects.includes(token))
-  }
 }
 
 /** Kills one session's process so many times, lets it finish, and gives its log. */
@@ -113,7 +83,7 @@ async function torment(t, host, provider, kills) {
   }
   await live('last', false)
 
-  const log = await readLog(world.db)
+  const log = await storedLog(world.db)
   assertNothingLost(log, printed)
   assertNothingRepeated(log, world.read('effects').trim().split('\n'))
   assert.equal(log.at(-1).event.status, 'completed')
