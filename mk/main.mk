@@ -15,7 +15,7 @@ endif
 include $(patsubst %,mk/%.mk,common deps compilers wasm sandbox script js wasm2c libraries native \
     lint test live install release site)
 
-.PHONY: all build help demo bench site clean distclean
+.PHONY: all build help demo fleet bench site clean distclean
 
 all build: program dist
 
@@ -24,6 +24,9 @@ help:
 
 demo: all
 	$(Q)node examples/demo/demo.mjs
+
+fleet: dist | $(NPM_TESTS) $(POSTGRES_TOOLS)
+	$(Q)$(NODE) examples/fleet/run.mjs
 
 bench: all $(NPM_TESTS) $(NPM_BENCH) $(BENCH_TOOLS) $(POSTGRES_TOOLS)
 	$(Q)PATH="$$PWD/build/tools:$$PATH" $(NODE) bench/run.mjs $(ARGS)
