@@ -193,7 +193,9 @@ test('a suspension and progress outlive an instance that panics', async (t) => {
   })
   const started = Promise.withResolvers()
   const run = t.mock.fn((_, context) => new Promise((end) => started.resolve({ ...context, end })))
-  const { agent, session } = await startAgent(t, { script, tools: { ask: { run } } })
+  // The new instance waits for the old one's lease.
+  const sql = await storage.open(t, { lease_ms: 1000 })
+  const { agent, session } = await startAgent(t, { script, sql, tools: { ask: { run } } })
   const reply = await session.send('Go.')
   const { call_id, progress, suspend, end } = await started.promise
   // With the rest of its address space taken, the core cannot have the memory that it asks for next.

@@ -72,6 +72,8 @@ for (const route of Object.keys(ROUTES)) {
     const starting = stale.proxy.hold('after', PAYMENT_STARTS)
     const reply = await stale.session.send('Go.')
     const commit = await starting
+    // A notice of what the heir wrote would stop it too.
+    stale.proxy.dropNotices()
     stale.proxy.stall()
     const heir = await start()
     await assertEndsUnknown(heir.session)

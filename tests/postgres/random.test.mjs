@@ -12,6 +12,7 @@ const [FIRST, LAST = FIRST] = (process.env.SEEDS ?? '1-3').split('-').map(Number
 const STEPS = 150
 const HOUR = 3_600_000
 
+const RANDOM_ID = /call_\w{22}|\w{8}(-\w{4}){3}-\w{12}/g
 const NAMES = ['a', 'B', "o'é"]
 const IDS = ['1', '2', '3', 'x', 'Y', '"\\']
 const PROMPTS = ['Hi.', 'Hi\0 北京.', 'Long. '.repeat(20_000), 'Fail.', 'pay', 'ask', 'look']
@@ -63,16 +64,17 @@ const COMMANDS = Object.entries({
   sessions: ({ agent, count, flag }) => agent.sessions({ limit: count, unfinished: flag }),
   async approvals({ agent }) {
     const first = await agent.approvals({ limit: 1 })
-    return [first, await agent.approvals({ after: first[0] })]
+    const all = [...first, ...(await agent.approvals({ after: first[0] }))]
+    // Sessions that ask in the same millisecond may do so in any order.
+    const place = ({ session }) => NAMES.indexOf(session)
+    return all.sort((a, b) => (a.created_at === b.created_at ? place(a) - place(b) : 0))
   },
 })
 
 /** Ids that are drawn at random become their order of appearance. */
 function comparable(value, drawn) {
   const number = (id) => `#${drawn.get(id) ?? drawn.set(id, drawn.size).get(id)}`
-  const text = JSON.stringify(value ?? null, (key, each) =>
-    /^(session_id|call_id|toolCallId)$/.test(key) && each ? number(each) : each,
-  )
+  const text = JSON.stringify(value ?? null).replaceAll(RANDOM_ID, number)
   return JSON.parse(text.replaceAll(/(Long\. )+/g, ({ length }) => `(${length} long)`))
 }
 

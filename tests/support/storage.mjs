@@ -29,8 +29,8 @@ function tracked(sql) {
 }
 
 const sqlite = {
-  /** A `SqlHost` on an empty database, for the test `t`. */
-  open: async (_t) => new NodeSql(':memory:'),
+  /** A `SqlHost` on an empty database, for the test `t`. The options are for `PostgresSql`. */
+  open: async (_t, _options) => new NodeSql(':memory:'),
   /** A function that gives a new `SqlHost` on one such database, as each process would have. */
   async share(t) {
     const path = await sqlite.address(t)
@@ -50,15 +50,17 @@ async function postgres() {
   const databases = new WeakMap()
   async function share(t) {
     const database = await openDatabase(t, { route })
-    return () => {
+    return (options) => {
       // A test that replaces the timers could not clear the pool's.
-      const sql = tracked(database.sql({ pool: database.pool({ idleTimeoutMillis: 0 }) }))
+      const sql = tracked(
+        database.sql({ pool: database.pool({ idleTimeoutMillis: 0 }), ...options }),
+      )
       databases.set(sql, database)
       return sql
     }
   }
   return {
-    open: async (t) => (await share(t))(),
+    open: async (t, options) => (await share(t))(options),
     share,
     async address(t) {
       const { url, schema } = await openDatabase(t, { route })
