@@ -11,6 +11,7 @@ import { multiplySessions, serverCpuMs, storedBytes } from './server.mjs'
 
 const SESSIONS = 100
 const TURNS = 10
+const REPLY = '"role":"assistant"'
 const HEAD = { headers: { 'content-type': 'text/event-stream' } }
 
 const [workload, lane, url, serverPid] = process.argv.slice(2)
@@ -24,7 +25,7 @@ function respond(body) {
   const text =
     typeof body === 'string' ? body : Buffer.from(body.buffer, body.byteOffset, body.length)
   let step = 0
-  for (let at = 0; (at = text.indexOf('"role":"assistant"', at) + 1) > 0; ) step++
+  for (let at = text.indexOf(REPLY); at >= 0; at = text.indexOf(REPLY, at + 1)) step++
   return new Response(ReadableStream.from(responses[step]), HEAD)
 }
 

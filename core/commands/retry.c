@@ -9,6 +9,7 @@ struct retrying {
     struct submitting submitting;
     struct slice failed_id; /* Escaped. */
     uint64_t result_at;
+    bool keeps_owner;
     bool has_queued;
     bool has_failed;
     bool keeps_prompt;
@@ -23,6 +24,7 @@ static void check_retry(struct command *command)
     turn->retry_of = fields_text(&command->fields, "request_id");
     turn->context = submit_read_context(command);
     turn->traceparent = submit_read_traceparent(command);
+    retrying->keeps_owner = fields_flag(&command->fields, "same_owner", false);
     model_settings_read_turn(&(struct model_settings){0}, command->scratch, &command->fields);
     submit_check_tool_names(command);
     retrying->failed_id = command->request_id;
@@ -56,9 +58,7 @@ static void take_queued(struct retrying *retrying, const struct record *record)
     failed.retry_of = turn->retry_of;
     if (turn->context.len > 0) failed.context = turn->context;
     if (turn->traceparent.len > 0) failed.traceparent = turn->traceparent;
-    /* Whoever only submits, such as a manager's tool, leaves the work with those who had it. */
-    if (scheduler->is_serving && (scheduler->serving.drives || failed.owner.len == 0))
-        failed.owner = scheduler->serving.owner;
+    if (scheduler->is_serving && !retrying->keeps_owner) failed.owner = scheduler->serving.owner;
     *turn = failed;
     retrying->has_queued = true;
 }
@@ -158,7 +158,7 @@ static void decide_retry(struct command *command, const struct tables *lookups)
 }
 
 const struct command_kind retry_command = {"retry",
-                                           "scope request_id context tools traceparent",
+                                           "scope request_id context tools traceparent same_owner",
                                            sizeof(struct retrying),
                                            check_retry,
                                            .start = start_retry,

@@ -70,7 +70,7 @@ async function admitChatMessage(call: Call, request: ChatMessage, { guard, lookU
 async function admitInspection(call: Call, { guard, readBody }: Admission): Promise<Call> {
   const { session, action } = call
   await guard.demand({ session: '', action: 'inspect' })
-  if (action === 'fork' || action === 'export') await guard.demand({ session, action: 'read' })
+  if (session !== '' && action !== 'read') await guard.demand({ session, action: 'read' })
   await guard.demand({ session, action })
   if (action !== 'fork') return call
   const body = await readBody()

@@ -40,6 +40,7 @@ const INSPECTOR_ROUTES = [
   ['GET', 'sessions/{session}/timeline/{id}/request', 'timeline.request', 'read'],
   ['GET', 'sessions/{session}/export', 'export', 'export'],
   ['POST', 'sessions/{session}/fork', 'fork', 'fork'],
+  ['POST', 'sessions/{session}/retries/{id}', 'retry_as_sent', 'submit'],
 ] as const
 
 type Inspection = (typeof INSPECTOR_ROUTES)[number][2]

@@ -3,6 +3,7 @@ import type { SessionDirectory } from '../agent/service.js'
 import { exportLines } from '../runtime/commands.js'
 import { HostFailure } from '../runtime/failure.js'
 import type { Call } from './call.js'
+import { orNotFound, turnOf, turnOutcome } from './commands.js'
 import { conflict, HttpError, notFound, respond } from './errors.js'
 import { isListing, placeOf } from './listing.js'
 import { pulledBody } from './stream.js'
@@ -65,6 +66,14 @@ export async function answerInspection(agent: SessionDirectory, call: Call): Pro
       return ok(await inspect('timeline', { ...query, scope, limit }))
     case 'export':
       return exported(inspect, scope)
+    case 'retry_as_sent': {
+      // Staff act here, and a user's prompt must not run with their context or their tools.
+      const session = agent.session(scope)
+      const { request_id } = orNotFound(await session.turn(call.id as string)).report
+      return respond(
+        turnOutcome(turnOf(await session.submitRetry(request_id, { same_owner: true }))),
+      )
+    }
     case 'fork':
       await inspect('fork', { ...body, scope }).catch(withStatus)
       return respond({ status: 201, body: { session: body.to } })

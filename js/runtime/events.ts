@@ -144,6 +144,8 @@ export interface RetryOptions {
   context?: TurnContext | undefined
   tools?: readonly string[] | undefined
   traceparent?: string | undefined
+  /** Leaves it to the agents that the failed turn was for, and not to this one's. */
+  same_owner?: boolean | undefined
 }
 
 export interface PruneOptions {

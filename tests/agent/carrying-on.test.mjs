@@ -41,11 +41,11 @@ test('an imported turn runs no tool without a context, and takes one from `impor
   await assert.rejects(agent.import('other', lines.split('\n')), /no line feeds/)
 })
 
-test("a retry from an agent that drives nothing goes to the failed turn's agent", async (t) => {
+test("with `same_owner`, a retry goes to the failed turn's agent", async (t) => {
   const shop = await startAgent(t, { name: 'shop', script: [{ http: 'auth' }, 'Done.'] })
   await (await shop.session.send('Go.', { request_id: 'go' })).report()
   const { session } = await startAgent(t, { name: 'manager', sql: shop.sql, drive: false })
-  const { request_id } = await session.retry('go')
+  const { request_id } = await session.retry('go', { same_owner: true })
   await shop.agent.resume()
   assert.equal((await shop.session.turn(request_id)).report.status, 'completed')
 })

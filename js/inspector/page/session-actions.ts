@@ -18,7 +18,7 @@ export function cancel(session: string, request_id: string): void {
 }
 
 export async function retry(session: string, request_id: string): Promise<void> {
-  await attempt(() => post(path`sessions/${session}/turns/${request_id}/retry`), 'Queued a retry.')
+  await attempt(() => post(path`sessions/${session}/retries/${request_id}`), 'Queued a retry.')
   refresh()
 }
 

@@ -108,10 +108,7 @@ void scheduling_check_record(const struct book *book, const struct entry *entry)
     if (kind == RECORD_RUNNING) check_running(book, entry);
     if (kind == RECORD_RETRYING) note_retry(node, entry);
     if (kind == RECORD_CALL_RESULT && node->closing) COVER(DRAIN);
-    /* A retry from a replica that drives nothing stays with the owner of the turn that failed. */
-    bool keeps_owner =
-        !node->replica->drives && slice_contains(entry->record.fields, "\"retry_of\":");
-    REQUIRE(kind != RECORD_QUEUED || keeps_owner ||
+    REQUIRE(kind != RECORD_QUEUED ||
                 slice_equals(json_get_string(entry->notes, "owner"), node->replica->owner),
             "a turn is queued for another owner than the one that it was sent to");
 }
