@@ -168,13 +168,13 @@ test('memory follows the sessions that are active', async (t) => {
   const limits = { tool_output_bytes: 3_000_000 }
   const script = ({ step }) => (step === 0 ? { calls: [{ name: 'pay' }] } : 'Done.')
   const { ask, mock } = await startAgent(t, { script, tools, limits, context_window: 10_000_000 })
-  const sizes = []
-  for (let index = 0; index < 40; index++) {
+  for (let index = 0; index < 50; index++) {
     await ask('Go.', `s${index}`)
     mock.requests.length = 0
-    sizes.push(memories[0].buffer.byteLength)
   }
-  assert.ok(sizes[39] <= sizes[24] + 4_000_000, `${sizes[24]} bytes, and then ${sizes[39]}`)
+  // Together they take 120 MB. Idle ones may have 32 MiB, and freed blocks leave gaps.
+  const { byteLength } = memories[0].buffer
+  assert.ok(byteLength <= 64 << 20, `${byteLength} bytes`)
   await ask('Again.', 's0')
   assert.deepEqual(mock.last.prompts, ['Go.', 'Again.'])
 })

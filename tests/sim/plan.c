@@ -54,6 +54,7 @@ struct slice plan_configure(bool takes_spans)
     PUT(&json, "{\"configure\":{\"page_bytes\":4000,\"shared\":", (bool)!plan_has(WITH_NO_SHARING));
     if (plan_has(WITH_VALUE_LIMIT)) PUT(&json, ",\"value_limit\":", VALUE_LIMIT);
     if (plan.is_serving) PUT(&json, ",\"yield\":", one_in(2));
+    PUT(&json, ",\"trace\":", one_in(2));
     PUT(&json, ",\"fallbacks\":true,\"spans\":", takes_spans, "}}");
     return buffer_slice(&json);
 }

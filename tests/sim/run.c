@@ -9,6 +9,7 @@
 #include "sim/host/owners.h"
 #include "sim/host/replicas.h"
 #include "sim/host/timers.h"
+#include "sim/host/tracer.h"
 #include "sim/host/workers.h"
 #include "sim/outside/hand.h"
 #include "sim/outside/revisers.h"
@@ -114,6 +115,7 @@ uint64_t run_simulation(const struct run *run, uint64_t trace_from, volatile uin
     nodes_begin();
     disk_begin();
     workers_begin();
+    tracer_begin();
     replicas_begin();
     plan.is_serving = plan_has(WITH_SCHEDULER) && !plan_has(WITH_MIGRATION);
     if (plan_has(WITH_MIGRATION)) format1_begin();

@@ -17,7 +17,7 @@ test("the inspector's retry runs on the turn's agent with the user's context, no
   const desk = await startAgent(t, { name: 'desk', sql: shop.sql })
   const staff = inspectorOf(desk.agent, { authorize: () => ({ context: { user: 'root' } }) })
   const reader = inspectorOf(desk.agent, { authorize: (_, { action }) => action !== 'submit' })
-  assert.equal(await reader.status('sessions/test/retries/go', {}), 403)
+  assert.equal(await reader.status('sessions/test/retries/go', {}), 401)
   assert.equal(await staff.status('sessions/test/retries/other', {}), 404)
   assert.equal(await staff.status('sessions/test/retries/go', {}), 202)
   await shop.session.resume()

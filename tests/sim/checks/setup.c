@@ -75,6 +75,11 @@ void setup_check_request(const struct request *request)
     if (!plan_has(WITH_CONTEXTS)) return;
     struct slice op = json_get_string(request->json, "op");
     setup_check_secrecy(request->body);
+    if (slice_is(op,
+                 "trace_start")) { /* It names its turn as any question does, for the host alone. */
+        setup_check_secrecy(TEXT(json_get(request->json, "attributes")));
+        return;
+    }
     if (!slice_is_among(op,
                         "tool_call tool_check instructions output_check http_start socket_open")) {
         setup_check_secrecy(TEXT(request->json));

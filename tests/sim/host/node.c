@@ -9,6 +9,7 @@
 #include "sim/host/disk.h"
 #include "sim/host/replicas.h"
 #include "sim/host/timers.h"
+#include "sim/host/tracer.h"
 #include "sim/host/workers.h"
 #include "sim/outside/application.h"
 #include "sim/outside/hand.h"
@@ -43,6 +44,8 @@ static void serve(struct request *request)
         workers_serve(request);
     } else if (slice_is_among(op, "session error")) {
         replicas_serve(request);
+    } else if (slice_is_among(op, "trace_start trace_leave span_start span_end")) {
+        tracer_serve(request);
     } else if (request->book == NULL) {
         violation(TEXT("a request names no session: ", request->json));
     } else if (slice_is(op, "tool_recall")) {
