@@ -54,6 +54,15 @@ enum ownership ownership_of(struct scope_queue *queue, const struct turn *turn)
     return OWNED_BY_ANOTHER;
 }
 
+bool ownership_adopts(const struct scope_queue *queue, unsigned wakes)
+{
+    const struct scheduler *scheduler = queue->scheduler;
+    const struct turn *turn = state_next_turn(&queue->scope->state);
+    return scheduler->is_serving && !scheduler->serving.drives &&
+           !scheduler->serving.only_submitted && (wakes & WAKE_COMMANDED) && turn != NULL &&
+           turn->owner.len == 0;
+}
+
 bool ownership_stage_claims(struct scope_queue *queue, const struct turn *turn,
                             enum ownership ownership)
 {

@@ -36,7 +36,7 @@ static void activate(struct scope_queue *queue)
 void take_up_wake(struct scope_queue *queue, unsigned wakes)
 {
     struct take_up *take_up = &queue->take_up;
-    if (!queue->scheduler->serving.drives) return;
+    if (!queue->scheduler->serving.drives && !ownership_adopts(queue, wakes)) return;
     /* A sweep finds a session again and again for as long as it is under way, or fails. */
     bool is_seen_to = take_up->phase != TAKE_UP_RESTING || take_up->has_given_up ||
                       (take_up->failures > 0 && take_up->wake_at != 0);
@@ -219,6 +219,11 @@ static void decide(struct scope_queue *queue, const struct tables *lookups)
     const struct turn *turn = state_next_turn(&queue->scope->state);
     bool drives = queue->scheduler->serving.drives && !queue->scheduler->is_draining;
     if (drives && later_turns_stage_due(queue->scope, resting_time_reached(queue))) {
+        scope_commit(queue->scope, &take_up->user);
+        return;
+    }
+    if (turn != NULL && ownership_adopts(queue, take_up->wakes) && !is_held(turn)) {
+        ownership_stage_claims(queue, turn, OWNED_ONCE_CLAIMED);
         scope_commit(queue->scope, &take_up->user);
         return;
     }

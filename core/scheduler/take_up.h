@@ -75,7 +75,7 @@ struct take_up {
 void take_up_init(struct scope_queue *queue);
 void take_up_free(struct scope_queue *queue);
 
-/* Has the session looked at. Does nothing unless the scheduler drives. */
+/* Has the session looked at. Does nothing unless the scheduler drives, or adopts its turn (OW2). */
 void take_up_wake(struct scope_queue *queue, unsigned wakes);
 
 /* The same, and replies to `command` when it next rests. */

@@ -234,7 +234,7 @@ const struct dialect postgres_dialect = {.classify = classify, .texts = {
         TURN("#3", "?5") " AND last_at IS NULL" OFFER,
     [SQL_SET_REWOUND] =
         WRITE UPDATE_TURNS "place = -#1 WHERE coalesce(last_at, 0) > 0 AND scope = #2" FROM_TURN("#2", "?4"),
-    [SQL_SET_OWNER] = WRITE UPDATE_TURNS "owner = ?1, reserved_until = reserve" TURN("#2", "?3"),
+    [SQL_SET_OWNER] = WRITE UPDATE_TURNS "owner = ?1, reserved_until = reserve" TURN("#2", "?3") OFFER,
     [SQL_SET_RUNNING] = WRITE UPDATE_TURNS "worker = ?1, due_at = least(due_at, #2)" TURN("#3", "?4"),
     [SQL_SET_PARKED] =
         WRITE UPDATE_TURNS "worker = '', reserved_until = NULL, due_at = nullif(#1, 0)" TURN("#2", "?3") OFFER,

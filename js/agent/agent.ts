@@ -95,7 +95,8 @@ export class Agent implements SessionDirectory {
       options.schedule && new Schedule(options.schedule, { wake: this.#wake, report: this.#report })
   }
 
-  static async start(options: AgentOptions): Promise<Agent> {
+  /** A visitor takes up no turn that it has not submitted, not even one without an owner. */
+  static async start(options: AgentOptions, isVisitor = isBuilding()): Promise<Agent> {
     checkOptions(options)
     const { sql, name, concurrency, drive, idle_ms, schedule, published, onError, ...rest } =
       options
@@ -103,7 +104,7 @@ export class Agent implements SessionDirectory {
     const setup = new Setup(settings, drive !== false)
     await setup.prepare()
     const agent = new Agent(options, setup)
-    await agent.#serve(module, setup)
+    await agent.#serve(module, setup, isVisitor)
     if (resume === false) return agent
     try {
       await agent.sessions({ limit: 0 }) // A database that cannot be used is an error of the start.
@@ -170,7 +171,7 @@ export class Agent implements SessionDirectory {
     return this.#closing
   }
 
-  async #serve(module: WebAssembly.Module, setup: Setup): Promise<void> {
+  async #serve(module: WebAssembly.Module, setup: Setup, only_submitted: boolean): Promise<void> {
     const { sql, name, concurrency, drive, idle_ms } = this.#options
     const remotes = this.#remotes
     const hasTimers = idle_ms !== Number.POSITIVE_INFINITY
@@ -191,7 +192,7 @@ export class Agent implements SessionDirectory {
         ...(sql.lock && { liveness: 'lock' }),
         lease_ms: sql.lease_ms,
         timers: !this.#schedule,
-        only_submitted: isBuilding(),
+        only_submitted,
       },
       options: setup.sharedOptions(),
       tracing: setup.tracing,

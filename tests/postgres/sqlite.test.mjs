@@ -96,3 +96,25 @@ test('sessions move from SQLite by export, go on there, and move back', async (t
   await back.agent.import('done', await exported(agent.session('done')))
   assert.equal(await back.ask('Three.', 'done'), 'One\0. Two. Three.')
 })
+
+test('an imported turn that the web tier approves goes on at a worker that was running', async (t) => {
+  const pay = t.mock.fn(() => 'Paid.')
+  const settings = {
+    tools: { pay: { description: 'Pays.', approval: true, run: pay } },
+    script: paying,
+  }
+  const old = await startAgent(t, { ...settings, sql: new NodeSql(':memory:') })
+  const asked = await old.session.send('Pay.', { request_id: 'pay' })
+  const { call_id } = await firstEvent(asked, 'approval.requested')
+  await old.session.resume()
+
+  const { start, web } = await openFleet(t, settings)
+  await (await start()).agent.resume()
+  const session = await (await web()).agent.import('moved', old.session.export())
+  await session.approve(call_id, { approved: true })
+  assert.equal(
+    (await (await session.send('Pay.', { request_id: 'pay' })).report()).status,
+    'completed',
+  )
+  assert.equal(pay.mock.callCount(), 1)
+})

@@ -27,13 +27,16 @@ function authorizeWith(token: string): Authorize {
 
 async function inspect({ database, isPostgres, port, schema }: Arguments): Promise<void> {
   const { sql, close } = isPostgres ? await openPostgres(database, schema) : openFile(database)
-  const agent = await Agent.start({
-    sql,
-    name: 'inspector',
-    drive: false,
-    env: {},
-    onError: complain,
-  })
+  const agent = await Agent.start(
+    {
+      sql,
+      name: 'inspector',
+      drive: false,
+      env: {},
+      onError: complain,
+    },
+    true,
+  )
   const token = randomBytes(24).toString('base64url')
   const options = { authorize: authorizeWith(token), inspector: true, show_errors: true }
   const handler = createHandler(agent, options)

@@ -63,7 +63,7 @@ static void check_claim(const struct book *book, const struct entry *entry)
     const struct node *node = entry->author;
     const struct turn *turn = book_turn(book, entry->record.request_id, NO_SLICE);
     const struct presence *presence = &node->books[book->number];
-    REQUIRE(node->replica->drives &&
+    REQUIRE((node->replica->drives || (turn != NULL && turn->owner.len == 0)) &&
                 slice_equals(json_get_string(entry->notes, "owner"), node->replica->owner),
             node->name, " claims a turn for an owner that it does not drive for");
     REQUIRE(turn != NULL && (turn->owner.len == 0 || presence->may_take_over ||
