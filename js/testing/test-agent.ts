@@ -12,6 +12,15 @@ export type TestAgentOptions = Partial<AgentOptions>
 /** The name of the session under test, unless another is given. */
 export const SESSION = 'test'
 
+export const CELL_TOOLS = ['exec', 'wait']
+export const SUBAGENT_TOOLS = [
+  'spawn_agent',
+  'wait_agent',
+  'send_agent_message',
+  'list_agents',
+  'close_agent',
+]
+
 /** An agent that has been made already is the likely mistake. */
 export function checkAgentOptions(given: TestAgentOptions, owner: string): TestAgentOptions {
   if (isObject(given) && !('session' in given)) return given

@@ -257,7 +257,7 @@ test('a test that could prove nothing is refused', async () => {
   const refuses = (changes, message) => assert.rejects(sweep(keyed, changes), { message })
   await refuses({ check: undefined }, /needs a function as `check`/)
   await refuses({ chek() {} }, /no option `chek`/)
-  await refuses({ script: [call('pya'), 'Paid.'], check() {} }, /ran no tool.*no tool named/)
+  await refuses({ script: [call('pya'), 'Paid.'], check() {} }, /was refused.*no tool named/)
   await refuses({ script: [call('pay')] }, /^With no crash: .*the script has no reply/)
   await refuses({ script: undefined }, /script must be a string/)
   await refuses({ agent() {} }, /`agent` needs the options of createAgent/)
@@ -271,4 +271,9 @@ test('a test that could prove nothing is refused', async () => {
       if (pays) await bank.pay()
     }, safe)
   await assert.rejects(sweep(once, { check() {} }), /each run must begin alike/)
+})
+
+test('a misspelt call is refused, though another tool ran', async () => {
+  const script = [call('pay'), call('refnd'), 'Paid.']
+  await assert.rejects(sweep(keyed, { script }), /the call of refnd was refused/)
 })

@@ -261,7 +261,7 @@ test('an export may be a stream, or saved on Windows; one that is cut or empty i
     assert.deepEqual(outputsOf(await replaySession(given, { agent })), [[{ n: 1, twice: 2 }]])
 
   await assert.rejects(replaySession(lines.replace('{"end":true}', ''), { agent }), /cut short/)
-  await assert.rejects(replaySession('session.jsonl', { agent }), /not a session exported by cairn/)
+  await assert.rejects(replaySession('session.jsonl', { agent }), /takes the export itself/)
   await assert.rejects(replaySession(lines, agent), /no option `tools`/)
   await assert.rejects(replaySession(lines), /takes an export and {agent}/)
   const unrun = await record([], { drive: false, name: 'desk' }, (session) => session.send('Go.'))
@@ -285,4 +285,56 @@ test('what release 0.1.0 exported replays', async () => {
       tools,
     )
   }
+})
+
+test('a `normalize` that would make all outputs equal is refused, and so is a path', async () => {
+  const lines = await record([call('double', { n: 1 }), 'Two.'], { tools: { double } })
+  const agent = { tools: { double: toolOf(() => 'wrong') } }
+  await assert.rejects(
+    replaySession(lines, { agent, normalize: async (output) => output }),
+    /gave a promise for double/,
+  )
+  await assert.rejects(replaySession(lines, { agent, normalize() {} }), /gave nothing/)
+  await replaySession(lines, { agent, normalize: () => null })
+  for (const wrong of ['refund.jsonl', Promise.resolve(lines)])
+    await assert.rejects(replaySession(wrong, { agent }), /takes the export itself/)
+})
+
+test('an edit that was refused is left out, and one that is refused today is a difference', async () => {
+  const upTo = (maximum) => ({
+    pay: toolOf(({ n }) => `Paid ${n}.`, {
+      approval: true,
+      parameters: { type: 'object', properties: { n: { type: 'number', maximum } } },
+    }),
+  })
+  const sql = new NodeSql(':memory:')
+  const lines = await record(
+    [call('pay', { n: 1 }), 'Done.'],
+    { sql, tools: upTo(100) },
+    async (session) => {
+      // It has no tools, so it cannot refuse an edit at once.
+      const desk = await createAgent({
+        ...scriptedModel().settings,
+        name: 'desk',
+        drive: false,
+        sql,
+      })
+      const edits = [500, 15]
+      for await (const { event } of (await session.send('Pay.')).events()) {
+        if (event.type !== 'approval.requested') continue
+        await desk
+          .session('recorded')
+          .approve(event.call_id, { approved: true, input: { n: edits.shift() } })
+      }
+      assert.deepEqual(edits, [])
+      await desk.close()
+    },
+  )
+  assert.deepEqual(outputsOf(await replaySession(lines, { agent: { tools: upTo(100) } })), [
+    ['Paid 15.'],
+  ])
+  await assert.rejects(
+    replaySession(lines, { agent: { tools: upTo(10) } }),
+    /pay\(.*replayed: .*denied.*at most 10/s,
+  )
 })

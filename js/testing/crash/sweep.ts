@@ -17,7 +17,13 @@ import { scriptedModel } from '../mock/provider.js'
 import { isObject } from '../mock/requests/common.js'
 import { mistake } from '../mock/script.js'
 import type { MockRequest, Script } from '../mock/types.js'
-import { checkAgentOptions, SESSION, type TestAgentOptions } from '../test-agent.js'
+import {
+  CELL_TOOLS,
+  checkAgentOptions,
+  SESSION,
+  SUBAGENT_TOOLS,
+  type TestAgentOptions,
+} from '../test-agent.js'
 import { type Remains, type Step, TestProcess } from './process.js'
 import { restartable } from './script.js'
 
@@ -116,6 +122,23 @@ function callsOf(events: AgentEvent[], { runs }: Remains): CrashedCall[] {
   })
 }
 
+/** A misspelt tool or input would leave that tool untested, and an at-most-once check would pass. */
+function checkAllRan(events: AgentEvent[], calls: CrashedCall[]): void {
+  const waited = (id: string) =>
+    events.some((event) => event.type === 'tool.suspended' && event.call_id === id)
+  const refused = calls.find(
+    ({ call_id, tool, status, runs }) =>
+      status === 'failed' &&
+      runs === 0 &&
+      ![...CELL_TOOLS, ...SUBAGENT_TOOLS].includes(tool) &&
+      !waited(call_id),
+  )
+  if (!refused) return
+  throw mistake(
+    `the call of ${refused.tool} was refused, so a crash would prove nothing: ${refused.output}`,
+  )
+}
+
 /** The last process's `steps` are all of the turn's if there was no crash. */
 async function runOnce<World>(test: CrashTest<World>, crashAt?: string) {
   const world = await test.world()
@@ -131,6 +154,7 @@ async function runOnce<World>(test: CrashTest<World>, crashAt?: string) {
       const { events, report } = await finishTurn(test, world, agent)
       if (!process.isDead) {
         const run = { step, report, calls: callsOf(events, remains), requests: model.requests }
+        if (crashAt === undefined) checkAllRan(events, run.calls)
         return { world, run, steps: process.steps, rejections: model.rejections }
       }
     } catch (error) {

@@ -3,12 +3,19 @@
 import { memorySql } from '#memory-sql'
 import type { Session } from '../../agent/session.js'
 import type { FinalReport, ToolCall, ToolStatus, TurnContext } from '../../runtime/events.js'
-import { refuseUnknown } from '../../runtime/failure.js'
+import { describeError, HostFailure, isThenable, refuseUnknown } from '../../runtime/failure.js'
 import type { Lines } from '../../runtime/line-parts.js'
 import { scriptedModel } from '../mock/provider.js'
 import { isObject } from '../mock/requests/common.js'
 import { mistake } from '../mock/script.js'
-import { checkAgentOptions, SESSION, startTestAgent, type TestAgentOptions } from '../test-agent.js'
+import {
+  CELL_TOOLS,
+  checkAgentOptions,
+  SESSION,
+  SUBAGENT_TOOLS,
+  startTestAgent,
+  type TestAgentOptions,
+} from '../test-agent.js'
 import { canonicalJson } from './json.js'
 import { isPlayable, Player } from './player.js'
 import { type RecordedTurn, readRecording } from './recording.js'
@@ -36,14 +43,7 @@ export interface ReplayedTurn {
 }
 
 const OWNER = 'replaySession()'
-const CELL_TOOLS = ['exec', 'wait']
-const SUBAGENT_TOOLS = [
-  'spawn_agent',
-  'wait_agent',
-  'send_agent_message',
-  'list_agents',
-  'close_agent',
-]
+
 const UNLIMITED = 2 ** 30
 
 function checkOptions(options: ReplayOptions): void {
@@ -65,13 +65,24 @@ function ownCalls({ calls }: Transcript, request_id: string, agent: TestAgentOpt
   )
 }
 
-function outcomeOf(call: Call, { normalize }: ReplayOptions): string {
+/** Any two promises would compare as equal, and so would two missing values. */
+function normalized(output: unknown, call: ToolCall, { normalize }: ReplayOptions): unknown {
+  if (!normalize) return output
+  const kept = normalize(output, call)
+  if (kept !== undefined && !isThenable(kept)) return kept
+  const given = kept === undefined ? 'nothing' : 'a promise'
+  throw mistake(
+    `\`normalize\` gave ${given} for ${call.tool}: return the part to compare, or null for none`,
+  )
+}
+
+function outcomeOf(call: Call, options: ReplayOptions): string {
   const { call_id, tool, input, result, decisions, hasSuspended } = call
   const asked = decisions ? 'asked for approval and ' : ''
   if (hasSuspended) return `${asked}suspended`
   const { status, output } = result ?? {}
   const kept =
-    normalize && status === 'completed' ? normalize(output, { call_id, tool, input }) : output
+    status === 'completed' ? normalized(output, { call_id, tool, input }, options) : output
   return `${asked}ended as ${status}, with ${canonicalJson(kept)}`
 }
 
@@ -92,8 +103,15 @@ function differences(player: Player, recorded: Call[], live: Call[], options: Re
 async function answer(session: Session, call: Call, recorded: Call | undefined, asks: boolean) {
   const missing = 'The recording has no answer to this call.'
   if (asks) {
-    const decision = recorded?.decisions?.[call.decisions?.length ?? 0]
-    return session.approve(call.call_id, decision ?? { approved: false, reason: missing })
+    // Those before the last were edits that the tool refused.
+    const decision = call.decisions?.length ? undefined : recorded?.decisions?.at(-1)
+    const deny = (reason: string) => session.approve(call.call_id, { approved: false, reason })
+    if (!decision) return deny(missing)
+    return session.approve(call.call_id, decision).catch((error) => {
+      if (error instanceof HostFailure && error.kind === 'invalid')
+        return deny(describeError(error))
+      throw error
+    })
   }
   const { status, output = missing } = (recorded?.hasSuspended && recorded.result) || {}
   return session.resolve(
@@ -123,6 +141,12 @@ async function playTurn(
 /** Rejects at the first turn whose calls differ from the recorded ones, and lists how. */
 export async function replaySession(lines: Lines, options: ReplayOptions): Promise<ReplayedTurn[]> {
   checkOptions(options)
+  if (
+    isThenable(lines) ||
+    lines instanceof URL ||
+    (typeof lines === 'string' && /^[^{\n]+$/.test(lines))
+  )
+    throw mistake(`${OWNER} takes the export itself, such as \`await readFile(path)\``)
   const { turns, transcript } = await readRecording(lines)
   if (turns.length === 0) throw mistake('the export has no turn that ran')
   const needy = options.context === undefined && turns.find((turn) => turn.had_context)
