@@ -1,7 +1,7 @@
 // Turns in a Durable Object on local workerd, with the model on loopback. The lanes are in ../workerd/worker.mjs.
 import { readdirSync, readFileSync } from 'node:fs'
+import { serve } from 'cairn-agent/testing/node'
 import { bundleWorker, startWorkerd } from '../../tests/cloudflare/workerd.mjs'
-import { serve } from '../../tests/mock/server.mjs'
 import { times } from '../agent/conversation.mjs'
 import { Model } from '../agent/model.mjs'
 

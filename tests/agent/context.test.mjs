@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { scriptedModel } from 'cairn-agent/testing'
 import { z } from 'zod'
-import { createMock } from '../mock/index.mjs'
 import { callThenEcho, exported, firstEvent, PLACES, startAgent } from './support.mjs'
 
 const context = { user: 'ann', token: 'private-4711' }
@@ -13,7 +13,7 @@ for (const [place, { settings, script }] of Object.entries(PLACES)) {
     const instructions = t.mock.fn(
       async ({ session, context }) => `Serve ${context.user} in ${session}.`,
     )
-    const mock = createMock(script({ name: 'pay' }))
+    const mock = scriptedModel(script({ name: 'pay' }))
     const dispatch = t.mock.fn(mock.dispatch)
     const options = { ...settings, mock, dispatch, instructions, tools: { pay: { approval, run } } }
     const first = await startAgent(t, options)

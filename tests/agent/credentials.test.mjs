@@ -1,8 +1,8 @@
 // Where keys and headers go, and that none reaches the journal.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { createMock, PROVIDERS } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { setUp } from '../program/support.mjs'
 import { openRoute } from '../providers/common.mjs'
 import { storage } from '../support/storage.mjs'
@@ -52,7 +52,7 @@ test("a vendor's key goes only where that vendor is said to be", async (t) => {
     [{ model: 'gpt-4.1' }, 'codex Bearer o-key'],
     [{ model: 'qwen3', base_url: 'http://mine.test' }, 'chat Bearer o-key'],
   ]) {
-    const mock = createMock('Hi.')
+    const mock = scriptedModel('Hi.')
     await (await sending(t, mock, { env, base_url: 'http://other.test', ...options })).ask('Hi.')
     const { provider, headers } = mock.last
     const sent = [provider, headers['x-api-key'], headers.authorization, headers['x-team']]
@@ -61,7 +61,7 @@ test("a vendor's key goes only where that vendor is said to be", async (t) => {
 })
 
 test('`headers` serve Azure and workspaces, and replace those of the same name', async (t) => {
-  const azure = createMock('Hi.', { server: 'azure', key: 'z-key' })
+  const azure = scriptedModel('Hi.', { server: 'azure', key: 'z-key' })
   const base_url = 'https://a.test/openai/?api-version=2025-04-01-preview'
   const env = { OPENAI_API_KEY: 'o-key' }
   await (
@@ -69,7 +69,7 @@ test('`headers` serve Azure and workspaces, and replace those of the same name',
   ).ask('Hi.')
   assert.equal(azure.last.headers.authorization, undefined)
 
-  const mock = createMock('Hi.', { workspace: 'w1' })
+  const mock = scriptedModel('Hi.', { workspace: 'w1' })
   const headers = { 'anthropic-workspace-id': 'w1', 'Anthropic-Version': '2023-06-01' }
   await (await startAgent(t, { mock, headers })).ask('Hi.')
   assert.equal(mock.last.headers['anthropic-version'], '2023-06-01')
@@ -86,7 +86,7 @@ test('`headers` serve Azure and workspaces, and replace those of the same name',
 })
 
 test('`headers` reach the WebSocket, and its errors keep no secret', async (t) => {
-  const mock = createMock(leaking)
+  const mock = scriptedModel(leaking)
   const server = await serve(mock, { webSocket: true })
   t.after(() => server.close())
   const settings = { provider: 'codex', subscription: true, base_url: server.url, fetch: undefined }
@@ -101,7 +101,7 @@ test('`headers` reach the WebSocket, and its errors keep no secret', async (t) =
 
 for (const provider of PROVIDERS) {
   test(`${provider}: an error inside a 200 keeps no key, however it is chunked`, async (t) => {
-    const mock = createMock({ ...leaking, chunk: 3 })
+    const mock = scriptedModel({ ...leaking, chunk: 3 })
     const base_url = `http://a.test/v1?token=${OTHER}`
     const { ask, sql } = await sending(t, mock, {
       provider,
@@ -141,7 +141,7 @@ test('a key that the host has not named is hidden if it looks like one', async (
 })
 
 test("Node's own limits on silence do not end a request", async (t) => {
-  const server = await serve(createMock({ text: 'Late.', delay: 1600 }))
+  const server = await serve(scriptedModel({ text: 'Late.', delay: 1600 }))
   t.after(() => server.close())
   // The same dispatcher as by default, with its five minutes made a millisecond.
   new Headers()
@@ -155,7 +155,7 @@ test("Node's own limits on silence do not end a request", async (t) => {
 
   const outcomes = [undefined, fetch].map(async (fetch) => {
     const options = { base_url: server.url, api_key: '', fetch, limits: { attempts: 1 } }
-    return (await sending(t, createMock(), options)).ask('Hi.').catch((error) => error.message)
+    return (await sending(t, scriptedModel(), options)).ask('Hi.').catch((error) => error.message)
   })
   assert.match((await Promise.all(outcomes)).join(), /^Late\.,.*Headers Timeout/)
 })

@@ -5,16 +5,16 @@ import { resolve } from 'node:path'
 import { createInterface } from 'node:readline'
 import { test } from 'node:test'
 import { promisify } from 'node:util'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { TOKEN } from '../http/app.mjs'
 import { sessionClient } from '../http/client.mjs'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { runExample, writeExamples } from '../support/docs.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import { callThenEcho } from './support.mjs'
 
 async function environment(t, script) {
-  const provider = await serve(createMock(script))
+  const provider = await serve(scriptedModel(script))
   t.after(() => provider.close())
   const PATH = `${process.env.PATH}:${resolve('node_modules/.bin')}`
   return { ...provider.env, PATH, CAIRN_TOKEN: TOKEN, PORT: '0' }

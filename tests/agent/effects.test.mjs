@@ -3,8 +3,8 @@ import { test } from 'node:test'
 import { setImmediate } from 'node:timers/promises'
 import { McpError } from '@modelcontextprotocol/sdk/types.js'
 import { mcpTools } from 'cairn-agent'
+import { scriptedModel } from 'cairn-agent/testing'
 import { z } from 'zod'
-import { createMock } from '../mock/index.mjs'
 import { openSession } from '../support/session.mjs'
 import { callThenEcho, startAgent } from './support.mjs'
 
@@ -129,7 +129,7 @@ test("the agent's key is in no result and no error of a tool", async (t) => {
     json: { run: () => ({ headers: [api_key] }) },
     error: { run: () => Promise.reject(new Error(`401 for ${api_key}`)) },
   }
-  const mock = createMock(callThenEcho(...Object.keys(tools).map((name) => ({ name }))))
+  const mock = scriptedModel(callThenEcho(...Object.keys(tools).map((name) => ({ name }))))
   const { ask } = await startAgent(t, {
     mock,
     tools,

@@ -6,8 +6,8 @@ import { readFileSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { runExample } from '../support/docs.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 
@@ -47,7 +47,7 @@ test('it keeps to ten requests, and repeats only those in flight', async (t) => 
   let stop
   let open = 0
   let mostOpen = 0
-  const mock = createMock(async (request) => {
+  const mock = scriptedModel(async (request) => {
     const invoice = readInvoice(request)
     mostOpen = Math.max(mostOpen, ++open)
     if (answered.length >= stop.after) {

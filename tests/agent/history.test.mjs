@@ -1,7 +1,7 @@
 // Rewinding and retrying.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { createMock, gate, PROVIDERS } from '../mock/index.mjs'
+import { gate, PROVIDERS, scriptedModel } from 'cairn-agent/testing'
 import { callThenEcho, firstEvent, PLACES, startAgent } from './support.mjs'
 
 const pay = { name: 'pay', input: { order: 7 } }
@@ -20,7 +20,7 @@ const idsOf = async (session, options) => (await session.messages(options)).map(
 
 for (const provider of PROVIDERS) {
   test(`${provider}: rewound turns leave the context and the messages, and stay in the log`, async (t) => {
-    const mock = createMock(chat)
+    const mock = scriptedModel(chat)
     const { session } = await startAgent(t, { mock, ...mock.config(provider) })
     await say(session, 'a', 'b', 'c')
     assert.equal(await session.rewind('b'), true)

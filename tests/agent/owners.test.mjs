@@ -2,8 +2,8 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 
 import { NodeSql } from 'cairn-agent/node'
+import { gate } from 'cairn-agent/testing'
 import { until } from '../http/client.mjs'
-import { gate } from '../mock/index.mjs'
 import { storage } from '../support/storage.mjs'
 import { callThenEcho, startAgent } from './support.mjs'
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 import { callThenEcho, eventsOf, firstEvent, PLACES, startAgent } from './support.mjs'
 
 const work = { name: 'work' }
@@ -77,7 +77,7 @@ test("a generator's result may be too large for progress", async (t) => {
 
 test('progress is redacted as a result is', async (t) => {
   const api_key = 'sk-ant-0123456789abcdefghij'
-  const mock = createMock(callThenEcho(work))
+  const mock = scriptedModel(callThenEcho(work))
   const options = { mock, api_key, dispatch: undefined, fetch: mock.fetch }
   const { shown } = await runOnce(
     t,

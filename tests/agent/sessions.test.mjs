@@ -3,8 +3,8 @@ import assert from 'node:assert/strict'
 import { readdirSync, statSync, symlinkSync } from 'node:fs'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
+import { gate, scriptedModel } from 'cairn-agent/testing'
 import { until } from '../http/client.mjs'
-import { createMock, gate } from '../mock/index.mjs'
 import { virtualClock } from '../support/clock.mjs'
 import { openSession, temporaryFolder } from '../support/session.mjs'
 import { ONLY_SQLITE, storage } from '../support/storage.mjs'
@@ -231,7 +231,7 @@ test('a second agent waits for the lock, reads along, and takes over', ONLY_SQLI
 
 test('two agents take turns on a session, and a bare runtime always wins', async (t) => {
   const connect = await storage.share(t)
-  const mock = createMock(({ prompts }) => `${prompts.length}`)
+  const mock = scriptedModel(({ prompts }) => `${prompts.length}`)
   const agents = [
     await startAgent(t, { mock, sql: connect() }),
     await startAgent(t, { mock, sql: connect() }),

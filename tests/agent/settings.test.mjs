@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { createAgent } from 'cairn-agent'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import * as v from 'valibot'
 import { z } from 'zod'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { storage } from '../support/storage.mjs'
 import { startAgent } from './support.mjs'
 
@@ -12,7 +12,7 @@ const KEY = 'a-key-that-is-secret'
 
 /** The mock stands in for `fetch`, so no URL here is dialled. */
 async function requestOf(t, options) {
-  const mock = createMock('Hello.')
+  const mock = scriptedModel('Hello.')
   const agent = await createAgent({ sql: await storage.open(t), fetch: mock.fetch, ...options })
   t.after(() => agent.close())
   assert.equal(await (await agent.session('test').send('Hi.')).text(), 'Hello.')
@@ -99,7 +99,7 @@ test('wrong settings are named before the database is touched', async () => {
 })
 
 test('a key that the server repeats reaches no event', async (t) => {
-  const mock = createMock({ http: { kind: 'auth', message: `The key ${KEY} is wrong.` } })
+  const mock = scriptedModel({ http: { kind: 'auth', message: `The key ${KEY} is wrong.` } })
   const { session, ask } = await startAgent(t, {
     mock,
     dispatch: undefined,
@@ -127,7 +127,7 @@ test('nor does a key in a redirect, or at the place where a long refusal is cut'
 })
 
 test('a subscription has a socket with the key, and learns of a refusal over HTTP', async (t) => {
-  const mock = createMock('Hello.', { key: KEY })
+  const mock = scriptedModel('Hello.', { key: KEY })
   const provider = await serve(mock, { webSocket: true })
   t.after(() => provider.close())
   const settings = { ...provider.config('codex'), mock, dispatch: undefined, subscription: true }

@@ -1,9 +1,9 @@
 import { createAgent } from 'cairn-agent'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 import { storage } from '../support/storage.mjs'
 
 /** An agent on the mock, which is closed when the test `t` ends. `errors` has what `onError` got. */
-export async function startAgent(t, { script, mock = createMock(script), ...options } = {}) {
+export async function startAgent(t, { script, mock = scriptedModel(script), ...options } = {}) {
   const errors = []
   const sql = options.sql ?? (await storage.open(t))
   const agent = await createAgent({

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
+import { gate } from 'cairn-agent/testing'
 import * as v from 'valibot'
 import { z } from 'zod'
 import { until } from '../http/client.mjs'
-import { gate } from '../mock/index.mjs'
 import { eventsOf, startAgent } from './support.mjs'
 
 const even = () => z.object({ n: z.number().refine(async (n) => n % 2 === 0, 'must be even') })

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 import { bundlePage, launchChromium, openPage, servePages } from '../support/chromium.mjs'
 import { example, writeExamples } from '../support/docs.mjs'
 
@@ -18,7 +18,7 @@ test('the examples of docs/browser.md run, under its Content Security Policy', a
   const { page, problems } = await openPage(t, browser, `${site.url}blank.html`)
   t.after(() => Promise.all([browser.close(), site.close()]))
 
-  const mock = createMock(({ step, prompts, results }) =>
+  const mock = scriptedModel(({ step, prompts, results }) =>
     step ? `${results[0].text}, turn ${prompts.length}` : { calls: [{ name: 'page_title' }] },
   )
   await page.route('**/model/v1/messages', async (route, request) => {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { cpSync } from 'node:fs'
 import { after, test } from 'node:test'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 import { bundlePage, launchChromium, servePages } from '../support/chromium.mjs'
 import { scratchFolder } from '../support/docs.mjs'
 import { serveEndpoint } from './endpoint.mjs'
@@ -32,7 +32,7 @@ async function send(page, text) {
 }
 
 async function visit(t, script, options) {
-  const mock = createMock(script, { key: KEY })
+  const mock = scriptedModel(script, { key: KEY })
   const endpoint = await serveEndpoint(t, mock.dispatch, options)
   const context = await browser.newContext()
   t.after(() => context.close())

@@ -158,7 +158,7 @@ test('a second agent in the page leaves a running turn to the first', async (t) 
   const page = await openTab(t)
   const results = await page.evaluate(async () => {
     const sql = await BrowserSql.open(':memory:')
-    const mock = createMock([{ calls: [{ name: 'pay' }] }, ({ results }) => results[0].text])
+    const mock = scriptedModel([{ calls: [{ name: 'pay' }] }, ({ results }) => results[0].text])
     const start = (more) =>
       createAgent({ ...mock.config('claude'), dispatch: mock.dispatch, sql, tools, ...more })
     async function run() {

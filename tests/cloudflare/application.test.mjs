@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { serve as serveHandler } from 'cairn-agent/node'
+import { gate, scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { runToEnd } from '../code/support.mjs'
 import { until } from '../http/client.mjs'
-import { createMock, gate } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import { bundleWorker, startWorkerd } from './workerd.mjs'
 
@@ -18,7 +18,7 @@ const calling = (name, input) => [{ calls: [{ name, input }] }, echoResult]
 
 /** `answers[kind](count)` answers what the object tells: a list of steps, or a throw for a failure. */
 async function setUp(t, script, { answers = {}, ...bindings } = {}) {
-  const mock = createMock(script)
+  const mock = scriptedModel(script)
   const provider = await serve(mock)
   const news = []
   const told = (kind) => news.filter((each) => each.kind === kind)

@@ -5,11 +5,11 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { promisify } from 'node:util'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { start } from '../code/program.mjs'
 import { runToEnd } from '../code/support.mjs'
 import { serverEvents, until } from '../http/client.mjs'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { codeBlocks, scratchFolder, writeExamples } from '../support/docs.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import { skip, specifiedExample } from '../support/specification.mjs'
@@ -19,7 +19,7 @@ async function deploy(t, project, { script, main, objects }) {
   const config = JSON.parse(readFileSync(join(project, 'wrangler.json'), 'utf8'))
   const [{ name, class_name }] = config.durable_objects.bindings
   assert.deepEqual(config.migrations[0].new_sqlite_classes, [class_name])
-  const provider = await serve(createMock(script))
+  const provider = await serve(scriptedModel(script))
   let workerd
   t.after(() => Promise.all([provider.close(), workerd?.stop()]))
   workerd = await startWorkerd(await bundleWorker(join(project, main ?? config.main)), {

@@ -5,20 +5,20 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { gate, scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { WebSocket } from 'ws'
 import { start as startProgram } from '../code/program.mjs'
 import { runToEnd } from '../code/support.mjs'
 import { BIG_TOKEN, TOKEN } from '../http/app.mjs'
 import { sessionClient, until } from '../http/client.mjs'
-import { createMock, gate } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { startHost } from './host.mjs'
 
 /** workerd hibernates an object that has been idle for ten seconds. */
 const HIBERNATION_MS = 11_000
 
 async function setUp(t, script, { settings, env, options } = {}) {
-  const mock = createMock(script)
+  const mock = scriptedModel(script)
   const provider = await serve(mock, { webSocket: true })
   t.after(() => provider.close())
   const bindings = { ...provider.env, SETTINGS: settings ?? {}, ...env }

@@ -1,7 +1,7 @@
 // DurableObjectSql and the two places for cells, under AgentRuntime in a real Durable Object.
 import assert from 'node:assert/strict'
 import { after, before, describe, test } from 'node:test'
-import { PROVIDERS } from '../mock/index.mjs'
+import { PROVIDERS } from 'cairn-agent/testing'
 import { temporaryFolder } from '../support/session.mjs'
 import { bundleWorker, startWorkerd } from './workerd.mjs'
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { LocalHand } from 'cairn-agent'
-import { gate, PROVIDERS } from '../mock/index.mjs'
+import { gate, PROVIDERS } from 'cairn-agent/testing'
 import { aborted, exec, heldTool, openCode, printed, repeat, sandbox, wait } from './support.mjs'
 
 const add = ({ a, b }) => a + b

@@ -8,7 +8,7 @@ import { pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
 import { AgentRuntime } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 import { codeBlocks, scratchFolder } from '../support/docs.mjs'
 import { freePort } from '../support/port.mjs'
 import { temporaryFolder, wasm } from '../support/session.mjs'
@@ -24,7 +24,7 @@ async function runBlock(t, page, index, names) {
 }
 
 async function prepare(t) {
-  const mock = createMock(runToEnd('return tools.bash({ command: "echo passed" })'))
+  const mock = scriptedModel(runToEnd('return tools.bash({ command: "echo passed" })'))
   const runtime = await AgentRuntime.instantiate(wasm, new NodeSql(':memory:'))
   t.after(() => runtime.dispose())
   return { runtime, config: { ...mock.config('claude'), scope: 'docs' }, dispatch: mock.dispatch }
@@ -34,7 +34,7 @@ const answerOf = async (runtime) => printed((await runtime.drive()).finished.rep
 
 test('Code Mode in process', async (t) => {
   const code = 'return await tools.price({ item: "tea" }) + await tools.price({ item: "milk" })'
-  const { dispatch, config } = createMock(runToEnd(code))
+  const { dispatch, config } = scriptedModel(runToEnd(code))
   const log = t.mock.fn()
   const { endpoint } = config('claude')
   await runBlock(t, 'docs/code-mode.md', 0, { endpoint, dispatch, console: { log } })

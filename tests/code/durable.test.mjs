@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { NodeSql } from 'cairn-agent/node'
-import { createMock, gate } from '../mock/index.mjs'
+import { gate, scriptedModel } from 'cairn-agent/testing'
 import { exec, heldTool, openCode, printed, repeat, runToEnd, wait } from './support.mjs'
 
 const echo = ({ value }) => value
@@ -164,7 +164,7 @@ test('a crash before or after any transaction repeats no call', async (t) => {
     const counts = [0, 0, 0, 0]
     const tools = { count: async ({ n }) => ++counts[n] }
     const database = new NodeSql(':memory:')
-    const mock = createMock(runToEnd(code))
+    const mock = scriptedModel(runToEnd(code))
     const died = Promise.withResolvers()
     let left = Number.POSITIVE_INFINITY
     const transaction = (...request) => {

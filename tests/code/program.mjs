@@ -4,10 +4,10 @@ import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { connect, createServer } from 'node:net'
 import { fileURLToPath } from 'node:url'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { WebSocket, WebSocketServer } from 'ws'
 import { until } from '../http/client.mjs'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 
 export const TOKEN = 'a-token-for-tests'
@@ -38,7 +38,7 @@ export function start(t, args, { folder = temporaryFolder(t), env } = {}) {
 }
 
 export async function serveModel(t, script) {
-  const mock = createMock(script)
+  const mock = scriptedModel(script)
   const server = await serve(mock)
   t.after(() => server.close())
   const { ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL } = server.env

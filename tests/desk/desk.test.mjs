@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { after, test } from 'node:test'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { until } from '../http/client.mjs'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { node } from '../package/support.mjs'
 import { launchChromium } from '../support/chromium.mjs'
 import { freePort } from '../support/port.mjs'
@@ -21,7 +21,7 @@ after(() => cleanup.disposeAsync())
 const cwd = await installExample((remove) => cleanup.defer(remove))
 const [port, paymentsPort] = [await freePort(), await freePort()]
 const url = `http://127.0.0.1:${port}`
-const mock = createMock(deskModel)
+const mock = scriptedModel(deskModel)
 const model = await serve(mock)
 const payments = await relay(`http://127.0.0.1:${paymentsPort}/`)
 const webhooks = await relay(`${url}/webhook`)

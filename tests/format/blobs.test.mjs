@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
-import { PROVIDERS } from '../mock/index.mjs'
+import { PROVIDERS } from 'cairn-agent/testing'
 import { bystander, call } from '../runtime/common.mjs'
 import { openSession } from '../support/session.mjs'
 import { count, exportAll, photo, query, storedBytes } from './support.mjs'

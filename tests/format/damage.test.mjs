@@ -4,7 +4,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 import { bystander, call } from '../runtime/common.mjs'
 import { openSession, temporaryFolder } from '../support/session.mjs'
 import { photo, query } from './support.mjs'
@@ -35,7 +35,7 @@ async function fill(t, sql) {
 async function observe(sql, scope = 'test') {
   const ends = []
   try {
-    const mock = createMock(settings.script, { strict: false })
+    const mock = scriptedModel(settings.script, { strict: false })
     const t = { after: (end) => ends.push(end) }
     const reader = await bystander(t, sql)
     const { events } = await reader.page(scope, 0, 1000)
@@ -108,7 +108,7 @@ for (const [name, statement] of Object.entries(DAMAGE)) {
     await assert.rejects(reader.export('test'), { kind: 'format' })
     await assert.rejects(reader.fork('test', 'fork'), { kind: 'format' })
 
-    const mock = createMock(settings.script)
+    const mock = scriptedModel(settings.script)
     const drive = async () => {
       const session = await openSession(t, { ...settings, sql, mock })
       return session.runtime.drive(await session.submit('Next.'))

@@ -29,9 +29,9 @@ const skip = !existsSync(SPECIFICATION) && 'the specification is absent'
 
 /** What the first example takes for granted. The mock answers in place of the real endpoint. */
 const CONTEXT = `
-  import { createMock } from '${import.meta.resolve('../mock/index.mjs')}'
+  import { scriptedModel } from '${import.meta.resolve('cairn-agent/testing')}'
   import { sql } from './sql.mts'
-  Object.assign(globalThis, { sql, fetch: createMock('Hello.', { key: 'the-key' }).fetch })
+  Object.assign(globalThis, { sql, fetch: scriptedModel('Hello.', { key: 'the-key' }).fetch })
   console.log = (events) => events.forEach(({ event }) => console.info(event.type))
 `
 

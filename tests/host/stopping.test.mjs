@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { test } from 'node:test'
 import { AgentRuntime, HostFailure } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { gate } from '../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { openSession, wasm } from '../support/session.mjs'
 
 const countTimers = () =>

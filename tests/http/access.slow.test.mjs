@@ -4,9 +4,9 @@ import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { test } from 'node:test'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { startAgent } from '../agent/support.mjs'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { codeBlocks, writeExamples } from '../support/docs.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import { TOKEN } from './app.mjs'
@@ -71,7 +71,7 @@ test("under the manual's authorize, only staff approve", async (t) => {
 })
 
 test('in examples/node, only staff approve', async (t) => {
-  const provider = await serve(createMock(script))
+  const provider = await serve(scriptedModel(script))
   t.after(provider.close)
   const DATABASE = `${temporaryFolder(t)}/agent.db`
   const env = { ...provider.env, PATH: process.env.PATH, CAIRN_TOKEN: TOKEN, PORT: 0, DATABASE }

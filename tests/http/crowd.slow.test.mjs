@@ -2,9 +2,9 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { bearer, createHandler } from 'cairn-agent/http'
 import { serve } from 'cairn-agent/node'
+import { gate, scriptedModel } from 'cairn-agent/testing'
+import { serve as serveMock } from 'cairn-agent/testing/node'
 import { startAgent } from '../agent/support.mjs'
-import { createMock, gate } from '../mock/index.mjs'
-import { serve as serveMock } from '../mock/server.mjs'
 import { storage } from '../support/storage.mjs'
 import { TOKEN } from './app.mjs'
 import { screen, sessionClient } from './client.mjs'
@@ -15,7 +15,7 @@ test('one process runs 1,000 sessions at once and loses no event', async (t) => 
   // No reply goes on until every session has one half sent.
   const everyone = gate()
   let halfway = 0
-  const mock = createMock(({ step, prompt, newResults }) => {
+  const mock = scriptedModel(({ step, prompt, newResults }) => {
     if (step === 0) return { calls: [{ name: 'who' }] }
     return { text: [`${prompt} `, everyone, 'is ', newResults[0].text] }
   })

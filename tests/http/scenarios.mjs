@@ -10,8 +10,8 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { test } from 'node:test'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { assertMatchesHistory, chatClient, sessionClient } from './client.mjs'
 import { accessScenarios, listScenarios, socketAccessScenarios } from './scenarios/access.mjs'
 import { chatScenarios } from './scenarios/chat.mjs'
@@ -40,7 +40,7 @@ async function serveEffects(t) {
 }
 
 async function runScenarios(t, start, scenarios, env) {
-  const mock = createMock([])
+  const mock = scriptedModel([])
   const provider = await serve(mock)
   t.after(() => provider.close())
   const { effects, url } = await serveEffects(t)

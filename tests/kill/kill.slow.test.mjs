@@ -5,7 +5,7 @@ import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
 import { AgentRuntime, loadModule } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { PROVIDERS } from '../mock/index.mjs'
+import { PROVIDERS } from 'cairn-agent/testing'
 import { bash, jsonLines, KEY, setUp } from '../program/support.mjs'
 import { assertNothingLost, assertNothingRepeated, readLog } from './checks.mjs'
 

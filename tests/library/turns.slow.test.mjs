@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
+import { gate } from 'cairn-agent/testing'
 import { startAgent } from '../agent/support.mjs'
-import { gate } from '../mock/index.mjs'
 import { setUp, writing } from '../program/support.mjs'
 import { compile, startWriter } from '../storage/support.mjs'
 

@@ -1,7 +1,7 @@
 // Which turns are given, and what is read from the database for them.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { gate } from '../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import {
   call,
   eventOf,

@@ -1,8 +1,8 @@
 // What a turn's prompt, text and ending look like.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { gate } from 'cairn-agent/testing'
 import { z } from 'zod'
-import { gate } from '../mock/index.mjs'
 import {
   call,
   eventOf,

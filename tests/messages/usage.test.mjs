@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { scriptedModel } from 'cairn-agent/testing'
 import { oldFile, openFile, stored } from '../migration/support.mjs'
-import { createMock } from '../mock/index.mjs'
 import { call, eventOf, imageOf, meteredSql, play, startAgent } from './support.mjs'
 
 const usage = { input: 1000, cacheRead: 400, output: 100 }
@@ -39,7 +39,7 @@ test('every request counts: failed and rewound turns, summaries and subagents', 
 })
 
 test('each model has its own total, with no cost if it has no price', async (t) => {
-  const mock = createMock({ text: 'Yes.', usage })
+  const mock = scriptedModel({ text: 'Yes.', usage })
   const sql = meteredSql()
   for (const [index, model] of ['first', 'un"priced', 'first'].entries()) {
     const { agent, session } = await startAgent(t, { mock, sql, model, prices })

@@ -1,6 +1,6 @@
-// The application that wrote the fixtures, and goes on with them. It imports no release of cairn,
+// The application that wrote the fixtures, and goes on with them. Of cairn it imports only the model,
 // and uses only web standards.
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 
 /** Large values repeat this, so that the fixtures can abridge them. It is valid base64. */
 export const FILLER = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/abcdef'
@@ -141,7 +141,7 @@ export function script(request, gate) {
 
 /** Slow calls and replies wait for `hold`, a gate of the mock's. `runs` gathers the calls that ran. */
 export function appSettings(agent, { hold, runs = [] } = {}) {
-  const mock = createMock((request) => script(request, hold))
+  const mock = scriptedModel((request) => script(request, hold))
   const tool = (name, more, output = `${name} done`) => ({
     description: `The ${name} tool.`,
     parameters: { type: 'object', properties: { slow: { type: 'boolean' } } },

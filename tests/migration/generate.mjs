@@ -9,9 +9,9 @@ import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pathToFileURL } from 'node:url'
 import { createWorld } from '@workflow/world-local'
+import { gate, scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { bundleWorker, startWorkerd } from '../cloudflare/workerd.mjs'
-import { createMock, gate } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { AGENTS, agentOf, appSettings, imageOf, SESSIONS, script, setClockBack } from './app.mjs'
 import { dumpDatabase, dumpFolder, toLines, writeFixture } from './fixtures.mjs'
 import { eventsOnce, ofType, onRuntime, overHttp, readLog } from './reading.mjs'
@@ -50,7 +50,7 @@ async function play(session, name) {
 }
 
 async function playProgram(db) {
-  const server = await serve(createMock((request) => script(request)))
+  const server = await serve(scriptedModel((request) => script(request)))
   const env = { PATH: process.env.PATH, HOME: scratch, ...server.env }
   // The workspace is stored, and this one is on every machine.
   const run = (name, ...args) =>

@@ -1,6 +1,6 @@
 // The application in Durable Objects. `/runs` gives the calls that ran, and wakes no object.
 import { routeToSession, SessionObject } from 'cairn-agent/cloudflare'
-import { gate } from '../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { agentOf, appSettings, setClockBack } from './app.mjs'
 
 const runs = []

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { tool } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { gate } from '../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { DOWN, FIRST, finish, SECOND, startAgent, THIRD } from './support.mjs'
 
 const tools = { now: tool({ run: () => 'Noon.' }) }

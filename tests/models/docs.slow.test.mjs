@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { runExample, writeExamples } from '../support/docs.mjs'
 import { DOWN } from './support.mjs'
 
 test('the examples of models.md', async (t) => {
-  const mock = createMock(({ provider }) => (provider === 'claude' ? DOWN : 'Wool.'))
+  const mock = scriptedModel(({ provider }) => (provider === 'claude' ? DOWN : 'Wool.'))
   const server = await serve(mock)
   t.after(() => server.close())
   const run = (file) =>

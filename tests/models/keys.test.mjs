@@ -2,8 +2,8 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { createAgent, tool } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { DOWN, FIRST, finish, limited, SECOND, startAgent } from './support.mjs'
 
 const keyOf = (user) => `the-private-key-of-${user}-0123456789`
@@ -137,7 +137,7 @@ test("one user's spent quota or rate limit sends no other user to the fallback",
 })
 
 test('a WebSocket serves only the turns whose context it was opened with', async (t) => {
-  const mock = createMock('Hi.')
+  const mock = scriptedModel('Hi.')
   const server = await serve(mock, { webSocket: true })
   const agent = await createAgent({
     ...server.config('codex'),

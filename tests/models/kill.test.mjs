@@ -2,8 +2,8 @@ import assert from 'node:assert/strict'
 import { execFile } from 'node:child_process'
 import { test } from 'node:test'
 import { promisify } from 'node:util'
-import { createMock, gate } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
+import { gate, scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { temporaryFolder } from '../support/session.mjs'
 import { DOWN, FIRST, SECOND } from './support.mjs'
 
@@ -15,7 +15,7 @@ const CALL = {
 
 /** Runs a turn until `held` is reached, kills its process, and finishes it in another with the settings of `change`. */
 async function killAndFinish(t, scripts, held, { limits, change } = {}) {
-  const [first, second] = scripts.map((script) => createMock(script))
+  const [first, second] = scripts.map((script) => scriptedModel(script))
   const servers = await Promise.all([serve(first), serve(second)])
   t.after(() => Promise.all(servers.map((server) => server.close())))
   const settings = {

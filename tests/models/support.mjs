@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { createAgent } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 
 export const FIRST = {
   model: 'claude-sonnet-5-5',
@@ -34,7 +34,7 @@ export function limited(seconds) {
  */
 export async function startAgent(t, scripts, options = {}) {
   const mocks = Object.fromEntries(
-    Object.entries(scripts).map(([name, script]) => [name, createMock(script)]),
+    Object.entries(scripts).map(([name, script]) => [name, scriptedModel(script)]),
   )
   const asked = []
   const agent = await createAgent({

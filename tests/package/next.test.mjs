@@ -5,9 +5,9 @@ import { once } from 'node:events'
 import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, test } from 'node:test'
+import { gate, scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { until } from '../http/client.mjs'
-import { createMock, gate } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { freePort } from '../support/port.mjs'
 import { installLocked, installTarball, makeProject, node } from './support.mjs'
 
@@ -44,7 +44,7 @@ for (const bundler of ['--webpack', '--turbopack']) {
     }
     for (const suffix of ['', '-wal', '-shm'])
       rmSync(join(cwd, `agent.db${suffix}`), { force: true })
-    const mock = createMock([])
+    const mock = scriptedModel([])
     const provider = await serve(mock)
     t.after(provider.close)
     const env = {

@@ -5,8 +5,8 @@ import * as fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, dirname, join, resolve } from 'node:path'
 import { promisify } from 'node:util'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 
 const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, 'npm'))
 const NPM = fs.realpathSync(onPath.find(fs.existsSync))
@@ -61,7 +61,7 @@ export function addPackages(project, names, put = fs.symlinkSync) {
 
 /** Runs consumer/job.mjs until it is killed in its second tool, and then again to the end. */
 export async function assertMainJob(t, project) {
-  const mock = createMock(({ step, results }) => {
+  const mock = scriptedModel(({ step, results }) => {
     if (step < 2) return { calls: [{ name: ['reserve', 'crash'][step] }] }
     return `The first tool said ${results[0].text}.`
   })

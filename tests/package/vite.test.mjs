@@ -3,9 +3,9 @@ import assert from 'node:assert/strict'
 import { cpSync } from 'node:fs'
 import { join } from 'node:path'
 import { after, test } from 'node:test'
+import { scriptedModel } from 'cairn-agent/testing'
 import { build, createServer } from 'vite'
 import { serveEndpoint } from '../browser/endpoint.mjs'
-import { createMock } from '../mock/index.mjs'
 import { launchChromium, openPage, servePages } from '../support/chromium.mjs'
 import { addPackages, installTarball, makeProject } from './support.mjs'
 
@@ -19,7 +19,7 @@ const browser = await launchChromium()
 after(() => browser.close())
 
 async function assertSurvivesReload(t, url) {
-  const mock = createMock([
+  const mock = scriptedModel([
     { calls: [{ name: 'set_title', input: { title: 'Renamed' } }] },
     { text: ['I have ', 'never sent'], stall: 'text' },
     'I have renamed it.',

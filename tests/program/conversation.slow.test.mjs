@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
-import { gate } from '../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { bash, editing, PROGRAM, reading, setUp, until, writing } from './support.mjs'
 import { openTerminal } from './terminal.mjs'
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { readdirSync, symlinkSync } from 'node:fs'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
-import { gate } from '../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { bash, calling, setUp, until } from './support.mjs'
 
 async function kill(child) {

@@ -15,8 +15,8 @@ import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 
 export const ROOT = fileURLToPath(new URL('../../', import.meta.url))
 export const PROGRAM = join(ROOT, 'build', process.env.CAIRN_TEST_PROGRAM ?? 'cairn')
@@ -84,9 +84,9 @@ function start(command, args, { cwd, env, input }) {
   return Object.assign(child, { output, ended })
 }
 
-/** `options` are those of `serve`, and `mock` for those of `createMock`. */
+/** `options` are those of `serve`, and `mock` for those of `scriptedModel`. */
 export async function setUp(t, script = 'Hello.', { mock: mockOptions, ...options } = {}) {
-  const mock = createMock(script, { key: KEY, ...mockOptions })
+  const mock = scriptedModel(script, { key: KEY, ...mockOptions })
   const server = await serve(mock, options)
   const home = realpathSync(mkdtempSync(join(tmpdir(), 'cairn-')))
   const folder = join(home, 'work')

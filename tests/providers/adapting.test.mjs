@@ -1,9 +1,9 @@
 // Requests that a particular model, account or server would refuse.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
 import { z } from 'zod'
 import { callThenEcho, startAgent } from '../agent/support.mjs'
-import { createMock, PROVIDERS } from '../mock/index.mjs'
 import { PNG } from '../program/support.mjs'
 import { answer, echo, openRoute } from './common.mjs'
 
@@ -156,7 +156,7 @@ for (const provider of PROVIDERS) {
       { kind: 'pay', amount: 5 },
       { kind: 'pay', question: '?' },
     ]
-    const mock = createMock(callThenEcho(...calls.map((input) => ({ name: 'act', input }))))
+    const mock = scriptedModel(callThenEcho(...calls.map((input) => ({ name: 'act', input }))))
     const tools = { act: { description: 'Acts.', input, run: () => 'Ran.' } }
     const { ask } = await startAgent(t, { mock, ...mock.config(provider), tools })
     assert.match(await ask('Go.'), /^Ran\.\n.*Invalid input: .*amount/)

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { createMock, PROVIDERS } from '../mock/index.mjs'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
 import { openSession } from '../support/session.mjs'
 
 /** Each provider, and the Responses socket. */
@@ -11,7 +11,7 @@ export const ROUTES = [...PROVIDERS, 'socket']
  */
 export async function openRoute(t, route, script, settings = {}) {
   const { config, limits, mockOptions, refusals, ...rest } = settings
-  const mock = createMock(script, mockOptions)
+  const mock = scriptedModel(script, mockOptions)
   const session = await openSession(t, {
     provider: route === 'socket' ? 'codex' : route,
     mock,

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { gate, PROVIDERS } from '../mock/index.mjs'
+import { gate, PROVIDERS } from 'cairn-agent/testing'
 import { answer, cancelAt, openRoute, ROUTES } from './common.mjs'
 
 const kinds = (session) => session.ofType('retrying').map((event) => event.kind)

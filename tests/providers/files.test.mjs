@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
-import { gate, PROVIDERS } from '../mock/index.mjs'
-import { PNG, pdf } from '../mock/samples.mjs'
+import { gate, PROVIDERS } from 'cairn-agent/testing'
+import { PNG, pdf } from '../support/samples.mjs'
 import { answer, openRoute, ROUTES } from './common.mjs'
 
 const PDF = 'application/pdf'

@@ -1,7 +1,7 @@
 // Whatever a reply was like, the request after it is one that the provider accepts.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { gate } from '../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { screen } from '../runtime/common.mjs'
 import { answer, cancelAt, echo, openRoute, ROUTES, streamed } from './common.mjs'
 

@@ -3,16 +3,16 @@ import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { createMock } from '../mock/index.mjs'
-import { pdf } from '../mock/samples.mjs'
-import { serve } from '../mock/server.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { runExample, writeExamples } from '../support/docs.mjs'
+import { pdf } from '../support/samples.mjs'
 
 async function run(t, file, script) {
   const folder = writeExamples(t, 'docs/output.md')
   writeFileSync(join(folder, 'invoice.pdf'), pdf(), 'base64')
   writeFileSync(join(folder, 'statement.csv'), 'rent,900\n')
-  const mock = createMock(script)
+  const mock = scriptedModel(script)
   const server = await serve(mock)
   t.after(() => server.close())
   const printed = await runExample(folder, file, { env: server.env })

@@ -1,8 +1,8 @@
 // Services that are away, busy or slow. Time is virtual.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
 import { startAgent } from '../agent/support.mjs'
-import { createMock, PROVIDERS } from '../mock/index.mjs'
 import { virtualClock } from '../support/clock.mjs'
 import { answer, openRoute } from './common.mjs'
 
@@ -10,7 +10,7 @@ const MINUTE = 60_000
 
 /** An agent whose network is away while `network.until` is in the future. */
 async function flakyAgent(t, script, options) {
-  const mock = createMock(script)
+  const mock = scriptedModel(script)
   const network = { until: 0, tries: 0 }
   const dispatch = (...request) => {
     network.tries++
@@ -152,7 +152,7 @@ for (const provider of PROVIDERS) {
 
 test("Azure's rate limit inside a 200 is waited out for as long as it asks", async (t) => {
   const limited = { error: 'rate_limit', headers: { 'retry-after': '20' } }
-  const mock = createMock(limited, { server: 'azure' })
+  const mock = scriptedModel(limited, { server: 'azure' })
   const base_url = 'https://mock.invalid/openai?api-version=1'
   const { session } = await startAgent(t, {
     ...{ mock, provider: 'codex', model: 'gpt-6.1-sol', endpoint: undefined, base_url },

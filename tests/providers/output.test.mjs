@@ -1,9 +1,9 @@
 // Typed output on each API: what is asked, what is bound, and how an answer is repaired.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
+import { gate, PROVIDERS, scriptedModel } from 'cairn-agent/testing'
 import { z } from 'zod'
 import { startAgent } from '../agent/support.mjs'
-import { createMock, gate, PROVIDERS } from '../mock/index.mjs'
 import { answer, echo, openRoute, ROUTES, runTyped, submitTyped } from './common.mjs'
 
 const json = JSON.stringify
@@ -168,7 +168,7 @@ test('a summary is asked for in words', async (t) => {
 
 for (const route of PROVIDERS) {
   test(`${route}: createAgent repairs what only a refinement rejects`, async (t) => {
-    const mock = createMock(['{"low":2,"high":1}', '{"low":1,"high":2,"unit":null}'])
+    const mock = scriptedModel(['{"low":2,"high":1}', '{"low":1,"high":2,"unit":null}'])
     const { session } = await startAgent(t, { mock, ...mock.config(route) })
     const output = z
       .object({ low: z.int(), high: z.int(), unit: z.string().default('kg') })

@@ -2,7 +2,7 @@
 // SEEDS=500 runs more.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { encodeReply, gate } from '../mock/index.mjs'
+import { encodeReply, gate } from 'cairn-agent/testing'
 import { answer, cancelAt, echo, openRoute, ROUTES } from './common.mjs'
 
 const SEEDS = Number(process.env.SEEDS ?? 12)

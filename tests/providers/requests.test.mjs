@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { PROVIDERS } from '../mock/index.mjs'
+import { PROVIDERS } from 'cairn-agent/testing'
 import { image, PNG } from '../runtime/common.mjs'
 import { answer, echo, openRoute, ROUTES } from './common.mjs'
 

@@ -1,7 +1,7 @@
 // `temperature`, `tool_choice`, `extra_body` and `provider_tools`, for a session and for one turn.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { PROVIDERS } from '../mock/index.mjs'
+import { PROVIDERS } from 'cairn-agent/testing'
 import { answer, echo, openRoute, ROUTES } from './common.mjs'
 
 /** Models that take a temperature and a forced tool. */

@@ -1,7 +1,7 @@
 // Servers whose window is small, and that say so late, oddly or not at all.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { createMock, PROVIDERS } from '../mock/index.mjs'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
 import { virtualClock } from '../support/clock.mjs'
 import { openSession } from '../support/session.mjs'
 import { answer } from './common.mjs'
@@ -13,7 +13,7 @@ const kept = (session) => session.mock.requests.filter((it) => it.status === 200
 
 /** `asks` lets the core ask the server for its window. */
 function open(t, provider, script, mockOptions, { asks = true, config, ...settings } = {}) {
-  const mock = createMock((it) => (isSummary(it) ? 'Files were read.' : script(it)), mockOptions)
+  const mock = scriptedModel((it) => (isSummary(it) ? 'Files were read.' : script(it)), mockOptions)
   const lookup = ({ endpoint, headers }) => mock.fetch(endpoint, { headers })
   const endpoint = mock.config(provider).endpoint.replace('https', 'http')
   return openSession(t, {
@@ -167,7 +167,7 @@ test('counts that fall for honest reasons teach nothing', async (t) => {
 
 test('a server that does not answer a lookup delays nothing for good', async (t) => {
   const elapse = virtualClock(t)
-  const mock = createMock('Hi.', { server: 'ollama' })
+  const mock = scriptedModel('Hi.', { server: 'ollama' })
   const options = { lookup: () => new Promise(() => {}) }
   assert.equal(
     await elapse(answer(await openSession(t, { provider: 'chat', mock, options }))),

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { createMock, gate, PROVIDERS } from '../mock/index.mjs'
+import { gate, PROVIDERS, scriptedModel } from 'cairn-agent/testing'
 import { openSession } from '../support/session.mjs'
 import { begin, call, image, PNG } from './common.mjs'
 
@@ -21,7 +21,9 @@ async function completes(session, prompt) {
 
 for (const provider of PROVIDERS) {
   test(`${provider}: a long session is summarised before it overflows`, async (t) => {
-    const mock = createMock(model({ thinking: 'Hm.', text: filler(2000) }), { contextWindow: 8000 })
+    const mock = scriptedModel(model({ thinking: 'Hm.', text: filler(2000) }), {
+      contextWindow: 8000,
+    })
     const session = await openSession(t, { provider, mock, config: { context_window: 8000 } })
     for (let n = 0; n < 40; n++) await completes(session, `Prompt ${n}.`)
     assert.deepEqual(mock.rejections, [])
@@ -37,7 +39,7 @@ for (const provider of PROVIDERS) {
   test(`${provider}: a long turn is compacted between its steps, and keeps its task`, async (t) => {
     let steps = 0
     const reply = () => (steps++ < 30 ? { thinking: 'On.', calls: [call('read')] } : 'Done.')
-    const mock = createMock(model(reply), { contextWindow: 8000 })
+    const mock = scriptedModel(model(reply), { contextWindow: 8000 })
     const session = await openSession(t, {
       provider,
       mock,
@@ -62,7 +64,7 @@ for (const provider of PROVIDERS) {
   }
 
   test(`${provider}: when every summary fails, the history is trimmed and says why`, async (t) => {
-    const mock = createMock(model(filler(4000), { http: 'server' }), { contextWindow: 8000 })
+    const mock = scriptedModel(model(filler(4000), { http: 'server' }), { contextWindow: 8000 })
     const config = { context_window: 8000, limits: { backoff_ms: 0 } }
     const session = await openSession(t, { provider, mock, config })
     for (let n = 0; n < 16; n++) await completes(session, `Prompt ${n}.`)
@@ -75,7 +77,7 @@ for (const provider of PROVIDERS) {
 
   test(`${provider}: results too large for the window keep their head and tail`, async (t) => {
     const calls = Array.from({ length: 8 }, () => call('read'))
-    const mock = createMock([{ thinking: 'All.', calls }, 'Done.'], { contextWindow: 8000 })
+    const mock = scriptedModel([{ thinking: 'All.', calls }, 'Done.'], { contextWindow: 8000 })
     const session = await openSession(t, {
       provider,
       mock,
@@ -91,7 +93,7 @@ for (const provider of PROVIDERS) {
   test(`${provider}: cancelled prompts behind the last results are summarised too`, async (t) => {
     const script = (request) =>
       request.index === 0 ? { calls: [call('read')] } : { stall: 'start' }
-    const mock = createMock(script, { contextWindow: 8000 })
+    const mock = scriptedModel(script, { contextWindow: 8000 })
     const session = await openSession(t, { provider, mock, tools: { read: () => 'Short.' } })
     for (let turn = 0; turn < 5; turn++) {
       const { id, drive } = await begin(session, turn === 0 ? 'Go.' : filler(7000))
@@ -104,7 +106,7 @@ for (const provider of PROVIDERS) {
   })
 
   test(`${provider}: a prompt that cannot fit fails, and costs no history`, async (t) => {
-    const mock = createMock(model('Noted.'), { contextWindow: 8000 })
+    const mock = scriptedModel(model('Noted.'), { contextWindow: 8000 })
     const session = await openSession(t, { provider, mock, config: { context_window: 8000 } })
     await completes(session, 'Remember this.')
     assert.equal((await session.run(filler(60_000))).kind, 'context')

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
-import { gate, PROVIDERS } from '../mock/index.mjs'
+import { gate, PROVIDERS } from 'cairn-agent/testing'
 import { openSession } from '../support/session.mjs'
 import { begin, bystander, call, image } from './common.mjs'
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
-import { createMock, gate } from '../mock/index.mjs'
+import { gate, scriptedModel } from 'cairn-agent/testing'
 import { openSession } from '../support/session.mjs'
 import { bystander, call } from './common.mjs'
 
@@ -31,7 +31,7 @@ function meteredSql({ cap = Number.POSITIVE_INFINITY, value_limit } = {}) {
 
 test('a tool round costs its own bytes and two syncs, whatever the history', async (t) => {
   const sql = meteredSql()
-  const mock = createMock(['x'.repeat(800_000)], { strict: false })
+  const mock = scriptedModel(['x'.repeat(800_000)], { strict: false })
   const session = await openSession(t, {
     sql,
     mock,
@@ -53,7 +53,7 @@ test('a prompt, a result and a reply larger than a SQL value are read back whole
   const [prompt, result, reply] = ['p', 'r', 'a'].map((letter) => `${letter}語😀`.repeat(400_000))
   const first = await openSession(t, {
     sql: meteredSql({ cap: 2_000_000, value_limit: 8 << 20 }),
-    mock: createMock([{ calls: [call('get')] }, { text: [gate()] }, reply, 'Fine.']),
+    mock: scriptedModel([{ calls: [call('get')] }, { text: [gate()] }, reply, 'Fine.']),
     config: { context_window: 100_000_000, limits: { tool_output_bytes: 8 << 20 } },
     tools: { get: () => result },
   })

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { gate, PROVIDERS } from '../mock/index.mjs'
+import { gate, PROVIDERS } from 'cairn-agent/testing'
 import { openSession } from '../support/session.mjs'
 import { begin, call } from './common.mjs'
 

@@ -1,11 +1,11 @@
 // What tests/agent covers through createAgent, on a bare runtime.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 import { openSession } from '../support/session.mjs'
 
 test('a host is asked for instructions and checks, and its tools report and suspend', async (t) => {
-  const mock = createMock([{ calls: [{ name: 'pay' }] }, '{"n":1}', '{"n":2}'])
+  const mock = scriptedModel([{ calls: [{ name: 'pay' }] }, '{"n":1}', '{"n":2}'])
   const dispatch = t.mock.fn(mock.dispatch)
   const pay = (_input, _signal, { session, context, progress, suspend }) => {
     progress([session, context])

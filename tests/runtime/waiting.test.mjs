@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
-import { gate, PROVIDERS } from '../mock/index.mjs'
+import { gate, PROVIDERS } from 'cairn-agent/testing'
 import { openSession, temporaryFolder } from '../support/session.mjs'
 import { begin, bystander, call, hangingTool, types } from './common.mjs'
 

@@ -4,9 +4,9 @@ import { DatabaseSync } from 'node:sqlite'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { NodeSql } from 'cairn-agent/node'
+import { gate, scriptedModel } from 'cairn-agent/testing'
 import { callThenEcho, startAgent } from '../agent/support.mjs'
 import { until } from '../http/client.mjs'
-import { createMock, gate } from '../mock/index.mjs'
 import { virtualClock } from '../support/clock.mjs'
 import { openSession, temporaryFolder } from '../support/session.mjs'
 import { heldTool, notedSql, sendToEach, textsOf, times } from './support.mjs'
@@ -102,7 +102,7 @@ test('calls outlive an instance that panics, and its other sessions go on', asyn
 })
 
 test('a shortage of descriptors costs no attempt, even on a first contact', async (t) => {
-  const mock = createMock('Through.')
+  const mock = scriptedModel('Through.')
   let failures = 8
   const dispatch = (...request) => {
     if (failures-- <= 0) return mock.dispatch(...request)

@@ -4,10 +4,10 @@ import { readdirSync } from 'node:fs'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { NodeSql } from 'cairn-agent/node'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { callThenEcho, startAgent } from '../agent/support.mjs'
 import { until } from '../http/client.mjs'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import { heldTool, notedSql, sendToEach, startWorker, times } from './support.mjs'
 
@@ -100,7 +100,7 @@ for (const [descriptors, settings] of [
       drive: false,
     })
     await sendToEach(agent, 1500)
-    const server = await serve(createMock({ text: 'Done.', delay: 100 }))
+    const server = await serve(scriptedModel({ text: 'Done.', delay: 100 }))
     t.after(() => server.close())
     const worker = startWorker(
       t,

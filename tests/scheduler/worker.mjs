@@ -2,10 +2,10 @@
 // `url` it finishes the stored turns on that model, and exits.
 import { createAgent } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 
 const { path, send = 0, url, ...settings } = JSON.parse(process.argv[2])
-const mock = createMock({ calls: [{ name: 'pay' }] })
+const mock = scriptedModel({ calls: [{ name: 'pay' }] })
 const model = url
   ? { provider: 'claude', base_url: url, api_key: 'key' }
   : { ...mock.config('claude'), dispatch: mock.dispatch }

@@ -1,8 +1,8 @@
 // The home page on a phone, with a visitor's endpoint that does not answer as it should.
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
+import { scriptedModel } from 'cairn-agent/testing'
 import { serveEndpoint } from '../browser/endpoint.mjs'
-import { createMock } from '../mock/index.mjs'
 import { assertAccessible, chooseEndpoint, inView, PHONE, visit } from './support.mjs'
 
 const KEY = 'sk-the-visitors-own-key'
@@ -32,7 +32,7 @@ describe('the end of a turn', { concurrency: 3 }, () => {
     ['a 401', { http: 'auth' }, /Check the API key/],
   ]) {
     test(`a reply that is ${name} is no success, and the page says why`, async (t) => {
-      await assertEnds(await ask(t, await serveEndpoint(t, createMock(reply).dispatch)), words)
+      await assertEnds(await ask(t, await serveEndpoint(t, scriptedModel(reply).dispatch)), words)
     })
   }
 
@@ -59,12 +59,12 @@ describe('the end of a turn', { concurrency: 3 }, () => {
   })
 
   test('a key that cannot be sent is named', async (t) => {
-    const origin = await serveEndpoint(t, createMock('Hello.').dispatch)
+    const origin = await serveEndpoint(t, scriptedModel('Hello.').dispatch)
     await assertEnds(await ask(t, origin, 'a key'), /api_key holds a space/)
   })
 
   test('a silent endpoint is pointed out, Stop hangs up, and the next turn runs', async (t) => {
-    const mock = createMock([{ stall: 'start', ping: 0 }, 'Hello.'])
+    const mock = scriptedModel([{ stall: 'start', ping: 0 }, 'Hello.'])
     const page = await ask(t, await serveEndpoint(t, mock.dispatch))
     const stop = page.getByRole('button', { name: 'Stop' })
     assert.ok(await inView(page.getByText('Waiting for the model')))

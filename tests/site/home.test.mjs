@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
+import { gate, PROVIDERS, scriptedModel } from 'cairn-agent/testing'
 import { serveEndpoint } from '../browser/endpoint.mjs'
-import { createMock, gate, PROVIDERS } from '../mock/index.mjs'
 import { assertAccessible, base, chooseEndpoint, visit } from './support.mjs'
 
 const KEY = 'sk-the-visitors-own-key'
@@ -72,7 +72,7 @@ describe('the home page', { concurrency: 3 }, () => {
 
   test("a visitor's endpoint gets the key, which goes nowhere else", async (t) => {
     const { page, requests, problems } = await visit(t, '')
-    const mock = createMock([], { key: KEY })
+    const mock = scriptedModel([], { key: KEY })
     const origin = await serveEndpoint(t, mock.dispatch)
     for (const [index, provider] of PROVIDERS.entries()) {
       const hold = gate()
@@ -143,7 +143,7 @@ describe('the home page', { concurrency: 3 }, () => {
 
   test('a redirect is not followed, and the page can be used after the failure', async (t) => {
     const { page } = await visit(t, '')
-    const elsewhere = createMock('Hello.')
+    const elsewhere = scriptedModel('Hello.')
     const target = await serveEndpoint(t, elsewhere.dispatch)
     const redirect = () => Response.redirect(`${target}/v1/messages`, 307)
     await chooseEndpoint(page, 'claude', await serveEndpoint(t, redirect), KEY)

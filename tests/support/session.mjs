@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { AgentRuntime } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
-import { createMock } from '../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 
 export const wasm = new WebAssembly.Module(
   readFileSync(new URL(import.meta.resolve('cairn-agent/cairn.wasm'))),
@@ -36,7 +36,7 @@ function defineTool([name, { run: _run, ...definition }]) {
  */
 export async function openSession(t, settings = {}) {
   const { provider = 'claude', scope = 'test', tools = {}, config, options } = settings
-  const { mock = createMock(settings.script), sql = new NodeSql(':memory:') } = settings
+  const { mock = scriptedModel(settings.script), sql = new NodeSql(':memory:') } = settings
   const events = []
   const calls = []
   let arrival = Promise.withResolvers()

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { gate } from '../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { deploy, finish, run } from './support.mjs'
 
 const LEASE_MS = 1000

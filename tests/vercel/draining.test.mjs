@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { gate } from 'cairn-agent/testing'
 import { runToEnd } from '../code/support.mjs'
-import { gate } from '../mock/index.mjs'
 import { deploy, finish, tool, watch } from './support.mjs'
 
 // A function of 30 s and payments of 2 s, twenty times as fast.

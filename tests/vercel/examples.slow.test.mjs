@@ -5,14 +5,14 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { createQueue } from '@workflow/world-vercel'
 import { serve as serveHandler } from 'cairn-agent/node'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { runExample, scratchFolder, writeExamples } from '../support/docs.mjs'
 import { skip, specifiedExample } from '../support/specification.mjs'
 import { deploy, run } from './support.mjs'
 
 async function serveGateway(t, script) {
-  const server = await serve(createMock(script))
+  const server = await serve(scriptedModel(script))
   t.after(() => server.close())
   return { AI_GATEWAY_BASE_URL: server.url, AI_GATEWAY_API_KEY: 'gateway-key' }
 }

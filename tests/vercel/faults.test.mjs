@@ -2,8 +2,8 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { describe, mock, test } from 'node:test'
 import { LocalHand, loadSandboxModule } from 'cairn-agent'
+import { gate } from 'cairn-agent/testing'
 import { until } from '../http/client.mjs'
-import { gate } from '../mock/index.mjs'
 import { deploy, finish, run, shownText, tool, watch } from './support.mjs'
 
 const lookUp = (request) => (request.step === 0 ? { calls: [{ name: 'look' }] } : 'Done.')

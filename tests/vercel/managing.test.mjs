@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict'
 import { describe, mock, test } from 'node:test'
 import { inflateRawSync } from 'node:zlib'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { z } from 'zod'
 import { until } from '../http/client.mjs'
-import { createMock } from '../mock/index.mjs'
-import { serve } from '../mock/server.mjs'
 import { deploy, finish, run, tool } from './support.mjs'
 
 const echo = (request) => `Heard ${request.prompt}`
@@ -20,7 +20,7 @@ mock.method(console, 'error', () => {})
 
 describe('a session on the local world', { concurrency: true, timeout: 120_000 }, () => {
   test('a context reaches instructions, keys and tools, and is stored only in the journal', async (t) => {
-    const provider = createMock(callOnce)
+    const provider = scriptedModel(callOnce)
     const server = await serve(provider)
     t.after(() => server.close())
     const seen = new Set()
@@ -69,7 +69,7 @@ describe('a session on the local world', { concurrency: true, timeout: 120_000 }
   })
 
   test('fallbacks go through the gateway, and one elsewhere gets none of its key', async (t) => {
-    const [gateway, elsewhere] = [createMock(() => ({ http: 'quota' })), createMock('Spare.')]
+    const [gateway, elsewhere] = [scriptedModel(() => ({ http: 'quota' })), scriptedModel('Spare.')]
     const servers = await Promise.all([serve(gateway), serve(elsewhere)])
     t.after(() => Promise.all(servers.map((server) => server.close())))
     const harness = {

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
+import { gate } from 'cairn-agent/testing'
 import { until } from '../http/client.mjs'
-import { gate } from '../mock/index.mjs'
 import { deploy, finish, run, shownText, tool, watch } from './support.mjs'
 
 const lookUp = (request) =>

@@ -4,8 +4,8 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { EventSchema, QueuePayloadSchema } from '@workflow/world'
 import { createWorld } from '@workflow/world-local'
+import { scriptedModel } from 'cairn-agent/testing'
 import { cairnHarness, durableAgent } from 'cairn-agent/vercel'
-import { createMock } from '../mock/index.mjs'
 
 /**
  * The local world behind the stricter rules of the Vercel one. `intercept(event, write)` may stand in for a
@@ -45,7 +45,7 @@ function guardWorld(local, faults) {
 /** `settings` are those of `durableAgent`, with `script`, and `harness` for those of `cairnHarness`. */
 export function deploy(t, { script, harness: shared, ...settings } = {}) {
   const dataDir = mkdtempSync(join(tmpdir(), 'cairn-'))
-  const mock = createMock(script)
+  const mock = scriptedModel(script)
   const openWorld = () => createWorld({ dataDir, recoverActiveRuns: false })
   const observer = openWorld()
   const closers = []

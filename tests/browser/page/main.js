@@ -1,11 +1,11 @@
 // Gives the tests, which run their code with `page.evaluate`, the package and a scripted model.
 import * as cairn from 'cairn-agent'
 import { BrowserSql } from 'cairn-agent/browser'
-import { createMock } from '../../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 
 /** Opens the scope `main` with a model that follows `script`, and a tool for each function. */
 async function openRuntime(sql, script, tools = {}) {
-  const mock = createMock(script)
+  const mock = scriptedModel(script)
   const runtime = await cairn.AgentRuntime.instantiate(await cairn.loadModule(), sql)
   const definitions = Object.keys(tools).map((name) => ({
     name,
@@ -32,4 +32,4 @@ const failure = (action) =>
     ({ kind, message }) => ({ kind, message }),
   )
 
-Object.assign(globalThis, { ...cairn, BrowserSql, createMock, openRuntime, query, failure })
+Object.assign(globalThis, { ...cairn, BrowserSql, scriptedModel, openRuntime, query, failure })

@@ -4,7 +4,7 @@ import module from 'cairn-agent/cairn.wasm'
 import { DurableObjectSql, DynamicWorkerHand } from 'cairn-agent/cloudflare'
 import { createHandler } from 'cairn-agent/http'
 import sandbox from 'cairn-agent/sandbox.wasm'
-import { createMock } from '../../mock/index.mjs'
+import { scriptedModel } from 'cairn-agent/testing'
 
 const ECHO = { name: 'echo', description: 'Echoes.', parameters: { type: 'object' } }
 
@@ -47,7 +47,7 @@ export class Probe {
   }
 
   async turn({ prompt = 'Go.', script, provider = 'claude', config, remote }) {
-    const mock = createMock(script)
+    const mock = scriptedModel(script)
     const runtime = await AgentRuntime.instantiate(module, this.sql)
     const effect =
       (name, act) =>

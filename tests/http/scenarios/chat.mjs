@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { lastAssistantMessageIsCompleteWithApprovalResponses, validateUIMessages } from 'ai'
-import { gate } from '../../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { TOKEN } from '../app.mjs'
 import { assertMatchesHistory, chatClient, outline, sessionClient, until } from '../client.mjs'
 import { call } from './turns.mjs'

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { gate } from '../../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { screen, until } from '../client.mjs'
 import { call, ofType } from './turns.mjs'
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { pdf } from '../../mock/samples.mjs'
+import { pdf } from '../../support/samples.mjs'
 import { assertMatchesHistory, chatClient, history, outline, sessionClient } from '../client.mjs'
 import { eventsOfType } from './waits.mjs'
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict'
 import { once } from 'node:events'
 import { request } from 'node:http'
 import { json } from 'node:stream/consumers'
-import { gate } from '../../mock/index.mjs'
+import { gate } from 'cairn-agent/testing'
 import { BODY_BYTES, READER_TOKEN, TOKEN } from '../app.mjs'
 import { screen, sessionClient, until } from '../client.mjs'
 

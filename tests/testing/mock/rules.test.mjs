@@ -1,8 +1,8 @@
 // Each case breaks one thing in a valid request. A new mock judges it, so signatures are checked without state.
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
-import { createMock, PROVIDERS } from './index.mjs'
-import { firstRequest, HEADERS, PNG, post, secondRequest } from './samples.mjs'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
+import { firstRequest, HEADERS, PNG, post, secondRequest } from '../../support/samples.mjs'
 
 const set = Object.assign
 const text = (value) => ({ type: 'text', text: value })
@@ -243,7 +243,7 @@ for (const provider of PROVIDERS) {
       test(`refuses ${name}`, async () => {
         const body = await secondRequest(provider)
         change(body)
-        await assertRefused(provider, await post(createMock('ok'), provider, body), 400, pattern)
+        await assertRefused(provider, await post(scriptedModel('ok'), provider, body), 400, pattern)
       })
     }
 
@@ -254,7 +254,7 @@ for (const provider of PROVIDERS) {
       test(`accepts ${name}`, async () => {
         const body = await secondRequest(provider)
         change(body)
-        const mock = createMock('ok', options)
+        const mock = scriptedModel('ok', options)
         await post(mock, provider, body)
         assert.deepEqual(mock.rejections, [])
       })
@@ -265,16 +265,16 @@ for (const provider of PROVIDERS) {
       const surrogate = Buffer.from(json.replace('Hi', '\\ud83d'))
       await assertRefused(
         provider,
-        await post(createMock('ok'), provider, surrogate),
+        await post(scriptedModel('ok'), provider, surrogate),
         400,
         /surrogate/,
       )
       const latin1 = Buffer.from(json.replace('Hi', 'é'), 'latin1')
-      await assertRefused(provider, await post(createMock('ok'), provider, latin1), 400, /UTF-8/)
+      await assertRefused(provider, await post(scriptedModel('ok'), provider, latin1), 400, /UTF-8/)
     })
 
     test('checks the key', async () => {
-      const mock = createMock('ok', { key: 'right' })
+      const mock = scriptedModel('ok', { key: 'right' })
       const withKey = (key) =>
         post(mock, provider, undefined, { headers: { ...HEADERS, authorization: `Bearer ${key}` } })
       await assertRefused(provider, await withKey('wrong'), 401, /key/)
@@ -282,7 +282,7 @@ for (const provider of PROVIDERS) {
     })
 
     test('enforces its limits', async () => {
-      const limited = (options) => post(createMock('ok', options), provider)
+      const limited = (options) => post(scriptedModel('ok', options), provider)
       await assertRefused(
         provider,
         await limited({ contextWindow: 9 }),

@@ -1,11 +1,11 @@
 // The rules for PDFs and for structured output. Each case breaks one thing in a valid request.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { createMock, PROVIDERS } from './index.mjs'
-import { firstRequest, pdf, post } from './samples.mjs'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
+import { firstRequest, pdf, post } from '../../support/samples.mjs'
 
 async function judge(provider, members) {
-  const mock = createMock('ok')
+  const mock = scriptedModel('ok')
   await post(mock, provider, { ...firstRequest(provider), ...members })
   return mock.last
 }

@@ -1,13 +1,13 @@
 // What the vendors refuse of a request's settings and tools, and the options that stand for an account.
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
-import { createMock, PROVIDERS } from './index.mjs'
-import { eventsOf, firstRequest, HEADERS, post } from './samples.mjs'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
+import { eventsOf, firstRequest, HEADERS, post } from '../../support/samples.mjs'
 
 /** Gives the error for a first request with `fields` changed, or undefined if it is accepted. */
 async function errorFor(provider, fields, options) {
   const body = { ...firstRequest(provider), ...fields }
-  const response = await post(createMock('ok', options), provider, body)
+  const response = await post(scriptedModel('ok', options), provider, body)
   if (response.ok) return undefined
   assert.equal(response.status, 400)
   return (await response.json()).error
@@ -142,7 +142,7 @@ test('a key of several workspaces must name one', async () => {
     /anthropic-workspace-id is required/,
   )
   const headers = { ...HEADERS, 'anthropic-workspace-id': 'wrkspc_1' }
-  assert.ok((await post(createMock('ok', options), 'claude', undefined, { headers })).ok)
+  assert.ok((await post(scriptedModel('ok', options), 'claude', undefined, { headers })).ok)
 })
 
 describe('tools that the provider runs', () => {
@@ -157,7 +157,7 @@ describe('tools that the provider runs', () => {
   }
   for (const [provider, [tool, pattern]] of Object.entries(CASES)) {
     test(`${provider} takes one, runs it and cites its pages`, async () => {
-      const mock = createMock(reply)
+      const mock = scriptedModel(reply)
       const response = await post(mock, provider, { ...firstRequest(provider), tools: [tool] })
       assert.match(await response.text(), pattern)
       assert.deepEqual([mock.last.tools, mock.last.providerTools], [[], [tool]])
@@ -165,7 +165,7 @@ describe('tools that the provider runs', () => {
   }
 
   test('chat gives only the citations', async () => {
-    const events = eventsOf(await (await post(createMock(reply), 'chat')).text())
+    const events = eventsOf(await (await post(scriptedModel(reply), 'chat')).text())
     assert.deepEqual(
       events.flatMap((event) => event.choices[0]?.delta.annotations ?? []),
       [{ type: 'url_citation', url_citation: { ...page, start_index: 0, end_index: 7 } }],

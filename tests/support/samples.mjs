@@ -1,5 +1,5 @@
-// Valid requests for the mock's own tests, built from what the mock itself sent.
-import { createMock, endpointConfig } from './index.mjs'
+// Valid requests for the tests of the scripted model, built from what it sent, and sample files.
+import { endpointConfig, scriptedModel } from 'cairn-agent/testing'
 
 export const HEADERS = { 'content-type': 'application/json', 'anthropic-version': '2023-06-01' }
 export const PNG = 'iVBORw0KGgo='
@@ -101,7 +101,7 @@ const CONTINUATIONS = {
 /** A prompt, a reply with signed thinking and the calls `a` and `b`, and their results. */
 export async function secondRequest(provider) {
   const calls = ['a', 'b'].map((id) => ({ id, name: 'look' }))
-  const mock = createMock({ thinking: 'Hm.', calls }, { chatReasoning: 'reasoning_details' })
+  const mock = scriptedModel({ thinking: 'Hm.', calls }, { chatReasoning: 'reasoning_details' })
   const body = firstRequest(provider)
   CONTINUATIONS[provider](body, await (await post(mock, provider, body)).text())
   return body

@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import Anthropic from '@anthropic-ai/sdk'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
 import OpenAI from 'openai'
-import { createMock, PROVIDERS } from './index.mjs'
-import { firstRequest } from './samples.mjs'
+import { firstRequest } from '../../support/samples.mjs'
 
 const settings = (mock) => ({
   apiKey: 'key',
@@ -82,7 +82,7 @@ for (const provider of PROVIDERS) {
         { call: { name: 'look', raw: 'text(1)' } },
       ]
       const step = { blocks, usage: { input: 100, cacheRead: 60, output: 7 } }
-      const mock = createMock([step, step, 'Done.'], { key: 'key' })
+      const mock = scriptedModel([step, step, 'Done.'], { key: 'key' })
       const body = firstRequest(provider)
       const inputs = [{ at: '漢😀' }, provider === 'codex' ? 'text(1)' : { code: 'text(1)' }]
       assert.deepEqual(await send(mock, body), {
@@ -105,7 +105,7 @@ for (const provider of PROVIDERS) {
         { thinking: 'Hm.' },
         { call: { name: 'look' } },
       ]
-      const mock = createMock([{ blocks }, 'Done.'])
+      const mock = scriptedModel([{ blocks }, 'Done.'])
       const body = firstRequest(provider)
       await send(mock, body)
       assert.equal((await send(mock, body)).text, 'Done.')
@@ -113,19 +113,19 @@ for (const provider of PROVIDERS) {
 
     test('a length stop inside a call', async () => {
       const { cut, inputs } = await send(
-        createMock({ calls: [{ name: 'look', input: { at: 'a long way' } }], stop: 'length' }),
+        scriptedModel({ calls: [{ name: 'look', input: { at: 'a long way' } }], stop: 'length' }),
       )
       assert.equal(cut, true)
       assert.notEqual(inputs[0]?.at, 'a long way')
     })
 
     test('an error inside the stream', async () => {
-      await assert.rejects(send(createMock({ text: 'Half', error: 'overloaded' })), /Overloaded/)
+      await assert.rejects(send(scriptedModel({ text: 'Half', error: 'overloaded' })), /Overloaded/)
     })
 
     test('an HTTP error with headers', async () => {
       await assert.rejects(
-        send(createMock({ http: 'rate_limit', headers: { 'retry-after': '30' } })),
+        send(scriptedModel({ http: 'rate_limit', headers: { 'retry-after': '30' } })),
         (error) => {
           assert.deepEqual([error.status, error.headers.get('retry-after')], [429, '30'])
           return /Rate limit/.test(error.message)

@@ -3,10 +3,10 @@ import { on, once } from 'node:events'
 import https from 'node:https'
 import { text } from 'node:stream/consumers'
 import { test } from 'node:test'
+import { scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { WebSocket } from 'ws'
-import { createMock } from './index.mjs'
-import { firstRequest, HEADERS } from './samples.mjs'
-import { serve } from './server.mjs'
+import { firstRequest, HEADERS } from '../../support/samples.mjs'
 
 const POST = { method: 'POST', headers: HEADERS, body: JSON.stringify(firstRequest('claude')) }
 
@@ -36,7 +36,11 @@ async function create(socket, fields) {
 }
 
 test('HTTP carries a reply, a reset and an abort', async (t) => {
-  const mock = createMock(['Hello', { text: 'Half', cut: 'text', reset: true }, { stall: 'start' }])
+  const mock = scriptedModel([
+    'Hello',
+    { text: 'Half', cut: 'text', reset: true },
+    { stall: 'start' },
+  ])
   const { endpoint } = (await start(t, mock)).config('claude')
   assert.match(await (await fetch(endpoint, POST)).text(), /Hello/)
   await assert.rejects((await fetch(endpoint, POST)).text())
@@ -49,7 +53,7 @@ test('HTTP carries a reply, a reset and an abort', async (t) => {
 })
 
 test('HTTPS verifies against the local certificate only', async (t) => {
-  const server = await start(t, createMock('Hello'), { tls: true })
+  const server = await start(t, scriptedModel('Hello'), { tls: true })
   const send = (ca) =>
     once(
       https.request(server.config('claude').endpoint, { ...POST, ca }).end(POST.body),
@@ -61,7 +65,7 @@ test('HTTPS verifies against the local certificate only', async (t) => {
 })
 
 test('a socket continues its own last response and no other', async (t) => {
-  const mock = createMock([{ thinking: 'Hm.', calls: [{ id: 'a', name: 'look' }] }, 'Done.'])
+  const mock = scriptedModel([{ thinking: 'Hm.', calls: [{ id: 'a', name: 'look' }] }, 'Done.'])
   const server = await start(t, mock, { webSocket: true })
   const socket = connect(server)
   const warm = await create(socket, { generate: false })
@@ -81,7 +85,7 @@ test('a socket continues its own last response and no other', async (t) => {
 })
 
 test('a socket carries errors, and can be cut, dropped and refused', async (t) => {
-  const mock = createMock([
+  const mock = scriptedModel([
     { http: 'rate_limit' },
     { text: 'Half', cut: 'text' },
     { stall: 'start' },

@@ -1,10 +1,10 @@
 // The stand-ins for particular servers.
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
+import { PROVIDERS, scriptedModel } from 'cairn-agent/testing'
+import { serve } from 'cairn-agent/testing/node'
 import { AzureOpenAI } from 'openai'
-import { createMock, PROVIDERS } from './index.mjs'
-import { eventsOf, firstRequest, PNG, post, secondRequest } from './samples.mjs'
-import { serve } from './server.mjs'
+import { eventsOf, firstRequest, PNG, post, secondRequest } from '../../support/samples.mjs'
 
 const user = (content) => ({ role: 'user', content })
 const assistant = (content) => ({ role: 'assistant', content })
@@ -72,7 +72,7 @@ const REFUSALS = [
 
 for (const [server, options, fields, status, pattern] of REFUSALS) {
   test(`${server} refuses with ${pattern.source}`, async () => {
-    const mock = createMock('ok', { server, ...options })
+    const mock = scriptedModel('ok', { server, ...options })
     const response = await ask(mock, fields, server === 'bedrock' ? 'claude' : 'chat')
     assert.match(await response.text(), pattern)
     assert.equal(response.status, status)
@@ -83,7 +83,7 @@ test('servers disagree on the content beside calls', async () => {
   const body = await secondRequest('chat')
   async function takes(server, content) {
     body.messages[2].content = content
-    return (await post(createMock('ok', { server }), 'chat', body)).ok
+    return (await post(scriptedModel('ok', { server }), 'chat', body)).ok
   }
   for (const content of ['', null, undefined]) {
     assert.equal(await takes('workers-ai', content), content === '')
@@ -92,20 +92,20 @@ test('servers disagree on the content beside calls', async () => {
 })
 
 test('a server with only Chat Completions has no other route', async () => {
-  const mock = createMock('ok', { server: 'chat-only' })
+  const mock = scriptedModel('ok', { server: 'chat-only' })
   for (const provider of PROVIDERS)
     assert.equal((await post(mock, provider)).status, provider === 'chat' ? 200 : 404)
   assert.equal((await mock.socket.open({})).status, 404)
 })
 
 test('an unknown server is an error', () => {
-  assert.throws(() => createMock('ok', { server: 'other' }), /unknown server/)
+  assert.throws(() => scriptedModel('ok', { server: 'other' }), /unknown server/)
 })
 
 describe('ollama', () => {
   for (const provider of PROVIDERS) {
     test(`drops the oldest messages on ${provider}`, async () => {
-      const mock = createMock('ok', { server: 'ollama' })
+      const mock = scriptedModel('ok', { server: 'ollama' })
       const body = firstRequest(provider)
       const history = body.messages ?? body.input
       history.push(assistant('a'.repeat(20_000)), user('Next'))
@@ -117,13 +117,13 @@ describe('ollama', () => {
   }
 
   test('reports at most its window, under its fingerprint', async () => {
-    const mock = createMock('ok', { server: 'ollama' })
+    const mock = scriptedModel('ok', { server: 'ollama' })
     const last = (await events(ask(mock, { messages: [user('a'.repeat(20_000))] }))).at(-1)
     assert.deepEqual([last.usage.prompt_tokens, last.system_fingerprint], [4096, 'fp_ollama'])
   })
 
   test('heeds max_tokens alone, and swallows the call that it cuts', async () => {
-    const mock = createMock(
+    const mock = scriptedModel(
       { calls: [{ name: 'look', input: { at: 'a long way' } }] },
       { server: 'ollama' },
     )
@@ -134,12 +134,12 @@ describe('ollama', () => {
   })
 
   test('guesses the first count on Messages', async () => {
-    const all = await events(post(createMock('ok', { server: 'ollama' }), 'claude'))
+    const all = await events(post(scriptedModel('ok', { server: 'ollama' }), 'claude'))
     assert.notEqual(all[0].message.usage.input_tokens, all.at(-2).usage.input_tokens)
   })
 
   test('gives the window of a loaded model only', async () => {
-    const mock = createMock('ok', { server: 'ollama' })
+    const mock = scriptedModel('ok', { server: 'ollama' })
     assert.deepEqual(await get(mock, '/api/ps'), { models: [] })
     await ask(mock, { model: 'qwen3:4b' })
     const [{ name, context_length }] = (await get(mock, '/api/ps')).models
@@ -148,7 +148,7 @@ describe('ollama', () => {
 })
 
 describe('llama.cpp', () => {
-  const long = () => createMock('a'.repeat(2000), { server: 'llama.cpp', contextWindow: 200 })
+  const long = () => scriptedModel('a'.repeat(2000), { server: 'llama.cpp', contextWindow: 200 })
 
   test('ends a reply when the window is full', async () => {
     const [end, { usage }] = (await events(ask(long()))).slice(-2)
@@ -174,7 +174,7 @@ describe('llama.cpp', () => {
 })
 
 describe('azure', () => {
-  const azure = (reply) => createMock(reply, { server: 'azure', key: 'right' })
+  const azure = (reply) => scriptedModel(reply, { server: 'azure', key: 'right' })
   const send = (mock, query = '?api-version=1', headers = { 'api-key': 'right' }) =>
     mock.fetch(`https://mock.invalid/openai/responses${query}`, {
       method: 'POST',
@@ -216,7 +216,7 @@ describe('azure', () => {
 test('usage is divided as usageStyle says', async () => {
   const usage = { input: 10, output: 5, reasoning: 3 }
   const styled = (usageStyle, provider = 'chat') =>
-    events(post(createMock({ text: 'ok', usage }, { usageStyle }), provider))
+    events(post(scriptedModel({ text: 'ok', usage }, { usageStyle }), provider))
   assert.equal((await styled('in_choice')).at(-1).choices[0].usage.total_tokens, 15)
   assert.equal((await styled('x_groq')).at(-1).x_groq.usage.total_tokens, 15)
   assert.equal((await styled('reasoning_apart')).at(-1).usage.completion_tokens, 2)
@@ -235,12 +235,12 @@ describe('lookups', () => {
   ]
   for (const [server, path, read] of WINDOWS) {
     test(`${server} gives its window at ${path}`, async () => {
-      assert.equal(read(await get(createMock([], { server, contextWindow: 999 }), path)), 999)
+      assert.equal(read(await get(scriptedModel([], { server, contextWindow: 999 }), path)), 999)
     })
   }
 
   test("Anthropic's list has the window", async () => {
-    const mock = createMock([], { models: ['a'], contextWindow: 999 })
+    const mock = scriptedModel([], { models: ['a'], contextWindow: 999 })
     const { data } = await get(mock, '/v1/models', { headers: { 'anthropic-version': '1' } })
     assert.equal(data[0].max_input_tokens, 999)
   })
@@ -252,14 +252,14 @@ describe('lookups', () => {
       [{ models: ['a'], key: 'k' }, 401],
     ]
     for (const [options, status] of cases) {
-      const mock = createMock([], options)
+      const mock = scriptedModel([], options)
       await get(mock, '/v1/models')
       assert.deepEqual([mock.lookups[0].status, mock.requests, mock.rejections], [status, [], []])
     }
   })
 
   test('are served over HTTP', async (t) => {
-    const mock = createMock([], { server: 'ollama', models: ['a', 'b'] })
+    const mock = scriptedModel([], { server: 'ollama', models: ['a', 'b'] })
     const server = await serve(mock)
     t.after(() => server.close())
     const { data } = await (await fetch(`${server.url}/v1/models`)).json()

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
-import { createMock, encodeReply, gate, PROVIDERS } from './index.mjs'
-import { post, secondRequest } from './samples.mjs'
+import { encodeReply, gate, PROVIDERS, scriptedModel } from 'cairn-agent/testing'
+import { post, secondRequest } from '../../support/samples.mjs'
 
 const TERMINAL = /message_stop|response\.completed|\[DONE\]/
-const bodyOf = async (provider, reply) => (await post(createMock(reply), provider)).text()
+const bodyOf = async (provider, reply) => (await post(scriptedModel(reply), provider)).text()
 
 async function chunksOf(response) {
   const chunks = []
@@ -21,7 +21,7 @@ async function readUntil(reader, pattern) {
 for (const provider of PROVIDERS) {
   describe(provider, () => {
     test('gives the same view of a request as the others', async () => {
-      const mock = createMock((request) =>
+      const mock = scriptedModel((request) =>
         request.newResults.map((result) => `${result.name} ${result.text}`).join(),
       )
       const response = await post(mock, provider, await secondRequest(provider))
@@ -42,7 +42,7 @@ for (const provider of PROVIDERS) {
     })
 
     test('reports a script that ran out or is misspelt', async () => {
-      const mock = createMock([() => ({ txet: 'a' })])
+      const mock = scriptedModel([() => ({ txet: 'a' })])
       assert.deepEqual(
         [(await post(mock, provider)).status, (await post(mock, provider)).status],
         [400, 400],
@@ -57,12 +57,12 @@ for (const provider of PROVIDERS) {
       assert.doesNotMatch(await bodyOf(provider, { ...reply, cut: -1 }), TERMINAL)
       assert.equal((await bodyOf(provider, { ...reply, cutBytes: 300 })).length, 300)
       await assert.rejects(bodyOf(provider, { ...reply, cut: 'end', reset: true }), /reset/)
-      await assert.rejects(post(createMock({ cut: 'head' }), provider), /reset/)
+      await assert.rejects(post(scriptedModel({ cut: 'head' }), provider), /reset/)
     })
 
     test('chunks the same bytes in any way', async () => {
       const chunked = async (chunk) =>
-        chunksOf(await post(createMock({ text: ['漢', '😀'], chunk }), provider))
+        chunksOf(await post(scriptedModel({ text: ['漢', '😀'], chunk }), provider))
       const [events, whole, bytes] = [
         await chunked('event'),
         await chunked('whole'),
@@ -77,7 +77,7 @@ for (const provider of PROVIDERS) {
     test('waits at a gate', async () => {
       const middle = gate()
       const reader = (
-        await post(createMock({ text: ['one', middle, 'two'] }), provider)
+        await post(scriptedModel({ text: ['one', middle, 'two'] }), provider)
       ).body.getReader()
       await readUntil(reader, /"one"/)
       const rest = readUntil(reader, TERMINAL)
@@ -87,7 +87,7 @@ for (const provider of PROVIDERS) {
     })
 
     test('pings in a stall, and notes that the client left', async () => {
-      const mock = createMock({ text: ['one', 'two'], stall: 'text', ping: 1 })
+      const mock = scriptedModel({ text: ['one', 'two'], stall: 'text', ping: 1 })
       const reader = (await post(mock, provider)).body.getReader()
       assert.doesNotMatch(await readUntil(reader, /((ping|keep-?alive).*){4}/s), /"two"/)
       await reader.cancel()
@@ -96,7 +96,7 @@ for (const provider of PROVIDERS) {
 
     test('obeys an abort before the head', async () => {
       const head = gate()
-      const mock = createMock({ text: 'late', hold: { gate: head } })
+      const mock = scriptedModel({ text: 'late', hold: { gate: head } })
       const controller = new AbortController()
       const response = post(mock, provider, undefined, { signal: controller.signal })
       await head.reached
@@ -110,7 +110,7 @@ for (const provider of PROVIDERS) {
         Buffer.from(': é\r\n\r\ndata: {}\n\ndata: '),
         Buffer.from([0xff, 0x80]),
       ])
-      const chunks = await chunksOf(await post(createMock({ raw }), provider))
+      const chunks = await chunksOf(await post(scriptedModel({ raw }), provider))
       assert.equal(chunks.length, 3)
       assert.deepEqual(Buffer.concat(chunks), raw)
     })

@@ -1,2 +1,0 @@
-export * from 'cairn-agent/testing'
-export { scriptedModel as createMock } from 'cairn-agent/testing'

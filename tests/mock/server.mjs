@@ -1,1 +1,0 @@
-export * from 'cairn-agent/testing/node'
