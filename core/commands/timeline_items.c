@@ -290,9 +290,22 @@ static void apply_call(struct timeline *timeline, const struct record *record)
     set_input(timeline, call, record);
 }
 
+/* TL4 */
+static void settle_edit(struct timeline *timeline, const struct record *record,
+                        struct slice call_id, struct slice refusal)
+{
+    struct item *wait = find(timeline, ITEM_WAIT, record, call_id);
+    if (wait->edits == 0) return;
+    end(wait, record->time, "completed");
+    if (refusal.len == 0) return;
+    wait->status = slice_of("refused");
+    set_error(timeline, wait, refusal);
+}
+
 static void apply_started(struct timeline *timeline, const struct record *record)
 {
     struct call_started_record started = record_read_call_started(timeline->scratch, record);
+    settle_edit(timeline, record, started.call_id, NO_SLICE);
     struct item *call = find(timeline, ITEM_CALL, record, started.call_id);
     if (call->active_at == 0) call->active_at = record->time;
     set_input(timeline, call, record);
@@ -307,14 +320,33 @@ static void begin_wait(struct timeline *timeline, const struct record *record, s
     set_input(timeline, find(timeline, ITEM_CALL, record, call_id), record);
 }
 
+static void apply_requested(struct timeline *timeline, const struct record *record)
+{
+    struct approval_requested_record asked =
+        record_read_approval_requested(timeline->scratch, record);
+    settle_edit(timeline, record, asked.call_id, asked.error);
+    struct item *call = find(timeline, ITEM_CALL, record, asked.call_id);
+    if (asked.error.len > 0 && call->edits > 0) call->edits--;
+    begin_wait(timeline, record, asked.call_id, WAIT_APPROVAL);
+}
+
 static void apply_resolved(struct timeline *timeline, const struct record *record)
 {
     struct approval_resolved_record answer =
         record_read_approval_resolved(timeline->scratch, record);
     struct item *call = find(timeline, ITEM_CALL, record, answer.call_id);
-    set_input(timeline, call, record);
     struct item *wait = find(timeline, ITEM_WAIT, record, answer.call_id);
-    end(wait, record->time, answer.approved ? "completed" : "denied");
+    if (record->payload.len + record->pieces.len == 0) {
+        end(wait, record->time, answer.approved ? "completed" : "denied");
+    } else {
+        if (call == timeline->chosen && call->edits == 0) timeline->asked = timeline->input;
+        if (wait == timeline->chosen) timeline->edit = keep(timeline, record->payload);
+        set_input(timeline, call, record);
+        call->edits++;
+        wait->edits = 1;
+        wait->status = slice_of("completed");
+        wait->end = MAX_OF(record->time, wait->start); /* TL4 */
+    }
     if (wait != timeline->chosen && call != timeline->chosen) return;
     timeline->by = keep(timeline, answer.by);
     timeline->reason = keep(timeline, answer.reason);
@@ -323,6 +355,7 @@ static void apply_resolved(struct timeline *timeline, const struct record *recor
 static void apply_call_result(struct timeline *timeline, const struct record *record)
 {
     struct call_result_record result = record_read_call_result(timeline->scratch, record);
+    settle_edit(timeline, record, result.call_id, NO_SLICE);
     static const enum item_kind kinds[] = {ITEM_WAIT, ITEM_CALL};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct item *item = find(timeline, kinds[i], record, result.call_id);
@@ -446,8 +479,7 @@ static void apply_record(struct timeline *timeline, const struct record *record)
         apply_started(timeline, record);
         break;
     case RECORD_APPROVAL_REQUESTED:
-        begin_wait(timeline, record, record_read_approval_requested(scratch, record).call_id,
-                   WAIT_APPROVAL);
+        apply_requested(timeline, record);
         break;
     case RECORD_CALL_SUSPENDED:
         begin_wait(timeline, record, record_read_call_suspended(scratch, record).call_id,
@@ -503,7 +535,8 @@ void timeline_finish(struct timeline *timeline, uint64_t now)
     EACH_OPEN(item, timeline)
     {
         if (item->kind == ITEM_REQUEST) confirm_if_likely(timeline, item, now);
-        if (item->is_tentative || (item->end != 0 && item->end <= now)) end(item, now, "completed");
+        bool has_ended = item->end != 0 && (item->end <= now || item->kind == ITEM_WAIT);
+        if (item->is_tentative || has_ended) end(item, now, "completed");
     }
 }
 
@@ -521,6 +554,9 @@ static void put_text(struct buffer *out, const char *key, struct slice text)
 static void put_values(struct buffer *out, const struct timeline *timeline)
 {
     if (timeline->input.len > 0) PUT(out, ",\"input\":", timeline->input);
+    if (timeline->asked.len > 0 && timeline->chosen->edits > 0)
+        PUT(out, ",\"asked\":", timeline->asked);
+    if (timeline->edit.len > 0) PUT(out, ",\"edit\":", timeline->edit);
     if (timeline->output.len > 0) PUT(out, ",\"output\":", timeline->output);
     if (timeline->text.len > 0) PUT(out, ",\"output\":\"", buffer_slice(&timeline->text), "\"");
     if (timeline->reasoning.len > 0)
@@ -543,6 +579,7 @@ void timeline_put_item(struct buffer *out, const struct timeline *timeline, cons
     put_text(out, "parent", item->parent);
     put_text(out, "preview", buffer_slice(&item->preview));
     if (item->is_cut) PUT(out, ",\"cut\":true");
+    if (item->edits > 0) PUT(out, ",\"edited\":true");
     put_text(out, "error", item->error);
     if (item->active_at != 0)
         PUT(out, item->kind == ITEM_REQUEST ? ",\"first_output_at\":" : ",\"running_at\":",

@@ -4,7 +4,9 @@
  *      but the start of a crash. So a fold may begin anywhere in the log.
  * TL2. Nothing is written when a request is sent. Each record after which one may be sent begins a
  *      tentative item, which a later record confirms or the next such record replaces.
- * TL3. Of a turn's notes, which hold its context, nothing is kept. */
+ * TL3. Of a turn's notes, which hold its context, nothing is kept.
+ * TL4. A wait that was answered with an edit has its end, but stays open until the call's next
+ *      record shows whether the edit was refused. */
 #ifndef CAIRN_COMMANDS_TIMELINE_ITEMS_H
 #define CAIRN_COMMANDS_TIMELINE_ITEMS_H
 
@@ -40,6 +42,7 @@ struct item {
     bool has_usage;
     bool is_cell;
     bool is_cell_open; /* A cell may outlast its call. */
+    unsigned edits;    /* Of a call, those that were not refused. Of a wait, its answer's. */
 
     /* Of a request. */
     bool is_tentative; /* TL2 */
@@ -66,7 +69,7 @@ struct timeline {
     struct slice chosen_id;
     uint64_t chosen_seq;
     struct item *chosen;
-    struct slice input, output, by, reason;
+    struct slice input, asked, edit, output, by, reason;
     struct buffer text, reasoning;
 };
 

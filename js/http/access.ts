@@ -125,11 +125,11 @@ export class Guard {
     return readGrant(await this.#inRequest(() => this.#authorize(this.#request, access)))
   }
 
-  async demand(access: Access): Promise<Grant> {
+  async demand(access: Access, refusal?: HttpError): Promise<Grant> {
     const verdict = await this.#authorize(this.#request, access)
     if (verdict instanceof Response) throw new Refusal(verdict)
     const grant = readGrant(verdict)
-    if (!grant) throw unauthorized()
+    if (!grant) throw refusal ?? unauthorized()
     return grant
   }
 

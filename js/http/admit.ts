@@ -1,9 +1,10 @@
 /** Decides whether a call may pass, and adds what `authorize` has granted it. */
 import { checkSessionName } from '../agent/directory.js'
-import { accessTo, type Guard, type Question } from './access.js'
+import { type Access, accessTo, type Guard, type Question } from './access.js'
 import { type Call, checkNames, type Fields, isFields, isInspection, type Lookup } from './call.js'
 import type { ChatAnswers, ChatMessage, ChatRequest } from './chat-request.js'
 import { notWaiting } from './commands.js'
+import { conflict, HttpError } from './errors.js'
 import { withSocketRights } from './socket-rights.js'
 
 export interface Admission {
@@ -29,10 +30,15 @@ async function admitAnswer(call: Call, { guard, lookUp, readBody }: Admission): 
   if ('call_id' in body && body.call_id !== call_id) return { ...call, body }
   // It may open a moment later, and `authorize` has not seen it.
   if (!question) throw notWaiting()
-  if (action === 'approve' && isFields(body.input)) {
+  if (action === 'resolve') return { ...call, body, grant }
+  const { shown, ...decision } = body
+  if (shown !== undefined && JSON.stringify(shown) !== JSON.stringify(question.input)) {
+    throw conflict('that call now asks with another input than the one that was shown')
+  }
+  if (isFields(body.input)) {
     grant = await guard.demand({ ...access, input: structuredClone(body.input) })
   }
-  return { ...call, body, grant }
+  return { ...call, body: decision, grant }
 }
 
 /** A call that was answered elsewhere keeps that answer, which the stream then shows. */
@@ -66,16 +72,23 @@ async function admitChatMessage(call: Call, request: ChatMessage, { guard, lookU
   return { ...call, may, body: { ...request, answerable } }
 }
 
+function lacking({ session, action }: Access): HttpError {
+  const where = session && ` in the session ${JSON.stringify(session)}`
+  return new HttpError(403, 'forbidden', `you lack the action \`${action}\`${where}`)
+}
+
 /** The inspector shows more than `read` does, so it needs a right of its own besides. */
 async function admitInspection(call: Call, { guard, readBody }: Admission): Promise<Call> {
   const { session, action } = call
   await guard.demand({ session: '', action: 'inspect' })
-  if (session !== '' && action !== 'read') await guard.demand({ session, action: 'read' })
-  await guard.demand({ session, action })
+  // Whoever has come this far is signed in, and is told what they lack.
+  const demand = (access: Access) => guard.demand(access, lacking(access))
+  if (session !== '' && action !== 'read') await demand({ session, action: 'read' })
+  await demand({ session, action })
   if (action !== 'fork') return call
   const body = await readBody()
   checkNames('fork has no field', Object.keys(body), ['to', 'request_id'])
-  await guard.demand({ session: checkSessionName(body.to), action: 'submit' })
+  await demand({ session: checkSessionName(body.to), action: 'submit' })
   return { ...call, body }
 }
 

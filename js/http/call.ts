@@ -146,9 +146,10 @@ export function offeredProtocols(request: Request): string[] {
   return offer.split(',').map((protocol) => protocol.trim())
 }
 
+/** A URL cannot hold the names `.` and `..`, so they come after a control character, which no name has. */
 function decodeSegment(segment: string): string {
   try {
-    return decodeURIComponent(segment)
+    return decodeURIComponent(segment.replace(/^%1F(?=\.\.?$)/i, ''))
   } catch {
     throw invalid('the path has a malformed escape')
   }

@@ -70,9 +70,10 @@ export async function answerInspection(agent: SessionDirectory, call: Call): Pro
       // Staff act here, and a user's prompt must not run with their context or their tools.
       const session = agent.session(scope)
       const { request_id } = orNotFound(await session.turn(call.id as string)).report
-      return respond(
-        turnOutcome(turnOf(await session.submitRetry(request_id, { same_owner: true }))),
-      )
+      const result = await session.submitRetry(request_id, { same_owner: true })
+      const turn = turnOf(result)
+      if (result.submitted === 'accepted') return respond(turnOutcome(turn))
+      throw conflict(`that turn has been retried already, as ${turn.report.request_id}`)
     }
     case 'fork':
       await inspect('fork', { ...body, scope }).catch(withStatus)

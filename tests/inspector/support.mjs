@@ -1,7 +1,8 @@
-// One Chromium for each test file, and the inspector of a desk on each kind of database.
+// One Chromium, and the inspector of a desk on each kind of database.
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { after, describe } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { createHandler } from 'cairn-agent/http'
 import { NodeSql, serve } from 'cairn-agent/node'
 import { launchChromium } from '../support/chromium.mjs'
@@ -36,11 +37,14 @@ export function onEachDatabase(define) {
   }
 }
 
-/** The test fails if the page throws, breaks its Content Security Policy or leaves the origin of `url`. */
-export async function blankPage(t, url, options = {}) {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options })
+async function newPage() {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 900 } })
   context.setDefaultTimeout(60_000)
-  const page = await context.newPage()
+  return context.newPage()
+}
+
+/** The test fails if the page throws, breaks its Content Security Policy or leaves the origin of `url`. */
+function watch(t, page, url, release) {
   const problems = []
   page.on('pageerror', (error) => problems.push(error.message))
   page.on('console', (message) => {
@@ -51,14 +55,31 @@ export async function blankPage(t, url, options = {}) {
     if (new URL(request.url()).origin !== new URL(url).origin) problems.push(request.url())
   })
   t.after(async () => {
-    await context.close()
+    await release()
     assert.deepEqual(problems, [])
   })
   return page
 }
 
-export async function visit(t, url, options) {
-  const page = await blankPage(t, url, options)
+/** For a test that needs a cold cache, or changes the page's clock or size. */
+export async function blankPage(t, url) {
+  const page = await newPage()
+  return watch(t, page, url, () => page.context().close())
+}
+
+/** A new page costs a process, so tests pass theirs on. */
+const sparePages = []
+
+export async function visit(t, url) {
+  const page = sparePages.pop() ?? (await newPage())
+  watch(t, page, url, async () => {
+    await page.evaluate(() => sessionStorage.clear())
+    await page.goto('about:blank')
+    for (const event of ['pageerror', 'console', 'request', 'response']) {
+      page.removeAllListeners(event)
+    }
+    sparePages.push(page)
+  })
   await page.goto(url)
   return page
 }
@@ -74,7 +95,7 @@ export async function serveDesk(t, open, settings) {
   })
   t.after(() => server.close())
   const url = `${server.url}/api/inspector/`
-  const show = (place = '', options) => visit(t, `${url}#/${place}`, options)
+  const show = (place = '') => visit(t, `${url}#/${place}`)
   return Object.assign(desk, { database, url, show })
 }
 
@@ -82,27 +103,46 @@ export const button = (within, name) => within.getByRole('button', { name, exact
 export const region = (page, name) => page.getByRole('region', { name, exact: true })
 export const sees = (within, text) => within.getByText(text).first().waitFor()
 
+/** A button that approves must be in view for a moment first. */
+export async function approve(within, name = 'Approve') {
+  const target = button(within, name)
+  // Left to wait by itself, `click` would scroll again.
+  await target.evaluate(async (element) => {
+    element.scrollIntoView({ block: 'nearest', behavior: 'instant' })
+    do await new Promise((resolve) => setTimeout(resolve, 150))
+    while (element.isConnected && element.ariaDisabled === 'true')
+  })
+  await target.click()
+}
+
 /** Waits until the texts of what `locator` finds are these. */
 export async function lists(locator, expected) {
   const texts = async () => (await locator.allTextContents()).map((text) => text.trim())
-  for (let tries = 0; tries < 600; tries++) {
+  for (let tries = 0; tries < 400; tries++) {
     if (JSON.stringify(await texts()) === JSON.stringify(expected)) return
-    await locator.page().waitForTimeout(50)
+    await sleep(150)
   }
   assert.deepEqual(await texts(), expected)
 }
 
 /** Checks the page as it stands with axe, light and wide, then dark on a small phone. */
 export async function assertAccessible(page) {
-  await page.evaluate(readFileSync('site/node_modules/axe-core/axe.min.js', 'utf8'))
-  for (const [colorScheme, width] of [
+  if (!(await page.evaluate(() => 'axe' in window))) {
+    await page.evaluate(readFileSync('site/node_modules/axe-core/axe.min.js', 'utf8'))
+  }
+  for (const [colorScheme, width, runOnly] of [
     ['light', 1280],
-    ['dark', 320],
+    // Only these rules depend on colours and sizes.
+    ['dark', 320, ['color-contrast', 'link-in-text-block', 'scrollable-region-focusable']],
   ]) {
     await page.emulateMedia({ colorScheme })
     await page.setViewportSize({ width, height: 900 })
-    const { violations } = await page.evaluate(() =>
-      axe.run({ resultTypes: ['violations'], preload: false }),
+    const { violations } = await page.evaluate(
+      (only) =>
+        axe
+          .run({ resultTypes: ['violations'], preload: false, ...only })
+          .then(({ violations }) => ({ violations })),
+      runOnly && { runOnly },
     )
     const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))
     assert.deepEqual(found, [], colorScheme)

@@ -17,7 +17,7 @@ function complain(error: unknown): void {
 function authorizeWith(token: string): Authorize {
   const hasToken = bearer(token)
   return (request, { action }) => {
-    const isRetryOrFork = /^\/sessions\/[^/]+\/(fork|turns\/[^/]+\/retry)$/.test(
+    const isRetryOrFork = /^\/sessions\/[^/]+\/(fork|retries\/[^/]+)$/.test(
       new URL(request.url).pathname,
     )
     const isOther = ['steer', 'rewind', 'hand'].includes(action)

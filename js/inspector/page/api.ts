@@ -52,10 +52,9 @@ export function now(): number {
 
 /** A tag for paths, which escapes each value. */
 export function path(parts: TemplateStringsArray, ...values: string[]): string {
-  // A URL loses such a segment even when it is escaped, and would then name another route.
-  const dots = values.find((value) => value === '.' || value === '..')
-  if (dots) throw new ApiError(400, `The name "${dots}" cannot be part of a URL.`)
-  return String.raw(parts, ...values.map(encodeURIComponent))
+  // A URL loses a segment of dots even when it is escaped. The server takes the prefix off.
+  const segments = values.map((value) => encodeURIComponent(value).replace(/^\.\.?$/, '%1F$&'))
+  return String.raw(parts, ...segments)
 }
 
 export type Query = Record<string, string | number | null | undefined>

@@ -3,7 +3,7 @@ import type { Prompt } from '../../runtime/events.js'
 import { button, type Child, h } from './dom.js'
 import { date } from './format.js'
 import type { History, TurnReport } from './history.js'
-import { type Item, type Turn, titleOf } from './items.js'
+import { type Item, stateOf, type Turn, titleOf } from './items.js'
 import { badge } from './parts.js'
 import { cancel, fork, retry } from './session-actions.js'
 import type { Selection } from './timeline.js'
@@ -51,7 +51,7 @@ function chip(item: Item, { selection }: Reading): HTMLElement {
     },
     h('b', {}, titleOf(item)),
     h('span', {}, gist),
-    h('small', { 'data-status': status }, status),
+    h('small', { 'data-status': status }, stateOf(item)),
   )
 }
 
@@ -92,7 +92,7 @@ function ending(
 ): Child {
   const status = report?.status ?? head?.status
   if (status === undefined) return undefined
-  const isOpen = status === 'queued' || status === 'running'
+  const isOpen = ['queued', 'running', 'waiting'].includes(status)
   const error = head?.error ?? (report && 'error' in report ? report.error : undefined)
   return [
     report && questions(session, report),
@@ -100,7 +100,11 @@ function ending(
     h(
       'div.ending',
       {},
-      badge(isOpen && report?.cancel_requested ? 'cancelling' : stateOf(status, report)),
+      badge(
+        isOpen && report?.cancel_requested
+          ? 'cancelling'
+          : (head?.status ?? stateOfReport(status, report)),
+      ),
       report?.at !== undefined && h('span', {}, `for ${date(report.at)}`),
       h('code', { title: request_id }, request_id),
       isOpen && button('Cancel', () => cancel(session, request_id)),
@@ -110,7 +114,8 @@ function ending(
   ]
 }
 
-function stateOf(status: string, report: TurnReport | undefined): string {
+/** For a turn whose row is not loaded. */
+function stateOfReport(status: string, report: TurnReport | undefined): string {
   const asks = report && report.approvals.length + (report.suspended?.length ?? 0) > 0
   return asks || (report && 'retry_at' in report) ? 'waiting' : status
 }

@@ -35,12 +35,15 @@ function facts(item: WholeItem): HTMLElement {
   return h('dl', {}, pairs)
 }
 
-function values({ id, kind, input, output, reasoning, error, preview }: WholeItem): Child {
+function values(item: WholeItem): Child {
+  const { id, kind, input, output, reasoning, error, preview } = item
   const isTurn = kind === 'turn' || kind === 'subagent' || kind === 'steer'
   const code = kind === 'cell' ? (input as { code?: unknown } | undefined)?.code : undefined
   return Object.entries({
-    Error: error,
-    [isTurn ? 'Prompt' : 'Input']: code ?? input,
+    [item.status === 'refused' ? 'Why the edit was refused' : 'Error']: error,
+    ...(item.edited
+      ? { Asked: item.asked ?? input, 'Edited to': item.edit ?? input }
+      : { [isTurn ? 'Prompt' : 'Input']: code ?? input }),
     Reasoning: reasoning,
     [isTurn || kind === 'request' ? 'Reply' : 'Result']: output === error ? undefined : output,
     Detail: kind === 'compaction' ? preview : undefined,

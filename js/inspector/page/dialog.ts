@@ -3,12 +3,15 @@ import { messageOf } from './api.js'
 import { button, type Child, h } from './dom.js'
 import { notify } from './notice.js'
 import { refresh } from './screen.js'
+import { steady } from './steady.js'
 
 export interface Question {
   title: string
   fields: Child
   /** The label of the button that acts. */
   confirm: string
+  /** That button approves a call. */
+  approves?: boolean
   /** Gives what to tell the reader. If it throws, the dialog stays open and shows why. */
   act(field: (name: string) => string): Promise<string>
 }
@@ -17,13 +20,13 @@ export function labelled(label: string, control: HTMLElement): HTMLElement {
   return h('label.field', {}, label, control)
 }
 
-export function ask({ title, fields, confirm, act }: Question): void {
+export function ask({ title, fields, confirm, approves, act }: Question): void {
   const problem = h('p.problem', { role: 'alert' })
   const submitter = h('button.primary', {}, confirm)
   async function submit(event: SubmitEvent) {
     event.preventDefault()
-    if (submitter.ariaDisabled === 'true') return
-    submitter.ariaDisabled = 'true'
+    if (submitter.ariaBusy === 'true') return
+    submitter.ariaBusy = 'true'
     const data = new FormData(event.target as HTMLFormElement)
     try {
       notify(await act((name) => String(data.get(name) ?? '')))
@@ -32,7 +35,7 @@ export function ask({ title, fields, confirm, act }: Question): void {
       problem.textContent = messageOf(error)
       if (!dialog.open) notify(messageOf(error), 'failed')
     }
-    submitter.ariaDisabled = 'false'
+    submitter.ariaBusy = 'false'
     refresh()
   }
   const dialog = h(
@@ -48,7 +51,7 @@ export function ask({ title, fields, confirm, act }: Question): void {
         'div.actions',
         {},
         button('Close', () => dialog.close()),
-        submitter,
+        approves ? steady(submitter) : submitter,
       ),
     ),
   ) as HTMLDialogElement

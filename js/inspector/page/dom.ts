@@ -53,9 +53,7 @@ export function h(selector: string, attributes: Attributes, ...children: Child[]
 /** Keyed by its label, so that Cancel never turns into Retry under the keyboard's focus. */
 export function button(label: string, click: () => unknown, look = ''): HTMLElement {
   const selector = look ? `button.${look}` : 'button'
-  // The second click of a double click would land on whatever has moved up, such as another Approve.
-  const on = { click: ({ detail }: MouseEvent) => detail < 2 && click() }
-  return h(selector, { type: 'button', 'data-key': label, on }, label)
+  return h(selector, { type: 'button', 'data-key': label, on: { click: () => click() } }, label)
 }
 
 function identity(node: Node): string {

@@ -58,9 +58,11 @@ export class History {
     return this.#wholes.get(id)
   }
 
-  /** One that has ended is read only once. */
+  /** One that has ended is read again only for a new status, as when its edit is refused. */
   async readWhole(signal: AbortSignal, id: string): Promise<void> {
-    if (typeof this.#wholes.get(id)?.end === 'number') return
+    const known = this.#wholes.get(id)
+    const listed = this.items.find((item) => item.id === id) ?? known
+    if (typeof known?.end === 'number' && known.status === listed?.status) return
     this.#wholes.set(id, await read(path`sessions/${this.session}/timeline/${id}`, signal))
   }
 

@@ -30,6 +30,8 @@ export interface Item {
   /** The preview is not the whole. */
   cut?: boolean
   error?: string
+  /** An approver changed the input. */
+  edited?: boolean
   running_at?: number
   first_output_at?: number
   summary?: boolean
@@ -38,6 +40,10 @@ export interface Item {
 
 export interface WholeItem extends Item {
   input?: unknown
+  /** Of an edited call, the input that it first asked with. */
+  asked?: unknown
+  /** Of a wait, what the approver made of its input. */
+  edit?: unknown
   output?: unknown
   reasoning?: string
   by?: string
@@ -83,12 +89,22 @@ export function titleOf({ kind, name, agent, summary }: Item): string {
   }
 }
 
-/** The journal has a call as running from when it is made, even while it waits for a person. */
+function holdsUp(wait: Item, item: Item): boolean {
+  if (item.kind === 'turn') return wait.request_id === item.request_id
+  if (item.kind === 'subagent') return wait.agent === item.agent
+  return wait.call_id !== undefined && wait.call_id === item.call_id
+}
+
+/** The journal has a turn or a call as running from its start to its end, even while it waits. */
 export function withWaits(items: readonly Item[]): Item[] {
-  const waits = items.filter(({ kind, end, call_id }) => kind === 'wait' && end === null && call_id)
-  const isWaiting = (item: Item) =>
-    item.end === null && waits.some((wait) => wait.call_id === item.call_id)
+  const waits = items.filter(({ kind, end }) => end === null && ['wait', 'retry'].includes(kind))
+  const isWaiting = (item: Item) => item.end === null && waits.some((wait) => holdsUp(wait, item))
   return items.map((item) => (isWaiting(item) ? { ...item, status: 'waiting' } : item))
+}
+
+export function stateOf({ status, edited }: Item): string {
+  if (!edited) return status
+  return status === 'completed' ? 'edited' : `edited, ${status}`
 }
 
 export function turnsOf(items: readonly Item[]): Turn[] {

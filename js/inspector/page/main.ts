@@ -5,6 +5,7 @@ import { notify } from './notice.js'
 import { linkTo, refresh, remember, type Screen, show } from './screen.js'
 import { SessionScreen } from './session.js'
 import { Sessions } from './sessions.js'
+import { watchSteadiness } from './steady.js'
 import { UsageScreen } from './usage.js'
 
 const TOKEN_PREFIX = '#token='
@@ -36,4 +37,5 @@ function route(): void {
 
 addEventListener('hashchange', route)
 document.addEventListener('visibilitychange', () => document.hidden || refresh())
+watchSteadiness()
 route()

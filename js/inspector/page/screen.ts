@@ -2,6 +2,7 @@
 import { ApiError, messageOf, type Query, setToken, withQuery } from './api.js'
 import { button, type Child, h, patch } from './dom.js'
 import { notify } from './notice.js'
+import { checkSteadiness } from './steady.js'
 
 export interface Screen {
   /** The link of the masthead that it is under. */
@@ -55,7 +56,7 @@ function failureView(): Child {
     'div.failure',
     {},
     h('p', { role: 'alert' }, messageOf(failure), error?.isPassing && ' Trying again.'),
-    error?.isRefusal
+    error?.status === 401
       ? h(
           'form',
           { on: { submit: signIn } },
@@ -87,6 +88,7 @@ export function draw(): void {
   const app = document.getElementById('app') as HTMLElement
   patch(app, masthead(), h('main', main, failureView(), screen.view(hasData)))
   afterDraw?.()
+  checkSteadiness()
 }
 
 async function load(signal: AbortSignal): Promise<void> {

@@ -1,4 +1,5 @@
 /** What can be done to a session and its turns. */
+import type { Report } from '../../runtime/events.js'
 import { download, path, post } from './api.js'
 import { ask, labelled } from './dialog.js'
 import { h } from './dom.js'
@@ -11,7 +12,10 @@ export function cancel(session: string, request_id: string): void {
     fields: h('p.hint', {}, 'Its running calls are stopped. What they have done stays done.'),
     confirm: 'Cancel the turn',
     async act() {
-      await post(path`sessions/${session}/turns/${request_id}/cancel`)
+      const { status } = await post<Report>(path`sessions/${session}/turns/${request_id}/cancel`)
+      if (status === 'completed' || status === 'failed') {
+        throw new Error(`The turn had already ${status}.`)
+      }
       return 'Asked the turn to stop.'
     },
   })

@@ -2,7 +2,7 @@
 import { now } from './api.js'
 import { type Child, h } from './dom.js'
 import { date, duration, spent } from './format.js'
-import { type Item, outline, type Turn, titleOf } from './items.js'
+import { type Item, outline, stateOf, type Turn, titleOf } from './items.js'
 import { type Scale, scaleOf } from './scale.js'
 
 export interface Selection {
@@ -40,6 +40,7 @@ function bar(item: Item, scale: Scale): HTMLElement {
 function row(item: Item, depth: number, scale: Scale, selection: Selection, stop: string) {
   const { id, kind, status, start, end } = item
   const title = titleOf(item)
+  const state = stateOf(item)
   const attributes = {
     type: 'button',
     'data-key': id,
@@ -54,7 +55,7 @@ function row(item: Item, depth: number, scale: Scale, selection: Selection, stop
   return h(
     'button.item',
     attributes,
-    h('span.what', {}, h('span', {}, title), status !== 'completed' && h('small', {}, status)),
+    h('span.what', {}, h('span', {}, title), state !== 'completed' && h('small', {}, state)),
     h('span.track', {}, bar(item, scale)),
     h('span.length', {}, duration((end ?? now()) - start)),
   )

@@ -5,6 +5,7 @@ import { button, type Child, h } from './dom.js'
 import { date } from './format.js'
 import { attempt } from './notice.js'
 import { refresh } from './screen.js'
+import { steady } from './steady.js'
 import { toJson, valueBlock } from './value.js'
 
 export interface WaitingCall {
@@ -36,7 +37,7 @@ function textArea(name: string, text = ''): HTMLElement {
 }
 
 async function approve(call: WaitingCall): Promise<void> {
-  await attempt(() => decide(call, { approved: true }), `Approved ${call.tool}.`)
+  await attempt(() => decide(call, { approved: true, shown: call.input }), `Approved ${call.tool}.`)
   refresh()
 }
 
@@ -45,6 +46,7 @@ function edit(call: WaitingCall): void {
     title: `Edit ${call.tool} in ${call.session}`,
     fields: labelled('Input, as JSON', textArea('input', toJson(call.input))),
     confirm: 'Approve with this input',
+    approves: true,
     async act(field) {
       await decide(call, { approved: true, input: parseJson(field('input')) })
       return `Sent the edit. ${call.tool} runs if it passes the tool's check.`
@@ -91,14 +93,16 @@ export function waitingCall(call: WaitingCall, where?: Child): HTMLElement {
   const actions =
     action === 'approve'
       ? [
-          button('Approve', () => approve(call), 'primary'),
+          steady(button('Approve', () => approve(call), 'primary')),
           button('Edit', () => edit(call)),
           button('Deny', () => deny(call)),
         ]
       : button('Answer', () => answer(call), 'primary')
+  // A call that asks again with another input is a new card, which has neither the focus nor been seen.
+  const question = `${key} ${JSON.stringify([input, error])}`
   return h(
     'div.waiting',
-    { 'data-key': key, role: 'group', 'aria-label': `${tool} ${need}` },
+    { 'data-key': question, role: 'group', 'aria-label': `${tool} ${need}` },
     h('p', {}, h('b', {}, tool), h('span.badge', { 'data-status': 'waiting' }, need), where),
     error !== undefined && h('p.problem', {}, `The last edit was refused: ${error}`),
     valueBlock(key, 'Input', input),

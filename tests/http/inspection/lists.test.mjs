@@ -201,7 +201,7 @@ test('each route needs `inspector: true`, `inspect` and its own actions', async 
     for (const lacking of [...rights, undefined]) {
       const held = rights.filter((right) => right !== lacking)
       const authorize = (_, { action, session }) => held.includes(`${action} ${session}`)
-      const expected = lacking ? 401 : body ? 201 : 200
+      const expected = lacking ? (lacking === 'inspect ' ? 401 : 403) : body ? 201 : 200
       assert.equal(
         await inspectorOf(agent, { authorize }).status(path, body),
         expected,

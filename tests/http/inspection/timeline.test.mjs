@@ -50,6 +50,7 @@ test('a timeline has a retry, a wait and an edited call in order, each within it
   assert.deepEqual(await detail(asking), { ...asking, output: 'Paying "now".', reasoning: 'Hm.' })
   assert.deepEqual(await detail(call), {
     ...call,
+    asked: { sum: 9 },
     input: { sum: 5 },
     output: { paid: 5 },
     by: 'ann',

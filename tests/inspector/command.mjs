@@ -13,7 +13,7 @@ import { writeExamples } from '../support/docs.mjs'
 import { openDatabase } from '../support/postgres.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import { openDesk, PROMPTS } from './desk.mjs'
-import { button, DATABASES, lists, onEachDatabase, sees, visit } from './support.mjs'
+import { approve, button, DATABASES, lists, onEachDatabase, sees, visit } from './support.mjs'
 
 const COMMAND = resolve(JSON.parse(readFileSync('package.json')).bin['cairn-agent'])
 
@@ -69,14 +69,25 @@ onEachDatabase((open) => {
     await page.getByRole('link', { name: 'Inbox' }).click()
     await button(page, 'Edit').click()
     await page.getByLabel('Input, as JSON').fill('{"order": 1042, "euros": 640}')
-    await button(page, 'Approve with this input').click()
+    await approve(page, 'Approve with this input')
     await sees(page, 'Nothing waits')
     assert.equal(desk.model.requests.length, 2)
 
     desk.model.script('Done.')
     await desk.start()
     await sees(page, 'The last edit was refused')
-    await button(page, 'Approve').click()
+    await page.getByRole('link', { name: 'asking' }).click()
+    await button(page, 'Edit').click()
+    await page.getByLabel('Input, as JSON').fill('{"order": 1042, "euros": 15}')
+    await approve(page, 'Approve with this input')
+    const edited = page.locator('.item').filter({ hasText: 'edited' })
+    await lists(edited.locator('small'), ['edited', 'edited, refused', 'edited'])
+    for (const [row, euros] of [15, 640, 15].entries()) {
+      await edited.nth(row).click()
+      await sees(page.locator('[data-label="Edited to"]'), `"euros": ${euros}`)
+      await sees(page.locator('[data-label="Asked"]'), /"euros": 64\b/)
+      if (euros > 100) await sees(page.locator('[data-label^="Why the edit"]'), /euros.*100/)
+    }
     await page.getByRole('link', { name: 'Sessions' }).click()
     for (const name of ['asking', 'failed']) {
       await lists(page.locator(`tr[data-key="${name}"] .state`), ['idle'])

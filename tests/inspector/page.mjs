@@ -9,6 +9,7 @@ import { scratchFolder } from '../support/docs.mjs'
 import { PROMPTS } from './desk.mjs'
 import {
   assertAccessible,
+  blankPage,
   button,
   DATABASES,
   lists,
@@ -133,7 +134,8 @@ describe('the page', { concurrency: 4 }, () => {
     const desk = await serveDesk(t, open)
     await desk.ask('ada', PROMPTS.refused)
     await desk.until('approval.requested', 'ada', PROMPTS.refund)
-    const page = await desk.show('sessions')
+    const page = await blankPage(t, desk.url)
+    await page.goto(desk.url)
     for (const [target, shown] of [
       [page.getByRole('link', { name: 'Sessions' }), 'td.name'],
       [page.getByRole('link', { name: 'Usage' }), '.chart'],

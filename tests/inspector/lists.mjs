@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { PROMPTS } from './desk.mjs'
-import { button, lists, onEachDatabase, region, sees, serveDesk } from './support.mjs'
+import { approve, button, lists, onEachDatabase, region, sees, serveDesk } from './support.mjs'
 
 const names = (page) => page.locator('td.name')
 const card = (page, session) => page.getByRole('group').filter({ hasText: session })
@@ -65,16 +65,12 @@ onEachDatabase((open) => {
     await lists(page.locator('.where a'), ['ada', 'bob', 'cyd'])
     await sees(card(page, 'ada'), '"euros": 64')
 
-    // The second click of a double click lands on the next call, which has moved up.
-    await button(card(page, 'ada'), 'Approve').hover()
-    await page.mouse.down().then(() => page.mouse.up())
-    await lists(page.locator('.where a'), ['bob', 'cyd'])
-    await page.mouse.down({ clickCount: 2 }).then(() => page.mouse.up({ clickCount: 2 }))
+    await approve(card(page, 'ada'))
     assert.match(await approved.text(), /Refunded 64 euros/)
 
     const edit = async (text) => {
       await page.getByLabel('Input, as JSON').fill(text)
-      await button(page, 'Approve with this input').click()
+      await approve(page, 'Approve with this input')
     }
     await button(card(page, 'bob'), 'Edit').click()
     await edit('{"order": 1042,')
@@ -173,6 +169,12 @@ onEachDatabase((open) => {
     desk.authorize = ({ session }) => session !== 'theirs'
     const page = await desk.show('sessions')
     await lists(names(page), ['mine'])
+    await page.getByRole('link', { name: 'Inbox' }).click()
+    await lists(page.locator('.where a'), ['mine'])
+    desk.authorize = ({ session, action }) => session !== 'theirs' && action !== 'usage'
+    await page.getByRole('link', { name: 'Usage' }).click()
+    await sees(page.getByRole('alert'), 'you lack the action `usage`')
+    assert.equal(await page.getByLabel('Token').count(), 0)
     await page.getByRole('link', { name: 'Inbox' }).click()
     await lists(page.locator('.where a'), ['mine'])
     desk.authorize = ({ action }) => action !== 'inspect'

@@ -1,10 +1,19 @@
 // One session: its conversation, its timeline and what can be done to it.
 import assert from 'node:assert/strict'
 import { text } from 'node:stream/consumers'
-import { test } from 'node:test'
+import { describe, test } from 'node:test'
 import { gate } from 'cairn-agent/testing'
 import { PROMPTS } from './desk.mjs'
-import { button, lists, onEachDatabase, region, sees, serveDesk } from './support.mjs'
+import {
+  approve,
+  button,
+  DATABASES,
+  lists,
+  onEachDatabase,
+  region,
+  sees,
+  serveDesk,
+} from './support.mjs'
 
 const speeches = (page) => page.locator('.speech p')
 const rows = (page, kind) => page.locator(`.item[data-kind="${kind}"]`)
@@ -38,7 +47,9 @@ onEachDatabase((open) => {
     const desk = await serveDesk(t, open, { code_mode: true, subagents: true, pace_ms: 10 })
     const reply = await desk.until('approval.requested', 'ada', PROMPTS.audit)
     const page = await desk.show('session?name=ada')
-    await button(page, 'Approve').click()
+    await lists(page.locator('.ending .badge'), ['waiting'])
+    await lists(rows(page, 'turn').locator('small'), ['waiting'])
+    await approve(page)
     await reply.text()
     await lists(page.locator('.ending .badge'), ['completed'])
 
@@ -124,6 +135,8 @@ onEachDatabase((open) => {
     await button(failed, 'Retry').click()
     await lists(page.locator('.ending .badge'), ['cancelled', 'failed', 'completed'])
     await sees(page, 'I cannot tell you that.')
+    await button(failed, 'Retry').click()
+    await sees(page.getByRole('status'), 'has been retried already')
   })
 
   test('a session is exported, and forked whole or at a turn', async (t) => {
@@ -152,45 +165,6 @@ onEachDatabase((open) => {
     await sees(page.getByRole('dialog').getByRole('alert'), 'already')
     await fork('half')
     await lists(speeches(page), ['One.', 'You said: One.'])
-  })
-
-  test('each action that is forbidden, or fails, says so and changes nothing', async (t) => {
-    const desk = await serveDesk(t, open)
-    await desk.ask('ada', PROMPTS.refused)
-    desk.model.script({
-      calls: [
-        { name: 'refund', input: { order: 1, euros: 1 } },
-        { name: 'ask_customer', input: { question: 'Why?' } },
-      ],
-    })
-    await desk.send('ada', 'Both.')
-    const page = await desk.show('session?name=ada')
-    await button(page, 'Answer').waitFor()
-    const exported = () => Array.fromAsync(desk.agent.session('ada').export())
-    await desk.agent.resume()
-    const before = await exported()
-    const dialog = page.getByRole('dialog')
-    const isRead = ({ action }) => action === 'read' || action === 'inspect'
-    const failing = new Response('', { status: 502 })
-    for (const [authorize, message] of [
-      [isRead, 'Not allowed'],
-      [(access) => isRead(access) || failing.clone(), 'status 502'],
-    ]) {
-      desk.authorize = authorize
-      for (const name of ['Approve', 'Retry', 'Export']) {
-        await page.locator('#notice').evaluate((notice) => notice.replaceChildren())
-        await button(page, name).click()
-        await sees(page.getByRole('status'), message)
-      }
-      for (const name of ['Edit', 'Deny', 'Answer', 'Cancel', 'Fork']) {
-        await button(page, name).click()
-        await dialog.locator('.primary').click()
-        await sees(dialog.getByRole('alert'), message)
-        await button(dialog, 'Close').click()
-      }
-    }
-    assert.deepEqual(await exported(), before)
-    assert.equal((await desk.agent.sessions()).length, 1)
   })
 
   test('a turn that is longer than the first page can still be retried', async (t) => {
@@ -227,5 +201,72 @@ onEachDatabase((open) => {
     const turns = Array.from({ length: 20 }, (_, turn) => `Turn ${turn}.`)
     await lists(page.locator('.speech.user p'), [...turns, long, 'One more.'])
     assert.equal(await button(page, 'Show earlier').count(), 0)
+  })
+})
+
+// What the page decides by itself is the same on any database.
+describe('a session', { concurrency: 3 }, () => {
+  const open = DATABASES.SQLite
+
+  test('each action that is forbidden, or fails, says so and changes nothing', async (t) => {
+    const desk = await serveDesk(t, open)
+    await desk.ask('ada', PROMPTS.refused)
+    desk.model.script({
+      calls: [
+        { name: 'refund', input: { order: 1, euros: 1 } },
+        { name: 'ask_customer', input: { question: 'Why?' } },
+      ],
+    })
+    await desk.send('ada', 'Both.')
+    const page = await desk.show('session?name=ada')
+    await button(page, 'Answer').waitFor()
+    const exported = () => Array.fromAsync(desk.agent.session('ada').export())
+    await desk.agent.resume()
+    const before = await exported()
+    const dialog = page.getByRole('dialog')
+    const isRead = ({ action }) => action === 'read' || action === 'inspect'
+    const failing = new Response('', { status: 502 })
+    for (const [authorize, message] of [
+      [isRead, 'Not allowed'],
+      [(access) => isRead(access) || failing.clone(), 'status 502'],
+    ]) {
+      desk.authorize = authorize
+      for (const name of ['Approve', 'Retry', 'Export']) {
+        await page.locator('#notice').evaluate((notice) => notice.replaceChildren())
+        await (name === 'Approve' ? approve(page) : button(page, name).click())
+        await sees(page.getByRole('status'), message)
+      }
+      for (const name of ['Edit', 'Deny', 'Answer', 'Cancel', 'Fork']) {
+        await button(page, name).click()
+        await dialog.locator('.primary').click()
+        await sees(dialog.getByRole('alert'), message)
+        await button(dialog, 'Close').click()
+      }
+    }
+    assert.deepEqual(await exported(), before)
+    assert.equal((await desk.agent.sessions()).length, 1)
+  })
+
+  test('a cancel that comes too late says so', async (t) => {
+    const desk = await serveDesk(t, open)
+    const reply = await desk.until('assistant.delta', 'ada', PROMPTS.slow)
+    const page = await desk.show('session?name=ada')
+    await button(page, 'Cancel').click()
+    desk.pause.release()
+    await reply.text()
+    await button(page, 'Cancel the turn').click()
+    await sees(page.getByRole('dialog').getByRole('alert'), 'had already completed')
+  })
+
+  test('may be named with dots alone', async (t) => {
+    const desk = await serveDesk(t, open)
+    const page = await desk.show()
+    for (const name of ['.', '..']) {
+      const reply = await desk.until('approval.requested', name, PROMPTS.refund)
+      await page.goto(`${desk.url}#/session?name=${name}`)
+      await lists(page.locator('h1'), [name])
+      await approve(page)
+      assert.match(await reply.text(), /Refunded 64/)
+    }
   })
 })
