@@ -10,7 +10,7 @@ const OLDEST = {
   '@workflow/world-local': '5.0.2',
   '@workflow/world-vercel': '5.1.0',
   dompurify: '3.5.2',
-  pg: '8.11.0',
+  pg: '8.0.3',
   ws: '8.18.0',
 }
 

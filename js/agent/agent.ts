@@ -60,7 +60,7 @@ function refusal(message: string): HostFailure {
 
 function checkOptions(options: AgentOptions): void {
   if (typeof options?.sql?.transaction !== 'function') {
-    throw refusal("an agent needs `sql`, such as new NodeSql('agent.db')")
+    throw refusal("an agent needs `sql`, such as new NodeSql('agent.db') or new PostgresSql(pool)")
   }
   const { name, drive, idle_ms = 0, resume = true, schedule, published, onError } = options
   if (typeof idle_ms !== 'number' || !(idle_ms >= 0))

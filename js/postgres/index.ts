@@ -1,5 +1,5 @@
 /** Sessions in Postgres, which any number of workers share. docs/postgres.md is the guide. */
-import { peerProblem } from '../peers.js'
+
 import type {
   NoticeListener,
   SqlHost,
@@ -8,8 +8,16 @@ import type {
   SqlStatement,
 } from '../runtime/contracts.js'
 import { HostFailure, refuseUnknown } from '../runtime/failure.js'
+import { Connections } from './connections.js'
 import { Line } from './line.js'
-import { failureOf, ignore, type PostgresPool, type PostgresQuery, sqlStateOf } from './pool.js'
+import {
+  AS_TEXT,
+  failureOf,
+  ignore,
+  type PostgresPool,
+  type PostgresQuery,
+  sqlStateOf,
+} from './pool.js'
 
 export type { PostgresPool } from './pool.js'
 
@@ -21,28 +29,26 @@ export interface PostgresOptions {
 }
 
 const DEFAULT_LEASE_MS = 10_000
+/** It also catches a number of seconds. */
+const LEAST_LEASE_MS = 100
 /** A connection that has been silent for so long, and a millisecond for each kilobyte sent, is taken for dead. */
 const SILENCE_MS = 30_000
 const LEAST_LEASE_SILENCE_MS = 1000
 /** Conflicts, cancels and the core's own refusals say nothing against the connection. */
 const HARMLESS_STATE = /^(23|40|P0|CA|57014|55P03)/
 
-const guardedPools = new WeakSet<PostgresPool>()
-
 export class PostgresSql implements SqlHost {
   readonly postgres_schema: string
   readonly lease_ms: number
   readonly #pool: PostgresPool
+  readonly #connections: Connections
   readonly #lines = new Set<Line>()
 
   /** `pool` stays yours to end, and your own queries may share it. */
   constructor(pool: PostgresPool, options: PostgresOptions = {}) {
     if (typeof pool?.connect !== 'function' || typeof pool.totalCount !== 'number') {
       const example = 'new PostgresSql(new pg.Pool({ connectionString }))'
-      throw new HostFailure(
-        `PostgresSql takes a pool, as in ${example}; ${peerProblem('pg')}`,
-        'configuration',
-      )
+      throw new HostFailure(`PostgresSql takes a pool, as in ${example}`, 'configuration')
     }
     if (typeof options !== 'object' || options === null)
       throw new HostFailure(
@@ -53,12 +59,15 @@ export class PostgresSql implements SqlHost {
     const { schema = 'cairn', lease_ms = DEFAULT_LEASE_MS } = options
     if (typeof schema !== 'string')
       throw new HostFailure('`schema` must be a string', 'configuration')
+    if (!Number.isSafeInteger(lease_ms) || lease_ms < LEAST_LEASE_MS)
+      throw new HostFailure(
+        `\`lease_ms\` must be a whole number from ${LEAST_LEASE_MS} up`,
+        'configuration',
+      )
     this.#pool = pool
     this.postgres_schema = schema
     this.lease_ms = lease_ms
-    // With no listener, the loss of an idle connection would end the process.
-    if (!guardedPools.has(pool)) pool.on('error', ignore)
-    guardedPools.add(pool)
+    this.#connections = new Connections(pool)
   }
 
   get closed(): boolean {
@@ -72,7 +81,7 @@ export class PostgresSql implements SqlHost {
   ): Promise<SqlRows> {
     const [text, ...values] = statements[0] as SqlStatement
     const query_timeout = SILENCE_MS + ((values[0]?.length ?? 0) >> 10)
-    const query: PostgresQuery = { text, values, rowMode: 'array', query_timeout }
+    const query: PostgresQuery = { text, values, rowMode: 'array', types: AS_TEXT, query_timeout }
     try {
       return [await (operation === 'lease' ? this.#renew(query) : this.#query(query))] as SqlRows
     } catch (error) {
@@ -97,7 +106,7 @@ export class PostgresSql implements SqlHost {
 
   /** Not `pool.query`, which closes the connection after any error. */
   async #query(query: PostgresQuery): Promise<unknown[]> {
-    const client = await this.#pool.connect()
+    const client = await this.#connections.borrow()
     let isBroken = false
     client.on('error', ignore)
     try {

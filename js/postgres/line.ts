@@ -4,6 +4,7 @@
  */
 import type { NoticeListener } from '../runtime/contracts.js'
 import {
+  AS_TEXT,
   ignore,
   type PostgresClient,
   type PostgresPool,
@@ -94,7 +95,15 @@ export class Line {
     }
     const client = new Client(options)
     const ask = async (text: string) =>
-      (await client.query({ text, values: [], rowMode: 'array', query_timeout: CONNECT_MS })).rows
+      (
+        await client.query({
+          text,
+          values: [],
+          rowMode: 'array',
+          types: AS_TEXT,
+          query_timeout: CONNECT_MS,
+        })
+      ).rows
     this.#client = client
     this.#state = 'connecting'
     this.#connectingSince = performance.now()

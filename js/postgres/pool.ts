@@ -1,11 +1,15 @@
 /** The part of `pg` that cairn uses. The pool is the caller's, so nothing here imports `pg`. */
 import { describeError, HostFailure } from '../runtime/failure.js'
 
+/** In place of the parsers that the application may have given `pg`. */
+export const AS_TEXT = { getTypeParser: () => String }
+
 export interface PostgresQuery {
   text: string
   values: string[]
   rowMode: 'array'
   query_timeout: number
+  types: typeof AS_TEXT
 }
 
 export interface PostgresClient {
@@ -20,7 +24,11 @@ export interface PostgresPool {
   on(event: 'error', listener: (error: Error) => void): unknown
   readonly totalCount: number
   readonly ending?: boolean
-  readonly options?: { connectionString?: string | undefined; password?: unknown }
+  readonly options?: {
+    connectionString?: string | undefined
+    password?: unknown
+    max?: number | undefined
+  }
 }
 
 export function ignore(): void {}

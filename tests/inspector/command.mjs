@@ -158,6 +158,7 @@ describe('the command', { concurrency: 4 }, () => {
 
     const wrong = Object.assign(new URL(database.url), { password: 'hunter2' })
     await assertRefused(t, ['inspect', wrong.href], 1, /password authentication failed/)
+    await assertRefused(t, ['inspect', 'app:hunter2@127.0.0.1/shop'], 1, /open app:\[redacted]@127/)
     const place = `127.0.0.1:${await takePort(t)}/shop`
     await assertRefused(
       t,

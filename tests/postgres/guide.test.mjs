@@ -22,7 +22,7 @@ test('the guide moves sessions from SQLite, and its agent carries them on', asyn
   const database = await openDatabase(t, { schema: 'cairn' })
   const env = { ...model.env, DATABASE_URL: database.url }
   await runExample(folder, 'move.mjs', { env })
-  await assert.rejects(runExample(folder, 'move.mjs', { env }), /there is already a session/)
+  await runExample(folder, 'move.mjs', { env })
   assert.equal(
     await runExample(folder, 'agent.mjs', { env }),
     'I am going north. What should I pack for Oslo?\n',

@@ -3,10 +3,10 @@ import assert from 'node:assert/strict'
 import { execFile } from 'node:child_process'
 import { test } from 'node:test'
 import { promisify } from 'node:util'
-import { firstEvent } from '../agent/support.mjs'
+import { firstEvent, startAgent } from '../agent/support.mjs'
 import { until } from '../http/client.mjs'
 import { heldTool, sendToEach, textsOf } from '../scheduler/support.mjs'
-import { ROUTES, sharedPostgres } from '../support/postgres.mjs'
+import { openDatabase, ROUTES, sharedPostgres } from '../support/postgres.mjs'
 import { temporaryFolder } from '../support/session.mjs'
 import { openFleet, paying, promptsOf } from './support.mjs'
 
@@ -64,7 +64,7 @@ test('an outage that outlasts the leases moves no turn from a living worker', as
 })
 
 for (const connectionTimeoutMillis of [0, 500]) {
-  test(`a worker keeps its turns while its pool is exhausted (timeout ${connectionTimeoutMillis})`, async (t) => {
+  test(`a worker keeps and finishes its turns while its pool is exhausted (timeout ${connectionTimeoutMillis})`, async (t) => {
     const pool = { max: 1, connectionTimeoutMillis }
     const { database, workers, start, finish, check } = await startPayments(t, {
       pool,
@@ -73,12 +73,14 @@ for (const connectionTimeoutMillis of [0, 500]) {
     const spare = await start()
     const taken = await Promise.all(workers.map(({ pool }) => pool.connect()))
     const [{ began }] = await database.query('SELECT now()::text AS began')
-    finish()
     const renewed = 'SELECT FROM cairn_workers WHERE renewed_at > $1::timestamptz + lasts'
-    await until(async () => (await database.query(renewed, [began])).length === 2).finally(() => {
+    try {
+      await until(async () => (await database.query(renewed, [began])).length === 2)
+      finish()
+      await check()
+    } finally {
       for (const client of taken) client.release()
-    })
-    await check()
+    }
     assert.equal(spare.mock.requests.length, 0)
   })
 }
@@ -201,4 +203,23 @@ test('a turn that the backup lacks is dropped, and its tool writes nothing', asy
   held.calls[0].resolve('Paid.')
   await assert.rejects(reply.text(), /removed/)
   assert.equal(await ask('Next.'), 'Kept. Next.')
+})
+
+test('callers that hold the whole pool while they await a reply get it', async (t) => {
+  const database = await openDatabase(t)
+  const pool = database.pool({ max: 2 })
+  const held = await Promise.all([pool.connect(), pool.connect()])
+  try {
+    const { ask } = await startAgent(t, { script: 'Yes.', sql: await database.sql({ pool }) })
+    assert.deepEqual(await Promise.all([ask('One?', 'a'), ask('Two?', 'b')]), ['Yes.', 'Yes.'])
+  } finally {
+    for (const client of held) client.release()
+  }
+})
+
+test("the pool's own parsers do not reach the journal", async (t) => {
+  const database = await openDatabase(t)
+  const pool = database.pool({ types: { getTypeParser: () => (text) => text.toUpperCase() } })
+  const { ask } = await startAgent(t, { script: 'Yes.', sql: await database.sql({ pool }) })
+  assert.equal(await ask('Well?'), 'Yes.')
 })

@@ -10,7 +10,12 @@ import { openFile } from './file.js'
 import { openPostgres } from './postgres.js'
 
 function complain(error: unknown): void {
-  console.error(`cairn-agent: ${describeError(error)}`)
+  // A URL that lacks its scheme is taken for a path, and named as one.
+  const message = describeError(error).replace(
+    /(\w:(?!\/\/))\S+(?=@)|(password=)\S+/g,
+    '$1$2[redacted]',
+  )
+  console.error(`cairn-agent: ${message}`)
 }
 
 /** What the page does, and no more. No agent would ever run a prompt that was submitted here. */
