@@ -94,6 +94,7 @@ static void remove_found(struct command *command, const struct tables *tables)
     struct buffer statements = buffer_in(command->scratch);
     log_put_check_scope(&statements, sql_number(row, 0));
     PUT_SQL(&statements, SQL_ADD_REMOVAL, sql_number(row, 0));
+    PUT_SQL(&statements, SQL_UNNAME, sql_number(row, 0));
     purge_put_step(&statements, &command->instance->store);
     command_query(command, true, buffer_slice(&statements), removed);
 }
@@ -149,6 +150,7 @@ static void prune_some(struct command *command)
     struct buffer statements = buffer_in(command->scratch);
     PUT_SQL(&statements, SQL_LIST_UNUSED, before, before);
     PUT_SQL(&statements, SQL_REMOVE_UNUSED, before, before);
+    PUT_SQL(&statements, SQL_UNNAME_UNUSED, before, before);
     purge_put_step(&statements, &command->instance->store);
     command_query(command, true, buffer_slice(&statements), pruned);
 }

@@ -217,10 +217,14 @@ const struct dialect sqlite_dialect = {.classify = classify, .texts = {
     [SQL_ADD_REMOVAL] = "INSERT OR REPLACE INTO cairn_removals VALUES (?, 0)",
     [SQL_LIST_UNUSED] = "SELECT name" UNUSED,
     [SQL_REMOVE_UNUSED] = "INSERT OR REPLACE INTO cairn_removals SELECT id, 0" UNUSED,
+    [SQL_UNNAME] = UNNAME "id = ?",
+    [SQL_UNNAME_UNUSED] = UNNAME "id IN (SELECT id" UNUSED ")",
     [SQL_FIND_REMOVAL] = "SELECT 'yes' FROM cairn_removals WHERE due_at <= ? LIMIT 1",
-    [SQL_EXPIRE_COPIES] = "UPDATE cairn_removals SET due_at = 0 WHERE due_at BETWEEN 1 AND ?",
+    /* It reads the whole list, so it waits until that is short. */
+    [SQL_EXPIRE_COPIES] =
+        "UPDATE cairn_removals SET due_at = 0 WHERE " PURGED " IS NULL AND due_at BETWEEN 1 AND ?",
     [SQL_PURGE] =
-        UNNAME "name IS NOT NULL AND id IN (SELECT scope FROM cairn_removals WHERE due_at = 0)"
+        UNNAME "name IS NOT NULL AND id = " PURGED
         SQL "DELETE FROM cairn_journal WHERE key IN (SELECT key FROM cairn_journal WHERE "
             ROWS_OF(PURGED) " LIMIT 256)"
         SQL "DELETE FROM cairn_blobs WHERE digest IN (SELECT digest FROM " PURGED_USES " AS used "

@@ -55,6 +55,8 @@ enum statement {
     SQL_ADD_REMOVAL,   /* scope */
     SQL_LIST_UNUSED,   /* time, time -> the names of a few scopes that were last used before then */
     SQL_REMOVE_UNUSED, /* The same parameters, for the same scopes. */
+    SQL_UNNAME,        /* SQLite: scope */
+    SQL_UNNAME_UNUSED, /* SQLite: as LIST_UNUSED */
     SQL_FIND_REMOVAL,  /* now -> a row if one is due */
     SQL_EXPIRE_COPIES, /* now */
     SQL_PURGE,         /* Several: one bounded step. */
