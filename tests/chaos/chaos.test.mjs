@@ -12,6 +12,8 @@ import { startFleet } from './fleet.mjs'
 const TURNS = Number(process.env.TURNS ?? 1)
 const SEED = Number(process.env.SEED ?? 1)
 const LEASE_MS = Number(process.env.LEASE_MS ?? 1000)
+// A single round spends most of its time starting processes, which a full load would slow down.
+const CUSTOMERS = TURNS > 1 ? 32 : 10
 
 /** Checks every session against what its customer saw and the ledger. Gives what happened, by turn and call. */
 async function audit(fleet, customers) {
@@ -55,7 +57,7 @@ function timesToMove(strikes, { payments, starts, statuses }) {
 /** Runs rounds of the `faults`, each in an order of its own, and then checks what is stored. */
 async function torment(t, { faults, turns, lease_ms }) {
   const fleet = await startFleet(t, { seed: SEED, lease_ms })
-  const customers = startCustomers(fleet, SEED)
+  const customers = startCustomers(fleet, SEED, CUSTOMERS)
   t.after(customers.stop)
   const world = { fleet, customers, lease_ms, random: randomOf(SEED) }
   const strikes = []

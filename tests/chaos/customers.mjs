@@ -4,11 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { serverEvents } from '../http/client.mjs'
 import { randomOf } from '../messages/random.mjs'
 
-const CUSTOMERS = 32
 const SILENCE_MS = 3000
 const STUCK_MS = 120_000
 
-export function startCustomers(fleet, seed) {
+export function startCustomers(fleet, seed, count) {
   /** By session: the events that its customer saw, and an `{acknowledged}` for each prompt that was. */
   const sessions = new Map()
   const finished = new Set()
@@ -84,8 +83,8 @@ export function startCustomers(fleet, seed) {
     } while (isOpen && chance(0.85))
   }
 
-  const customers = Array.from({ length: CUSTOMERS }, async (_, index) => {
-    const random = randomOf(seed * CUSTOMERS + index)
+  const customers = Array.from({ length: count }, async (_, index) => {
+    const random = randomOf(seed * count + index)
     for (let visits = 0; isOpen; visits++) await visit(`c${index}-${visits}`, random)
   })
   return {

@@ -39,14 +39,16 @@ const pastTheLease = (begin, end) => async (world) => {
 async function cut(world) {
   const strike = await aimAtAny(world)
   const { worker, held } = strike
-  const commit = worker.proxy.hold(
-    world.random.pick(['before', 'after']),
-    (text) => text.includes(held.call_id) && text.includes('tool.result'),
-  )
+  const isResult = (text) => text.includes(held.call_id) && text.includes('tool.result')
+  let hasStruck = false
+  worker.proxy.hold(world.random.pick(['before', 'after']), isResult).then(() => {
+    hasStruck = true
+    worker.proxy.cut()
+  })
   worker.release()
-  const { release } = await Promise.race([commit, goesOn(world, held).then(() => ({}))])
-  worker.proxy.cut()
-  return release ? [strike] : cut(world)
+  await goesOn(world, held)
+  // On a busy machine the worker may have lost its lease first, and so have had nothing to commit.
+  return hasStruck ? [strike] : cut(world)
 }
 
 /** Every worker has a result to commit while the server is down. */

@@ -52,7 +52,7 @@ class Member {
   }
 
   release() {
-    this.child.send('release')
+    if (this.child.connected) this.child.send('release')
   }
 }
 
