@@ -311,6 +311,7 @@ step(
     await untilIdle(ada)
     await assertSurvivesReload(ada)
     await photograph(ada, 'chat-paid')
+    await mia.goto('/manager') // A kill may have cut a refresh of her page short.
   },
 )
 
