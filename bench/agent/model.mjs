@@ -1,5 +1,6 @@
 // The model and the tool that every lane talks to. All bytes are encoded before the clock starts.
-import { encodeReply } from 'cairn-agent/testing'
+// Not `cairn-agent/testing`, which would load cairn into every lane and hide that from the `start` row.
+import { encodeReply } from '../../dist/testing/mock/replies/index.js'
 import { MODELS, TOOL } from './settings.mjs'
 
 const HEAD = { headers: { 'content-type': 'text/event-stream' } }
