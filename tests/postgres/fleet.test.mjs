@@ -216,3 +216,15 @@ test('polls find the work when notices stop without a word', async (t) => {
   await all[0].agent.resume()
   for (const prompt of ['One.', 'Two.']) assert.equal(await all[1].ask(prompt), `Heard ${prompt}`)
 })
+
+test('the web tier refuses a hand, which could run nothing there', async (t) => {
+  const { agent } = await (await openFleet(t, { script: 'Yes.', hands: true })).web()
+  const hand = new Hand(await loadSandboxModule(), { name: 'laptop' })
+  const address = sessionClient(await serveAgent(t, agent), 'test').address('/hands')
+  const socket = new WebSocket(address.replace('http', 'ws'), ['bearer', TOKEN])
+  await once(socket, 'open')
+  hand.serve(socket)
+  const [{ reason }] = await once(socket, 'close')
+  assert.match(reason, /runs no turns/)
+  assert.deepEqual(agent.session('test').hands.names(), [])
+})
