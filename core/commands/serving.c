@@ -9,22 +9,49 @@ enum {
     DEFAULT_IDLE_BYTES = 32 << 20,
     DEFAULT_LEASE_MS = 10000,
     LEAST_LEASE_MS = 30,
+    NAME_BYTES = 64,
 };
+
+/* Stored with turns, so it covers only what the user wrote, and must not change in a release. */
+static struct slice settings_digest(struct arena *arena, yyjson_val *config)
+{
+    uint64_t tools = 0;
+    JSON_EACH (tool, json_get(config, "tools")) {
+        tools += slice_hash(JOIN(arena, json_get(tool, "name"), json_get(tool, "description"),
+                                 json_get(tool, "parameters")));
+    }
+    struct slice text = JOIN(arena, json_get(config, "provider"), json_get(config, "model"),
+                             json_get(config, "instructions"), tools);
+    return JOIN(arena, "#", slice_hash(text));
+}
+
+/* An agent that has been given a name keeps the turns that it began without one. */
+static void read_owners(struct serving *serving, struct fields *fields)
+{
+    struct slice name = fields_name(fields, "name", NAME_BYTES);
+    struct slice owner = fields_name(fields, "owner", OWNER_BYTES);
+    if (!config_is_word(name))
+        fields_refuse(fields, "name", slice_of("may hold only letters, digits, _ and -"));
+    if (!serving->drives && name.len + owner.len == 0) {
+        fields_refuse(fields, "name",
+                      slice_of("must say who runs the turns of an agent that does not `drive`"));
+    }
+    if (owner.len == 0) owner = settings_digest(fields->arena, fields_value(fields, "config"));
+    serving->owner = name.len > 0 ? name : owner;
+    serving->former_owner = name.len > 0 ? owner : NO_SLICE;
+}
 
 static void serve(struct command *command)
 {
     cairn *instance = command->instance;
     struct fields *fields = &command->fields;
     fields_require(fields, "config");
-    fields_require(fields, "owner");
     unsigned liveness = fields_choice(fields, "liveness", "alone lock lease");
     bool keeps_idle = yyjson_is_false(fields_value(fields, "idle_ms"));
     /* Each turn has a socket, and its tools need as many again. */
     uint64_t concurrency = MIN_OF(fields_number(fields, "descriptors", 2, USUAL_DESCRIPTORS) / 2,
                                   MOST_DEFAULT_CONCURRENCY);
     struct serving serving = {
-        .owner = fields_name(fields, "owner", OWNER_BYTES),
-        .former_owner = fields_name(fields, "former_owner", OWNER_BYTES),
         .concurrency = fields_number(fields, "concurrency", 1, concurrency),
         .active_bytes = fields_number(fields, "active_bytes", 1, DEFAULT_ACTIVE_BYTES),
         .idle_ms = keeps_idle ? UINT64_MAX : fields_number(fields, "idle_ms", 0, DEFAULT_IDLE_MS),
@@ -39,6 +66,7 @@ static void serve(struct command *command)
         .on_request = fields_flag(fields, "on_request", false),
         .host_keeps_results = fields_flag(fields, "keeps_results", false),
     };
+    read_owners(&serving, fields);
     if (fields->error.len > 0) command_refuse(command, "configuration", fields->error);
     if (command->replied ||
         !command_configure(command, fields_value(fields, "config"), serving.on_request)) {
@@ -58,7 +86,7 @@ static void serve(struct command *command)
 
 const struct command_kind serve_command = {
     "serve",
-    "config owner former_owner concurrency descriptors active_bytes idle_ms idle_bytes liveness "
+    "config name owner concurrency descriptors active_bytes idle_ms idle_bytes liveness "
     "lease_ms drive timers "
     "only_submitted on_request keeps_results",
     .check = serve};

@@ -16,7 +16,7 @@ import type { Lines } from '../runtime/line-parts.js'
 import { reportError, SessionsByName } from './directory.js'
 import type { Feed } from './feed.js'
 import { lendHand } from './hands.js'
-import { ownersOf } from './owner.js'
+import { digestOf } from './owner.js'
 import { Remotes } from './remotes.js'
 import { Schedule, type ScheduleHook } from './schedule.js'
 import { type CloseOptions, checkCloseOptions, Scheduler } from './scheduler.js'
@@ -184,7 +184,8 @@ export class Agent implements SessionDirectory {
       limits: setup.limits,
       serving: {
         config: setup.config,
-        ...ownersOf(name, setup.config),
+        name,
+        owner: digestOf(setup.config),
         concurrency,
         descriptors: descriptorLimit(),
         drive,

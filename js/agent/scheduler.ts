@@ -8,8 +8,8 @@ import { type SchedulerHost, SchedulerRequests, setImmediate } from './scheduler
 /** The fields of `serve`. */
 export interface Serving {
   config: Omit<SessionConfig, 'scope'>
+  name?: string | undefined
   owner: string
-  former_owner?: string | undefined
   concurrency?: number | undefined
   descriptors?: number | undefined
   drive?: boolean | undefined

@@ -133,13 +133,14 @@ struct slice plan_serve(const struct replica *replica, bool keeps_results)
     static const char *const livenesses[] = {"lock", "lease", "alone"};
     static const char *const idle_times[] = {"0", "40", "700", "30000", "false"};
     struct buffer json = buffer_in(&world.arena);
-    PUT(&json, "{\"serve\":{\"owner\":", quoted(replica->owner), ",\"drive\":", replica->drives,
-        ",\"timers\":", replica->has_timers, ",\"concurrency\":", replica->concurrency);
+    PUT(&json, "{\"serve\":{",
+        replica->former_owner.len > 0 ? "\"name\":" : "\"owner\":", quoted(replica->owner),
+        ",\"drive\":", replica->drives, ",\"timers\":", replica->has_timers,
+        ",\"concurrency\":", replica->concurrency);
     PUT(&json, ",\"liveness\":\"", livenesses[plan.liveness], "\",\"lease_ms\":", LEASE_MS,
         ",\"idle_ms\":", idle_times[roll(COUNT_OF(idle_times))]);
     if (one_in(2)) PUT(&json, ",\"idle_bytes\":", roll(30000));
-    if (replica->former_owner.len > 0)
-        PUT(&json, ",\"former_owner\":", quoted(replica->former_owner));
+    if (replica->former_owner.len > 0) PUT(&json, ",\"owner\":", quoted(replica->former_owner));
     if (replica->is_cramped) PUT(&json, ",\"active_bytes\":", between(1, 600));
     PUT(&json, ",\"keeps_results\":", keeps_results, ",\"config\":{");
     put_config(&json);

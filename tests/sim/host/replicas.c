@@ -35,7 +35,7 @@ bool replicas_drive_for(struct slice owner)
 void replicas_begin(void)
 {
     static const char *const owners[][4] = {{FIRST_OWNER, FIRST_OWNER, SECOND_OWNER, "desk"},
-                                            {"#1", "#1", SECOND_OWNER, "#2"}};
+                                            {"#1", "#1", "billing", "#2"}};
     replicas = NULL;
     for (unsigned i = 0; i < plan.replicas; i++) {
         uint64_t which = i < 2 ? i : roll(COUNT_OF(*owners));
