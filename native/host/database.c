@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <libgen.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "host/sqlite/backup.h"
@@ -11,7 +10,7 @@
 #include "host/sqlite/scrub.h"
 #include "host/sqlite/wal_files.h"
 
-enum { SMALLEST_DATABASE_BYTES = 512, READ_ATTEMPTS = 20 };
+enum { READ_ATTEMPTS = 20 };
 
 enum database_state {
     DATABASE_CLOSED, /* Each use tries to connect. */
@@ -120,13 +119,11 @@ static bool rescue_commits(struct database *database)
 static bool leave_if_misplaced(struct database *database)
 {
     struct wal_files *files = &database->files;
-    if (database->state != DATABASE_WRITING || wal_files_are_in_place(files)) return true;
-    bool is_found =
-        wal_file_is_in_place(files, WAL_DATABASE) && wal_file_is_in_place(files, WAL_LOG);
-    int64_t uncopied = is_found ? -1 : wal_uncopied_frames(files);
-    if (wal_is_superseded(files)) {
-        if (uncopied > 0) return rescue_commits(database);
-    } else if (uncopied >= 0 && connection_checkpoint(&database->connection) != SQLITE_OK) {
+    if (database->state != DATABASE_WRITING) return true;
+    enum wal_repair repair = wal_files_inspect(files);
+    if (repair == WAL_IN_PLACE) return true;
+    if (repair == WAL_RESCUE) return rescue_commits(database);
+    if (repair == WAL_CHECKPOINT && connection_checkpoint(&database->connection) != SQLITE_OK) {
         return NOTE_PROBLEM(database, "cannot save the deleted %s: %s", files->paths[WAL_LOG],
                             sqlite3_errmsg(database->connection.sqlite));
     }
@@ -152,21 +149,8 @@ static bool end_use(struct database *database)
 
 static const char *open_file(struct database *database, struct arena *arena, const char *path)
 {
-    /* A writer whose database was deleted may still have its index, which SQLite would trust. */
-    const char *index = c_string(arena, JOIN(arena, path, "-shm"));
-    bool has_old_index = access(index, F_OK) == 0;
-    bool is_new = create_private(arena, path);
-    struct stat file;
-    if ((!is_new && errno != EEXIST) || stat(path, &file) != 0) return strerror(errno);
-    if (is_new && has_old_index) unlink(index);
-    if (S_ISDIR(file.st_mode)) return "it is a folder";
-    /* SQLite takes a file of one byte for an empty one, and would overwrite it. */
-    if (!S_ISREG(file.st_mode) || (file.st_size > 0 && file.st_size < SMALLEST_DATABASE_BYTES)) {
-        return "it is not a cairn database";
-    }
-    char real[PATH_MAX];
-    if (realpath(path, real) == NULL) return strerror(errno);
-    wal_files_init(&database->files, real);
+    const char *problem = wal_files_find(&database->files, arena, path);
+    if (problem != NULL) return problem;
     if (!begin_use(database)) return database->problem;
     end_use(database);
     return NULL;

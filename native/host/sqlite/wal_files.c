@@ -9,6 +9,7 @@
 
 /* From https://sqlite.org/walformat.html and https://sqlite.org/fileformat.html. */
 enum {
+    SMALLEST_DATABASE_BYTES = 512,
     SHARED_LOCK_AT = SQLITE_LOCKS_AT + 2,
     SHARED_LOCK_BYTES = SQLITE_LOCKS_BYTES - 2,
     INDEX_LAST_FRAME_AT = 16,
@@ -81,6 +82,26 @@ void wal_files_init(struct wal_files *files, const char *path)
     files->ids[WAL_DATABASE] = os_file_id_at(path);
 }
 
+const char *wal_files_find(struct wal_files *files, struct arena *arena, const char *path)
+{
+    /* A writer whose database was deleted may still have its index, which SQLite would trust. */
+    const char *index = c_string(arena, JOIN(arena, path, "-shm"));
+    bool has_old_index = access(index, F_OK) == 0;
+    bool is_new = create_private(arena, path);
+    struct stat file;
+    if ((!is_new && errno != EEXIST) || stat(path, &file) != 0) return strerror(errno);
+    if (is_new && has_old_index) unlink(index);
+    if (S_ISDIR(file.st_mode)) return "it is a folder";
+    /* SQLite takes a file of one byte for an empty one, and would overwrite it. */
+    if (!S_ISREG(file.st_mode) || (file.st_size > 0 && file.st_size < SMALLEST_DATABASE_BYTES)) {
+        return "it is not a cairn database";
+    }
+    char real[PATH_MAX];
+    if (realpath(path, real) == NULL) return strerror(errno);
+    wal_files_init(files, real);
+    return NULL;
+}
+
 const char *wal_files_hold(struct wal_files *files)
 {
     for (int i = WAL_LOG; i < WAL_FILE_COUNT; i++) files->ids[i] = os_file_id_at(files->paths[i]);
@@ -138,7 +159,8 @@ static uint32_t word_at(int fd, off_t offset)
     return pread(fd, &word, sizeof word, offset) == sizeof word ? word : 0;
 }
 
-int64_t wal_uncopied_frames(const struct wal_files *files)
+/* How many of the log's frames are not in the database, or -1 if the index is of another log. */
+static int64_t uncopied_frames(const struct wal_files *files)
 {
     int log = files->fds[WAL_LOG];
     int index = files->fds[WAL_INDEX];
@@ -159,7 +181,8 @@ static struct stat stat_at(const struct wal_files *files, enum wal_file which)
     return stat(files->paths[which], &file) == 0 ? file : (struct stat){0};
 }
 
-bool wal_is_superseded(const struct wal_files *files)
+/* Whether others have written to the database since its log was deleted. */
+static bool is_superseded(const struct wal_files *files)
 {
     struct stat deleted;
     if (wal_file_is_in_place(files, WAL_LOG) || !wal_file_is_in_place(files, WAL_DATABASE))
@@ -167,6 +190,16 @@ bool wal_is_superseded(const struct wal_files *files)
     return stat_at(files, WAL_LOG).st_size > 0 || fstat(files->fds[WAL_LOG], &deleted) != 0 ||
            nanoseconds(os_modified_at(stat_at(files, WAL_DATABASE))) >
                nanoseconds(os_changed_at(deleted));
+}
+
+enum wal_repair wal_files_inspect(const struct wal_files *files)
+{
+    if (wal_files_are_in_place(files)) return WAL_IN_PLACE;
+    bool is_found =
+        wal_file_is_in_place(files, WAL_DATABASE) && wal_file_is_in_place(files, WAL_LOG);
+    int64_t uncopied = is_found ? -1 : uncopied_frames(files);
+    if (is_superseded(files)) return uncopied > 0 ? WAL_RESCUE : WAL_RECONNECT;
+    return uncopied >= 0 ? WAL_CHECKPOINT : WAL_RECONNECT;
 }
 
 uint64_t wal_version(const struct wal_files *files)

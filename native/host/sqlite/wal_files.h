@@ -22,6 +22,10 @@ struct wal_files {
 /* `path` is no longer than PATH_MAX. */
 void wal_files_init(struct wal_files *files, const char *path);
 
+/* As wal_files_init, with links resolved. A missing file and its folders are made for their owner
+ * alone. Returns why `path` cannot be a database, or NULL. */
+const char *wal_files_find(struct wal_files *files, struct arena *arena, const char *path);
+
 /* Call right after the connection's first read. Returns why it fails, or NULL. */
 const char *wal_files_hold(struct wal_files *files);
 
@@ -34,12 +38,15 @@ bool wal_file_exists(const struct wal_files *files, enum wal_file which);
 bool wal_file_is_in_place(const struct wal_files *files, enum wal_file which);
 bool wal_files_are_in_place(const struct wal_files *files);
 
-/* How many of the log's frames are not in the database yet, or -1 if the index is of another log.
- */
-int64_t wal_uncopied_frames(const struct wal_files *files);
+/* What a connection must do about files that have gone from under it. */
+enum wal_repair {
+    WAL_IN_PLACE,
+    WAL_RECONNECT,
+    WAL_CHECKPOINT, /* Copy its commits into the database, and then reconnect. */
+    WAL_RESCUE,     /* Others have written without its commits, which only a backup can save. */
+};
 
-/* Whether others have written to the database since its log was deleted. */
-bool wal_is_superseded(const struct wal_files *files);
+enum wal_repair wal_files_inspect(const struct wal_files *files);
 
 /* Changes when the database or its log does, unless there is an index to keep readers right. */
 uint64_t wal_version(const struct wal_files *files);
