@@ -64,7 +64,7 @@ static void put_unless_overridden(struct buffer *out, struct slice lines, struct
 
 /* It takes the place of an earlier one of its name. */
 static struct slice add_header(struct service *service, struct arena *arena, struct slice given,
-                               struct slice value)
+                               struct slice value, bool skips_keys)
 {
     char *name = c_string(arena, given);
     for (size_t i = 0; i < given.len; i++) name[i] = ascii_lower(name[i]);
@@ -76,6 +76,8 @@ static struct slice add_header(struct service *service, struct arena *arena, str
     if (value.ptr == NULL || !is_printable(trim_space(value), ' ')) {
         return JOIN(arena, "the header ", name, " must be one line of ASCII text");
     }
+    if (skips_keys && slice_is_among(slice_of(name), "authorization x-api-key api-key"))
+        return NO_SLICE;
     struct slice line = JOIN(arena, name, ": ", trim_space(value), "\r\n");
     struct buffer lines = buffer_in(arena);
     put_unless_overridden(&lines, service->headers, line);
@@ -84,8 +86,9 @@ static struct slice add_header(struct service *service, struct arena *arena, str
 }
 
 static struct slice add_headers(struct service *service, struct arena *arena, struct slice lines,
-                                yyjson_val *object)
+                                const struct service_wishes *wishes)
 {
+    yyjson_val *object = wishes->headers;
     struct slice error = NO_SLICE;
     while (lines.len > 0 && error.len == 0) {
         struct slice line = trim_space(slice_split(&lines, '\n'));
@@ -97,14 +100,15 @@ static struct slice add_headers(struct service *service, struct arena *arena, st
                         "_CUSTOM_HEADERS must be \"Name: value\"");
         }
         error = add_header(service, arena, trim_space((struct slice){line.ptr, colon}),
-                           (struct slice){line.ptr + colon + 1, line.len - colon - 1});
+                           (struct slice){line.ptr + colon + 1, line.len - colon - 1}, false);
     }
     if (json_present(object) && !yyjson_is_obj(object)) {
         return slice_of("`headers` must be an object of values by name");
     }
     JSON_EACH_MEMBER (key, object) {
         if (error.len > 0) break;
-        error = add_header(service, arena, json_string(key), json_string(json_member(key)));
+        error = add_header(service, arena, json_string(key), json_string(json_member(key)),
+                           wishes->skips_key_headers);
     }
     return error;
 }
@@ -124,10 +128,11 @@ static bool has_credential(struct slice headers)
 }
 
 static struct slice add_key(struct service *service, struct arena *arena,
-                            const struct vendor *vendor, const struct service_wishes *wishes)
+                            const struct vendor *vendor, const struct service_wishes *wishes,
+                            bool is_vendor)
 {
-    bool uses_variable = wishes->key == NULL && vendor_is_at(vendor, wishes) &&
-                         head_get(service->headers, "api-key").len == 0;
+    bool uses_variable =
+        wishes->key == NULL && is_vendor && head_get(service->headers, "api-key").len == 0;
     struct slice key = wishes->key != NULL ? trim_space(slice_of(wishes->key))
                        : uses_variable     ? vendor_variable(vendor->key_variable)
                                            : NO_SLICE;
@@ -136,7 +141,8 @@ static struct slice add_key(struct service *service, struct arena *arena,
                     " holds a space or a character that no key has");
     }
     bool is_chat = strcmp(service->provider, "chat") == 0;
-    bool needs_none = is_chat && (wishes->base_url != NULL || vendor->url.len > 0);
+    bool needs_none =
+        wishes->sends_nothing || (is_chat && (wishes->base_url != NULL || vendor->url.len > 0));
     if (uses_variable && key.len == 0 && !has_credential(service->headers) && !needs_none) {
         bool is_open = wishes->provider == NULL && vendor->name == VENDOR_ANTHROPIC &&
                        !slice_starts_with(wishes->model, "claude-");
@@ -182,39 +188,89 @@ static void put_values(struct buffer *out, const struct service *service, bool o
     }
 }
 
-struct slice service_choose(struct service *service, struct arena *arena,
-                            struct service_wishes wishes)
+static void note_secrets(struct service *service, struct arena *arena)
+{
+    struct buffer secrets = buffer_in(arena);
+    put_values(&secrets, service, true);
+    service->secrets = buffer_slice(&secrets);
+}
+
+/* With `is_vendor`, the vendor's variables are meant for the service. */
+static struct slice add_credentials(struct service *service, struct arena *arena,
+                                    const struct vendor *vendor,
+                                    const struct service_wishes *wishes, bool is_vendor)
+{
+    struct slice lines = is_vendor ? vendor_headers(arena, vendor) : NO_SLICE;
+    struct slice error = add_headers(service, arena, lines, wishes);
+    if (error.len == 0) error = add_key(service, arena, vendor, wishes, is_vendor);
+    note_secrets(service, arena);
+    return error;
+}
+
+static struct slice locate(struct service *service, struct arena *arena,
+                           struct service_wishes *wishes, struct vendor *vendor)
 {
     /* An empty URL is none, as in the environment. An empty key is a choice. */
-    if (wishes.base_url != NULL && wishes.base_url[0] == '\0') wishes.base_url = NULL;
+    if (wishes->base_url != NULL && wishes->base_url[0] == '\0') wishes->base_url = NULL;
     const char *provider =
-        wishes.provider != NULL ? wishes.provider : vendor_choose_provider(arena, &wishes);
+        wishes->provider != NULL ? wishes->provider : vendor_choose_provider(arena, wishes);
     *service = (struct service){.provider = provider};
     /* A guess would hand the key to another vendor. */
-    if (wishes.key != NULL && wishes.key[0] != '\0' && wishes.provider == NULL &&
-        wishes.base_url == NULL) {
+    if (wishes->key != NULL && wishes->key[0] != '\0' && wishes->provider == NULL &&
+        wishes->base_url == NULL) {
         return slice_of("api_key needs a `provider` or a `base_url`, to say whose key it is");
     }
     if (!slice_is_among(slice_of(provider), "claude codex chat")) {
         return JOIN(arena, "unknown provider \"", provider, "\": use claude, codex or chat");
     }
 
-    struct vendor vendor = vendor_choose(arena, provider, &wishes);
-    service->gateway = vendor.name == VENDOR_GATEWAY;
-    service->key_variable = vendor.key_variable;
-    struct slice lines = vendor_is_at(&vendor, &wishes) ? vendor_headers(arena, &vendor) : NO_SLICE;
-    struct slice error = add_headers(service, arena, lines, wishes.headers);
-    if (error.len == 0) error = add_key(service, arena, &vendor, &wishes);
+    *vendor = vendor_choose(arena, provider, wishes);
+    service->gateway = vendor->name == VENDOR_GATEWAY;
+    service->key_variable = vendor->key_variable;
+    bool is_given = wishes->base_url != NULL;
+    struct slice url = is_given              ? trim_space(slice_of(wishes->base_url))
+                       : vendor->url.len > 0 ? vendor->url
+                                             : slice_of(vendor->default_url);
+    return set_endpoint(service, arena, url, is_given ? "the base URL" : vendor->url_source);
+}
+
+struct slice service_choose(struct service *service, struct arena *arena,
+                            struct service_wishes wishes)
+{
+    struct vendor vendor = {0};
+    struct slice error = locate(service, arena, &wishes, &vendor);
     if (error.len > 0) return error;
-    bool is_given = wishes.base_url != NULL;
-    struct slice url = is_given             ? trim_space(slice_of(wishes.base_url))
-                       : vendor.url.len > 0 ? vendor.url
-                                            : slice_of(vendor.default_url);
-    error = set_endpoint(service, arena, url, is_given ? "the base URL" : vendor.url_source);
-    struct buffer secrets = buffer_in(arena);
-    put_values(&secrets, service, true);
-    service->secrets = buffer_slice(&secrets);
-    return error;
+    return add_credentials(service, arena, &vendor, &wishes, vendor_is_at(&vendor, &wishes));
+}
+
+struct slice service_choose_fallback(struct service *service, struct arena *arena,
+                                     struct service_wishes wishes, const struct service *first,
+                                     const struct service_wishes *first_wishes)
+{
+    bool is_alone = wishes.provider != NULL || wishes.base_url != NULL || wishes.key != NULL;
+    /* A vendor's own URL serves only its own models. Another, or a gateway, may serve any. */
+    if (!is_alone && (first_wishes->base_url != NULL || first->gateway ||
+                      !vendor_contradicts(first->provider, wishes.model))) {
+        *service = *first;
+        return NO_SLICE;
+    }
+    struct vendor vendor = {0};
+    struct slice error = locate(service, arena, &wishes, &vendor);
+    if (error.len > 0) return error;
+    if (have_same_origin(service->endpoint, first->endpoint)) {
+        if (wishes.key == NULL && strcmp(service->provider, first->provider) == 0) {
+            service->headers = first->headers;
+            note_secrets(service, arena);
+            return NO_SLICE;
+        }
+        wishes.headers = first_wishes->headers;
+        wishes.skips_key_headers = wishes.key != NULL;
+        if (wishes.key == NULL) wishes.key = first_wishes->key;
+    }
+    /* A variable's key may be the first model's, so it goes only where its vendor is known to be.
+     */
+    return add_credentials(service, arena, &vendor, &wishes,
+                           vendor_has_origin(&vendor, service->endpoint));
 }
 
 const char *service_url(const struct service *service, struct arena *arena, yyjson_val *request)

@@ -25,12 +25,19 @@ struct service_wishes {
     struct slice model;
     const char *base_url;
     const char *key;
-    yyjson_val *headers; /* An object. */
+    yyjson_val *headers;    /* An object. */
+    bool skips_key_headers; /* Those are another key's. */
+    bool sends_nothing;     /* So a missing key is no fault. */
 };
 
 /* Returns why the wishes cannot be met, or nothing. */
 struct slice service_choose(struct service *service, struct arena *arena,
                             struct service_wishes wishes);
+
+/* The same for a fallback of `first`, whose key and headers never leave its origin. */
+struct slice service_choose_fallback(struct service *service, struct arena *arena,
+                                     struct service_wishes wishes, const struct service *first,
+                                     const struct service_wishes *first_wishes);
 
 /* The URL of `request`. */
 const char *service_url(const struct service *service, struct arena *arena, yyjson_val *request);

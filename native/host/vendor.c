@@ -118,11 +118,21 @@ static struct slice origin_of(struct slice url)
     return url;
 }
 
+bool have_same_origin(struct slice url, struct slice other)
+{
+    return slice_equals(origin_of(url), origin_of(other));
+}
+
+bool vendor_has_origin(const struct vendor *vendor, struct slice url)
+{
+    return have_same_origin(url, vendor->url) ||
+           have_same_origin(url, slice_of(vendor->default_url));
+}
+
 bool vendor_is_at(const struct vendor *vendor, const struct service_wishes *wishes)
 {
-    if (wishes->base_url == NULL) return true;
-    struct slice origin = origin_of(trim_space(slice_of(wishes->base_url)));
-    if (slice_equals(origin, origin_of(vendor->url)) || slice_is(origin, vendor->default_url))
+    if (wishes->base_url == NULL ||
+        vendor_has_origin(vendor, trim_space(slice_of(wishes->base_url))))
         return true;
     bool is_named = wishes->model.len > 0 ? (int)family_of(wishes->model) == (int)vendor->name
                                           : wishes->provider != NULL;

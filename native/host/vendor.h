@@ -19,6 +19,11 @@ const char *vendor_choose_provider(struct arena *arena, const struct service_wis
 struct vendor vendor_choose(struct arena *arena, const char *provider,
                             const struct service_wishes *wishes);
 
+bool have_same_origin(struct slice url, struct slice other);
+
+/* Whether `url` is at its own origin, or at the one that the environment gives it. */
+bool vendor_has_origin(const struct vendor *vendor, struct slice url);
+
 /* Whether its variables are meant for the URL, which must be so for its key to go there. */
 bool vendor_is_at(const struct vendor *vendor, const struct service_wishes *wishes);
 
