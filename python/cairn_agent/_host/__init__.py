@@ -1,0 +1,1 @@
+"""Carries out the requests of the core, as docs/bridge.md lists them. It decides nothing."""

@@ -1,0 +1,88 @@
+"""A tool's input, from what the model wrote to the arguments of its function."""
+
+import functools
+import inspect
+import json
+import typing
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
+
+import docstring_parser
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
+
+from ..call import Call, Turn
+from ..errors import InvalidRequestError
+from .bridge import Json, encode
+from .outputs import UntitledSchema, describe_faults
+
+
+def _is_call(hint: object) -> bool:
+    return any(it is Call or it is Turn for it in (hint, *typing.get_args(hint)))
+
+
+class Inputs:
+    def __init__(self, function: Callable[..., Any], schema: Mapping[str, Any] | None) -> None:
+        parameters = inspect.signature(function, eval_str=True).parameters.values()
+        given: Json = {}
+        if isinstance(function, functools.partial):  # What it fixes is not the model's to choose.
+            given, function = function.keywords, function.func
+        docstring = docstring_parser.parse(inspect.getdoc(function) or "")
+        notes = {parameter.arg_name: parameter.description for parameter in docstring.params}
+        self.description = (docstring.description or "").strip()
+        self._calls = [it.name for it in parameters if _is_call(it.annotation)]
+        self._positions = [it.name for it in parameters if it.kind is it.POSITIONAL_ONLY]
+        self._model: type[BaseModel] | None = None
+        if schema is not None:
+            self.schema = schema
+            return
+
+        # Fields are numbered, since a parameter may have a name that Pydantic keeps for itself.
+        self._names: dict[str, str] = {}
+        fields: Json = {}
+        for at, it in enumerate(parameters):
+            if it.name in self._calls or it.name in given:
+                continue
+            if it.kind in (it.VAR_POSITIONAL, it.VAR_KEYWORD) or it.annotation is it.empty:
+                raise TypeError(f"its parameter `{it}` needs a single name and a type hint")
+            note = Field(description=notes[it.name]) if notes.get(it.name) else Field()
+            own = it.default if isinstance(it.default, FieldInfo) else Field()
+            default = ... if it.default is it.empty or own is it.default else it.default
+            hint = Annotated[it.annotation, note, own, Field(alias=own.alias or it.name)]  # type: ignore[name-defined]
+            fields[f"p{at}"] = hint if default is ... else (hint, default)
+            self._names[f"p{at}"] = it.name
+        config = ConfigDict(extra="forbid", ser_json_inf_nan="strings")
+        self._model = create_model("Input", __config__=config, **fields)
+        self.schema = self._model.model_json_schema(schema_generator=UntitledSchema)
+        del self.schema["title"]
+
+    def check(self, written: Json) -> tuple[Json, Json]:
+        """The arguments, and the same as a person is shown them."""
+        if self._model is None:
+            return written, written
+        try:
+            value = self._model.model_validate_json(encode(written))
+        except ValidationError as error:
+            raise InvalidRequestError(f"Invalid input: {describe_faults(error)}") from None
+        shown = json.loads(value.model_dump_json(by_alias=True, round_trip=True, warnings=False))
+        return {name: getattr(value, field) for field, name in self._names.items()}, shown
+
+    def for_run(self, shown: Json, written: Json | None, was_shown: bool) -> Json:
+        """The journal holds only JSON, so the arguments are made again and held to what it says."""
+        arguments, fresh = self.check(shown if written is None else written)
+        if not was_shown or fresh == shown:
+            return arguments
+        # A default may be random, and a set comes in any order. A validator must not apply twice.
+        differing = {key: value for key, value in shown.items() if fresh.get(key) != value}
+        restored, again = self.check((shown if written is None else written) | differing)
+        if again == shown or restored == arguments:
+            return restored
+        raise InvalidRequestError(
+            "The tool did not run: its type hints now give another input than was checked."
+        )
+
+    def bind(self, arguments: Json, call: Call) -> tuple[list[Any], Json]:
+        named = {name: call for name in self._calls}
+        keywords = {key: value for key, value in named.items() if key not in self._positions}
+        rest = arguments | keywords
+        return [named.get(name) or rest.pop(name) for name in self._positions], rest

@@ -1,0 +1,185 @@
+"""Sends model requests with httpx, and with the credentials that the core never sees."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .._core import choose_routes
+from ..call import Turn
+from ..errors import CairnError, ConfigurationError
+from .bridge import Bridge, Json, causes, encode, kind_of
+from .functions import call_function
+
+if TYPE_CHECKING:
+    import ssl
+
+    import httpx
+
+# How long a response that the core has finished with may take to end before it is aborted.
+_LINGER_SECONDS = 0.1
+# A shorter key is a placeholder such as "lm-studio", which a result may hold for other reasons.
+_SHORTEST_SECRET = 20
+_KEYS_PER_SESSION = 16
+_STAND_IN = "key-of-function-"
+
+
+def _choose(settings: Json) -> Json:
+    try:
+        return dict(json.loads(choose_routes(encode(settings))))
+    except (TypeError, ValueError) as error:
+        raise ConfigurationError(str(error)) from None
+
+
+class Routes:
+    """Where the model and each fallback are asked. native/host/routes.c has the rules."""
+
+    def __init__(self, settings: Json) -> None:
+        self._settings = settings
+        self._functions: dict[str, Callable[..., Any]] = {}
+        self._given: dict[str, list[str]] = {}
+        chosen = _choose(self._with_keys({}))
+        self.config: Json = chosen["config"]
+        self._routes: list[Json] = chosen["routes"]
+        # The route whose headers hold a function's stand-in is one that takes its key.
+        self._stand_ins = [
+            next((key for key in self._functions if key in route["keys"]), None)
+            for route in self._routes
+        ]
+        models = [self.config, *self.config.get("fallbacks", ())]
+        for model, stand_in in zip(models, self._stand_ins, strict=True):
+            model["keys_by_context"] = stand_in is not None
+
+    def _with_keys(self, keys: dict[str, str]) -> Json:
+        def replace(model: Any, index: int) -> Any:
+            if not isinstance(model, dict) or not callable(model.get("api_key")):
+                return model
+            stand_in = f"{_STAND_IN}{index}"
+            self._functions[stand_in] = model["api_key"]
+            return {**model, "api_key": keys.get(stand_in, stand_in)}
+
+        settings: Json = {**replace(self._settings, 0)}
+        if isinstance(given := settings["fallbacks"], list | tuple):
+            settings["fallbacks"] = [replace(model, at + 1) for at, model in enumerate(given)]
+        return settings
+
+    async def of(self, index: int, turn: Turn) -> Json:
+        stand_in = self._stand_ins[index]
+        if stand_in is None:
+            return self._routes[index]
+        key = await call_function(self._functions[stand_in], turn)
+        if not isinstance(key, str):
+            raise ConfigurationError("`api_key` must give a string")
+        others = [other for other in self._given.get(turn.session, ()) if other != key.strip()]
+        self._given[turn.session] = [key.strip(), *others][:_KEYS_PER_SESSION]
+        return dict(_choose(self._with_keys({stand_in: key}))["routes"][index])
+
+    async def recall(self, turn: Turn) -> None:
+        """After a restart or a wait, a tool runs before a request has shown its turn's keys."""
+        if self._functions and turn.session not in self._given:
+            asked = (self.of(index, turn) for index in range(len(self._routes)))
+            await asyncio.gather(*asked, return_exceptions=True)
+
+    def forget(self, session: str) -> None:
+        self._given.pop(session, None)
+
+    def redact(self, text: str) -> str:
+        for keys in [*(route["keys"] for route in self._routes), *self._given.values()]:
+            for key in keys:
+                if len(key) >= _SHORTEST_SECRET:
+                    text = text.replace(key, "[redacted]")
+        return text
+
+
+class Exchange:
+    """One request and its response, which is the one kind that is answered many times."""
+
+    task: "asyncio.Task[None]"
+    has_head = False
+    linger: asyncio.TimerHandle | None = None
+
+    def cancel(self) -> None:
+        # The core also lets go of a response on seeing its last event. Aborting that one would
+        # close a connection that the next request can use.
+        if self.has_head:
+            self.linger = self.task.get_loop().call_later(_LINGER_SECONDS, self.task.cancel)
+        else:
+            self.task.cancel()
+
+
+class Models:
+    def __init__(self, routes: Routes, client: "httpx.AsyncClient | None") -> None:
+        self._routes = routes
+        self._client = client
+        # A client for each request at once: httpx's own pool looks at every connection each time.
+        self._idle: dict[str, list[httpx.AsyncClient]] = {}
+        self._tls: ssl.SSLContext | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, bridge: Bridge, id: int, request: Json, body: bytes) -> None:
+        bridge.work[id] = exchange = Exchange()
+        exchange.task = asyncio.create_task(self._run(exchange, bridge, id, request, body))
+        self._tasks.add(exchange.task)
+        exchange.task.add_done_callback(self._tasks.discard)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for clients in self._idle.values():
+            for client in clients:
+                await client.aclose()
+
+    def _new_client(self, url: str) -> "httpx.AsyncClient":
+        import ssl
+
+        import httpx
+
+        # Loading the certificates takes longer than a turn. A context without any trusts nobody.
+        if not url.startswith("https:"):
+            return httpx.AsyncClient(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+        self._tls = self._tls or httpx.create_ssl_context()
+        return httpx.AsyncClient(verify=self._tls)
+
+    async def _run(
+        self, exchange: Exchange, bridge: Bridge, id: int, request: Json, body: bytes
+    ) -> None:
+        import httpx
+
+        url = request["endpoint"]
+        idle = self._idle.setdefault("/".join(url.split("/", 3)[:3]), [])
+        client = self._client
+        route: Json = {"keys": ()}
+        try:
+            route = await self._routes.of(request.get("fallback", 0), Turn.of(request))
+            client = client or (idle.pop() if idle else self._new_client(url))
+            message = httpx.Request(
+                "GET" if request["op"] == "http_get" else "POST",
+                f"{url}?{route['query']}" if route["query"] else url,
+                headers={**dict(request["headers"]), **route["headers"]},
+                content=body or None,
+                # The core has the deadlines.
+                extensions={"timeout": {}},
+            )
+            response = await client.send(message, stream=True, follow_redirects=False)
+            try:
+                exchange.has_head = True
+                head = {"status": response.status_code, "secrets": route["secrets"]}
+                bridge.send(id, encode({"ok": {**head, "headers": response.headers.multi_items()}}))
+                async for chunk in response.aiter_bytes():
+                    if id not in bridge.work:
+                        break
+                    bridge.send(id, chunk, is_raw=True)
+            finally:
+                await response.aclose()
+            bridge.answer(id, None)
+        except Exception as error:
+            detail = ": ".join(dict.fromkeys(filter(None, map(str, causes(error)))))
+            for key in route["keys"]:
+                detail = detail.replace(key, "[redacted]")
+            bridge.answer(id, CairnError(detail or type(error).__name__, kind_of(error)))
+        finally:
+            if exchange.linger:
+                exchange.linger.cancel()
+            if client and client is not self._client:
+                idle.append(client)
