@@ -20,8 +20,9 @@ WSLAY_DIR := $(DEPS)/wslay-1.1.1/lib
 LIBMD_DIR := $(DEPS)/libmd-1.1.0
 LIBEDIT_DIR := $(DEPS)/libedit-20250104/src
 CURL_DIR := $(DEPS)/curl-8.14.1
+CPYTHON_DIR := $(DEPS)/cpython-3.11.2
 
-SOURCE_NAMES := ZIG YYJSON QUICKJS WABT SQLITE LIBUV WSLAY LIBMD LIBEDIT CURL
+SOURCE_NAMES := ZIG YYJSON QUICKJS WABT SQLITE LIBUV WSLAY LIBMD LIBEDIT CURL CPYTHON
 $(foreach name,$(SOURCE_NAMES),$(eval $(name)_SOURCE := $(call source,$($(name)_DIR))))
 SOURCES := $(foreach name,$(SOURCE_NAMES),$($(name)_SOURCE))
 
@@ -72,10 +73,26 @@ $(BINUTILS) $(LLVM_TOOLS) $(TEST_TOOLS) $(POSTGRES_TOOLS) $(BENCH_TOOLS): $(call
 # The tests use the other sets too, and Playwright may have to fetch the browser.
 $(TEST_TOOLS): | $(NPM_TESTS) $(LLVM_TOOLS) $(BINUTILS)
 
+# This one stays out of build/tools, which the tests put on the PATH: there, a link to a version
+# manager's shim would find itself.
+PYTHON ?= build/python/base/python3
+build/python/base/python3: | $(NPM_FETCH)
+	$(Q)node scripts/deps/tools.mjs $(DEPS) python $(@D)
+
+# Python's packages come in sets too. Each is a virtual environment, and its stamp is a program: its
+# Python, which imports cairn_agent from the checkout.
+PYTHON_DEV := build/python/dev
+PYTHON_BENCH := $(patsubst bench/requirements%.txt,build/python/bench%,$(wildcard bench/requirements*.txt))
+
+$(PYTHON_DEV): python/requirements.txt
+$(foreach name,$(PYTHON_BENCH),$(eval $(name): $(name:build/python/bench%=bench/requirements%.txt)))
+$(PYTHON_DEV) $(PYTHON_BENCH): $(call setting,python,$(PYTHON) $(CURDIR) $(DEPS)) | $(filter build/%,$(PYTHON))
+	$(Q)node scripts/deps/link-python.mjs $(DEPS) $(PYTHON) $(filter %.txt,$^) $@
+
 NODE ?= node_modules/node/bin/node
 
 .PHONY: deps postgres
-deps: $(SOURCES) $(NPM_TESTS) $(TEST_TOOLS) $(POSTGRES_TOOLS)
+deps: $(SOURCES) $(NPM_TESTS) $(TEST_TOOLS) $(POSTGRES_TOOLS) $(PYTHON_DEV)
 
 # What scripts/local-postgres.mjs runs.
 postgres: $(POSTGRES_TOOLS)

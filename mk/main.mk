@@ -13,7 +13,7 @@ MAKEFLAGS += -j$(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 endif
 
 include $(patsubst %,mk/%.mk,common deps compilers wasm sandbox script js wasm2c libraries native \
-    lint test live install release site)
+    lint test live install release python site)
 
 .PHONY: all build help demo fleet bench site clean distclean
 
@@ -28,13 +28,13 @@ demo: all
 fleet: dist | $(NPM_TESTS) $(POSTGRES_TOOLS)
 	$(Q)$(NODE) examples/fleet/run.mjs
 
-bench: all $(NPM_TESTS) $(NPM_BENCH) $(BENCH_TOOLS) $(POSTGRES_TOOLS)
+bench: all extension $(NPM_TESTS) $(NPM_BENCH) $(PYTHON_DEV) $(PYTHON_BENCH) $(BENCH_TOOLS) $(POSTGRES_TOOLS)
 	$(Q)PATH="$$PWD/build/tools:$$PATH" $(NODE) bench/run.mjs $(ARGS)
 
 site: dist
 
 clean:
-	$(Q)rm -rf build dist
+	$(Q)rm -rf build dist $(EXTENSION)
 
 # A DEPS folder outside the checkout may serve other checkouts, so it stays.
 distclean: clean

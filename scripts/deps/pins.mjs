@@ -128,6 +128,15 @@ export const PINS = {
     content: '60586f60d344e605e0fe43563fa384310a12a076c8995f7dab80551baf8369b7',
     debian: 'c/curl/curl_8.14.1.orig.tar.gz',
   },
+  // Only its interface. With the headers of 3.12 or later, `Py_RETURN_NONE` and formats with `#` can
+  // compile to code that fails on 3.10. This copy is Debian 12's.
+  'cpython-3.11.2': {
+    url: 'https://www.python.org/ftp/python/3.11.2/Python-3.11.2.tgz',
+    sha256: '2411c74bda5bbcfcddaf4531f66d1adc73f247f529aee981b029513aefdbf849',
+    files: ['Include', 'LICENSE', 'Misc/stable_abi.toml'],
+    content: '5d55de39d7553ec90cd9d566d6cd4fc3b5e5785ebb5077627776a51a2116c7c1',
+    debian: 'p/python3.11/python3.11_3.11.2.orig.tar.gz',
+  },
   'make-4.4.1': {
     url: 'https://ftp.gnu.org/gnu/make/make-4.4.1.tar.gz',
     sha256: 'dd16fb1d67bfab79a72f5e8390735c49e3e8e70b4945a15ab1f81ddb78658fb3',

@@ -88,3 +88,16 @@ export async function provide(target, make) {
     }
   })
 }
+
+/** Makes `file` run `path`. `env` has folders to put in front, by variable. */
+export function writeLauncher(file, { path, env = {}, flags = [] }) {
+  const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`
+  const exports = Object.entries(env)
+    .filter(([, folders]) => folders.length > 0)
+    .map(([name, folders]) => `export ${name}=${quote(folders.join(':'))}"\${${name}:+:$${name}}"`)
+  fs.mkdirSync(dirname(file), { recursive: true })
+  fs.rmSync(file, { force: true })
+  if (exports.length === 0) return fs.symlinkSync(path, file)
+  const lines = ['#!/bin/sh', ...exports, `exec ${[path, ...flags].map(quote).join(' ')} "$@"`, '']
+  fs.writeFileSync(file, lines.join('\n'), { mode: 0o755 })
+}

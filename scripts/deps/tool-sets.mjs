@@ -44,6 +44,11 @@ function hasPinnedServer(pgConfig) {
   return ask(`${ask(pgConfig, '--bindir').trim()}/postgres`, '--version').includes(` ${POSTGRES}.`)
 }
 
+// Debian leaves out ensurepip, and builds from source may lack the others.
+const PYTHON_CHECK = `import ensurepip, sqlite3, ssl, sys, sysconfig
+assert sys.version_info >= (3, 10) and sys.implementation.name == "cpython"
+assert not sysconfig.get_config_var("Py_GIL_DISABLED")`
+
 const from = (debian, conda = debian) => ({ debian: [debian], conda: [conda] })
 
 export const TOOL_SETS = {
@@ -85,6 +90,13 @@ export const TOOL_SETS = {
       nobody: true,
     },
     pgbouncer: { debian: ['pgbouncer'] },
+  },
+  python: {
+    python3: {
+      system: ['python3', ...[14, 13, 12, 11, 10].map((minor) => `python3.${minor}`)],
+      suits: (path) => succeeds(path, ['-c', PYTHON_CHECK]),
+      conda: ['python=3.13'],
+    },
   },
   bench: {
     time: from('time'),

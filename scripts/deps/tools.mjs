@@ -6,7 +6,7 @@ import * as fs from 'node:fs'
 import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { hasApt, openApt, searchPaths } from './apt.mjs'
 import { installFromConda } from './conda.mjs'
-import { findOnPath, main, Problem, pass, provide, run, sha256 } from './script.mjs'
+import { findOnPath, main, Problem, pass, provide, run, sha256, writeLauncher } from './script.mjs'
 import { TOOL_SETS } from './tool-sets.mjs'
 
 const packagesOf = (tools, kind) => [...new Set(tools.flatMap((tool) => tool[kind] ?? []))]
@@ -91,17 +91,6 @@ function fromPlaywright(tools, deps) {
   tool.env = {}
 }
 
-function writeLauncher(file, { path, env = {}, flags = [] }) {
-  const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`
-  const exports = Object.entries(env)
-    .filter(([, folders]) => folders.length > 0)
-    .map(([name, folders]) => `export ${name}=${quote(folders.join(':'))}"\${${name}:+:$${name}}"`)
-  fs.rmSync(file, { force: true })
-  if (exports.length === 0) return fs.symlinkSync(path, file)
-  const lines = ['#!/bin/sh', ...exports, `exec ${[path, ...flags].map(quote).join(' ')} "$@"`, '']
-  fs.writeFileSync(file, lines.join('\n'), { mode: 0o755 })
-}
-
 main(async (deps, set, bin) => {
   const tools = Object.entries(TOOL_SETS[set])
     .map(([name, tool]) => ({ name, system: [name], ...tool }))
@@ -113,6 +102,5 @@ main(async (deps, set, bin) => {
   if (missing().length > 0) {
     throw new Problem(`Install ${missing().map(({ name }) => name)}, which cannot be fetched here.`)
   }
-  fs.mkdirSync(bin, { recursive: true })
   for (const tool of tools) writeLauncher(join(bin, tool.name), tool)
 })
