@@ -52,7 +52,7 @@ build/generated/libedit/func.h: $(call setting,libedit,$(LIBEDIT_DIR)) | $(LIBED
 wasm-rt_FROM := $(WABT_DIR)/wasm2c
 wasm-rt_NEEDS := $(WABT_SOURCE)
 wasm-rt_UNITS := wasm-rt-impl wasm-rt-mem-impl wasm-rt-exceptions-impl
-wasm-rt_FLAGS := -fPIE $(SANDBOX_HOST_CPPFLAGS)
+wasm-rt_FLAGS := -fPIC $(SANDBOX_HOST_CPPFLAGS)
 
 # wasm2c needs exact floating point and real calls to keep WebAssembly's meaning.
 sandbox_FROM := build/wasm2c

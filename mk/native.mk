@@ -12,9 +12,9 @@ DROP_UNUSED_macos := -Wl,-dead_strip
 
 core_objects = $(call objects,$1,$(CORE_SOURCES)) build/$1/yyjson.o
 host_objects = $(call core_objects,$1) $(call objects,$1,$(HOST_SOURCES)) \
-    $(call library_objects,$1,libuv wslay libmd)
+    $(call library_objects,$1,libuv wslay libmd wasm-rt sandbox)
 program_objects = $(call host_objects,$1) $(call objects,$1,$(PROGRAM_SOURCES)) \
-    $(call library_objects,$1,sqlite libedit wasm-rt sandbox)
+    $(call library_objects,$1,sqlite libedit)
 
 LINK_SETTING := $(call setting,link,$(CORE_SOURCES) $(HOST_SOURCES) $(PROGRAM_SOURCES) $(LDFLAGS) \
     $(CURL_LIBS) $(SQLITE_LIBS))
@@ -41,7 +41,7 @@ build/$1/yyjson.o: $$(SETTING_$1) | $$(call needs,$$(COMPILE_$1)) $$(YYJSON_SOUR
 	$$(call step,CC)
 	$$(Q)$$(call cached,$$(COMPILE_$1)) $$(YYJSON_DEFINES) -w -c $$(YYJSON_DIR)/yyjson.c -o $$@
 
-build/$1/native/hand/worker.o build/$1/tests/c/sandbox_test.o: $$(SANDBOX_HEADERS)
+$$(call objects,$1,native/sandbox/instances.c native/sandbox/worker.c tests/c/sandbox_test.c): $$(SANDBOX_HEADERS)
 $$(foreach name,$$(if $4,,$$(LIBRARIES)),$$(eval $$(call library,$1,$$(name))))
 endef
 
@@ -66,7 +66,8 @@ SHARED_FLAGS := -dynamiclib -install_name @rpath/$(SONAME)
 else
 SHARED_LIBRARY := libcairn.so
 SONAME := libcairn.so.$(MAJOR)
-SHARED_FLAGS := -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined
+# A thread of the sandbox may outlive its agent by a moment, so the library is never unloaded.
+SHARED_FLAGS := -shared -Wl,-soname,$(SONAME) -Wl,--no-undefined -Wl,-z,nodelete
 endif
 
 build/$(SHARED_LIBRARY): $(LIBCAIRN_OBJECTS) $(LINK_SETTING)

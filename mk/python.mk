@@ -5,8 +5,7 @@ EXTENSION_CPPFLAGS := -isystem $(CPYTHON_DIR)/Include -isystem mk/config/python
 build/%.o: NATIVE_CPPFLAGS += $(if $(filter python/%,$<),$(EXTENSION_CPPFLAGS))
 
 # The linker keeps only what the module's entry point reaches.
-extension_objects = $(call objects,$1,$(EXTENSION_SOURCES)) $(call host_objects,$1) \
-    $(call library_objects,$1,wasm-rt sandbox)
+extension_objects = $(call objects,$1,$(EXTENSION_SOURCES)) $(call host_objects,$1)
 EXTENSION_FLAGS_linux := -shared -Wl,--version-script=mk/config/python/exports.map
 EXTENSION_FLAGS_macos := -shared -Wl,-exported_symbol,_PyInit__core
 

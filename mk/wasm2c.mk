@@ -1,4 +1,4 @@
-# dist/sandbox.wasm as C, for the program. The build makes wasm2c itself, since each version gives
+# dist/sandbox.wasm as C, for the native hosts. The build makes wasm2c itself, since each version gives
 # other names and needs its own runtime.
 
 WASM2C := build/wabt/wasm2c
@@ -42,9 +42,14 @@ $(WASM2C): $(patsubst %,build/wabt/%.o,$(WABT_UNITS) sha256 sha2 opcode-code-tab
 	$(call step,LINK)
 	$(Q)$(CXX) -w $^ -o $@
 
-build/wasm2c/sandbox.c build/wasm2c/sandbox.h &: dist/sandbox.wasm $(WASM2C)
+# wasm2c counts the depth of calls in a thread-local variable. In a shared object each use of one is a
+# call, which slows a cell by up to 40%. So the count moves to `call_depth` in the instance, which the
+# host sets to 0 at first and after a trap.
+build/wasm2c/sandbox.c build/wasm2c/sandbox.h &: dist/sandbox.wasm $(WASM2C) mk/wasm2c.mk
 	$(call step,WASM2C)
-	$(Q)$(WASM2C) $< -n sandbox -o build/wasm2c/sandbox.c
+	$(Q)mkdir -p build/wasm2c/plain && $(WASM2C) $< -n sandbox -o build/wasm2c/plain/sandbox.c
+	$(Q)sed 's/^} w2c_sandbox;/  u32 call_depth; &/' build/wasm2c/plain/sandbox.h >build/wasm2c/sandbox.h
+	$(Q)sed 's/wasm_rt_call_stack_depth/instance->call_depth/' build/wasm2c/plain/sandbox.c >build/wasm2c/sandbox.c
 
 # The translation checks every memory access itself and installs no signal handler. It counts calls
 # instead of guarding the stack, so a thread that runs it needs a stack of 8 MiB.

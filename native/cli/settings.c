@@ -5,6 +5,7 @@
 #include "cli/session.h"
 #include "hand/dialer.h"
 #include "hand/remote.h"
+#include "host/cells.h"
 #include "host/session.h"
 #include "host/vendor.h"
 #include "tools/encoding.h"
@@ -76,12 +77,16 @@ static void choose_remote(struct program *program, yyjson_val *config)
         FAIL(program, EXIT_USAGE,
              "this session runs on an executor: give --executor URL, or --code-mode to run here");
     }
-    if (program->remote != NULL || !json_get_true(config, "code_mode")) return;
+    if (program->host.remote.start != NULL || !json_get_true(config, "code_mode")) return;
+    if (url == NULL) {
+        cells_serve(&program->host);
+        return;
+    }
     struct remote_settings settings = {url, .asks = program->options.yes == NULL,
                                        .trouble = say_link_trouble, .context = program};
-    const char *fault = url != NULL ? dialer_check(url) : NULL;
+    const char *fault = dialer_check(url);
     if (fault != NULL) FAIL(program, EXIT_USAGE, "--executor ", fault);
-    if (url != NULL) settings.token = token_from_environment(&fault);
+    settings.token = token_from_environment(&fault);
     if (fault != NULL) FAIL(program, EXIT_USAGE, fault);
     program->remote = remote_open(&program->host, settings);
 }

@@ -1,5 +1,7 @@
 #include "hand/hand.h"
 
+#include "host/exhaustion.h"
+
 #define NOT_OFFERED "this hand offers no such tool"
 
 enum { RUNTIME_ID_LENGTH = 26 };
@@ -85,13 +87,28 @@ static void carry_out(struct worker_listener *listener, enum hand_message_kind k
     }
 }
 
+static void give_up(struct worker_listener *listener, const char *cause)
+{
+    heap_panic(&CONTAINER_OF(listener, struct hand, listener)->reactor->heap, cause);
+}
+
+static void wake(void *hand)
+{
+    uv_async_send(((struct hand *)hand)->wake);
+}
+
+static void woken(uv_async_t *handle)
+{
+    worker_pool_deliver(((struct hand *)handle->data)->pool);
+}
+
 void hand_open(struct hand *hand, struct reactor *reactor, struct slice name,
                struct workspace *workspace, struct slice tools)
 {
     *hand = (struct hand){.reactor = reactor,
                           .workspace = workspace,
                           .arena.heap = &reactor->heap,
-                          .listener.message = carry_out};
+                          .listener = {carry_out, give_up}};
     struct buffer catalog = buffer_in(&hand->arena);
     PUT(&catalog, "{\"runtime_id\":", quoted(random_name(&hand->arena, RUNTIME_ID_LENGTH)));
     if (name.len > 0) PUT(&catalog, ",\"name\":", quoted(name));
@@ -103,13 +120,17 @@ void hand_open(struct hand *hand, struct reactor *reactor, struct slice name,
     }
     PUT(&catalog, ",\"max_frame_bytes\":", HAND_FRAME_BYTES, ",\"tools\":", tools, "}");
     hand->catalog = buffer_slice(&catalog);
-    hand->worker = worker_start(reactor, &hand->listener);
+    hand->wake = reactor_async(reactor, woken, hand);
+    hand->pool = worker_pool_open(wake, hand);
+    if (hand->pool != NULL) hand->worker = worker_start(hand->pool, &hand->listener);
+    if (hand->worker == NULL) give_up(&hand->listener, OUT_OF_MEMORY);
 }
 
 void hand_close(struct hand *hand)
 {
     while (hand->calls != NULL) stop_call(&hand->calls);
-    worker_stop(hand->worker);
+    worker_pool_close(hand->pool);
+    reactor_discard(hand->wake);
     arena_free(&hand->arena);
 }
 

@@ -3,7 +3,7 @@
 #ifndef CAIRN_HAND_HAND_H
 #define CAIRN_HAND_HAND_H
 
-#include "hand/worker.h"
+#include "sandbox/worker.h"
 #include "tools/workspace.h"
 
 enum { HAND_FRAME_BYTES = 64 << 20 };
@@ -23,6 +23,8 @@ struct hand {
     struct arena arena;
     struct slice catalog;
     yyjson_val *tools;
+    uv_async_t *wake;
+    struct worker_pool *pool;
     struct worker *worker;
     struct worker_listener listener;
     struct hand_link *links;

@@ -9,9 +9,7 @@ struct remote {
     struct host *host;
     struct remote_settings settings;
     bool started;
-    struct hand hand; /* Without a URL, */
-    struct hand_link link;
-    struct dialer dialer; /* and with one. */
+    struct dialer dialer;
 
     struct buffer catalog; /* Of the current link. Empty until it comes. */
     struct buffer frames;  /* That wait for a poll, as JSON strings. */
@@ -108,20 +106,6 @@ static void lost(struct remote *remote)
     answer_reader(remote);
 }
 
-static void link_sent(struct hand_link *link, struct slice frame)
-{
-    arrived(CONTAINER_OF(link, struct remote, link), frame);
-}
-
-static void link_rejected(struct hand_link *link, struct slice reason)
-{
-    (void)reason;
-    struct remote *remote = CONTAINER_OF(link, struct remote, link);
-    hand_unlink(&remote->hand, link);
-    hand_link(&remote->hand, link);
-    lost(remote);
-}
-
 static void dialer_opened(struct dialer *dialer)
 {
     CONTAINER_OF(dialer, struct remote, dialer)->is_away = false;
@@ -150,27 +134,17 @@ static void dialer_dropped(struct dialer *dialer, struct slice reason, bool for_
 
 static void start(struct remote *remote)
 {
-    struct reactor *reactor = remote->host->reactor;
     remote->started = true;
-    if (remote->settings.url != NULL) {
-        remote->dialer = (struct dialer){dialer_opened, dialer_message, .dropped = dialer_dropped};
-        dialer_start(&remote->dialer, reactor, remote->settings.url, remote->settings.token);
-    } else {
-        remote->link = (struct hand_link){link_sent, .reject = link_rejected};
-        hand_open(&remote->hand, reactor, NO_SLICE, NULL, slice_of("[]"));
-        hand_link(&remote->hand, &remote->link);
-    }
+    remote->dialer = (struct dialer){dialer_opened, dialer_message, .dropped = dialer_dropped};
+    dialer_start(&remote->dialer, remote->host->reactor, remote->settings.url,
+                 remote->settings.token);
 }
 
 static void send_frames(struct remote *remote, uint32_t id, yyjson_val *frames)
 {
     /* Frames for a link that has dropped are lost as if they had been on it. The next link asks. */
     JSON_EACH (frame, remote->is_known ? frames : NULL) {
-        if (remote->settings.url != NULL) {
-            websocket_send(remote->dialer.socket, json_string(frame));
-        } else {
-            hand_receive(&remote->hand, &remote->link, json_string(frame));
-        }
+        websocket_send(remote->dialer.socket, json_string(frame));
     }
     host_answer(remote->host, id, slice_of("null"));
 }
@@ -187,10 +161,8 @@ static void serve(void *context, struct host *host, uint32_t id, yyjson_val *req
         remote->reads_catalog = slice_is(op, "remote_catalog");
         host_hold(host, &remote->reader, id);
         answer_reader(remote);
-    } else if (remote->settings.url != NULL) {
-        dialer_reject(&remote->dialer, reason);
     } else {
-        link_rejected(&remote->link, reason);
+        dialer_reject(&remote->dialer, reason);
     }
 }
 
@@ -214,8 +186,7 @@ bool remote_is_expected_back(const struct remote *remote)
 void remote_close(struct remote *remote)
 {
     if (remote == NULL) return;
-    if (remote->started && remote->settings.url != NULL) dialer_stop(&remote->dialer);
-    if (remote->started && remote->settings.url == NULL) hand_close(&remote->hand);
+    if (remote->started) dialer_stop(&remote->dialer);
     buffer_free(&remote->catalog);
     buffer_free(&remote->frames);
     buffer_free(&remote->refusal);

@@ -1,11 +1,11 @@
-/* remote.h: answers a host's `remote_*` requests, with cells in this process or on an executor. */
+/* remote.h: answers a host's `remote_*` requests, through an executor that it dials. */
 #ifndef CAIRN_HAND_REMOTE_H
 #define CAIRN_HAND_REMOTE_H
 
 #include "host/host.h"
 
 struct remote_settings {
-    const char *url; /* NULL to run cells here. */
+    const char *url;
     struct slice token;
     bool asks; /* The executor's tools need approval, except replay-safe ones that say nothing. */
     /* Tells a person that the link has dropped, or could not be made. */

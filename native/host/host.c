@@ -59,22 +59,21 @@ void host_hold(struct host *host, struct job *job, uint32_t id)
 {
     job->host = host;
     job->id = id;
-    job->next = host->jobs;
-    host->jobs = job;
+    hash_table_add(&host->jobs_by_id, &host->reactor->heap, &job->in_jobs_by_id, id);
+    list_append(&host->jobs, &job->in_jobs);
 }
 
 void host_release(struct job *job)
 {
-    struct job **link = &job->host->jobs;
-    while (*link != job) link = &(*link)->next;
-    *link = job->next;
+    hash_table_remove(&job->host->jobs_by_id, &job->in_jobs_by_id);
+    list_remove(&job->in_jobs);
 }
 
-static struct job *find_job(struct host *host, uint64_t id)
+struct job *host_find_job(struct host *host, uint64_t id)
 {
-    struct job *job = host->jobs;
-    while (job != NULL && job->id != id) job = job->next;
-    return job;
+    struct hash_node *node = hash_table_chain(&host->jobs_by_id, (uint32_t)id);
+    while (node != NULL && node->hash != id) node = node->next;
+    return node != NULL ? CONTAINER_OF(node, struct job, in_jobs_by_id) : NULL;
 }
 
 static void abort_job(struct job *job)
@@ -201,6 +200,8 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
         serve_lock(host, id, op, json_get_string(request, "name"));
     } else if (slice_is(op, "session")) {
         host->is_due |= json_get_is(request, "state", "due");
+        if (json_get_is(request, "state", "released") && host->released.start != NULL)
+            host->released.start(host->released.context, host, 0, request);
     } else if (slice_is(op, "error")) {
         note_error(host, request);
     } else if (slice_is(op, "prepare")) {
@@ -210,7 +211,7 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
     } else if (slice_is(op, "socket_open")) {
         model_socket_open(host, id, request);
     } else if (slice_is(op, "socket_send")) {
-        model_socket_send(host, id, find_job(host, json_get_number(request, "socket")), body);
+        model_socket_send(host, id, host_find_job(host, json_get_number(request, "socket")), body);
     } else if (slice_starts_with(op, "tool_") && host->tools.start != NULL) {
         host->tools.start(host->tools.context, host, id, request);
     } else if (slice_starts_with(op, "remote_") && host->remote.start != NULL) {
@@ -241,7 +242,7 @@ static void take_steps(void *context)
         }
         struct slice json = {request->bytes, request->json_length};
         struct slice body = {request->bytes + json.len, request->body_length};
-        if (json.len == 0) abort_job(find_job(host, request->id));
+        if (json.len == 0) abort_job(host_find_job(host, request->id));
         if (json.len > 0) carry_out(host, request->id, json_parse(&host->scratch, json), body);
         drop_request(host);
         arena_reset(&host->scratch);
@@ -253,7 +254,7 @@ static void pump(uv_check_t *check)
     struct host *host = check->data;
     if (!reactor_try(host->reactor, take_steps, host) && host->first != NULL) {
         /* A job that had not started yet cannot be aborted. */
-        struct job *job = find_job(host, host->first->id);
+        struct job *job = host_find_job(host, host->first->id);
         if (job != NULL) host_release(job);
     }
     arena_reset(&host->scratch);
@@ -385,7 +386,8 @@ void host_init(struct host *host, struct reactor *reactor)
 
 void host_close(struct host *host)
 {
-    while (host->jobs != NULL) abort_job(host->jobs);
+    while (host->jobs.last != NULL) abort_job(CONTAINER_OF(host->jobs.last, struct job, in_jobs));
+    hash_table_free(&host->jobs_by_id, &host->reactor->heap);
     while (host->first != NULL) drop_request(host);
     cairn_free(host->core);
     database_close(host->database);

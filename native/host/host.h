@@ -5,6 +5,7 @@
 #ifndef CAIRN_HOST_HOST_H
 #define CAIRN_HOST_HOST_H
 
+#include "base/hash_table.h"
 #include "cairn.h"
 #include "host/database.h"
 #include "host/service.h"
@@ -21,7 +22,8 @@ struct job {
     void (*abort)(struct job *job);
     struct host *host;
     uint32_t id;
-    struct job *next;
+    struct list_node in_jobs;
+    struct hash_node in_jobs_by_id;
 };
 
 /* Carries out one kind of request. `request` lasts for the call. */
@@ -48,6 +50,7 @@ struct host {
     struct service service;
     struct handler tools;     /* `tool_check` and `tool_call` */
     struct handler remote;    /* The four `remote_*` */
+    struct handler released;  /* A `session` whose executor is no longer needed */
     struct handler published; /* Each event in turn, as `request`, with an id of 0 */
 
     bool is_due;           /* The resting session can go on. Whoever acts on it clears it. */
@@ -65,7 +68,8 @@ struct host {
     struct buffer rows;
     struct request *first;
     struct request **last;
-    struct job *jobs;
+    struct list jobs;
+    struct hash_table jobs_by_id;
     struct command *commands;
     uint32_t last_command;
     bool needs_poll;
@@ -101,6 +105,9 @@ struct slice host_lock(struct host *host, struct arena *arena, struct lock_file 
 
 /* Registers `job`, whose `abort` is set, as the work behind request `id`. */
 void host_hold(struct host *host, struct job *job, uint32_t id);
+
+/* NULL if no job is behind that request. */
+struct job *host_find_job(struct host *host, uint64_t id);
 
 /* Call before a job's last answer. */
 void host_release(struct job *job);

@@ -93,6 +93,14 @@ uv_signal_t *reactor_signal(struct reactor *reactor, void *data)
     return signal;
 }
 
+uv_async_t *reactor_async(struct reactor *reactor, uv_async_cb woken, void *data)
+{
+    uv_async_t *async = HEAP_NEW(&reactor->heap, uv_async_t);
+    require_uv(reactor, uv_async_init(&reactor->loop, async, woken));
+    async->data = data;
+    return async;
+}
+
 static void free_handle(uv_handle_t *handle)
 {
     heap_free(&CONTAINER_OF(handle->loop, struct reactor, loop)->heap, handle);

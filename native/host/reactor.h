@@ -43,6 +43,7 @@ void reactor_forget(struct resource *resource);
 uv_timer_t *reactor_timer(struct reactor *reactor, void *data);
 uv_poll_t *reactor_poll(struct reactor *reactor, int fd, void *data);
 uv_signal_t *reactor_signal(struct reactor *reactor, void *data);
+uv_async_t *reactor_async(struct reactor *reactor, uv_async_cb woken, void *data);
 
 /* Stops and frees one of those handles, or any other from the reactor's heap. Takes NULL. */
 void reactor_discard(void *handle);

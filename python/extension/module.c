@@ -1,13 +1,6 @@
 #include "extension.h"
 
-#include <setjmp.h>
-
 #include "cairn.h"
-
-struct guarded_heap {
-    struct heap heap;
-    jmp_buf escape;
-};
 
 static void escape(struct heap *heap, const char *message)
 {
@@ -15,17 +8,21 @@ static void escape(struct heap *heap, const char *message)
     longjmp(CONTAINER_OF(heap, struct guarded_heap, heap)->escape, 1);
 }
 
-static PyObject *attempt(struct guarded_heap *guarded,
-                         PyObject *(*work)(struct arena *arena, void *context), void *context)
+PyObject *with_heap(struct guarded_heap *guarded,
+                    PyObject *(*work)(struct arena *arena, void *context), void *context)
 {
+    guarded->heap.escape = escape;
     if (setjmp(guarded->escape) != 0) return PyErr_NoMemory();
-    return work(&(struct arena){.heap = &guarded->heap}, context);
+    struct arena arena = {.heap = &guarded->heap};
+    PyObject *result = work(&arena, context);
+    arena_free(&arena);
+    return result;
 }
 
 PyObject *with_arena(PyObject *(*work)(struct arena *arena, void *context), void *context)
 {
-    struct guarded_heap guarded = {.heap.escape = escape};
-    PyObject *result = attempt(&guarded, work, context);
+    struct guarded_heap guarded = {0};
+    PyObject *result = with_heap(&guarded, work, context);
     heap_free_all(&guarded.heap);
     return result;
 }

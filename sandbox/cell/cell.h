@@ -9,13 +9,6 @@
 
 #define CELL_FILENAME "cell"
 
-/* A replay must mean what the first run meant, so a cell keeps the language that it began under. */
-enum cell_language {
-    CELL_LANGUAGE_1 = 1, /* Release 0.1.0: bare QuickJS. */
-    CELL_LANGUAGE_2,
-    CELL_LANGUAGE_LATEST = CELL_LANGUAGE_2,
-};
-
 struct cell_limits {
     size_t frame_bytes;
     size_t output_bytes; /* Of one step's text. */

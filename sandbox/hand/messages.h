@@ -19,6 +19,13 @@ struct hand_message {
     uint32_t length;
 };
 
+/* A replay must mean what the first run meant, so a cell keeps the language that it began under. */
+enum cell_language {
+    CELL_LANGUAGE_1 = 1, /* Release 0.1.0: bare QuickJS. */
+    CELL_LANGUAGE_2,
+    CELL_LANGUAGE_LATEST = CELL_LANGUAGE_2,
+};
+
 /* Frames that begin so go to cells_receive, and the rest to hand_receive. */
 #define CELL_FRAME_PREFIX "{\"type\":\"cell."
 

@@ -63,6 +63,7 @@ static struct outcome run(const char *source)
     static struct outcome outcome;
     outcome = (struct outcome){0};
     wasm2c_sandbox_instantiate(&sandbox, NULL);
+    sandbox.call_depth = 0;
     if (wasm_rt_impl_try() == WASM_RT_TRAP_NONE) {
         CHECK(w2c_sandbox_plan_prepare(&sandbox));
         w2c_sandbox_plan_configure(&sandbox, 16U << 20U, 512U << 10U, 50, 0, 1);
