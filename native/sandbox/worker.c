@@ -77,10 +77,10 @@ static void fail(struct worker *worker, const char *cause)
     announce_mail(worker);
 }
 
-/* The lock is held before and after, but not meanwhile. */
-static void do_task(struct worker *worker)
+/* Of the first worker that is ready. The lock is held before and after, but not meanwhile. */
+static void do_task(struct worker_pool *pool)
 {
-    struct worker_pool *pool = worker->pool;
+    struct worker *worker = CONTAINER_OF(pool->ready.first, struct worker, in_ready);
     struct instances *instances = &worker->instances;
     struct parcel *task = parcels_take(&worker->tasks);
     list_remove(&worker->in_ready);
@@ -113,7 +113,7 @@ static void *work(void *argument)
             continue;
         }
         pool->idle_threads--;
-        do_task(CONTAINER_OF(pool->ready.first, struct worker, in_ready));
+        do_task(pool);
         pool->idle_threads++;
     }
     pool->threads--;
@@ -187,8 +187,10 @@ void worker_pool_deliver(struct worker_pool *pool)
 void worker_pool_close(struct worker_pool *pool)
 {
     if (pool == NULL) return;
-    while (pool->workers.first != NULL)
-        worker_stop(CONTAINER_OF(pool->workers.first, struct worker, in_workers));
+    for (struct list_node *node = pool->workers.first, *next; node != NULL; node = next) {
+        next = node->next;
+        worker_stop(CONTAINER_OF(node, struct worker, in_workers));
+    }
     pthread_mutex_lock(&pool->lock);
     pool->wake = NULL;
     pthread_cond_broadcast(&pool->posted);
