@@ -6,7 +6,7 @@ const MAX_SYNCS = 2
 
 export const times = (count, make) => Array.from({ length: count }, make)
 
-function expect(what, actual, expected) {
+export function expect(what, actual, expected) {
   if (!isDeepStrictEqual(actual, expected)) throw new Error(`${what} differ from the script`)
 }
 

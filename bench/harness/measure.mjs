@@ -9,7 +9,7 @@ const LANE_TIMEOUT_MS = 300_000
 // The system's temporary directory may be in memory, where a sync is free.
 const SCRATCH = fileURLToPath(new URL('../../build/bench/', import.meta.url))
 
-function median(values) {
+export function median(values) {
   const sorted = values.toSorted((a, b) => a - b)
   return (sorted[Math.floor((sorted.length - 1) / 2)] + sorted[Math.floor(sorted.length / 2)]) / 2
 }
@@ -49,7 +49,7 @@ function summarize({ name, role }, { samples, error }) {
 function referenceOf(lanes, target) {
   if (target.value !== undefined) return { name: 'the limit', value: target.value, floor: 0 }
   const peers = lanes.filter((lane) =>
-    target.against ? lane.name === target.against : lane.role === 'peer',
+    target.against ? [target.against].flat().includes(lane.name) : lane.role === 'peer',
   )
   const floor = target.aboveFloor ? lanes.find((lane) => lane.role === 'floor')?.value : 0
   if (peers.length === 0 || peers.some((peer) => peer.error) || floor === undefined)
@@ -59,13 +59,19 @@ function referenceOf(lanes, target) {
   return { name, value, floor }
 }
 
-export async function measureRow({ lanes, ...row }, rounds) {
+function compare({ value }, { ratio: limit = 1, higherIsBetter, reference }, isJudged) {
+  const ratio = (value - reference.floor) / (reference.value - reference.floor)
+  const met = higherIsBetter ? ratio >= limit : ratio <= limit
+  return { against: reference.name, ratio, met: isJudged ? met : undefined }
+}
+
+export async function measureRow({ lanes, target = [], ...row }, rounds) {
   const runs = lanes.map(() => ({ samples: [] }))
   for (let round = 0; round < Math.min(rounds, row.rounds ?? rounds); round++) {
     // Each round starts with another lane, so that none always follows the same one.
     for (const offset of lanes.keys()) {
       const index = (round + offset) % lanes.length
-      if (runs[index].error) continue
+      if (runs[index].error || round >= (lanes[index].rounds ?? rounds)) continue
       try {
         runs[index].samples.push(await takeSample(lanes[index]))
       } catch (error) {
@@ -75,13 +81,12 @@ export async function measureRow({ lanes, ...row }, rounds) {
   }
 
   const results = lanes.map((lane, index) => summarize(lane, runs[index]))
-  const reference = row.target && referenceOf(results, row.target)
+  const targets = [target].flat().map((it) => ({ ...it, reference: referenceOf(results, it) }))
   for (const [index, result] of results.entries()) {
-    if (!reference || result.role !== 'cairn' || result.error) continue
-    const { ratio = 1, higherIsBetter } = row.target
-    result.ratio = (result.value - reference.floor) / (reference.value - reference.floor)
-    if (lanes[index].judged !== false)
-      result.met = higherIsBetter ? result.ratio >= ratio : result.ratio <= ratio
+    if (result.role !== 'cairn' || result.error) continue
+    result.ratios = targets
+      .filter((it) => it.reference)
+      .map((it) => compare(result, it, lanes[index].judged !== false))
   }
-  return { ...row, reference, lanes: results }
+  return { ...row, targets, lanes: results }
 }
