@@ -4,11 +4,9 @@ import inspect
 import json
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import httpx
-
-from .shapes import AgentSettings
 
 Json: TypeAlias = dict[str, Any]
 
@@ -81,6 +79,14 @@ def _refusal(status: int, message: str, kind: str = "scripted_error") -> httpx.R
     )
 
 
+# Only these keys, or a type checker would refuse any other setting beside `**model.settings`.
+class _Settings(TypedDict):
+    provider: Literal["claude"]
+    base_url: str
+    api_key: str
+    http_client: httpx.AsyncClient
+
+
 class ScriptedModel:
     """Each request takes the next entry of a list, or every request the one entry. An entry is
     text, `{"text"?, "calls"?: [{"name", "input"}]}`, `{"http": status}`, or a function of the
@@ -91,7 +97,7 @@ class ScriptedModel:
         self.rejections: list[str] = []
         """Why each request that the script could not answer failed."""
         self._script = script
-        self.settings: AgentSettings = {
+        self.settings: _Settings = {
             "provider": "claude",
             "base_url": "http://scripted.invalid",
             "api_key": "",
