@@ -13,7 +13,7 @@ only = $(if $(ONLY),$(filter $(ONLY) $(addsuffix /%,$(ONLY:/=)),$1),$1)
 CHOSEN_C_FILES := $(call only,$(C_FILES))
 BIOME_ARGS := --no-errors-on-unmatched $(or $(ONLY),.)
 
-PYTHON_FILES := $(sort $(shell find python tests bench examples scripts \
+PYTHON_FILES := $(sort $(shell find $(wildcard python tests bench examples scripts) \
     \( -name node_modules -o -name '.?*' \) -prune -o \( -name '*.py' -o -name '*.pyi' \) -print))
 CHOSEN_PYTHON_FILES := $(call only,$(PYTHON_FILES))
 TYPED_PYTHON_FILES := $(filter-out python/tests/% tests/% bench/%,$(CHOSEN_PYTHON_FILES))

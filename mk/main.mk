@@ -13,7 +13,7 @@ MAKEFLAGS += -j$(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 endif
 
 include $(patsubst %,mk/%.mk,common deps compilers wasm sandbox script js wasm2c libraries native \
-    lint test live install release python site)
+    lint python test live install release site)
 
 .PHONY: all build help demo fleet bench site clean distclean
 

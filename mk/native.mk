@@ -46,7 +46,7 @@ $$(foreach name,$$(if $4,,$$(LIBRARIES)),$$(eval $$(call library,$1,$$(name))))
 endef
 
 $(eval $(call variant,local,$(SYSTEM),$$(CC) $$(CFLAGS) -fPIC -fvisibility=hidden))
-$(eval $(call variant,asan,$(SYSTEM),$$(SANITIZER_CC) $$(SANITIZE) -Werror,local))
+$(eval $(call variant,asan,$(SYSTEM),$$(SANITIZER_CC) $$(SANITIZE) -fPIC -Werror,local))
 $(eval $(call variant,fuzz,$(SYSTEM),$$(COMPILE_asan) -fsanitize=fuzzer-no-link,local))
 
 build/cairn: $(call program_objects,local) $(LINK_SETTING)

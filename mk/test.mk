@@ -34,7 +34,8 @@ $(FUZZERS): build/fuzzers/%: build/fuzz/tests/fuzz/%.o $(call test_objects,fuzz)
 RUN_C_TESTS := $(C_TESTS:build/tests/%=run-%)
 RUN_FUZZERS := $(FUZZERS:build/fuzzers/%=run-%)
 
-.PHONY: check test test-c test-sim test-mutants test-seeds test-js test-chaos fuzz $(RUN_C_TESTS) $(RUN_FUZZERS)
+.PHONY: check test test-c test-sim test-mutants test-seeds test-js check-python test-python test-python-asan test-chaos fuzz \
+    $(RUN_C_TESTS) $(RUN_FUZZERS)
 
 $(RUN_C_TESTS): run-%: build/tests/%
 	@printf '  %-7s %s\n' RUN $<
@@ -85,13 +86,29 @@ run_js = $(if $1,NODE=$(NODE) scripts/test-js $(ARGS) $1)
 test-js: dist | $(NPM_TESTS)
 	$(Q)$(call run_js,$(or $(ONLY),$(JS_TESTS)))
 
+# Tests with the mark `slow` are left out of `make check`, and of the run under the sanitizers.
+PYTHON_TEST_NEEDS := python-dev all | $(NPM_TESTS)
+QUICK_PYTHON_TESTS := -m 'not slow'
+run_python = NODE=$(NODE) scripts/test-python $1
+
+check-python: $(PYTHON_TEST_NEEDS)
+	$(Q)$(call run_python,$(QUICK_PYTHON_TESTS))
+
+test-python: $(PYTHON_TEST_NEEDS) $(POSTGRES_TOOLS)
+	$(Q)$(call run_python,$(ARGS) $(ONLY))
+
+test-python-asan: build/asan/_core.abi3.so $(PYTHON_TEST_NEEDS)
+	$(Q)SANITIZER_RUNTIME=$$($(SANITIZER_CC) -print-file-name=libclang_rt.asan-$(CPU).so) \
+	    $(call run_python,$(QUICK_PYTHON_TESTS) $(ARGS) $(ONLY))
+
 TURNS ?= 10000
 test-chaos: dist | $(NPM_TESTS) $(POSTGRES_TOOLS)
 	$(Q)TURNS=$(TURNS) $(call run_js,--test-timeout=86400000 tests/chaos)
 
-check: all lint-format lint-layers lint-js lint-types test-c | $(TEST_TOOLS)
+check: all lint-format lint-layers lint-js lint-types lint-python test-c check-python | $(TEST_TOOLS)
 	$(Q)$(call run_js,$(QUICK_JS_TESTS))
 
 test: all libraries build/cairn-asan site lint cross test-c test-sim test-mutants test-seeds \
-    build/tests/sdk/.ready | $(NPM_TESTS) $(TEST_TOOLS) $(POSTGRES_TOOLS)
+    python test-python $(if $(filter linux,$(SYSTEM)),test-python-asan) build/tests/sdk/.ready \
+    | $(NPM_TESTS) $(TEST_TOOLS) $(POSTGRES_TOOLS)
 	$(Q)$(call run_js,$(JS_TESTS))

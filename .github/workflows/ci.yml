@@ -14,7 +14,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        system: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
+        include:
+          - { system: ubuntu-24.04, python: "3.10" }
+          - { system: ubuntu-24.04-arm, python: "3.13" }
+          - { system: macos-15, python: "3.13" }
     runs-on: ${{ matrix.system }}
     timeout-minutes: 60
     steps:
@@ -24,6 +27,9 @@ jobs:
       - uses: actions/setup-node@v7
         with:
           node-version: 24
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
       - if: runner.os == 'macOS'
         run: brew install pgbouncer
       - run: make test
@@ -32,7 +38,7 @@ jobs:
     if: github.ref_type == 'tag'
     needs: test
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 45
     permissions:
       contents: write
     steps:
