@@ -18,7 +18,8 @@ static struct slice settings_digest(struct arena *arena, yyjson_val *config)
     uint64_t tools = 0;
     JSON_EACH (tool, json_get(config, "tools")) {
         tools += slice_hash(JOIN(arena, json_get(tool, "name"), json_get(tool, "description"),
-                                 json_get(tool, "parameters")));
+                                 json_get(tool, "parameters"), json_get(tool, "approval"),
+                                 json_get(tool, "replay")));
     }
     struct slice text = JOIN(arena, json_get(config, "provider"), json_get(config, "model"),
                              json_get(config, "instructions"), tools);

@@ -1,6 +1,6 @@
 """Durable AI agents: a turn survives a crash, and no tool runs twice. docs/python.md is the guide."""
 
-from ._core import VERSION as __version__  # noqa: N811
+from ._core import VERSION as __version__
 from .agent import Agent
 from .blocking import BlockingAgent, BlockingReply, BlockingSession
 from .call import Call, Suspension, Turn

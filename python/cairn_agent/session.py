@@ -31,6 +31,8 @@ def epoch_ms(name: str, time: datetime) -> int:
 
 class Session:
     def __init__(self, link: Link, name: str) -> None:
+        if not isinstance(name, str):
+            raise InvalidRequestError(f"a session's name must be a string, not {name!r}")
         self.name = name
         self._link = link
 
@@ -89,7 +91,8 @@ class Session:
         by: str | None = None,
     ) -> bool:
         """`input` replaces the model's. False if the call was not waiting for an approval."""
-        decision = {"approved": approved, "reason": reason, "input": input, "by": by}
+        edit = {} if input is None else {"input": input}
+        decision = {"approved": approved, "reason": reason, "by": by, **edit}
         return bool(await self._write("approve", call_id=call_id, **decision))
 
     async def resolve(self, call_id: str, *, output: Any = ..., error: str | None = None) -> bool:
@@ -173,8 +176,6 @@ class Session:
         return result
 
     async def _submit(self, command: str, fields: Json, output: Output | None) -> Reply[Any]:
-        if not isinstance(self.name, str):
-            raise InvalidRequestError(f"a session's name must be a string, not {self.name!r}")
         if self._link.setup.tracer and fields.get("traceparent") is None:
             from ._host.tracing import active_traceparent
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .call import Turn
 
 Provider = Literal["claude", "codex", "chat"]
+Text = str | Awaitable[str]
 
 
 class LoggedEvent(TypedDict):
@@ -44,12 +45,12 @@ class ModelSettings(TypedDict, total=False):
     model: str | None
     provider: Provider | None
     base_url: str | None
-    api_key: str | Callable[[Turn], str | Awaitable[str]] | None
+    api_key: str | Callable[[Turn], Text] | Callable[[], Text] | None
 
 
 class AgentSettings(ModelSettings, RequestSettings, total=False):
     name: str | None
-    instructions: str | Callable[[Turn], str | Awaitable[str | None] | None] | None
+    instructions: str | Callable[[Turn], Text | None] | Callable[[], Text | None] | None
     tools: Iterable[Callable[..., Any]] | None
     outputs: Iterable[Any] | None
     headers: Mapping[str, str] | None

@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Protocol
 
 from .._core import Core
-from ..errors import CairnError, InvalidRequestError, error_of
+from ..errors import CairnError, error_of
 
 Json = dict[str, Any]
 
@@ -80,7 +80,8 @@ class Bridge:
         try:
             text = encode({name: fields})
         except (TypeError, ValueError, RecursionError) as error:
-            raise InvalidRequestError(f"{name}: a value is not JSON: {error}") from error
+            kind = "configuration" if name in ("configure", "serve") else "invalid"
+            raise error_of(f"{name}: a value is not JSON: {error}", kind) from error
         reply = self.loop.create_future()
         if self._core is None:
             reply.set_exception(error_of(str(self.stopped), getattr(self.stopped, "kind", "")))

@@ -8,6 +8,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from ..errors import ConfigurationError
+
+
+def takes_turn(setting: str, function: Callable[..., Any]) -> bool:
+    """A function for `instructions` or `api_key` may leave its argument out."""
+    for arguments in ([None], []):
+        with suppress(TypeError):
+            inspect.signature(function).bind(*arguments)
+            return bool(arguments)
+    raise ConfigurationError(f"a function for `{setting}` must take a Turn, or nothing")
+
 
 async def call_function(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
@@ -42,7 +53,7 @@ async def in_thread(function: Callable[[], Any]) -> Any:
     context = contextvars.copy_context()
     threading.Thread(target=context.run, args=(run,), name="cairn tool", daemon=True).start()
     value, error = await outcome
-    if isinstance(error, Exception):
+    if isinstance(error, Exception | asyncio.CancelledError):
         raise error
     if error is not None:
         raise RuntimeError(repr(error)) from error  # Such as SystemExit, which would end the loop.

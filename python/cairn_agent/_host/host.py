@@ -211,7 +211,8 @@ class Host:
             self._setup.routes.forget(scope)
 
     async def _ask_instructions(self, request: Json) -> str | None:
-        text = await call_function(self._setup.instructions, Turn.of(request))
+        arguments = [Turn.of(request)] if self._setup.instructions_take_turn else []
+        text = await call_function(self._setup.instructions, *arguments)
         if text is None or isinstance(text, str):
             return text
         raise TypeError("its value is not a string")

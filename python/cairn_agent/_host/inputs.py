@@ -3,8 +3,10 @@
 import functools
 import inspect
 import json
+import sys
 import typing
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import docstring_parser
@@ -21,16 +23,25 @@ def _is_call(hint: object) -> bool:
     return any(it is Call or it is Turn for it in (hint, *typing.get_args(hint)))
 
 
+def _hints_of(function: Callable[..., Any], parameters: list[inspect.Parameter]) -> Json:
+    """Not that of the result, whose type may be imported only for a type checker."""
+    written = {it.name: it.annotation for it in parameters if it.annotation is not it.empty}
+    inner = inspect.unwrap(function)
+    names = getattr(inner, "__globals__", None) or vars(sys.modules[inner.__module__])
+    return typing.get_type_hints(SimpleNamespace(__annotations__=written), names, None, True)
+
+
 class Inputs:
     def __init__(self, function: Callable[..., Any], schema: Mapping[str, Any] | None) -> None:
-        parameters = inspect.signature(function, eval_str=True).parameters.values()
+        parameters = inspect.signature(function).parameters.values()
         given: Json = {}
         if isinstance(function, functools.partial):  # What it fixes is not the model's to choose.
             given, function = function.keywords, function.func
+        hints = _hints_of(function, [it for it in parameters if it.name not in given])
         docstring = docstring_parser.parse(inspect.getdoc(function) or "")
         notes = {parameter.arg_name: parameter.description for parameter in docstring.params}
         self.description = (docstring.description or "").strip()
-        self._calls = [it.name for it in parameters if _is_call(it.annotation)]
+        self._calls = [it.name for it in parameters if _is_call(hints.get(it.name))]
         self._positions = [it.name for it in parameters if it.kind is it.POSITIONAL_ONLY]
         self._model: type[BaseModel] | None = None
         if schema is not None:
@@ -43,12 +54,12 @@ class Inputs:
         for at, it in enumerate(parameters):
             if it.name in self._calls or it.name in given:
                 continue
-            if it.kind in (it.VAR_POSITIONAL, it.VAR_KEYWORD) or it.annotation is it.empty:
+            if it.kind in (it.VAR_POSITIONAL, it.VAR_KEYWORD) or it.name not in hints:
                 raise TypeError(f"its parameter `{it}` needs a single name and a type hint")
             note = Field(description=notes[it.name]) if notes.get(it.name) else Field()
             own = it.default if isinstance(it.default, FieldInfo) else Field()
             default = ... if it.default is it.empty or own is it.default else it.default
-            hint = Annotated[it.annotation, note, own, Field(alias=own.alias or it.name)]  # type: ignore[name-defined]
+            hint = Annotated[hints[it.name], note, own, Field(alias=own.alias or it.name)]  # type: ignore[name-defined]
             fields[f"p{at}"] = hint if default is ... else (hint, default)
             self._names[f"p{at}"] = it.name
         config = ConfigDict(extra="forbid", ser_json_inf_nan="strings")
@@ -82,7 +93,7 @@ class Inputs:
         )
 
     def bind(self, arguments: Json, call: Call) -> tuple[list[Any], Json]:
-        named = {name: call for name in self._calls}
+        named = dict.fromkeys(self._calls, call)
         keywords = {key: value for key, value in named.items() if key not in self._positions}
         rest = arguments | keywords
         return [named.get(name) or rest.pop(name) for name in self._positions], rest

@@ -9,7 +9,7 @@ from .._core import choose_routes
 from ..call import Turn
 from ..errors import CairnError, ConfigurationError
 from .bridge import Bridge, Json, causes, encode, kind_of
-from .functions import call_function
+from .functions import call_function, takes_turn
 
 if TYPE_CHECKING:
     import ssl
@@ -48,7 +48,7 @@ class Routes:
         ]
         models = [self.config, *self.config.get("fallbacks", ())]
         for model, stand_in in zip(models, self._stand_ins, strict=True):
-            model["keys_by_context"] = stand_in is not None
+            model["keys_by_context"] = stand_in and takes_turn("api_key", self._functions[stand_in])
 
     def _with_keys(self, keys: dict[str, str]) -> Json:
         def replace(model: Any, index: int) -> Any:
@@ -67,7 +67,8 @@ class Routes:
         stand_in = self._stand_ins[index]
         if stand_in is None:
             return self._routes[index]
-        key = await call_function(self._functions[stand_in], turn)
+        function = self._functions[stand_in]
+        key = await call_function(function, *[turn] * takes_turn("api_key", function))
         if not isinstance(key, str):
             raise ConfigurationError("`api_key` must give a string")
         others = [other for other in self._given.get(turn.session, ()) if other != key.strip()]

@@ -14,6 +14,7 @@ from ..errors import ConfigurationError
 from ..shapes import AgentSettings
 from ..tools import Tool, tool
 from .bridge import Json, encode
+from .functions import takes_turn
 from .model import Routes
 
 if TYPE_CHECKING:
@@ -103,6 +104,7 @@ class Setup:
         }
         self.serve = _take(settings, "name concurrency drive idle_ms")
         asks = callable(self.instructions)
+        self.instructions_take_turn = asks and takes_turn("instructions", self.instructions)
         self.serve["config"] = {
             **settings,
             **self.routes.config,

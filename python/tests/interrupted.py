@@ -1,0 +1,56 @@
+"""Runs a turn that gets stuck once, for a test to interrupt."""
+
+import asyncio
+import sys
+import time
+from contextlib import suppress
+
+from cairn_agent import Agent, BlockingAgent, tool
+from cairn_agent.testing import ScriptedModel
+
+database, form, *places = sys.argv[1:]
+
+
+def seconds_in(place):
+    if place not in places:
+        return 0
+    places.clear()
+    print("stuck", flush=True)
+    return 3600
+
+
+@tool(replay="safe")
+def plain():
+    time.sleep(seconds_in("plain"))
+    return "do"
+
+
+@tool(replay="safe")
+async def awaited():
+    await asyncio.sleep(seconds_in("awaited"))
+    return "ne"
+
+
+async def script(request):
+    await asyncio.sleep(seconds_in("model"))
+    return "".join(request.results) or {"calls": [{"name": "plain"}, {"name": "awaited"}]}
+
+
+settings = {"name": "test", "tools": [plain, awaited], **ScriptedModel(script).settings}
+
+
+async def main():
+    async with Agent(database, **settings) as agent:
+        print(await (await agent.session("s").send("Go.", request_id="a")).text())
+
+
+if form == "async":
+    asyncio.run(main())
+elif form == "blocking":
+    with BlockingAgent(database, **settings) as agent:
+        print(agent.session("s").send("Go.", request_id="a").text())
+else:
+    agent = BlockingAgent(database, **settings)
+    with suppress(KeyboardInterrupt):
+        agent.session("s").send("Go.", request_id="a").text()
+    print(agent.session("s").reply("a").text())
