@@ -1,4 +1,4 @@
-"""Durable AI agents: a turn survives a crash, and no tool runs twice. docs/python.md is the guide."""
+"""Durable AI agents: a turn survives a crash, and no unsafe tool runs twice."""
 
 from ._core import VERSION as __version__
 from .agent import Agent

@@ -44,7 +44,7 @@ class Call(Turn):
         self.progress = progress
         """Publishes JSON as a `tool.progress` event, from any thread."""
         self.cancelled = threading.Event()
-        """Set at a cancel, at `tool_ms` and when the agent closes. An async tool is cancelled too."""
+        """Set at a cancel, at `tool_ms` and at a close. An async tool is cancelled too."""
         self.has_suspended = False
 
     def suspend(self, *, timeout_ms: int | None = None) -> Suspension:

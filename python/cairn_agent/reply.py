@@ -55,7 +55,7 @@ class Reply(Generic[T]):
         raise InvalidRequestError("the turn was removed")
 
     async def __aiter__(self) -> AsyncGenerator[str, None]:
-        """The model's text as it comes, with a blank line between messages. Raises as `text` does."""
+        """The text as it comes, with a blank line between messages. Raises as `text` does."""
         streamed: list[str] = []
         separator = ""
         async for logged in self.events():

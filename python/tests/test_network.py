@@ -165,7 +165,9 @@ async def test_each_turn_has_its_own_key_which_no_result_shows(start, serve):
 
 async def test_a_function_may_ignore_the_turn(start, serve):
     server = await serve()
-    await ask(await start(**{**server.settings, "api_key": lambda: KEY}, instructions=lambda: "Hm."))
+    await ask(
+        await start(**{**server.settings, "api_key": lambda: KEY}, instructions=lambda: "Hm.")
+    )
     assert (key_of(server.seen[0]), server.model.requests[0].system) == (KEY, "Hm.")
 
 

@@ -73,7 +73,7 @@ class Bridge:
         self._outputs: deque[tuple[str, int, bytes, bytes]] = deque()
         self._needs_poll = False
         self._will_pump = False
-        # Whoever wakes the core may be another session's caller, whose variables a tool must not see.
+        # The core may be woken by another session's caller, whose variables no tool may see.
         self._context = contextvars.copy_context()
 
     def command(self, name: str, fields: Json) -> "asyncio.Future[Any]":

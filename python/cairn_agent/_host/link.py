@@ -41,7 +41,7 @@ class Link:
         host = self.host or await self.open()
         if host.loop is not asyncio.get_running_loop():
             raise ConfigurationError(
-                "the agent was opened on another event loop: use it on that one, or use BlockingAgent"
+                "the agent was opened on another event loop: use it there, or use BlockingAgent"
             )
         return await host.command(name, fields)
 
