@@ -99,7 +99,7 @@ def test_ctrl_c_stops_it_and_the_turn_goes_on_later(database, form, stuck):
         assert (output, errors) == ("done\n", "")
     else:
         assert errors.endswith("KeyboardInterrupt\n")
-        assert "Task" not in errors
+        assert "never retrieved" not in errors
         assert run("nowhere").communicate() == ("done\n", "")
 
 

@@ -3,7 +3,7 @@ import logging
 from datetime import datetime, timedelta
 
 import pytest
-from support import first_event
+from support import call_then_echo, first_event, until
 
 from cairn_agent import (
     Agent,
@@ -12,6 +12,7 @@ from cairn_agent import (
     ConfigurationError,
     InvalidRequestError,
     LimitError,
+    tool,
 )
 from cairn_agent.testing import ScriptedModel
 
@@ -211,6 +212,27 @@ async def test_an_agent_opens_when_first_used_and_stays_closed(database):
         assert len(await agent.sessions()) == 2
     with pytest.raises(TypeError, match="BlockingAgent"), agent:
         pass
+
+
+def test_an_agent_that_is_left_open_stops_with_its_loop(database):
+    runs = []
+
+    @tool(replay="safe")
+    async def slow():
+        runs.append(1)
+        await asyncio.sleep(3600 if len(runs) == 1 else 0)
+        return "Done."
+
+    async def begin():
+        await agent.session("s").send("Go.", request_id="a")
+        await until(lambda: runs)
+
+    async def finish():
+        return await (await agent.session("s").reply("a")).text()
+
+    agent = Agent(database, tools=[slow], **ScriptedModel(call_then_echo("slow")).settings)
+    asyncio.run(begin())
+    assert asyncio.run(finish()) == "Done."
 
 
 async def test_an_agent_refuses_another_loop(start):

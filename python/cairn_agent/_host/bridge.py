@@ -9,11 +9,20 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Protocol
 
 from .._core import Core
-from ..errors import CairnError, error_of
+from ..errors import CairnError, UnknownOutcomeError, error_of
 
 Json = dict[str, Any]
 
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
+_ENDING_SECONDS = 0.25
+
+
+class Encoded(bytes):
+    """A whole answer, in JSON."""
+
+
+def _interruption() -> CairnError:
+    return UnknownOutcomeError("it was interrupted, so it may or may not have taken effect")
 
 
 def _jsonable(value: object) -> object:
@@ -103,23 +112,32 @@ class Bridge:
             self._poll_soon()
 
     def answer(self, id: int, value: object) -> None:
-        """Gives the last answer. Bytes are raw, and an exception is a failure."""
+        """Gives the last answer. Plain bytes are raw, and an exception is a failure."""
         self.work.pop(id, None)
         if isinstance(value, BaseException):
             detail = self._redact(str(value) or type(value).__name__)
             self.send(id, encode({"error": {"detail": detail, "kind": kind_of(value)}}))
         elif isinstance(value, bytes):
-            self.send(id, value, is_raw=True)
+            self.send(id, value, is_raw=not isinstance(value, Encoded))
         else:
             self.send(id, encode({"ok": value}))
 
     def answer_with(self, id: int, work: Coroutine[Any, Any, object]) -> None:
-        def finish(task: "asyncio.Task[object]") -> None:
-            error = asyncio.CancelledError() if task.cancelled() else task.exception()
-            if id in self.work:
-                self.answer(id, error or task.result())
-
         self.work[id] = task = self.loop.create_task(work)
+        self.answer_when_done(id, task)
+
+    def answer_when_done(self, id: int, task: "asyncio.Task[Any]") -> None:
+        def answer(value: object) -> None:
+            if id in self.work:
+                self.answer(id, value)
+
+        def finish(_: object) -> None:
+            if task.cancelled() or isinstance(task.exception(), KeyboardInterrupt):
+                # If the loop is ending, the agent closes first, and the next one does the work.
+                self.loop.call_later(_ENDING_SECONDS, answer, _interruption())
+            else:
+                answer(task.exception() or task.result())
+
         task.add_done_callback(finish)
 
     def stop(self, reason: CairnError) -> None:
@@ -160,10 +178,11 @@ class Bridge:
         if kind == "request":
             try:
                 self._start(self, id, json.loads(text), body)
-            except BaseException as error:
+            except Exception as error:
                 self.answer(id, error)
-                if not isinstance(error, Exception):
-                    raise
+            except BaseException:
+                self.answer(id, _interruption())
+                raise
         elif kind == "cancel":
             if work := self.work.pop(id, None):
                 work.cancel()

@@ -49,6 +49,7 @@ class Host:
         self._restarted_at, self._restart_seconds = 0.0, 0.0
         self._has_resumed = False
         self._is_closing = False
+        self.has_stopped = False
         self._handlers: dict[str, Callable[[Bridge, int, Json, bytes], None]] = {
             **dict.fromkeys(("store", "log"), self._sql.start),
             **dict.fromkeys(("http_start", "http_get"), self._models.start),
@@ -66,7 +67,7 @@ class Host:
         except BaseException:
             await self._stop()
             raise
-        self._upkeep = asyncio.create_task(self._check_files())
+        self._upkeep = asyncio.create_task(self._keep_up())
         if self._setup.resume:
             self._resume()
 
@@ -98,6 +99,7 @@ class Host:
             await self._stop()
 
     async def _stop(self) -> None:
+        self.has_stopped = True
         for task in filter(None, (self._upkeep, self._restart)):
             task.cancel()
         self._bridge.stop(reason := ClosedError("the agent is closed"))
@@ -125,10 +127,17 @@ class Host:
         bridge, self._has_resumed = self._bridge, True
         bridge.command("resume", {}).add_done_callback(note)
 
-    async def _check_files(self) -> None:
-        while self._sql.files:
-            await asyncio.sleep(1)
-            self._sql.check()
+    async def _keep_up(self) -> None:
+        try:
+            while True:
+                await asyncio.sleep(1)
+                self._sql.check()
+        except asyncio.CancelledError:
+            # A loop that ends cancels every task, and waits for them.
+            if not self._is_closing:
+                self._upkeep = None
+                await self.close(0)
+            raise
 
     def _drop_instance(self) -> None:
         if self._cells:

@@ -59,7 +59,8 @@ class Inputs:
             note = Field(description=notes[it.name]) if notes.get(it.name) else Field()
             own = it.default if isinstance(it.default, FieldInfo) else Field()
             default = ... if it.default is it.empty or own is it.default else it.default
-            hint = Annotated[hints[it.name], note, own, Field(alias=own.alias or it.name)]  # type: ignore[name-defined]
+            parts = (hints[it.name], note, own, Field(alias=own.alias or it.name))
+            hint: Any = Annotated[parts]
             fields[f"p{at}"] = hint if default is ... else (hint, default)
             self._names[f"p{at}"] = it.name
         config = ConfigDict(extra="forbid", ser_json_inf_nan="strings")

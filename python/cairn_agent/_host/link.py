@@ -14,9 +14,14 @@ class Link:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.feeds = Feeds(self.command)
-        self.host: Host | None = None
+        self._host: Host | None = None
         self._opening: asyncio.Task[Host] | None = None
         self._is_closed = False
+
+    @property
+    def host(self) -> Host | None:
+        """One also stops with its loop, and then another loop can open the next."""
+        return self._host if self._host and not self._host.has_stopped else None
 
     async def open(self) -> Host:
         self._is_closed = False
@@ -30,7 +35,7 @@ class Link:
             self.feeds.fail(None, None)
             host = Host(self.setup, self.feeds)
             await host.open()
-            self.host = host
+            self._host = host
             return host
         finally:
             self._opening = None
@@ -52,7 +57,4 @@ class Link:
             await asyncio.gather(opening, return_exceptions=True)
             self._opening = None
         if host := self.host:
-            try:
-                await host.close(drain_ms)
-            finally:
-                self.host = None if self.host is host else self.host
+            await host.close(drain_ms)

@@ -120,6 +120,7 @@ class Models:
     def start(self, bridge: Bridge, id: int, request: Json, body: bytes) -> None:
         bridge.work[id] = exchange = Exchange()
         exchange.task = asyncio.create_task(self._run(exchange, bridge, id, request, body))
+        bridge.answer_when_done(id, exchange.task)
         self._tasks.add(exchange.task)
         exchange.task.add_done_callback(self._tasks.discard)
 
@@ -173,12 +174,11 @@ class Models:
                     bridge.send(id, chunk, is_raw=True)
             finally:
                 await response.aclose()
-            bridge.answer(id, None)
         except Exception as error:
             detail = ": ".join(dict.fromkeys(filter(None, map(str, causes(error)))))
             for key in route["keys"]:
                 detail = detail.replace(key, "[redacted]")
-            bridge.answer(id, CairnError(detail or type(error).__name__, kind_of(error)))
+            raise CairnError(detail or type(error).__name__, kind_of(error)) from None
         finally:
             if exchange.linger:
                 exchange.linger.cancel()

@@ -10,19 +10,16 @@ from ..call import Call, Suspension, Turn
 from ..content import result_json
 from ..errors import CairnError, UnknownOutcomeError
 from ..tools import Tool
-from .bridge import Bridge, Json, encode, kind_of
+from .bridge import Bridge, Encoded, Json, encode, kind_of
 from .functions import call_function, in_thread
 from .model import Routes
 
 # A value that has been in two instances as they died may be what killed them.
 _MOST_RECALLS = 2
 
-# As `Bridge.send` takes it, and whether it is raw.
-_Answer = tuple[bytes, bool]
-
 
 class _Run:
-    def __init__(self, call: Call, task: "asyncio.Task[_Answer]") -> None:
+    def __init__(self, call: Call, task: "asyncio.Task[bytes]") -> None:
         self.call = call
         self.task = task
         self.recalls = 0
@@ -83,17 +80,8 @@ class ToolCalls:
             call = Call(turn.session, turn.request_id, turn.context, request["call_id"], progress)
             run = _Run(call, asyncio.create_task(self._run(request, call)))
 
-        def finish(task: "asyncio.Task[_Answer]") -> None:
-            if not bridge.work.pop(id, None):
-                return
-            if task.cancelled():
-                bridge.answer(id, UnknownOutcomeError("the tool was interrupted"))
-            else:
-                answer, is_raw = task.result()
-                bridge.send(id, answer, is_raw=is_raw)
-
         bridge.work[id] = self._runs.setdefault(request["scope"], {})[request["call_id"]] = run
-        run.task.add_done_callback(finish)
+        bridge.answer_when_done(id, run.task)
 
     def forget(self, session: str) -> None:
         """It rests, so its results are committed."""
@@ -133,9 +121,9 @@ class ToolCalls:
 
         return progress
 
-    async def _run(self, request: Json, call: Call) -> _Answer:
-        def failure(detail: str, **more: object) -> _Answer:
-            return encode({"error": {"detail": self._routes.redact(detail), **more}}), False
+    async def _run(self, request: Json, call: Call) -> bytes:
+        def failure(detail: str, **more: object) -> bytes:
+            return Encoded(encode({"error": {"detail": self._routes.redact(detail), **more}}))
 
         try:
             value = await self._value(request, call)
@@ -147,8 +135,8 @@ class ToolCalls:
             return failure("it waits for its answer", kind="suspended", timeout_ms=value.timeout_ms)
         try:
             if isinstance(value, str):
-                return self._routes.redact(value).encode(errors="replace"), True
-            return b'{"ok":%b}' % self._routes.redact(result_json(value)).encode(), False
+                return self._routes.redact(value).encode(errors="replace")
+            return Encoded(b'{"ok":%b}' % self._routes.redact(result_json(value)).encode())
         except Exception as error:
             # The tool has had its effect, so this must not read as a failure to try again.
             return failure(f"The tool ran, but its value is not JSON: {error}", ran=True)
