@@ -4,7 +4,7 @@ from ._core import VERSION as __version__
 from .agent import Agent
 from .blocking import BlockingAgent, BlockingReply, BlockingSession
 from .call import Call, Suspension, Turn
-from .content import Attachment
+from .content import Attachment, Prompt
 from .errors import (
     AuthError,
     CairnError,
@@ -22,11 +22,12 @@ from .errors import (
 from .mcp import mcp_tools
 from .reply import Reply
 from .session import Session
-from .shapes import LoggedEvent, PendingApproval
+from .shapes import AgentSettings, LoggedEvent, ModelSettings, PendingApproval
 from .tools import Tool, tool
 
 __all__ = [
     "Agent",
+    "AgentSettings",
     "Attachment",
     "AuthError",
     "BlockingAgent",
@@ -40,8 +41,10 @@ __all__ = [
     "InvalidRequestError",
     "LimitError",
     "LoggedEvent",
+    "ModelSettings",
     "OutputError",
     "PendingApproval",
+    "Prompt",
     "ProviderError",
     "Reply",
     "Session",

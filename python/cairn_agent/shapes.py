@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal
+
+# Before Python 3.12, Pydantic refuses the one in `typing`, as in a FastAPI route's return type.
+from typing_extensions import TypedDict
 
 if TYPE_CHECKING:
     import httpx
