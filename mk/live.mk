@@ -24,7 +24,7 @@ $(DEPS)/smollm2-135m/.ready: | $(LIVE_SERVERS) $(NPM_TESTS)
 
 # MATCH is a regular expression for the names of the tests to run. Each server takes every core, so
 # files run one at a time.
-test-live: all | $(LIVE_TOOLS) $(NPM_TESTS)
+test-live: all python | $(LIVE_TOOLS) $(NPM_TESTS)
 	$(Q)$(LIVE_ENV) TEST_JOBS=1 scripts/test-js --test-timeout=1800000 \
 	    $(if $(MATCH),'--test-name-pattern=$(MATCH)') $(ARGS) tests/live
 

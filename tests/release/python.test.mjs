@@ -6,6 +6,7 @@ import { machine } from 'node:os'
 import { resolve } from 'node:path'
 import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
+import { assertRefundAfterKill, EXAMPLE, startShop } from '../package/fastapi.mjs'
 import { assertPythonJob, checkTypes, makePythonProject } from '../package/python.mjs'
 
 const { version } = JSON.parse(fs.readFileSync('package.json'))
@@ -43,11 +44,17 @@ const skip = !fs.existsSync('.git') && 'this is not a git checkout'
 const url = `git+${pathToFileURL(process.cwd())}`
 
 // It installs the last commit, not the working tree.
-test('pip builds the package from a git URL', { skip }, async (t) => {
+test('pip builds the package from a git URL, and examples/fastapi runs on it', {
+  skip,
+}, async (t) => {
   const project = await newProject(t)
   await project.install([url], { DEPS: resolve(process.env.DEPS ?? '.deps') })
   await assertPythonJob(project)
   await checkTypes(project, 'job.py')
+
+  fs.cpSync(EXAMPLE, project.folder, { recursive: true })
+  await project.install(['--requirement', 'requirements.txt'])
+  await assertRefundAfterKill(await startShop(t, project, { MODEL: 'scripted' }))
 })
 
 test('without Node, pip says that the build needs it', async (t) => {
