@@ -9,6 +9,7 @@ from typing import Annotated
 import uvicorn
 from access import Customer, Staff
 from fastapi import Depends, FastAPI, Header, HTTPException, Path, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field, StrictBool
@@ -63,6 +64,13 @@ async def refuse(_request: Request, error: CairnError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, status)
     logging.error("A request failed: %r", error)
     return JSONResponse({"detail": "The server failed. It is safe to try again."}, status)
+
+
+@app.exception_handler(RequestValidationError)
+async def refuse_malformed(_request: Request, error: RequestValidationError) -> JSONResponse:
+    # FastAPI's own handler quotes the input, and fails on text that was cut inside an emoji.
+    faults = [{key: fault[key] for key in ("type", "loc", "msg")} for fault in error.errors()]
+    return JSONResponse({"detail": faults}, 422)
 
 
 # These two are dependencies, because a stream that has begun can no longer change its status.

@@ -2,19 +2,19 @@
 import assert from 'node:assert/strict'
 import { after, test } from 'node:test'
 import { assertRefundAfterKill, installExample, startShop, textsOf } from '../package/fastapi.mjs'
-import { builtWheel } from '../package/python.mjs'
+import { builtWheel, makePythonProject } from '../package/python.mjs'
 import { APIS, readStream } from './apis.mjs'
 import { calling } from './hosts.mjs'
 import { startProxy } from './proxy.mjs'
 import { MODEL, SERVERS } from './servers.mjs'
 
-let project
-const cleanUps = []
-after(() => Promise.all(cleanUps.map((cleanUp) => cleanUp())))
+const project = await makePythonProject(after)
+let installed
 
 for (const route of ['llama/chat', 'llama/messages', 'llama/responses', 'ollama/chat']) {
   test(`${route} python fastapi: a refund is approved after a kill`, async (t) => {
-    project ??= await installExample((cleanUp) => cleanUps.push(cleanUp), builtWheel())
+    installed ??= installExample(project, builtWheel())
+    await installed
     const [name, api] = route.split('/')
     const server = await SERVERS[name]()
     t.after(() => server[Symbol.asyncDispose]())

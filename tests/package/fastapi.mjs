@@ -2,21 +2,21 @@
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, mkdtempSync } from 'node:fs'
+import { copyFileSync, existsSync, globSync, mkdtempSync } from 'node:fs'
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { freePort } from '../support/port.mjs'
-import { makePythonProject } from './python.mjs'
 
 export const EXAMPLE = 'examples/fastapi'
 const SECRET = 'a secret that is long enough for the example'
 
-/** A copy of the example, with its requirements and cairn from `source`. */
-export async function installExample(after, source, env) {
-  const project = await makePythonProject(after, EXAMPLE)
-  await project.install([source, '--requirement', 'requirements.txt'], env)
-  return project
+/** Gives the project the example's source, and installs its requirements along with any others. */
+export async function installExample(project, ...others) {
+  for (const file of globSync(['*.py', 'requirements.txt'], { cwd: EXAMPLE })) {
+    copyFileSync(join(EXAMPLE, file), join(project.folder, file))
+  }
+  await project.install([...others, '--requirement', 'requirements.txt'])
 }
 
 /** The server-sent events of a response, as `{id, event, data}`. */

@@ -18,9 +18,10 @@ import {
   startShop,
   textsOf,
 } from './fastapi.mjs'
-import { builtWheel } from './python.mjs'
+import { builtWheel, makePythonProject } from './python.mjs'
 
-const project = await installExample(after, builtWheel())
+const project = await makePythonProject(after)
+await installExample(project, builtWheel())
 const REFUND = { id: 'refund', text: 'Please refund order 7.' }
 const statusOf = async (response) => (await response).status
 
@@ -69,7 +70,13 @@ test('on a provider over HTTP', async (t) => {
   })
 
   await t.test('a malformed request is refused', async () => {
-    for (const wrong of [{ id: 'a/b' }, { id: '' }, { text: '' }, { session: 'bob' }]) {
+    for (const wrong of [
+      { id: 'a/b' },
+      { id: '' },
+      { text: '' },
+      { text: 'Cut \ud83e' },
+      { session: 'bob' },
+    ]) {
       assert.equal(await statusOf(ada('/messages', { ...REFUND, ...wrong })), 422)
     }
     assert.equal(await statusOf(ada('/messages/twice/reply', null, { 'last-event-id': 'x' })), 422)
@@ -87,7 +94,7 @@ test('on a provider over HTTP', async (t) => {
     await shop.logged(/A turn of ada failed.*Account 4711 is locked/)
   })
 
-  await t.test('a session is its customer’s, and only staff decide, once', async () => {
+  await t.test("a session is its customer's, and only staff decide, once", async () => {
     model.script(callThenEcho)
     await readUntil('approval.requested', ada('/messages', REFUND))
     const [{ session, call_id }] = await (await mia('/approvals')).json()

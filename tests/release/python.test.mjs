@@ -6,7 +6,7 @@ import { machine } from 'node:os'
 import { resolve } from 'node:path'
 import { test } from 'node:test'
 import { pathToFileURL } from 'node:url'
-import { assertRefundAfterKill, EXAMPLE, startShop } from '../package/fastapi.mjs'
+import { assertRefundAfterKill, installExample, startShop } from '../package/fastapi.mjs'
 import { assertPythonJob, checkTypes, makePythonProject } from '../package/python.mjs'
 
 const { version } = JSON.parse(fs.readFileSync('package.json'))
@@ -52,8 +52,7 @@ test('pip builds the package from a git URL, and examples/fastapi runs on it', {
   await assertPythonJob(project)
   await checkTypes(project, 'job.py')
 
-  fs.cpSync(EXAMPLE, project.folder, { recursive: true })
-  await project.install(['--requirement', 'requirements.txt'])
+  await installExample(project)
   await assertRefundAfterKill(await startShop(t, project, { MODEL: 'scripted' }))
 })
 
