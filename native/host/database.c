@@ -1,7 +1,6 @@
 #include "host/database.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -41,15 +40,9 @@ const char *database_path(const struct database *database)
 /* Notes the first of the files that keeps this process from writing. */
 static bool may_write(struct database *database)
 {
-    const struct wal_files *files = &database->files;
-    for (int i = 0; i < WAL_FILE_COUNT; i++) {
-        if (is_read_only(files->paths[i]))
-            return NOTE_PROBLEM(database, "%s is read-only", files->paths[i]);
-    }
-    if (wal_file_exists(files, WAL_LOG) && wal_file_exists(files, WAL_INDEX)) return true;
-    char copy[sizeof files->paths[0]];
-    const char *folder = dirname(memcpy(copy, files->paths[WAL_DATABASE], sizeof copy));
-    return !is_read_only(folder) || NOTE_PROBLEM(database, "%s is read-only", folder);
+    char path[WAL_PATH_BYTES];
+    return !wal_files_find_read_only(&database->files, path) ||
+           NOTE_PROBLEM(database, "%s is read-only", path);
 }
 
 static void close_connection(struct database *database)

@@ -1,6 +1,8 @@
 /* DatabaseFiles: the files and locks of a SQLite database, as the native host keeps them. */
 #include "extension.h"
 
+#include <unistd.h>
+
 #include "host/sqlite/lock_file.h"
 #include "host/sqlite/wal_files.h"
 
@@ -8,6 +10,7 @@ struct database_files {
     PyObject base;
     struct wal_files files;
     struct lock_file lock;
+    pid_t process;
 };
 
 /* The argument of a call that needs an arena. */
@@ -40,6 +43,7 @@ static PyObject *files_new(PyTypeObject *type, PyObject *args, PyObject *keyword
     PyObject *self = PyType_GenericNew(type, args, keywords);
     PyObject *result = NULL;
     if (self != NULL) {
+        ((struct database_files *)self)->process = getpid();
         wal_files_init(files_of(self), "");
         result = with_arena(
             find_files, &(struct naming){(struct database_files *)self, PyBytes_AsString(path)});
@@ -51,8 +55,10 @@ static PyObject *files_new(PyTypeObject *type, PyObject *args, PyObject *keyword
 
 static void files_free(PyObject *self)
 {
-    lock_file_release(&((struct database_files *)self)->lock);
-    wal_files_close(files_of(self));
+    struct database_files *own = (struct database_files *)self;
+    /* A forked child frees its copy as it exits, and the lock is still its parent's. */
+    if (own->process == getpid()) lock_file_release(&own->lock);
+    wal_files_close(&own->files);
     free_object(self);
 }
 
@@ -82,6 +88,26 @@ static PyObject *is_same_database(PyObject *self, PyObject *unused)
 {
     (void)unused;
     return PyBool_FromLong(wal_file_is_in_place(files_of(self), WAL_DATABASE));
+}
+
+static PyObject *find_read_only(PyObject *self, PyObject *unused)
+{
+    (void)unused;
+    char found[WAL_PATH_BYTES];
+    return wal_files_find_read_only(files_of(self), found) ? PyUnicode_DecodeFSDefault(found)
+                                                           : Py_NewRef(Py_None);
+}
+
+static PyObject *version(PyObject *self, PyObject *unused)
+{
+    (void)unused;
+    return PyLong_FromUnsignedLongLong(wal_version(files_of(self)));
+}
+
+static PyObject *log_pages(PyObject *self, PyObject *unused)
+{
+    (void)unused;
+    return PyLong_FromUnsignedLong(wal_frames(files_of(self)));
 }
 
 static PyObject *unlock_files(PyObject *self, PyObject *unused)
@@ -133,6 +159,9 @@ static PyMethodDef methods[] = {
     {"hold", hold, METH_NOARGS},
     {"inspect", inspect, METH_NOARGS},
     {"is_same_database", is_same_database, METH_NOARGS},
+    {"find_read_only", find_read_only, METH_NOARGS},
+    {"version", version, METH_NOARGS},
+    {"log_pages", log_pages, METH_NOARGS},
     {"unlock_files", unlock_files, METH_NOARGS},
     {"close_files", close_files, METH_NOARGS},
     {"lock", lock, METH_VARARGS},

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -152,11 +153,27 @@ bool wal_files_are_in_place(const struct wal_files *files)
            wal_file_is_in_place(files, WAL_INDEX);
 }
 
+bool wal_files_find_read_only(const struct wal_files *files, char found[WAL_PATH_BYTES])
+{
+    for (int i = 0; i < WAL_FILE_COUNT; i++) {
+        if (is_read_only(memcpy(found, files->paths[i], WAL_PATH_BYTES))) return true;
+    }
+    if (wal_file_exists(files, WAL_LOG) && wal_file_exists(files, WAL_INDEX)) return false;
+    char copy[WAL_PATH_BYTES];
+    snprintf(found, WAL_PATH_BYTES, "%s", dirname(memcpy(copy, found, sizeof copy)));
+    return is_read_only(found);
+}
+
 /* In the machine's byte order. Zero past the end. */
 static uint32_t word_at(int fd, off_t offset)
 {
     uint32_t word = 0;
     return pread(fd, &word, sizeof word, offset) == sizeof word ? word : 0;
+}
+
+uint32_t wal_frames(const struct wal_files *files)
+{
+    return word_at(files->fds[WAL_INDEX], INDEX_LAST_FRAME_AT);
 }
 
 /* How many of the log's frames are not in the database, or -1 if the index is of another log. */

@@ -13,8 +13,10 @@
 
 enum wal_file { WAL_DATABASE, WAL_LOG, WAL_INDEX, WAL_FILE_COUNT };
 
+enum { WAL_PATH_BYTES = PATH_MAX + sizeof "-wal" };
+
 struct wal_files {
-    char paths[WAL_FILE_COUNT][PATH_MAX + sizeof "-wal"];
+    char paths[WAL_FILE_COUNT][WAL_PATH_BYTES];
     struct file_id ids[WAL_FILE_COUNT];
     int fds[WAL_FILE_COUNT]; /* -1 unless they are held. */
 };
@@ -37,6 +39,12 @@ void wal_files_close(struct wal_files *files);
 bool wal_file_exists(const struct wal_files *files, enum wal_file which);
 bool wal_file_is_in_place(const struct wal_files *files, enum wal_file which);
 bool wal_files_are_in_place(const struct wal_files *files);
+
+/* Gives the first of the files, or else their folder, that keeps this process from writing. */
+bool wal_files_find_read_only(const struct wal_files *files, char found[WAL_PATH_BYTES]);
+
+/* How many pages the log has. Only while the files are held. */
+uint32_t wal_frames(const struct wal_files *files);
 
 /* What a connection must do about files that have gone from under it. */
 enum wal_repair {

@@ -1,53 +1,108 @@
 """The journal in a SQLite file, by the rules of native/host/database.h (DF1 to DF3)."""
 
 import asyncio
+import functools
 import os
+import re
 import sqlite3
 import struct
 import time
 from contextlib import closing, suppress
+from urllib.parse import quote
 
 from .._core import DatabaseFiles
 from ..errors import StorageError
 from .bridge import Bridge, Json
 
+_BUSY = "database is locked"
 _BUSY_SECONDS = 10
-_CHECKPOINT_BYTES = 4 << 20
-_LEAST_COMMIT_BYTES = 8 << 10
+_LONGEST_PAUSE_SECONDS = 0.02
+# As in SQLite's own checkpoints.
+_CHECKPOINT_PAGES = 1000
+_CACHED_STATEMENTS = 256
+_FOREIGN_TABLE = (
+    "SELECT 1 FROM sqlite_master WHERE NOT EXISTS "
+    "(SELECT 1 FROM sqlite_master WHERE name = 'cairn_format') LIMIT 1"
+)
 _NULL = b"\xff\xff\xff\xff"
 _count = struct.Struct("<I").pack
 
+# Each is its text, and then its values.
+_Statements = list[list[str]]
 
-def _is_busy(error: sqlite3.Error) -> bool:
-    return str(error) == "database is locked"
+
+def _connect(path: str, query: str) -> sqlite3.Connection:
+    """It never waits for a lock, which would stop the loop."""
+    connection = sqlite3.connect(
+        f"file:{quote(os.fsencode(path))}?{query}",
+        uri=True,
+        timeout=0,
+        isolation_level=None,
+        cached_statements=_CACHED_STATEMENTS,
+    )
+    connection.text_factory = bytes
+    return connection
+
+
+@functools.lru_cache(_CACHED_STATEMENTS)
+def _unnumbered(text: str) -> tuple[str, list[int]]:
+    """The text with `?` for `?1`, at which Python 3.12.0 to 3.12.3 warn, and each one's number."""
+    numbers: list[int] = []
+    for written in re.findall(r"\?(\d*)", text):
+        numbers.append(int(written or max(numbers, default=0) + 1))
+    return re.sub(r"\?\d+", "?", text), numbers
+
+
+def _run(connection: sqlite3.Connection, statements: _Statements, writes: bool) -> bytes:
+    execute = connection.cursor().execute
+    parts = [_count(len(statements))]
+    try:
+        if len(statements) > 1:
+            # A reader that turns to writing fails if another has written meanwhile.
+            execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+        for statement in statements:
+            text, numbers = _unnumbered(statement[0])
+            rows = execute(text, [statement[number] for number in numbers]).fetchall()
+            parts.append(_count(len(rows)))
+            for row in rows:
+                parts.append(_count(len(row)))
+                for cell in row:
+                    parts += (_NULL,) if cell is None else (_count(len(cell)), cell)
+        if len(statements) > 1:
+            execute("COMMIT")
+    finally:
+        if connection.in_transaction:
+            connection.rollback()
+    return b"".join(parts)
 
 
 class Sqlite:
     def __init__(self, path: str) -> None:
         self.configure: Json = {"shared": path != ":memory:"}
         self.serve: Json = {"liveness": "lock"} if path != ":memory:" else {}
+        self.files: DatabaseFiles | None = None
         self._connection: sqlite3.Connection | None = None
         self._is_syncing = False
-        self._logged_bytes = 0
         self._lost: str | None = None
         self._path = path
-        self.files: DatabaseFiles | None = None
 
     def open(self) -> None:
+        """Other faults show in the first transaction, which can wait for a lock."""
+        if self._path == ":memory:":
+            self._connection = _connect(self._path, "mode=memory")
+            return
         try:
-            self.files = DatabaseFiles(self._path) if self._path != ":memory:" else None
-        except OSError as error:
+            self.files = DatabaseFiles(self._path)
+        except (OSError, ValueError) as error:
             raise StorageError(f"cannot open {self._path}: {error}") from None
 
     def start(self, bridge: Bridge, id: int, request: Json, body: bytes) -> None:
         statements = [text.split("\x1f") for text in body.decode().split("\x1e")]
         is_synced = request["op"] == "store"
-        try:
-            bridge.answer(id, self._transact(statements, is_synced))
-        except sqlite3.OperationalError as error:
-            if not _is_busy(error):
-                raise
-            bridge.answer_with(id, self._transact_when_free(statements, is_synced))
+        if rows := self._try(statements, is_synced):
+            bridge.answer(id, rows)
+        else:
+            bridge.answer_with(id, self._try_until_free(statements, is_synced))
 
     def listen(self, bridge: Bridge, channel: str | None) -> None:
         """The core looks for other writers by itself."""
@@ -66,75 +121,93 @@ class Sqlite:
         self._disconnect()
         self._lost = "the database is closed"
 
-    async def _transact_when_free(self, statements: list[list[str]], is_synced: bool) -> bytes:
-        """SQLite's own wait for another writer would stop the loop."""
+    async def _try_until_free(self, statements: _Statements, is_synced: bool) -> bytes:
         began = time.monotonic()
-        while True:
-            waited = time.monotonic() - began
-            await asyncio.sleep(min(max(waited / 4, 0.001), 0.05))
-            try:
-                return self._transact(statements, is_synced)
-            except sqlite3.OperationalError as error:
-                if not _is_busy(error) or waited > _BUSY_SECONDS:
-                    raise
+        while (waited := time.monotonic() - began) < _BUSY_SECONDS:
+            await asyncio.sleep(min(max(waited / 4, 0.001), _LONGEST_PAUSE_SECONDS))
+            if rows := self._try(statements, is_synced):
+                return rows
+        raise StorageError(_BUSY)
 
-    def _transact(self, statements: list[list[str]], is_synced: bool) -> bytes:
+    def _try(self, statements: _Statements, is_synced: bool) -> bytes | None:
+        """None if another process is in the way."""
         self._leave_if_misplaced()  # DF1
-        connection = self._connection or self._connect()
         writes = not all(statement[0].startswith("SELECT") for statement in statements)
-        if writes and is_synced != self._is_syncing:
-            # In WAL mode FULL syncs the log once at each commit, and with it all those before.
-            connection.execute(f"PRAGMA synchronous = {'FULL' if is_synced else 'NORMAL'}")
-            self._is_syncing = is_synced
-        parts = [_count(len(statements))]
-        with connection:
-            connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-            for text, *values in statements:
-                rows = connection.execute(text, values).fetchall()
-                parts.append(_count(len(rows)))
-                for row in rows:
-                    parts.append(_count(len(row)))
-                    for cell in row:
-                        parts += (_NULL,) if cell is None else (_count(len(cell)), cell)
+        try:
+            if self.files and not self._connection:
+                if read_only := self.files.find_read_only():
+                    return self._read(self.files, statements, read_only if writes else None)
+                self._open_writer(self.files)
+            assert self._connection
+            if writes and is_synced != self._is_syncing:
+                # In WAL mode FULL syncs the log once at each commit, and with it all those before.
+                level = "FULL" if is_synced else "NORMAL"
+                self._connection.execute(f"PRAGMA synchronous = {level}")
+                self._is_syncing = is_synced
+            rows = _run(self._connection, statements, writes)
+        except sqlite3.OperationalError as error:
+            if str(error) == _BUSY:
+                return None
+            raise
         if writes and self.files:
-            self._logged_bytes += _LEAST_COMMIT_BYTES + sum(sum(map(len, it)) for it in statements)
-            if self._logged_bytes > _CHECKPOINT_BYTES:
-                self._checkpoint(connection, self.files.path())
+            if self.files.log_pages() >= _CHECKPOINT_PAGES:
+                self._checkpoint(self._connection, self.files)
             if is_synced:
                 self._leave_if_misplaced()  # DF2
-        return b"".join(parts)
+        return rows
 
-    def _checkpoint(self, connection: sqlite3.Connection, path: str) -> None:
-        """Before 3.51.3, SQLite loses commits if another writer restarts the log as a checkpoint
-        begins (the WAL-reset bug). Most systems have such a one, so writers are kept out."""
-        with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=0)) as guard:
-            guard.execute("BEGIN IMMEDIATE")
-            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
-            self._logged_bytes = 0
+    def _read(self, files: DatabaseFiles, statements: _Statements, bar: str | None) -> bytes | None:
+        """Makes no side file, since it would be read-only too and block later writers. Without
+        them a reader has no lock, and can only see afterwards that a writer came."""
+        path, version = files.path(), files.version()
+        has_log, has_index = os.path.exists(f"{path}-wal"), os.path.exists(f"{path}-shm")
+        query = "&immutable=1" if not has_log else "" if has_index else "&vfs=unix-none"
+        with closing(self._open(files, f"mode=ro{query}")) as connection:
+            if bar:
+                raise StorageError(f"{bar} is read-only")
+            rows = _run(connection, statements, writes=False)
+        return rows if version == files.version() else None
 
-    def _connect(self) -> sqlite3.Connection:
-        if self.files and not self.files.is_same_database():
-            self._lost = f"{self.files.path()} was deleted, moved or replaced while it was open"
-            raise StorageError(self._lost)
-        path = self.files.path() if self.files else ":memory:"
-        connection = sqlite3.connect(path, timeout=0, isolation_level=None, cached_statements=256)
-        connection.text_factory = bytes
+    def _open(self, files: DatabaseFiles, query: str) -> sqlite3.Connection:
+        """Changes nothing in a file that is not cairn's."""
+        connection = None
         try:
-            # On macOS a plain sync leaves the data in the drive's cache. The last line makes SQLite
-            # open its side files.
-            connection.executescript(
-                "PRAGMA page_size = 2048; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;"
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            connection = _connect(files.path(), query)
+            if "unix-none" in query:  # In this mode SQLite keeps the log's index in memory.
+                connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            if connection.execute(_FOREIGN_TABLE).fetchall():
+                raise sqlite3.DatabaseError("it is not a cairn database")
+        except sqlite3.Error as error:
+            if connection:
+                connection.close()
+            if str(error) == _BUSY:
+                raise
+            raise StorageError(f"cannot open {self._path}: {error}") from None
+        return connection
+
+    def _open_writer(self, files: DatabaseFiles) -> None:
+        self._connection, self._is_syncing = self._open(files, "mode=rw"), False
+        # An empty file has nothing to roll back to, and a journal for the switch costs three syncs.
+        first = "" if os.path.getsize(files.path()) else "PRAGMA journal_mode = MEMORY;"
+        try:
+            # On macOS a plain sync leaves the data in the drive's cache. What is deleted is zeroed.
+            # The last one makes SQLite open its side files.
+            self._connection.executescript(
+                f"{first} PRAGMA page_size = 2048; PRAGMA fullfsync = ON;"
+                "PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "PRAGMA wal_autocheckpoint = 0; PRAGMA schema_version"
             )
-            if self.files:
-                self.files.hold()
+            files.hold()
         except BaseException:
-            connection.close()
             self._disconnect()
             raise
-        self._connection, self._is_syncing = connection, False
-        return connection
+
+    def _checkpoint(self, connection: sqlite3.Connection, files: DatabaseFiles) -> None:
+        """Before 3.51.3, SQLite loses commits if another writer restarts the log as a checkpoint
+        begins (the WAL-reset bug). Most systems have such a one, so writers are kept out."""
+        with suppress(sqlite3.Error), closing(_connect(files.path(), "mode=rw")) as guard:
+            guard.execute("BEGIN IMMEDIATE")
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _disconnect(self) -> None:
         """While `files` holds its locks, SQLite leaves alone whatever now has the log's name."""
@@ -147,23 +220,38 @@ class Sqlite:
 
     def _leave_if_misplaced(self) -> None:
         """DF3. If the commits cannot be saved now, the connection stays for another try."""
+        connection, files = self._connection, self.files
+        if connection and files and (repair := files.inspect()) != "in_place":
+            if repair == "checkpoint":
+                self._save_log(connection, files)
+            elif repair == "rescue":
+                self._rescue_log(connection, files)
+            self._disconnect()
+        if files and not self._connection and not self._lost and not files.is_same_database():
+            self._lost = f"{files.path()} was deleted, moved or replaced while it was open"
         if self._lost:
             raise StorageError(self._lost)
-        connection, files = self._connection, self.files
-        if not connection or not files or (repair := files.inspect()) == "in_place":
-            return
-        if repair == "checkpoint":
-            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise StorageError(f"cannot save the deleted {files.path()}-wal: it is in use")
-        elif repair == "rescue":
-            copy = f"{files.path()}-rescued-{time.time_ns() // 1_000_000}"
-            os.close(os.open(copy, os.O_CREAT | os.O_EXCL, 0o600))
-            with closing(sqlite3.connect(copy)) as target:
+
+    def _save_log(self, connection: sqlite3.Connection, files: DatabaseFiles) -> None:
+        """It cannot be put off, so it alone waits for locks on the loop."""
+        connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        try:
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+                raise StorageError(f"cannot save the deleted {files.path()}-wal: {_BUSY}")
+        finally:
+            connection.execute("PRAGMA busy_timeout = 0")
+
+    def _rescue_log(self, connection: sqlite3.Connection, files: DatabaseFiles) -> None:
+        """The commits of a superseded log no longer fit into the database."""
+        copy = f"{files.path()}-rescued-{time.time_ns() // 1_000_000}"
+        os.close(os.open(copy, os.O_CREAT | os.O_EXCL, 0o600))
+        try:
+            with closing(_connect(copy, "mode=rw")) as target:
                 connection.backup(target)
-            self._lost = (
-                f"{files.path()}-wal was deleted, and another process wrote without the commits "
-                f"in it. They are in {copy}"
-            )
-        self._disconnect()
-        self._leave_if_misplaced()
-        self._connect()
+        except BaseException:
+            os.remove(copy)
+            raise
+        self._lost = (
+            f"{files.path()}-wal was deleted, and another process wrote without the commits in it. "
+            f"They are in {copy}"
+        )
