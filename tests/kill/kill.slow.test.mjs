@@ -1,5 +1,6 @@
 // Real SIGKILLs at random moments. KILLS sets how many each host gets, and SEED varies the moments.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { DatabaseSync } from 'node:sqlite'
 import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
@@ -7,10 +8,12 @@ import { AgentRuntime, loadModule } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
 import { PROVIDERS } from 'cairn-agent/testing'
 import { bash, jsonLines, KEY, setUp } from '../program/support.mjs'
+import { PYTHON } from '../python/support.mjs'
 import { assertNothingLost, assertNothingRepeated, readLog } from './checks.mjs'
 
 const KILLS_PER_DATABASE = 20
 const NODE_HOST = fileURLToPath(new URL('host.mjs', import.meta.url))
+const PYTHON_HOST = fileURLToPath(new URL('host.py', import.meta.url))
 
 let dice = Number(process.env.SEED ?? 1)
 function roll(sides) {
@@ -35,6 +38,14 @@ const hosts = {
       const config = JSON.stringify(server.config(provider))
       return start([NODE_HOST, db, config, KEY, prompt], { command: process.execPath })
     },
+  },
+  Python: {
+    kills: 40,
+    call: (token) => ({ name: 'pay', input: { token } }),
+    start: ({ start, db }, provider, prompt = '') =>
+      start([PYTHON_HOST, db, provider, prompt], { command: PYTHON }),
+    /** Its imports take longer than a turn, so its life is counted from their end. */
+    born: (child) => once(child.stdout, 'data'),
   },
 }
 
@@ -63,14 +74,18 @@ async function storedLog(db) {
 }
 
 /** Kills one session's process so many times, lets it finish, and gives its log. */
-async function torment(t, host, provider, kills) {
+async function torment(t, host, provider, kills, moments) {
   const world = await setUp(t, scriptFor(host))
   const printed = []
   async function live(prompt, dies) {
     const child = host.start(world, provider, prompt)
+    await Promise.race([host.born?.(child), child.ended])
     if (dies) killAtRandom(child)
     const { status, signal, stdout, stderr } = await child.ended
-    printed.push(...jsonLines(stdout.slice(0, stdout.lastIndexOf('\n') + 1)))
+    const lines = jsonLines(stdout.slice(0, stdout.lastIndexOf('\n') + 1))
+    printed.push(...lines)
+    const moment = lines.findLast(({ event }) => event)?.event.type ?? 'the start'
+    if (signal) moments[moment] = (moments[moment] ?? 0) + 1
     // The program exits with 1 if a turn has used up its recoveries.
     assert.ok(signal === 'SIGKILL' || status === 0 || /recoveries/.test(stdout + stderr), stderr)
     return signal === 'SIGKILL'
@@ -98,15 +113,17 @@ for (const [name, host] of Object.entries(hosts)) {
   const total = Number(process.env.KILLS ?? host.kills)
   test(`${total} kills of ${name} lose nothing and repeat nothing`, async (t) => {
     const events = []
+    const moments = {}
     for (let round = 0; round * KILLS_PER_DATABASE < total; round++) {
       const kills = Math.min(KILLS_PER_DATABASE, total - round * KILLS_PER_DATABASE)
-      const log = await torment(t, host, PROVIDERS[round % PROVIDERS.length], kills)
+      const log = await torment(t, host, PROVIDERS[round % PROVIDERS.length], kills, moments)
       events.push(...log.map(({ event }) => event))
     }
     const turns = events.filter(({ type }) => type === 'result').length
     const inTools = events.filter(({ status }) => status === 'unknown').length
     const inReplies = events.filter(({ type }) => type === 'attempt.retracted').length
     t.diagnostic(`${turns} turns, ${inTools} calls and ${inReplies} replies cut short`)
+    t.diagnostic(`kills by the last event before them: ${JSON.stringify(moments)}`)
     assert.ok(inTools > 0 && inReplies > 0, 'the kills missed the moments that matter')
   })
 }

@@ -20,7 +20,7 @@ export function compile(source, ...flags) {
   return built
 }
 
-/** `command` is writer.mjs or writer.c, with what runs it. */
+/** `command` is writer.mjs, writer.c or writer.py, with what runs it. */
 export async function startWriter(world, [command, ...args], session = 'main') {
   const child = world.start([...args, world.db, session], { command, input: null })
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]()

@@ -5,10 +5,12 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { jsonLines, onLinux, ROOT, setUp, until } from '../program/support.mjs'
+import { PYTHON } from '../python/support.mjs'
 import { compile, finishedTurns, startWriter } from './support.mjs'
 
 const NODE = [process.execPath, join(ROOT, 'tests/storage/writer.mjs')]
 const LIBRARY = [compile('tests/storage/writer.c')]
+const IN_PYTHON = [PYTHON, join(ROOT, 'tests/storage/writer.py')]
 const PLAIN = compile('tests/storage/plain.c', '-lsqlite3')
 const SUFFIXES = ['', '-wal', '-shm']
 
@@ -45,7 +47,11 @@ const MISHAPS = {
   },
 }
 
-for (const [host, command] of Object.entries({ Node: NODE, libcairn: LIBRARY })) {
+for (const [host, command] of Object.entries({
+  Node: NODE,
+  libcairn: LIBRARY,
+  Python: IN_PYTHON,
+})) {
   async function begin(t) {
     const world = await setUp(t)
     const writer = await startWriter(world, command)
@@ -149,6 +155,7 @@ for (const [host, command] of Object.entries({ Node: NODE, libcairn: LIBRARY }))
     assert.deepEqual(await finishedTurns(world), restored)
   })
 
+  if (host === 'Python') continue // It has no call that locks a session.
   const seesHolder = host === 'Node' ? onLinux('/proc') : {}
   test(`${host} keeps a session whose lock file it reads, until it dies`, seesHolder, async (t) => {
     const world = await setUp(t)
@@ -180,17 +187,19 @@ test(
   },
 )
 
-test('Node saves a deleted log while it is idle', async (t) => {
-  const world = await setUp(t)
-  const writer = await startWriter(world, NODE)
-  await writer.ask(3)
-  const { size } = statSync(world.db)
-  remove(world, '-wal', '-shm')
-  await until(() => statSync(world.db).size > size)
-  await writer.must(`read ${world.db}`) // It answers once the checkpoint is over.
-  await writer.kill()
-  assert.deepEqual(await finishedTurns(world), sorted(writer))
-})
+for (const [host, command] of Object.entries({ Node: NODE, Python: IN_PYTHON })) {
+  test(`${host} saves a deleted log while it is idle`, async (t) => {
+    const world = await setUp(t)
+    const writer = await startWriter(world, command)
+    await writer.ask(3)
+    const { size } = statSync(world.db)
+    remove(world, '-wal', '-shm')
+    await until(() => statSync(world.db).size > size)
+    await writer.must(`read ${world.db}`) // It answers once the checkpoint is over.
+    await writer.kill()
+    assert.deepEqual(await finishedTurns(world), sorted(writer))
+  })
+}
 
 test('Node goes on after a read while a worker thread has the database open', async (t) => {
   const world = await setUp(t)
@@ -208,6 +217,7 @@ test('a writer waits for a connection beside it that keeps a deleted index', asy
   for (const [command, opening] of [
     [NODE, 'open-plain'],
     [LIBRARY, 'open-second'],
+    [IN_PYTHON, 'open-plain'],
   ]) {
     const world = await setUp(t)
     const writer = await startWriter(world, command)
