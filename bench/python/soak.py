@@ -61,7 +61,9 @@ KINDS = [
 
 async def play_turn(session, number):
     word, cue, act, answer = KINDS[number % len(KINDS)]
-    reply = await session.send(f"{word} {number}")
+    # Pydantic keeps up to 16,384 shorter strings that it has parsed, which would read as a leak.
+    key = f"{number:070}"
+    reply = await session.send(f"{word} {key}")
     async for logged in reply.events():
         event = logged["event"]
         if event["type"] != cue:
@@ -71,12 +73,12 @@ async def play_turn(session, number):
         if act == "cancel":
             await reply.cancel()
         else:
-            reason = f"not {number}" if act == "deny" else None
+            reason = f"not {key}" if act == "deny" else None
             await session.approve(event["call_id"], approved=act == "approve", reason=reason)
     if answer is None:
         is_right = (await reply.report())["status"] == "cancelled"
     else:
-        is_right = answer.format(number) in await reply.text()
+        is_right = answer.format(key) in await reply.text()
     if not is_right:
         raise RuntimeError(f"turn {number} ended as {await reply.report()}")
 

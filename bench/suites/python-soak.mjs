@@ -7,9 +7,10 @@ import { describe, runWithModel } from '../python/server.mjs'
 
 const job = { samples: 20, turns_a_sample: 1000 }
 const FILLER = times(20, () => ' and so on')
-/** How much each may grow in 10,000 turns. One object kept for each session would add 2,000. */
+// How much each may grow in 10,000 turns. One object kept for each session would add 2,000. Descriptors
+// come and go by a few, since a cancel closes a connection and a later request opens one.
 const RSS_KIB = 1024
-const COUNTS = { objects: 200, blocks: 1000, descriptors: 0, threads: 0 }
+const COUNTS = { objects: 200, blocks: 1000, descriptors: 5, threads: 0 }
 
 let replies = 0
 
@@ -17,12 +18,15 @@ function respond(body) {
   const { prompt, newResults } = describe('claude', body)
   const [word, key] = prompt.split(' ')
   // After a cancel, the result of an earlier turn's call comes with the prompt.
-  const result = newResults.find(({ id }) => id.startsWith(`toolu_${key}x`))
+  const result = newResults.find(({ id }) => id.startsWith(`toolu_${Number(key)}x`))
   const reply =
     result || word === 'say' || word === 'stall'
       ? { text: [result?.text ?? `said ${key}`, ...FILLER] }
       : { calls: [{ name: word, input: { key } }] }
-  const events = encodeReply('claude', reply, { model: MODELS.claude, seed: `${key}x${replies++}` })
+  const events = encodeReply('claude', reply, {
+    model: MODELS.claude,
+    seed: `${Number(key)}x${replies++}`,
+  })
   return word === 'stall' ? { events: events.slice(0, 10), stalls: true } : { events }
 }
 
