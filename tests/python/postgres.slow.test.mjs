@@ -1,7 +1,8 @@
 // What a server, a network or a slow program can do to a Python worker on Postgres.
 import assert from 'node:assert/strict'
+import { randomBytes } from 'node:crypto'
 import { describe, test } from 'node:test'
-import { startPostgres } from '../../scripts/local-postgres.mjs'
+import { startPgBouncer, startPostgres } from '../../scripts/local-postgres.mjs'
 import { writing } from '../postgres/support.mjs'
 import { until } from '../program/support.mjs'
 import { openDatabase, ROUTES } from '../support/postgres.mjs'
@@ -31,7 +32,7 @@ describe('Python on Postgres', { concurrency: 4 }, () => {
         'a\0b',
         'lone \ud800 \udfff',
         '\\x00 \'";$1 %s ?1 \x1e\x1f\r\n',
-        '山🪨'.repeat(300_000),
+        '山🪨'.repeat(30_000),
       ]
       const seen = []
       for (const database of [undefined, await openDatabase(t, { route })]) {
@@ -71,22 +72,35 @@ describe('Python on Postgres', { concurrency: 4 }, () => {
     }
   })
 
-  test('results and commands outlast a restart and a crash of the server', async (t) => {
-    const server = await startPostgres({ fsync: 'off' })
-    const database = await openDatabase(t, { server })
-    t.after(() => server.close())
-    const { shop, python, assertPaidOnce } = await startPayment(t, database)
-    await server.crash()
-    shop.release()
-    const during = python.ask('other', 'During.')
-    await server.start()
-    assert.equal(await during, 'Heard During.')
-    await shop.ending('paying')
-    // A fork is not tried again, so it must not be given a connection that closed while it was idle.
-    await server.restart()
-    await python.call('other', 'fork', ['copy'])
-    await assertPaidOnce()
+  test('a prompt that no socket can take at once is stored whole', async (t) => {
+    const shop = await openShop(t, await openDatabase(t))
+    const python = await shop.start('Python', { drive: false })
+    const prompt = randomBytes(7_000_000).toString('hex')
+    await python.send('long', prompt)
+    assert.ok((await shop.events('long', 'queued'))[0].prompt === prompt)
+    await python.close()
   })
+
+  for (const route of Object.keys(ROUTES)) {
+    test(`results and commands outlast a crash and a restart of the server, ${route}`, async (t) => {
+      const server = await startPostgres({ fsync: 'off' })
+      const bouncer =
+        route !== 'directly' && (await startPgBouncer(server.url, { server_login_retry: 1 }))
+      const database = await openDatabase(t, { server: bouncer || server })
+      t.after(() => Promise.all([server.close(), bouncer.close?.()]))
+      const { shop, python, assertPaidOnce } = await startPayment(t, database)
+      await server.crash()
+      shop.release()
+      const during = python.ask('other', 'During.')
+      await server.start()
+      assert.equal(await during, 'Heard During.')
+      await shop.ending('paying')
+      // A fork is not tried again, so it must not be given a connection that closed while it was idle.
+      await server.restart()
+      await python.call('other', 'fork', ['copy'])
+      await assertPaidOnce()
+    })
+  }
 
   for (const when of ['before', 'after']) {
     test(`a result is kept if the connection breaks ${when} its commit`, async (t) => {
