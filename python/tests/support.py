@@ -42,7 +42,7 @@ class Server:
         self.model = ScriptedModel(script)
         self.seen = []
         self.connections = 0
-        self.open_connections = 0
+        self.writers = set()
         self.respond = lambda request: None
 
     async def start(self, ssl=None):
@@ -54,7 +54,7 @@ class Server:
 
     async def _serve(self, reader, writer):
         self.connections += 1
-        self.open_connections += 1
+        self.writers.add(writer)
         with suppress(asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
             while not writer.is_closing():
                 first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
@@ -68,7 +68,7 @@ class Server:
                 writer.write(await self._ask_model(method, body) if raw is None else raw)
                 if raw and b"connection: close" in raw:
                     break
-        self.open_connections -= 1
+        self.writers.remove(writer)
         writer.close()
 
     async def _ask_model(self, method, body):

@@ -42,7 +42,7 @@ async def test_turns_share_a_connection_which_closes_with_the_agent(start, serve
         await ask(agent)
     assert server.connections <= 3
     await agent.close()
-    await until(lambda: server.open_connections == 0)
+    await until(lambda: not server.writers)
 
 
 async def test_a_cancel_aborts_the_request(start, serve):
@@ -51,7 +51,7 @@ async def test_a_cancel_aborts_the_request(start, serve):
     reply = await (await start(**server.settings)).session("s").send("Go.")
     await until(lambda: server.seen)
     await reply.cancel()
-    await until(lambda: server.open_connections == 0)
+    await until(lambda: not server.writers)
 
 
 async def test_a_stream_that_breaks_off_is_marked_and_asked_again(start, serve):

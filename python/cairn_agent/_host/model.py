@@ -12,9 +12,9 @@ from .bridge import Bridge, Json, causes, encode, kind_of
 from .functions import call_function, takes_turn
 
 if TYPE_CHECKING:
-    import ssl
-
     import httpx
+
+    from .transport import Transport
 
 # How long a response that the core has finished with may take to end before it is aborted.
 _LINGER_SECONDS = 0.1
@@ -112,9 +112,7 @@ class Models:
     def __init__(self, routes: Routes, client: "httpx.AsyncClient | None") -> None:
         self._routes = routes
         self._client = client
-        # A client for each request at once: httpx's own pool looks at every connection each time.
-        self._idle: dict[str, list[httpx.AsyncClient]] = {}
-        self._tls: ssl.SSLContext | None = None
+        self._own: httpx.AsyncClient | Transport | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, bridge: Bridge, id: int, request: Json, body: bytes) -> None:
@@ -128,20 +126,18 @@ class Models:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        for clients in self._idle.values():
-            for client in clients:
-                await client.aclose()
+        if self._own:
+            await self._own.aclose()
 
-    def _new_client(self, url: str) -> "httpx.AsyncClient":
-        import ssl
+    async def _send(self, request: "httpx.Request") -> "httpx.Response":
+        from .transport import Transport, default_client
 
-        import httpx
-
-        # Loading the certificates takes longer than a turn. A context without any trusts nobody.
-        if not url.startswith("https:"):
-            return httpx.AsyncClient(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
-        self._tls = self._tls or httpx.create_ssl_context()
-        return httpx.AsyncClient(verify=self._tls)
+        client = self._client or self._own
+        if client is None:
+            client = self._own = default_client()
+        if isinstance(client, Transport):
+            return await client.handle_async_request(request)
+        return await client.send(request, stream=True, follow_redirects=False)
 
     async def _run(
         self, exchange: Exchange, bridge: Bridge, id: int, request: Json, body: bytes
@@ -149,12 +145,9 @@ class Models:
         import httpx
 
         url = request["endpoint"]
-        idle = self._idle.setdefault("/".join(url.split("/", 3)[:3]), [])
-        client = self._client
         route: Json = {"keys": ()}
         try:
             route = await self._routes.of(request.get("fallback", 0), Turn.of(request))
-            client = client or (idle.pop() if idle else self._new_client(url))
             message = httpx.Request(
                 "GET" if request["op"] == "http_get" else "POST",
                 f"{url}?{route['query']}" if route["query"] else url,
@@ -163,7 +156,7 @@ class Models:
                 # The core has the deadlines.
                 extensions={"timeout": {}},
             )
-            response = await client.send(message, stream=True, follow_redirects=False)
+            response = await self._send(message)
             try:
                 exchange.has_head = True
                 head = {"status": response.status_code, "secrets": route["secrets"]}
@@ -182,5 +175,3 @@ class Models:
         finally:
             if exchange.linger:
                 exchange.linger.cancel()
-            if client and client is not self._client:
-                idle.append(client)
