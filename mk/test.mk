@@ -31,6 +31,21 @@ build/sim-fast: $(call objects,local,$(SIM_SOURCES)) $(call test_objects,local)
 $(FUZZERS): build/fuzzers/%: build/fuzz/tests/fuzz/%.o $(call test_objects,fuzz)
 	$(call link,fuzz,-fsanitize=fuzzer)
 
+# Programs on cairn_native.h, with the library under the sanitizers too. TSan watches only the code
+# that threads share, which keeps its build short.
+THREADED_SOURCES := $(call find,native/library native/sandbox,*.c) tests/library/server.c
+LIBRARY_TESTS := $(addprefix build/tests/library/,sessions server server-tsan)
+$(eval $(call variant,tsan,$(SYSTEM),$$(SANITIZER_CC) -O1 -g -fsanitize=thread -Werror,local))
+
+build/tests/library/sessions: build/asan/examples/c/sessions.o
+build/tests/library/server: build/asan/tests/library/server.o
+$(filter-out %-tsan,$(LIBRARY_TESTS)): $(call host_objects,asan) $(OBJECTS_local_sqlite) $(LINK_SETTING)
+	$(call link,asan,$(HOST_LIBS))
+
+build/tests/library/server-tsan: $(call objects,tsan,$(THREADED_SOURCES)) $(OBJECTS_local_sqlite) $(LINK_SETTING) \
+    $(filter-out $(call objects,local,$(THREADED_SOURCES)),$(call host_objects,local))
+	$(call link,tsan,$(HOST_LIBS))
+
 RUN_C_TESTS := $(C_TESTS:build/tests/%=run-%)
 RUN_FUZZERS := $(FUZZERS:build/fuzzers/%=run-%)
 
@@ -110,5 +125,5 @@ check: all lint-format lint-layers lint-js lint-types lint-python test-c check-p
 
 test: all libraries build/cairn-asan site lint cross test-c test-sim test-mutants test-seeds \
     python test-python $(if $(filter linux,$(SYSTEM)),test-python-asan) build/tests/sdk/.ready \
-    | $(NPM_TESTS) $(TEST_TOOLS) $(POSTGRES_TOOLS)
+    $(LIBRARY_TESTS) | $(NPM_TESTS) $(TEST_TOOLS) $(POSTGRES_TOOLS)
 	$(Q)$(call run_js,$(JS_TESTS))

@@ -24,7 +24,7 @@ void program_init(struct program *program)
     stream_init(&program->out, STDOUT_FILENO, &reactor->heap);
     stream_init(&program->err, STDERR_FILENO, &reactor->heap);
     display_init(&program->display, reactor, &program->out, &program->err);
-    host_init(&program->host, reactor);
+    host_init(&program->host, reactor, NULL);
     program->host.published = (struct handler){publish, &program->display};
     signal(SIGPIPE, SIG_IGN);
 }

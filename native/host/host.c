@@ -1,12 +1,14 @@
 #include "host/host.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "host/commands.h"
 #include "host/exhaustion.h"
 #include "host/model.h"
 
-enum { WATCH_MS = 1000 };
+enum { WATCH_MS = 1000, STEP_MS = 10 };
 
 /* A copy of what the core asked for. One without JSON cancels `id`. */
 struct request {
@@ -27,7 +29,7 @@ static void stay_awake(uv_idle_t *idle)
     (void)idle; /* While it is active, the loop does not block before it reaches the pump. */
 }
 
-static void ask_for_poll(struct host *host)
+void host_ask_for_poll(struct host *host)
 {
     host->needs_poll = true;
     uv_idle_start(host->awake, stay_awake);
@@ -36,13 +38,13 @@ static void ask_for_poll(struct host *host)
 void host_complete(struct host *host, uint32_t id, struct slice json)
 {
     if (id != 0) cairn_complete(host->core, id, json.ptr, json.len);
-    ask_for_poll(host);
+    host_ask_for_poll(host);
 }
 
 void host_answer_bytes(struct host *host, uint32_t id, struct slice bytes)
 {
     cairn_complete_bytes(host->core, id, bytes.ptr, bytes.len);
-    ask_for_poll(host);
+    host_ask_for_poll(host);
 }
 
 void host_answer(struct host *host, uint32_t id, struct slice json_value)
@@ -113,21 +115,15 @@ static void watch_database(uv_timer_t *timer)
     timer_start(timer, watch_database, WATCH_MS);
 }
 
-/* A command whose reply does not matter. */
-static void send_and_forget(struct host *host, const char *json)
-{
-    cairn_command(host->core, ++host->last_command, json, strlen(json));
-    ask_for_poll(host);
-}
-
 /* The core would try for ever. */
 static void review_outage(struct host *host)
 {
     if (host->outage_began == 0 || host->has_given_up) return;
     uint64_t waited = uv_now(&host->reactor->loop) - host->outage_began;
     host->has_given_up =
-        waited >= STORAGE_PATIENCE_MINUTES * 60000ULL || !database_may_recover(host->database);
-    if (host->has_given_up) send_and_forget(host, "{\"close\":{}}");
+        (waited >= STORAGE_PATIENCE_MINUTES * 60000ULL && !host->outlasts_outages) ||
+        !database_may_recover(host->database);
+    if (host->has_given_up) host_tell(host, slice_of("{\"close\":{}}"));
 }
 
 /* Any other kind of error also ends the `resume` that it belongs to. */
@@ -136,6 +132,7 @@ static void note_error(struct host *host, yyjson_val *request)
     if (!json_get_is(request, "kind", "storage") || host->has_given_up) return;
     host->outage.len = 0;
     PUT(&host->outage, json_get_string(request, "error"));
+    *buffer_reserve(&host->outage, 1) = '\0';
     host->outage_began = uv_now(&host->reactor->loop);
     review_outage(host);
 }
@@ -179,17 +176,21 @@ static void serve_lock(struct host *host, uint32_t id, struct slice op, struct s
     }
 }
 
+static void notify(struct host *host, struct handler hook, yyjson_val *request)
+{
+    if (hook.start != NULL) hook.start(hook.context, host, 0, request);
+}
+
 static void publish(struct host *host, struct slice events)
 {
     if (host->published.start == NULL) return;
-    JSON_EACH (event, json_parse(&host->scratch, events)) {
-        host->published.start(host->published.context, host, 0, event);
-    }
+    JSON_EACH (event, json_parse(&host->scratch, events)) notify(host, host->published, event);
 }
 
 static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struct slice body)
 {
     struct slice op = json_get_string(request, "op");
+    host->scope = json_get_string(request, "scope");
     if (slice_is(op, "store") || slice_is(op, "log")) {
         transact(host, id, slice_is(op, "store"), body);
     } else if (slice_is(op, "events")) {
@@ -200,10 +201,11 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
         serve_lock(host, id, op, json_get_string(request, "name"));
     } else if (slice_is(op, "session")) {
         host->is_due |= json_get_is(request, "state", "due");
-        if (json_get_is(request, "state", "released") && host->released.start != NULL)
-            host->released.start(host->released.context, host, 0, request);
+        if (json_get_is(request, "state", "released")) notify(host, host->released, request);
+        notify(host, host->noticed, request);
     } else if (slice_is(op, "error")) {
         note_error(host, request);
+        notify(host, host->noticed, request);
     } else if (slice_is(op, "prepare")) {
         host_answer(host, id, slice_of("null")); /* `remote` starts and redials by itself. */
     } else if (slice_starts_with(op, "http_")) {
@@ -232,9 +234,16 @@ static void drop_request(struct host *host)
 static void take_steps(void *context)
 {
     struct host *host = context;
-    while (host->reactor->failure == NULL && host->panic.len == 0) {
+    uint64_t yield_at = uv_hrtime() + (STEP_MS * 1000000ULL);
+    while (host->reactor->failure == NULL && host->panic[0] == '\0') {
+        if (host->yields && uv_hrtime() > yield_at) {
+            uv_idle_start(host->awake, stay_awake);
+            return;
+        }
+        /* Replies go first, so that a hook sees every event that its reply does not cover. */
+        if (commands_call_hook(host)) continue;
         struct request *request = host->first;
-        if (request == NULL && !host->needs_poll) return;
+        if (request == NULL && !host->needs_poll) break;
         if (request == NULL) {
             host->needs_poll = false;
             cairn_poll(host->core);
@@ -247,6 +256,7 @@ static void take_steps(void *context)
         drop_request(host);
         arena_reset(&host->scratch);
     }
+    uv_idle_stop(host->awake);
 }
 
 static void pump(uv_check_t *check)
@@ -258,7 +268,6 @@ static void pump(uv_check_t *check)
         if (job != NULL) host_release(job);
     }
     arena_reset(&host->scratch);
-    uv_idle_stop(host->awake);
 }
 
 /* It is not on the heap, whose panic would leave the core half way (X2). */
@@ -295,78 +304,28 @@ static void fill_random(void *context, uint8_t *bytes, size_t length)
     random_bytes(bytes, length);
 }
 
-static void read_reply(void *context)
-{
-    struct command *command = context;
-    command->json = arena_keep(command->arena, command->json);
-    yyjson_val *root = json_parse(command->arena, command->json);
-    command->ok = json_get(root, "ok");
-    command->error = json_get_string(root, "error");
-    command->kind = json_get_string(root, "kind");
-}
-
-static void reply(void *context, uint32_t id, const char *json, size_t length)
-{
-    struct host *host = context;
-    struct command **link = &host->commands;
-    while (*link != NULL && (*link)->id != id) link = &(*link)->next;
-    struct command *command = *link;
-    if (command == NULL) return;
-    *link = command->next;
-    command->json = (struct slice){json, length};
-    reactor_try(host->reactor, read_reply, command);
-    command->done = true;
-}
-
-static void refuse_commands(struct host *host)
-{
-    while (host->commands != NULL)
-        reply(host, host->commands->id, host->panic.ptr, host->panic.len);
-}
-
 static void panicked(void *context, const char *message, size_t length)
 {
     struct host *host = context;
-    struct slice cause = {message, length};
-    host->panic = JOIN(&host->arena, "{\"error\":\"cairn stopped: ", escaped(cause),
-                       "\",\"kind\":\"closed\"}");
-    refuse_commands(host);
+    snprintf(host->panic, sizeof host->panic, "cairn stopped: %.*s", (int)length, message);
 }
 
-void host_step_until(struct host *host, const bool *flag, struct watcher watcher)
+const struct service *host_service(const struct host *host, yyjson_val *request)
 {
-    while (!*flag && host->reactor->failure == NULL) {
-        if (watcher.look != NULL) watcher.look(watcher.context);
-        if (!*flag) reactor_step(host->reactor);
-    }
+    if (host->routes == NULL) return &host->service;
+    return &host->routes->items[json_get_number(request, "fallback")].service;
 }
 
-struct command host_call_watching(struct host *host, struct arena *arena, struct slice json,
-                                  struct watcher watcher)
-{
-    struct command command = {.arena = arena, .id = ++host->last_command, .next = host->commands};
-    host->commands = &command;
-    cairn_command(host->core, command.id, json.ptr, json.len);
-    if (host->panic.len > 0) refuse_commands(host);
-    ask_for_poll(host);
-    host_step_until(host, &command.done, watcher);
-    if (!command.done) host->commands = command.next;
-    return command;
-}
-
-struct command host_call(struct host *host, struct arena *arena, struct slice json)
-{
-    return host_call_watching(host, arena, json, (struct watcher){0});
-}
-
-void host_init(struct host *host, struct reactor *reactor)
+void host_init(struct host *host, struct reactor *reactor, const struct routes *routes)
 {
     struct heap *heap = &reactor->heap;
-    cairn_host callbacks = {host, dispatch, cancel, read_clock, fill_random, reply, panicked};
+    cairn_host callbacks = {host,        dispatch,       cancel,  read_clock,
+                            fill_random, commands_reply, panicked};
     cairn *core = cairn_new(&callbacks);
     if (core == NULL) heap_panic(heap, OUT_OF_MEMORY);
     *host = (struct host){.reactor = reactor,
                           .core = core,
+                          .routes = routes,
                           .arena.heap = heap,
                           .scratch.heap = heap,
                           .rows = buffer_on_heap(heap),
@@ -381,7 +340,8 @@ void host_init(struct host *host, struct reactor *reactor)
     uv_unref((uv_handle_t *)host->pump);
     host->watch = reactor_timer(reactor, host);
     timer_start(host->watch, watch_database, WATCH_MS);
-    send_and_forget(host, "{\"configure\":{\"http_get\":true}}");
+    host_tell(host, JOIN(&host->scratch, "{\"configure\":{\"http_get\":true,\"fallbacks\":",
+                         (bool)(routes != NULL), "}}"));
 }
 
 void host_close(struct host *host)
@@ -389,6 +349,7 @@ void host_close(struct host *host)
     while (host->jobs.last != NULL) abort_job(CONTAINER_OF(host->jobs.last, struct job, in_jobs));
     hash_table_free(&host->jobs_by_id, &host->reactor->heap);
     while (host->first != NULL) drop_request(host);
+    hash_table_free(&host->commands_by_id, &host->reactor->heap);
     cairn_free(host->core);
     database_close(host->database);
     lock_file_release(&host->worker_lock);

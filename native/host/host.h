@@ -8,13 +8,15 @@
 #include "base/hash_table.h"
 #include "cairn.h"
 #include "host/database.h"
-#include "host/service.h"
+#include "host/routes.h"
 #include "host/sqlite/lock_file.h"
 
 struct host;
 
 /* How long a turn waits for a database that fails. */
 enum { STORAGE_PATIENCE_MINUTES = 2 };
+
+enum { PANIC_BYTES = 256 };
 
 /* A request that is still being worked on. */
 struct job {
@@ -35,42 +37,51 @@ struct handler {
 /* A command and its reply, which is in `arena`. */
 struct command {
     struct arena *arena;
+    void (*answered)(struct command *command); /* An optional hook. */
     bool done;
     yyjson_val *ok;     /* NULL if it was refused, */
     struct slice error; /* and then why, */
     struct slice kind;  /* and of which kind that is. */
     struct slice json;  /* The whole reply. */
-    uint32_t id;
-    struct command *next;
+    struct list_node in_list;
+    struct hash_node in_commands_by_id;
 };
 
 struct host {
     /* The owner sets these. */
     struct database *database;
-    struct service service;
+    struct service service;   /* Unless it has `routes`. */
     struct handler tools;     /* `tool_check` and `tool_call` */
     struct handler remote;    /* The four `remote_*` */
     struct handler released;  /* A `session` whose executor is no longer needed */
     struct handler published; /* Each event in turn, as `request`, with an id of 0 */
+    struct handler noticed;   /* Each `session` and `error` */
+    bool outlasts_outages;    /* It waits for a failing database with no limit of time. */
+    bool yields;              /* A step that has taken long leaves the rest to the next. */
+
+    struct slice scope; /* That of the request which a hook is given. */
 
     bool is_due;           /* The resting session can go on. Whoever acts on it clears it. */
     uint64_t outage_began; /* On the loop's clock. 0 unless a turn waits for the database, */
-    struct buffer outage;  /* and then why. */
+    struct buffer outage;  /* and then why, with a NUL after it. */
     bool has_given_up;     /* It has closed the core, since the database stayed away. */
     struct lock_file session_lock;
     struct lock_file worker_lock;
 
     struct reactor *reactor;
     cairn *core;
-    struct slice panic;
-    struct arena arena;   /* Lasts as long as the host. */
-    struct arena scratch; /* Lasts for one request. */
+    const struct routes *routes;
+    char panic[PANIC_BYTES]; /* Why the core has stopped, or empty. */
+    struct arena arena;      /* Lasts as long as the host. */
+    struct arena scratch;    /* Lasts for one request. */
     struct buffer rows;
     struct request *first;
     struct request **last;
     struct list jobs;
     struct hash_table jobs_by_id;
-    struct command *commands;
+    struct list commands; /* That wait for their reply, */
+    struct list replied;  /* and then for their hook. */
+    struct hash_table commands_by_id;
     uint32_t last_command;
     bool needs_poll;
     uv_idle_t *awake;
@@ -78,7 +89,23 @@ struct host {
     uv_timer_t *watch; /* Checks an idle database. */
 };
 
-void host_init(struct host *host, struct reactor *reactor);
+/* With `routes`, which the owner fills in before `serve`, a config may have fallbacks. */
+void host_init(struct host *host, struct reactor *reactor, const struct routes *routes);
+
+/* Where that request to a model goes. */
+const struct service *host_service(const struct host *host, yyjson_val *request);
+
+/* Sends `command`, whose `arena` is set. It must last until it is answered or abandoned. */
+void host_send(struct host *host, struct command *command, struct slice json);
+
+/* Sends a command whose reply does not matter. */
+void host_tell(struct host *host, struct slice json);
+
+/* Its reply, if it is still due, will be ignored. */
+void host_abandon(struct host *host, struct command *command);
+
+/* Refuses every command that waits for its reply or its hook. It allocates nothing. */
+void host_refuse_commands(struct host *host, const char *kind, const char *error);
 
 /* Aborts every job and closes the database, as a crash would. Send `close` first to be gentle. */
 void host_close(struct host *host);

@@ -18,7 +18,7 @@ void model_socket_open(struct host *host, uint32_t id, yyjson_val *request);
 void model_socket_send(struct host *host, uint32_t id, struct job *job, struct slice frame);
 
 /* Answers with a response's status and headers. */
-void model_answer_head(struct job *job, struct slice head);
+void model_answer_head(struct job *job, const struct service *service, struct slice head);
 
 /* Releases the job and gives its last answer. `error` is empty after a whole response. */
 void model_answer_end(struct job *job, struct slice error);

@@ -11,19 +11,20 @@ struct response {
     struct job job;
     struct resource resource;
     struct transfer transfer;
+    const struct service *service;
     struct curl_slist *headers;
     struct buffer head;
     unsigned status;    /* 0 until the head is whole. */
     uv_timer_t *linger; /* Set once the core has let go. */
 };
 
-void model_answer_head(struct job *job, struct slice head)
+void model_answer_head(struct job *job, const struct service *service, struct slice head)
 {
     struct buffer json = buffer_in(&job->host->scratch);
     PUT(&json, "{");
     head_put_json(&json, head);
     PUT(&json, ",\"secrets\":");
-    service_put_secrets(&json, &job->host->service);
+    service_put_secrets(&json, service);
     PUT(&json, "}");
     host_answer(job->host, job->id, buffer_slice(&json));
 }
@@ -77,7 +78,7 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *context)
     unsigned status = head_status(buffer_slice(&response->head));
     if (status >= 200) {
         response->status = status;
-        model_answer_head(&response->job, buffer_slice(&response->head));
+        model_answer_head(&response->job, response->service, buffer_slice(&response->head));
     }
     buffer_clear(&response->head);
     return line.len;
@@ -102,8 +103,9 @@ static void ended(struct transfer *transfer, const char *error)
 
 struct curl_slist *model_prepare(struct transfer *transfer, struct host *host, yyjson_val *request)
 {
-    transfer_init(transfer, host->reactor, service_url(&host->service, &host->scratch, request));
-    struct slice lines = service_headers(&host->service, &host->scratch, request);
+    const struct service *service = host_service(host, request);
+    transfer_init(transfer, host->reactor, service_url(service, &host->scratch, request));
+    struct slice lines = service_headers(service, &host->scratch, request);
     /* libcurl would otherwise ask before it sends a large body, and wait for the answer. */
     struct curl_slist *list = curl_slist_append(NULL, "Expect:");
     while (list != NULL && lines.len > 0) {
@@ -123,6 +125,7 @@ void model_request(struct host *host, uint32_t id, yyjson_val *request, struct s
     response->job.abort = abort_response;
     response->resource.release = release;
     response->transfer.done = ended;
+    response->service = host_service(host, request);
     response->head = buffer_on_heap(&reactor->heap);
     response->headers = model_prepare(&response->transfer, host, request);
 

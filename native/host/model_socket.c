@@ -5,6 +5,7 @@ enum { FRAME_BYTES = 64 << 20 };
 
 struct model_socket {
     struct job job;
+    const struct service *service;
     struct websocket *link;
 };
 
@@ -14,9 +15,10 @@ static void finish(struct model_socket *socket, struct slice error)
     heap_free(&socket->job.host->reactor->heap, socket);
 }
 
-static void opened(void *socket, struct slice head)
+static void opened(void *context, struct slice head)
 {
-    model_answer_head(&((struct model_socket *)socket)->job, head);
+    struct model_socket *socket = context;
+    model_answer_head(&socket->job, socket->service, head);
 }
 
 static void received(void *socket, struct slice frame)
@@ -49,9 +51,10 @@ void model_socket_open(struct host *host, uint32_t id, yyjson_val *request)
     static const struct websocket_events events = {opened, refused, received, closed};
     struct model_socket *socket = HEAP_NEW(&host->reactor->heap, struct model_socket);
     socket->job.abort = abort_socket;
+    socket->service = host_service(host, request);
     socket->link =
-        websocket_dial(host->reactor, service_url(&host->service, &host->scratch, request),
-                       service_headers(&host->service, &host->scratch, request),
+        websocket_dial(host->reactor, service_url(socket->service, &host->scratch, request),
+                       service_headers(socket->service, &host->scratch, request),
                        (struct websocket_options){&events, socket, FRAME_BYTES});
     host_hold(host, &socket->job, id);
 }

@@ -74,8 +74,7 @@ bool network_is_shortage(struct slice error)
     return slice_is(error, OUT_OF_MEMORY);
 }
 
-/* libcurl blames the server for the process's own shortage. libcairn stops at one, since only its
- * caller can free anything. */
+/* libcurl blames the server for the process's own shortage. */
 static const char *explain(struct transfer *transfer, CURLcode code)
 {
     struct reactor *reactor = transfer->reactor;
@@ -87,7 +86,7 @@ static const char *explain(struct transfer *transfer, CURLcode code)
     for (size_t i = 0; cause == NULL && i < COUNT_OF(shortages); i++) {
         if (status == shortages[i]) cause = uv_strerror(status);
     }
-    if (cause != NULL && reactor->reserve != NULL) reactor_fail(reactor, cause);
+    if (cause != NULL && reactor->stops_at_shortage) reactor_fail(reactor, cause);
     if (cause != NULL) return cause;
     return transfer->error[0] != '\0' ? transfer->error : curl_easy_strerror(code);
 }

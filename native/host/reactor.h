@@ -22,6 +22,7 @@ struct reactor {
     struct network *network; /* Made when it is first needed. */
     struct reserve *reserve; /* These two: see exhaustion.h. */
     const char *failure;
+    bool stops_at_shortage; /* A transfer that lacks descriptors or memory sets `failure`. */
 };
 
 /* Returns why it cannot, or NULL. Then there is nothing to close. */

@@ -16,7 +16,7 @@ static const char *const secret_variables[] = {
     "AZURE_OPENAI_API_KEY", "ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS",
 };
 
-enum { MOST_OWN = 16, SECRET_COUNT = COUNT_OF(secret_variables) + MOST_OWN };
+enum { MOST_OWN = 32, SECRET_COUNT = COUNT_OF(secret_variables) + MOST_OWN };
 
 /* The bytes of a letter in UTF-16 and UTF-32. */
 static const size_t wide_letters[] = {2, 4};

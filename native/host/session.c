@@ -22,15 +22,18 @@ struct slice session_add_config(struct buffer *more, struct arena *arena, struct
 struct slice session_serve(struct host *host, struct arena *arena,
                            const struct session_settings *settings)
 {
-    const struct service *service = &host->service;
+    struct routes only = {&(struct route){host->service, settings->model}, 1};
     struct buffer json = buffer_in(arena);
-    PUT(&json, "{\"serve\":{\"owner\":\"", settings->owner,
-        "\",\"liveness\":\"lock\",\"on_request\":true,\"idle_ms\":false,\"config\":{\"scope\":",
-        quoted(settings->name), ",\"provider\":\"", service->provider,
-        "\",\"endpoint\":", quoted(service->endpoint), ",\"tools\":[", settings->tools, "]",
-        settings->more);
-    if (service->gateway) PUT(&json, ",\"gateway\":\"vercel\"");
-    if (settings->model.len > 0) PUT(&json, ",\"model\":", quoted(settings->model));
+    PUT(&json, "{\"serve\":{\"liveness\":\"lock\"", settings->serving);
+    if (settings->owner != NULL) {
+        PUT(&json, ",\"owner\":\"", settings->owner,
+            "\",\"on_request\":true,\"idle_ms\":false,\"config\":{\"scope\":",
+            quoted(settings->name), ",");
+    } else {
+        PUT(&json, ",\"config\":{");
+    }
+    routes_put_config(&json, host->routes != NULL ? host->routes : &only);
+    PUT(&json, ",\"tools\":[", settings->tools, "]", settings->more);
     if (settings->instructions.len > 0) {
         PUT(&json, ",\"instructions\":", quoted(settings->instructions));
     }

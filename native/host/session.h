@@ -6,11 +6,12 @@
 
 struct session_settings {
     struct slice name;
-    const char *owner;
-    struct slice model;        /* Empty for the provider's default. */
+    const char *owner;  /* With NULL it serves every session unasked, and `name` is not used. */
+    struct slice model; /* Empty for the provider's default, or if the host has routes. */
     struct slice instructions; /* May be empty. */
     struct slice tools;        /* The elements of a JSON array. */
     struct slice more;         /* Further members of the configuration, each after a comma. */
+    struct slice serving;      /* The same for `serve`. */
 };
 
 /* Appends the members of the JSON object `config` to `more`, unless cairn sets them itself.

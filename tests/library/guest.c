@@ -64,7 +64,7 @@ void *realloc(void *ptr, size_t size)
     return fails(size, __builtin_return_address(0)) ? NULL : __libc_realloc(ptr, size);
 }
 
-enum { LARGE_BYTES = 6 << 20 };
+enum { LARGE_BYTES = 6 << 20, LINE_BYTES = 300 };
 static char large[LARGE_BYTES + 1];
 static const char *tool_result = "Counted.";
 static int runs;
@@ -81,8 +81,34 @@ static const cairn_tool tool = {.name = "count", .run = count};
 static cairn_options options = {
     .database = "agent.db", .tools = &tool, .tool_count = 1, .workspace = ".", .approve_all = true};
 
+static void note_result(const cairn_result *result, void *line)
+{
+    if (*(char *)line != '\0') puts("done twice");
+    if (result->text != NULL) snprintf(line, LINE_BYTES, "%s", result->text);
+    if (result->text == NULL) snprintf(line, LINE_BYTES, "%s: %s", result->kind, result->error);
+}
+
+static void send(FILE *out, const char *id, const char *prompt)
+{
+    char line[LINE_BYTES] = "";
+    cairn_agent *agent = cairn_agent_start(&options);
+    cairn_turn turn = {NULL, id, prompt, .done = note_result, .context = line};
+    if (cairn_agent_send(agent, &turn) == NULL) {
+        snprintf(line, sizeof line, "%s: %s", cairn_agent_error_kind(agent),
+                 cairn_agent_error(agent));
+    }
+    while (line[0] == '\0' && cairn_agent_step(agent, -1)) {
+    }
+    fprintf(out, "%s\n", line);
+    cairn_agent_close(agent);
+}
+
 static void ask(FILE *out, const char *id, const char *prompt)
 {
+    if (getenv("SEND") != NULL) {
+        send(out, id, prompt);
+        return;
+    }
     cairn_agent *agent = cairn_agent_open(&options);
     const char *answer = cairn_agent_ask(agent, id, prompt);
     if (answer != NULL) fprintf(out, "%s\n", answer);

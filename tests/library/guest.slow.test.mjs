@@ -32,15 +32,16 @@ test('with too few descriptors, every call returns', async (t) => {
   for (const line of lines) assert.match(line, /^Done\.$|^(system|storage): .*many open files/)
 })
 
-for (const [manner, scene] of [
+for (const [manner, scene, env] of [
   ['and all later ones fail', 'memory'],
   ['fails', 'memory once'],
+  ['of a started agent and all later ones fail', 'memory', { SEND: '1' }],
 ]) {
   test(`whichever allocation ${manner}, the turn goes on in the next agent`, async (t) => {
     const read = { name: 'read', input: { path: 'notes' } }
     const world = await setUp(t, calling(COUNT, bash('echo shell'), read))
     world.write('notes', 'Text.')
-    const [_first, ...lines] = await play(world, scene, { FOREIGN })
+    const [_first, ...lines] = await play(world, scene, { FOREIGN, ...env })
     const failures = lines.filter((line) => line !== 'Done.')
     assert.ok(failures.length > 50)
     for (const line of failures) assert.match(line, /^system: .*out of memory$/)

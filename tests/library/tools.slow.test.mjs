@@ -41,6 +41,13 @@ test("one subagent's result is on disk before another's call starts", async (t) 
   assert.equal(results.filter(({ agent }) => agent !== undefined).length, 2)
 })
 
+test('a cell calls the tools of an agent that blocks', async (t) => {
+  const code = 'for (const name of "AB") console.log(await tools.step({ name }) + "!")'
+  const { ok, mock } = await setUp(t, calling({ name: 'exec', input: { code } }))
+  assert.equal(await ok(['{"code_mode":true}'], { command }), 'ran A\nran B\nDone.\n')
+  assert.match(mock.last.results[0].text, /A!\nB!/)
+})
+
 async function pay(t, json) {
   const { ok, mock } = await setUp(t, calling({ name: 'pay', json: [json] }))
   const lines = (await ok([], { command })).split('\n')

@@ -49,7 +49,9 @@ test('both libraries export what the headers declare, and nothing else', async (
   const headers = ['cairn.h', 'cairn_native.h']
     .map((name) => readFileSync(join(prefix, 'include', name)))
     .join()
-  const declared = [...headers.matchAll(/^CAIRN_API .*?(\w+)\(/gm)].map((match) => match[1]).sort()
+  const names = [...headers.matchAll(/^CAIRN_API .*?(\w+)\(/gm)].map((match) => match[1])
+  // The header now has it inline, and programs that were built against 0.1.0 call the symbol.
+  const declared = [...names, 'cairn_agent_open'].sort()
   for (const [flag, name] of [
     process.platform === 'darwin' ? ['-g', 'libcairn.dylib'] : ['-D', 'libcairn.so'],
     ['-g', 'libcairn.a'],

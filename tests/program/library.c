@@ -49,7 +49,7 @@ int main(int argc, char **argv)
                              .on_event = watch,
                              .context = &seen};
     show_refusal((cairn_options){.database = "never.db", .config = "{\"modle\":1}"});
-    show_refusal((cairn_options){.database = "never.db", .config = "{\"code_mode\":true}"});
+    show_refusal((cairn_options){.database = "never.db", .config = "{\"remote\":true}"});
     show_refusal((cairn_options){.database = "never.db", .api_key = "whose-is-this"});
     cairn_agent *agent = cairn_agent_open(
         &(cairn_options){.database = "never.db", .api_key = "whose-is-this", .base_url = ""});
