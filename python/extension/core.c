@@ -13,14 +13,28 @@ struct core {
     bool has_lost_output;
 };
 
+static PyObject *join(const struct slice *parts, size_t count)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++) length += parts[i].len;
+    PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)length);
+    if (bytes == NULL) return NULL;
+    char *end = PyBytes_AsString(bytes);
+    for (size_t i = 0; i < count; end += parts[i++].len) {
+        if (parts[i].len > 0) memcpy(end, parts[i].ptr, parts[i].len);
+    }
+    return bytes;
+}
+
 static void keep(struct core *core, const char *kind, uint32_t id, struct slice json,
                  struct slice body)
 {
     /* The core would wait for ever for what was lost, so nothing after it counts. */
     if (core->has_lost_output) return;
-    PyObject *output =
-        Py_BuildValue("sIy#y#", kind, id, json.len > 0 ? json.ptr : "", (Py_ssize_t)json.len,
-                      body.len > 0 ? body.ptr : "", (Py_ssize_t)body.len);
+    bool has_spans = slice_starts_with(json, "{\"op\":\"http_start\",\"spans\":true");
+    PyObject *whole =
+        has_spans ? join((const void *)body.ptr, body.len / sizeof body) : join(&body, 1);
+    PyObject *output = Py_BuildValue("sINN", kind, id, join(&json, 1), whole);
     core->has_lost_output = !append_item(core->outputs, output);
     if (core->has_lost_output) PyErr_Clear();
 }

@@ -32,12 +32,12 @@ void http_post(struct bridge *bridge, struct host_wait *wait, const struct reque
     provider->write_request(&body, request);
 
     bool as_spans = loans.len > 0;
-    struct slice head = JOIN(
-        &bridge->scratch,
-        "{\"op\":\"http_start\",\"endpoint\":", quoted(provider_url(&bridge->scratch, request)),
-        ",\"headers\":[[\"content-type\",\"application/json\"],"
-        "[\"accept\",\"text/event-stream\"]",
-        provider->headers, as_spans ? "],\"spans\":true" : "]", request->turn, "}");
+    struct slice head =
+        JOIN(&bridge->scratch, "{\"op\":\"http_start\",", as_spans ? "\"spans\":true," : "",
+             "\"endpoint\":", quoted(provider_url(&bridge->scratch, request)),
+             ",\"headers\":[[\"content-type\",\"application/json\"],"
+             "[\"accept\",\"text/event-stream\"]",
+             provider->headers, "]", request->turn, "}");
     bridge_dispatch(bridge, wait, head, as_spans ? buffer_spans(&body) : buffer_slice(&body));
     buffer_free(&body);
 }

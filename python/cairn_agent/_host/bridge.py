@@ -177,7 +177,7 @@ class Bridge:
     def _take(self, kind: str, id: int, text: bytes, body: bytes) -> None:
         if kind == "request":
             try:
-                self._start(self, id, json.loads(text), body)
+                self._start(self, id, json.loads(text.decode()), body)
             except Exception as error:
                 self.answer(id, error)
             except BaseException:

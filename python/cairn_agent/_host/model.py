@@ -14,7 +14,7 @@ from .functions import call_function, takes_turn
 if TYPE_CHECKING:
     import httpx
 
-    from .transport import Transport
+    from .transport import Sender
 
 # How long a response that the core has finished with may take to end before it is aborted.
 _LINGER_SECONDS = 0.1
@@ -112,7 +112,7 @@ class Models:
     def __init__(self, routes: Routes, client: "httpx.AsyncClient | None") -> None:
         self._routes = routes
         self._client = client
-        self._own: httpx.AsyncClient | Transport | None = None
+        self._sender: Sender | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, bridge: Bridge, id: int, request: Json, body: bytes) -> None:
@@ -126,37 +126,28 @@ class Models:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        if self._own:
-            await self._own.aclose()
+        if self._sender:
+            await self._sender.close()
 
-    async def _send(self, request: "httpx.Request") -> "httpx.Response":
-        from .transport import Transport, default_client
+    def _open(self) -> "Sender":
+        from .transport import Sender
 
-        client = self._client or self._own
-        if client is None:
-            client = self._own = default_client()
-        if isinstance(client, Transport):
-            return await client.handle_async_request(request)
-        return await client.send(request, stream=True, follow_redirects=False)
+        self._sender = Sender(self._client)
+        return self._sender
 
     async def _run(
         self, exchange: Exchange, bridge: Bridge, id: int, request: Json, body: bytes
     ) -> None:
-        import httpx
-
         url = request["endpoint"]
         route: Json = {"keys": ()}
         try:
             route = await self._routes.of(request.get("fallback", 0), Turn.of(request))
-            message = httpx.Request(
+            response = await (self._sender or self._open()).send(
                 "GET" if request["op"] == "http_get" else "POST",
                 f"{url}?{route['query']}" if route["query"] else url,
-                headers={**dict(request["headers"]), **route["headers"]},
-                content=body or None,
-                # The core has the deadlines.
-                extensions={"timeout": {}},
+                {**dict(request["headers"]), **route["headers"]},
+                body,
             )
-            response = await self._send(message)
             try:
                 exchange.has_head = True
                 head = {"status": response.status_code, "secrets": route["secrets"]}

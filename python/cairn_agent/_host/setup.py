@@ -100,6 +100,7 @@ class Setup:
             **_take(settings, "trace_content"),
             "trace": self.tracer is not None,
             "http_get": True,
+            "spans": True,
             "fallbacks": True,
         }
         self.serve = _take(settings, "name concurrency drive idle_ms")

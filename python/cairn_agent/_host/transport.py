@@ -6,7 +6,7 @@ import socket
 import ssl
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, cast
 from urllib.request import getproxies
 
@@ -14,7 +14,10 @@ import httptools
 import httpx
 from aiohappyeyeballs import start_connection
 
+from .._core import VERSION
+
 _HEAD_BYTES = 256 << 10
+_COPIED_BYTES = 64 << 10
 # As in httpx. A router may have forgotten an older connection, without telling either end.
 _IDLE_SECONDS = 5
 _HAPPY_EYEBALLS_SECONDS = 0.25
@@ -41,7 +44,10 @@ class _Connection(asyncio.Protocol):
         self.phase, self._head_bytes = "head", 0
         start = b"%b %b HTTP/1.1\r\n" % (request.method.encode(), request.url.raw_path)
         lines = [b"%b: %b\r\n" % header for header in request.headers.raw]
-        self.wire.writelines([b"".join([start, *lines, b"\r\n"]), *filter(None, [request.content])])
+        # One packet for a short request, and no copy of a long one.
+        body = memoryview(request.content)
+        self.wire.write(b"".join([start, *lines, b"\r\n", body[:_COPIED_BYTES]]))
+        self.wire.write(body[_COPIED_BYTES:])
         while self.phase == "head":
             await self.wait()
         return httpx.Response(self._status, headers=self._headers, stream=_Body(self))
@@ -172,8 +178,28 @@ class Transport(httpx.AsyncBaseTransport):
         return connection
 
 
-def default_client() -> "httpx.AsyncClient | Transport":
-    """httpx's own transports know proxies, and which hosts are exempt."""
-    if getproxies().keys() & {"http", "https", "all"}:
-        return httpx.AsyncClient(limits=httpx.Limits(max_connections=None))
-    return Transport()
+class Sender:
+    def __init__(self, client: httpx.AsyncClient | None) -> None:
+        # httpx's own transports know proxies, and which hosts are exempt.
+        has_proxy = getproxies().keys() & {"http", "https", "all"}
+        unbounded = httpx.Limits(max_connections=None)
+        self._own = httpx.AsyncClient(limits=unbounded) if has_proxy and not client else Transport()
+        self._client = client or self._own
+        self._parse = lru_cache(16)(httpx.URL)
+
+    async def send(
+        self, method: str, url: str, headers: dict[str, str], body: bytes
+    ) -> httpx.Response:
+        request = httpx.Request(
+            method,
+            self._parse(url),
+            headers={"user-agent": f"cairn/{VERSION}", **headers},
+            content=body or None,
+            extensions={"timeout": {}},  # The core has the deadlines.
+        )
+        if isinstance(self._client, Transport):
+            return await self._client.handle_async_request(request)
+        return await self._client.send(request, stream=True, follow_redirects=False)
+
+    async def close(self) -> None:
+        await self._own.aclose()
