@@ -4,12 +4,13 @@
  *   cairn_agent_start  many sessions, in your event loop:  cairn_agent_send, cairn_agent_step
  *
  * N1. An agent belongs to one thread at a time. It runs tools and callbacks on that thread, and
- * only within step, ask, command and close. They may call any other function on it. N2. A string
- * that an agent returns lasts until the next call on that agent. What a callback is given lasts
- * until it returns. N3. Running out of memory or descriptors may stop the agent, with an error of
- * the kind "system". The journal is intact: close the agent, and open it again. N4. Structs only
- * grow, at their end and by members as wide as a pointer. The inline functions tell the library the
- * sizes that you compiled with, and it takes what you lack as zero. */
+ *     only within step, ask, command and close. They may call any other function on it.
+ * N2. A string that an agent returns lasts until the next call on that agent. What a callback is
+ *     given lasts until it returns.
+ * N3. Running out of memory or descriptors may stop the agent, with an error of the kind "system".
+ *     The journal is intact: close the agent, and open it again.
+ * N4. Structs only grow, at their end and by members as wide as a pointer. The inline functions
+ *     tell the library the sizes that you compiled with, and it takes what you lack as zero. */
 #ifndef CAIRN_NATIVE_H
 #define CAIRN_NATIVE_H
 
@@ -92,12 +93,11 @@ typedef struct cairn_options {
 /* Everything but `context` is copied. */
 typedef struct cairn_turn {
     const char *session;
-    /* The same id and prompt carry the same turn on, or give its stored result. NULL for a new id.
-     */
+    /* The same id and prompt carry the same turn on, or give its stored result. NULL makes one. */
     const char *request_id;
     const char *prompt;
-    const char
-        *options;     /* A JSON object with `context`, `output`, `tools`, `at` or model settings. */
+    /* A JSON object with `context`, `output`, `tools`, `at` or model settings. */
+    const char *options;
     cairn_done *done; /* Optional. Called once, when the turn ends or the agent stops. */
     void *context;
 } cairn_turn;
@@ -135,8 +135,7 @@ static inline cairn_agent *cairn_agent_start(const cairn_options *options)
     return cairn_agent_start_sized(options, sizeof(cairn_options), sizeof(cairn_tool));
 }
 
-/* Submits a turn, and returns its request id. With NULL it was refused, and `done` is not called.
- */
+/* Submits a turn, and returns its request id. After NULL, a refusal, `done` is not called. */
 static inline const char *cairn_agent_send(cairn_agent *agent, const cairn_turn *turn)
 {
     return cairn_agent_send_sized(agent, turn, sizeof(cairn_turn));
@@ -159,8 +158,7 @@ CAIRN_API bool cairn_agent_post(cairn_agent *agent, const char *json, cairn_done
 /* Posts `cancel` for that turn. */
 CAIRN_API bool cairn_agent_cancel(cairn_agent *agent, const char *session, const char *request_id);
 
-/* Posts `close`: nothing new starts, running calls have `drain_ms` to finish, and the agent stops.
- */
+/* Posts `close`: nothing new starts, running calls have `drain_ms` to end, and the agent stops. */
 CAIRN_API bool cairn_agent_drain(cairn_agent *agent, unsigned drain_ms);
 
 /* Any agent. */

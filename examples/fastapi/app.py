@@ -88,9 +88,9 @@ async def old_reply(
 
 
 async def stream(reply: Reply[object], after: int) -> AsyncIterator[ServerSentEvent]:
-    async for logged in reply.events():
+    async for logged in reply.events(after):
         event = logged["event"]
-        if logged["seq"] > after and event["type"] in SHOWN:
+        if event["type"] in SHOWN:
             # As JSON, the model's text cannot pass for an event of its own.
             data = {field: event[field] for field in SHOWN[event["type"]]}
             yield ServerSentEvent(id=str(logged["seq"]), event=event["type"], data=data)

@@ -11,7 +11,7 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Itera
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from .agent import Agent
-from .errors import ClosedError, ConfigurationError
+from .errors import CairnError, ClosedError, ConfigurationError
 from .reply import Reply
 from .session import Session
 
@@ -46,12 +46,22 @@ class _Runner:
         self._loop.run_until_complete(self._loop.shutdown_asyncgens())
         self._loop.close()
 
+    def _refusal(self) -> CairnError | None:
+        """Any of these would wait for ever."""
+        if self._is_closed:
+            return ClosedError("the agent is closed")
+        if threading.current_thread() is self._thread:
+            return ConfigurationError(
+                "a BlockingAgent cannot be used in its own async tool or hook"
+            )
+        if not self._thread.is_alive():
+            return ConfigurationError("a BlockingAgent does not survive a fork: make it afterwards")
+        return None
+
     def run(self, work: Coroutine[Any, Any, T]) -> T:
-        if self._is_closed or threading.current_thread() is self._thread:
+        if refusal := self._refusal():
             work.close()
-            if self._is_closed:
-                raise ClosedError("the agent is closed")
-            raise ConfigurationError("a BlockingAgent cannot be used in its own async tool or hook")
+            raise refusal
         if self._is_stopped:
             self._is_stopped = False
             asyncio.run_coroutine_threadsafe(self._agent.open(), self._loop)
@@ -112,8 +122,8 @@ class BlockingReply(_Blocking[Reply[Any]], Generic[T]):
     def __iter__(self) -> Iterator[str]:
         return self._runner.iterate(aiter(self._inner))
 
-    def events(self) -> Iterator[LoggedEvent]:
-        return self._runner.iterate(self._inner.events())
+    def events(self, after: int = 0) -> Iterator[LoggedEvent]:
+        return self._runner.iterate(self._inner.events(after))
 
     def object(self) -> T:
         value: T = self._runner.run(self._inner.object())

@@ -40,8 +40,8 @@ class Reply(Generic[T]):
         self._inbox = None if is_behind else inbox
         self._report: Json | None = None
 
-    async def events(self) -> AsyncGenerator[LoggedEvent, None]:
-        """From `queued` through `result`."""
+    async def events(self, after: int = 0) -> AsyncGenerator[LoggedEvent, None]:
+        """From `queued` through `result`, but only those after a `seq`."""
         feeds = self._link.feeds
         first, self._inbox = self._inbox, None
         inbox = first or feeds.subscribe(self._session)
@@ -49,7 +49,8 @@ class Reply(Generic[T]):
             event = logged["event"]
             if is_last := event["type"] == "result":
                 self._report = {key: value for key, value in event.items() if key != "type"}
-            yield logged
+            if logged["seq"] > after:
+                yield logged
             if is_last:
                 return
         raise InvalidRequestError("the turn was removed")

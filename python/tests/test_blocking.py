@@ -1,3 +1,4 @@
+import multiprocessing
 import signal
 import subprocess
 import sys
@@ -70,6 +71,19 @@ def test_a_tool_that_would_deadlock_is_told():
     model = ScriptedModel(call_then_echo("look"))
     with BlockingAgent(":memory:", tools=[look], **model.settings) as agent:
         assert "own async tool" in agent.session("s").send("Go.").text()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_is_refused_and_the_parent_goes_on(database):
+    def use():
+        with pytest.raises(ConfigurationError, match="fork"):
+            agent.sessions()
+
+    with BlockingAgent(database, **ScriptedModel("Hi.").settings) as agent:
+        child = multiprocessing.get_context("fork").Process(target=use)
+        child.start()
+        child.join()
+        assert (child.exitcode, agent.session("s").send("Go.").text()) == (0, "Hi.")
 
 
 def test_a_failed_start_leaves_no_thread(database):

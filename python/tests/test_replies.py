@@ -30,6 +30,8 @@ async def test_text_streams_and_can_be_read_again(start):
     assert await reply.text() == "Ja, 晴れ 🌞."
     numbers = [it["seq"] async for it in reply.events()]
     assert numbers == sorted(set(numbers))
+    for skipped in (2, len(numbers)):
+        assert [it["seq"] async for it in reply.events(numbers[skipped - 1])] == numbers[skipped:]
 
 
 async def test_a_turn_runs_unread_and_outlives_a_reader(start):
