@@ -49,7 +49,7 @@ build/tests/library/server-tsan: $(call objects,tsan,$(THREADED_SOURCES)) $(OBJE
 RUN_C_TESTS := $(C_TESTS:build/tests/%=run-%)
 RUN_FUZZERS := $(FUZZERS:build/fuzzers/%=run-%)
 
-.PHONY: check test test-c test-sim test-mutants test-seeds test-js check-python test-python test-python-asan test-chaos fuzz \
+.PHONY: check test test-c test-sim test-mutants test-seeds test-js check-js check-python test-python test-python-asan test-chaos fuzz \
     $(RUN_C_TESTS) $(RUN_FUZZERS)
 
 $(RUN_C_TESTS): run-%: build/tests/%
@@ -120,7 +120,10 @@ TURNS ?= 10000
 test-chaos: dist | $(NPM_TESTS) $(POSTGRES_TOOLS)
 	$(Q)TURNS=$(TURNS) $(call run_js,--test-timeout=86400000 tests/chaos)
 
-check: all lint-format lint-layers lint-js lint-types lint-python test-c check-python | $(TEST_TOOLS)
+# The Python tests mostly wait, so they run beside the rest.
+check: check-python check-js
+
+check-js: all lint-format lint-layers lint-js lint-types lint-python test-c | $(TEST_TOOLS)
 	$(Q)$(call run_js,$(QUICK_JS_TESTS))
 
 test: all libraries build/cairn-asan site lint cross test-c test-sim test-mutants test-seeds \
