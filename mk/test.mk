@@ -102,7 +102,7 @@ test-js: dist | $(NPM_TESTS)
 	$(Q)$(call run_js,$(or $(ONLY),$(JS_TESTS)))
 
 # Tests with the mark `slow` are left out of `make check`, and of the run under the sanitizers.
-PYTHON_TEST_NEEDS := python-dev all | $(NPM_TESTS)
+PYTHON_TEST_NEEDS := python-dev all | $(TEST_TOOLS)
 QUICK_PYTHON_TESTS := -m 'not slow'
 run_python = NODE=$(NODE) scripts/test-python $1
 
