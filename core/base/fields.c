@@ -4,24 +4,30 @@
 
 enum { SHOWN_KEY_BYTES = 80 };
 
+static void fail(struct fields *fields, struct slice error)
+{
+    if (fields->error.len > 0) return;
+    fields->error = JOIN(fields->arena, fields->owner, fields->owner.len > 0 ? ": " : "", error);
+}
+
 struct fields fields_open(struct arena *arena, yyjson_val *object, struct slice owner,
                           const char *known)
 {
     struct fields fields = {.arena = arena, .object = object, .owner = owner};
     yyjson_val *unknown = json_unknown_key(object, known);
     if (!yyjson_is_obj(object)) {
-        fields.error = JOIN(arena, owner, " must be an object");
+        fields.error = JOIN(arena, owner, owner.len > 0 ? "" : "the fields", " must be an object");
     } else if (unknown != NULL) {
-        fields.error = JOIN(arena, owner, ": unknown field ",
-                            quoted(text_head(json_string(unknown), SHOWN_KEY_BYTES)));
+        fail(&fields, JOIN(arena, "unknown field ",
+                           quoted(text_head(json_string(unknown), SHOWN_KEY_BYTES))));
     }
     return fields;
 }
 
 void fields_refuse(struct fields *fields, const char *key, struct slice complaint)
 {
-    if (fields->error.len > 0) return;
-    fields->error = JOIN(fields->arena, fields->owner, ": `", key, "` ", complaint);
+    fail(fields, fields->subject != NULL ? JOIN(fields->arena, fields->subject, " ", complaint)
+                                         : JOIN(fields->arena, "`", key, "` ", complaint));
 }
 
 void fields_merge(struct fields *fields, const struct fields *nested)
@@ -54,6 +60,14 @@ struct slice fields_name(struct fields *fields, const char *key, size_t longest)
     struct slice name = fields_text(fields, key);
     if (fields_value(fields, key) == NULL || (name.len > 0 && name.len <= longest)) return name;
     fields_refuse(fields, key, JOIN(fields->arena, "must be 1 to ", longest, " bytes long"));
+    return NO_SLICE;
+}
+
+struct slice fields_id(struct fields *fields, const char *key, size_t longest)
+{
+    if (!json_was_repaired(fields_value(fields, key))) return fields_name(fields, key, longest);
+    fields_refuse(fields, key,
+                  slice_of("is not valid text: it must be UTF-8, with no lone surrogate"));
     return NO_SLICE;
 }
 

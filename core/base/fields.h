@@ -10,8 +10,9 @@
 struct fields {
     struct arena *arena;
     yyjson_val *object;
-    struct slice owner; /* What errors call the object. */
-    struct slice error; /* The first fault, or empty. */
+    struct slice owner;  /* What errors call the object. Empty if its sender needs no telling. */
+    struct slice error;  /* The first fault, or empty. */
+    const char *subject; /* While it is set, what errors say in place of a key. */
 };
 
 /* Refuses anything but an object with keys among the space-separated `known`. */
@@ -34,6 +35,10 @@ struct slice fields_text(struct fields *fields, const char *key);
 
 /* Text of 1 to `longest` bytes, or nothing if absent. */
 struct slice fields_name(struct fields *fields, const char *key, size_t longest);
+
+/* The same for text that tells things apart. A repair could make two of them one, so it refuses
+ * one that needed any. */
+struct slice fields_id(struct fields *fields, const char *key, size_t longest);
 
 uint64_t fields_number(struct fields *fields, const char *key, uint64_t least, uint64_t absent);
 bool fields_flag(struct fields *fields, const char *key, bool absent);

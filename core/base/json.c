@@ -6,6 +6,9 @@
 
 enum { MOST_EXPONENT = 400 };
 
+/* A subtype that yyjson gives no string. */
+enum { SUBTYPE_REPAIRED = 2 << YYJSON_TYPE_BIT };
+
 static void *allocate(void *arena, size_t size)
 {
     return arena_alloc(arena, size);
@@ -29,6 +32,31 @@ static yyjson_val *read_document(struct arena *arena, struct slice text, yyjson_
         yyjson_read_opts((char *)text.ptr, text.len, YYJSON_READ_NUMBER_AS_RAW, &allocator, error));
 }
 
+/* The inside of the next string of a JSON text, from `*at` on. */
+static struct slice next_string(struct slice text, size_t *at)
+{
+    size_t start = slice_find(text, *at, '"') + 1;
+    *at = text_find_quote(text, start) + 1;
+    return (struct slice){text.ptr + start, *at - 1 - start};
+}
+
+/* A repair adds and removes no quote, so both texts have the document's strings, in order. */
+static void mark_repairs(yyjson_val *root, struct slice given, struct slice repaired)
+{
+    size_t in_given = 0;
+    size_t in_repaired = 0;
+    for (yyjson_val *value = root, *end = json_end(root); value < end; value++) {
+        if (yyjson_is_str(value) &&
+            !slice_equals(next_string(given, &in_given), next_string(repaired, &in_repaired)))
+            value->tag |= SUBTYPE_REPAIRED;
+    }
+}
+
+bool json_was_repaired(yyjson_val *value)
+{
+    return yyjson_is_str(value) && (yyjson_get_subtype(value) & SUBTYPE_REPAIRED) != 0;
+}
+
 static yyjson_val *parse_copy(struct arena *arena, struct slice text)
 {
     yyjson_read_err error;
@@ -41,7 +69,21 @@ static yyjson_val *parse_copy(struct arena *arena, struct slice text)
     struct buffer repaired = buffer_in(arena); /* J1 */
     text_put_valid(&repaired, text);
     text_replace_lone_surrogates(repaired.ptr, repaired.len);
-    return read_document(arena, buffer_slice(&repaired), &error);
+    value = read_document(arena, buffer_slice(&repaired), &error);
+    if (value != NULL) mark_repairs(value, text, buffer_slice(&repaired));
+    return value;
+}
+
+/* What J1 repairs is not the fault. Here it is replaced in a way that moves no byte. */
+struct slice json_complaint(struct arena *arena, struct slice text)
+{
+    char *ascii = arena_alloc(arena, text.len + 1);
+    for (size_t i = 0; i < text.len; i++)
+        ascii[i] = (uint8_t)text.ptr[i] < 0x80 ? text.ptr[i] : '?';
+    text_replace_lone_surrogates(ascii, text.len);
+    yyjson_read_err error;
+    read_document(arena, (struct slice){ascii, text.len}, &error);
+    return JOIN(arena, " is not JSON: ", error.msg, ", at byte ", (uint64_t)error.pos + 1);
 }
 
 /* Whether it is printable ASCII with no escape, as base64 is, and so needs no decoding. */

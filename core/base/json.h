@@ -14,6 +14,12 @@
  * `text`. Its long strings may lie in a shared block (shared.h), and then end in no NUL. */
 yyjson_val *json_parse(struct arena *arena, struct slice text);
 
+/* For `text` that json_parse refused: " is not JSON: ", what is wrong, and where. */
+struct slice json_complaint(struct arena *arena, struct slice text);
+
+/* Whether J1 changed this string. It is not known of one as long as SHARED_BYTES / 4. */
+bool json_was_repaired(yyjson_val *value);
+
 yyjson_val *json_get(yyjson_val *object, const char *key);
 
 /* The decoded text of a string. */

@@ -111,7 +111,7 @@ static void decide_approve(struct command *command, const struct tables *lookups
             : NO_SLICE;
     if (fault.len > 0) {
         command_refuse(command, "invalid",
-                       JOIN(command->scratch, "approve: `input` does not fit the tool: ", fault));
+                       JOIN(command->scratch, "`input` does not fit the tool: ", fault));
     } else {
         stage_answer(command, turn);
     }

@@ -135,7 +135,7 @@ void command_read_scope(struct command *command)
 void command_read_request_id(struct command *command, bool required)
 {
     if (required) fields_require(&command->fields, "request_id");
-    struct slice id = fields_name(&command->fields, "request_id", REQUEST_ID_BYTES);
+    struct slice id = fields_id(&command->fields, "request_id", REQUEST_ID_BYTES);
     command->request_id = JOIN(&command->arena, escaped(id));
 }
 
@@ -165,7 +165,7 @@ uint64_t command_read_time(struct command *command, const char *key)
 struct fields command_read_after(struct command *command, const char *time)
 {
     struct fields after = {command->scratch, fields_value(&command->fields, "after"),
-                           JOIN(command->scratch, command->kind->name, ": `after`")};
+                           slice_of("`after`")};
     if (after.object != NULL && !yyjson_is_obj(after.object)) {
         fields_refuse(&command->fields, "after",
                       slice_of("must be the last entry of the page before"));
@@ -222,14 +222,15 @@ static struct command *command_new(cairn *instance, uint32_t id, const struct co
     command->arena = arena;
     command->out = buffer_on_heap(heap);
     command->fields = kind->fields != NULL
-                          ? fields_open(&command->arena, fields, slice_of(kind->name), kind->fields)
+                          ? fields_open(&command->arena, fields, NO_SLICE, kind->fields)
                           : (struct fields){.arena = &command->arena, .object = fields};
     return command;
 }
 
-static struct slice why_unreadable(struct arena *scratch, yyjson_val *root, yyjson_val *name)
+static struct slice why_unreadable(struct arena *scratch, struct slice json, yyjson_val *root,
+                                   yyjson_val *name)
 {
-    if (root == NULL) return slice_of("the command is not JSON");
+    if (root == NULL) return JOIN(scratch, "the command", json_complaint(scratch, json));
     if (name == NULL) return slice_of("a command must be an object with one field, its name");
     return JOIN(scratch, "unknown command ",
                 quoted(text_head(json_string(name), SHOWN_NAME_BYTES)));
@@ -248,7 +249,7 @@ void command_accept(cairn *instance, uint32_t id, struct slice json)
     yyjson_val *name = yyjson_obj_size(root) == 1 ? yyjson_obj_iter_next(&members) : NULL;
     const struct command_kind *kind = kind_named(json_string(name));
     if (kind == NULL) {
-        bridge_refuse(bridge, id, "invalid", why_unreadable(&bridge->scratch, root, name));
+        bridge_refuse(bridge, id, "invalid", why_unreadable(&bridge->scratch, json, root, name));
         arena_free(&arena);
         return;
     }

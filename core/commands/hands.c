@@ -8,7 +8,7 @@ enum { CONNECTION_BYTES = 256 };
 static struct slice read_name(struct command *command, const char *key, size_t longest)
 {
     fields_require(&command->fields, key);
-    return fields_name(&command->fields, key, longest);
+    return fields_id(&command->fields, key, longest);
 }
 
 static void catalog(struct command *command)

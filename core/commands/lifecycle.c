@@ -76,10 +76,9 @@ static struct slice read_config(struct config *config, struct bridge *bridge, yy
 {
     struct slice error = tools_configure(config, bridge, json);
     if (error.len > 0) return error;
-    if (has_scope)
-        return config->scope.len > 0 ? NO_SLICE : slice_of("config: `scope` is required");
+    if (has_scope) return config->scope.len > 0 ? NO_SLICE : slice_of("`scope` is required");
     bool names_one = config->scope.len + config->session_id.len > 0;
-    return names_one ? slice_of("config: `scope` and `session_id` are for `open` alone") : NO_SLICE;
+    return names_one ? slice_of("`scope` and `session_id` are for `open` alone") : NO_SLICE;
 }
 
 bool command_configure(struct command *command, yyjson_val *json, bool has_scope)

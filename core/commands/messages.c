@@ -57,7 +57,7 @@ static void check_messages(struct command *command)
     struct history *history = (struct history *)command;
     command_read_scope(command);
     command->request_id =
-        JOIN(&command->arena, escaped(fields_name(&command->fields, "before", ID_BYTES)));
+        JOIN(&command->arena, escaped(fields_id(&command->fields, "before", ID_BYTES)));
     history->limit = fields_number(&command->fields, "limit", 1, POSITION_END);
     history->before = POSITION_END;
     history->batch_size = FIRST_BATCH;
@@ -267,8 +267,7 @@ static void before_found(struct command *command, const struct tables *tables)
         history->until = sql_number(row, 1);
         list_batch(history);
     } else {
-        command_refuse(command, "invalid",
-                       slice_of("messages: `before` names no turn of the conversation"));
+        command_refuse(command, "invalid", slice_of("`before` names no turn of the conversation"));
     }
 }
 

@@ -30,7 +30,7 @@ static struct slice settings_digest(struct arena *arena, yyjson_val *config)
 static void read_owners(struct serving *serving, struct fields *fields)
 {
     struct slice name = fields_name(fields, "name", NAME_BYTES);
-    struct slice owner = fields_name(fields, "owner", OWNER_BYTES);
+    struct slice owner = fields_id(fields, "owner", OWNER_BYTES);
     if (!config_is_word(name))
         fields_refuse(fields, "name", slice_of("may hold only letters, digits, _ and -"));
     if (!serving->drives && name.len + owner.len == 0) {

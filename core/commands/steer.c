@@ -26,7 +26,7 @@ static void check_steer(struct command *command)
 {
     struct steering *steering = (struct steering *)command;
     fields_require(&command->fields, "id");
-    struct steer_record steer = {.id = fields_name(&command->fields, "id", ID_BYTES)};
+    struct steer_record steer = {.id = fields_id(&command->fields, "id", ID_BYTES)};
     steer.prompt = command_read_prompt(command);
     steering->id = JOIN(&command->arena, escaped(steer.id));
     steering->record = record_write_steer(&command->arena, RECORD_STEER_QUEUED, &steer);

@@ -66,8 +66,8 @@ static void check_submit(struct command *command)
         fields_refuse(fields, "prompt", slice_of("cannot go with `compact`"));
     }
     yyjson_val *metadata = fields_object(fields, "metadata", FIELD_NESTING);
-    struct slice hand = fields_name(fields, "hand", HAND_BYTES);
-    struct slice owner = fields_name(fields, "owner", OWNER_BYTES);
+    struct slice hand = fields_id(fields, "hand", HAND_BYTES);
+    struct slice owner = fields_id(fields, "owner", OWNER_BYTES);
     if (scheduler->is_serving) owner = scheduler->serving.owner;
     model_settings_read_turn(&(struct model_settings){0}, command->scratch, fields);
     submit_check_tool_names(command);

@@ -44,11 +44,10 @@ enum ownership ownership_of(struct scope_queue *queue, const struct turn *turn)
         has_tools_of(&scheduler->config, turn)) {
         return OWNED_ONCE_CLAIMED; /* OW3 */
     }
-    struct slice why =
-        slice_of("its unfinished turn is left to the agent that began it, which had another model, "
-                 "instructions or tools. Call the session's resume() to take it over. A `name` "
-                 "lets an agent "
-                 "keep its turns when those change");
+    struct slice why = slice_of(
+        "its unfinished turn is left to the agent that began it, which had another model, "
+        "instructions or tools. To take it over, call the session's resume(), or in C post "
+        "`resume` with `take_over`. A `name` lets an agent keep its turns when those change");
     scheduler_report(scheduler, scope_queue_name(queue), &(struct fault){"configuration", why},
                      false);
     return OWNED_BY_ANOTHER;

@@ -278,7 +278,7 @@ struct slice subagents_add_tools(struct config *config)
             .builtin = &tools[i].builtin,
         };
         if (config_add_tool(config, &tool)) continue;
-        return JOIN(&config->arena, "config: with `subagents`, no tool may be named ", tool.name);
+        return JOIN(&config->arena, "with `subagents`, no tool may be named ", tool.name);
     }
     return NO_SLICE;
 }

@@ -39,7 +39,7 @@ static struct slice add_fallback(struct routes *routes, struct arena *arena, yyj
 
 struct slice routes_choose(struct routes *routes, struct arena *arena, yyjson_val *settings)
 {
-    struct fields fields = {arena, settings, slice_of("config")};
+    struct fields fields = {arena, settings};
     yyjson_val *fallbacks = fields_value(&fields, "fallbacks");
     struct service_wishes wishes = read_wishes(&fields, !fields_flag(&fields, "drive", true));
     wishes.headers = fields_value(&fields, "headers");

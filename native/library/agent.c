@@ -38,6 +38,15 @@ const char *as_json(struct arena *arena, yyjson_val *value)
     return c_string(arena, JOIN(arena, value));
 }
 
+struct fields read_object(struct arena *arena, const char *json, struct slice owner,
+                          const char *known)
+{
+    struct slice text = slice_of(json != NULL ? json : "{}");
+    struct fields fields = fields_open(arena, json_parse(arena, text), owner, known);
+    if (fields.object == NULL) fields.error = JOIN(arena, owner, json_complaint(arena, text));
+    return fields;
+}
+
 bool read_sized(void *to, size_t size, const void *from, size_t their_size)
 {
     if (from == NULL) return true;

@@ -2,6 +2,7 @@
 #ifndef CAIRN_LIBRARY_AGENT_H
 #define CAIRN_LIBRARY_AGENT_H
 
+#include "base/fields.h"
 #include "cairn_native.h"
 #include "host/host.h"
 #include "library/call.h"
@@ -64,6 +65,10 @@ static inline struct slice optional(const char *text)
 {
     return text != NULL ? slice_of(text) : NO_SLICE;
 }
+
+/* As fields_open, for JSON text of the caller's. NULL is an empty object. */
+struct fields read_object(struct arena *arena, const char *json, struct slice owner,
+                          const char *known);
 
 /* The text of a string, or NULL for any other value. */
 const char *text_or_null(struct arena *arena, yyjson_val *value);

@@ -190,6 +190,20 @@ void cairn_call_suspend(cairn_call *call, uint64_t timeout_ms)
     say(call, (struct note){.kind = NOTE_SUSPENSION, .timeout_ms = timeout_ms});
 }
 
+/* The model is told too, but it is the program that needs mending. */
+static void report_bad_json(cairn_call *call, struct slice json)
+{
+    struct host *host = call->calls->host;
+    struct arena *scratch = &host->scratch;
+    if (json_parse(scratch, json) != NULL) return;
+    struct slice error =
+        JOIN(scratch, "the reply of ", call->tool->name, json_complaint(scratch, json));
+    agent_report(CONTAINER_OF(host, cairn_agent, host),
+                 &(cairn_result){call->strings[SESSION], call->strings[REQUEST_ID],
+                                 .error = c_string(scratch, error), .kind = "invalid"},
+                 NULL, NULL);
+}
+
 static void tell_core(void *context)
 {
     struct delivery *delivery = context;
@@ -204,10 +218,10 @@ static void tell_core(void *context)
                              ",\"call_id\":", quoted(slice_of(call->strings[CALL_ID])),
                              ",\"data\":", quoted(text), "}}"));
     }
-    if (delivery->news.answer != NULL) {
-        host_complete(host, call->job.id,
-                      answer_write(scratch, secrets, delivery->news.answer, call->files));
-    }
+    const struct note *answer = delivery->news.answer;
+    if (answer == NULL) return;
+    host_complete(host, call->job.id, answer_write(scratch, secrets, answer, call->files));
+    if (answer->kind == NOTE_JSON) report_bad_json(call, answer->bytes);
 }
 
 /* Takes the lock that is held. */
@@ -237,6 +251,7 @@ void calls_deliver(struct calls *calls)
     /* A thread that keeps reporting progress must not keep the step from ending. */
     for (size_t left = mailbox->with_news.count; left > 0; left--) {
         struct list_node *first = mailbox->with_news.first;
+        if (first == NULL) break; /* `on_error` drained, which delivered the rest. */
         cairn_call *call = CONTAINER_OF(first, cairn_call, in_with_news);
         if (call == calls->running) {
             list_append(&mailbox->with_news, first);

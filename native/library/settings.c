@@ -2,7 +2,6 @@
 
 #include <sys/resource.h>
 
-#include "base/fields.h"
 #include "host/cells.h"
 #include "host/network.h"
 #include "host/session.h"
@@ -29,12 +28,13 @@ static struct slice put_tool(struct buffer *out, struct arena *arena, const cair
     if (tool->name == NULL) return slice_of("a tool needs a `name`");
     const char *schema = tool->parameters != NULL ? tool->parameters : "{\"type\":\"object\"}";
     yyjson_val *parameters = json_parse(arena, slice_of(schema));
-    if (parameters == NULL) return JOIN(arena, "the parameters of ", tool->name, " are not JSON");
+    if (parameters == NULL)
+        return JOIN(arena, "`parameters` of ", tool->name, json_complaint(arena, slice_of(schema)));
     if (tool->cancel != NULL && !tool->deferred)
         return JOIN(arena, tool->name, " has `cancel`, but is not `deferred`");
-    yyjson_val *config = json_parse(arena, slice_of(tool->config != NULL ? tool->config : "{}"));
-    struct fields fields = fields_open(arena, config, JOIN(arena, "the config of ", tool->name),
-                                       "serial validate timeout_ms");
+    struct fields fields =
+        read_object(arena, tool->config, JOIN(arena, "the config of ", tool->name),
+                    "serial validate timeout_ms");
     /* Beside a call that blocks, a later one could only seem to have started. */
     bool is_serial = fields_flag(&fields, "serial", tool->run != NULL && !tool->deferred);
     buffer_comma(out);
@@ -42,7 +42,7 @@ static struct slice put_tool(struct buffer *out, struct arena *arena, const cair
         ",\"description\":", quoted(optional(tool->description)), ",\"parameters\":", parameters,
         tool->replay_safe ? ",\"replay\":\"safe\"" : "", ",\"approval\":", tool->approval);
     PUT(out, ",\"serial\":", is_serial, tool->run == NULL ? ",\"suspend\":true" : "");
-    JSON_EACH_MEMBER (key, config) {
+    JSON_EACH_MEMBER (key, fields.object) {
         if (!slice_is(json_string(key), "serial")) PUT(out, ",", key, ":", json_member(key));
     }
     PUT(out, "}");
@@ -146,6 +146,9 @@ static struct slice serve(struct task *task, size_t tool_size, yyjson_val *confi
     cairn_agent *agent = task->agent;
     const cairn_options *options = &agent->options;
     if (optional(options->database).len == 0) return slice_of("`database` is required");
+    if (config == NULL)
+        return JOIN(&task->arena, "`config`",
+                    json_complaint(&task->arena, slice_of(options->config)));
     if (!yyjson_is_obj(config)) return slice_of("the configuration is not a JSON object");
     struct session_settings settings = {slice_of(options->session),
                                         agent->serves_many ? NULL : OWNER,

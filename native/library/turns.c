@@ -1,6 +1,5 @@
 #include "library/turns.h"
 
-#include "base/fields.h"
 #include "host/exhaustion.h"
 #include "host/session.h"
 
@@ -172,8 +171,8 @@ static void submitted(struct command *command)
 static struct slice write_submit(struct task *task, const cairn_turn *turn)
 {
     struct arena *arena = &task->arena;
-    yyjson_val *options = json_parse(arena, slice_of(turn->options != NULL ? turn->options : "{}"));
-    struct fields fields = fields_open(arena, options, slice_of("options"), TURN_OPTIONS);
+    struct fields fields = read_object(arena, turn->options, slice_of("options"), TURN_OPTIONS);
+    yyjson_val *options = fields.object;
     if (turn->prompt != NULL && json_get(options, "prompt") != NULL)
         fields_refuse(&fields, "prompt", slice_of("is given twice"));
     if (fields.error.len > 0) {
@@ -189,21 +188,15 @@ static struct slice write_submit(struct task *task, const cairn_turn *turn)
     return buffer_slice(&json);
 }
 
-/* As the core will have it, and name it in events. */
-static const char *repaired(struct arena *arena, const char *name)
-{
-    return text_or_null(arena, json_parse(arena, JOIN(arena, quoted(slice_of(name)))));
-}
-
 struct sent_turn *turns_send(struct task *task, const cairn_turn *turn)
 {
     cairn_agent *agent = task->agent;
     struct heap *heap = &agent->reactor.heap;
     struct arena *arena = &task->arena;
     cairn_turn named = *turn;
-    named.session = repaired(arena, turn->session != NULL ? turn->session : agent->options.session);
-    named.request_id = turn->request_id != NULL ? repaired(arena, turn->request_id)
-                                                : c_string(arena, new_request_id(arena));
+    if (turn->session == NULL) named.session = agent->options.session;
+    named.request_id = c_string(arena, turn->request_id != NULL ? slice_of(turn->request_id)
+                                                                : new_request_id(arena));
     struct slice json = write_submit(task, &named);
     if (json.len == 0) return NULL;
 

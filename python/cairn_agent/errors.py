@@ -1,6 +1,5 @@
 """What cairn raises. Each class stands for some of the kinds in docs/configuration.md."""
 
-import re
 from typing import ClassVar
 
 
@@ -18,10 +17,6 @@ class ConfigurationError(CairnError):
     """A wrong setting, tool, URL or model."""
 
     kinds = ("configuration", "unsupported")
-
-    def __init__(self, message: str, kind: str | None = None) -> None:
-        # The core names its own commands, of which a user has never heard.
-        super().__init__(re.sub("^(serve|configure|config): ", "", message), kind)
 
 
 class InvalidRequestError(CairnError):

@@ -194,12 +194,21 @@ async def test_a_wrong_turn_is_refused_and_not_stored(start, prompt, options, er
     assert await agent.session("s").latest() is None
 
 
-@pytest.mark.parametrize("name", ["", 7, None, ["a"], "a\nb"])
+@pytest.mark.parametrize("name", ["", 7, None, ["a"], "a\nb", "M\udcfcller"])
 async def test_a_wrong_session_name_is_refused(start, name):
     agent = await start()
     for use in (lambda it: it.send("Go."), lambda it: it.messages(), lambda it: it.reply("a")):
-        with pytest.raises(CairnError):
+        with pytest.raises(CairnError, match=r"^a session's name"):
             await use(agent.session(name))
+
+
+async def test_an_id_that_is_not_valid_text_is_refused(start):
+    session = (await start()).session("M\ufffdller")
+    with pytest.raises(CairnError, match=r"^`request_id` is not valid text"):
+        await session.send("Go.", request_id="\udcfc")
+    await (await session.send("caf\udce9", request_id="\ufffd")).text()
+    with pytest.raises(CairnError, match="name is not valid text"):
+        await session.fork("M\udcf6ller")
 
 
 async def test_an_agent_opens_when_first_used_and_stays_closed(database):

@@ -47,6 +47,21 @@ test('a reply streams its messages apart, and marks text that a retry voided', a
   assert.equal(await reply.text(), 'Whole.')
 })
 
+test('a name or an id with a lone surrogate is refused, and a prompt is repaired', async (t) => {
+  const { agent, mock } = await startAgent(t, { script: 'Hello.' })
+  const session = agent.session('M\ufffdller')
+  await (await session.send('"caf\udce9"', { request_id: '\ufffd' })).text()
+  assert.equal(mock.last.prompt, '"caf\ufffd"')
+  for (const use of [
+    () => agent.session('M\udcfcller').send('Go.'),
+    () => agent.session('M\udcfcller').messages(),
+    () => session.fork('M\udcf6ller'),
+    () => session.send('"caf\udce9"', { request_id: '\udcfc' }),
+    () => session.steer('\ud83d', 'Go.'),
+  ])
+    await assert.rejects(async () => use(), { kind: 'invalid', message: /not valid text|one line/ })
+})
+
 test('a reply throws if its turn fails or is cancelled, and an id names one turn', async (t) => {
   const script = [{ http: 'quota' }, { text: ['Long', gate()] }, 'Once.']
   const { session, mock } = await startAgent(t, { script, limits: { prompt_bytes: 2000 } })

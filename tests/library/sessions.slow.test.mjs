@@ -5,7 +5,7 @@ import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { gate } from 'cairn-agent/testing'
 import { startAgent } from '../agent/support.mjs'
-import { calling, KEY, PNG, setUp } from '../program/support.mjs'
+import { calling, KEY, PNG, PROGRAM, setUp } from '../program/support.mjs'
 import { compile } from '../storage/support.mjs'
 import { example } from '../support/docs.mjs'
 import { BUILT, byPrompt, serving, startServer } from './support.mjs'
@@ -133,6 +133,7 @@ test(
     const json = (id, text) => textOf(server.ask('a', id, `json ${JSON.stringify({ json: text })}`))
     assert.equal(await json('1', '{ "n": [1] }'), JSON.stringify(['{"n":[1]}']))
     assert.match(await json('2', '{'), /The tool ran, but its value is not JSON/)
+    assert.match(server.lines('error', 'a', '2', 'invalid')[0][0], /^the reply of json is not JSON/)
     assert.equal(await json('3', `"is ${KEY}"`), '["is [redacted]"]')
     write('picture.png', PNG)
     assert.match(await textOf(server.ask('b', '1', 'files')), /Two files.*notes.txt.*Blåbær/s)
@@ -306,9 +307,9 @@ test(
     server.order('send', 'a', '1', 'Go.', { prompt: 'Twice.' })
     server.order('ask', 'Go.')
     const refusals = (await server.count(4, 'refused', 'invalid')).join('\n')
-    assert.match(refusals, /contxt.*\n.*object.*\n.*twice\n.*needs cairn_agent_open$/)
+    assert.match(refusals, /contxt.*\n.*not JSON.*byte 2\n.*twice\n.*needs cairn_agent_open$/)
     assert.match(await textOf(server.ask('a', '1')), /^invalid: .*prompt/)
-    assert.match(await textOf(server.ask('', '1', 'Go.')), /^invalid: .*scope/)
+    assert.match(await textOf(server.ask('', '1', 'Go.')), /^invalid: a session's name must/)
     assert.match(await textOf(server.ask('a', '1', 'Go.', { tools: ['none'] })), /^invalid: .*none/)
     assert.match(await server.post('{"approve":'), /^invalid/)
     assert.equal(await textOf(server.ask('a', '1', 'Go.')), 'Said Go.')
@@ -317,6 +318,33 @@ test(
     assert.equal((await server.line('error', 'a', '1'))[0], 'conflict')
     server.order('send', undefined, undefined, 'Unnamed.')
     assert.equal((await server.line('done', 'default'))[2], 'Said Unnamed.')
+  }),
+)
+
+test(
+  'a name or an id that is not UTF-8 is refused, and a prompt is repaired',
+  serving(byPrompt, {}, async (server, world) => {
+    const latin1 = (line) => server.child.stdin.write(`${line}\n`, 'latin1')
+    const stored = Buffer.from('M\ufffdller').toString('latin1')
+    latin1(`send\t${stored}\t1\tcaf\xe9.`)
+    assert.equal(await textOf(server.line('done', 'M\ufffdller', '1')), 'Said caf\ufffd.')
+    latin1('send\tM\xfcller\t2\tGo.\nsend\ta\t\xfc\tGo.')
+    latin1('post\t{"messages":{"scope":"M\xf6ller"}}')
+    latin1(`post\t{"fork":{"scope":"${stored}","to":"\xf6"}}`)
+    latin1('post\t{"steer":{"scope":"a","id":"\xf6","prompt":"Go."}}')
+    const refusals = [
+      ...(await server.count(3, 'done')).slice(1),
+      ...(await server.count(3, 'reply')),
+    ]
+    for (const [, , kind, error] of refusals)
+      assert.match(`${kind}: ${error}`, /^invalid: .* is not valid text: it must be UTF-8/)
+    for (const words of ['run Go. -s', 'log', 'rm']) {
+      const line = `exec "$0" ${words} "$(printf 'M\\374ller')"`
+      const { status, stderr } = await world.cairn(['-c', line, PROGRAM], { command: 'sh' })
+      assert.ok(status > 0)
+      assert.match(stderr, /a session's name is not valid text/)
+    }
+    assert.equal(world.mock.requests.length, 1)
   }),
 )
 
@@ -349,7 +377,8 @@ test(
 test('wrong settings stop an agent at its start, and make no file', async (t) => {
   const world = await setUp(t)
   for (const [config, pattern] of [
-    [{ name: 'two words' }, /name/],
+    [{ name: 'two words' }, /^`name` may/],
+    ['{"name":"é",}', /^`config` is not JSON: trailing comma.* byte 13$/],
     [{ concurrency: 0 }, /concurrency/],
     [{ resume: 'no' }, /resume/],
     [{ fallbacks: [{ modle: 'x' }] }, /modle/],

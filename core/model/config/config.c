@@ -42,15 +42,24 @@ static struct slice read_word(struct fields *fields, const char *key)
 
 static struct slice read_line(struct fields *fields, const char *key, size_t longest)
 {
-    struct slice line = fields_name(fields, key, longest);
+    struct slice line = fields_id(fields, key, longest);
     if (text_has_control(line)) fields_refuse(fields, key, slice_of("holds a control character"));
     return line;
+}
+
+/* Only the bridge calls it a scope. */
+static struct slice read_scope(struct fields *fields, const char *key)
+{
+    fields->subject = "a session's name";
+    struct slice name = read_line(fields, key, SCOPE_BYTES);
+    fields->subject = NULL;
+    return name;
 }
 
 struct slice config_read_scope(struct fields *fields, const char *key)
 {
     fields_require(fields, key);
-    return read_line(fields, key, SCOPE_BYTES);
+    return read_scope(fields, key);
 }
 
 static struct slice read_endpoint(struct fields *fields)
@@ -230,12 +239,12 @@ struct fields config_read(struct config *config, struct arena *scratch, yyjson_v
 {
     struct arena *arena = &config->arena;
     struct fields fields =
-        fields_open(scratch, json, slice_of("config"),
+        fields_open(scratch, json, NO_SLICE,
                     "scope session_id subscription thinking instructions "
                     "tools subagents code_mode remote executor hands context_window "
                     "event_coalesce_ms limits optional_tools ask_instructions "
                     "check_output prices fallbacks " SERVICE_FIELDS " " MODEL_SETTINGS_FIELDS);
-    config->scope = arena_keep(arena, read_line(&fields, "scope", SCOPE_BYTES));
+    config->scope = arena_keep(arena, read_scope(&fields, "scope"));
     config->session_id = arena_keep(arena, read_word(&fields, "session_id"));
     read_model(config, &fields);
     read_limits(&fields, &config->limits);

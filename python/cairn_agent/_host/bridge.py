@@ -90,7 +90,7 @@ class Bridge:
             text = encode({name: fields})
         except (TypeError, ValueError, RecursionError) as error:
             kind = "configuration" if name in ("configure", "serve") else "invalid"
-            raise error_of(f"{name}: a value is not JSON: {error}", kind) from error
+            raise error_of(f"a value is not JSON: {error}", kind) from error
         reply = self.loop.create_future()
         if self._core is None:
             reply.set_exception(error_of(str(self.stopped), getattr(self.stopped, "kind", "")))
