@@ -8,6 +8,8 @@ import itertools
 import os
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
+from contextlib import closing
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from .agent import Agent
@@ -62,18 +64,32 @@ class _Runner:
         if refusal := self._refusal():
             work.close()
             raise refusal
-        if self._is_stopped:
-            self._is_stopped = False
-            asyncio.run_coroutine_threadsafe(self._agent.open(), self._loop)
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
         try:
-            return future.result()
+            return self._wait(self._reopened(work) if self._is_stopped else work)
         except KeyboardInterrupt:
             # The turn stays unfinished, and goes on at the next call or the next start.
-            future.cancel()
             self._is_stopped = True
-            asyncio.run_coroutine_threadsafe(self._agent.close(), self._loop).result()
+            self._wait(self._agent.close())
             raise
+
+    async def _reopened(self, work: Coroutine[Any, Any, T]) -> T:
+        with closing(work):
+            await self._agent.open()
+            self._is_stopped = False
+            return await work
+
+    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+        """Not on a `concurrent` future, whose lock Ctrl-C can leave held."""
+        done: SimpleQueue[asyncio.Task[T]] = SimpleQueue()
+
+        def start() -> None:
+            task = self._loop.create_task(work)
+            task.add_done_callback(done.put)
+            # An interrupted caller takes neither a value nor an error.
+            task.add_done_callback(lambda it: it.cancelled() or it.exception())
+
+        self._loop.call_soon_threadsafe(start)
+        return done.get().result()
 
     def iterate(self, values: AsyncGenerator[T, None]) -> Iterator[T]:
         async def take() -> list[T]:

@@ -2,7 +2,9 @@
 
 import asyncio
 import sys
+import threading
 import time
+import traceback
 from contextlib import suppress
 
 from cairn_agent import Agent, BlockingAgent, tool
@@ -15,8 +17,19 @@ def seconds_in(place):
     if place not in places:
         return 0
     places.clear()
-    print("stuck", flush=True)
+    threading.Thread(target=announce, daemon=True).start()
     return 3600
+
+
+def announce():
+    """Only once the script waits for the reply, since between two calls there is none to stop."""
+    main = threading.main_thread().ident
+    while form != "async":
+        names = [frame.name for frame in traceback.extract_stack(sys._current_frames()[main])]
+        if names[-3:] == ["call", "run", "_wait"]:
+            break
+        time.sleep(0.005)
+    print("stuck", flush=True)
 
 
 @tool(replay="safe")

@@ -106,9 +106,12 @@ def test_ctrl_c_stops_it_and_the_turn_goes_on_later(database, form, stuck):
 
     # What it is stuck in would outlast the test.
     with run(stuck) as child:
-        assert child.stdout.readline() == "stuck\n"
-        child.send_signal(signal.SIGINT)
-        output, errors = child.communicate()
+        try:
+            assert child.stdout.readline() == "stuck\n"
+            child.send_signal(signal.SIGINT)
+            output, errors = child.communicate()
+        finally:
+            child.kill()
     if form == "notebook":
         assert (output, errors) == ("done\n", "")
     else:
