@@ -84,7 +84,9 @@ class Agent:
         try:
             async for piece in _pieces(lines):
                 if not isinstance(piece, str):
-                    raise InvalidRequestError("import_session: `lines` must be text")
+                    raise InvalidRequestError(
+                        "import_session: `lines` must be text or an open text file"
+                    )
                 if length > _IMPORT_PART_LENGTH and held[-1].endswith("\n"):
                     part = {**fields, "lines": "".join(held), "more": True}
                     fields["after"] = (await self._link.command("import", part))["next_cursor"]
@@ -101,10 +103,14 @@ class Agent:
         return self.session(name)
 
 
+def pieces_of(lines: str | Iterable[str]) -> Iterable[str]:
+    return lines if isinstance(lines, Iterable) and not isinstance(lines, str) else [lines]
+
+
 async def _pieces(lines: str | Iterable[str] | AsyncIterable[str]) -> AsyncIterable[object]:
     if isinstance(lines, AsyncIterable):
         async for piece in lines:
             yield piece
     else:
-        for piece in [lines] if isinstance(lines, str) else lines:
+        for piece in pieces_of(lines):
             yield piece

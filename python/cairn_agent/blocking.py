@@ -7,12 +7,13 @@ import functools
 import itertools
 import os
 import threading
+import weakref
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
 from contextlib import closing
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
-from .agent import Agent
+from .agent import Agent, pieces_of
 from .errors import CairnError, ClosedError, ConfigurationError
 from .reply import Reply
 from .session import Session
@@ -27,26 +28,37 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Inner = TypeVar("Inner")
 
+_UNREACHABLE_DRAIN_MS = 25_000
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    loop.run_forever()
+    while tasks := asyncio.all_tasks(loop):
+        for task in tasks:
+            task.cancel()
+        # A tool may ignore its cancel.
+        if loop.run_until_complete(asyncio.wait(tasks, timeout=1))[1]:
+            break
+    loop.run_until_complete(loop.shutdown_asyncgens())
+    loop.close()
+
+
+def _retire(loop: asyncio.AbstractEventLoop, agent: Agent) -> None:
+    closed = asyncio.run_coroutine_threadsafe(agent.close(drain_ms=_UNREACHABLE_DRAIN_MS), loop)
+    closed.add_done_callback(lambda _: loop.call_soon_threadsafe(loop.stop))
+
 
 class _Runner:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._serve, name="cairn", daemon=True)
+        self._thread = threading.Thread(target=_serve, args=[self._loop], name="cairn", daemon=True)
         self._thread.start()
         self._is_stopped = False
         self._is_closed = False
-
-    def _serve(self) -> None:
-        self._loop.run_forever()
-        while tasks := asyncio.all_tasks(self._loop):
-            for task in tasks:
-                task.cancel()
-            # A tool may ignore its cancel.
-            if self._loop.run_until_complete(asyncio.wait(tasks, timeout=1))[1]:
-                break
-        self._loop.run_until_complete(self._loop.shutdown_asyncgens())
-        self._loop.close()
+        # When a notebook's cell runs again, the last agent must not go on with the old tools.
+        self._retire = weakref.finalize(self, _retire, self._loop, agent)
+        self._retire.atexit = False
 
     def _refusal(self) -> CairnError | None:
         """Any of these would wait for ever."""
@@ -106,7 +118,7 @@ class _Runner:
         self._is_stopped = False
         self.run(self._agent.close(drain_ms=drain_ms))
         self._is_closed = True
-        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._retire()
         self._thread.join(2)
 
 
@@ -235,7 +247,7 @@ class BlockingAgent(_Blocking[Agent]):
     ) -> BlockingSession:
         async def pieces() -> AsyncGenerator[str, None]:
             # They may come from a blocking `export`, which cannot be read on the loop.
-            rest = iter([lines] if isinstance(lines, str) else lines)
+            rest = iter(pieces_of(lines))
             while batch := await asyncio.to_thread(lambda: list(itertools.islice(rest, 64))):
                 for piece in batch:
                     yield piece

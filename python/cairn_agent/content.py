@@ -12,6 +12,8 @@ class Attachment:
     """An image, a PDF or a text file, for a prompt or a tool's result."""
 
     def __init__(self, data: bytes, mime_type: str, name: str | None = None) -> None:
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise InvalidRequestError("an Attachment takes bytes. For a file, use from_path")
         self.part = {"mimeType": mime_type, "data": base64.b64encode(data).decode()}
         self.part["type"] = "image" if mime_type.startswith("image/") else "file"
         if name is not None and self.part["type"] == "file":
@@ -23,9 +25,8 @@ class Attachment:
     ) -> "Attachment":
         import mimetypes
 
-        mime_type = mime_type or mimetypes.guess_type(path)[0]
-        if mime_type is None:
-            raise InvalidRequestError(f"the name of {path} does not say its type: give `mime_type`")
+        # Python does not know YAML and other kinds of text. The core refuses what is not text.
+        mime_type = mime_type or mimetypes.guess_type(path)[0] or "text/plain"
         with open(path, "rb") as file:
             return cls(file.read(), mime_type, os.path.basename(path))
 
@@ -50,8 +51,13 @@ def prompt_of(prompt: Prompt) -> object:
 def result_of(value: object) -> object:
     """An attachment, or a list that has one, becomes parts."""
     items = value if isinstance(value, list | tuple) else [value]
-    has_attachment = any(isinstance(item, Attachment) for item in items)
-    return {"content": _parts(items)} if has_attachment else value
+    if not any(isinstance(item, Attachment) for item in items):
+        return value
+    return {
+        "content": _parts(
+            [it if isinstance(it, str | Attachment) else result_json(it) for it in items]
+        )
+    }
 
 
 def result_json(value: object) -> str:

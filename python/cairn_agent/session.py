@@ -176,6 +176,10 @@ class Session:
         return result
 
     async def _submit(self, command: str, fields: Json, output: Output | None) -> Reply[Any]:
+        if isinstance(tools := fields.get("tools"), list | tuple) and any(map(callable, tools)):
+            raise InvalidRequestError(
+                "a turn's `tools` are names of the agent's, and not functions"
+            )
         if self._link.setup.tracer and fields.get("traceparent") is None:
             from ._host.tracing import active_traceparent
 

@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 if TYPE_CHECKING:
     import httpx
     from opentelemetry.trace import Tracer
+    from pydantic import SecretStr
 
     from .call import Turn
 
@@ -48,7 +49,7 @@ class ModelSettings(TypedDict, total=False):
     model: str | None
     provider: Provider | None
     base_url: str | None
-    api_key: str | Callable[[Turn], Text] | Callable[[], Text] | None
+    api_key: str | SecretStr | Callable[[Turn], Text] | Callable[[], Text] | None
 
 
 class AgentSettings(ModelSettings, RequestSettings, total=False):

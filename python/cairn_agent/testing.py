@@ -1,5 +1,6 @@
 """A model that answers from a script, for tests. No other module loads this one."""
 
+import asyncio
 import inspect
 import json
 import re
@@ -126,7 +127,9 @@ class ScriptedModel:
         try:
             answer = await self._answer(request)
             events = list(_events(answer, request.model, number))
-        except Exception as error:
+        except (asyncio.CancelledError, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # pytest.fail() raises no Exception.
             self.rejections.append(f"{type(error).__name__}: {error}")
             # Unlike a 400, this makes cairn fail the turn at once, and try no other wording.
             return _refusal(404, f"the scripted model failed: {self.rejections[-1]}")

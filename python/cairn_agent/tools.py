@@ -38,6 +38,16 @@ class ToolOptions(TypedDict, total=False):
     timeout_ms: int
 
 
+def _options_within(function: object) -> ToolOptions:
+    """Those of a tool under decorators or `partial`, which must not lose its `approval`."""
+    while function is not None and not isinstance(function, Tool):
+        if isinstance(function, functools.partial):
+            function = function.func
+        else:
+            function = getattr(function, "__func__", getattr(function, "__wrapped__", None))
+    return {} if function is None else {**function.options, "name": function.name}
+
+
 class Tool(Generic[P, R]):
     """What `tool` makes of a function. It can still be called as one."""
 
@@ -46,7 +56,7 @@ class Tool(Generic[P, R]):
             raise ConfigurationError(f"a tool must be a function, not {function!r}")
         functools.update_wrapper(self, function, updated=())
         self.function = function
-        self.options = options
+        self.options = options = _options_within(function) | options
         self.name: str = options.get("name", getattr(function, "__name__", ""))
         self.approval = options.get("approval", False)
         self.suspend = options.get("suspend", False)
@@ -56,6 +66,8 @@ class Tool(Generic[P, R]):
             raise self.unfit(f"has no option `{option}`: it takes {known}")
         if not isinstance(self.approval, bool) and not callable(self.approval):
             raise self.unfit("needs True, False or a function as its `approval`")
+        if self.timeout_ms is not None and not self.suspend:
+            raise self.unfit("needs `suspend` for `timeout_ms`. To bound a run, set limits.tool_ms")
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
@@ -66,6 +78,7 @@ class Tool(Generic[P, R]):
             return self
         bound: Tool[..., R] = copy.copy(self)
         bound.function = self.function.__get__(instance, owner)
+        vars(bound)["__wrapped__"] = bound.function
         vars(bound).pop("inputs", None)
         return bound
 

@@ -7,7 +7,7 @@ import time
 import traceback
 from contextlib import suppress
 
-from cairn_agent import Agent, BlockingAgent, tool
+from cairn_agent import Agent, BlockingAgent, Call, tool
 from cairn_agent.testing import ScriptedModel
 
 database, form, *places = sys.argv[1:]
@@ -33,8 +33,9 @@ def announce():
 
 
 @tool(replay="safe")
-def plain():
-    time.sleep(seconds_in("plain"))
+def plain(call: Call):
+    # A replay in this process waits for the thread.
+    (call.cancelled.wait if form == "notebook" else time.sleep)(seconds_in("plain"))
     return "do"
 
 
@@ -63,7 +64,7 @@ elif form == "blocking":
     with BlockingAgent(database, **settings) as agent:
         print(agent.session("s").send("Go.", request_id="a").text())
 else:
-    agent = BlockingAgent(database, **settings)
+    agent = BlockingAgent(":memory:", **settings)
     with suppress(KeyboardInterrupt):
         agent.session("s").send("Go.", request_id="a").text()
     print(agent.session("s").reply("a").text())

@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import signal
 import subprocess
@@ -84,6 +85,15 @@ def test_a_forked_child_is_refused_and_the_parent_goes_on(database):
         child.start()
         child.join()
         assert (child.exitcode, agent.session("s").send("Go.").text()) == (0, "Hi.")
+
+
+def test_an_agent_closes_once_nothing_of_it_is_left(database):
+    session = BlockingAgent(database, **ScriptedModel("Hi.").settings).session("s")
+    gc.collect()
+    assert session.send("Go.").text() == "Hi."
+    [thread] = [it for it in threading.enumerate() if it.name == "cairn"]
+    del session
+    thread.join()
 
 
 def test_a_failed_start_leaves_no_thread(database):

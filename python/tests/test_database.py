@@ -89,7 +89,7 @@ async def test_a_path_that_cannot_be_a_file_is_refused(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["写し/دفتر 🪨.db", "it's ?mode=ro&%41#.db", "file:a", "\udcff.db"]
+    "name", ["写し/دفتر 🪨.db", "it's ?mode=ro&%41#.db", "./file:a", "\udcff.db"]
 )
 async def test_any_name_gives_one_private_file(tmp_path, monkeypatch, name):
     if sys.platform == "darwin" and "\udcff" in name:

@@ -8,6 +8,7 @@ import subprocess
 
 import httpx
 import pytest
+from pydantic import HttpUrl, SecretStr
 from support import call_then_echo, first_event, response, until
 
 from cairn_agent import AuthError, CairnError, ProviderError
@@ -161,6 +162,12 @@ async def test_each_turn_has_its_own_key_which_no_result_shows(start, serve):
     assert await reply.text() == '{"found":["[redacted]"]}'
     assert (await first_event(reply, "model.switched"))["model"] == "second"
     assert {key_of(request) for request in server.seen} == {f"{KEY}-ann"}
+
+
+async def test_settings_may_have_pydantic_types(start, serve):
+    server = await serve()
+    await ask(await start(base_url=HttpUrl(server.url), api_key=SecretStr(KEY), provider="claude"))
+    assert key_of(server.seen[0]) == KEY
 
 
 async def test_a_function_may_ignore_the_turn(start, serve):

@@ -2,10 +2,11 @@ import asyncio
 import dataclasses
 import gc
 import json
-from datetime import date
+from datetime import date, datetime
+from typing import Literal
 
 import pytest
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, Field, field_validator
 from support import calling, events_of, first_event
 
 import cairn_agent as cairn
@@ -136,6 +137,14 @@ class Point:
     x: int
 
 
+class Cat(BaseModel):
+    kind: Literal["cat"]
+
+
+class Dog(BaseModel):
+    kind: Literal["dog"]
+
+
 def trip(city):
     return json.dumps({"city": city, "day": "2030-01-02"})
 
@@ -165,6 +174,18 @@ async def test_a_worker_repairs_with_the_types_that_it_lists(start):
 async def test_other_kinds_of_output(start, output, text, value):
     reply = await (await start(text)).session("s").send("Go.", output=output)
     assert await reply.object() == value
+
+
+async def test_pydantic_judges_times_and_patterns(start):
+    class Visit(BaseModel):
+        name: str = Field(pattern=r"^\w+ \p{L}+$")
+        at: datetime
+        pet: Cat | Dog = Field(discriminator="kind")
+
+    visit = {"name": "Jo Müller", "at": "2030-01-02T10:30:00", "pet": {"kind": "cat"}}
+    agent = await start([json.dumps({**visit, "name": "?"}), json.dumps(visit)])
+    assert await (await agent.session("s").send("Go.", output=Visit)).object() == Visit(**visit)
+    assert "date-time" in json.dumps(agent.model.requests[0].body)
 
 
 async def test_an_answer_that_never_fits_fails_the_turn(start):

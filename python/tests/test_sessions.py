@@ -1,8 +1,10 @@
 import asyncio
 import logging
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
+from pydantic import BaseModel, SecretStr
 from support import call_then_echo, first_event, until
 
 from cairn_agent import (
@@ -71,6 +73,8 @@ async def test_a_broken_import_leaves_nothing(start):
     agent = await start(echo)
     with pytest.raises(InvalidRequestError):
         await agent.import_session("copy", "not an export\n")
+    with pytest.raises(InvalidRequestError, match="open text file"):
+        await agent.import_session("copy", Path("log.jsonl"))
     assert await agent.sessions() == []
 
 
@@ -163,6 +167,7 @@ async def test_a_hook_that_raises_stops_nothing(database, caplog):
         ({"headers": {"x": "a\nb"}}, "one line"),
         ({"fallbacks": ["small"]}, r"fallbacks\[0\]"),
         ({"fallbacks": [{"model": "m", "key": ""}]}, "key"),
+        ({"outputs": BaseModel}, "list of types"),
         ({"schema": "x"}, "only for Postgres"),
         ({"tracer": True}, "`tracer`"),
     ],
@@ -184,6 +189,8 @@ async def test_wrong_settings_are_named_before_a_file_is_made(database, settings
         ("x" * 2000, {}, LimitError, "the limit is 1024"),
         ("Go.", {"requestId": "a"}, InvalidRequestError, "no option `requestId`"),
         ("Go.", {"context": object()}, InvalidRequestError, "not JSON"),
+        ("Go.", {"context": {"token": SecretStr("a")}}, InvalidRequestError, "asterisks"),
+        ("Go.", {"tools": [echo]}, InvalidRequestError, "names"),
         ("Go.", {"tools": ["missing"]}, InvalidRequestError, "missing"),
     ],
 )
@@ -223,7 +230,7 @@ async def test_an_agent_opens_when_first_used_and_stays_closed(database):
         pass
 
 
-def test_an_agent_that_is_left_open_stops_with_its_loop(database):
+def test_an_agent_that_is_left_open_stops_with_its_loop():
     runs = []
 
     @tool(replay="safe")
@@ -239,9 +246,14 @@ def test_an_agent_that_is_left_open_stops_with_its_loop(database):
     async def finish():
         return await (await agent.session("s").reply("a")).text()
 
-    agent = Agent(database, tools=[slow], **ScriptedModel(call_then_echo("slow")).settings)
+    agent = Agent(":memory:", tools=[slow], **ScriptedModel(call_then_echo("slow")).settings)
     asyncio.run(begin())
     assert asyncio.run(finish()) == "Done."
+
+
+async def test_a_model_is_no_database():
+    with pytest.raises(ConfigurationError, match="a database is a path"):
+        await Agent("openai:gpt-5", **ScriptedModel("").settings).open()
 
 
 async def test_an_agent_refuses_another_loop(start):

@@ -13,9 +13,17 @@ from typing import Annotated, Literal
 
 import pytest
 from pydantic import BaseModel, Field
-from support import call_then_echo, calling, events_of, first_event, outcome
+from support import call_then_echo, calling, events_of, first_event, outcome, until
 
-from cairn_agent import Agent, Attachment, Call, ConfigurationError, UnknownOutcomeError, tool
+from cairn_agent import (
+    Agent,
+    Attachment,
+    Call,
+    ConfigurationError,
+    InvalidRequestError,
+    UnknownOutcomeError,
+    tool,
+)
 from cairn_agent.testing import ScriptedModel
 
 PNG = bytes.fromhex(
@@ -72,7 +80,7 @@ async def test_hints_and_the_docstring_describe_a_tool(start):
 )
 async def test_wrong_input_never_reaches_the_function(start, input, complaint):
     def order(count: int):
-        pytest.fail("it ran")
+        return "ordered"
 
     status, text = await outcome((await run(start, order, input))[1])
     assert status == "failed"
@@ -149,6 +157,7 @@ class Receipt:
         ),
         ({"ratio": float("nan"), 1: {2}}, {"ratio": "NaN", "1": [2]}),
         (2**70, 2**70),
+        ((number for number in (1, 2)), [1, 2]),
     ],
 )
 async def test_values_reach_the_model_as_json(start, value, shown):
@@ -201,14 +210,14 @@ async def test_attachments_go_both_ways(start, tmp_path):
     (tmp_path / "dot.png").write_bytes(PNG)
 
     def look():
-        return ["A dot.", Attachment.from_path(tmp_path / "dot.png")]
+        return ["A dot.", {"id": 1}, Attachment.from_path(tmp_path / "dot.png")]
 
     agent = await start([calling("look"), "Seen."], tools=[look])
     prompt = ["Read this.", Attachment("Blåbær".encode(), "text/plain", "list.txt")]
     await (await agent.session("s").send(prompt)).text()
     first, _, last = agent.model.requests[1].body["messages"]
     assert "Blåbær" in json.dumps(first, ensure_ascii=False)
-    assert [part["type"] for part in last["content"][0]["content"]] == ["text", "image"]
+    assert [part["type"] for part in last["content"][0]["content"]] == ["text", "text", "image"]
 
 
 @pytest.mark.parametrize("kind", ["call", "generator", "async generator"])
@@ -287,6 +296,36 @@ async def test_only_a_safe_tool_runs_again(start, replay, runs, status):
     assert ids == [ids[0]] * runs
 
 
+async def test_a_replay_waits_for_the_thread_of_the_first_run(start):
+    steps, go_on = [], threading.Event()
+
+    @tool(replay="safe")
+    def pay():
+        steps.append("in")
+        go_on.wait(60)
+        steps.append("out")
+        return "paid"
+
+    first, reply = await run(start, pay)
+    await until(lambda: steps)
+    threads = set(threading.enumerate())
+    await first.close()
+    second = await start(call_then_echo("pay"), tools=[pay])
+    await until(lambda: set(threading.enumerate()) - threads)
+    go_on.set()
+    assert await (await second.session("s").reply(reply.request_id)).text() == "paid"
+    assert steps == ["in", "out", "in", "out"]
+
+
+async def test_a_file_of_an_unknown_kind_must_be_text(start, tmp_path):
+    (tmp_path / "notes").write_bytes("\ufeffa: ø\r\n".encode())
+    (tmp_path / "blob").write_bytes(PNG)
+    session = (await start()).session("s")
+    assert await (await session.send(Attachment.from_path(tmp_path / "notes"))).text()
+    with pytest.raises(InvalidRequestError):
+        await session.send(Attachment.from_path(tmp_path / "blob"))
+
+
 async def test_a_drain_keeps_the_result_of_a_running_call(start):
     began = asyncio.Event()
 
@@ -302,20 +341,21 @@ async def test_a_drain_keeps_the_result_of_a_running_call(start):
     assert await outcome(await second.session("s").reply(reply.request_id)) == ("completed", "paid")
 
 
-async def test_context_reaches_functions_and_nothing_else(start):
+async def test_context_reaches_functions_and_nothing_else():
     caller = contextvars.ContextVar("caller", default="nobody")
 
     def who(call: Call):
         return f"{call.context['user'][:3]} {caller.get()}"
 
-    agent = await start(
-        call_then_echo("who"), tools=[who], instructions=lambda turn: f"For {turn.session}."
-    )
+    model = ScriptedModel(call_then_echo("who"))
+    settings = {"tools": [who], "instructions": lambda turn: f"For {turn.session}."}
+    agent = Agent(":memory:", **settings, **model.settings)
     caller.set("another session's")
     reply = await agent.session("s").send("Go.", context={"user": "ann-secret"})
     assert await reply.text() == "ann nobody"
-    assert "For s." in agent.model.requests[0].system
-    shown = [[it async for it in reply.events()], [it.body for it in agent.model.requests]]
+    assert "For s." in model.requests[0].system
+    shown = [[it async for it in reply.events()], [it.body for it in model.requests]]
+    await agent.close()
     assert "ann-secret" not in json.dumps(shown)
 
 
@@ -324,7 +364,7 @@ async def test_a_turn_can_be_limited_to_some_tools(start):
         return "read"
 
     def erase():
-        pytest.fail("it ran")
+        return "erased"
 
     agent = await start([calling("erase"), "Done."], tools=[read, erase])
     reply = await agent.session("s").send("Go.", tools=["read"])
@@ -365,6 +405,7 @@ def fine(): ...
         (lambda: [tool(fine, aproval=True)], "no option `aproval`"),
         (lambda: [tool(fine, approval="yes")], "approval"),
         (lambda: [tool(fine, replay=True)], "replay"),
+        (lambda: [tool(fine, timeout_ms=5)], "tool_ms"),
         (lambda: [tool("fine")], "must be a function"),
     ],
 )

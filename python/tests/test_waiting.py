@@ -1,11 +1,13 @@
 """Approvals, suspended calls and turns for later."""
 
+import functools
 import uuid
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Annotated
 
 import pytest
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PlainSerializer, SecretStr, create_model
 from support import call_then_echo, events_of, first_event, outcome
 
 from cairn_agent import Call, InvalidRequestError, tool
@@ -60,20 +62,85 @@ async def test_an_edit_is_checked_again(start):
     assert "3 for none" in await reply.text()
 
 
-async def test_what_is_shown_is_what_runs(start):
+async def test_defaults_and_corrections_are_shown_and_run(start):
     @tool(approval=True)
     def pay(
-        cents: Annotated[int, AfterValidator(lambda it: it * 2)],
-        tags: set[str],
+        payee: Annotated[str, AfterValidator(str.lower)],
         key: uuid.UUID = Field(default_factory=uuid.uuid4),  # noqa: B008
     ):
-        return f"{cents} {sorted(tags)} {key}"
+        return f"{payee} {key}"
 
-    agent, reply = await asking(start, pay, cents=5, tags=["b", "a"])
+    agent, reply = await asking(start, pay, payee="ANN")
     asked = await first_event(reply, "approval.requested")
     await agent.session("s").approve(asked["call_id"], approved=True)
-    assert asked["input"]["cents"] == 10
-    assert await reply.text() == f"10 ['a', 'b'] {asked['input']['key']}"
+    assert asked["input"]["payee"] == "ann"
+    assert await reply.text() == f"ann {asked['input']['key']}"
+
+
+@pytest.mark.parametrize(
+    ("hint", "field", "written", "value"),
+    [
+        (SecretStr, Field(), "DE123", SecretStr("DE123")),
+        (str, Field("employee", exclude=True), "vendor", "vendor"),
+        (Annotated[float, PlainSerializer(round)], Field(), 1.49, 1.49),
+        (Annotated[int, AfterValidator(lambda it: it + 30)], Field(), 1, 31),
+        (int, Field(0, serialization_alias="other"), 5, 5),
+        (Iterable[int], Field(), [1, 2], [1, 2]),
+    ],
+)
+async def test_what_pydantic_would_write_otherwise_is_shown_as_it_came(
+    start, hint, field, written, value
+):
+    key = (uuid.UUID, Field(default_factory=uuid.uuid4))
+    Payment = create_model("Payment", value=(hint, field), key=key)
+    paid = []
+
+    @tool(approval=True)
+    def pay(payment: Payment):
+        paid.append(list(payment.value) if isinstance(value, list) else payment.value)
+
+    agent, reply = await asking(start, pay, payment={"value": written})
+    asked = await first_event(reply, "approval.requested")
+    assert asked["input"] == {"payment": {"value": written}}
+    await agent.session("s").approve(asked["call_id"], approved=True, input=asked["input"])
+    await reply.text()
+    assert paid == [value]
+
+
+def logged(function):
+    return functools.wraps(function)(lambda *args, **kwargs: function(*args, **kwargs))
+
+
+class Till:
+    @tool(approval=True)
+    def refund(self, cents: int):
+        return f"{cents} for none"
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        logged(refund),
+        functools.lru_cache(logged(refund)),
+        functools.partial(refund, reason="none"),
+        tool(logged(refund), serial=True),
+        logged(Till().refund),
+    ],
+)
+async def test_a_wrapper_keeps_the_approval(start, wrapped):
+    agent = await start(call_then_echo("refund", cents=5), tools=[wrapped])
+    reply = await agent.session("s").send("Go.")
+    asked = await first_event(reply, "approval.requested")
+    await agent.session("s").approve(asked["call_id"], approved=True)
+    assert await reply.text() == "5 for none"
+
+
+async def test_nan_slips_past_no_rule(start):
+    @tool(approval=lambda input, turn: input["amount"] > 100)
+    def pay(amount: float):
+        return "paid"
+
+    assert (await outcome((await asking(start, pay, amount="NaN"))[1]))[0] == "failed"
 
 
 @pytest.mark.parametrize(("cents", "asks"), [(5, False), (500, True)])

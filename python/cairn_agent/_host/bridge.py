@@ -28,6 +28,8 @@ def _interruption() -> CairnError:
 def _jsonable(value: object) -> object:
     from pydantic_core import to_jsonable_python
 
+    if hasattr(value, "get_secret_value"):
+        raise TypeError("Pydantic would write asterisks for a secret. Give its value")
     return to_jsonable_python(value)
 
 
@@ -69,6 +71,7 @@ class Bridge:
         start: Callable[["Bridge", int, Json, bytes], None],
         panicked: Callable[[CairnError], None],
         redact: Callable[[str], str],
+        context: contextvars.Context,
     ) -> None:
         self.loop = asyncio.get_running_loop()
         self.stopped: CairnError | None = None
@@ -83,7 +86,7 @@ class Bridge:
         self._needs_poll = False
         self._will_pump = False
         # The core may be woken by another session's caller, whose variables no tool may see.
-        self._context = contextvars.copy_context()
+        self._context = context.copy()
 
     def command(self, name: str, fields: Json) -> "asyncio.Future[Any]":
         try:

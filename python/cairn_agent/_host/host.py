@@ -43,7 +43,7 @@ class Host:
             setup.tools, setup.routes, lambda *it: self._bridge.command(*it), setup.report
         )
         self._cells: Cells | None = None
-        self._bridge = Bridge(self._start, self._panicked, setup.routes.redact)
+        self._bridge = Bridge(self._start, self._panicked, setup.routes.redact, setup.variables)
         self._upkeep: asyncio.Task[None] | None = None
         self._restart: asyncio.Task[None] | None = None
         self._restarted_at, self._restart_seconds = 0.0, 0.0
@@ -164,7 +164,9 @@ class Host:
             if self._sql.files:
                 self._sql.files.unlock()
             with suppress(CairnError, MemoryError):
-                self._bridge = Bridge(self._start, self._panicked, self._setup.routes.redact)
+                self._bridge = Bridge(
+                    self._start, self._panicked, self._setup.routes.redact, self._setup.variables
+                )
                 await self._serve(keeps_results=True)
         self._restart, self._restarted_at = None, time.monotonic()
         for session in driven:

@@ -6,6 +6,7 @@ import json
 import sys
 import typing
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Annotated, Any
 
@@ -63,35 +64,39 @@ class Inputs:
             hint: Any = Annotated[parts]
             fields[f"p{at}"] = hint if default is ... else (hint, default)
             self._names[f"p{at}"] = it.name
-        config = ConfigDict(extra="forbid", ser_json_inf_nan="strings")
+        # NaN passes for small in a rule such as `amount > 100`.
+        config = ConfigDict(extra="forbid", allow_inf_nan=False, ser_json_inf_nan="strings")
         self._model = create_model("Input", __config__=config, **fields)
         self.schema = self._model.model_json_schema(schema_generator=UntitledSchema)
         del self.schema["title"]
 
-    def check(self, written: Json) -> tuple[Json, Json]:
-        """The arguments, and the same as a person is shown them."""
+    def read(self, written: Json) -> Json:
+        """The arguments that an input stands for."""
         if self._model is None:
-            return written, written
+            return written
+        value = self._validate(self._model, written)
+        return {name: getattr(value, field) for field, name in self._names.items()}
+
+    def show(self, written: Json) -> Json:
+        """The input for a person to see, and for `read` to take afterwards. It has its defaults and
+        corrections, unless Pydantic would write something else than it read, as for a secret."""
+        if self._model is None:
+            return written
+        value = self._validate(self._model, written)
+        with suppress(Exception):
+            shown: Json = json.loads(
+                value.model_dump_json(by_alias=True, round_trip=True, warnings=False)
+            )
+            if self._validate(self._model, shown) == value:
+                return shown
+        return written
+
+    @staticmethod
+    def _validate(model: type[BaseModel], written: Json) -> BaseModel:
         try:
-            value = self._model.model_validate_json(encode(written))
+            return model.model_validate_json(encode(written))
         except ValidationError as error:
             raise InvalidRequestError(f"Invalid input: {describe_faults(error)}") from None
-        shown = json.loads(value.model_dump_json(by_alias=True, round_trip=True, warnings=False))
-        return {name: getattr(value, field) for field, name in self._names.items()}, shown
-
-    def for_run(self, shown: Json, written: Json | None, was_shown: bool) -> Json:
-        """The journal holds only JSON, so the arguments are made again and held to what it says."""
-        arguments, fresh = self.check(shown if written is None else written)
-        if not was_shown or fresh == shown:
-            return arguments
-        # A default may be random, and a set comes in any order. A validator must not apply twice.
-        differing = {key: value for key, value in shown.items() if fresh.get(key) != value}
-        restored, again = self.check((shown if written is None else written) | differing)
-        if again == shown or restored == arguments:
-            return restored
-        raise InvalidRequestError(
-            "The tool did not run: its type hints now give another input than was checked."
-        )
 
     def bind(self, arguments: Json, call: Call) -> tuple[list[Any], Json]:
         named = dict.fromkeys(self._calls, call)

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .._core import choose_routes
@@ -24,9 +24,20 @@ _KEYS_PER_SESSION = 16
 _STAND_IN = "key-of-function-"
 
 
+def _reveal(value: Any) -> object:
+    """Settings made by Pydantic hold its types for secrets and URLs."""
+    from pydantic import AnyUrl, SecretStr
+
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, SecretStr | AnyUrl):
+        return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+    raise TypeError(f"a setting of the model cannot be a {type(value).__name__}")
+
+
 def _choose(settings: Json) -> Json:
     try:
-        return dict(json.loads(choose_routes(encode(settings))))
+        return dict(json.loads(choose_routes(json.dumps(settings, default=_reveal).encode())))
     except (TypeError, ValueError) as error:
         raise ConfigurationError(str(error)) from None
 

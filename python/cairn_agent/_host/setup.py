@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import inspect
 import logging
 import os
@@ -64,6 +65,8 @@ class Setup:
             raise ConfigurationError("an agent needs a database: a path, or a postgresql:// URL")
         self._database = os.fspath(database)
         self._postgres = _take(settings, "schema lease_ms")
+        self.variables = contextvars.copy_context()
+        self._sqlite: Sqlite | None = None
         self._hooks: set[asyncio.Future[Any]] = set()
         self.published = settings.pop("published", None)
         self._on_error = settings.pop("on_error", None)
@@ -80,7 +83,9 @@ class Setup:
             ("tools", settings.get("tools"), "__iter__", "a list of functions"),
             ("outputs", settings.get("outputs"), "__iter__", "a list of types"),
         ):
-            if value is not None and not hasattr(value, member):
+            if value is not None and not hasattr(
+                type(value) if member == "__iter__" else value, member
+            ):
                 raise ConfigurationError(f"`{name}` must be {wanted}")
         if not isinstance(self.resume, bool):
             raise ConfigurationError("`resume` must be True or False")
@@ -122,14 +127,15 @@ class Setup:
             from .postgres import Postgres
 
             return Postgres(self._database.strip(), **given)
-        # Any other URL, or libpq's words, would become a file with the password in its name.
-        if re.match(r"\s*([\w+]+:/|(host|dbname|user)=)", self._database):
+        # Any other URL, libpq's words or a model's id would become a file, with any password.
+        if re.match(r"\s*([\w+-]+:|(host|dbname|user)=)", self._database):
             raise ConfigurationError("a database is a path, or a URL that begins postgresql://")
         if given:
             raise ConfigurationError(f"`{next(iter(given))}` is only for Postgres")
         from .sqlite import Sqlite
 
-        return Sqlite(os.path.expanduser(self._database))
+        self._sqlite = Sqlite(os.path.expanduser(self._database), self._sqlite)
+        return self._sqlite
 
     def report(self, error: BaseException, session: str) -> None:
         if self._on_error is None:

@@ -7,6 +7,7 @@ import re
 import sqlite3
 import struct
 import time
+import weakref
 from contextlib import closing, suppress
 from urllib.parse import quote
 
@@ -37,6 +38,7 @@ def _connect(path: str, query: str) -> sqlite3.Connection:
         f"file:{quote(os.fsencode(path))}?{query}",
         uri=True,
         timeout=0,
+        check_same_thread=False,
         isolation_level=None,
         cached_statements=_CACHED_STATEMENTS,
     )
@@ -76,8 +78,16 @@ def _run(connection: sqlite3.Connection, statements: _Statements, writes: bool) 
     return b"".join(parts)
 
 
+class _Memory:
+    """It lasts as long as its agent, which opens again after Ctrl-C."""
+
+    def __init__(self) -> None:
+        self.connection = _connect(":memory:", "mode=memory")
+        weakref.finalize(self, self.connection.close)
+
+
 class Sqlite:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, earlier: "Sqlite | None") -> None:
         self.configure: Json = {"shared": path != ":memory:"}
         self.serve: Json = {"liveness": "lock"} if path != ":memory:" else {}
         self.files: DatabaseFiles | None = None
@@ -85,11 +95,13 @@ class Sqlite:
         self._is_syncing = False
         self._lost: str | None = None
         self._path = path
+        self._memory: _Memory | None = earlier._memory if earlier else None
 
     def open(self) -> None:
         """Other faults show in the first transaction, which can wait for a lock."""
         if self._path == ":memory:":
-            self._connection = _connect(self._path, "mode=memory")
+            self._memory = self._memory or _Memory()
+            self._connection = self._memory.connection
             return
         try:
             self.files = DatabaseFiles(self._path)
@@ -211,7 +223,7 @@ class Sqlite:
 
     def _disconnect(self) -> None:
         """While `files` holds its locks, SQLite leaves alone whatever now has the log's name."""
-        if self._connection:
+        if self._connection and not self._memory:
             self._connection.close()
         if self.files:
             self.files.unlock_files()

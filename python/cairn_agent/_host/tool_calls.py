@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any
 
 from ..call import Call, Suspension, Turn
@@ -31,6 +32,8 @@ class _Run:
 
 
 def _drain(steps: Generator[Any, None, Any], call: Call, progress: Callable[[Any], None]) -> Any:
+    if getattr(steps, "__name__", "") == "<genexpr>":
+        return list(steps)  # Its items are the result, and no progress.
     last = None
     try:
         while not call.cancelled.is_set():
@@ -59,13 +62,16 @@ class ToolCalls:
 
     async def check(self, request: Json) -> Json:
         tool = self._tools[request["name"]]
-        arguments, shown = tool.inputs.check(request["input"])
+        shown = tool.inputs.show(request["input"])
         if not callable(tool.approval):
             return {"input": shown}
+        arguments = tool.inputs.read(shown)
         try:
             asks = await call_function(tool.approval, arguments, Turn.of(request)) is not False
         except Exception as error:
-            self._report(error, request["scope"])
+            fault = tool.unfit(f"asks for approval, since its `approval` raised {error!r}")
+            fault.__cause__ = error
+            self._report(fault, request["scope"])
             asks = True
         return {"input": shown, "approval": asks}
 
@@ -143,16 +149,18 @@ class ToolCalls:
 
     async def _value(self, request: Json, call: Call) -> object:
         tool = self._tools[request["name"]]
-        arguments = tool.inputs.for_run(request["input"], request.get("unchecked_input"), tool.asks)
+        arguments = tool.inputs.read(request["input"])
         await self._routes.recall(call)
         if tool.suspend:  # Another release of the agent began the call, when the tool ran.
             return call.suspend(timeout_ms=tool.timeout_ms)
         args, kwargs = tool.inputs.bind(arguments, call)
-        value = await call_function(tool.function, *args, **kwargs)
+        value = await call_function(partial(tool.function, *args, **kwargs), call=call)
         progress = self._progress_of(request, asyncio.get_running_loop())
         if isinstance(value, Generator):
             steps = value
-            value = await in_thread(lambda: _drain(steps, call, lambda it: progress(it, True)))
+            value = await in_thread(
+                lambda: _drain(steps, call, lambda it: progress(it, True)), call
+            )
         elif inspect.isasyncgen(value):
             values, value = value, None
             async for value in values:
