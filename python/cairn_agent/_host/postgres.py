@@ -99,10 +99,13 @@ class Postgres:
 
     async def _listen(self, bridge: Bridge, channel: str) -> None:
         """It fails quietly: queries meet the same fault, and those are reported."""
-        while True:
+        # A cancel is not enough: before Python 3.12, psycopg 3.2 can lose one as it connects.
+        while not bridge.stopped:
             with suppress(StorageError, OSError):
                 line = await Connection.open(self._settings)
                 try:
+                    if bridge.stopped:
+                        return
                     line.hear = lambda notice: bridge.tell("notify", {"notice": notice})
                     # A pooler makes up the id that it gives at login, and would lose the LISTEN.
                     backend = await line.ask("SELECT pg_backend_pid()", b"", _CONNECT_SECONDS)
