@@ -4,13 +4,16 @@
  *   cairn_agent_start  many sessions, in your event loop:  cairn_agent_send, cairn_agent_step
  *
  * N1. An agent belongs to one thread at a time. It runs tools and callbacks on that thread, and
- *     only within step, ask, command and close. They may call any other function on it.
+ *     only within step, ask, command and close. They may not step, ask or command. If one closes
+ *     the agent, that only begins a drain: close it again afterwards.
  * N2. A string that an agent returns lasts until the next call on that agent. What a callback is
  *     given lasts until it returns.
  * N3. Running out of memory or descriptors may stop the agent, with an error of the kind "system".
  *     The journal is intact: close the agent, and open it again.
  * N4. Structs only grow, at their end and by members as wide as a pointer. The inline functions
- *     tell the library the sizes that you compiled with, and it takes what you lack as zero. */
+ *     tell the library the sizes that you compiled with, and it takes what you lack as zero.
+ * N5. Text is UTF-8. A session's name or an id that is not is refused, and other text is repaired.
+ * N6. A forked child cannot use an agent that was started, or that has `code_mode`. */
 #ifndef CAIRN_NATIVE_H
 #define CAIRN_NATIVE_H
 
@@ -40,7 +43,8 @@ typedef struct cairn_tool {
     bool deferred;
     /* Optional. Nobody waits any more for the answer to a deferred call. */
     void (*cancel)(cairn_call *call, void *context);
-    const char *config; /* A JSON object with `serial`, `validate` or `timeout_ms`. */
+    const char
+        *config; /* A JSON object with `serial`, `validate` or, with no `run`, `timeout_ms`. */
 } cairn_tool;
 
 /* An event of docs/bridge.md. What it does not have is NULL. */
@@ -135,7 +139,8 @@ static inline cairn_agent *cairn_agent_start(const cairn_options *options)
     return cairn_agent_start_sized(options, sizeof(cairn_options), sizeof(cairn_tool));
 }
 
-/* Submits a turn, and returns its request id. After NULL, a refusal, `done` is not called. */
+/* Submits a turn, and returns its request id. NULL if the agent has stopped or `options` cannot be
+ * read, and then `done` is not called. Any other refusal comes through `done`. */
 static inline const char *cairn_agent_send(cairn_agent *agent, const cairn_turn *turn)
 {
     return cairn_agent_send_sized(agent, turn, sizeof(cairn_turn));
@@ -158,12 +163,14 @@ CAIRN_API bool cairn_agent_post(cairn_agent *agent, const char *json, cairn_done
 /* Posts `cancel` for that turn. */
 CAIRN_API bool cairn_agent_cancel(cairn_agent *agent, const char *session, const char *request_id);
 
-/* Posts `close`: nothing new starts, running calls have `drain_ms` to end, and the agent stops. */
+/* Posts `close`: nothing new starts, running calls have `drain_ms` to end, and the agent stops.
+ * It waits 3 s more for a locked database, and then tells `on_error`. */
 CAIRN_API bool cairn_agent_drain(cairn_agent *agent, unsigned drain_ms);
 
 /* Any agent. */
 
-/* Sends a command and waits for it. Returns its result as JSON, or NULL if it is refused. */
+/* Sends a command and waits for it. Returns its result as JSON, or NULL if it is refused. A started
+ * agent runs tools and callbacks meanwhile. */
 CAIRN_API const char *cairn_agent_command(cairn_agent *agent, const char *json);
 
 /* Why the last call failed, or NULL if it did not. */

@@ -184,20 +184,23 @@ void database_close(struct database *database)
     heap_free(database->heap, database);
 }
 
-bool database_transact(struct database *database, bool synced, struct slice statements,
-                       struct buffer *out)
+enum transacted database_transact(struct database *database, bool synced, bool waits,
+                                  struct slice statements, struct buffer *out)
 {
     for (int attempt = 0; attempt < READ_ATTEMPTS && begin_use(database); attempt++) {
+        if (!waits) connection_set_patience(&database->connection, 0);
         int code = connection_transact(&database->connection, synced, statements, out);
+        if (!waits) connection_set_patience(&database->connection, LOCK_PATIENCE_MS);
         if (!end_use(database)) continue;
         if (code == SQLITE_READONLY && !may_write(database)) break;
-        if (code != SQLITE_OK) return false;
-        if (!synced || leave_if_misplaced(database)) return true; /* DF2 */
+        if (code == SQLITE_BUSY && !waits) return TRANSACTION_BLOCKED;
+        if (code != SQLITE_OK) return TRANSACTION_FAILED;
+        if (!synced || leave_if_misplaced(database)) return TRANSACTION_COMMITTED; /* DF2 */
         break;
     }
     out->len = 0;
     PUT(out, database->problem);
-    return false;
+    return TRANSACTION_FAILED;
 }
 
 struct slice database_purge(struct database *database, struct arena *arena)

@@ -30,9 +30,12 @@ void database_close(struct database *database);
 /* With links resolved. NULL if it is in memory. */
 const char *database_path(const struct database *database);
 
-/* Runs the statements of docs/bridge.md. Fills `out` with their rows, or else with an error. */
-bool database_transact(struct database *database, bool synced, struct slice statements,
-                       struct buffer *out);
+enum transacted { TRANSACTION_COMMITTED, TRANSACTION_FAILED, TRANSACTION_BLOCKED };
+
+/* Runs the statements of docs/bridge.md. Fills `out` with their rows, or else with an error. Unless
+ * it `waits`, another's lock leaves it blocked, with nothing done. */
+enum transacted database_transact(struct database *database, bool synced, bool waits,
+                                  struct slice statements, struct buffer *out);
 
 /* Zeroes unused space and empties its log, so that neither holds what was deleted. Returns why it
  * cannot, or nothing. */

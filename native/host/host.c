@@ -7,6 +7,7 @@
 #include "host/commands.h"
 #include "host/exhaustion.h"
 #include "host/model.h"
+#include "host/transactions.h"
 
 enum { WATCH_MS = 1000, STEP_MS = 10 };
 
@@ -115,40 +116,6 @@ static void watch_database(uv_timer_t *timer)
     timer_start(timer, watch_database, WATCH_MS);
 }
 
-/* The core would try for ever. */
-static void review_outage(struct host *host)
-{
-    if (host->outage_began == 0 || host->has_given_up) return;
-    uint64_t waited = uv_now(&host->reactor->loop) - host->outage_began;
-    host->has_given_up =
-        (waited >= STORAGE_PATIENCE_MINUTES * 60000ULL && !host->outlasts_outages) ||
-        !database_may_recover(host->database);
-    if (host->has_given_up) host_tell(host, slice_of("{\"close\":{}}"));
-}
-
-/* Any other kind of error also ends the `resume` that it belongs to. */
-static void note_error(struct host *host, yyjson_val *request)
-{
-    if (!json_get_is(request, "kind", "storage") || host->has_given_up) return;
-    host->outage.len = 0;
-    PUT(&host->outage, json_get_string(request, "error"));
-    *buffer_reserve(&host->outage, 1) = '\0';
-    host->outage_began = uv_now(&host->reactor->loop);
-    review_outage(host);
-}
-
-static void transact(struct host *host, uint32_t id, bool synced, struct slice statements)
-{
-    buffer_clear(&host->rows);
-    if (database_transact(host->database, synced, statements, &host->rows)) {
-        host_answer_bytes(host, id, buffer_slice(&host->rows));
-        if (!slice_starts_with(statements, "SELECT")) host->outage_began = 0;
-    } else {
-        host_refuse(host, id, buffer_slice(&host->rows));
-        review_outage(host);
-    }
-}
-
 struct slice host_lock(struct host *host, struct arena *arena, struct lock_file *lock,
                        struct slice name, bool *is_taken)
 {
@@ -192,7 +159,7 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
     struct slice op = json_get_string(request, "op");
     host->scope = json_get_string(request, "scope");
     if (slice_is(op, "store") || slice_is(op, "log")) {
-        transact(host, id, slice_is(op, "store"), body);
+        transactions_start(host, id, slice_is(op, "store"), body);
     } else if (slice_is(op, "events")) {
         publish(host, body);
     } else if (slice_is(op, "sleep")) {
@@ -204,7 +171,7 @@ static void carry_out(struct host *host, uint32_t id, yyjson_val *request, struc
         if (json_get_is(request, "state", "released")) notify(host, host->released, request);
         notify(host, host->noticed, request);
     } else if (slice_is(op, "error")) {
-        note_error(host, request);
+        transactions_note_error(host, request);
         notify(host, host->noticed, request);
     } else if (slice_is(op, "prepare")) {
         host_answer(host, id, slice_of("null")); /* `remote` starts and redials by itself. */
@@ -338,6 +305,7 @@ void host_init(struct host *host, struct reactor *reactor, const struct routes *
     host->pump->data = host;
     uv_check_start(host->pump, pump);
     uv_unref((uv_handle_t *)host->pump);
+    host->retry = reactor_timer(reactor, host);
     host->watch = reactor_timer(reactor, host);
     timer_start(host->watch, watch_database, WATCH_MS);
     host_tell(host, JOIN(&host->scratch, "{\"configure\":{\"http_get\":true,\"fallbacks\":",
@@ -357,6 +325,7 @@ void host_close(struct host *host)
     reactor_discard(host->awake);
     reactor_discard(host->pump);
     reactor_discard(host->watch);
+    reactor_discard(host->retry);
     buffer_free(&host->rows);
     buffer_free(&host->outage);
     arena_free(&host->scratch);

@@ -57,6 +57,7 @@ struct host {
     struct handler published; /* Each event in turn, as `request`, with an id of 0 */
     struct handler noticed;   /* Each `session` and `error` */
     bool outlasts_outages;    /* It waits for a failing database with no limit of time. */
+    bool retries_on_timer;    /* No step waits for another writer's lock. */
     bool yields;              /* A step that has taken long leaves the rest to the next. */
 
     struct slice scope; /* That of the request which a hook is given. */
@@ -65,6 +66,7 @@ struct host {
     uint64_t outage_began; /* On the loop's clock. 0 unless a turn waits for the database, */
     struct buffer outage;  /* and then why, with a NUL after it. */
     bool has_given_up;     /* It has closed the core, since the database stayed away. */
+    struct list blocked;   /* Transactions that wait for another writer, oldest first. */
     struct lock_file session_lock;
     struct lock_file worker_lock;
 
@@ -86,6 +88,7 @@ struct host {
     bool needs_poll;
     uv_idle_t *awake;
     uv_check_t *pump;
+    uv_timer_t *retry; /* For `blocked`. */
     uv_timer_t *watch; /* Checks an idle database. */
 };
 

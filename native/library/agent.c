@@ -2,8 +2,10 @@
 #include "library/agent.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "host/exhaustion.h"
+#include "library/posts.h"
 #include "library/settings.h"
 #include "library/turns.h"
 
@@ -80,6 +82,14 @@ void agent_report(cairn_agent *agent, const cairn_result *result, cairn_done *do
     }
 }
 
+/* A child has none of the sandbox's threads, and shares the loop's descriptors with its parent. A
+ * program of release 0.1.0 could open an agent and then become a daemon, so that much is allowed.
+ */
+static bool is_inherited(const cairn_agent *agent)
+{
+    return (agent->serves_many || agent->has_cells) && agent->process != getpid();
+}
+
 static struct failure reason_to_stop(const cairn_agent *agent)
 {
     const struct host *host = &agent->host;
@@ -107,6 +117,9 @@ static void refuse_reentry(void *task)
 static bool perform(struct task *task, void (*work)(void *task), bool steps)
 {
     cairn_agent *agent = task->agent;
+    if (is_inherited(agent))
+        agent->stop =
+            (struct failure){"invalid", "an agent does not survive a fork: make it afterwards"};
     if (agent->stop.kind != NULL) {
         if (agent != &no_memory) agent->failure = agent->stop;
         return false;
@@ -155,6 +168,7 @@ static void set_up(void *context)
     host_init(&agent->host, &agent->reactor, &agent->routes);
     calls_open(&agent->calls, &agent->host);
     agent->patience = reactor_timer(&agent->reactor, NULL);
+    agent->give_up = reactor_timer(&agent->reactor, agent);
     if (read_sized(&agent->options, sizeof agent->options, opening->options,
                    opening->options_size)) {
         settings_apply(&opening->task, opening->tool_size);
@@ -168,6 +182,7 @@ static cairn_agent *open_agent(struct opening opening, bool serves_many)
     cairn_agent *agent = opening.task.agent = calloc(1, sizeof *agent);
     if (agent == NULL) return &no_memory;
     agent->serves_many = serves_many;
+    agent->process = getpid();
     const char *error = reactor_open(&agent->reactor);
     agent->has_reactor = error == NULL;
     if (agent->has_reactor && !reactor_add_reserve(&agent->reactor)) error = OUT_OF_MEMORY;
@@ -214,13 +229,14 @@ bool cairn_agent_step(cairn_agent *agent, int wait_ms)
 
 int cairn_agent_fd(const cairn_agent *agent)
 {
-    return agent->has_reactor ? uv_backend_fd(&agent->reactor.loop) : -1;
+    return agent->has_reactor && !is_inherited(agent) ? uv_backend_fd(&agent->reactor.loop) : -1;
 }
 
 int cairn_agent_timeout(cairn_agent *agent)
 {
     /* The next step will say that it has stopped. */
-    if (agent->stop.kind != NULL || reason_to_stop(agent).kind != NULL) return 0;
+    if (agent->stop.kind != NULL || reason_to_stop(agent).kind != NULL || is_inherited(agent))
+        return 0;
     uv_update_time(&agent->reactor.loop);
     return uv_backend_timeout(&agent->reactor.loop);
 }
@@ -240,6 +256,7 @@ static void close_host(void *context)
     cairn_agent *agent = context;
     hash_table_free(&agent->turns_by_session, &agent->reactor.heap);
     reactor_discard(agent->patience);
+    reactor_discard(agent->give_up);
     if (agent->host.reactor != NULL) host_close(&agent->host);
     calls_close(&agent->calls);
     if (agent->workspace.reactor != NULL) workspace_close(&agent->workspace);
@@ -247,12 +264,13 @@ static void close_host(void *context)
 
 void cairn_agent_close(cairn_agent *agent)
 {
-    if (agent == NULL || agent == &no_memory) return;
+    /* Closing in a child would release what the parent still uses. */
+    if (agent == NULL || agent == &no_memory || is_inherited(agent)) return;
     if (agent->is_stepping) {
         cairn_agent_drain(agent, 0); /* Frames further up the stack still use it. */
         return;
     }
-    cairn_agent_command(agent, "{\"close\":{}}");
+    agent_perform_stepping(&(struct task){agent}, posts_close);
     agent->stop = (struct failure){"closed", "the agent is closed"};
     agent->is_stepping = true;
     end_waits(agent);

@@ -23,6 +23,10 @@ struct cairn_agent {
     struct list turns;     /* turns.h */
     struct hash_table turns_by_session;
     uv_timer_t *patience; /* Ends the wait of a step. */
+    uv_timer_t *give_up;  /* Ends a drain that the database holds up, */
+    uint64_t give_up_at;  /* at this time of the loop's. 0 until a drain begins. */
+    pid_t process;        /* That opened it. */
+    bool has_cells;
     bool has_reactor;
     bool serves_many; /* It came from cairn_agent_start. */
     bool is_stepping; /* So a call on it comes from a callback. */

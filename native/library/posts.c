@@ -2,13 +2,16 @@
 
 #include "host/exhaustion.h"
 
+/* How long after its deadline a drain waits for the database, and then how often it looks. */
+enum { LAST_COMMITS_MS = 3000, LOOK_AGAIN_MS = 100 };
+
 struct post {
     struct command command;
     struct arena reply;
     cairn_agent *agent;
     cairn_done *done;
     void *context;
-    bool closes;
+    bool closes; /* It is the first `close`, whose reply ends the drain. */
     cairn_result result;
 };
 
@@ -56,15 +59,49 @@ static void answered(struct command *command)
     heap_free(&agent->reactor.heap, post);
 }
 
+static void abandon_commits(void *context)
+{
+    cairn_agent *agent = context;
+    agent->has_drained = true;
+    host_refuse_commands(
+        &agent->host, "storage",
+        "the agent closed while the database was locked, so its last results may be lost");
+}
+
+/* If nothing is blocked, the time went to a tool or to the caller, and the commits will follow. */
+static void give_up_if_blocked(uv_timer_t *timer)
+{
+    cairn_agent *agent = timer->data;
+    if (agent->host.blocked.count == 0) {
+        timer_start(timer, give_up_if_blocked, LOOK_AGAIN_MS);
+    } else if (!agent->has_drained) {
+        reactor_try(&agent->reactor, abandon_commits, agent);
+        uv_stop(timer->loop);
+    }
+}
+
+static void limit_drain(cairn_agent *agent, uint64_t drain_ms)
+{
+    uv_update_time(&agent->reactor.loop);
+    uint64_t at = uv_now(&agent->reactor.loop) + drain_ms + LAST_COMMITS_MS;
+    if (agent->give_up_at != 0 && agent->give_up_at <= at) return;
+    agent->give_up_at = at;
+    timer_start(agent->give_up, give_up_if_blocked, drain_ms + LAST_COMMITS_MS);
+}
+
 void posts_send(struct task *task, struct slice json, cairn_done *done, void *context)
 {
     cairn_agent *agent = task->agent;
     struct heap *heap = &agent->reactor.heap;
-    bool closes = json_get(json_parse(&task->arena, json), "close") != NULL;
-    if (closes) calls_deliver(&agent->calls); /* Those answers are in hand. */
+    yyjson_val *closing = json_get(json_parse(&task->arena, json), "close");
+    if (closing != NULL) calls_deliver(&agent->calls); /* Those answers are in hand. */
     struct post *post = HEAP_NEW(heap, struct post);
-    *post = (struct post){{&post->reply, answered}, {.heap = heap}, agent, done, context, closes};
+    *post = (struct post){{&post->reply, answered}, {.heap = heap}, agent, done, context};
     host_send(&agent->host, &post->command, json);
+    /* The core replies at once to a `close` that it refuses, or that only shortens a drain. */
+    post->closes = closing != NULL && !post->command.done;
+    if (post->closes || (closing != NULL && post->command.ok != NULL))
+        limit_drain(agent, json_get_number(closing, "drain_ms"));
 }
 
 /* From here on `done` is due, so the call has succeeded whatever becomes of the agent. */
@@ -98,6 +135,20 @@ static void post_cancel(void *context)
 bool cairn_agent_cancel(cairn_agent *agent, const char *session, const char *request_id)
 {
     return agent_perform(&(struct cancelling){{agent}, session, request_id}.task, post_cancel);
+}
+
+static void ignore(const cairn_result *result, void *context)
+{
+    (void)result, (void)context;
+}
+
+void posts_close(void *context)
+{
+    struct task *task = context;
+    cairn_agent *agent = task->agent;
+    /* A drain that has begun reports for itself. */
+    posts_send(task, slice_of("{\"close\":{}}"), agent->give_up_at != 0 ? ignore : NULL, NULL);
+    host_step_until(&agent->host, &agent->has_drained, (struct watcher){0});
 }
 
 static void post_close(void *context)

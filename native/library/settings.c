@@ -198,8 +198,10 @@ void settings_apply(struct task *task, size_t tool_size)
     }
     agent->workspace.database = database_path(host->database);
     host->outlasts_outages = agent->serves_many;
+    host->retries_on_timer = true;
     host->tools = (struct handler){call_tool, agent};
-    if (json_get_true(config, "code_mode")) cells_serve(host);
+    agent->has_cells = json_get_true(config, "code_mode");
+    if (agent->has_cells) cells_serve(host);
     if (agent->serves_many) {
         begin_serving(task, !yyjson_is_false(json_get(config, "resume")));
     } else {

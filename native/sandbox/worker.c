@@ -10,7 +10,10 @@
 
 enum {
     STACK_BYTES = 16 << 20, /* Twice what mk/wasm2c.mk asks for. */
-    FEWEST_THREADS = 4,     /* So that a cell which computes for long holds up no other. */
+    FEWEST_THREADS = 4,
+    MOST_GROWTH = 4, /* W4 */
+    STALL_MS = 100,
+    STALL_LOOK_MS = 10,
 };
 
 #define NO_MEMORY "the sandbox is out of memory"
@@ -25,7 +28,8 @@ struct worker_pool {
     struct list ready;     /* Workers with tasks, that wait for a thread. */
     struct list with_mail; /* Workers with messages, or a failure. */
     struct parcel *in_delivery;
-    size_t most_threads;
+    uint64_t stalls_at; /* In nanoseconds, unless a task ends first. */
+    size_t usual_threads;
     size_t threads;
     size_t idle_threads;
 };
@@ -77,6 +81,16 @@ static void fail(struct worker *worker, const char *cause)
     announce_mail(worker);
 }
 
+static void add_thread(struct worker_pool *pool);
+
+/* Beyond the usual threads, one stands by for a stall. */
+static void grow(struct worker_pool *pool)
+{
+    bool has_room = pool->threads < pool->usual_threads ||
+                    (pool->idle_threads == 0 && pool->threads < pool->usual_threads * MOST_GROWTH);
+    if (pool->idle_threads < pool->ready.count && has_room) add_thread(pool);
+}
+
 /* Of the first worker that is ready. The lock is held before and after, but not meanwhile. */
 static void do_task(struct worker_pool *pool)
 {
@@ -85,6 +99,7 @@ static void do_task(struct worker_pool *pool)
     struct parcel *task = parcels_take(&worker->tasks);
     list_remove(&worker->in_ready);
     worker->is_running = true;
+    grow(pool);
     pthread_mutex_unlock(&pool->lock);
     instances_step(instances, task);
     free(task);
@@ -112,8 +127,17 @@ static void *work(void *argument)
             pthread_cond_wait(&pool->posted, &pool->lock);
             continue;
         }
+        if (pool->threads - pool->idle_threads >= pool->usual_threads &&
+            uv_hrtime() < pool->stalls_at) { /* W4 */
+            pthread_mutex_unlock(&pool->lock);
+            uv_sleep(STALL_LOOK_MS);
+            pthread_mutex_lock(&pool->lock);
+            continue;
+        }
         pool->idle_threads--;
+        pool->stalls_at = uv_hrtime() + (STALL_MS * 1000000ULL);
         do_task(pool);
+        pool->stalls_at = 0;
         pool->idle_threads++;
     }
     pool->threads--;
@@ -148,7 +172,7 @@ struct worker_pool *worker_pool_open(void (*wake)(void *context), void *context)
     if (pool == NULL) return NULL;
     size_t cores = uv_available_parallelism();
     *pool = (struct worker_pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, wake, context,
-                                 .most_threads = MAX_OF(cores, FEWEST_THREADS)};
+                                 .usual_threads = MAX_OF(cores, FEWEST_THREADS)};
     return pool;
 }
 
@@ -212,8 +236,7 @@ static void find_thread(struct worker *worker)
     struct worker_pool *pool = worker->pool;
     if (worker->is_running || worker->in_ready.list != NULL) return;
     list_append(&pool->ready, &worker->in_ready);
-    if (pool->idle_threads < pool->ready.count && pool->threads < pool->most_threads)
-        add_thread(pool);
+    grow(pool);
     if (pool->threads == 0) fail(worker, "no thread can be started for the sandbox");
     pthread_cond_signal(&pool->posted);
 }

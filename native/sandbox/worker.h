@@ -3,7 +3,9 @@
  * W1. A worker has its own instances, the two that H3 of sandbox/hand/hand.h calls for. It does its
  *     tasks in order, on whichever thread is free. Threads start when there is work for them.
  * W2. One thread at a time calls these functions, and none of them waits for a task.
- * W3. A process may have any number of pools. */
+ * W3. A process may have any number of pools.
+ * W4. A cell's time is real time, so usually no more tasks run than there are cores, or four. When
+ *     all of those have run for 100 ms, one more may start, up to four times as many. */
 #ifndef CAIRN_SANDBOX_WORKER_H
 #define CAIRN_SANDBOX_WORKER_H
 

@@ -26,7 +26,8 @@ static struct slice digest(const struct tool_call *call, struct slice subject, s
 static struct slice transact(const struct tool_call *call, struct slice statements)
 {
     struct buffer rows = buffer_in(call->scratch);
-    bool ok = database_transact(call->workspace->reads, false, slice_from(statements, 1), &rows);
+    bool ok = database_transact(call->workspace->reads, false, true, slice_from(statements, 1),
+                                &rows) == TRANSACTION_COMMITTED;
     return ok ? slice_from(buffer_slice(&rows), FIRST_CELL_AT) : NO_SLICE;
 }
 

@@ -185,6 +185,18 @@ static void close_streams(void)
     fclose(out);
 }
 
+static void open_and_daemonize(void)
+{
+    cairn_agent *agent = cairn_agent_open(&options);
+    pid_t parent = getpid();
+    if (fork() != 0) _exit(0);
+    while (getppid() == parent) usleep(1000);
+    const char *answer = cairn_agent_ask(agent, "one", "Go.");
+    puts(answer != NULL ? answer : cairn_agent_error(agent));
+    cairn_agent_close(agent);
+    ask(stdout, "one", "Go.");
+}
+
 static bool watches_signals;
 
 int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
@@ -262,6 +274,7 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "memory") == 0) run_out_of_memory();
     if (strcmp(argv[1], "room") == 0) run_out_of_room();
     if (strcmp(argv[1], "streams") == 0) close_streams();
+    if (strcmp(argv[1], "daemon") == 0) open_and_daemonize();
     if (strcmp(argv[1], "signals") == 0) watch_signals();
     if (strcmp(argv[1], "locale") == 0) use_locale();
     if (strcmp(argv[1], "sqlite") == 0) share_database();

@@ -62,6 +62,12 @@ test('a process may have closed its standard streams', async (t) => {
   assert.deepEqual(await play(await setUp(t), 'streams'), ['Hello.'])
 })
 
+test('a process may open an agent of one session, and then become a daemon', async (t) => {
+  const world = await setUp(t, calling(COUNT, bash('true')))
+  assert.deepEqual(await play(world, 'daemon'), ['Done.', 'Done.'])
+  assert.equal(world.mock.requests.length, 2)
+})
+
 test('a turn over TLS changes the handling of no signal', async (t) => {
   const world = await setUp(t, calling(COUNT), { tls: true })
   assert.deepEqual(await play(world, 'signals', { SSL_CERT_FILE: world.server.caFile }), ['Done.'])

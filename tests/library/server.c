@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_CALLS = 1024, MOST_FIELDS = 5, LINE_BYTES = 65536 };
@@ -126,6 +127,17 @@ static void call_agent(cairn_call *call, void *context)
     cairn_call_reply(call, "Sent.");
 }
 
+static void use_in_child(void)
+{
+    if (fork() == 0) {
+        if (cairn_agent_send(agent, &(cairn_turn){.prompt = "Child."}) == NULL) print_refusal();
+        if (!cairn_agent_step(agent, -1)) print_refusal();
+        cairn_agent_close(agent);
+        _exit(0);
+    }
+    wait(NULL);
+}
+
 static void obey(char *line)
 {
     const char *field[MOST_FIELDS] = {0};
@@ -144,6 +156,7 @@ static void obey(char *line)
     if (strcmp(field[0], "cancel") == 0) ok = cairn_agent_cancel(agent, field[1], field[2]);
     if (strcmp(field[0], "drain") == 0) ok = cairn_agent_drain(agent, 60000);
     if (strcmp(field[0], "answer") == 0) answer_held(field[1], field[2]);
+    if (strcmp(field[0], "fork") == 0) use_in_child();
     if (!ok) print_refusal();
 }
 

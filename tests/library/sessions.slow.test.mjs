@@ -1,6 +1,8 @@
 // An agent of many sessions, in its caller's event loop.
 import assert from 'node:assert/strict'
 import { rmSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
+import { DatabaseSync } from 'node:sqlite'
 import { test } from 'node:test'
 import { NodeSql } from 'cairn-agent/node'
 import { gate } from 'cairn-agent/testing'
@@ -240,6 +242,89 @@ test(
     const next = startServer(world)
     assert.equal(await textOf(next.ask('a', '1', 'hold')), '["Just in time."]')
     await next.close()
+  }),
+)
+
+/** Takes the write lock, until the connection closes. */
+function lock(t, db) {
+  const other = new DatabaseSync(db, { timeout: 10_000 })
+  t.after(() => other.isOpen && other.close())
+  other.exec('BEGIN IMMEDIATE')
+  return other
+}
+
+test(
+  'steps go on while another process writes, and a close waits for the lock',
+  serving(byPrompt, {}, async (server, world, t) => {
+    server.order('send', 'a', '1', 'hold')
+    await server.line('held')
+    const other = lock(t, world.db)
+    server.order('answer', 'a', 'Kept.')
+    for (const _ of [1, 2, 3]) assert.equal((await server.post({ scopes: {} })).length, 1)
+    server.order('drain')
+    assert.equal(await server.post({ close: { drain_ms: 30_000 } }), null)
+    server.order('quit')
+    other.close()
+    await server.close()
+    assert.deepEqual([server.lines('error'), server.lines('stopped')], [[], []])
+    const next = startServer(world)
+    assert.equal(await textOf(next.ask('a', '1', 'hold')), '["Kept."]')
+    await next.close()
+  }),
+)
+
+test('a drain or a close gives up on a database that stays locked, and says so', async (t) => {
+  const giveUp = async (orders, label) => {
+    const world = await setUp(t, byPrompt)
+    const server = startServer(world)
+    server.order('send', 'a', '1', 'hold')
+    await server.line('held')
+    lock(t, world.db)
+    server.child.stdin.write(`answer\ta\tLost.\nsend\tb\t1\tNever.\n${orders}\n`)
+    assert.match((await server.line(label, '-', '-', 'storage'))[0], /closed while .* locked/)
+    await server.close()
+    assert.deepEqual(
+      server
+        .lines('done')
+        .map(([name, , kind]) => `${name} ${kind}`)
+        .sort(),
+      ['a closed', 'b storage'],
+    )
+  }
+  await Promise.all([
+    giveUp('quit', 'error'),
+    giveUp('drain\nquit', 'error'),
+    giveUp('post\t{"close":{"drain_ms":50}}', 'reply'),
+  ])
+})
+
+test(
+  'cells that spin on every usual thread let a short one through',
+  serving(
+    byPrompt,
+    { code_mode: true, limits: { cell_run_ms: 60_000 } },
+    async (server) => {
+      const count = Math.max(4, availableParallelism()) + 1
+      for (let i = 0; i < count; i++) {
+        server.order('send', `s${i}`, '1', exec('await tools.describe({}); for (;;);'))
+        await server.line('event', `s${i}`, 'tool.result')
+      }
+      assert.match(await textOf(server.ask('short', '1', exec('console.log(6 * 7)'))), /42/)
+      assert.equal(server.lines('done').length, 1)
+    },
+    { program: 'server-tsan' },
+  ),
+)
+
+test(
+  "a forked child is refused its parent's agent, and closing it there does no harm",
+  serving(byPrompt, { code_mode: true }, async (server) => {
+    server.order('send', 'a', '1', exec('console.log(await tools.hold({}))'))
+    await server.line('held')
+    server.order('fork')
+    for (const [error] of await server.count(2, 'refused', 'invalid')) assert.match(error, /fork/)
+    server.order('answer', 'a', 'Parent.')
+    assert.match(await textOf(server.line('done', 'a', '1')), /Parent/)
   }),
 )
 

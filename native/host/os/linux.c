@@ -104,12 +104,14 @@ bool os_hold(struct os_hold *hold, int fd)
     hold->mapping = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
     if (hold->mapping == MAP_FAILED) return false;
     madvise(hold->mapping, 1, MADV_DONTFORK);
+    hold->process = getpid();
     return true;
 }
 
 void os_release(struct os_hold *hold)
 {
-    munmap(hold->mapping, 1);
+    /* In a forked child, something else may have the address by now. */
+    if (hold->process == getpid()) munmap(hold->mapping, 1);
 }
 
 /* The functions from here to `supervise` run in a child, with every signal blocked. Another thread

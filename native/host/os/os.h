@@ -56,6 +56,7 @@ void os_copy_attributes(const char *path, int fd, struct arena *scratch);
  * program inherits it. On macOS a forked child does, until it runs one. */
 struct os_hold {
     void *mapping;
+    pid_t process; /* That has the mapping. */
     int fd;
 };
 

@@ -1,6 +1,6 @@
 #include "host/sqlite/connection.h"
 
-enum { BUSY_MS = 10000, BUSY_STEP_MS = 5 };
+enum { BUSY_STEP_MS = 5 };
 
 #define NEXT_STATEMENT '\x1e'
 #define NEXT_PARAMETER '\x1f'
@@ -8,7 +8,7 @@ enum { BUSY_MS = 10000, BUSY_STEP_MS = 5 };
 static int connect_to(struct connection *connection, const char *name, int flags)
 {
     int code = sqlite3_open_v2(name, &connection->sqlite, flags | SQLITE_OPEN_NOMUTEX, NULL);
-    return code == SQLITE_OK ? sqlite3_busy_timeout(connection->sqlite, BUSY_MS) : code;
+    return code == SQLITE_OK ? sqlite3_busy_timeout(connection->sqlite, LOCK_PATIENCE_MS) : code;
 }
 
 static int execute(sqlite3 *connection, const char *sql)
@@ -43,7 +43,7 @@ static int switch_to_wal(sqlite3 *connection)
         /* The last makes SQLite open its side files. */
         int code = execute(connection, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                                        "PRAGMA schema_version");
-        if (code != SQLITE_BUSY || waited > BUSY_MS) return code;
+        if (code != SQLITE_BUSY || waited > LOCK_PATIENCE_MS) return code;
         sqlite3_sleep(BUSY_STEP_MS);
     }
 }
@@ -85,6 +85,11 @@ const char *connection_open_reader(struct connection *connection, const char *pa
     /* In this mode SQLite keeps the log's index in memory. */
     if (has_log && !has_index) execute(connection->sqlite, "PRAGMA locking_mode = EXCLUSIVE");
     return check_owner(connection->sqlite);
+}
+
+void connection_set_patience(struct connection *connection, int milliseconds)
+{
+    sqlite3_busy_timeout(connection->sqlite, milliseconds);
 }
 
 void connection_keep_log(struct connection *connection)

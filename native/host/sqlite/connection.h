@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 
-enum { CACHED_STATEMENTS = 128 };
+enum { CACHED_STATEMENTS = 128, LOCK_PATIENCE_MS = 10000 };
 
 struct prepared {
     struct slice text;
@@ -28,6 +28,9 @@ const char *connection_open_writer(struct connection *connection, const char *pa
 /* Makes no side file. One that a reader made would be read-only too, and block later writers. */
 const char *connection_open_reader(struct connection *connection, const char *path, bool has_log,
                                    bool has_index);
+
+/* How long it waits for another's lock. It opens with LOCK_PATIENCE_MS. */
+void connection_set_patience(struct connection *connection, int milliseconds);
 
 /* Keeps connection_close from checkpointing, and from deleting whatever file has the log's name. */
 void connection_keep_log(struct connection *connection);
