@@ -5,7 +5,7 @@
 #include "library/posts.h"
 #include "library/turns.h"
 
-struct wait {
+struct blocked_call {
     struct task task;
     const char *request_id;
     const char *text; /* The prompt, or the command. */
@@ -15,7 +15,7 @@ struct wait {
 
 static void copy_result(void *context)
 {
-    struct wait *wait = context;
+    struct blocked_call *wait = context;
     const cairn_result *result = wait->result;
     if (result->error != NULL) {
         task_fail(&wait->task, slice_of(result->kind), slice_of(result->error));
@@ -27,7 +27,7 @@ static void copy_result(void *context)
 
 static void end_wait(const cairn_result *result, void *context)
 {
-    struct wait *wait = context;
+    struct blocked_call *wait = context;
     wait->is_done = true;
     wait->result = result;
     reactor_try(&wait->task.agent->reactor, copy_result, wait);
@@ -81,7 +81,7 @@ static const char *drive(struct task *task)
 
 static void run_command(void *context)
 {
-    struct wait *wait = context;
+    struct blocked_call *wait = context;
     struct task *task = &wait->task;
     struct slice json = optional(wait->text);
     if (!task->agent->serves_many && json_get(json_parse(&task->arena, json), "drive") != NULL) {
@@ -94,7 +94,7 @@ static void run_command(void *context)
 
 const char *cairn_agent_command(cairn_agent *agent, const char *json)
 {
-    struct wait wait = {{agent}, .text = json};
+    struct blocked_call wait = {{agent}, .text = json};
     return agent_perform_stepping(&wait.task, run_command) ? wait.task.result : NULL;
 }
 
@@ -112,7 +112,7 @@ static void fail_to_finish(struct task *task, struct slice reason)
 
 static void run_turn(void *context)
 {
-    struct wait *wait = context;
+    struct blocked_call *wait = context;
     struct task *task = &wait->task;
     cairn_agent *agent = task->agent;
     if (agent->serves_many) {
@@ -136,6 +136,6 @@ static void run_turn(void *context)
 
 const char *cairn_agent_ask(cairn_agent *agent, const char *request_id, const char *prompt)
 {
-    struct wait wait = {{agent}, request_id, prompt != NULL ? prompt : ""};
+    struct blocked_call wait = {{agent}, request_id, prompt != NULL ? prompt : ""};
     return agent_perform_stepping(&wait.task, run_turn) ? wait.task.result : NULL;
 }
