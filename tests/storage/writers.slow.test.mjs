@@ -3,6 +3,7 @@ import assert from 'node:assert/strict'
 import { copyFileSync, existsSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
+import { setTimeout } from 'node:timers/promises'
 import { NodeSql } from 'cairn-agent/node'
 import { jsonLines, onLinux, ROOT, setUp, until } from '../program/support.mjs'
 import { PYTHON } from '../python/support.mjs'
@@ -224,6 +225,8 @@ test('a writer waits for a connection beside it that keeps a deleted index', asy
     await writer.must(opening)
     await writer.ask(2)
     remove(world, '-wal', '-shm')
+    // Within a millisecond of its last commit, Node would save the prompt, and the turn would wait.
+    await setTimeout(10)
     assert.match(await writer.send('ask main-2'), /^error .*-shm.* another connection of this/)
     await writer.must('close-second')
     await writer.ask(2)
