@@ -45,7 +45,7 @@ const provider = await startProgram(cwd, ['stand-in/payment-provider.ts'], env, 
 cleanup.defer(provider.kill)
 const browser = await launchChromium()
 cleanup.defer(() => browser.close())
-const problems = []
+let problems = []
 let server, ada, ben, mia, exportedWhileWaiting
 
 let hasFailed = false
@@ -75,7 +75,7 @@ async function startServer(more) {
 /** A browser of the user's own. It signs in by keyboard. */
 async function signIn(name) {
   const page = await (await browser.newContext({ baseURL: url })).newPage()
-  page.on('pageerror', (error) => problems.push(error.message))
+  page.on('pageerror', (error) => problems.push(`${name}: ${error.message}`))
   await page.goto('/')
   if (name === 'Ben') await photograph(page, 'sign-in')
   const hydrated = page.waitForResponse(/\/(stream|changes)$/)
@@ -311,7 +311,9 @@ step(
     await untilIdle(ada)
     await assertSurvivesReload(ada)
     await photograph(ada, 'chat-paid')
-    await mia.goto('/manager') // A kill may have cut a refresh of her page short.
+    // A kill may have cut a refresh of her page short, at which Next.js throws.
+    await mia.goto('/manager')
+    problems = problems.filter((problem) => problem !== 'Mia: network error')
   },
 )
 
