@@ -259,18 +259,6 @@ static void cancel(void *context, uint32_t id)
     dispatch(context, id, NULL, 0, NULL, 0);
 }
 
-static double read_clock(void *context, uint32_t monotonic)
-{
-    (void)context;
-    return monotonic ? (double)uv_hrtime() / 1e6 : (double)wall_clock_ms();
-}
-
-static void fill_random(void *context, uint8_t *bytes, size_t length)
-{
-    (void)context;
-    random_bytes(bytes, length);
-}
-
 static void panicked(void *context, const char *message, size_t length)
 {
     struct host *host = context;
@@ -286,8 +274,8 @@ const struct service *host_service(const struct host *host, yyjson_val *request)
 void host_init(struct host *host, struct reactor *reactor, const struct routes *routes)
 {
     struct heap *heap = &reactor->heap;
-    cairn_host callbacks = {host,        dispatch,       cancel,  read_clock,
-                            fill_random, commands_reply, panicked};
+    cairn_host callbacks = {host,        dispatch,       cancel,  core_clock,
+                            core_random, commands_reply, panicked};
     cairn *core = cairn_new(&callbacks);
     if (core == NULL) heap_panic(heap, OUT_OF_MEMORY);
     *host = (struct host){.reactor = reactor,

@@ -133,3 +133,15 @@ struct slice random_name(struct arena *arena, size_t length)
     for (size_t i = 0; i < length; i++) name[i] = alphabet[name[i] & 31];
     return (struct slice){name, length};
 }
+
+double core_clock(void *context, uint32_t monotonic)
+{
+    (void)context;
+    return monotonic ? (double)uv_hrtime() / 1e6 : (double)wall_clock_ms();
+}
+
+void core_random(void *context, uint8_t *bytes, size_t length)
+{
+    (void)context;
+    random_bytes(bytes, length);
+}

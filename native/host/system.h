@@ -46,4 +46,8 @@ struct slice random_name(struct arena *arena, size_t length);
 /* Since the Unix epoch. */
 uint64_t wall_clock_ms(void);
 
+/* The `clock` and `random` of a cairn_host. They need no context. */
+double core_clock(void *context, uint32_t monotonic);
+void core_random(void *context, uint8_t *bytes, size_t length);
+
 #endif

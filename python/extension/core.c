@@ -1,8 +1,6 @@
 /* Core: one instance. What it says in its callbacks waits in a list for `poll` (B2 of cairn.h). */
 #include "extension.h"
 
-#include <uv.h>
-
 #include "cairn.h"
 #include "host/system.h"
 
@@ -60,25 +58,13 @@ static void panicked(void *core, const char *message, size_t length)
     keep(core, "panic", 0, (struct slice){message, length}, NO_SLICE);
 }
 
-static double read_clock(void *core, uint32_t monotonic)
-{
-    (void)core;
-    return monotonic ? (double)uv_hrtime() / 1e6 : (double)wall_clock_ms();
-}
-
-static void fill_random(void *core, uint8_t *bytes, size_t length)
-{
-    (void)core;
-    random_bytes(bytes, length);
-}
-
 static PyObject *core_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
     struct core *core = (struct core *)PyType_GenericNew(type, args, keywords);
     if (core == NULL) return NULL;
     core->outputs = PyList_New(0);
     core->instance =
-        cairn_new(&(cairn_host){core, dispatch, cancel, read_clock, fill_random, reply, panicked});
+        cairn_new(&(cairn_host){core, dispatch, cancel, core_clock, core_random, reply, panicked});
     if (core->outputs != NULL && core->instance != NULL) return &core->base;
     Py_DECREF(core);
     return PyErr_NoMemory();
