@@ -63,18 +63,22 @@ class Conversation {
   async check() {
     const turns = this.checkReplies().map(({ turn }) => turn)
     if (this.lane.onlyReads || turns[0].frames) return
-    const { texts, calls, tools } = await this.model.lastRequest()
-    const history = turns
-      .flatMap(({ prompt, results, answer }) => [prompt, ...results, answer])
-      .slice(0, -1)
-    expect("the last request's messages", texts.filter(Boolean).slice(-history.length), history)
-    expect(
-      "the last request's calls",
-      calls.map((call) => call.input.key),
-      turns.flatMap((turn) => turn.keys),
-    )
-    expect("the last request's tools", tools.length, this.model.tools.length)
+    checkLastRequest(await this.model.lastRequest(), turns, this.model.tools.length)
   }
+}
+
+/** It must hold the whole history of `turns`, but for the last answer. */
+export function checkLastRequest({ texts, calls, tools }, turns, toolCount) {
+  const history = turns
+    .flatMap(({ prompt, results, answer }) => [prompt, ...results, answer])
+    .slice(0, -1)
+  expect("the last request's messages", texts.filter(Boolean).slice(-history.length), history)
+  expect(
+    "the last request's calls",
+    calls.map((call) => call.input.key),
+    turns.flatMap((turn) => turn.keys),
+  )
+  expect("the last request's tools", tools.length, toolCount)
 }
 
 export const converse = (lane, model) => new Conversation(lane, model).open()

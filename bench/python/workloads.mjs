@@ -1,5 +1,5 @@
 // What each row of the `python` suite plays, and the checks of what a lane made of it.
-import { expect, times } from '../agent/conversation.mjs'
+import { checkLastRequest, expect, times } from '../agent/conversation.mjs'
 import { Model } from '../agent/model.mjs'
 import { describe, runWithModel } from './server.mjs'
 
@@ -70,17 +70,7 @@ class Script {
       streamed,
       turns.map((turn) => turn.answer),
     )
-    const { texts, calls, tools } = describe(provider, this.lastBody)
-    const history = turns
-      .flatMap(({ prompt, results, answer }) => [prompt, ...results, answer])
-      .slice(0, -1)
-    expect("the last request's messages", texts.filter(Boolean).slice(-history.length), history)
-    expect(
-      "the last request's calls",
-      calls.map((call) => call.input.key),
-      turns.flatMap((turn) => turn.keys),
-    )
-    expect("the last request's tools", tools.length, 1)
+    checkLastRequest(describe(provider, this.lastBody), turns, 1)
   }
 }
 
