@@ -43,7 +43,7 @@ class Host:
             setup.tools, setup.routes, lambda *it: self._bridge.command(*it), setup.report
         )
         self._cells: Cells | None = None
-        self._bridge = Bridge(self._start, self._panicked, setup.routes.redact, setup.variables)
+        self._bridge = self._new_bridge()
         self._upkeep: asyncio.Task[None] | None = None
         self._restart: asyncio.Task[None] | None = None
         self._restarted_at, self._restart_seconds = 0.0, 0.0
@@ -109,6 +109,9 @@ class Host:
         await self._sql.close()
         await self._models.close()
 
+    def _new_bridge(self) -> Bridge:
+        return Bridge(self._start, self._panicked, self._setup.routes.redact, self._setup.variables)
+
     async def _serve(self, keeps_results: bool) -> None:
         bridge, setup, sql = self._bridge, self._setup, self._sql
         configured = await bridge.command("configure", {**setup.configure, **sql.configure})
@@ -164,9 +167,7 @@ class Host:
             if self._sql.files:
                 self._sql.files.unlock()
             with suppress(CairnError, MemoryError):
-                self._bridge = Bridge(
-                    self._start, self._panicked, self._setup.routes.redact, self._setup.variables
-                )
+                self._bridge = self._new_bridge()
                 await self._serve(keeps_results=True)
         self._restart, self._restarted_at = None, time.monotonic()
         for session in driven:

@@ -57,9 +57,13 @@ class Routes:
             next((key for key in self._functions if key in route["keys"]), None)
             for route in self._routes
         ]
+        self._takes_turn = [
+            stand_in and takes_turn("api_key", self._functions[stand_in])
+            for stand_in in self._stand_ins
+        ]
         models = [self.config, *self.config.get("fallbacks", ())]
-        for model, stand_in in zip(models, self._stand_ins, strict=True):
-            model["keys_by_context"] = stand_in and takes_turn("api_key", self._functions[stand_in])
+        for model, by_context in zip(models, self._takes_turn, strict=True):
+            model["keys_by_context"] = by_context
 
     def _with_keys(self, keys: dict[str, str]) -> Json:
         def replace(model: Any, index: int) -> Any:
@@ -78,8 +82,8 @@ class Routes:
         stand_in = self._stand_ins[index]
         if stand_in is None:
             return self._routes[index]
-        function = self._functions[stand_in]
-        key = await call_function(function, *[turn] * takes_turn("api_key", function))
+        arguments = [turn] if self._takes_turn[index] else []
+        key = await call_function(self._functions[stand_in], *arguments)
         if not isinstance(key, str):
             raise ConfigurationError("`api_key` must give a string")
         others = [other for other in self._given.get(turn.session, ()) if other != key.strip()]
