@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from .errors import InvalidRequestError
@@ -58,6 +58,21 @@ def result_of(value: object) -> object:
             [it if isinstance(it, str | Attachment) else result_json(it) for it in items]
         )
     }
+
+
+def redact_files(value: object, redact: Callable[[str], str]) -> object:
+    """A text file is in base64, where a search of the result's JSON would not find a key."""
+
+    def redacted(item: object) -> object:
+        if not isinstance(item, Attachment) or item.part["type"] != "file":
+            return item
+        part = item.part
+        if part["mimeType"] == "application/pdf":
+            return item
+        text = redact(base64.b64decode(part["data"]).decode("latin-1"))
+        return Attachment(text.encode("latin-1"), part["mimeType"], part.get("name"))
+
+    return list(map(redacted, value)) if isinstance(value, list | tuple) else redacted(value)
 
 
 def result_json(value: object) -> str:

@@ -11,7 +11,7 @@ import pytest
 from pydantic import HttpUrl, SecretStr
 from support import call_then_echo, first_event, response, until
 
-from cairn_agent import AuthError, CairnError, ProviderError
+from cairn_agent import Attachment, AuthError, CairnError, ProviderError
 
 KEY = "key-that-is-long-enough-to-be-secret"
 ONCE = {"attempts": 1}
@@ -162,6 +162,18 @@ async def test_each_turn_has_its_own_key_which_no_result_shows(start, serve):
     assert await reply.text() == '{"found":["[redacted]"]}'
     assert (await first_event(reply, "model.switched"))["model"] == "second"
     assert {key_of(request) for request in server.seen} == {f"{KEY}-ann"}
+
+
+async def test_a_text_file_that_a_tool_returns_loses_the_key(start, serve):
+    def read():
+        return ["Here.", Attachment(f"ø\r\nKEY={KEY}".encode(), "text/plain", ".env")]
+
+    server = await serve([{"calls": [{"name": "read"}]}, "Read."])
+    await ask(await start(**{**server.settings, "api_key": KEY}, tools=[read]))
+    sent = server.seen[-1].body.decode()
+    assert "KEY=[redacted]" in sent
+    assert "ø" in sent
+    assert KEY not in sent
 
 
 async def test_settings_may_have_pydantic_types(start, serve):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from ..call import Call, Suspension, Turn
-from ..content import result_json
+from ..content import redact_files, result_json
 from ..errors import CairnError, UnknownOutcomeError
 from ..tools import Tool
 from .bridge import Bridge, Encoded, Json, encode, kind_of
@@ -142,6 +142,7 @@ class ToolCalls:
         try:
             if isinstance(value, str):
                 return self._routes.redact(value).encode(errors="replace")
+            value = redact_files(value, self._routes.redact)
             return Encoded(b'{"ok":%b}' % self._routes.redact(result_json(value)).encode())
         except Exception as error:
             # The tool has had its effect, so this must not read as a failure to try again.
