@@ -247,11 +247,15 @@ struct slice shell_start(const struct tool_call *call, struct tool_run *run)
     int ends[2];
     int error = -uv_pipe(ends, 0, 0);
     if (error != 0) return JOIN(scratch, "cannot run bash: ", strerror(error));
-    struct os_command command = {c_string(scratch, json_get_string(call->input, "command")),
+    char *text = c_string(scratch, json_get_string(call->input, "command"));
+    struct os_command command = {(char *[]){"bash", "-c", "--", text, NULL},
                                  workspace->root,
-                                 secrets_clean_environment(workspace->secrets, scratch), ends[1]};
+                                 secrets_clean_environment(workspace->secrets, scratch),
+                                 -1,
+                                 ends[1],
+                                 ends[1]};
     struct os_child child;
-    error = os_start_bash(&command, &child);
+    error = os_start(&command, &child);
     close(ends[1]);
     if (error != 0) {
         close(ends[0]);

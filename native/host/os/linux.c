@@ -137,25 +137,30 @@ static bool close_from(int first)
     return close(folder) == 0;
 }
 
-static bool give_stream(int from, int to)
+/* By way of copies, since one stream may have the number that another is to get. */
+static bool give_streams(const struct os_command *command)
 {
-    return dup2(from, to) == to && fcntl(to, F_SETFD, 0) == 0;
+    int input = command->input >= 0 ? command->input : open("/dev/null", O_RDONLY);
+    int streams[] = {input, command->output, command->errors};
+    for (size_t i = 0; i < COUNT_OF(streams); i++)
+        streams[i] = fcntl(streams[i], F_DUPFD, STDERR_FILENO + 1);
+    for (int i = 0; i < (int)COUNT_OF(streams); i++) {
+        if (streams[i] < 0 || dup2(streams[i], i) != i) return false;
+    }
+    return true;
 }
 
 /* OS1. Returns only if it fails. */
-static void become_bash(const struct os_command *command, bool leads_session)
+static void become(const struct os_command *command, bool leads_session)
 {
     for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
     if (leads_session) setsid();
-    if (!give_stream(command->output, STDOUT_FILENO) ||
-        !give_stream(command->output, STDERR_FILENO) || !close_from(STDERR_FILENO + 1))
+    if (!give_streams(command) || !close_from(STDERR_FILENO + 1) || chdir(command->folder) != 0)
         return;
-    close(STDIN_FILENO);
-    if (open("/dev/null", O_RDONLY) != STDIN_FILENO || chdir(command->folder) != 0) return;
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    execvpe("bash", (char *[]){"bash", "-c", "--", command->text, NULL}, command->environment);
+    execvpe(command->arguments[0], command->arguments, command->environment);
 }
 
 /* The cost of a fork, as in uv_spawn, grows with the process. posix_spawn cannot close descriptors
@@ -166,7 +171,7 @@ static int start(const struct os_command *command, bool leads_session, pid_t *pi
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     pid_t child = vfork(); /* NOLINT(bugprone-unsafe-functions) */
     if (child == 0) {
-        become_bash(command, leads_session);
+        become(command, leads_session);
         error = errno;
         _exit(127);
     }
@@ -209,7 +214,7 @@ static int supervise(void *context)
 }
 
 /* OS3. A clone with no exit signal sends no SIGCHLD, and is hidden from the program's own `wait`.
- * An exec would undo that, so the clone stays as the parent of bash. */
+ * An exec would undo that, so the clone stays as the parent of the command. */
 static int start_supervised(const struct os_command *command, pid_t *pid)
 {
     int ends[2];
@@ -251,7 +256,7 @@ static void untie_lifeline(const struct os_child *child)
     for (size_t i = 0; i < COUNT_OF(child->lifeline); i++) close(child->lifeline[i]);
 }
 
-int os_start_bash(const struct os_command *command, struct os_child *child)
+int os_start(const struct os_command *command, struct os_child *child)
 {
     if (pipe2(child->lifeline, O_CLOEXEC) != 0) return errno;
     sigset_t all;

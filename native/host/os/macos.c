@@ -22,7 +22,7 @@
  * group when its input ends. */
 #define WATCHDOG "read -r group || exit; read -r rest; kill -s KILL -- \"-$group\""
 
-enum { WATCHDOG_EXIT_MICROSECONDS = 100 };
+enum { WATCHDOG_EXIT_MICROSECONDS = 100, MOST_ARGUMENTS = 1024 };
 
 char **os_environment(void)
 {
@@ -169,17 +169,23 @@ static int start_watchdog(struct os_child *child)
 }
 
 /* env searches PATH, since posix_spawnp goes wrong when it also changes the folder. */
-static int start_bash(const struct os_command *command, pid_t *pid)
+static int start_command(const struct os_command *command, pid_t *pid)
 {
-    char *arguments[] = {"/usr/bin/env", "bash", "-c", "--", command->text, NULL};
+    char *arguments[MOST_ARGUMENTS + 2] = {"/usr/bin/env"};
+    for (size_t i = 0; command->arguments[i] != NULL; i++) {
+        if (i == MOST_ARGUMENTS) return E2BIG;
+        arguments[i + 1] = command->arguments[i];
+    }
     posix_spawn_file_actions_t files;
     int error = posix_spawn_file_actions_init(&files);
     if (error != 0) return error;
-    bool is_ready =
-        posix_spawn_file_actions_adddup2(&files, command->output, STDOUT_FILENO) == 0 &&
-        posix_spawn_file_actions_adddup2(&files, command->output, STDERR_FILENO) == 0 &&
-        posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0 &&
-        posix_spawn_file_actions_addchdir_np(&files, command->folder) == 0;
+    bool is_ready = posix_spawn_file_actions_adddup2(&files, command->output, STDOUT_FILENO) == 0 &&
+                    posix_spawn_file_actions_adddup2(&files, command->errors, STDERR_FILENO) == 0 &&
+                    (command->input >= 0
+                         ? posix_spawn_file_actions_adddup2(&files, command->input, STDIN_FILENO)
+                         : posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null",
+                                                            O_RDONLY, 0)) == 0 &&
+                    posix_spawn_file_actions_addchdir_np(&files, command->folder) == 0;
     error = is_ready ? start(arguments, command->environment, &files, pid) : ENOMEM;
     posix_spawn_file_actions_destroy(&files);
     return error;
@@ -196,13 +202,13 @@ static void untie_lifeline(const struct os_child *child)
 }
 
 /* Both ends of the lifeline stay open here, so writing to it raises no SIGPIPE. */
-int os_start_bash(const struct os_command *command, struct os_child *child)
+int os_start(const struct os_command *command, struct os_child *child)
 {
     *child = (struct os_child){0};
     int error = -uv_pipe(child->lifeline, 0, 0);
     if (error != 0) return error;
     error = start_watchdog(child);
-    if (error == 0) error = start_bash(command, &child->pid);
+    if (error == 0) error = start_command(command, &child->pid);
     if (error == 0) dprintf(child->lifeline[1], "%d\n", child->pid);
     if (error != 0) untie_lifeline(child);
     return error;

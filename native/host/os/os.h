@@ -65,20 +65,22 @@ bool os_hold(struct os_hold *hold, int fd);
 void os_release(struct os_hold *hold);
 
 struct os_command {
-    char *text;
+    char **arguments; /* Ends with NULL. The first is looked for on this process's PATH. */
     const char *folder;
     char **environment;
-    int output; /* Becomes stdout and stderr. */
+    int input; /* -1 for none. */
+    int output;
+    int errors;
 };
 
 struct os_child {
-    pid_t pid;       /* It leads the group, and ends when and as bash does. */
+    pid_t pid;       /* It leads the group, and ends when and as the command does. */
     int lifeline[2]; /* A pipe that closes when this process dies (OS2), */
     pid_t watchdog;  /* and on macOS the process that waits for that. */
 };
 
-/* Runs `bash -c`. Returns 0 or an errno. */
-int os_start_bash(const struct os_command *command, struct os_child *child);
+/* Returns 0 or an errno. On macOS a program that is not found exits with 127 instead. */
+int os_start(const struct os_command *command, struct os_child *child);
 
 /* A new descriptor that becomes readable as the child ends, or -1 if there is none. */
 int os_watch_exit(const struct os_child *child);
