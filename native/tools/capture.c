@@ -2,7 +2,7 @@
 
 #include "tools/notes.h"
 
-enum { LONGEST_CHARACTER = 4 };
+enum { LONGEST_CHARACTER = 4, LIVE_TAIL_BYTES = 8192 };
 
 void capture_add(struct capture *output, struct slice bytes)
 {
@@ -58,4 +58,15 @@ void capture_put(struct buffer *out, const struct capture *output, struct slice 
     put_legible(out, head);
     PUT(out, "\n[", off_head + between + off_tail, OMITTED_NOTE "\n");
     put_legible(out, tail);
+}
+
+struct slice capture_tail(const struct capture *output, struct slice secrets, struct arena *arena)
+{
+    struct slice tail = {output->bytes, output->kept};
+    size_t dropped = 0;
+    if (tail.len > LIVE_TAIL_BYTES) {
+        tail = slice_from(tail, tail.len - LIVE_TAIL_BYTES);
+        tail = secrets_redact_tail(secrets, arena, tail, &dropped);
+    }
+    return secrets_redact_head(secrets, arena, tail, &dropped);
 }

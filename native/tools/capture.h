@@ -22,4 +22,7 @@ void capture_add(struct capture *output, struct slice bytes);
 void capture_put(struct buffer *out, const struct capture *output, struct slice secrets,
                  struct arena *scratch);
 
+/* The last few thousand bytes so far, without what may be the start or the end of a secret. */
+struct slice capture_tail(const struct capture *output, struct slice secrets, struct arena *arena);
+
 #endif

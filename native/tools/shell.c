@@ -41,6 +41,7 @@ struct shell {
     uv_timer_t *timer;
     uint64_t seconds;
     struct buffer session;
+    struct buffer call_id;
     struct capture output;
 };
 
@@ -60,6 +61,7 @@ static void shell_free(struct shell *shell)
     close_pipe(shell);
     reactor_discard(shell->timer);
     buffer_free(&shell->session);
+    buffer_free(&shell->call_id);
     buffer_free(&shell->output.whole);
     heap_free(&shell->workspace->reactor->heap, shell);
 }
@@ -204,6 +206,16 @@ void workspace_abort(struct tool_run *run)
     stop(run->shell->timer);
 }
 
+struct slice workspace_tail(const struct workspace *workspace, struct arena *arena,
+                            struct slice call_id)
+{
+    for (const struct shell *shell = workspace->shells; shell != NULL; shell = shell->next) {
+        if (shell->run != NULL && slice_equals(buffer_slice(&shell->call_id), call_id))
+            return capture_tail(&shell->output, workspace->secrets, arena);
+    }
+    return NO_SLICE;
+}
+
 void shell_close_all(struct workspace *workspace)
 {
     while (workspace->shells != NULL) {
@@ -268,6 +280,8 @@ struct slice shell_start(const struct tool_call *call, struct tool_run *run)
     shell->run = run;
     shell->session = buffer_on_heap(&reactor->heap);
     PUT(&shell->session, call->session);
+    shell->call_id = buffer_on_heap(&reactor->heap);
+    PUT(&shell->call_id, call->id);
     shell->output.keeps_whole = call->is_for_script;
     shell->output.whole = buffer_on_heap(&reactor->heap);
     shell->next = workspace->shells;

@@ -11,6 +11,7 @@ struct tool_call {
     struct workspace *workspace;
     struct arena *scratch;
     struct slice name;
+    struct slice id;
     struct slice session;
     yyjson_val *input;
     uint64_t timeout_ms; /* When the core gives the call up. */

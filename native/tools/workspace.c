@@ -24,6 +24,7 @@ static struct tool_call read_call(struct workspace *workspace, struct arena *scr
     return (struct tool_call){workspace,
                               scratch,
                               name,
+                              .id = json_get_string(request, "call_id"),
                               .session = json_get_string(request, "session"),
                               .input = json_get(request, "input"),
                               .batch = json_get_number(request, "batch"),

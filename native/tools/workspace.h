@@ -42,14 +42,19 @@ void workspace_put_tools(struct buffer *out, bool ask);
 /* The same for one tool of a hand, whose runtime says which ask. False if there is no such tool. */
 bool workspace_put_offer(struct buffer *out, struct slice name);
 
-/* `request` is the core's `{input, session, batch, timeout_ms}`. It need only last for this call.
- */
+/* `request` is the core's `{call_id, input, session, batch, timeout_ms}`. It need only last for
+ * this call. */
 void workspace_start(struct workspace *workspace, struct tool_run *run, struct slice name,
                      yyjson_val *request);
 
 /* Changes nothing, and is done at once. The value is `{input?, approval?}`, as for `tool_check`. */
 void workspace_check(struct workspace *workspace, struct tool_run *run, struct slice name,
                      yyjson_val *request);
+
+/* The end of what the command of a call has printed so far, without secrets or a part of one.
+ * Empty if it does not run here. */
+struct slice workspace_tail(const struct workspace *workspace, struct arena *arena,
+                            struct slice call_id);
 
 /* Stops a run that is not done. It may be freed at once. */
 void workspace_abort(struct tool_run *run);
