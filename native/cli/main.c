@@ -3,8 +3,9 @@
 #include "cli/footprint.h"
 
 #define PLACE "db workspace "
-#define DRIVING \
-    PLACE "session yes provider model thinking socket subagents code-mode executor config json "
+#define DRIVING                                                                                 \
+    PLACE "session yes unconfined provider model thinking socket subagents code-mode executor " \
+          "config max-cost json verbose "
 
 enum { SUMMARY_COLUMN = 26 };
 
@@ -21,19 +22,19 @@ struct action {
 /* clang-format off */
 static const struct action actions[] = {
     {"",         "",                0, 0,        DRIVING "continue",       cli_converse, "Talk with the agent in this folder"},
-    {"run",      "[PROMPT]",        0, SIZE_MAX, DRIVING "continue image", cli_run,      "Run one turn. Piped input is added to the prompt"},
+    {"run",      "[PROMPT]",        0, SIZE_MAX, DRIVING "continue image output-schema", cli_run,      "Run one turn. Piped input is added to the prompt"},
     {"resume",   "",                0, 0,        DRIVING,                  cli_resume,   "Finish a turn that was interrupted"},
     {"approve",  "[CALL...]",       0, SIZE_MAX, DRIVING "all",            cli_approve,  "Allow a waiting call, and carry its turn on"},
     {"deny",     "[CALL...]",       0, SIZE_MAX, DRIVING "all reason",     cli_deny,     "Refuse a waiting call, and carry its turn on"},
     {"cancel",   "",                0, 0,        PLACE "session",          cli_cancel,   "Cancel a turn that is running or unfinished"},
     {"sessions", "",                0, 0,        PLACE "limit json",       cli_sessions, "List sessions, newest first"},
-    {"log",      "[SESSION]",       0, 1,        PLACE "session follow json", cli_log,   "Show a session, by default the latest"},
+    {"log",      "[SESSION]",       0, 1,        PLACE "session follow json verbose", cli_log,   "Show a session, by default the latest"},
     {"fork",     "[SESSION [NEW]]", 0, 2,        PLACE "turn",             cli_fork,     "Copy a session, and print the copy's name"},
     {"export",   "[SESSION]",       0, 1,        PLACE "session",          cli_export,   "Print a session as JSON lines"},
     {"import",   "[FILE]",          0, 1,        PLACE "session",          cli_import,   "Read an export as a new session, and print its name"},
     {"backup",   "FILE",            1, 1,        PLACE,                    cli_backup,   "Copy the database, even while it is in use, to a new file"},
     {"rm",       "SESSION...",      1, SIZE_MAX, PLACE,                    cli_remove,   "Delete sessions"},
-    {"hand",     "",                0, 0,        "listen connect name tools workspace", cli_hand, "Run cells and tools for an agent elsewhere"},
+    {"hand",     "",                0, 0,        "listen connect name tools workspace unconfined", cli_hand, "Run cells and tools for an agent elsewhere"},
 };
 /* clang-format on */
 
@@ -61,7 +62,7 @@ static void put_help(struct buffer *out, const struct action *action)
         PUT(out, each->summary, "\n");
     }
     PUT(out, "\nOptions:\n");
-    options_put_help(out, DRIVING "continue image help version");
+    options_put_help(out, DRIVING "continue image output-schema help version");
     PUT(out, closing_help);
 }
 
@@ -112,6 +113,8 @@ static int start(struct program *program, int argc, char **argv)
     const char *folder = options->workspace != NULL ? options->workspace : ".";
     program_check(program, EXIT_FAILED,
                   workspace_open(&program->workspace, &program->reactor, folder));
+    /* A mistake in the file must not keep anyone from cancelling a turn or reading a log. */
+    if (slice_is_among(slice_of("unconfined"), action->flags)) config_load(program);
     if (options->json != NULL) program->display.mode = DISPLAY_JSON;
     return action->run(program);
 }

@@ -12,6 +12,7 @@ struct options {
     const char *provider, *model, *thinking, *socket, *subagents, *config;
     const char *yes, *json, *all, *reason, *follow, *limit, *turn;
     const char *code_mode, *executor, *listen, *connect, *name, *tools;
+    const char *unconfined, *verbose, *max_cost, *output_schema;
     const char *help, *version;
     const char *images[MOST_IMAGES];
     size_t image_count;

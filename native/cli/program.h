@@ -3,6 +3,7 @@
 #ifndef CAIRN_CLI_PROGRAM_H
 #define CAIRN_CLI_PROGRAM_H
 
+#include "cli/config.h"
 #include "cli/display.h"
 #include "cli/options.h"
 #include "host/host.h"
@@ -12,6 +13,7 @@ enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_WAITING, EXIT_SIGNAL = 128 };
 
 struct program {
     struct options options;
+    struct config_file config;
     struct reactor reactor;
     struct host host;
     struct workspace workspace;
