@@ -1,6 +1,6 @@
 #include "cli/display.h"
 
-enum { TICK_MS = 100, MID_LINE_PATIENCE_MS = 700, NOTE_COLUMNS = 400 };
+enum { TICK_MS = 100, NOTE_COLUMNS = 400 };
 
 struct open_call {
     struct open_call *next;
@@ -21,14 +21,15 @@ void display_init(struct display *display, struct reactor *reactor, struct strea
                                 .reactor = reactor,
                                 .scratch.heap = &reactor->heap,
                                 .held = buffer_on_heap(&reactor->heap),
-                                .status.stream = progress,
                                 .ticker = reactor_timer(reactor, display),
                                 .activity = "working"};
+    status_init(&display->status, progress);
 }
 
 void display_close(struct display *display)
 {
     display_animate(display, false);
+    status_close(&display->status);
     reactor_discard(display->ticker);
 }
 
@@ -46,7 +47,6 @@ static void put_reply(struct display *display, struct slice text)
         put_text(&stream->pending, text);
         *column = column_after(buffer_slice(&stream->pending), *column, width);
     }
-    display->written_at = wall_clock_ms();
     stream_flush(stream);
 }
 
@@ -94,7 +94,6 @@ static void tick(uv_timer_t *timer)
 {
     struct display *display = timer->data;
     uint64_t now = wall_clock_ms();
-    if (display->status.column > 0 && now < display->written_at + MID_LINE_PATIENCE_MS) return;
     const struct open_call *call = display->calls;
     while (call != NULL && call->parked) call = call->next;
     if (display->retry_at > now) {
@@ -116,6 +115,7 @@ void display_animate(struct display *display, bool on)
     if (on && display->progress->is_terminal && display->mode == DISPLAY_LIVE) {
         uv_timer_start(display->ticker, tick, TICK_MS, TICK_MS);
     }
+    if (!on) status_hide(&display->status);
     if (!on) show_held(display);
     if (!on) begin_line(display);
 }
@@ -402,5 +402,6 @@ void display_event(struct display *display, yyjson_val *logged)
     } else if (slice_is(type, "result")) {
         display->turn_began = display->retry_at = 0;
     }
+    if (!display->status.shown) status_redraw(&display->status);
     arena_reset(&display->scratch);
 }

@@ -32,7 +32,6 @@ struct display {
     uv_timer_t *ticker;
     const char *activity;
     uint64_t active_since;
-    uint64_t written_at;
     uint64_t give_up_at; /* Of the outage that has been announced. */
     uint64_t retry_at;
     uint64_t turn_began;
