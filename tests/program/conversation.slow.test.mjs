@@ -3,27 +3,14 @@ import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
 import { gate } from 'cairn-agent/testing'
-import { bash, editing, PROGRAM, reading, setUp, until, writing } from './support.mjs'
-import { openTerminal } from './terminal.mjs'
-
-async function converse(t, script, env) {
-  const closers = []
-  t.after(() => Promise.all(closers.map((close) => close())))
-  const world = await setUp(t, script)
-  const terminal = await openTerminal(world, { env: { CAIRN: PROGRAM, ...env } })
-  closers.push(terminal.close)
-  await terminal.enter('$CAIRN')
-  await terminal.shows(/session \w+.*\n\n>$/)
-  return { ...world, ...terminal }
-}
-
-const PROMPT = /\n\n>$/
+import { bash, editing, PROGRAM, reading, until, writing } from './support.mjs'
+import { converse, PROMPT } from './terminal.mjs'
 
 test('lines are edited, pasted and recalled, in any locale', async (t) => {
   const { mock, enter, type, press, paste, shows } = await converse(
     t,
     ({ index }) => `Reply ${index}.`,
-    { LC_ALL: 'C' },
+    { env: { LC_ALL: 'C' } },
   )
   const answered = (count) => until(() => mock.requests.length === count).then(() => shows(PROMPT))
   await type('界x')
@@ -211,7 +198,7 @@ test('a refusal that comes just after an approval elsewhere starts nothing', asy
   const script = [{ calls: [bash('echo $PPID > pid')] }, { calls: [bash('touch ran')] }, 'Done.']
   // Under another program, it can be stopped without the shell taking the terminal back.
   const env = { CAIRN: `timeout --foreground 600 ${PROGRAM}` }
-  const { ok, has, enter, shows, lineOf } = await converse(t, script, env)
+  const { ok, has, enter, shows, lineOf } = await converse(t, script, { env })
   await enter('Go.')
   await shows(/Allow\?.*:$/)
   await enter('y')
@@ -269,7 +256,7 @@ test('a killed conversation is taken up where it was', async (t) => {
 })
 
 test('NO_COLOR leaves no colour, and the terminal is left as it was', async (t) => {
-  const { enter, shows, screen } = await converse(t, 'Plain.', { NO_COLOR: '1' })
+  const { enter, shows, screen } = await converse(t, 'Plain.', { env: { NO_COLOR: '1' } })
   await enter('Hi.')
   await shows(/Plain\.\n.*\n\n>$/)
   assert.ok(!(await screen('-e')).includes('\x1b'))

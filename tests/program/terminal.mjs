@@ -2,9 +2,12 @@
 import { execFile } from 'node:child_process'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { until } from './support.mjs'
+import { PROGRAM, setUp, until } from './support.mjs'
 
-export async function openTerminal(world, { env, columns = 100 }) {
+/** The end of a screen on which the conversation waits for a message. */
+export const PROMPT = /\n\n>$/
+
+export async function openTerminal(world, { env, columns = 100, rows = 50 }) {
   async function tmux(...args) {
     const command = ['-u', '-f', '/dev/null', '-S', join(world.home, 'tmux'), ...args]
     const settings = { cwd: world.folder, env: { ...world.env, PS1: '$ ', ...env } }
@@ -12,16 +15,29 @@ export async function openTerminal(world, { env, columns = 100 }) {
   }
   const screen = async (...flags) => (await tmux('capture-pane', '-p', ...flags)).trimEnd()
   const terminal = {
+    /** The rendered screen. With `-e` it has its styles, and with `-J` wrapped rows are joined. */
     screen,
-    shows: (pattern) =>
-      until(
-        async () => pattern.test(await screen()),
-        async () => `${pattern} in:\n${await screen()}`,
-      ),
+    /** The same after all that has scrolled off. */
+    scrollback: (...flags) => screen('-S', '-', ...flags),
+    /** Waits until the screen matches, and gives it. */
+    async shows(pattern, ...flags) {
+      let seen
+      await until(
+        async () => {
+          seen = await screen(...flags)
+          return pattern.test(seen)
+        },
+        () => `${pattern} in:\n${seen}`,
+      )
+      return seen
+    },
     press: (...keys) => tmux('send-keys', ...keys),
-    type: (text) => tmux('send-keys', '-l', text),
+    type: (text) => tmux('send-keys', '-l', '--', text),
     enter: (text) => terminal.type(`${text}\r`),
-    paste: (text) => tmux('set-buffer', text, ';', 'paste-buffer', '-p'),
+    paste: (text) => tmux('set-buffer', '--', text, ';', 'paste-buffer', '-p'),
+    resize: (width, height = rows) => tmux('resize-window', '-x', `${width}`, '-y', `${height}`),
+    /** One of tmux's formats, such as `cursor_flag` or `pane_tty`. */
+    property: async (name) => (await tmux('display-message', '-p', `#{${name}}`)).trim(),
     /** Gives a function that returns the bytes written to the terminal from now on. */
     async record() {
       world.write('recording', '')
@@ -30,7 +46,26 @@ export async function openTerminal(world, { env, columns = 100 }) {
     },
     close: () => tmux('kill-server'),
   }
-  await tmux('new-session', '-d', '-x', `${columns}`, '-y', '50', 'env', 'PS1=$ ', 'bash', '--norc')
+  const size = ['-x', `${columns}`, '-y', `${rows}`]
+  await tmux('new-session', '-d', ...size, 'env', 'PS1=$ ', 'bash', '--norc')
   await terminal.shows(/\$$/)
   return terminal
+}
+
+/** A world with a terminal, in whose shell `$CAIRN` is the program. `mock` is for `setUp`. */
+export async function openShell(t, script, { env, mock, ...size } = {}) {
+  // The terminal is closed before its folder is removed.
+  let terminal
+  t.after(() => terminal?.close())
+  const world = await setUp(t, script, { mock })
+  terminal = await openTerminal(world, { env: { CAIRN: PROGRAM, ...env }, ...size })
+  return { ...world, ...terminal }
+}
+
+/** The same, at the first prompt of a conversation that was started with `flags`. */
+export async function converse(t, script, { flags = '', ...options } = {}) {
+  const shell = await openShell(t, script, options)
+  await shell.enter(`$CAIRN ${flags}`)
+  await shell.shows(/session[\s\S]*\n\n>$/)
+  return shell
 }
