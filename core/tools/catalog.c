@@ -34,6 +34,8 @@ struct slice catalog_read(struct catalog *catalog, struct arena *scratch, struct
     catalog->runtime_id = read_line(&fields, arena, "runtime_id", ID_BYTES);
     catalog->name = read_line(&fields, arena, "name", NAME_BYTES);
     catalog->workspace = read_line(&fields, arena, "workspace", WORKSPACE_BYTES);
+    catalog->instructions =
+        arena_keep(arena, fields_name(&fields, "instructions", CATALOG_INSTRUCTIONS_BYTES));
     uint64_t own_limit = fields_number(&fields, "max_frame_bytes", 1, frame_limit);
     catalog->frame_limit = MIN_OF(own_limit, frame_limit);
     uint64_t own_language = fields_number(&fields, "language", 1, 1);

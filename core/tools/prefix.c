@@ -63,7 +63,11 @@ static void describe(struct code *code, const struct catalog *catalog, struct sl
         const struct tool *tool = exec_hand_tool(config, offer, offer->tools[i].name);
         if (tool != NULL) list(code, &text, tool, settings);
     }
-    PUT(&code->description, escaped(buffer_slice(&text)), "};");
+    PUT(&text, "};");
+    /* They go with the machine's tools, and leave the host's own instructions as they are. */
+    if (catalog->instructions.len > 0)
+        PUT(&text, "\n\nInstructions for all work on that machine:\n\n", catalog->instructions);
+    PUT(&code->description, escaped(buffer_slice(&text)));
 }
 
 void prefix_show(struct code *code, const struct peer *peer, const struct model_settings *settings)
