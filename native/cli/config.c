@@ -11,6 +11,8 @@
     "temperature tool_choice extra_body provider_tools context_window event_coalesce_ms " \
     "optional_tools"
 
+enum { MODEL_BYTES = 256 };
+
 _Noreturn void config_refuse(struct program *program, yyjson_val *value, struct slice complaint)
 {
     program_fail(program, EXIT_USAGE,
@@ -62,6 +64,28 @@ static void read_folders(struct program *program)
     }
 }
 
+/* Only the file can say on which line a header is. */
+static void check_headers(struct program *program, yyjson_val *headers)
+{
+    struct arena *scratch = &program->scratch;
+    JSON_EACH_MEMBER (key, headers) {
+        struct service service;
+        struct service_wishes wishes = {
+            "chat", .base_url = "http://localhost", .key = "",
+            .headers = json_parse(scratch, JOIN(scratch, "{", key, ":", json_member(key), "}"))};
+        struct slice error = service_choose(&service, scratch, wishes);
+        if (error.len > 0) config_refuse(program, key, error);
+    }
+}
+
+static yyjson_val *read_object(struct program *program, const char *key)
+{
+    yyjson_val *object = json_get(program->config.json.root, key);
+    if (!json_present(object)) return NULL;
+    if (!yyjson_is_obj(object)) CONFIG_REFUSE(program, object, "`", key, "` must be an object");
+    return object;
+}
+
 static void read_members(struct program *program)
 {
     struct config_file *config = &program->config;
@@ -72,15 +96,15 @@ static void read_members(struct program *program)
     yyjson_val *provider = json_get(root, "provider");
     if (json_present(provider) && !slice_is_among(json_string(provider), "claude codex chat"))
         CONFIG_REFUSE(program, provider, "`provider` must be \"claude\", \"codex\" or \"chat\"");
-    if (json_present(json_get(root, "model")))
-        check_line(program, json_get(root, "model"), "`model`");
+    yyjson_val *model = json_get(root, "model");
+    if (json_present(model)) check_line(program, model, "`model`");
+    if (json_string(model).len > MODEL_BYTES)
+        CONFIG_REFUSE(program, model, "`model` is longer than ", MODEL_BYTES, " bytes");
 
     config->allow = read_list(program, "allow");
     read_folders(program);
-    yyjson_val *servers = json_get(root, "mcpServers");
-    if (json_present(servers) && !yyjson_is_obj(servers))
-        CONFIG_REFUSE(program, servers, "`mcpServers` must be an object of servers by name");
-    config->servers = json_present(servers) ? servers : NULL;
+    config->servers = read_object(program, "mcpServers");
+    check_headers(program, read_object(program, "headers"));
 }
 
 void config_load(struct program *program)

@@ -2,16 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "host/digest.h"
+#include "model/output/schema_check.h"
 #include "tools/encoding.h"
-#include "tools/file.h"
 #include "tools/image.h"
-#include "tools/sensitive.h"
 
 enum {
     PROMPT_BYTES = 24 << 20,
-    GUIDE_BYTES = 1 << 20,
+    PDF_BYTES = 15 << 20,  /* In base64, the most that the core takes. */
+    PDF_HEAD_BYTES = 1024, /* As far as readers look for the header. */
     PART_BYTES = 1 << 20,
     INPUT_PATIENCE_MS = 1000
 };
@@ -50,12 +54,9 @@ static struct slice input_file(struct program *program, const char *path, size_t
 
 static struct slice as_text(struct program *program, const char *name, struct slice bytes)
 {
-    decode_utf16(&program->scratch, &bytes);
-    if (!is_text(bytes)) FAIL(program, EXIT_FAILED, name, " is not UTF-8 text");
-    if (ends_lines_with_cr(bytes)) bytes = swap_byte(&program->scratch, bytes, '\r', '\n');
-    struct buffer text = buffer_in(&program->scratch);
-    put_with_lf(&text, without_mark(bytes));
-    return buffer_slice(&text);
+    if (!decode_text(&program->scratch, &bytes))
+        FAIL(program, EXIT_FAILED, name, " is not UTF-8 text");
+    return bytes;
 }
 
 struct slice input_text(struct program *program, const char *path, size_t limit)
@@ -131,79 +132,54 @@ static struct slice prompt_text(struct program *program)
     return buffer_slice(&text);
 }
 
+static void put_attachment(struct program *program, struct buffer *parts, const char *path)
+{
+    struct slice bytes = input_file(program, path, PDF_BYTES);
+    if (image_type(bytes) != NULL) {
+        if (bytes.len > LARGEST_IMAGE_BYTES)
+            FAIL(program, EXIT_FAILED, path, " is larger than ", LARGEST_IMAGE_BYTES, " bytes");
+        put_image_part(parts, bytes);
+        return;
+    }
+    if (!slice_contains((struct slice){bytes.ptr, MIN_OF(bytes.len, PDF_HEAD_BYTES)}, "%PDF-"))
+        FAIL(program, EXIT_FAILED, path, " is not a PNG, JPEG, GIF or WebP image, or a PDF");
+    const char *slash = strrchr(path, '/');
+    struct slice name =
+        text_repaired(&program->scratch, slice_of(slash != NULL ? slash + 1 : path));
+    PUT(parts, "{\"type\":\"file\",\"mimeType\":\"application/pdf\",\"name\":",
+        quoted(text_head(name, NAME_MAX)), ",\"data\":\"");
+    base64_encode(bytes, buffer_reserve(parts, BASE64_CHARS(bytes.len)));
+    parts->len += BASE64_CHARS(bytes.len);
+    PUT(parts, "\"}");
+}
+
 struct slice input_prompt(struct program *program)
 {
     const struct options *options = &program->options;
     struct slice text = prompt_text(program);
     bool has_text = trim_space(text).len > 0;
-    if (options->image_count == 0 && !has_text) {
+    if (options->attachment_count == 0 && !has_text) {
         FAIL(program, EXIT_USAGE, "give a prompt, as an argument or on standard input");
     }
-    if (options->image_count == 0) return JOIN(&program->scratch, quoted(text));
+    if (options->attachment_count == 0) return JOIN(&program->scratch, quoted(text));
 
     struct buffer parts = buffer_in(&program->scratch);
     PUT(&parts, "[");
-    for (size_t i = 0; i < options->image_count; i++) {
-        struct slice image = input_file(program, options->images[i], LARGEST_IMAGE_BYTES);
-        if (image_type(image) == NULL) {
-            FAIL(program, EXIT_FAILED, options->images[i],
-                 " is not a PNG, JPEG, GIF or WebP image");
-        }
+    for (size_t i = 0; i < options->attachment_count; i++) {
         buffer_comma(&parts);
-        put_image_part(&parts, image);
+        put_attachment(program, &parts, options->attachments[i]);
     }
     if (has_text) PUT(&parts, ",{\"type\":\"text\",\"text\":", quoted(text), "}");
     PUT(&parts, "]");
     return buffer_slice(&parts);
 }
 
-/* The length of the path of the repository that holds `root`, or else of `root` itself. */
-static size_t repository_length(struct arena *scratch, struct slice root)
+yyjson_val *input_schema(struct program *program, const char *path)
 {
-    for (struct slice folder = root; folder.len > 0;) {
-        if (access(c_string(scratch, JOIN(scratch, folder, "/.git")), F_OK) == 0) return folder.len;
-        folder.len = (size_t)(find_last(folder, '/') - folder.ptr);
-    }
-    return root.len;
-}
-
-/* A link in a checkout must not send some other file of the user's to the provider. */
-static void put_guide(struct program *program, struct buffer *out, const char *top,
-                      struct slice folder)
-{
-    struct arena *scratch = &program->scratch;
-    char *path = c_string(scratch, JOIN(scratch, folder, "/AGENTS.md"));
-    if (access(path, F_OK) != 0) return;
-    struct file file;
-    struct workspace repository = {.root = top};
-    struct slice error = file_find(&repository, scratch, slice_of(path), &file);
-    if (error.len == 0 && file_is_sensitive(&repository, &file, scratch))
-        error = JOIN(scratch, path, " may hold secrets");
-    if (error.len > 0) {
-        SAY(program, error, ", so it is ignored");
-        return;
-    }
-    struct slice text = trim_space(input_text(program, file.path, GUIDE_BYTES));
-    if (text.len > 0) PUT(out, "\n\nFollow these instructions, from ", path, ":\n\n", text);
-}
-
-struct slice input_instructions(struct program *program)
-{
-    struct arena *scratch = &program->scratch;
-    struct slice root = slice_of(program->workspace.root);
-    struct buffer out = buffer_in(scratch);
-    PUT(&out, "You are cairn, an agent that works in a terminal, in ",
-        program->options.executor != NULL ? slice_of("the executor's folder")
-                                          : JOIN(scratch, "the folder ", root),
-        ". Use your tools to find things out and to get the work done, and check what you change. "
-        "Read a file before you edit it. If the outcome of a call is unknown, look at what "
-        "happened before you repeat it. Your replies are shown as plain text: keep them brief.");
-
-    size_t top = repository_length(scratch, root);
-    char *top_path = c_string(scratch, (struct slice){root.ptr, top});
-    for (size_t end = top; end <= root.len; end++) {
-        if (end == root.len || root.ptr[end] == '/')
-            put_guide(program, &out, top_path, (struct slice){root.ptr, end});
-    }
-    return buffer_slice(&out);
+    struct json_file file;
+    program_check(program, EXIT_USAGE, json_file_read(&file, &program->scratch, path));
+    if (file.root == NULL) FAIL(program, EXIT_USAGE, path, " is empty");
+    struct slice fault = output_schema_fault(&program->scratch, file.root);
+    if (fault.len > 0) FAIL(program, EXIT_USAGE, path, " ", fault);
+    return file.root;
 }

@@ -15,10 +15,10 @@ void input_lines(struct program *program, const char *path, size_t limit,
                               void *context),
                  void *context);
 
-/* The arguments, standard input and images, as a prompt in JSON. */
+/* The arguments, standard input and attachments, as a prompt in JSON. */
 struct slice input_prompt(struct program *program);
 
-/* The system prompt, with each AGENTS.md from the top of the repository down to the workspace. */
-struct slice input_instructions(struct program *program);
+/* The JSON Schema in a file, which the core can check an answer against. */
+yyjson_val *input_schema(struct program *program, const char *path);
 
 #endif

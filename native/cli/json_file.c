@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "model/config/validate.h"
 #include "tools/encoding.h"
 
 enum { FILE_BYTES = 1 << 20, MOST_NESTING = 64 };
@@ -66,30 +66,6 @@ static struct slice blame_syntax(const struct json_file *file, struct arena *are
                     JOIN(arena, "not JSON: ", is_comment ? "it can have no comments" : error.msg));
 }
 
-static int compare_keys(const void *first, const void *second)
-{
-    yyjson_val *a = *(yyjson_val *const *)first;
-    yyjson_val *b = *(yyjson_val *const *)second;
-    size_t length = yyjson_get_len(a);
-    if (length != yyjson_get_len(b)) return length < yyjson_get_len(b) ? -1 : 1;
-    int order = memcmp(json_string(a).ptr, json_string(b).ptr, length);
-    return order != 0 ? order : (a > b) - (a < b);
-}
-
-/* The later of two equal keys, or NULL. */
-static yyjson_val *repeated_key(struct arena *arena, yyjson_val *object)
-{
-    if (yyjson_obj_size(object) < 2) return NULL;
-    size_t count = 0;
-    yyjson_val **keys = ARENA_ARRAY(arena, yyjson_val *, yyjson_obj_size(object));
-    JSON_EACH_MEMBER (key, object) keys[count++] = key;
-    qsort((void *)keys, count, sizeof *keys, compare_keys);
-    for (size_t i = 1; i < count; i++) {
-        if (slice_equals(json_string(keys[i - 1]), json_string(keys[i]))) return keys[i];
-    }
-    return NULL;
-}
-
 static struct slice parse(struct json_file *file, struct arena *arena)
 {
     for (struct slice rest = file->text; rest.len > 0;) {
@@ -108,7 +84,7 @@ static struct slice parse(struct json_file *file, struct arena *arena)
         return json_file_blame(file, arena, root,
                                JOIN(arena, "nests over ", MOST_NESTING, " deep"));
     for (yyjson_val *value = root, *end = json_end(root); value < end; value++) {
-        yyjson_val *key = repeated_key(arena, value);
+        yyjson_val *key = yyjson_is_obj(value) ? validate_find_repeat(arena->heap, value) : NULL;
         if (key != NULL)
             return json_file_blame(file, arena, key, JOIN(arena, key, " is set twice"));
     }

@@ -22,7 +22,7 @@ struct action {
 /* clang-format off */
 static const struct action actions[] = {
     {"",         "",                0, 0,        DRIVING "continue",       cli_converse, "Talk with the agent in this folder"},
-    {"run",      "[PROMPT]",        0, SIZE_MAX, DRIVING "continue image output-schema", cli_run,      "Run one turn. Piped input is added to the prompt"},
+    {"run",      "[PROMPT]",        0, SIZE_MAX, DRIVING "continue attach image output-schema", cli_run,      "Run one turn. Piped input is added to the prompt"},
     {"resume",   "",                0, 0,        DRIVING,                  cli_resume,   "Finish a turn that was interrupted"},
     {"approve",  "[CALL...]",       0, SIZE_MAX, DRIVING "all",            cli_approve,  "Allow a waiting call, and carry its turn on"},
     {"deny",     "[CALL...]",       0, SIZE_MAX, DRIVING "all reason",     cli_deny,     "Refuse a waiting call, and carry its turn on"},
@@ -62,7 +62,7 @@ static void put_help(struct buffer *out, const struct action *action)
         PUT(out, each->summary, "\n");
     }
     PUT(out, "\nOptions:\n");
-    options_put_help(out, DRIVING "continue image output-schema help version");
+    options_put_help(out, DRIVING "continue attach output-schema help version");
     PUT(out, closing_help);
 }
 

@@ -25,7 +25,8 @@ static const struct flag table[] = {
     {"provider",  'p', "NAME",  AT(provider),  "claude, codex or chat (default: by the key that is set)"},
     {"model",     'm', "ID",    AT(model),     "Any model (default: the provider's, or a server's only one)"},
     {"thinking",  0,   "LEVEL", AT(thinking),  "none, low, medium, high, xhigh or max"},
-    {"image",     'i', "FILE",  AT(images),    "Add a PNG, JPEG, GIF or WebP image; may be repeated"},
+    {"attach",    'i', "FILE",  AT(attachments), "Add a PDF, or a PNG, JPEG, GIF or WebP image; may be repeated"},
+    {"image",     0,   "FILE",  AT(attachments), "The same as --attach"},
     {"socket",    0,   NULL,    AT(socket),    "Reach codex over its WebSocket"},
     {"subagents", 0,   NULL,    AT(subagents), "Let the model start subagents"},
     {"code-mode", 0,   NULL,    AT(code_mode), "Let the model call tools from JavaScript"},
@@ -64,10 +65,10 @@ static struct slice take(struct options *options, struct arena *arena, int code)
     size_t i = 0;
     while (code != table[i].letter && code != FIRST_LONG_CODE + (int)i) i++;
     const char **field = (const char **)((char *)options + table[i].offset);
-    if (field == options->images) {
-        if (options->image_count == MOST_IMAGES)
-            return JOIN(arena, "at most ", MOST_IMAGES, " images");
-        field += options->image_count++;
+    if (field == options->attachments) {
+        if (options->attachment_count == MOST_ATTACHMENTS)
+            return JOIN(arena, "at most ", MOST_ATTACHMENTS, " attachments");
+        field += options->attachment_count++;
     }
     if (table[i].value != NULL && optarg[0] == '\0')
         return JOIN(arena, "--", table[i].name, " is empty");

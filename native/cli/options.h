@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-enum { MOST_IMAGES = 100 };
+enum { MOST_ATTACHMENTS = 100 };
 
 /* A flag that takes no value is "" when it is given. Any is NULL when it is not. */
 struct options {
@@ -14,8 +14,8 @@ struct options {
     const char *code_mode, *executor, *listen, *connect, *name, *tools;
     const char *unconfined, *verbose, *max_cost, *output_schema;
     const char *help, *version;
-    const char *images[MOST_IMAGES];
-    size_t image_count;
+    const char *attachments[MOST_ATTACHMENTS];
+    size_t attachment_count;
     uint64_t given; /* A bit for each flag, by its place in the table. */
     char **arguments;
     size_t argument_count;

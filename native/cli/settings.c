@@ -1,6 +1,8 @@
 #include "cli/settings.h"
 
 #include "cli/input.h"
+#include "cli/instructions.h"
+#include "cli/layers.h"
 #include "cli/models.h"
 #include "cli/session.h"
 #include "hand/dialer.h"
@@ -8,42 +10,14 @@
 #include "host/cells.h"
 #include "host/session.h"
 #include "host/vendor.h"
-#include "tools/encoding.h"
 
-/* These may hold tokens, and an imported session must not bring any. They go with each turn. */
-#define PRIVATE "extra_body provider_tools"
-
-/* The configuration as one JSON object. Flags come first, then --config, then what was stored. It
- * will be stored in turn, in metadata that events and exports show, so it has nothing PRIVATE. */
-static struct slice merge_config(struct program *program, yyjson_val *given, yyjson_val *stored)
-{
-    const struct options *options = &program->options;
-    struct arena *scratch = &program->scratch;
-    struct buffer flags = buffer_in(scratch);
-    if (options->thinking != NULL)
-        PUT(&flags, ",\"thinking\":", quoted(slice_of(options->thinking)));
-    if (options->socket != NULL) PUT(&flags, ",\"subscription\":true");
-    if (options->subagents != NULL) PUT(&flags, ",\"subagents\":true");
-    if (options->code_mode != NULL || options->executor != NULL) {
-        PUT(&flags, ",\"code_mode\":true,\"remote\":", (bool)(options->executor != NULL));
-    }
-
-    yyjson_val *layers[] = {
-        json_parse(scratch, JOIN(scratch, "{", slice_from(buffer_slice(&flags), 1), "}")),
-        given,
-        stored,
-    };
-    struct buffer merged = buffer_in(scratch);
-    for (size_t i = 0; i < COUNT_OF(layers); i++) {
-        JSON_EACH_MEMBER (key, layers[i]) {
-            bool hidden = slice_is_among(json_string(key), PRIVATE " headers");
-            for (size_t j = 0; j < i; j++)
-                hidden |= json_get(layers[j], yyjson_get_str(key)) != NULL;
-            if (!hidden) PUT(&merged, ",", key, ":", json_member(key));
-        }
-    }
-    return JOIN(scratch, "{", slice_from(buffer_slice(&merged), 1), "}");
-}
+/* Whose service and which model a session uses. */
+struct choice {
+    const char *provider;
+    struct slice model;                     /* Empty for the provider's own. */
+    bool provider_is_named, model_is_named; /* By a flag, now or in an earlier turn. */
+    bool file_fits;                         /* The file's settings are meant for this provider. */
+};
 
 /* An unfinished turn goes on in the folder where it began. Only a turn that the program submitted
  * here can choose that folder, or a stranger could have `read` send any file to the provider. */
@@ -91,20 +65,80 @@ static void choose_remote(struct program *program, yyjson_val *config)
     program->remote = remote_open(&program->host, settings);
 }
 
-/* A session keeps its provider, unless the options name another or a model of the other vendor. */
-static void choose_service(struct program *program, const char *stored_provider,
-                           yyjson_val *headers)
+static const char *provider_in(struct program *program, yyjson_val *settings)
+{
+    struct slice provider = json_get_string(settings, "provider");
+    return provider.len > 0 ? c_string(&program->arena, provider) : NULL;
+}
+
+static const char *provider_for(struct program *program, struct slice model)
+{
+    return vendor_choose_provider(&program->scratch, &(struct service_wishes){.model = model});
+}
+
+/* Flags come first, then what flags named in an earlier turn, then the file, and then what the
+ * session used last. A model of the other vendor passes over a provider. */
+static struct choice choose_model(struct program *program, yyjson_val *stored)
 {
     const struct options *options = &program->options;
-    struct service *service = &program->host.service;
-    struct service_wishes wishes = {options->provider, .headers = headers};
-    if (options->model != NULL) wishes.model = slice_of(options->model);
-    if (wishes.provider == NULL && stored_provider != NULL &&
-        !vendor_contradicts(stored_provider, wishes.model)) {
-        wishes.provider = c_string(&program->arena, slice_of(stored_provider));
+    yyjson_val *file = program->config.json.root;
+    struct slice named = options->model != NULL ? slice_of(options->model) : NO_SLICE;
+    struct slice file_model = json_get_string(file, "model");
+    const char *file_provider = provider_in(program, file);
+    const char *last = provider_in(program, stored);
+    const char *kept = json_get_true(stored, "default_provider") ? NULL : last;
+    if (file_provider == NULL && file_model.len > 0 && named.len == 0)
+        file_provider = provider_for(program, file_model);
+
+    struct choice choice = {options->provider, named};
+    const char *candidates[] = {kept, file_provider, last};
+    for (size_t i = 0; i < COUNT_OF(candidates) && choice.provider == NULL; i++) {
+        if (candidates[i] != NULL && !vendor_contradicts(candidates[i], named))
+            choice.provider = candidates[i];
     }
+    if (choice.provider == NULL) choice.provider = provider_for(program, named);
+    if (file_provider == NULL && file_model.len > 0)
+        file_provider = provider_for(program, file_model);
+    choice.file_fits = file_provider == NULL || strcmp(file_provider, choice.provider) == 0;
+
+    bool stays = last != NULL && strcmp(last, choice.provider) == 0;
+    struct slice last_model = stays ? json_get_string(stored, "model") : NO_SLICE;
+    if (choice.model.len == 0 && !json_get_true(stored, "default_model")) choice.model = last_model;
+    choice.model_is_named = choice.model.len > 0;
+    choice.provider_is_named =
+        options->provider != NULL || choice.model_is_named || (stays && kept != NULL);
+    if (choice.model.len == 0)
+        choice.model = choice.file_fits && file_model.len > 0 ? file_model : last_model;
+    return choice;
+}
+
+static void choose_service(struct program *program, struct choice choice, yyjson_val *headers)
+{
+    struct service *service = &program->host.service;
+    struct service_wishes wishes = {choice.provider, choice.model, .headers = headers};
+    /* If nothing names a provider, the error for a missing key lists all that would do. */
+    if (!choice.provider_is_named && provider_in(program, program->config.json.root) == NULL &&
+        strcmp(choice.provider, provider_for(program, choice.model)) == 0)
+        wishes.provider = NULL;
     struct slice error = service_choose(service, &program->arena, wishes);
     program_check(program, service->key_variable == NULL ? EXIT_USAGE : EXIT_FAILED, error);
+}
+
+/* The metadata of a turn, and then its own settings. */
+static struct slice describe_turn(struct program *program, struct choice choice,
+                                  struct layers layers)
+{
+    const char *schema = program->options.output_schema;
+    struct buffer out = buffer_in(&program->scratch);
+    PUT(&out, "{\"program\":{\"provider\":\"", choice.provider,
+        "\",\"model\":", quoted(choice.model),
+        choice.provider_is_named ? "" : ",\"default_provider\":true",
+        choice.model_is_named ? "" : ",\"default_model\":true",
+        ",\"workspace\":", quoted(slice_of(program->workspace.root)),
+        ",\"config\":", layers.remembered, "}}");
+    JSON_EACH_MEMBER (key, layers.for_turn) PUT(&out, ",", key, ":", json_member(key));
+    if (schema != NULL) PUT(&out, ",\"output\":", input_schema(program, schema));
+    return arena_keep(&program->arena, buffer_slice(&out));
 }
 
 void settings_choose(struct program *program, yyjson_val *latest)
@@ -119,35 +153,27 @@ void settings_choose(struct program *program, yyjson_val *latest)
                              : json_get(json_get(latest, "metadata"), "program");
     choose_workspace(program, latest, yyjson_get_str(json_get(stored, "workspace")));
 
-    yyjson_val *given = json_parse(
-        scratch, without_mark(slice_of(options->config != NULL ? options->config : "{}")));
-    if (!yyjson_is_obj(given)) FAIL(program, EXIT_USAGE, "--config is not a JSON object");
-    choose_service(program, yyjson_get_str(json_get(stored, "provider")),
-                   json_get(given, "headers"));
-    if (!json_get_is(stored, "provider", host->service.provider)) stored = NULL;
+    struct choice choice = choose_model(program, stored);
+    bool stays = json_get_is(stored, "provider", choice.provider);
+    /* An edit of the file must not take away a limit that a flag gave. */
+    bool starts_anew = !stays && (options->provider != NULL || options->model != NULL);
+    struct layers layers = layers_merge(program, starts_anew ? NULL : json_get(stored, "config"),
+                                        stays, choice.file_fits);
+    choose_service(program, choice, layers.headers);
+    if (choice.model.len == 0) choice.model = models_choose(program);
 
-    struct slice model =
-        options->model != NULL ? slice_of(options->model) : json_get_string(stored, "model");
-    if (model.len == 0) model = models_choose(program);
-    struct slice config = merge_config(program, given, json_get(stored, "config"));
     struct buffer more = buffer_in(scratch);
     struct buffer tools = buffer_in(scratch);
-    JSON_EACH_MEMBER (key, given) {
-        if (slice_is_among(json_string(key), PRIVATE)) PUT(&more, ",", key, ":", json_member(key));
-    }
-    struct slice own = arena_keep(scratch, buffer_slice(&more));
-    program_check(program, EXIT_USAGE, session_add_config(&more, scratch, config));
-    if (json_get(json_parse(scratch, config), "optional_tools") == NULL)
-        PUT(&more, ",\"optional_tools\":true");
-    choose_remote(program, json_parse(scratch, config));
+    program_check(program, EXIT_USAGE,
+                  session_add_config(&more, scratch, JOIN(scratch, layers.whole)));
+    if (json_get(layers.whole, "optional_tools") == NULL) PUT(&more, ",\"optional_tools\":true");
+    choose_remote(program, layers.whole);
     if (options->executor == NULL) workspace_put_tools(&tools, options->yes == NULL);
-    program->settings = JOIN(&program->arena, "{\"program\":{\"provider\":\"",
-                             host->service.provider, "\",\"model\":", quoted(model),
-                             ",\"workspace\":", quoted(slice_of(program->workspace.root)),
-                             ",\"config\":", config, "}}", own);
+    program->settings = describe_turn(program, choice, layers);
 
-    struct session_settings settings = {
-        program->session,     PROGRAM_OWNER,      model, input_instructions(program),
-        buffer_slice(&tools), buffer_slice(&more)};
-    program_check(program, EXIT_USAGE, session_serve(host, scratch, &settings));
+    struct session_settings settings = {program->session,     PROGRAM_OWNER,
+                                        choice.model,         instructions_for_session(program),
+                                        buffer_slice(&tools), buffer_slice(&more)};
+    struct slice error = session_serve(host, scratch, &settings);
+    if (error.len > 0) layers_refuse(program, layers.whole, error);
 }

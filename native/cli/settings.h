@@ -1,4 +1,5 @@
-/* settings.h: what a session runs with, from the options, the environment and its last turn. */
+/* settings.h: what a session runs with, from the options, its last turn, the settings file and
+ * the environment. */
 #ifndef CAIRN_CLI_SETTINGS_H
 #define CAIRN_CLI_SETTINGS_H
 

@@ -58,6 +58,17 @@ struct slice swap_byte(struct arena *arena, struct slice text, char from, char t
     return (struct slice){copy, text.len};
 }
 
+bool decode_text(struct arena *arena, struct slice *bytes)
+{
+    decode_utf16(arena, bytes);
+    if (!is_text(*bytes)) return false;
+    if (ends_lines_with_cr(*bytes)) *bytes = swap_byte(arena, *bytes, '\r', '\n');
+    struct buffer text = buffer_in(arena);
+    put_with_lf(&text, without_mark(*bytes));
+    *bytes = buffer_slice(&text);
+    return true;
+}
+
 bool has_nul(struct slice bytes)
 {
     return bytes.len > 0 && memchr(bytes.ptr, '\0', bytes.len) != NULL;

@@ -27,6 +27,9 @@ bool ends_lines_with_cr(struct slice text);
 /* A copy with `to` in place of each `from`. */
 struct slice swap_byte(struct arena *arena, struct slice text, char from, char to);
 
+/* Turns text as it was saved into UTF-8 with LF line ends and no mark. False if it is no text. */
+bool decode_text(struct arena *arena, struct slice *bytes);
+
 bool has_nul(struct slice bytes);
 bool is_ascii(struct slice bytes);
 
