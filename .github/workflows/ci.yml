@@ -32,6 +32,10 @@ jobs:
           python-version: ${{ matrix.python }}
       - if: runner.os == 'macOS'
         run: brew install pgbouncer
+      # The program confines commands with them.
+      - name: Allow user namespaces
+        if: runner.os == 'Linux'
+        run: sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test
 
   release:

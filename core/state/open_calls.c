@@ -105,6 +105,7 @@ static void apply_resolved(struct state *state, struct turn *turn, const struct 
     call->state = resolved.approved ? CALL_READY : CALL_DENIED;
     /* Nobody here gave an imported approval, so a call that has yet to run asks again. */
     call->approved = resolved.approved && !resolved.imported;
+    call->approved_by = arena_keep(&call->arena, resolved.by);
     call->denial = arena_keep(&call->arena, resolved.reason);
     turn->root->woken = true;
     call->edit_error = NO_SLICE;

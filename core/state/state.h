@@ -43,7 +43,8 @@ struct call {
     struct slice answers;
     enum call_state state;
     bool approved;
-    bool is_edited; /* Whoever approved it gave another input. */
+    struct slice approved_by; /* As the answer gave it. */
+    bool is_edited;           /* Whoever approved it gave another input. */
     /* Until that edit has passed its checks: the three members as they were before it. */
     struct {
         struct slice input, checked;

@@ -117,6 +117,7 @@ static struct host_call *start(const struct turn_run *run, const struct call *ca
         ",\"call_id\":", quoted(call->id), ",\"session\":\"", run->conversation->id,
         "\",\"batch\":", call->made_at, ",\"timeout_ms\":", limits->tool_ms,
         ",\"input\":", call_final_input(call));
+    if (call->approved) PUT(&request, ",\"approved_by\":", quoted(call->approved_by));
     if (host_call->is_for_cell) PUT(&request, ",\"parent\":", quoted(call->parent));
     if (!slice_equals(call_final_input(call), call->input)) {
         PUT(&request, ",\"unchecked_input\":", call->input);

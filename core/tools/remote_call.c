@@ -100,6 +100,7 @@ static void send_frame(struct turn_run *run, struct remote_call *remote, const s
         PUT(&frame, ",\"timeout_ms\":", call->deadline - now, ",\"tool\":", quoted(call->tool),
             ",\"session\":\"", run->conversation->id, "\",\"batch\":", call->made_at,
             ",\"input\":", call_final_input(call));
+        if (call->approved) PUT(&frame, ",\"approved_by\":", quoted(call->approved_by));
     }
     PUT(&frame, "}");
     remote->state = sends ? SENT : ASKED;

@@ -4,12 +4,20 @@
 
 #include "base/text.h"
 #include "cli/allowance.h"
+#include "cli/confine.h"
 #include "cli/diff.h"
 #include "cli/editor.h"
 #include "tools/change.h"
+#include "tools/confinement.h"
 #include "tools/encoding.h"
 
 enum { DIFF_LINES = 60, REASON_BYTES = 16000 };
+
+static void approve_by_rule(struct program *program, struct slice call_id)
+{
+    ASK_SESSION(program, "approve", ",\"call_id\":", quoted(call_id),
+                ",\"approved\":true,\"by\":\"" APPROVED_BY_RULE "\"");
+}
 
 bool approval_record(struct program *program, struct slice call_id, bool approved,
                      struct slice reason)
@@ -104,7 +112,7 @@ static bool show_call(struct program *program, yyjson_val *call, size_t most_lin
             show_target(program, &file);
         PUT(&err->pending, "    This file may hold secrets, which would go to the provider.\n");
         show_others(program, input, "path");
-    } else if (slice_is(tool, "bash")) {
+    } else if (slice_is_among(tool, "bash " UNCONFINED_TOOL)) {
         put_indented(&err->pending, json_get_string(input, "command"));
         show_others(program, input, "command");
     } else {
@@ -172,8 +180,9 @@ enum asked approval_ask(struct program *program, yyjson_val *call)
 {
     struct slice id = json_get_string(call, "call_id");
     struct allowance allowance = allowance_for(program, call);
-    if (program->approve_all || allowance_is_given(program, allowance)) {
-        approval_record(program, id, true, NO_SLICE);
+    if ((program->approve_all || allowance_is_given(program, allowance)) &&
+        !confine_needs_person(program, json_get_string(call, "tool"))) {
+        approve_by_rule(program, id);
         return ASKED_ANSWERED;
     }
     if (!editor_available(program)) return ASKED_NOBODY;

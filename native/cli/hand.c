@@ -5,9 +5,11 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/confine.h"
 #include "hand/dialer.h"
 #include "hand/hand.h"
 #include "host/head.h"
+#include "tools/confinement.h"
 
 enum { NAME_BYTES = 64, HIGHEST_PORT = 65535, LEAST_TOKEN_BYTES = 16 };
 
@@ -158,6 +160,14 @@ static void dialer_dropped(struct dialer *dialer, struct slice reason, bool for_
     station->is_unwelcome = for_good;
 }
 
+static void offer_confined_bash(struct program *program, struct buffer *tools)
+{
+    workspace_put_unconfined(&program->workspace, tools);
+    struct slice fault = confinement_fault(&program->workspace);
+    if (fault.len > 0)
+        SAY(program, fault, ". Without --unconfined, only those that a person approves will run");
+}
+
 /* The definitions of those that --tools names, as a JSON array. */
 static struct slice choose_tools(struct program *program)
 {
@@ -172,6 +182,7 @@ static struct slice choose_tools(struct program *program)
             FAIL(program, EXIT_USAGE, "--tools takes bash, read, write and edit, not \"", name,
                  "\"");
         }
+        if (slice_is(name, "bash")) offer_confined_bash(program, &chosen);
         PUT(&taken, name, " ");
     }
     return JOIN(arena, "[", buffer_slice(&chosen), "]");
@@ -201,6 +212,7 @@ int cli_hand(struct program *program)
     if (fault != NULL) FAIL(program, EXIT_USAGE, "--connect ", fault);
     station = (struct station){.program = program, .token = token_from_environment(&fault)};
     if (fault != NULL) FAIL(program, EXIT_USAGE, fault);
+    confine_workspace(program);
     struct slice tools = choose_tools(program);
     struct slice name = choose_name(program);
 

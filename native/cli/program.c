@@ -124,21 +124,26 @@ bool program_wait(struct program *program, int fd, int64_t milliseconds, const b
     }
 }
 
+struct slice program_state_folder(struct program *program)
+{
+    const char *state = environment_variable("XDG_STATE_HOME");
+    const char *home = environment_variable("HOME");
+    /* Its specification says to ignore one that is relative. */
+    if (state != NULL && state[0] == '/') return JOIN(&program->arena, state, "/cairn/");
+    return home != NULL ? JOIN(&program->arena, home, "/.local/state/cairn/") : NO_SLICE;
+}
+
 /* It is kept out of the workspace, so that no checkout can bring along a turn to be resumed, and no
  * commit can carry a conversation away. */
 static const char *default_database(struct program *program)
 {
     enum { NAME_BYTES = 64 };
     struct arena *arena = &program->arena;
-    const char *state = environment_variable("XDG_STATE_HOME");
-    const char *home = environment_variable("HOME");
-    if (state != NULL && state[0] != '/') state = NULL; /* As its specification says. */
-    if (state == NULL && home == NULL) FAIL(program, EXIT_USAGE, "HOME is not set: give --db");
-    struct slice folder = state != NULL ? slice_of(state) : JOIN(arena, home, "/.local/state");
+    struct slice folder = program_state_folder(program);
+    if (folder.len == 0) FAIL(program, EXIT_USAGE, "HOME is not set: give --db");
     const char *root = program->workspace.root;
     struct slice name = text_head(slice_of(strrchr(root, '/') + 1), NAME_BYTES);
-    return c_string(arena,
-                    JOIN(arena, folder, "/cairn/", name, "-", slice_hash(slice_of(root)), ".db"));
+    return c_string(arena, JOIN(arena, folder, name, "-", slice_hash(slice_of(root)), ".db"));
 }
 
 bool program_open_database(struct program *program, bool create)

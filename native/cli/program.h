@@ -70,6 +70,9 @@ void program_heed_signals(struct program *program);
  * `*flag` is set. -1 and NULL stand for none. */
 bool program_wait(struct program *program, int fd, int64_t milliseconds, const bool *flag);
 
+/* Where databases are kept by default, with a slash at its end. Empty if there is no home. */
+struct slice program_state_folder(struct program *program);
+
 /* Opens the database. Unless `create` is set, returns false if there is none. */
 bool program_open_database(struct program *program, bool create);
 

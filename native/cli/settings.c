@@ -1,5 +1,6 @@
 #include "cli/settings.h"
 
+#include "cli/confine.h"
 #include "cli/input.h"
 #include "cli/instructions.h"
 #include "cli/layers.h"
@@ -168,7 +169,9 @@ void settings_choose(struct program *program, yyjson_val *latest)
                   session_add_config(&more, scratch, JOIN(scratch, layers.whole)));
     if (json_get(layers.whole, "optional_tools") == NULL) PUT(&more, ",\"optional_tools\":true");
     choose_remote(program, layers.whole);
+    confine_session(program);
     if (options->executor == NULL) workspace_put_tools(&tools, options->yes == NULL);
+    workspace_put_unconfined(&program->workspace, &tools);
     program->settings = describe_turn(program, choice, layers);
 
     struct session_settings settings = {program->session,     PROGRAM_OWNER,

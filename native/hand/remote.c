@@ -2,6 +2,7 @@
 
 #include "hand/dialer.h"
 #include "hand/hand.h"
+#include "tools/confinement.h"
 
 enum { TIMEOUT_MS = 60000, PATIENCE_MS = 600000 };
 
@@ -31,7 +32,8 @@ static void put_catalog(const struct remote *remote, struct buffer *out, struct 
     PUT(out, "\"tools\":[");
     JSON_EACH (tool, json_get(catalog, "tools")) {
         bool is_harmless = json_get_is(tool, "replay", "safe") && !json_get_true(tool, "approval");
-        bool asks = remote->settings.asks && !is_harmless;
+        bool asks =
+            (remote->settings.asks && !is_harmless) || json_get_is(tool, "name", UNCONFINED_TOOL);
         buffer_comma(out);
         PUT(out, "{\"approval\":", asks);
         /* The hand of release 0.1.0 does not say so itself. */

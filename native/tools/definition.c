@@ -1,6 +1,7 @@
 #include "tools/definition.h"
 
 #include "base/text.h"
+#include "tools/confinement.h"
 
 enum { SHOWN_NAME_BYTES = 128 };
 
@@ -10,6 +11,11 @@ enum { SHOWN_NAME_BYTES = 128 };
 #define PATH_PARAMETER \
     {"path", TYPE_STRING, true, "Relative to the workspace, or absolute and in it."}
 
+#define BASH_PARAMETERS                              \
+    {{"command", TYPE_STRING, true, "The command."}, \
+     {"timeout", TYPE_INTEGER, false,                \
+      "Seconds until it is killed. Default 120; keep it under 600.", 1}}
+
 static const char *const type_names[] = {"string", "integer", "boolean"};
 
 /* clang-format off */
@@ -17,8 +23,7 @@ static const struct definition definitions[] = {
     {"bash",
      "Run a command in a new bash, in the workspace, with no input. Gives stdout and stderr "
      "together, cut if long. A non-zero exit is an error. Background processes keep running.",
-     {{"command", TYPE_STRING, true, "The command."},
-      {"timeout", TYPE_INTEGER, false, "Seconds until it is killed. Default 120; keep it under 600.", 1}},
+     BASH_PARAMETERS,
      shell_check, NULL},
     {"read",
      "Read a text file, up to 2000 lines at a time, or a PNG, JPEG, GIF or WebP image.",
@@ -40,6 +45,14 @@ static const struct definition definitions[] = {
       {"occurrences", TYPE_INTEGER, false, "The count that replace_all must find.", 1}},
      change_check, change_run},
 };
+
+static const struct definition unconfined = {
+    UNCONFINED_TOOL,
+    "As bash, for a command that has to write outside the workspace, temporary folders and package "
+    "caches, or to git's hooks or config. All work stops until a person approves it, so use it only "
+    "when the task needs it and bash was refused.",
+    BASH_PARAMETERS,
+    shell_check, NULL};
 /* clang-format on */
 
 static const struct definition *find(struct slice name)
@@ -83,6 +96,11 @@ void workspace_put_tools(struct buffer *out, bool ask)
 {
     /* A call checks itself as it runs, so only a question needs a check before that. */
     for (size_t i = 0; i < COUNT_OF(definitions); i++) put_tool(out, &definitions[i], ask, ask);
+}
+
+void workspace_put_unconfined(const struct workspace *workspace, struct buffer *out)
+{
+    if (workspace->confinement != NULL) put_tool(out, &unconfined, true, true);
 }
 
 bool workspace_put_offer(struct buffer *out, struct slice name)
@@ -136,7 +154,8 @@ static struct slice check_values(const struct definition *tool, const struct too
 
 struct slice definition_match(const struct tool_call *call, const struct definition **out)
 {
-    const struct definition *tool = *out = find(call->name);
+    const struct definition *tool = *out =
+        slice_is(call->name, UNCONFINED_TOOL) ? &unconfined : find(call->name);
     if (tool == NULL) return JOIN(call->scratch, "there is no tool called ", call->name);
     struct slice error = check_names(tool, call);
     return error.len > 0 ? error : check_values(tool, call);

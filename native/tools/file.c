@@ -7,45 +7,11 @@
 #include <unistd.h>
 
 #include "host/os/os.h"
+#include "tools/paths.h"
 
 struct slice file_error(const struct file *file, struct arena *arena)
 {
     return JOIN(arena, file->name, ": ", strerror(errno));
-}
-
-/* Resolves as much of `path` as exists, and appends the rest, which can then hold no link. */
-static const char *resolve(struct arena *arena, struct slice path)
-{
-    char real[PATH_MAX];
-    char *existing = c_string(arena, path);
-    while (realpath(existing[0] != '\0' ? existing : "/", real) == NULL) {
-        struct stat link;
-        if (errno != ENOENT) return NULL;
-        if (lstat(existing, &link) == 0) {
-            errno = ENOENT; /* A link to nothing, which may lead anywhere. */
-            return NULL;
-        }
-        *strrchr(existing, '/') = '\0';
-    }
-
-    struct buffer out = buffer_in(arena);
-    PUT(&out, strcmp(real, "/") == 0 ? "" : real);
-    for (struct slice rest = slice_from(path, strlen(existing)); rest.len > 0;) {
-        struct slice part = slice_split(&rest, '/');
-        if (slice_is(part, "..")) {
-            errno = ENOENT;
-            return NULL;
-        }
-        if (part.len > 0 && !slice_is(part, ".")) PUT(&out, "/", part);
-    }
-    return out.len > 0 ? c_string(arena, buffer_slice(&out)) : "/";
-}
-
-static bool is_inside(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-    if (strncmp(path, folder, length) != 0) return false;
-    return length == 1 || path[length] == '/' || path[length] == '\0';
 }
 
 /* A file system may ignore case, and realpath corrects it only in names that exist. */
@@ -76,9 +42,9 @@ struct slice file_find(const struct workspace *workspace, struct arena *arena, s
         slice_starts_with(name, "${") || slice_starts_with(name, "file://")) {
         return JOIN(arena, name, " is not a plain path, and nothing in a path is expanded");
     }
-    out->path = resolve(arena, name.ptr[0] == '/' ? name : JOIN(arena, workspace->root, "/", name));
+    out->path = path_resolve_from(arena, workspace->root, name);
     if (out->path == NULL) return file_error(out, arena);
-    if (!is_inside(out->path, workspace->root)) {
+    if (!path_is_inside(out->path, workspace->root)) {
         return JOIN(arena, name, " is outside the workspace, ", workspace->root);
     }
     if (is_journal(out->path, workspace->database)) {

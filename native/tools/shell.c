@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "host/os/os.h"
 #include "tools/capture.h"
+#include "tools/confinement.h"
 #include "tools/encoding.h"
 #include "tools/notes.h"
 #include "tools/seen.h"
@@ -40,6 +41,7 @@ struct shell {
     uv_poll_t *poll;
     uv_timer_t *timer;
     uint64_t seconds;
+    bool is_confined;
     struct buffer session;
     struct buffer call_id;
     struct capture output;
@@ -115,7 +117,7 @@ static struct slice put_output(struct buffer *out, struct shell *shell, struct a
 }
 
 /* `status` is -1 if the program around this one has taken it. */
-static void report(struct shell *shell, int status)
+static void report(struct shell *shell, int status, struct slice repaired)
 {
     struct arena scratch = {.heap = &shell->workspace->reactor->heap};
     struct buffer text = buffer_in(&scratch);
@@ -123,8 +125,13 @@ static void report(struct shell *shell, int status)
     struct slice fault = put_output(&text, shell, &scratch);
 
     bool ok = fault.len == 0 && shell->state == SHELL_RUNNING && WIFEXITED(status) &&
-              WEXITSTATUS(status) == 0;
-    if (!ok && text.len > 0 && text.ptr[text.len - 1] != '\n') PUT(&text, "\n");
+              WEXITSTATUS(status) == 0 && repaired.len == 0;
+    /* A script's value is the output alone. */
+    struct slice note = shell->is_confined && !(ok && shell->output.keeps_whole)
+                            ? confinement_note(shell->workspace, &scratch, buffer_slice(&text), !ok)
+                            : NO_SLICE;
+    if ((!ok || note.len > 0) && text.len > 0 && text.ptr[text.len - 1] != '\n') PUT(&text, "\n");
+    PUT(&text, note, repaired);
     if (fault.len > 0) PUT(&text, "[the command ran, but its output ", fault, "]\n");
     if (shell->state == SHELL_STOPPING) {
         PUT(&text, "[timed out after ", shell->seconds, " s, and was killed]");
@@ -152,7 +159,11 @@ static void reap_if_exited(struct shell *shell)
     reactor_discard(shell->exit_watcher);
     if (shell->exit_fd >= 0) close(shell->exit_fd);
     uv_timer_stop(shell->timer);
-    if (shell->run != NULL) report(shell, status);
+    struct arena scratch = {.heap = &shell->workspace->reactor->heap};
+    struct slice repaired =
+        shell->is_confined ? confinement_repair(shell->workspace, &scratch) : NO_SLICE;
+    if (shell->run != NULL) report(shell, status, repaired);
+    arena_free(&scratch);
     if (shell->state == SHELL_STOPPING || shell->pipe < 0) {
         shell_free(shell);
     } else {
@@ -256,16 +267,16 @@ struct slice shell_start(const struct tool_call *call, struct tool_run *run)
     struct slice refusal = shell_check(call).error;
     if (refusal.len > 0) return refusal;
 
+    char *text = c_string(scratch, json_get_string(call->input, "command"));
+    struct os_command command = {(char *[]){"bash", "-c", "--", text, NULL}, workspace->root,
+                                 secrets_clean_environment(workspace->secrets, scratch), -1};
+    if (call_is_confined(call)) refusal = confinement_apply(call, &command);
+    if (refusal.len > 0) return refusal;
+
     int ends[2];
     int error = -uv_pipe(ends, 0, 0);
     if (error != 0) return JOIN(scratch, "cannot run bash: ", strerror(error));
-    char *text = c_string(scratch, json_get_string(call->input, "command"));
-    struct os_command command = {(char *[]){"bash", "-c", "--", text, NULL},
-                                 workspace->root,
-                                 secrets_clean_environment(workspace->secrets, scratch),
-                                 -1,
-                                 ends[1],
-                                 ends[1]};
+    command.output = command.errors = ends[1];
     struct os_child child;
     error = os_start(&command, &child);
     close(ends[1]);
@@ -278,6 +289,7 @@ struct slice shell_start(const struct tool_call *call, struct tool_run *run)
     struct shell *shell = HEAP_NEW(&reactor->heap, struct shell);
     shell->workspace = workspace;
     shell->run = run;
+    shell->is_confined = call_is_confined(call);
     shell->session = buffer_on_heap(&reactor->heap);
     PUT(&shell->session, call->session);
     shell->call_id = buffer_on_heap(&reactor->heap);

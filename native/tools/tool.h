@@ -17,6 +17,7 @@ struct tool_call {
     uint64_t timeout_ms; /* When the core gives the call up. */
     uint64_t batch;      /* Calls that share it were made before any had a result. 0 if unknown. */
     bool is_for_script;
+    bool is_approved_by_person;
 };
 
 /* What can be told before a call runs. */

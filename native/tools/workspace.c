@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "tools/confinement.h"
 #include "tools/definition.h"
 
 void tool_finish(struct workspace *workspace, struct tool_run *run, struct arena *scratch,
@@ -37,6 +38,8 @@ void workspace_start(struct workspace *workspace, struct tool_run *run, struct s
     struct arena scratch = {.heap = &workspace->reactor->heap};
     struct tool_call call = read_call(workspace, &scratch, name, request);
     call.is_for_script = run->is_for_script;
+    call.is_approved_by_person = yyjson_is_str(json_get(request, "approved_by")) &&
+                                 !json_get_is(request, "approved_by", APPROVED_BY_RULE);
     const struct definition *tool = NULL;
     struct slice error = definition_match(&call, &tool);
     if (error.len == 0 && tool->run != NULL) {
@@ -53,6 +56,7 @@ void workspace_check(struct workspace *workspace, struct tool_run *run, struct s
 {
     struct arena scratch = {.heap = &workspace->reactor->heap};
     struct tool_call call = read_call(workspace, &scratch, name, request);
+    call.is_approved_by_person = true; /* It may yet be. */
     const struct definition *tool = NULL;
     struct tool_check check = {.error = definition_match(&call, &tool)};
     if (check.error.len == 0) check = tool->check(&call);

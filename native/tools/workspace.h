@@ -8,8 +8,9 @@
 
 struct workspace {
     /* Optional, and set by the owner after workspace_open. */
-    struct slice secrets; /* As lines. Kept from commands and out of results. */
-    const char *database; /* The file tools keep away from it and its side files. */
+    struct slice secrets;            /* As lines. Kept from commands and out of results. */
+    const char *database;            /* The file tools keep away from it and its side files. */
+    struct confinement *confinement; /* Without it, a command can do all that this process can. */
 
     struct database *reads; /* Where seen.h keeps its table. Set it before the first call. */
 
@@ -41,6 +42,9 @@ void workspace_put_tools(struct buffer *out, bool ask);
 
 /* The same for one tool of a hand, whose runtime says which ask. False if there is no such tool. */
 bool workspace_put_offer(struct buffer *out, struct slice name);
+
+/* Appends the tool that goes with a confined bash, if it is confined. It always needs approval. */
+void workspace_put_unconfined(const struct workspace *workspace, struct buffer *out);
 
 /* `request` is the core's `{call_id, input, session, batch, timeout_ms}`. It need only last for
  * this call. */

@@ -1,5 +1,6 @@
 /* The write and edit tools. */
 #include "tools/change.h"
+#include "tools/confinement.h"
 #include "tools/notes.h"
 #include "tools/seen.h"
 #include "tools/sensitive.h"
@@ -32,6 +33,12 @@ static struct slice plan(const struct tool_call *call, struct change *change, st
     struct slice error =
         change_plan(call->workspace, call->scratch, call->name, call->input, change);
     if (error.len > 0) return error;
+    if (confinement_guards(call, change->file.path)) {
+        return JOIN(
+            call->scratch, UNWRITTEN, change->file.name,
+            " is one of cairn's files or git's hooks and config, which only a person may let "
+            "you change. If the task needs that, " UNCONFINED_TOOL " asks one");
+    }
     struct slice mark = notes_find_added_redaction(call, change->before, change->after);
     if (mark.len > 0) return JOIN(call->scratch, UNWRITTEN "the text holds ", mark);
     *known = (struct seen){SEEN_WHOLE};

@@ -92,7 +92,7 @@ test('an executor serves several runtimes, with only the tools that it was given
     one.cell('text(Object.keys(tools)); await tools.write({ path: "b", content: "" })'),
     two.cell('text(await tools.read({ path: "a.txt" }), await tools.bash({ command: "env" }))'),
   ])
-  assert.match(told[0], /\["bash","read"\].*no tool named "write"/s)
+  assert.match(told[0], /\["bash","bash_unconfined","read"\].*no tool named "write"/s)
   assert.match(told[1], /hello.*PATH=/s)
   assert.ok(!told[1].includes(TOKEN))
 

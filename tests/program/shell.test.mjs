@@ -136,14 +136,14 @@ test('no credential reaches a command, or the journal through one', async (t) =>
     AI_GATEWAY_API_KEY: 'other-secret',
     ORDINARY: 'kept',
   }
-  await ok(['run', '--yes', 'Go.'], { env })
+  await ok(['run', '--yes', '--unconfined', 'Go.'], { env })
   assert.equal(mock.last.newResults[0].text, 'KEY=[redacted]\nOTHER=[redacted]\n')
   assert.match(read('seen'), /ORDINARY=kept/)
   for (const name of ['seen', 'parent']) {
     assert.match(read(name), /PATH=/)
     assert.doesNotMatch(read(name), new RegExp(`${KEY}|other-secret`))
   }
-  await ok(['run', '--yes', 'Go.'], {
+  await ok(['run', '--yes', '--unconfined', 'Go.'], {
     env: { ...env, ALIAS: `Bearer ${KEY}`, ALIAS_2: 'other-secret' },
   })
   for (const name of ['seen', 'parent']) assert.doesNotMatch(read(name), /ALIAS/)

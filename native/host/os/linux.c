@@ -14,7 +14,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "host/os/os.h"
+#include "host/os/confine.h"
 
 /* Not every C library names these. x86-64 and arm64 have the same numbers. */
 enum { PIDFD_OPEN = 434, CLOSE_RANGE = 436, NO_REPLACE = 1, XATTR_MAX_BYTES = 65536 };
@@ -155,6 +155,7 @@ static void become(const struct os_command *command, bool leads_session)
 {
     for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
     if (leads_session) setsid();
+    if (command->confinement != NULL && os_enter_confinement(command->confinement) != NULL) return;
     if (!give_streams(command) || !close_from(STDERR_FILENO + 1) || chdir(command->folder) != 0)
         return;
     sigset_t none;

@@ -71,6 +71,7 @@ struct os_command {
     int input; /* -1 for none. */
     int output;
     int errors;
+    const struct os_confinement *confinement; /* See confine.h. */
 };
 
 struct os_child {
