@@ -44,7 +44,8 @@ function cairn(...args) {
     `\n$ cairn ${args.map((word) => (word.includes(' ') ? `"${word}"` : word)).join(' ')}`,
   )
   const { PATH, TERM, NO_COLOR } = process.env
-  const child = spawn(PROGRAM, args, {
+  // The commands are the script's own, and the demo must also run where none can be confined.
+  const child = spawn(PROGRAM, [...args, '--unconfined'], {
     cwd: folder,
     env: { PATH, TERM, NO_COLOR, ...server.env, CAIRN_DB: join(folder, 'demo.db') },
     stdio: ['ignore', 'inherit', 'inherit'],
