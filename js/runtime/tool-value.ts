@@ -97,9 +97,20 @@ export function toolJson(value: unknown): string {
   return json.includes('{}') ? JSON.stringify(value, showContents) : json
 }
 
-/** Takes the host's credentials out of a text that will be stored. */
+/** In JSON, the base64 of a file or of an MCP resource, unless it is a PDF, a PNG or a JPEG. */
+const FILE_DATA = /("(?:data|blob)":")(?!JVBER|iVBOR|\/9j\/)([A-Za-z0-9+/]+={0,2})"/g
+
+/** Takes the host's credentials out of a text that will be stored, and out of the text files in it. */
 export function redact(text: string, tools: ToolHost | undefined): string {
-  return (tools?.secrets?.() ?? [])
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text)
+  const secrets = (tools?.secrets?.() ?? []).filter((secret) => secret.length >= SHORTEST_SECRET)
+  if (secrets.length === 0) return text
+  const without = (text: string, encode = (plain: string) => plain) =>
+    secrets.reduce((rest, secret) => rest.replaceAll(encode(secret), encode('[redacted]')), text)
+  return without(text).replace(FILE_DATA, (member, start: string, data: string) => {
+    if (data.length % 4 === 1 || (data.length % 4 !== 0 && data.endsWith('='))) return member
+    const bytes = atob(data)
+    const asUtf16 = (plain: string) => [...plain].join('\0')
+    const kept = without(without(bytes), asUtf16)
+    return kept === bytes ? member : `${start}${btoa(kept)}"`
+  })
 }

@@ -140,6 +140,31 @@ test("the agent's key is in no result and no error of a tool", async (t) => {
   assert.equal(await ask('Go.'), 'KEY=[redacted]\n{"headers":["[redacted]"]}\n401 for [redacted]')
 })
 
+test("the agent's key is in no text file that a tool returns", async (t) => {
+  const api_key = 'key-0123456789-abcdefghij'
+  const encoded = (encoding) => Buffer.from(`\ufeffø KEY=${api_key}\n`, encoding).toString('base64')
+  const content = [
+    { type: 'file', mimeType: 'text/plain', data: encoded('utf8') },
+    { type: 'file', mimeType: 'text/plain', data: encoded('utf16le') },
+    {
+      type: 'resource',
+      resource: { uri: 'file:///.env', mimeType: 'text/plain', blob: encoded('utf8') },
+    },
+  ]
+  const tools = { files: { run: () => ({ content }) }, other: { run: () => ({ data: 'abcde' }) } }
+  const mock = scriptedModel(callThenEcho({ name: 'files' }, { name: 'other' }))
+  const { ask } = await startAgent(t, {
+    mock,
+    tools,
+    api_key,
+    dispatch: undefined,
+    fetch: mock.fetch,
+  })
+  const answer = await ask('Go.')
+  assert.equal(answer.match(/ø KEY=\[redacted\]/g)?.length, 3, answer)
+  assert.match(answer, /\{"data":"abcde"\}$/)
+})
+
 test('a value that JSON would write as nothing is shown, or said to be lost', async (t) => {
   const values = [
     new Error('declined'),
