@@ -65,11 +65,13 @@ static void add_cache(struct path **list, struct arena *arena, const struct cach
 static struct path *wanted_folders(struct arena *arena, const char *root,
                                    const struct path *granted)
 {
-    const char *const always[] = {root, "/tmp", "/var/tmp", "/dev/shm",
-                                  environment_variable("TMPDIR")};
+    static const char *const temporary[] = {"/tmp", "/var/tmp", "/dev/shm"};
+    const char *own_temporary = environment_variable("TMPDIR");
     struct path *wanted = NULL;
-    for (size_t i = 0; i < COUNT_OF(always) && always[i] != NULL; i++)
-        add(&wanted, arena, slice_of(always[i]), NULL);
+    add(&wanted, arena, slice_of(root), NULL);
+    for (size_t i = 0; i < COUNT_OF(temporary); i++)
+        add(&wanted, arena, slice_of(temporary[i]), NULL);
+    if (own_temporary != NULL) add(&wanted, arena, slice_of(own_temporary), NULL);
     struct repository repository = repository_find(arena, slice_of(root));
     if (repository.is_vouched) add(&wanted, arena, slice_of(repository.common), NULL);
     for (; granted != NULL; granted = granted->next)
