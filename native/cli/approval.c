@@ -147,15 +147,36 @@ static bool still_waits(struct program *program, struct slice id)
     return waits;
 }
 
-static enum typed read_answer(struct program *program, yyjson_val *call, const char *always,
-                              struct slice *answer)
+/* Breaks the question between its choices, and returns the last line, on which the answer goes. */
+static const char *put_question(struct program *program, struct allowance always, bool is_cut)
 {
     struct arena *scratch = &program->scratch;
+    struct slice choices[] = {
+        always.rule.len > 0    ? JOIN(scratch, " [a]lways (saves `", always.rule, "`),")
+        : always.label != NULL ? JOIN(scratch, " [a]lways for ", always.label, ",")
+                               : NO_SLICE,
+        slice_of(always.is_ordinary_change ? " [e]very file," : ""),
+        slice_of(is_cut ? " [v]iew all," : ""),
+        slice_of(" or say why not: "),
+    };
+    struct slice line = slice_of("  Allow? [y]es, [n]o,");
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        if (choices[i].len > 0 && line.len + choices[i].len >= stream_width(&program->err)) {
+            PUT(&program->err.pending, line, "\n");
+            line = slice_of(" ");
+        }
+        line = JOIN(scratch, line, choices[i]);
+    }
+    stream_flush(&program->err);
+    return c_string(scratch, line);
+}
+
+static enum typed read_answer(struct program *program, yyjson_val *call, struct allowance always,
+                              struct slice *answer)
+{
     bool is_cut = show_call(program, call, DIFF_LINES);
     for (;;) {
-        struct slice text = JOIN(scratch, "  Allow? [y]es, [n]o, [a]lways for ", always,
-                                 is_cut ? ", [v]iew all" : "", ", or say why not: ");
-        struct question question = {c_string(scratch, text), still_waits,
+        struct question question = {put_question(program, always, is_cut), still_waits,
                                     json_get_string(call, "call_id")};
         enum typed typed = editor_read_answer(program, &question, answer);
         *answer = trim_space(*answer);
@@ -176,8 +197,18 @@ static enum asked yield_to_other(struct program *program, struct slice id, bool 
     return approved && refused ? ASKED_CANCEL : ASKED_ANSWERED;
 }
 
-enum asked approval_ask(struct program *program, yyjson_val *call)
+/* With nobody to ask, rules answer all that they can, so that only the rest is left waiting. */
+static yyjson_val *choose_call(struct program *program, yyjson_val *calls)
 {
+    JSON_EACH (call, editor_available(program) || program->approve_all ? NULL : calls) {
+        if (allowance_is_given(program, allowance_for(program, call))) return call;
+    }
+    return yyjson_arr_get_first(calls);
+}
+
+enum asked approval_ask(struct program *program, yyjson_val *calls)
+{
+    yyjson_val *call = choose_call(program, calls);
     struct slice id = json_get_string(call, "call_id");
     struct allowance allowance = allowance_for(program, call);
     if ((program->approve_all || allowance_is_given(program, allowance)) &&
@@ -188,11 +219,13 @@ enum asked approval_ask(struct program *program, yyjson_val *call)
     if (!editor_available(program)) return ASKED_NOBODY;
 
     struct slice answer = NO_SLICE;
-    enum typed typed = read_answer(program, call, allowance.label, &answer);
+    enum typed typed = read_answer(program, call, allowance, &answer);
     if (typed == TYPED_WITHDRAWN) return yield_to_other(program, id, false);
     if (typed != TYPED_LINE) return typed == TYPED_INTERRUPT ? ASKED_CANCEL : ASKED_NOBODY;
-    if (says(answer, "always")) allowance_give(program, allowance);
-    bool approved = says(answer, "always") || says(answer, "yes");
+    bool for_every_file = allowance.is_ordinary_change && says(answer, "every");
+    bool lasts = for_every_file || (allowance.label != NULL && says(answer, "always"));
+    if (lasts) allowance_give(program, for_every_file ? allowance_for_every_file() : allowance);
+    bool approved = lasts || says(answer, "yes");
     struct slice reason = approved || says(answer, "no") ? NO_SLICE : answer;
     if (approval_record(program, id, approved, reason)) return ASKED_ANSWERED;
     return yield_to_other(program, id, !approved);

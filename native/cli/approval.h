@@ -6,8 +6,9 @@
 
 enum asked { ASKED_ANSWERED, ASKED_CANCEL, ASKED_NOBODY };
 
-/* Gets an answer from --yes or from the person at the terminal, and records it. */
-enum asked approval_ask(struct program *program, yyjson_val *call);
+/* Gets one of `calls` an answer from --yes, a rule or the person at the terminal, and records it.
+ */
+enum asked approval_ask(struct program *program, yyjson_val *calls);
 
 /* Says what waits, and how to answer later. */
 void approval_explain(struct program *program, yyjson_val *calls);

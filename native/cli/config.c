@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/program.h"
+#include "cli/rule.h"
 
 #define SESSION_SETTINGS                                                                  \
     "provider model thinking subagents code_mode subscription limits prices headers "     \
@@ -102,6 +103,11 @@ static void read_members(struct program *program)
         CONFIG_REFUSE(program, model, "`model` is longer than ", MODEL_BYTES, " bytes");
 
     config->allow = read_list(program, "allow");
+    JSON_EACH (rule, config->allow) {
+        const char *fault = rule_fault(&program->scratch, json_string(rule));
+        if (fault != NULL)
+            CONFIG_REFUSE(program, rule, "the rule ", rule, " can never match: ", fault);
+    }
     read_folders(program);
     config->servers = read_object(program, "mcpServers");
     check_headers(program, read_object(program, "headers"));

@@ -71,7 +71,7 @@ static bool seek_approval(struct program *program, struct slice request_id)
     yyjson_val *calls = json_get(view, "approvals");
     if (yyjson_arr_size(calls) == 0) return true;
     display_animate(&program->display, false);
-    enum asked asked = approval_ask(program, yyjson_arr_get_first(calls));
+    enum asked asked = approval_ask(program, calls);
     if (asked == ASKED_CANCEL) turns_cancel(program);
     if (asked == ASKED_NOBODY) approval_explain(program, calls);
     return asked != ASKED_NOBODY;

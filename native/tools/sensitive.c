@@ -1,5 +1,6 @@
 #include "tools/sensitive.h"
 
+#include <limits.h>
 #include <regex.h>
 
 #include "tools/encoding.h"
@@ -62,6 +63,11 @@ static bool is_sensitive_or_copy(const char *path, struct arena *scratch)
     }
     regfree(&mark);
     return is_sensitive;
+}
+
+bool name_is_sensitive(struct slice name, struct arena *scratch)
+{
+    return name.len < PATH_MAX && is_sensitive_or_copy(c_string(scratch, name), scratch);
 }
 
 static bool holds_private_key(const struct file *file, struct arena *scratch)

@@ -8,4 +8,7 @@
 bool file_is_sensitive(const struct workspace *workspace, const struct file *file,
                        struct arena *scratch);
 
+/* For a file on another machine, whose name is all that is known. */
+bool name_is_sensitive(struct slice name, struct arena *scratch);
+
 #endif
