@@ -97,12 +97,30 @@ static bool fill(int fd, const struct file *file, struct arena *arena, struct sl
 }
 
 /* The journal is about to say that the file is written, so its name must last too. */
-static void sync_folder(const char *folder)
+static void sync_folder(int folder)
 {
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0) return;
     sync_to_disk(fd);
     close(fd);
+}
+
+/* Opens the file's folder, and makes it if need be. It follows no link, since a confined command
+ * that runs in the background could have put one there since the file was found. */
+static int open_folder(const struct file *file, struct arena *arena)
+{
+    int flags = OS_SEARCH_ONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int folder = open("/", flags);
+    for (struct slice rest = slice_from(path_parent(slice_of(file->path)), 1);
+         folder >= 0 && rest.len > 0;) {
+        const char *name = c_string(arena, slice_split(&rest, '/'));
+        int next = openat(folder, name, flags);
+        if (next < 0 && errno == ENOENT && (mkdirat(folder, name, 0777) == 0 || errno == EEXIST))
+            next = openat(folder, name, flags);
+        close(folder);
+        folder = next;
+    }
+    return folder;
 }
 
 struct slice file_check_access(const struct file *file, struct arena *arena)
@@ -129,23 +147,25 @@ bool file_is_as_found(const struct file *file)
 
 struct slice file_replace(const struct file *file, struct arena *arena, struct slice bytes)
 {
-    if (!file->exists && !make_parents(arena, file->path, 0777)) return file_error(file, arena);
+    int folder = open_folder(file, arena);
+    if (folder < 0) return file_error(file, arena);
 
     uint64_t nonce = 0;
     random_bytes(&nonce, sizeof nonce);
-    struct slice folder = {file->path, (size_t)(strrchr(file->path, '/') + 1 - file->path)};
-    char *draft = c_string(arena, JOIN(arena, folder, ".cairn-", nonce));
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->exists ? 0600 : 0666);
-    if (fd < 0) return file_error(file, arena);
-
-    struct slice error = fill(fd, file, arena, bytes) ? NO_SLICE : file_error(file, arena);
+    char *draft = c_string(arena, JOIN(arena, ".cairn-", nonce));
+    int fd =
+        openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->exists ? 0600 : 0666);
+    struct slice error =
+        fd >= 0 && fill(fd, file, arena, bytes) ? NO_SLICE : file_error(file, arena);
     /* A sync can take long enough for someone to save the file. */
     if (error.len == 0 && !file_is_as_found(file))
         error =
             JOIN(arena, "nothing was written: ", file->name, " has just changed. Read it again");
-    if (error.len == 0 && rename(draft, file->path) != 0) error = file_error(file, arena);
-    if (error.len == 0) sync_folder(c_string(arena, folder));
-    if (error.len > 0) unlink(draft);
-    close(fd);
+    if (error.len == 0 && renameat(folder, draft, folder, strrchr(file->path, '/') + 1) != 0)
+        error = file_error(file, arena);
+    if (error.len == 0) sync_folder(folder);
+    if (error.len > 0 && fd >= 0) unlinkat(folder, draft, 0);
+    if (fd >= 0) close(fd);
+    close(folder);
     return error;
 }

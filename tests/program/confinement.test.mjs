@@ -310,3 +310,24 @@ test(
     assert.ok(world.has('ran'))
   },
 )
+
+test(
+  'a command that swaps a folder for a link leads no write outside',
+  onLinux('renameat2'),
+  async (t) => {
+    const { run, at, shell } = await setUpHome(t)
+    shell('mkdir outside work/here; ln -s ../outside work/link')
+    const renameat2 = process.arch === 'x64' ? 316 : 276
+    const swap = `perl -e '@n = qw(here link); syscall(${renameat2}, -100, $n[0], -100, $n[1], 2) until -e "stop"'`
+    const code = `
+    await tools.bash({ command: ${JSON.stringify(`timeout 60 ${swap} &> /dev/null &`)} })
+    for (let i = 0; i < 100; i++) await tools.write({ path: 'here/' + i, content: 'x' }).catch(() => {})
+    await tools.write({ path: 'stop', content: '' })`
+    const [result] = await run(
+      [{ name: 'exec', input: { code: `// @exec: {"yield_time_ms": 60000}\n${code}` } }],
+      { flags: ['--code-mode'] },
+    )
+    assert.match(result.text, /^Script completed/)
+    assert.deepEqual(readdirSync(at('outside')), [])
+  },
+)

@@ -14,6 +14,13 @@
 
 #include "base/arena.h"
 
+/* Opens a folder that need not be readable, for openat and the like. */
+#ifdef __APPLE__
+#define OS_SEARCH_ONLY O_SEARCH
+#else
+#define OS_SEARCH_ONLY O_PATH
+#endif
+
 /* `environ`, which a shared library on macOS cannot name. */
 char **os_environment(void);
 
