@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/confine.h"
+#include "cli/instructions.h"
 #include "hand/dialer.h"
 #include "hand/hand.h"
 #include "host/head.h"
@@ -30,6 +31,14 @@ struct visitor {
     struct websocket *socket;
     struct hand_link link;
 };
+
+/* A hand with no tools tells nothing of its folder. */
+static void greet(struct station *station, struct hand_link *link)
+{
+    struct program *program = station->program;
+    hand_link(&station->hand, link,
+              program->options.tools != NULL ? instructions_for_hand(program) : NO_SLICE);
+}
 
 static void visitor_closed(void *context, unsigned code, struct slice reason)
 {
@@ -56,7 +65,7 @@ static void visitor_opened(void *context, struct slice head)
 {
     (void)head;
     struct visitor *visitor = context;
-    hand_link(&visitor->station->hand, &visitor->link);
+    greet(visitor->station, &visitor->link);
 }
 
 static void visitor_message(void *context, struct slice text)
@@ -140,7 +149,7 @@ static void dialer_opened(struct dialer *dialer)
 {
     struct station *station = CONTAINER_OF(dialer, struct station, dialer);
     station->is_away = false;
-    hand_link(&station->hand, &station->link);
+    greet(station, &station->link);
     program_say(station->program, slice_of("connected"));
 }
 

@@ -134,12 +134,18 @@ void hand_close(struct hand *hand)
     arena_free(&hand->arena);
 }
 
-void hand_link(struct hand *hand, struct hand_link *link)
+void hand_link(struct hand *hand, struct hand_link *link, struct slice instructions)
 {
     link->id = ++hand->last_link;
     link->next = hand->links;
     hand->links = link;
-    worker_post(hand->worker, TASK_GREET, link->id, hand->catalog);
+    struct arena scratch = {.heap = &hand->reactor->heap};
+    struct slice more = instructions.len > 0
+                            ? JOIN(&scratch, ",\"instructions\":", quoted(instructions))
+                            : NO_SLICE;
+    worker_post(hand->worker, TASK_GREET, link->id,
+                JOIN(&scratch, "{", json_inside(hand->catalog), more, "}"));
+    arena_free(&scratch);
 }
 
 void hand_unlink(struct hand *hand, struct hand_link *link)

@@ -40,8 +40,8 @@ void hand_open(struct hand *hand, struct reactor *reactor, struct slice name,
 /* Aborts its calls. */
 void hand_close(struct hand *hand);
 
-/* The catalog is the first frame that the link is sent. */
-void hand_link(struct hand *hand, struct hand_link *link);
+/* The catalog is the first frame that the link is sent. Its `instructions` may be empty. */
+void hand_link(struct hand *hand, struct hand_link *link, struct slice instructions);
 void hand_unlink(struct hand *hand, struct hand_link *link);
 void hand_receive(struct hand *hand, struct hand_link *link, struct slice frame);
 
