@@ -3,6 +3,7 @@
 #include "cli/editor.h"
 #include "cli/session.h"
 #include "cli/turn.h"
+#include "cli/typing.h"
 
 static const char help[] =
     "  Enter sends. Alt-Enter begins another line, and a paste may have many.\n"
@@ -71,6 +72,7 @@ int cli_converse(struct program *program)
     if (!editor_available(program)) return cli_run(program);
     session_choose(program);
     session_open(program, false);
+    typing_begin_conversation(program);
     greet(program);
 
     int status = catch_up(program);

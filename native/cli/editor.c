@@ -3,37 +3,31 @@
 #include <errno.h>
 #include <histedit.h>
 #include <stdlib.h>
-#include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
 #include "cli/history.h"
+#include "cli/tty.h"
+#include "cli/typing.h"
 #include "host/os/os.h"
 
 /* The terminal wraps a paste in two marks, so that its line ends do not send it. */
-#define MARK_PASTES "\x1B[?2004h"
-#define STOP_MARKING_PASTES "\x1B[?2004l"
 #define PASTE_END L"\x1B[201~"
 /* libedit counts nothing between two of these towards the prompt's width. */
 #define UNSEEN "\1"
 
-enum {
-    PASTE_GAP_MS = 20,
-    TYPED_AHEAD_BYTES = 1 << 20,
-};
+enum { ESCAPE = 0x1B, NO_BYTE = -1 };
 
 struct editor {
     struct program *program;
     EditLine *line;
-    History *history;
     const char *prompt;              /* NULL unless a line is being read. */
-    struct termios found;            /* The terminal's settings, to be put back. */
     const struct question *question; /* NULL unless that line is an answer. */
     bool withdrawn;
-    struct buffer typed_ahead; /* Taken from the terminal before a question, */
-    size_t replayed;           /* and how much of it a message has had since. */
+    bool is_untouched; /* No key has come for this line. */
+    bool is_pasting;
+    int next_byte; /* It was read to tell Esc from other keys. */
     uv_signal_t *resized;
-    uv_signal_t *continued;
 };
 
 static struct editor *editor_of(EditLine *line)
@@ -48,6 +42,18 @@ static const char *give_prompt(EditLine *line)
     return editor_of(line)->prompt;
 }
 
+/* Call when a wait has ended with nothing typed. False if the line is no longer wanted. */
+static bool is_still_wanted(struct editor *editor)
+{
+    struct program *program = editor->program;
+    const struct question *question = editor->question;
+    if (question == NULL || program->interrupted || program->stopped_by != 0) return false;
+    if (!program->host.is_due) return true;
+    program->host.is_due = false;
+    editor->withdrawn = !question->stands(program, question->id);
+    return !editor->withdrawn;
+}
+
 /* The reactor runs meanwhile, for signals, sockets and background commands. */
 static bool wait_for_key(struct editor *editor)
 {
@@ -57,30 +63,92 @@ static bool wait_for_key(struct editor *editor)
         if (program_wait(program, STDIN_FILENO, -1,
                          question != NULL ? &program->host.is_due : NULL))
             return true;
-        if (question == NULL || program->interrupted || program->stopped_by != 0) break;
-        program->host.is_due = false;
-        editor->withdrawn = !question->stands(program, question->id);
+        if (!is_still_wanted(editor)) break;
     }
     /* An answer that has been typed already is still heard. */
     return editor->withdrawn && os_poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
+}
+
+/* Each of these gives 1, or 0 at the end of input, or -1 if the line is no longer wanted. */
+
+static int read_byte(struct editor *editor, char *out)
+{
+    if (editor->next_byte != NO_BYTE) {
+        *out = (char)editor->next_byte;
+        editor->next_byte = NO_BYTE;
+        return 1;
+    }
+    while (wait_for_key(editor)) {
+        ssize_t count = read(STDIN_FILENO, out, 1);
+        if (count >= 0 || (errno != EINTR && errno != EAGAIN)) return count > 0;
+    }
+    errno = EINTR;
+    return -1;
+}
+
+/* Esc stops the turn at a question. At a new prompt it comes too late for that, and libedit would
+ * take it and the next letter for one key. In vi's mode it has a meaning of its own. */
+static bool heeds_escape(const struct editor *editor)
+{
+    const char *keymap = "";
+    el_get(editor->line, EL_EDITOR, &keymap);
+    if (editor->is_pasting) return false;
+    return editor->question != NULL || (editor->is_untouched && strcmp(keymap, "emacs") == 0);
+}
+
+static int read_byte_past_escape(struct editor *editor, char *out)
+{
+    for (bool follows_escape = false;; follows_escape = true) {
+        int count = follows_escape ? 1 : read_byte(editor, out);
+        if (count != 1 || *out != ESCAPE || !heeds_escape(editor)) return count;
+        bool is_alone = !program_wait(editor->program, STDIN_FILENO, ESCAPE_PATIENCE_MS, NULL) &&
+                        os_poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) <= 0;
+        if (is_alone && editor->question != NULL) {
+            editor->program->interrupted = true;
+            errno = EINTR;
+            return -1;
+        }
+        count = read_byte(editor, out);
+        if (count != 1) return count;
+        if (is_alone || *out == ESCAPE) continue;
+        editor->next_byte = (uint8_t)*out;
+        *out = ESCAPE;
+        return 1;
+    }
+}
+
+/* With `edit off` in ~/.editrc, libedit leaves a line to the kernel. */
+static bool edits(const struct editor *editor)
+{
+    int is_on = 0;
+    el_get(editor->line, EL_EDITMODE, &is_on);
+    return is_on != 0;
+}
+
+/* libedit begins each line empty, and has drawn the prompt by the time it asks for a key. */
+static void carry_draft_over(struct editor *editor)
+{
+    struct program *program = editor->program;
+    struct composer *draft = &program->typing->draft;
+    if (editor->question != NULL || draft->text.len == 0 || !edits(editor)) return;
+    const char *text = c_string(&program->scratch, buffer_slice(&draft->text));
+    el_insertstr(editor->line, text);
+    el_cursor(editor->line, -(int)mbstowcs(NULL, text + draft->cursor, 0));
+    composer_clear(draft);
+    PUT(&program->err.pending, "\r");
+    stream_flush(&program->err);
+    el_set(editor->line, EL_REFRESH);
 }
 
 static int read_character(EditLine *line, wchar_t *out)
 {
     struct editor *editor = editor_of(line);
     mbstate_t state = {0};
-    for (char byte;;) {
-        ssize_t count = 1;
-        if (editor->question == NULL && editor->replayed < editor->typed_ahead.len) {
-            byte = editor->typed_ahead.ptr[editor->replayed++];
-        } else if (wait_for_key(editor)) {
-            count = read(STDIN_FILENO, &byte, 1);
-        } else {
-            errno = EINTR;
-            return -1;
-        }
-        if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
-        if (count <= 0) return 0;
+    carry_draft_over(editor);
+    for (char byte = 0;;) {
+        int count = read_byte_past_escape(editor, &byte);
+        if (count != 1) return count;
+        editor->is_untouched = false;
         size_t used = mbrtowc(out, &byte, 1, &state);
         if (used == (size_t)-1) *out = L'\uFFFD';
         if (used != (size_t)-2) return 1;
@@ -90,7 +158,9 @@ static int read_character(EditLine *line, wchar_t *out)
 static unsigned char paste(EditLine *line, int key)
 {
     (void)key;
-    struct buffer pasted = buffer_on_heap(&editor_of(line)->program->reactor.heap);
+    struct editor *editor = editor_of(line);
+    struct buffer pasted = buffer_on_heap(&editor->program->reactor.heap);
+    editor->is_pasting = true;
     const size_t mark_bytes = sizeof PASTE_END - sizeof(wchar_t);
     for (wchar_t character, last = 0; read_character(line, &character) == 1; last = character) {
         wchar_t kept = character == L'\r' ? L'\n' : character;
@@ -103,6 +173,7 @@ static unsigned char paste(EditLine *line, int key)
         el_winsertstr(line, (const wchar_t *)pasted.ptr);
         break;
     }
+    editor->is_pasting = false;
     buffer_free(&pasted);
     return CC_REFRESH;
 }
@@ -120,36 +191,12 @@ static void resized(uv_signal_t *signal, int number)
     el_resize(((struct editor *)signal->data)->line);
 }
 
-static void tell_terminal(struct stream *stream, const char *code)
+static void redraw_prompt(struct program *program)
 {
-    if (stream->is_terminal) PUT(&stream->pending, code);
-    stream_flush(stream);
-}
-
-/* Keys pressed during a turn wait for the next prompt, and stay out of the model's text. In
- * canonical mode the kernel would cut a long line, and hold back one that has not ended. */
-static void stop_echo(const struct editor *editor)
-{
-    struct termios quiet = editor->found;
-    quiet.c_lflag &= ~(tcflag_t)(ECHO | ICANON);
-    quiet.c_cc[VMIN] = 1;
-    quiet.c_cc[VTIME] = 0;
-    tcsetattr(STDIN_FILENO, TCSADRAIN, &quiet);
-}
-
-/* After Ctrl-Z and `fg`, the terminal has the shell's settings. */
-static void continued(uv_signal_t *signal, int number)
-{
-    (void)number;
-    struct editor *editor = signal->data;
-    tell_terminal(&editor->program->err, MARK_PASTES);
-    if (editor->prompt == NULL) {
-        stop_echo(editor);
-        return;
-    }
-    el_set(editor->line, EL_PREP_TERM, 0);
-    el_set(editor->line, EL_PREP_TERM, 1);
-    el_set(editor->line, EL_REFRESH);
+    EditLine *line = program->editor->line;
+    el_set(line, EL_PREP_TERM, 0);
+    el_set(line, EL_PREP_TERM, 1);
+    el_set(line, EL_REFRESH);
 }
 
 static void bind_keys(EditLine *line)
@@ -173,21 +220,19 @@ static struct editor *editor_open(struct program *program)
     if (program->editor != NULL) return program->editor;
     struct editor *editor = program->editor = ARENA_NEW(&program->arena, struct editor);
     editor->program = program;
-    editor->typed_ahead = buffer_in(&program->arena);
-    tcgetattr(STDIN_FILENO, &editor->found);
+    editor->next_byte = NO_BYTE;
+    /* libedit derives its modes from those that it finds. */
+    tty_wait_for_foreground();
+    tty_give_back();
     editor->line = el_init("cairn", stdin, stderr, stderr);
-    editor->history = history_open(program);
     if (editor->line == NULL) heap_panic(&program->reactor.heap, "out of memory");
     el_set(editor->line, EL_CLIENTDATA, editor);
-    el_set(editor->line, EL_HIST, history, editor->history);
+    el_set(editor->line, EL_HIST, history, history_of(program));
     el_set(editor->line, EL_PROMPT_ESC, give_prompt, UNSEEN[0]);
     el_set(editor->line, EL_GETCFN, read_character);
     bind_keys(editor->line);
     editor->resized = reactor_signal(&program->reactor, editor);
     uv_signal_start(editor->resized, resized, SIGWINCH);
-    editor->continued = reactor_signal(&program->reactor, editor);
-    uv_signal_start(editor->continued, continued, SIGCONT);
-    tell_terminal(&program->err, MARK_PASTES);
     return editor;
 }
 
@@ -196,15 +241,32 @@ bool editor_available(const struct program *program)
     return program->options.json == NULL && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
+/* Why no line was read. */
+static enum typed give_up(struct editor *editor)
+{
+    struct program *program = editor->program;
+    program_heed_signals(program);
+    bool interrupted = program->interrupted;
+    program->interrupted = false;
+    if (interrupted) return TYPED_INTERRUPT;
+    return editor->withdrawn ? TYPED_WITHDRAWN : TYPED_END;
+}
+
 static enum typed read_line(struct program *program, const char *prompt, struct slice *out)
 {
+    struct typing *typing = typing_open(program);
     struct editor *editor = editor_open(program);
     editor->prompt = prompt;
-    tcsetattr(STDIN_FILENO, TCSADRAIN, &editor->found);
+    editor->is_untouched = true;
+    typing->redraw_prompt = redraw_prompt;
+    tty_wait_for_foreground();
+    if (edits(editor)) tty_take(&program->err);
+    if (!edits(editor)) tty_give_back();
     int count = 0;
     const char *line = el_gets(editor->line, &count);
     editor->prompt = NULL;
-    stop_echo(editor);
+    typing->redraw_prompt = NULL;
+    typing_take_over(typing);
 
     if (line != NULL && !program->interrupted) {
         *out = arena_keep(&program->scratch, slice_of(line));
@@ -213,43 +275,41 @@ static enum typed read_line(struct program *program, const char *prompt, struct 
     }
     PUT(&program->err.pending, "\n");
     stream_flush(&program->err);
-    program_heed_signals(program);
-    bool interrupted = program->interrupted;
-    program->interrupted = false;
-    if (interrupted) return TYPED_INTERRUPT;
-    return editor->withdrawn ? TYPED_WITHDRAWN : TYPED_END;
+    return give_up(editor);
+}
+
+static enum typed echo_message(struct stream *screen, struct slice message)
+{
+    put_styled(screen, CYAN, "> ");
+    put_text(&screen->pending, message);
+    PUT(&screen->pending, "\n");
+    stream_flush(screen);
+    return TYPED_LINE;
 }
 
 enum typed editor_read_message(struct program *program, struct slice *out)
 {
     const char *coloured = UNSEEN "\x1B[" CYAN "m" UNSEEN ">" UNSEEN "\x1B[0m" UNSEEN " ";
-    enum typed typed = read_line(program, program->err.colours ? coloured : "> ", out);
-    if (typed == TYPED_LINE) history_add(program, program->editor->history, *out);
+    enum typed typed = steering_take_later(&typing_open(program)->steering, out)
+                           ? echo_message(&program->err, *out)
+                           : read_line(program, program->err.colours ? coloured : "> ", out);
+    if (typed == TYPED_LINE) history_add(program, *out);
     return typed;
-}
-
-static void keep_typed_ahead(struct editor *editor)
-{
-    struct buffer *kept = &editor->typed_ahead;
-    if (editor->replayed == kept->len) editor->replayed = kept->len = 0;
-    stop_echo(editor);
-    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-    /* The rest of a long paste follows as soon as there is room for it. */
-    for (int patience = 0; kept->len < TYPED_AHEAD_BYTES && os_poll(&input, 1, patience) > 0;
-         patience = PASTE_GAP_MS) {
-        ssize_t count = read(STDIN_FILENO, buffer_reserve(kept, BUFSIZ), BUFSIZ);
-        if (count <= 0) break;
-        kept->len += (size_t)count;
-    }
 }
 
 enum typed editor_read_answer(struct program *program, const struct question *question,
                               struct slice *out)
 {
+    struct typing *typing = typing_open(program);
     struct editor *editor = editor_open(program);
-    keep_typed_ahead(editor);
     editor->question = question;
-    enum typed typed = read_line(program, question->text, out);
+    bool is_wanted = true;
+    typing_hold_question(typing);
+    while (is_wanted && !typing_wait_for_pause(typing)) is_wanted = is_still_wanted(editor);
+    typing_release_question(typing);
+    is_wanted &= !program->interrupted;
+    if (!is_wanted) typing_take_over(typing);
+    enum typed typed = is_wanted ? read_line(program, question->text, out) : give_up(editor);
     editor->question = NULL;
     editor->withdrawn = false;
     return typed;
@@ -258,13 +318,8 @@ enum typed editor_read_answer(struct program *program, const struct question *qu
 void editor_close(struct editor *editor)
 {
     if (editor == NULL) return;
-    struct slice unsent =
-        trim_space(slice_from(buffer_slice(&editor->typed_ahead), editor->replayed));
-    if (unsent.len > 0) SAY(editor->program, "typed ahead, and not sent: ", unsent);
     reactor_discard(editor->resized);
-    reactor_discard(editor->continued);
-    tell_terminal(&editor->program->err, STOP_MARKING_PASTES);
+    /* Or libedit would set the modes, even in the background, and discard the shell's input. */
+    el_set(editor->line, EL_EDITMODE, 0);
     el_end(editor->line);
-    history_end(editor->history);
-    tcsetattr(STDIN_FILENO, TCSADRAIN, &editor->found);
 }

@@ -9,7 +9,9 @@ enum typed { TYPED_LINE, TYPED_INTERRUPT, TYPED_END, TYPED_WITHDRAWN };
 /* Whether there is a person to ask. */
 bool editor_available(const struct program *program);
 
-/* Reads a message, which may have several lines, and adds it to the history. */
+/* Reads a message, which may have several lines, and adds it to the history. A line that was
+ * entered during a turn and not used comes first, and one that was begun then is there to be
+ * finished. */
 enum typed editor_read_message(struct program *program, struct slice *out);
 
 struct question {
@@ -19,11 +21,12 @@ struct question {
     struct slice id;
 };
 
-/* What was typed before the question does not answer it, and is kept for the next message. */
+/* Waits until the person has finished what they are typing, so that none of it answers. Esc is like
+ * Ctrl-C. */
 enum typed editor_read_answer(struct program *program, const struct question *question,
                               struct slice *out);
 
-/* Restores the terminal, and shows what was kept and never sent. Takes NULL. */
+/* Takes NULL. */
 void editor_close(struct editor *editor);
 
 #endif

@@ -13,10 +13,11 @@ static const char *file_of(struct program *program)
     return c_string(&program->scratch, JOIN(&program->scratch, database, "-history"));
 }
 
-History *history_open(struct program *program)
+History *history_of(struct program *program)
 {
+    if (program->history != NULL) return program->history;
     HistEvent event;
-    History *entries = history_init();
+    History *entries = program->history = history_init();
     const char *file = file_of(program);
     if (entries == NULL) heap_panic(&program->reactor.heap, "out of memory");
     history(entries, &event, H_SETSIZE, MOST_ENTRIES);
@@ -25,8 +26,14 @@ History *history_open(struct program *program)
     return entries;
 }
 
-void history_add(struct program *program, History *entries, struct slice message)
+void history_close(struct program *program)
 {
+    if (program->history != NULL) history_end(program->history);
+}
+
+void history_add(struct program *program, struct slice message)
+{
+    History *entries = history_of(program);
     HistEvent event;
     const char *file = file_of(program);
     if (trim_space(message).len == 0 || message.len > ENTRY_BYTES) return;
@@ -55,7 +62,7 @@ void history_forget_session(struct program *program)
 {
     const char *file = file_of(program);
     if (file == NULL || access(file, F_OK) != 0) return;
-    History *entries = history_open(program);
+    History *entries = history_of(program);
     struct arena arena = {.heap = &program->reactor.heap};
     uint64_t cursor = 0;
     /* A damaged session can still be removed, so a page that fails only ends the search. */
@@ -65,7 +72,7 @@ void history_forget_session(struct program *program)
         yyjson_val *page = host_call(&program->host, &arena, ask).ok;
         JSON_EACH (logged, json_get(page, "events")) {
             yyjson_val *event = json_get(logged, "event");
-            if (json_get_is(event, "type", "queued"))
+            if (slice_is_among(json_get_string(event, "type"), "queued steer.queued"))
                 forget(entries, json_get_string(event, "prompt"));
         }
         cursor = json_get_number(page, "next_cursor");
@@ -73,5 +80,4 @@ void history_forget_session(struct program *program)
     }
     arena_free(&arena);
     history(entries, &(HistEvent){0}, H_SAVE, file);
-    history_end(entries);
 }

@@ -6,12 +6,13 @@
 
 #include "cli/program.h"
 
-/* Needs history_end. */
-History *history_open(struct program *program);
+/* Loaded when it is first needed. */
+History *history_of(struct program *program);
+void history_close(struct program *program);
 
-void history_add(struct program *program, History *entries, struct slice message);
+void history_add(struct program *program, struct slice message);
 
-/* Drops the prompts of the program's session, which is about to be removed. */
+/* Drops the prompts and steers of the program's session, which is about to be removed. */
 void history_forget_session(struct program *program);
 
 #endif

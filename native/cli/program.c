@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "cli/editor.h"
 #include "cli/footprint.h"
+#include "cli/history.h"
+#include "cli/typing.h"
 #include "hand/remote.h"
 #include "host/os/os.h"
 
@@ -41,6 +43,8 @@ _Noreturn void program_exit(struct program *program, int status)
         status = EXIT_FAILED;
     }
     editor_close(program->editor);
+    typing_close(program->typing);
+    history_close(program);
     host_close(&program->host);
     remote_close(program->remote);
     if (program->workspace.reactor != NULL) workspace_close(&program->workspace);

@@ -21,6 +21,8 @@ struct program {
     struct stream err;
     struct display display;
     struct editor *editor;
+    struct typing *typing;
+    struct history *history;
     struct remote *remote; /* In Code Mode. */
     struct arena arena;    /* Lasts as long as the process. */
     struct arena scratch;  /* Emptied between turns and between pages. */

@@ -1,9 +1,9 @@
 #include "cli/status.h"
 
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/text.h"
+#include "cli/tty.h"
 
 #define ERASE_RIGHT "\033[K"
 #define ERASE_BELOW "\033[J"
@@ -86,11 +86,10 @@ static size_t count_rows(struct slice rows)
     return count;
 }
 
-/* One row of the screen is left for the output. */
-static size_t most_rows(const struct stream *stream)
+size_t status_most_rows(const struct status *status)
 {
     struct winsize size;
-    bool known = ioctl(stream->fd, TIOCGWINSZ, &size) == 0 && size.ws_row > 0;
+    bool known = ioctl(status->stream->fd, TIOCGWINSZ, &size) == 0 && size.ws_row > 0;
     return known ? size.ws_row - 1U : DEFAULT_HEIGHT;
 }
 
@@ -103,7 +102,7 @@ static void put_bottom(struct status *status, size_t width)
     PUT(&all.pending, buffer_slice(&status->typed));
     struct slice rows = buffer_slice(&all.pending);
     size_t count = count_rows(rows);
-    for (size_t most = most_rows(status->stream); count > most; count--) slice_split(&rows, '\n');
+    for (size_t most = status_most_rows(status); count > most; count--) slice_split(&rows, '\n');
 
     /* Any scrolling comes first, since a saved cursor does not move with the text. */
     size_t below = count > 0 && status->column == 0 ? count - 1 : count;
@@ -127,18 +126,12 @@ static void put_erasure(struct status *status)
     status->shown = false;
 }
 
-static bool is_in_background(const struct stream *stream)
-{
-    pid_t foreground = tcgetpgrp(stream->fd);
-    return foreground > 0 && foreground != getpgrp();
-}
-
 void status_redraw(struct status *status)
 {
     if (!status->is_on && !status->shown && !status->holds_screen && !status->hides_cursor) return;
     struct buffer *out = &status->stream->pending;
     size_t width = stream_width(status->stream);
-    bool is_wanted = status->is_on && !is_in_background(status->stream);
+    bool is_wanted = status->is_on && !tty_is_background(status->stream->fd);
     put_erasure(status);
     /* Past the last column a terminal is about to wrap, and moving its cursor would undo that. */
     if (is_wanted && status->column < width) put_bottom(status, width);

@@ -34,6 +34,9 @@ void status_set_rows(struct status *status, struct slice rows);
 /* The same for the rows below it. */
 void status_set_typed(struct status *status, struct slice rows);
 
+/* How many rows the bottom may have in all. One row of the screen is left for the output. */
+size_t status_most_rows(const struct status *status);
+
 /* Turns the bottom on, and draws it with the next frame of the sign of life. */
 void status_draw(struct status *status, struct slice activity, uint64_t milliseconds);
 

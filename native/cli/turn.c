@@ -2,6 +2,7 @@
 
 #include "cli/approval.h"
 #include "cli/session.h"
+#include "cli/typing.h"
 #include "hand/remote.h"
 #include "host/session.h"
 
@@ -21,6 +22,7 @@ static struct slice request_id_of(yyjson_val *view)
 
 size_t turns_cancel(struct program *program)
 {
+    typing_stop(program->typing);
     yyjson_val *views = ASK_SESSION(program, "pending", "");
     /* The last goes first, so that none starts as the one before it ends. */
     for (size_t i = yyjson_arr_size(views); i-- > 0;) {
@@ -83,7 +85,7 @@ static void publish(void *context, struct host *host, uint32_t id, yyjson_val *l
     struct finishing *finishing = context;
     struct program *program = finishing->program;
     yyjson_val *event = json_get(logged, "event");
-    display_event(&program->display, logged);
+    typing_publish(program, logged);
     if (!json_get_is(event, "type", "result") || finishing->is_done) return;
     finishing->status = conclude(program, event);
     finishing->is_done = slice_equals(json_get_string(event, "request_id"), finishing->last_id);
@@ -95,6 +97,7 @@ static void heed(void *context)
     struct finishing *finishing = context;
     struct program *program = finishing->program;
     const struct host *host = &program->host;
+    typing_attend(program->typing);
     program_heed_signals(program);
     if (host->outage_began > finishing->known_outage && !host->has_given_up) {
         finishing->known_outage = host->outage_began;
@@ -146,6 +149,7 @@ static int finish_through(struct program *program, yyjson_val *last)
     uint64_t through = last != NULL ? json_get_number(last, "first_seq") : EVERY_TURN;
     struct handler usual = host->published;
     host->published = (struct handler){publish, &finishing};
+    typing_begin_turn(program);
     for (bool goes_on = true; goes_on; arena_reset(&program->scratch)) {
         display_animate(&program->display, true);
         struct command rested =
@@ -156,6 +160,7 @@ static int finish_through(struct program *program, yyjson_val *last)
     }
     host->published = usual;
     display_animate(&program->display, false);
+    typing_end_turn(program->typing);
     return finishing.status;
 }
 

@@ -103,7 +103,6 @@ test('a diff and a command are approved and refused', async (t) => {
     },
     { calls: [bash('touch refused')] },
     'Done.',
-    'Why what?',
   ])
   write('a.txt', 'old\n')
   await enter('Go.')
@@ -113,9 +112,9 @@ test('a diff and a command are approved and refused', async (t) => {
   await shows(/\? edit a\.txt\n +1 - old\n +1 \+ new\n {2}Allow\?.*:$/)
   assert.equal(read('a.txt'), 'old\n')
   await enter('y')
-  await shows(/✓ edit a\.txt · \S+\n {2}\? bash\n {4}touch refused\n {2}Allow\?.*:$/)
+  await shows(/✓ edit a\.txt · \S+\n> y\n {2}\? bash\n {4}touch refused\n {2}Allow\?.*:$/)
   await enter('yesterday you did')
-  await shows(/Done\.\n.*\n\n> y\nWhy what\?\n.*\n\n>$/)
+  await shows(/Done\.\n.*\n\n>$/)
   assert.match(mock.last.results[1].text, /yesterday you did/)
   assert.deepEqual([read('a.txt'), has('refused')], ['new\n', false])
 })
@@ -150,29 +149,6 @@ test('"always" covers the command or the file that it was asked about, and says 
   assert.equal(read('.env'), 'two')
   await enter('n')
   await shows(/\? read \.env\n.*may hold secrets.*\n {2}Allow\?.*:$/)
-})
-
-test('lines that are typed before a question are kept, however long or unfinished', async (t) => {
-  const held = gate()
-  const { mock, enter, type, paste, press, shows } = await converse(t, [
-    { calls: [bash('true')], hold: { gate: held } },
-    'One.',
-    'Two.',
-    'Three.',
-  ])
-  const long = `世${'long '.repeat(1500)}\nend`
-  await enter('Go.')
-  await shows(/working/)
-  await paste(long)
-  await press('Enter')
-  await type('half')
-  held.release()
-  await shows(/Allow\?.*:$/)
-  await enter('y')
-  await shows(/\n>( half)?$/)
-  await enter(' and half')
-  await until(() => mock.last.prompt.endsWith('and half'))
-  assert.deepEqual(mock.last.prompts, ['Go.', long, 'half and half'])
 })
 
 for (const [command, note, ran] of [

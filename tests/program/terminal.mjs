@@ -35,6 +35,11 @@ export async function openTerminal(world, { env, columns = 100, rows = 50 }) {
     type: (text) => tmux('send-keys', '-l', '--', text),
     enter: (text) => terminal.type(`${text}\r`),
     paste: (text) => tmux('set-buffer', '--', text, ';', 'paste-buffer', '-p'),
+    /** Sends the bytes of `text` one by one, with a moment between them. */
+    trickle(text) {
+      const steps = [...Buffer.from(text)].map((byte) => ['send-keys', '-H', byte.toString(16)])
+      return tmux(...steps.flatMap((step) => [...step, ';', 'run-shell', '-d', '0.002', ';']))
+    },
     resize: (width, height = rows) => tmux('resize-window', '-x', `${width}`, '-y', `${height}`),
     /** One of tmux's formats, such as `cursor_flag` or `pane_tty`. */
     property: async (name) => (await tmux('display-message', '-p', `#{${name}}`)).trim(),
