@@ -22,6 +22,8 @@ static void check_retry(struct command *command)
     command_read_scope(command);
     command_read_request_id(command, true);
     turn->retry_of = fields_text(&command->fields, "request_id");
+    yyjson_val *metadata = fields_object(&command->fields, "metadata", FIELD_NESTING);
+    if (metadata != NULL) turn->metadata = JOIN(&command->arena, metadata);
     turn->context = submit_read_context(command);
     turn->traceparent = submit_read_traceparent(command);
     retrying->keeps_owner = fields_flag(&command->fields, "same_owner", false);
@@ -56,6 +58,7 @@ static void take_queued(struct retrying *retrying, const struct record *record)
     failed.settings = replace_tools(command, failed.settings);
     failed.at = 0;
     failed.retry_of = turn->retry_of;
+    if (turn->metadata.len > 0) failed.metadata = turn->metadata;
     if (turn->context.len > 0) failed.context = turn->context;
     if (turn->traceparent.len > 0) failed.traceparent = turn->traceparent;
     if (scheduler->is_serving && !retrying->keeps_owner) failed.owner = scheduler->serving.owner;
@@ -157,12 +160,13 @@ static void decide_retry(struct command *command, const struct tables *lookups)
     submit_decide(command, &(struct tables){lookups->tables, MIN_OF(lookups->count, 1)});
 }
 
-const struct command_kind retry_command = {"retry",
-                                           "scope request_id context tools traceparent same_owner",
-                                           sizeof(struct retrying),
-                                           check_retry,
-                                           .start = start_retry,
-                                           .wakes = true,
-                                           .put_lookups = look_up,
-                                           .decide = decide_retry,
-                                           .committed = submit_committed};
+const struct command_kind retry_command = {
+    "retry",
+    "scope request_id metadata context tools traceparent same_owner",
+    sizeof(struct retrying),
+    check_retry,
+    .start = start_retry,
+    .wakes = true,
+    .put_lookups = look_up,
+    .decide = decide_retry,
+    .committed = submit_committed};

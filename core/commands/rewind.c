@@ -17,6 +17,7 @@ struct rewinding {
     uint64_t cut;      /* Where the first of those turns began to run, or 0 until that is found. */
     uint64_t context_at;
     uint64_t conversation_at;
+    struct slice undone; /* What the host has undone, in words for the model. */
     struct effects effects;
     struct conversation conversation; /* As it is. */
     struct context before;            /* As it was at the cut. */
@@ -35,6 +36,7 @@ static void check_rewind(struct command *command)
     struct rewinding *rewinding = (struct rewinding *)command;
     command_read_scope(command);
     command_read_request_id(command, true);
+    rewinding->undone = arena_keep(&command->arena, fields_text(&command->fields, "undone"));
     rewinding->before.arena.heap = rewinding->conversation.context.arena.heap =
         command->scratch->heap;
     command->release = release_rewinding;
@@ -59,7 +61,7 @@ static void stage_rewind(struct rewinding *rewinding)
          i++) {
         before->messages[i].origin = i + 1;
     }
-    struct part note = {.data = effects_describe(&rewinding->effects)};
+    struct part note = {.data = effects_describe(&rewinding->effects, rewinding->undone)};
     if (note.data.len > 0)
         context_add(before, &(struct message){.role = ROLE_USER, .parts = &note, .part_count = 1});
     struct rewritten_record head = {
@@ -215,7 +217,7 @@ static void rewound(struct command *command)
 }
 
 const struct command_kind rewind_command = {"rewind",
-                                            "scope request_id",
+                                            "scope request_id undone",
                                             sizeof(struct rewinding),
                                             check_rewind,
                                             .put_lookups = look_up,

@@ -72,14 +72,14 @@ void effects_apply(struct effects *effects, struct arena *scratch, const struct 
     }
 }
 
-struct slice effects_describe(const struct effects *effects)
+struct slice effects_describe(const struct effects *effects, struct slice undone)
 {
     if (effects->lines.len == 0) return NO_SLICE;
     struct buffer text = buffer_in(effects->arena);
     PUT(&text,
         "[The user has taken back the part of the conversation that followed. You made these tool "
-        "calls in it, and whatever they did has not been undone:",
-        effects->lines);
+        "calls in it, and whatever they did has not been undone",
+        undone.len > 0 ? ", except " : "", escaped(undone), ":", effects->lines);
     for (const struct effect *tool = effects->counted; tool != NULL; tool = tool->next) {
         PUT(&text, "\\n- ", tool->starts, " more calls of ", escaped(tool->id));
     }

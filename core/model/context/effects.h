@@ -19,7 +19,8 @@ struct effects {
 /* Takes the records of those turns in order. A large payload may have been left unread. */
 void effects_apply(struct effects *effects, struct arena *scratch, const struct record *record);
 
-/* The message, escaped, or nothing if no call started. */
-struct slice effects_describe(const struct effects *effects);
+/* The message, escaped, or nothing if no call started. `undone` names any exceptions to "nothing
+ * has been undone". */
+struct slice effects_describe(const struct effects *effects, struct slice undone);
 
 #endif
