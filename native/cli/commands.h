@@ -14,6 +14,9 @@ int cli_approve(struct program *program);
 int cli_deny(struct program *program);
 int cli_cancel(struct program *program);
 
+/* retry.c */
+int cli_retry(struct program *program);
+
 /* manage.c */
 int cli_sessions(struct program *program);
 int cli_log(struct program *program);

@@ -1,16 +1,14 @@
 /* Bare `cairn`: a conversation at the terminal. */
+#include <unistd.h>
+
 #include "cli/commands.h"
 #include "cli/editor.h"
+#include "cli/input.h"
+#include "cli/retry.h"
 #include "cli/session.h"
+#include "cli/slash.h"
 #include "cli/turn.h"
 #include "cli/typing.h"
-
-static const char help[] =
-    "  Enter sends. Alt-Enter begins another line, and a paste may have many.\n"
-    "  Ctrl-C cancels the turn. Ctrl-D leaves. Up and Ctrl-R search what you have typed.\n"
-    "  /compact  Summarise the conversation so far, to free context\n"
-    "  /help     Show this\n"
-    "  /exit     Leave\n";
 
 static void tell(struct program *program, struct slice text)
 {
@@ -48,53 +46,66 @@ static int catch_up(struct program *program)
 {
     if (turn_recall(program, DISPLAY_TIMELINE)) {
         tell(program, slice_of("  Resuming this turn.\n"));
-        return turns_finish(program);
+        return retry_suggest(program, turns_finish(program), slice_of("/retry"));
     }
-    struct slice latest =
-        json_get_string(json_get(session_latest_turn(program), "report"), "request_id");
+    struct slice latest = json_get_string(json_get(last_turn(program), "report"), "request_id");
     program->display.mode = DISPLAY_TIMELINE;
     if (latest.len > 0) session_replay(program, latest, 0);
     program->display.mode = DISPLAY_LIVE;
     return EXIT_DONE;
 }
 
-/* A slash and a word. A path has more to it. */
-static bool looks_like_command(struct slice line)
+/* `prompt` is JSON. */
+static void send_prompt(struct conversation *conversation, struct slice prompt)
 {
-    for (size_t i = 1; i < line.len; i++) {
-        if (line.ptr[i] < 'a' || line.ptr[i] > 'z') return false;
-    }
-    return slice_starts_with(line, "/");
+    struct program *program = conversation->program;
+    conversation->status = turn_run(program, JOIN(&program->scratch, "\"prompt\":", prompt));
+    retry_suggest(program, conversation->status, slice_of("/retry"));
+}
+
+/* The message comes first, since a session is titled by its first text. */
+static void send_message(struct conversation *conversation, struct slice message)
+{
+    struct arena *scratch = &conversation->program->scratch;
+    struct slice commands = buffer_slice(&conversation->own_commands);
+    struct slice prompt =
+        commands.len == 0
+            ? JOIN(scratch, quoted(message))
+            : JOIN(scratch, "[{\"type\":\"text\",\"text\":", quoted(message), "}", commands, "]");
+    buffer_clear(&conversation->own_commands);
+    send_prompt(conversation, prompt);
 }
 
 int cli_converse(struct program *program)
 {
-    if (!editor_available(program)) return cli_run(program);
+    bool has_prompt = program->options.argument_count + program->options.attachment_count > 0;
+    if (!editor_available(program) || (has_prompt && !isatty(STDOUT_FILENO)))
+        return cli_run(program);
+    struct slice first = has_prompt ? arena_keep(&program->arena, input_prompt(program)) : NO_SLICE;
     session_choose(program);
     session_open(program, false);
     typing_begin_conversation(program);
     greet(program);
 
-    int status = catch_up(program);
-    for (bool warned = false; status != EXIT_WAITING; arena_reset(&program->scratch)) {
+    struct conversation conversation = {program, catch_up(program),
+                                        .own_commands = buffer_on_heap(&program->reactor.heap)};
+    if (has_prompt && conversation.status != EXIT_WAITING) {
+        tell(program, slice_of("\n"));
+        send_prompt(&conversation, first);
+    }
+    for (bool warned = false; conversation.status != EXIT_WAITING && !conversation.has_ended;
+         arena_reset(&program->scratch)) {
         struct slice line = NO_SLICE;
         tell(program, slice_of("\n"));
         enum typed typed = editor_read_message(program, &line);
-        struct slice word = trim_space(line);
-        if (typed == TYPED_END || slice_is(word, "/exit") || slice_is(word, "/quit")) break;
+        if (typed == TYPED_END) break;
         if (typed == TYPED_INTERRUPT && !warned) tell(program, slice_of("  Ctrl-D leaves.\n"));
         warned |= typed == TYPED_INTERRUPT;
-
-        if (slice_is(word, "/compact")) {
-            status = turn_run(program, slice_of("\"compact\":true"));
-        } else if (looks_like_command(word)) {
-            if (!slice_is(word, "/help")) SAY(program, "there is no command ", word);
-            tell(program, slice_of(help));
-        } else if (word.len > 0) {
-            status = turn_run(program, JOIN(&program->scratch, "\"prompt\":", quoted(line)));
-        }
+        if (trim_space(line).len > 0 && !slash_run(&conversation, line))
+            send_message(&conversation, line);
     }
-    if (status == EXIT_WAITING) return status;
+    buffer_free(&conversation.own_commands);
+    if (conversation.status == EXIT_WAITING) return EXIT_WAITING;
     if (session_latest_turn(program) != NULL) {
         tell(program, JOIN(&program->scratch, "To carry on: ", program_hint(program, ""), "\n"));
     }

@@ -44,11 +44,22 @@ void history_add(struct program *program, struct slice message)
     if (file != NULL) history(entries, &event, H_SAVE, file);
 }
 
+/* The text of a !command begins with the line that was typed. */
+static bool was_typed_for(const char *entry, struct slice text)
+{
+    struct slice line = trim_space(slice_of(entry));
+    if (!slice_starts_with(line, "!")) return slice_is(text, entry);
+    struct slice command = trim_space(slice_from(line, 1));
+    return slice_starts_with(text, "!") && text.len > command.len + 1 &&
+           slice_equals((struct slice){text.ptr + 1, command.len}, command) &&
+           text.ptr[command.len + 1] == '\n';
+}
+
 static void forget(History *entries, struct slice prompt)
 {
     HistEvent event;
     for (int status = history(entries, &event, H_FIRST); status == 0;) {
-        if (!slice_is(prompt, event.str)) {
+        if (!was_typed_for(event.str, prompt)) {
             status = history(entries, &event, H_NEXT);
             continue;
         }
@@ -74,6 +85,8 @@ void history_forget_session(struct program *program)
             yyjson_val *event = json_get(logged, "event");
             if (slice_is_among(json_get_string(event, "type"), "queued steer.queued"))
                 forget(entries, json_get_string(event, "prompt"));
+            JSON_EACH (part, json_get(event, "prompt"))
+                forget(entries, json_get_string(part, "text"));
         }
         cursor = json_get_number(page, "next_cursor");
         more = json_get_true(page, "has_more");

@@ -21,9 +21,10 @@ struct action {
 
 /* clang-format off */
 static const struct action actions[] = {
-    {"",         "",                0, 0,        DRIVING "continue",       cli_converse, "Talk with the agent in this folder"},
+    {"",         "[\"A PROMPT\"]",  0, 1,        DRIVING "continue attach image", cli_converse, "Talk with the agent in this folder"},
     {"run",      "[PROMPT]",        0, SIZE_MAX, DRIVING "continue attach image output-schema", cli_run,      "Run one turn. Piped input is added to the prompt"},
     {"resume",   "",                0, 0,        DRIVING,                  cli_resume,   "Finish a turn that was interrupted"},
+    {"retry",    "",                0, 0,        DRIVING,                  cli_retry,    "Carry on a turn that failed or was cancelled"},
     {"approve",  "[CALL...]",       0, SIZE_MAX, DRIVING "all",            cli_approve,  "Allow a waiting call, and carry its turn on"},
     {"deny",     "[CALL...]",       0, SIZE_MAX, DRIVING "all reason",     cli_deny,     "Refuse a waiting call, and carry its turn on"},
     {"cancel",   "",                0, 0,        PLACE "session",          cli_cancel,   "Cancel a turn that is running or unfinished"},
@@ -73,8 +74,21 @@ static const char *take_argument(struct options *options)
     return *options->arguments++;
 }
 
+/* Words that were typed as one argument, so that no mistyped command is paid for. Scripts that
+ * are written without spaces take three bytes to a character. */
+static bool is_prompt(const struct options *options)
+{
+    if (options->argument_count != 1) return false;
+    struct slice text = trim_space(slice_of(options->arguments[0]));
+    for (size_t i = 0; i < text.len; i++) {
+        if (strchr(" \t\n", text.ptr[i]) != NULL || (uint8_t)text.ptr[i] >= 0xE0) return true;
+    }
+    return false;
+}
+
 static const struct action *choose_action(struct program *program)
 {
+    if (is_prompt(&program->options)) return actions;
     const char *name = take_argument(&program->options);
     if (strcmp(name, "help") == 0) {
         program->options.help = "";
@@ -84,7 +98,7 @@ static const struct action *choose_action(struct program *program)
         if (strcmp(name, actions[i].name) == 0) return &actions[i];
     }
     FAIL(program, EXIT_USAGE, "unknown command \"", name,
-         "\". A prompt follows `cairn run`; see `cairn --help`");
+         "\". A prompt is several words in quotes, or follows `cairn run`; see `cairn --help`");
 }
 
 static int start(struct program *program, int argc, char **argv)

@@ -35,7 +35,10 @@ static struct listing list_models(struct program *program)
     struct slice base = slice_without(host->service.endpoint, "/messages");
     base = slice_without(slice_without(base, "/responses"), "/chat/completions");
     yyjson_val *request =
-        json_parse(scratch, JOIN(scratch, "{\"endpoint\":\"", escaped(base), "/models\"}"));
+        json_parse(scratch, JOIN(scratch, "{\"endpoint\":\"", escaped(base), "/models\"",
+                                 strcmp(host->service.provider, "claude") == 0
+                                     ? ",\"headers\":[[\"anthropic-version\",\"2023-06-01\"]]}"
+                                     : "}"));
     struct listing listing = {.transfer.done = ended, .body = buffer_in(scratch)};
     struct curl_slist *headers = model_prepare(&listing.transfer, host, request);
     curl_easy_setopt(listing.transfer.easy, CURLOPT_WRITEFUNCTION, take_chunk);
@@ -58,6 +61,43 @@ static bool has_local_port(struct slice endpoint)
            slice_is_among(authority, "11434 8080 1234 8000");
 }
 
+static struct slice some_names(struct arena *arena, yyjson_val *models)
+{
+    size_t count = yyjson_arr_size(models);
+    struct buffer names = buffer_in(arena);
+    for (size_t i = 0; i < MIN_OF(count, SHOWN_MODELS); i++) {
+        PUT(&names, i == 0 ? " " : ", ", json_get_string(yyjson_arr_get(models, i), "id"));
+    }
+    PUT(&names, count > SHOWN_MODELS ? ", ..." : "");
+    return buffer_slice(&names);
+}
+
+/* An alias leaves out a date, or Ollama's default tag. */
+static bool stands_for(struct slice model, struct slice id)
+{
+    uint64_t date = 0;
+    struct slice rest = slice_from(id, model.len);
+    bool is_dated = rest.len == strlen("-20250101") && rest.ptr[0] == '-' &&
+                    slice_to_number(slice_from(rest, 1), &date);
+    return slice_equals((struct slice){id.ptr, id.len - rest.len}, model) &&
+           (rest.len == 0 || is_dated || slice_is(rest, ":latest"));
+}
+
+struct slice models_doubt(struct program *program, struct slice model)
+{
+    struct listing listing = list_models(program);
+    yyjson_val *list = json_parse(&program->scratch, buffer_slice(&listing.body));
+    yyjson_val *models = json_get(list, "data");
+    if (listing.error.len > 0)
+        return JOIN(&program->scratch, "the provider could not be reached: ", listing.error);
+    if (yyjson_arr_size(models) == 0 || json_get_true(list, "has_more")) return NO_SLICE;
+    JSON_EACH (entry, models) {
+        if (stands_for(model, json_get_string(entry, "id"))) return NO_SLICE;
+    }
+    return JOIN(&program->scratch, "the provider does not list ", model, ". It has",
+                some_names(&program->scratch, models));
+}
+
 struct slice models_choose(struct program *program)
 {
     const struct service *service = &program->host.service;
@@ -75,11 +115,6 @@ struct slice models_choose(struct program *program)
         FAIL(program, EXIT_FAILED, "the provider could not be reached: ", listing.error, " (at ",
              service->endpoint, ")");
     }
-    struct buffer names = buffer_in(&program->scratch);
-    for (size_t i = 0; i < MIN_OF(count, SHOWN_MODELS); i++) {
-        PUT(&names, i == 0 ? " " : ", ", json_get_string(yyjson_arr_get(models, i), "id"));
-    }
     FAIL(program, EXIT_USAGE, "the chat provider needs --model, since the server lists",
-         count == 0 ? " no model" : " several:", buffer_slice(&names),
-         count > SHOWN_MODELS ? ", ..." : "");
+         count == 0 ? " no model" : " several:", some_names(&program->scratch, models));
 }

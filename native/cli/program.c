@@ -67,7 +67,21 @@ _Noreturn void program_fail(struct program *program, int status, struct slice er
 {
     display_animate(&program->display, false);
     program_say(program, error);
+    if (program->recovery != NULL) longjmp(*program->recovery, 1);
     program_exit(program, status);
+}
+
+bool program_try(struct program *program, void (*work)(void *context), void *context)
+{
+    jmp_buf recovery;
+    if (setjmp(recovery) != 0) {
+        program->recovery = NULL;
+        return false;
+    }
+    program->recovery = &recovery;
+    work(context);
+    program->recovery = NULL;
+    return true;
 }
 
 void program_check(struct program *program, int status, struct slice error)

@@ -3,6 +3,8 @@
 #ifndef CAIRN_CLI_PROGRAM_H
 #define CAIRN_CLI_PROGRAM_H
 
+#include <setjmp.h>
+
 #include "cli/config.h"
 #include "cli/display.h"
 #include "cli/options.h"
@@ -31,6 +33,7 @@ struct program {
     struct slice settings; /* Each turn's metadata, for whoever carries the session on, and then its
                               model settings. */
     bool opened;
+    jmp_buf *recovery; /* Of program_try. */
     bool approve_all;
     struct allowance *allowances; /* What the person has answered "always" about. */
     uv_signal_t *signals[3];
@@ -49,6 +52,9 @@ void program_say(struct program *program, struct slice message);
 /* Says `error` and exits with `status`, unless `error` is empty. */
 void program_check(struct program *program, int status, struct slice error);
 _Noreturn void program_fail(struct program *program, int status, struct slice error);
+
+/* Runs `work`, in which a failure is said and gives false instead of ending the process. */
+bool program_try(struct program *program, void (*work)(void *context), void *context);
 
 #define SAY(program, ...) program_say(program, JOIN(&(program)->scratch, __VA_ARGS__))
 #define FAIL(program, status, ...) \

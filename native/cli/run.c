@@ -2,6 +2,7 @@
 #include "cli/approval.h"
 #include "cli/commands.h"
 #include "cli/input.h"
+#include "cli/retry.h"
 #include "cli/session.h"
 #include "cli/turn.h"
 
@@ -12,7 +13,7 @@ int cli_run(struct program *program)
     session_open(program, false);
     if (turn_recall(program, DISPLAY_SILENT))
         SAY(program, "this prompt is queued: finishing an earlier turn first");
-    return turn_run(program, input);
+    return retry_suggest(program, turn_run(program, input), NO_SLICE);
 }
 
 /* The session that is named, or else the latest unfinished one. False if there is none. */
@@ -40,7 +41,7 @@ int cli_resume(struct program *program)
         return EXIT_DONE;
     }
     session_open(program, false);
-    return turns_finish(program);
+    return retry_suggest(program, turns_finish(program), NO_SLICE);
 }
 
 int cli_cancel(struct program *program)
@@ -124,7 +125,7 @@ static int answer(struct program *program, bool approved)
         SAY(program, "the answer is recorded for the agent that runs this turn");
         return EXIT_DONE;
     }
-    return turns_finish(program);
+    return retry_suggest(program, turns_finish(program), NO_SLICE);
 }
 
 int cli_approve(struct program *program)

@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include "cli/copies.h"
 #include "cli/settings.h"
 #include "host/session.h"
 #include "tools/serve.h"
@@ -109,7 +110,9 @@ static struct command reserve(struct program *program)
 bool session_open(struct program *program, bool if_free)
 {
     struct host *host = &program->host;
-    settings_choose(program, session_latest_turn(program));
+    /* After /model or /new, the settings in use take the place of the stored ones. */
+    settings_choose(program, program->settings.len > 0 ? settings_as_turn(program)
+                                                       : session_latest_turn(program));
     program_open_database(program, true);
     struct command reserved = reserve(program);
     if (if_free && slice_is(reserved.kind, "busy")) return false;
@@ -117,6 +120,7 @@ bool session_open(struct program *program, bool if_free)
 
     program->workspace.secrets = host->service.secrets;
     program->workspace.database = database_path(host->database);
+    program->workspace.before_change = copies_keep;
     program->approve_all = program->options.yes != NULL;
     host->tools = (struct handler){workspace_serve, &program->workspace};
     program_catch_signals(program);

@@ -180,3 +180,10 @@ void settings_choose(struct program *program, yyjson_val *latest)
     struct slice error = session_serve(host, scratch, &settings);
     if (error.len > 0) layers_refuse(program, layers.whole, error);
 }
+
+yyjson_val *settings_as_turn(struct program *program)
+{
+    struct arena *scratch = &program->scratch;
+    return json_parse(scratch,
+                      JOIN(scratch, "{\"last_seq\":1,\"metadata\":", program->settings, "}"));
+}

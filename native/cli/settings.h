@@ -9,4 +9,7 @@
  * with them. `latest` is the view of its newest turn, or NULL. Exits if anything is amiss. */
 void settings_choose(struct program *program, yyjson_val *latest);
 
+/* The settings in use, as the view of a finished turn that had them. It is in `scratch`. */
+yyjson_val *settings_as_turn(struct program *program);
+
 #endif

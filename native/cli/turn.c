@@ -175,6 +175,12 @@ void turn_end_cancelled(struct program *program)
     if (json_get_true(view, "cancel_requested")) finish_through(program, view);
 }
 
+int turn_finish(struct program *program, yyjson_val *view)
+{
+    program->display.only_reply_to = arena_keep(&program->arena, request_id_of(view));
+    return finish_through(program, view);
+}
+
 int turn_run(struct program *program, struct slice input)
 {
     struct slice id = new_request_id(&program->arena);
@@ -184,6 +190,5 @@ int turn_run(struct program *program, struct slice input)
         SAY(program, "the prompt is larger than ", json_get_number(result, "limit"), " bytes");
         return EXIT_FAILED;
     }
-    program->display.only_reply_to = id;
-    return finish_through(program, json_get(result, "turn"));
+    return turn_finish(program, json_get(result, "turn"));
 }

@@ -10,6 +10,9 @@
  * turns_finish, it empties `scratch` and returns the exit status that the last turn deserves. */
 int turn_run(struct program *program, struct slice input);
 
+/* The same for a turn that has just been queued, by its view. */
+int turn_finish(struct program *program, yyjson_val *view);
+
 /* Finishes every unfinished turn. */
 int turns_finish(struct program *program);
 

@@ -271,15 +271,27 @@ const struct service *host_service(const struct host *host, yyjson_val *request)
     return &host->routes->items[json_get_number(request, "fallback")].service;
 }
 
+static void start_core(struct host *host)
+{
+    cairn_host callbacks = {host,        dispatch,       cancel,  core_clock,
+                            core_random, commands_reply, panicked};
+    host->core = cairn_new(&callbacks);
+    if (host->core == NULL) heap_panic(&host->reactor->heap, OUT_OF_MEMORY);
+    host_tell(host, JOIN(&host->scratch, "{\"configure\":{\"http_get\":true,\"fallbacks\":",
+                         (bool)(host->routes != NULL), "}}"));
+}
+
+static void end_core(struct host *host)
+{
+    while (host->jobs.last != NULL) abort_job(CONTAINER_OF(host->jobs.last, struct job, in_jobs));
+    while (host->first != NULL) drop_request(host);
+    cairn_free(host->core);
+}
+
 void host_init(struct host *host, struct reactor *reactor, const struct routes *routes)
 {
     struct heap *heap = &reactor->heap;
-    cairn_host callbacks = {host,        dispatch,       cancel,  core_clock,
-                            core_random, commands_reply, panicked};
-    cairn *core = cairn_new(&callbacks);
-    if (core == NULL) heap_panic(heap, OUT_OF_MEMORY);
     *host = (struct host){.reactor = reactor,
-                          .core = core,
                           .routes = routes,
                           .arena.heap = heap,
                           .scratch.heap = heap,
@@ -296,17 +308,21 @@ void host_init(struct host *host, struct reactor *reactor, const struct routes *
     host->retry = reactor_timer(reactor, host);
     host->watch = reactor_timer(reactor, host);
     timer_start(host->watch, watch_database, WATCH_MS);
-    host_tell(host, JOIN(&host->scratch, "{\"configure\":{\"http_get\":true,\"fallbacks\":",
-                         (bool)(routes != NULL), "}}"));
+    start_core(host);
+}
+
+void host_renew(struct host *host)
+{
+    end_core(host);
+    lock_file_release(&host->worker_lock);
+    start_core(host);
 }
 
 void host_close(struct host *host)
 {
-    while (host->jobs.last != NULL) abort_job(CONTAINER_OF(host->jobs.last, struct job, in_jobs));
+    end_core(host);
     hash_table_free(&host->jobs_by_id, &host->reactor->heap);
-    while (host->first != NULL) drop_request(host);
     hash_table_free(&host->commands_by_id, &host->reactor->heap);
-    cairn_free(host->core);
     database_close(host->database);
     lock_file_release(&host->worker_lock);
     lock_file_release(&host->session_lock);

@@ -110,6 +110,10 @@ void host_abandon(struct host *host, struct command *command);
 /* Refuses every command that waits for its reply or its hook. It allocates nothing. */
 void host_refuse_commands(struct host *host, const char *kind, const char *error);
 
+/* Replaces a core that has answered `close` by a new one, which can be given other settings. The
+ * database, the session's lock and the handlers stay. */
+void host_renew(struct host *host);
+
 /* Aborts every job and closes the database, as a crash would. Send `close` first to be gentle. */
 void host_close(struct host *host);
 

@@ -105,17 +105,18 @@ static void sync_folder(int folder)
     close(fd);
 }
 
-/* Opens the file's folder, and makes it if need be. It follows no link, since a confined command
- * that runs in the background could have put one there since the file was found. */
-static int open_folder(const struct file *file, struct arena *arena)
+/* Opens the folder that holds `path`, which it `makes` if need be. It follows no link, since a
+ * confined command that runs in the background could have put one there since the file was found.
+ */
+static int open_folder(struct slice path, struct arena *arena, bool makes)
 {
     int flags = OS_SEARCH_ONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     int folder = open("/", flags);
-    for (struct slice rest = slice_from(path_parent(slice_of(file->path)), 1);
-         folder >= 0 && rest.len > 0;) {
+    for (struct slice rest = slice_from(path_parent(path), 1); folder >= 0 && rest.len > 0;) {
         const char *name = c_string(arena, slice_split(&rest, '/'));
         int next = openat(folder, name, flags);
-        if (next < 0 && errno == ENOENT && (mkdirat(folder, name, 0777) == 0 || errno == EEXIST))
+        if (next < 0 && errno == ENOENT && makes &&
+            (mkdirat(folder, name, 0777) == 0 || errno == EEXIST))
             next = openat(folder, name, flags);
         close(folder);
         folder = next;
@@ -147,7 +148,7 @@ bool file_is_as_found(const struct file *file)
 
 struct slice file_replace(const struct file *file, struct arena *arena, struct slice bytes)
 {
-    int folder = open_folder(file, arena);
+    int folder = open_folder(slice_of(file->path), arena, true);
     if (folder < 0) return file_error(file, arena);
 
     uint64_t nonce = 0;
@@ -168,4 +169,28 @@ struct slice file_replace(const struct file *file, struct arena *arena, struct s
     if (fd >= 0) close(fd);
     close(folder);
     return error;
+}
+
+/* What is not there counts as removed. Sets errno on failure. */
+static bool remove_name(struct slice path, struct arena *arena, int flags)
+{
+    int folder = open_folder(path, arena, false);
+    if (folder < 0) return errno == ENOENT;
+    const char *name = strrchr(c_string(arena, path), '/') + 1;
+    int error = unlinkat(folder, name, flags) == 0 ? 0 : errno;
+    if (error == 0) sync_folder(folder);
+    close(folder);
+    errno = error;
+    return error == 0 || error == ENOENT;
+}
+
+struct slice file_remove(const struct file *file, struct arena *arena, size_t kept_length)
+{
+    struct slice path = slice_of(file->path);
+    if (!file_is_as_found(file)) return JOIN(arena, file->name, " has just changed");
+    if (file->exists && !remove_name(path, arena, 0)) return file_error(file, arena);
+    do {
+        path = path_parent(path);
+    } while (path.len > MAX_OF(kept_length, 1) && remove_name(path, arena, AT_REMOVEDIR));
+    return NO_SLICE;
 }

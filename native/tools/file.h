@@ -35,6 +35,10 @@ struct slice file_check_access(const struct file *file, struct arena *arena);
  * Refuses a file that has changed since it was found. */
 struct slice file_replace(const struct file *file, struct arena *arena, struct slice bytes);
 
+/* Also removes the empty folders above it, up to the one in the first `kept_length` bytes of its
+ * path. Refuses a file that has changed since it was found. */
+struct slice file_remove(const struct file *file, struct arena *arena, size_t kept_length);
+
 /* Names the file and `errno`. */
 struct slice file_error(const struct file *file, struct arena *arena);
 

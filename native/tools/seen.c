@@ -22,6 +22,19 @@ static struct slice digest(const struct tool_call *call, struct slice subject, s
     return (struct slice){hex, SHORT_SHA256_CHARS};
 }
 
+/* A call of every session in the scope. */
+static struct tool_call of_scope(const struct tool_call *call)
+{
+    return (struct tool_call){call->workspace, call->scratch, .session = call->scope};
+}
+
+/* The key of the entry that voids the scope's reads before it. */
+static struct slice rewind_key(const struct tool_call *call)
+{
+    struct tool_call all = of_scope(call);
+    return digest(&all, slice_of("rewind"), NO_SLICE);
+}
+
 /* Gives the first cell, or nothing if there is none or the statements fail. */
 static struct slice transact(const struct tool_call *call, struct slice statements)
 {
@@ -34,10 +47,12 @@ static struct slice transact(const struct tool_call *call, struct slice statemen
 static struct entry load_entry(const struct tool_call *call, const char *kind, const char *path)
 {
     struct entry entry = {.key = digest(call, slice_of(kind), slice_of(path))};
+    bool is_read = path[0] != '\0';
     struct slice cell = transact(
-        call,
-        JOIN(call->scratch,
-             SQL "SELECT version || ' ' || number FROM cairn_seen WHERE key = ?" BIND, entry.key));
+        call, JOIN(call->scratch,
+                   SQL "SELECT version || ' ' || number FROM cairn_seen WHERE key = ? AND rowid > "
+                       "coalesce((SELECT rowid FROM cairn_seen WHERE key = ?), 0)" BIND,
+                   entry.key, BIND, is_read ? rewind_key(call) : NO_SLICE));
     entry.version = slice_split(&cell, ' ');
     slice_to_number(cell, &entry.number);
     return entry;
@@ -115,5 +130,12 @@ void seen_add_output(const struct tool_call *call, struct slice output)
 
 bool seen_redaction(const struct tool_call *call)
 {
-    return load_entry(call, "redaction", "").version.len > 0;
+    struct tool_call all = of_scope(call);
+    return load_entry(call, "redaction", "").version.len > 0 ||
+           load_entry(&all, "redaction", "").version.len > 0;
+}
+
+void seen_forget_reads(const struct tool_call *call)
+{
+    save_entry(call, (struct entry){rewind_key(call), slice_of("rewound")});
 }

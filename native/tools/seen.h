@@ -31,7 +31,10 @@ void seen_add_whole(const struct tool_call *call, const struct file *file, struc
 /* Notes whether `output`, which the session is about to get, has a key that will be redacted. */
 void seen_add_output(const struct tool_call *call, struct slice output);
 
-/* Whether any output had. */
+/* Whether any output had, also one for a `session` that is the name of the scope. */
 bool seen_redaction(const struct tool_call *call);
+
+/* The sessions of the call's `scope` have to read every file again, as after a rewind. */
+void seen_forget_reads(const struct tool_call *call);
 
 #endif

@@ -73,6 +73,8 @@ static ssize_t read_output(struct shell *shell)
     char bytes[READ_BYTES];
     ssize_t count = read(shell->pipe, bytes, sizeof bytes);
     if (count > 0 && shell->run != NULL) capture_add(&shell->output, (struct slice){bytes, count});
+    if (count > 0 && shell->run != NULL && shell->run->printed != NULL)
+        shell->run->printed(shell->run, (struct slice){bytes, count});
     return count;
 }
 
@@ -215,6 +217,11 @@ void workspace_abort(struct tool_run *run)
 {
     run->shell->run = NULL;
     stop(run->shell->timer);
+}
+
+void workspace_signal(struct tool_run *run, int number)
+{
+    kill(-run->shell->child.pid, number);
 }
 
 struct slice workspace_tail(const struct workspace *workspace, struct arena *arena,

@@ -13,6 +13,8 @@ struct tool_call {
     struct slice name;
     struct slice id;
     struct slice session;
+    struct slice scope; /* These two are empty on a hand. A subagent has those of its root. */
+    struct slice request_id;
     yyjson_val *input;
     uint64_t timeout_ms; /* When the core gives the call up. */
     uint64_t batch;      /* Calls that share it were made before any had a result. 0 if unknown. */

@@ -27,6 +27,8 @@ static struct tool_call read_call(struct workspace *workspace, struct arena *scr
                               name,
                               .id = json_get_string(request, "call_id"),
                               .session = json_get_string(request, "session"),
+                              .scope = json_get_string(request, "scope"),
+                              .request_id = json_get_string(request, "request_id"),
                               .input = json_get(request, "input"),
                               .batch = json_get_number(request, "batch"),
                               .timeout_ms = json_get_number(request, "timeout_ms")};

@@ -6,11 +6,19 @@
 #include "host/reactor.h"
 #include "host/secrets.h"
 
+struct change;
+struct tool_call;
+
 struct workspace {
     /* Optional, and set by the owner after workspace_open. */
     struct slice secrets;            /* As lines. Kept from commands and out of results. */
     const char *database;            /* The file tools keep away from it and its side files. */
     struct confinement *confinement; /* Without it, a command can do all that this process can. */
+
+    /* Runs before write or edit gives a file `bytes`. `was_seen` if the session knows all of the
+     * old ones. Returns why the call must fail, or nothing. */
+    struct slice (*before_change)(const struct tool_call *call, const struct change *change,
+                                  struct slice bytes, bool was_seen);
 
     struct database *reads; /* Where seen.h keeps its table. Set it before the first call. */
 
@@ -26,6 +34,7 @@ struct tool_run {
      * lasts for the call: the tool's value as JSON if `ok`, and otherwise the error as text. */
     void (*done)(struct tool_run *run, bool ok, struct slice result);
     bool is_for_script; /* A cell made the call, and will compute with the value. */
+    void (*printed)(struct tool_run *run, struct slice bytes); /* Optional. Not redacted. */
     struct shell *shell;
 };
 
@@ -62,5 +71,8 @@ struct slice workspace_tail(const struct workspace *workspace, struct arena *are
 
 /* Stops a run that is not done. It may be freed at once. */
 void workspace_abort(struct tool_run *run);
+
+/* Signals the command of a run that is not done, and all that it has started. */
+void workspace_signal(struct tool_run *run, int number);
 
 #endif

@@ -86,6 +86,8 @@ struct tool_result change_run(const struct tool_call *call)
     struct seen known = {0};
     struct slice error = plan(call, &change, &known);
     if (error.len == 0) error = change_encode(&change, scratch, &bytes);
+    if (error.len == 0 && call->workspace->before_change != NULL)
+        error = call->workspace->before_change(call, &change, bytes, known.extent == SEEN_WHOLE);
     if (error.len == 0) error = file_replace(&change.file, scratch, bytes);
     if (error.len > 0) return tool_failed(error);
     if (known.extent == SEEN_WHOLE) seen_add_whole(call, &change.file, bytes, known.batch);

@@ -147,15 +147,19 @@ test('an edit keeps extended attributes', async (t) => {
 })
 
 test('a write that runs out of room leaves the old file', async (t) => {
-  const { ok, mock, write, read, folder } = await setUp(t, calling(editing('big', 'old', 'new')))
+  const growing = editing('small', '.', '-'.repeat(1000), { replace_all: true })
+  const script = calling(editing('big', 'old', 'new'), growing)
+  const { ok, mock, write, read, folder } = await setUp(t, script)
   const content = `old${'.'.repeat(3_000_000)}`
   write('big', content)
+  write('small', content.slice(0, 3000))
   await ok(['-c', `trap '' XFSZ; ulimit -f 2000; exec "$0" run --yes Go.`, PROGRAM], {
     command: 'bash',
   })
-  assert.match(mock.last.newResults[0].text, /big: File too large/)
-  assert.ok(read('big') === content)
-  assert.deepEqual(readdirSync(folder), ['big'])
+  assert.match(mock.last.newResults[0].text, /nothing was written: cannot keep a copy of big/)
+  assert.match(mock.last.newResults[1].text, /small: File too large/)
+  assert.ok(read('big') === content && read('small') === content.slice(0, 3000))
+  assert.deepEqual(readdirSync(folder), ['big', 'small'])
 })
 
 test('no path leads out of the workspace', async (t) => {

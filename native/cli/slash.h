@@ -1,0 +1,31 @@
+/* slash.h: the commands of the conversation. */
+#ifndef CAIRN_CLI_SLASH_H
+#define CAIRN_CLI_SLASH_H
+
+#include "cli/program.h"
+
+struct conversation {
+    struct program *program;
+    int status; /* Of the last turn. */
+    bool has_ended;
+    struct buffer own_commands; /* Parts for the next prompt, each after a comma. */
+    struct slice doubted_model; /* The last /model that the service did not list. */
+};
+
+/* Carries `line` out if it is a command, or else gives false. */
+bool slash_run(struct conversation *conversation, struct slice line);
+
+/* switching.c */
+void slash_model(struct conversation *conversation, struct slice argument);
+void slash_new(struct conversation *conversation, struct slice argument);
+
+/* undo.c */
+void slash_undo(struct conversation *conversation, struct slice argument);
+
+/* usage.c */
+void slash_usage(struct conversation *conversation, struct slice argument);
+
+/* own_command.c */
+void slash_own_command(struct conversation *conversation, struct slice command);
+
+#endif
