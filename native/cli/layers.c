@@ -68,19 +68,24 @@ static yyjson_val *overlay(struct arena *arena, yyjson_val *under, yyjson_val *o
     return object_of(&members);
 }
 
-/* A null hides what a lower layer says. The core would take it for a number that went wrong. */
-static yyjson_val *without_null(struct arena *arena, yyjson_val *object, const char *key)
+/* A null has hidden what a lower layer says, and its work is done. One in `extra_body` has more. */
+static yyjson_val *without_nulls(struct arena *arena, yyjson_val *object)
 {
-    return yyjson_is_null(json_get(object, key)) ? without(arena, object, key) : object;
+    struct buffer members = buffer_in(arena);
+    JSON_EACH_MEMBER (key, object) {
+        if (json_present(json_member(key))) put_member(&members, key, json_member(key));
+    }
+    return yyjson_is_obj(object) ? object_of(&members) : object;
 }
 
 static yyjson_val *settle(struct arena *arena, yyjson_val *config)
 {
-    yyjson_val *limits = json_get(config, "limits");
-    config = without_null(arena, without(arena, config, "headers limits"), "temperature");
-    struct buffer members = uncovered(arena, config, NULL);
-    buffer_comma(&members);
-    PUT(&members, "\"limits\":", without_null(arena, limits, "cost"));
+    struct buffer members = buffer_in(arena);
+    JSON_EACH_MEMBER (key, without_nulls(arena, config)) {
+        bool is_table = slice_is_among(json_string(key), "limits prices headers");
+        put_member(&members, key,
+                   is_table ? without_nulls(arena, json_member(key)) : json_member(key));
+    }
     return object_of(&members);
 }
 
@@ -132,25 +137,38 @@ struct layers layers_merge(struct program *program, yyjson_val *stored, bool sto
 
     yyjson_val *given = overlay(scratch, read_given(program), read_flags(program));
     yyjson_val *own = overlay(scratch, stored, given);
-    yyjson_val *whole = overlay(scratch, file, own);
-    return (struct layers){settle(scratch, whole), without(scratch, own, "headers " PRIVATE),
-                           filter(scratch, given, PRIVATE, true), json_get(whole, "headers")};
+    yyjson_val *whole = settle(scratch, overlay(scratch, file, own));
+    return (struct layers){whole, without(scratch, own, "headers " PRIVATE),
+                           filter(scratch, given, PRIVATE, true)};
 }
 
-/* The member of `object` that `*error` names first, or NULL. Moves `*error` past the name. */
-static yyjson_val *named_key(yyjson_val *object, const char **error)
+static bool is_mark(char byte)
 {
-    static const char marks[] = "`\".:[ ";
-    for (const char *at = *error; *at != '\0'; at++) {
-        if (at > *error && strchr(marks, at[-1]) == NULL) continue;
-        JSON_EACH_MEMBER (key, object) {
-            struct slice name = json_string(key);
-            if (name.len == 0 || has_nul(name) || strncmp(at, name.ptr, name.len) != 0 ||
-                strchr(marks, at[name.len]) == NULL)
-                continue;
-            *error = at + name.len;
-            return key;
-        }
+    return strchr("`\".:[ ", byte) != NULL;
+}
+
+/* The longest key of `object` that `text` begins with as a word, or NULL. */
+static yyjson_val *key_at(yyjson_val *object, struct slice text)
+{
+    yyjson_val *found = NULL;
+    JSON_EACH_MEMBER (key, object) {
+        struct slice name = json_string(key);
+        if (name.len > json_string(found).len && name.len < text.len &&
+            memcmp(text.ptr, name.ptr, name.len) == 0 && is_mark(text.ptr[name.len]))
+            found = key;
+    }
+    return found;
+}
+
+/* The key of `object` that `*error` names first, or NULL. Moves `*error` past the name. */
+static yyjson_val *named_key(yyjson_val *object, struct slice *error)
+{
+    for (size_t at = 0; at < error->len; at++) {
+        if (at > 0 && !is_mark(error->ptr[at - 1])) continue;
+        yyjson_val *key = key_at(object, slice_from(*error, at));
+        if (key == NULL) continue;
+        *error = slice_from(*error, at + json_string(key).len);
+        return key;
     }
     return NULL;
 }
@@ -159,7 +177,7 @@ static yyjson_val *named_key(yyjson_val *object, const char **error)
 _Noreturn void layers_refuse(struct program *program, yyjson_val *whole, struct slice error)
 {
     struct arena *scratch = &program->scratch;
-    const char *rest = c_string(scratch, error);
+    struct slice rest = error;
     yyjson_val *used = whole;
     yyjson_val *written = program->config.json.root;
     for (yyjson_val *key; (key = named_key(used, &rest)) != NULL; used = json_member(key))

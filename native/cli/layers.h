@@ -16,7 +16,6 @@ struct layers {
     yyjson_val *whole;      /* What the session runs with. */
     yyjson_val *remembered; /* For a turn's metadata, which events and exports show. */
     yyjson_val *for_turn;   /* What may hold tokens, and is kept with the turn alone. */
-    yyjson_val *headers;
 };
 
 /* `stored` may be NULL. It and the file each say whether they are meant for the provider in use,

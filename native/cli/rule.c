@@ -107,6 +107,8 @@ const char *rule_fault(struct arena *arena, struct slice rule)
                        !slice_ends_with(rule, "__");
         return is_tool ? NULL : "name one tool, as in mcp__server__tool";
     }
+    /* It comes with text from a web page, and bash takes it for a letter. */
+    if (slice_contains(rule, "\u00A0")) return "it holds a no-break space";
     return simple_command_read(arena, rule).count > 0
                ? NULL
                : "give a program and its first arguments, with no wildcard, variable, operator or "

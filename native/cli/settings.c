@@ -160,7 +160,7 @@ void settings_choose(struct program *program, yyjson_val *latest)
     bool starts_anew = !stays && (options->provider != NULL || options->model != NULL);
     struct layers layers = layers_merge(program, starts_anew ? NULL : json_get(stored, "config"),
                                         stays, choice.file_fits);
-    choose_service(program, choice, layers.headers);
+    choose_service(program, choice, json_get(layers.whole, "headers"));
     if (choice.model.len == 0) choice.model = models_choose(program);
 
     struct buffer more = buffer_in(scratch);
