@@ -92,6 +92,8 @@ int cli_converse(struct program *program)
     if (has_prompt && conversation.status != EXIT_WAITING) {
         tell(program, slice_of("\n"));
         send_prompt(&conversation, first);
+    } else if (has_prompt) {
+        SAY(program, "the prompt was not sent, since an earlier turn waits");
     }
     for (bool warned = false; conversation.status != EXIT_WAITING && !conversation.has_ended;
          arena_reset(&program->scratch)) {

@@ -18,6 +18,8 @@
 
 enum { ESCAPE = 0x1B, NO_BYTE = -1 };
 
+enum { OFFERED_BYTES = 4096 };
+
 struct editor {
     struct program *program;
     EditLine *line;
@@ -25,6 +27,7 @@ struct editor {
     const struct question *question; /* NULL unless that line is an answer. */
     bool withdrawn;
     bool is_untouched; /* No key has come for this line. */
+    bool is_offered;   /* The line began with text that the person may not want. */
     bool is_pasting;
     int next_byte; /* It was read to tell Esc from other keys. */
     uv_signal_t *resized;
@@ -148,7 +151,12 @@ static int read_character(EditLine *line, wchar_t *out)
     for (char byte = 0;;) {
         int count = read_byte_past_escape(editor, &byte);
         if (count != 1) return count;
-        editor->is_untouched = false;
+        /* A second /undo must not be sent as the end of the first one's prompt. */
+        if (editor->is_offered && (byte == '/' || byte == '!')) {
+            el_push(line, byte == '/' ? "/" : "!");
+            byte = 'U' - '@';
+        }
+        editor->is_untouched = editor->is_offered = false;
         size_t used = mbrtowc(out, &byte, 1, &state);
         if (used == (size_t)-1) *out = L'\uFFFD';
         if (used != (size_t)-2) return 1;
@@ -265,6 +273,7 @@ static enum typed read_line(struct program *program, const char *prompt, struct 
     int count = 0;
     const char *line = el_gets(editor->line, &count);
     editor->prompt = NULL;
+    editor->is_offered = false;
     typing->redraw_prompt = NULL;
     typing_take_over(typing);
 
@@ -295,6 +304,16 @@ enum typed editor_read_message(struct program *program, struct slice *out)
                            : read_line(program, program->err.colours ? coloured : "> ", out);
     if (typed == TYPED_LINE) history_add(program, *out);
     return typed;
+}
+
+void editor_offer(struct program *program, struct slice text)
+{
+    struct typing *typing = typing_open(program);
+    struct editor *editor = editor_open(program);
+    bool has_typed = typing->draft.text.len + typing->steering.lines.count > 0;
+    if (has_typed || !edits(editor) || text.len == 0 || text.len > OFFERED_BYTES) return;
+    composer_insert(&typing->draft, 0, text);
+    editor->is_offered = true;
 }
 
 enum typed editor_read_answer(struct program *program, const struct question *question,

@@ -14,6 +14,10 @@ bool editor_available(const struct program *program);
  * finished. */
 enum typed editor_read_message(struct program *program, struct slice *out);
 
+/* Begins the next message with a short `text`, unless the person has typed ahead. A command that is
+ * typed at once replaces it. */
+void editor_offer(struct program *program, struct slice text);
+
 struct question {
     const char *text;
     /* Asked when the session has changed. False withdraws the question. */

@@ -45,7 +45,8 @@ static struct listing list_models(struct program *program)
     curl_easy_setopt(listing.transfer.easy, CURLOPT_WRITEDATA, &listing);
     curl_easy_setopt(listing.transfer.easy, CURLOPT_TIMEOUT, PATIENCE_SECONDS);
     transfer_start(&listing.transfer);
-    while (!listing.done) reactor_step(&program->reactor);
+    while (!listing.done && !program->interrupted) reactor_step(&program->reactor);
+    if (!listing.done) listing.error = slice_of("interrupted");
     transfer_close(&listing.transfer);
     curl_slist_free_all(headers);
     return listing;

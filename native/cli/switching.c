@@ -80,6 +80,7 @@ void slash_model(struct conversation *conversation, struct slice argument)
         show_model(program, "Now using ");
         return;
     }
+    program->interrupted = false;
     program->options = options;
     program->settings = settings;
     reopen(program);

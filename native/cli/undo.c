@@ -134,4 +134,5 @@ void slash_undo(struct conversation *conversation, struct slice argument)
     NOTICE(program, DIM, prompt.len > 0 ? "Undid the last turn. " : "Undid the last summary. ",
            count == 0 ? "No file was put back. " : "", "What commands did",
            is_remote ? ", and any change on the executor," : "", " is not undone.");
+    editor_offer(program, prompt);
 }

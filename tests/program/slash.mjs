@@ -6,17 +6,18 @@ import { converse } from './terminal.mjs'
 export async function talk(t, script, options) {
   const world = await converse(t, script, options)
   async function say(line) {
-    const before = (await world.scrollback('-J')).length
+    // From the start of the last row, whose text a command may replace.
+    const before = (await world.scrollback('-J')).lastIndexOf('\n') + 1
     await world.enter(line)
     let added
     await until(
       async () => {
         added = (await world.scrollback('-J')).slice(before)
-        return /\n *\n>$/.test(added)
+        return /\n *\n>( .*)?$/.test(added)
       },
       () => `a prompt after:\n${added}`,
     )
-    return added.slice(added.indexOf('\n') + 1, -1).trimEnd()
+    return added.slice(added.indexOf('\n') + 1, added.lastIndexOf('>')).trimEnd()
   }
   return { ...world, say }
 }

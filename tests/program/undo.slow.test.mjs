@@ -28,13 +28,14 @@ async function start(t, flags = '') {
   const { mock, say, press, shows } = world
   return {
     ...world,
-    turn(prompt, ...calls) {
+    async turn(prompt, ...calls) {
       mock.script(inOrder(...calls))
+      await press('C-u')
       return say(prompt)
     },
     undo: async () => flat(await say('/undo')),
     async leave() {
-      await press('C-d')
+      await press('C-u', 'C-d')
       await shows(/\$$/)
     },
   }
@@ -154,6 +155,15 @@ test('after an undo the model has to read again', async (t) => {
   assert.match(JSON.stringify(mock.last.newResults), /Read it first/)
   await turn('Again.', reading('file'), writing('file', 'two'))
   assert.equal(read('file'), 'two')
+})
+
+test('the undone prompt is back at the input, to be edited', async (t) => {
+  const { turn, undo, say, shows, mock } = await start(t)
+  await turn('Say héllo')
+  await undo()
+  await shows(/\n> Say héllo$/)
+  await say(' twice/thrice')
+  assert.deepEqual(mock.last.prompts, ['Say héllo twice/thrice'])
 })
 
 test('a copy brings no secret into the database, and the oldest make room', async (t) => {
