@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <histedit.h>
 #include <stdlib.h>
+#include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -128,6 +129,13 @@ static bool edits(const struct editor *editor)
     return is_on != 0;
 }
 
+static void draw_line_again(struct editor *editor)
+{
+    PUT(&editor->program->err.pending, "\r");
+    stream_flush(&editor->program->err);
+    el_set(editor->line, EL_REFRESH);
+}
+
 /* libedit begins each line empty, and has drawn the prompt by the time it asks for a key. */
 static void carry_draft_over(struct editor *editor)
 {
@@ -138,9 +146,7 @@ static void carry_draft_over(struct editor *editor)
     el_insertstr(editor->line, text);
     el_cursor(editor->line, -(int)mbstowcs(NULL, text + draft->cursor, 0));
     composer_clear(draft);
-    PUT(&program->err.pending, "\r");
-    stream_flush(&program->err);
-    el_set(editor->line, EL_REFRESH);
+    draw_line_again(editor);
 }
 
 static int read_character(EditLine *line, wchar_t *out)
@@ -202,9 +208,10 @@ static void resized(uv_signal_t *signal, int number)
 static void redraw_prompt(struct program *program)
 {
     EditLine *line = program->editor->line;
+    if (!edits(program->editor)) tty_give_back();
     el_set(line, EL_PREP_TERM, 0);
     el_set(line, EL_PREP_TERM, 1);
-    el_set(line, EL_REFRESH);
+    draw_line_again(program->editor);
 }
 
 static void bind_keys(EditLine *line)
@@ -229,10 +236,13 @@ static struct editor *editor_open(struct program *program)
     struct editor *editor = program->editor = ARENA_NEW(&program->arena, struct editor);
     editor->program = program;
     editor->next_byte = NO_BYTE;
-    /* libedit derives its modes from those that it finds. */
+    /* libedit derives its modes from those that it finds, and sets some at once. */
+    struct termios found;
     tty_wait_for_foreground();
     tty_give_back();
+    tcgetattr(STDIN_FILENO, &found);
     editor->line = el_init("cairn", stdin, stderr, stderr);
+    tcsetattr(STDIN_FILENO, TCSANOW, &found);
     if (editor->line == NULL) heap_panic(&program->reactor.heap, "out of memory");
     el_set(editor->line, EL_CLIENTDATA, editor);
     el_set(editor->line, EL_HIST, history, history_of(program));

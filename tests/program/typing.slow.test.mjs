@@ -332,6 +332,17 @@ describe('the bottom of the screen', { concurrency: 3 }, () => {
   })
 })
 
+test('a conversation leaves unusual modes as it found them', async (t) => {
+  const script = `sh -c 'stty -echoctl -iexten; stty -g > before; $CAIRN; stty -g > after'`
+  const { enter, shows, lineOf } = await openShell(t, 'Fine.')
+  await enter(script)
+  await shows(PROMPT)
+  await enter('Go.')
+  await shows(/Fine\.\n[^>]*\n>$/)
+  await enter('/exit')
+  assert.equal(await lineOf('after'), await lineOf('before'))
+})
+
 describe('cairn run on a terminal', { concurrency: 3 }, () => {
   test('it is steered, and says what it did not send', async (t) => {
     const { mock, enter, type, shows, release } = await duringCommand(t, '$CAIRN run Go.', 'Two.')
