@@ -53,9 +53,9 @@ static const struct slash_command table[] = {
     {"/help",    "",        help,              "Show this"},
     {"/exit",    "",        leave,             "Leave, as Ctrl-D does"},
     {"/quit",    "",        leave,             NULL},
-    {"Enter",    "",        NULL,              "Send"},
+    {"Enter",    "",        NULL,              "Send, or steer the turn"},
     {"Alt-Enter", "",       NULL,              "Begin another line"},
-    {"Ctrl-C",   "",        NULL,              "Cancel the turn"},
+    {"Esc, Ctrl-C", "",     NULL,              "Stop the turn"},
     {"Up, Ctrl-R", "",      NULL,              "Recall or search"},
 };
 /* clang-format on */
@@ -85,25 +85,39 @@ static struct slice name_in(struct slice line)
     return ends_word ? (struct slice){line.ptr, end} : NO_SLICE;
 }
 
+static const struct slash_command *command_named(struct slice name)
+{
+    for (const struct slash_command *row = table; row < table + COUNT_OF(table); row++) {
+        if (equals_in_any_case(name, row->name)) return row;
+    }
+    return NULL;
+}
+
+bool slash_is_command(struct arena *scratch, struct slice line)
+{
+    line = trim_space(line);
+    struct slice name = name_in(line);
+    if (name.len == 0) return false;
+    /* "/tmp is full" is a message, and "/modle x" a mistake. */
+    return command_named(name) != NULL || name.len == line.len ||
+           access(c_string(scratch, name), F_OK) != 0;
+}
+
 bool slash_run(struct conversation *conversation, struct slice line)
 {
     struct program *program = conversation->program;
+    if (!slash_is_command(&program->scratch, line)) return false;
     line = trim_space(line);
     struct slice name = name_in(line);
     struct slice argument = trim_space(slice_from(line, name.len));
-    if (name.len == 0) return false;
-    for (const struct slash_command *row = table; row < table + COUNT_OF(table); row++) {
-        if (!equals_in_any_case(name, row->name)) continue;
-        if (argument.len > 0 && row->argument[0] == '\0') {
-            SAY(program, name, " takes no argument");
-        } else {
-            row->run(conversation, argument);
-        }
-        return true;
+    const struct slash_command *command = command_named(name);
+    if (command == NULL) {
+        SAY(program, "there is no command ", name);
+        help(conversation, NO_SLICE);
+    } else if (argument.len > 0 && command->argument[0] == '\0') {
+        SAY(program, name, " takes no argument");
+    } else {
+        command->run(conversation, argument);
     }
-    /* "/tmp is full" is a message, and "/modle x" a mistake. */
-    if (argument.len > 0 && access(c_string(&program->scratch, name), F_OK) == 0) return false;
-    SAY(program, "there is no command ", name);
-    help(conversation, NO_SLICE);
     return true;
 }

@@ -12,6 +12,9 @@ struct conversation {
     struct slice doubted_model; /* The last /model that the service did not list. */
 };
 
+/* Whether slash_run would take `line`, if only to say that there is no such command. */
+bool slash_is_command(struct arena *scratch, struct slice line);
+
 /* Carries `line` out if it is a command, or else gives false. */
 bool slash_run(struct conversation *conversation, struct slice line);
 

@@ -1,6 +1,7 @@
 #include "cli/steering.h"
 
 #include "cli/history.h"
+#include "cli/slash.h"
 #include "host/session.h"
 
 /* Tells what was typed here, also by an earlier process, from another client's steers. */
@@ -14,6 +15,7 @@ struct line {
     struct list_node node;
     struct arena arena;
     enum line_state state;
+    bool is_command;
     struct slice id;
     struct slice text;
     struct slice request_id; /* Set if an earlier process queued it. Then the text is in the log. */
@@ -64,21 +66,12 @@ static struct line *first_in(const struct steering *steering, enum line_state st
     return NULL;
 }
 
-static bool is_command(struct slice text)
-{
-    text = trim_space(text);
-    struct slice word = slice_split(&text, ' ');
-    for (size_t i = 1; i < word.len && word.ptr[0] == '/'; i++) {
-        if (word.ptr[i] < 'a' || word.ptr[i] > 'z') return false;
-    }
-    return slice_starts_with(word, "/") || slice_starts_with(word, "!");
-}
-
 void steering_add(struct steering *steering, struct slice text)
 {
     struct line *line = add(steering, NO_SLICE, text);
     line->id = JOIN(&line->arena, ID_PREFIX, new_request_id(&line->arena));
-    line->state = steering->is_stopped || is_command(text) ? LATER : UNSENT;
+    line->is_command = slash_is_command(&line->arena, text);
+    line->state = steering->is_stopped || line->is_command ? LATER : UNSENT;
 }
 
 bool steering_send(struct steering *steering)
@@ -139,7 +132,7 @@ void steering_stop(struct steering *steering)
     steering->is_stopped = true;
     EACH_LINE(line, steering)
     {
-        if (line->state != QUEUED && !is_command(line->text)) line->state = RETURNED;
+        if (line->state != QUEUED && !line->is_command) line->state = RETURNED;
     }
 }
 

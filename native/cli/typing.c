@@ -223,7 +223,7 @@ void typing_begin_turn(struct program *program)
     if (!program->err.is_terminal && !editor_available(program)) return;
     struct typing *typing = typing_open(program);
     typing->hears_turn = typing->input != NULL && program->display.mode == DISPLAY_LIVE &&
- (typing->has_prompt || !may_have_rival());
+                         (typing->has_prompt || !may_have_rival());
     typing_attend(typing);
 }
 

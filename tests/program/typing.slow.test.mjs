@@ -129,13 +129,13 @@ describe('typing during a turn', { concurrency: 3 }, () => {
 
   test('a command waits for the end of the turn, and a path is no command', async (t) => {
     const { mock, enter, press, shows, release } = await duringTurn(t, [{ text: '1' }, 'Second.'])
-    await enter('/help')
-    await enter('/etc/hosts is the file')
+    await enter('/Help')
+    await enter('/etc is the folder')
     await press('C-d')
-    await shows(/this turn: \/help\n {2}queued: \/etc\/hosts is the file\n.*this turn: \/exit$/)
+    await shows(/this turn: \/Help\n {2}queued: \/etc is the folder\n.*this turn: \/exit$/)
     release()
-    await shows(/Second\.\n[\s\S]*> \/help\n[\s\S]*\/compact[\s\S]*> \/exit\n[\s\S]*\$$/)
-    assert.deepEqual(mock.last.prompts, ['Go.', '/etc/hosts is the file'])
+    await shows(/Second\.\n[\s\S]*> \/Help\n[\s\S]*\/compact[\s\S]*> \/exit\n[\s\S]*\$$/)
+    assert.deepEqual(mock.last.prompts, ['Go.', '/etc is the folder'])
   })
 
   for (const key of ['Escape', 'C-c']) {
