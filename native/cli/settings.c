@@ -125,6 +125,14 @@ static void choose_service(struct program *program, struct choice choice, yyjson
     program_check(program, service->key_variable == NULL ? EXIT_USAGE : EXIT_FAILED, error);
 }
 
+/* A provider that a flag names starts from the defaults, but never without the session's cap. */
+static yyjson_val *only_cost_limit(struct arena *arena, yyjson_val *config)
+{
+    yyjson_val *cost = json_get(json_get(config, "limits"), "cost");
+    return json_present(cost) ? json_parse(arena, JOIN(arena, "{\"limits\":{\"cost\":", cost, "}}"))
+                              : NULL;
+}
+
 /* The metadata of a turn, and then its own settings. */
 static struct slice describe_turn(struct program *program, struct choice choice,
                                   struct layers layers)
@@ -156,10 +164,10 @@ void settings_choose(struct program *program, yyjson_val *latest)
 
     struct choice choice = choose_model(program, stored);
     bool stays = json_get_is(stored, "provider", choice.provider);
-    /* An edit of the file must not take away a limit that a flag gave. */
-    bool starts_anew = !stays && (options->provider != NULL || options->model != NULL);
-    struct layers layers = layers_merge(program, starts_anew ? NULL : json_get(stored, "config"),
-                                        stays, choice.file_fits);
+    yyjson_val *config = json_get(stored, "config");
+    if (!stays && (options->provider != NULL || options->model != NULL))
+        config = only_cost_limit(scratch, config);
+    struct layers layers = layers_merge(program, config, stays, choice.file_fits);
     choose_service(program, choice, json_get(layers.whole, "headers"));
     if (choice.model.len == 0) choice.model = models_choose(program);
 

@@ -186,6 +186,7 @@ test('--max-cost stops a turn, stays with its session, and needs a price', async
   await world.refused([...run, '--max-cost', '.5'], 1, /limits\.cost is \$?0\.5/)
   assert.equal(world.mock.requests.length, 2)
   await world.refused([...run, '--config', '{"limits":{"steps":50}}'], 1, /limits\.cost/)
+  await world.refused([...run, '-p', 'codex'], 1, /limits\.cost is \$?0\.5/)
   await world.ok([...run, '--config', '{"limits":{"cost":null}}'])
 
   const asked = world.mock.requests.length
