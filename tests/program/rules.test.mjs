@@ -146,6 +146,7 @@ test('whatever a rule matches, bash runs as just those words', async (t) => {
   const pick = (list) => list[below(list.length)]
   const MARKS = [...'!"#$%&\'()*+,-./:;<=>?@[\\]^_`{|}~ \t\n\r\x01\x7fé世']
   const PHRASES = ['a', 'a', 'a=', '$a', '$(other)', '`other`', ';other', '>x', '{a,b}', '~/']
+  PHRASES.push(' * ', ' a? ', ' [a] ', ' ~ ', ' a=~ ', ' a=b:~ ')
   const atom = () => pick(below(2) ? MARKS : PHRASES)
   const some = (make) => Array.from({ length: 1 + below(3) }, make).join('')
   const piece = () =>
@@ -158,13 +159,13 @@ test('whatever a rule matches, bash runs as just those words', async (t) => {
       () => `"${some(atom)}"`,
     ])()
   const commands = Array.from(
-    { length: 500 },
+    { length: 400 },
     () => `show${pick([' ', ' ', ' a', ''])}${some(piece)}`,
   )
 
   const outputs = await outputsOf(t, ['show'], commands)
   const ran = [...commands.keys()].filter((i) => outputs[i] !== undefined)
-  assert.ok(ran.length > 100 && ran.length < 400, `${ran.length} ran`)
+  assert.ok(ran.length > 100 && ran.length < 350, `${ran.length} ran`)
   for (const i of ran) {
     const expected = [...wordsAsWritten(commands[i]), 'ran\n'].join('¦')
     assert.equal(outputs[i], expected, JSON.stringify(commands[i]))
