@@ -25,10 +25,10 @@ static const struct loophole loopholes[] = {
     {"fd fdfind", NULL, "exec exec-batch", "xX", ""},
     {"sort", NULL, "output compress-program", "o", ""},
     {"tree", NULL, "", "oR", ""},
-    {"make gmake", NULL, "eval file makefile", "Ef", ""},
+    {"make gmake", NULL, "eval file makefile directory", "ECf", ""},
     {"npm pnpm", NULL, "script-shell node-options", "", ""},
     {"cargo", NULL, "config", "", ""},
-    {"go", NULL, "exec toolexec vettool ldflags", "", ""},
+    {"go", NULL, "exec toolexec vettool ldflags o", "", ""},
 };
 
 /* What "always" offers. A * stands for the name of a script or a target. A list of what not to
