@@ -9,7 +9,7 @@ export interface HandExports {
   mailbox_outbox_size(): number
   hand_greet(link: number): void
   hand_receive(link: number, nowMs: number): void
-  hand_finish(ticket: number, failed: number): void
+  hand_finish(ticket: number, outcome: number): void
   cells_prepare(withRule: number): void
   cells_lacked_rule(): number
   cells_set_slice(ms: number): void

@@ -136,7 +136,10 @@ static void step_calls(struct instances *instances, const struct parcel *task)
     } else if (task->kind == TASK_RECEIVE) {
         w2c_sandbox_hand_receive(calls, task->target, (double)uv_hrtime() / 1e6);
     } else {
-        w2c_sandbox_hand_finish(calls, task->target, task->kind == TASK_FAIL);
+        w2c_sandbox_hand_finish(calls, task->target,
+                                task->kind == TASK_SUCCEED ? HAND_COMPLETED
+                                : task->kind == TASK_FAIL  ? HAND_FAILED
+                                                           : HAND_UNKNOWN);
     }
     empty_outbox(instances, calls, 0);
 }

@@ -17,6 +17,7 @@ enum task_kind {
     TASK_RECEIVE,    /* A link, and a frame. */
     TASK_SUCCEED,    /* A ticket, and the tool's value. */
     TASK_FAIL,       /* A ticket, and the tool's error as a JSON string. */
+    TASK_DOUBT,      /* A ticket, and why the outcome is unknown, likewise. */
     TASK_DROP_CELLS, /* No link is left to want them. */
 };
 

@@ -26,7 +26,7 @@ struct call {
     uint32_t link;
     size_t frame_limit;
     double expires_ms;
-    bool failed;
+    enum hand_outcome outcome;
     DynBuf value;
 };
 
@@ -56,10 +56,11 @@ static bool send_result(const struct call *call, const char *outcome, struct spa
 
 static void report(const struct call *call)
 {
+    static const char *const outcomes[] = {"completed", "failed", "unknown"};
     if (call->state == RUNNING) return;
     if (call->state == RELEASED || dbuf_error((DynBuf *)&call->value)) {
         send_result(call, "unknown", span_of("\"the hand no longer has the result\""));
-    } else if (!send_result(call, call->failed ? "failed" : "completed", span_in(&call->value))) {
+    } else if (!send_result(call, outcomes[call->outcome], span_in(&call->value))) {
         send_result(call, "failed",
                     span_of("\"the tool ran, but its result is larger than max_frame_bytes\""));
     }
@@ -173,13 +174,13 @@ void hand_receive(uint32_t link, double now_ms)
     }
 }
 
-void hand_finish(uint32_t ticket, bool failed)
+void hand_finish(uint32_t ticket, enum hand_outcome outcome)
 {
     struct call *call = calls;
     while (call != NULL && call->ticket != ticket) call = call->next;
     if (call == NULL || call->state != RUNNING) return;
     call->state = FINISHED;
-    call->failed = failed;
+    call->outcome = outcome;
     put_span(&call->value, mailbox_received());
     report(call);
 }

@@ -22,7 +22,7 @@ SANDBOX_EXPORT(hand_greet) void hand_greet(uint32_t link);
 /* Takes a frame. `now_ms` is any clock that does not go back. */
 SANDBOX_EXPORT(hand_receive) void hand_receive(uint32_t link, double now_ms);
 
-/* Takes a tool's value as JSON or, if it failed, its error as a JSON string. */
-SANDBOX_EXPORT(hand_finish) void hand_finish(uint32_t ticket, bool failed);
+/* Takes a tool's value as JSON or, unless it completed, the reason as a JSON string. */
+SANDBOX_EXPORT(hand_finish) void hand_finish(uint32_t ticket, enum hand_outcome outcome);
 
 #endif

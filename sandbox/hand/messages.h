@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* Of a tool call. One that is unknown may have taken effect. */
+enum hand_outcome { HAND_COMPLETED, HAND_FAILED, HAND_UNKNOWN };
+
 enum hand_message_kind {
     HAND_SEND,   /* Send the frame on link `target`, if that is still open. */
     HAND_REJECT, /* Close link `target` with code 1002 and this reason. */
