@@ -29,7 +29,7 @@ build/settings/%:
 WASM_ENTRY_SOURCES := $(call find,core/wasm,*.c)
 CORE_SOURCES := $(filter-out $(WASM_ENTRY_SOURCES),$(call find,core,*.c))
 HOST_SOURCES := $(call find,native/host native/sandbox native/tools native/library,*.c)
-PROGRAM_SOURCES := $(call find,native/cli native/hand,*.c)
+PROGRAM_SOURCES := $(call find,native/cli native/hand native/mcp,*.c)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
     -Wformat=2 -Wno-format-nonliteral -Wno-missing-field-initializers

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/confine.h"
 #include "cli/instructions.h"
+#include "cli/servers.h"
 #include "hand/dialer.h"
 #include "hand/hand.h"
 #include "host/head.h"
@@ -187,13 +188,16 @@ static struct slice choose_tools(struct program *program)
     for (struct slice rest = slice_of(names != NULL ? names : ""); rest.len > 0;) {
         struct slice name = trim_space(slice_split(&rest, ','));
         if (slice_is_among(name, c_string(arena, buffer_slice(&taken)))) continue;
-        if (!workspace_put_offer(&chosen, name)) {
-            FAIL(program, EXIT_USAGE, "--tools takes bash, read, write and edit, not \"", name,
-                 "\"");
+        if (!slice_starts_with(name, MCP_PREFIX) && !workspace_put_offer(&chosen, name)) {
+            FAIL(program, EXIT_USAGE,
+                 "--tools takes bash, read, write, edit and mcp__SERVER, not \"", name, "\"");
         }
         if (slice_is(name, "bash")) offer_confined_bash(program, &chosen);
         PUT(&taken, name, " ");
     }
+    if (names != NULL) servers_start(program, names);
+    servers_put_tools(program, &chosen, names, false);
+    program->workspace.secrets = servers_secrets(program);
     return JOIN(arena, "[", buffer_slice(&chosen), "]");
 }
 
@@ -231,6 +235,7 @@ int cli_hand(struct program *program)
     program_catch_signals(program);
     if (options->listen != NULL) start_listening(&station, options->listen);
     hand_open(&station.hand, &program->reactor, name, &program->workspace, tools);
+    if (program->servers != NULL) station.hand.servers = &program->servers->catalog;
     if (options->tools == NULL) SAY(program, "this hand only runs cells; --tools offers more");
     if (options->connect != NULL) {
         station.link = (struct hand_link){dialled_send, .reject = dialled_reject};

@@ -7,6 +7,7 @@
 #include "cli/editor.h"
 #include "cli/footprint.h"
 #include "cli/history.h"
+#include "cli/servers.h"
 #include "cli/typing.h"
 #include "hand/remote.h"
 #include "host/os/os.h"
@@ -47,6 +48,7 @@ _Noreturn void program_exit(struct program *program, int status)
     history_close(program);
     host_close(&program->host);
     remote_close(program->remote);
+    servers_close(program->servers);
     if (program->workspace.reactor != NULL) workspace_close(&program->workspace);
     for (size_t i = 0; i < COUNT_OF(program->signals); i++) reactor_discard(program->signals[i]);
     reactor_close(&program->reactor);

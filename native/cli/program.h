@@ -25,9 +25,10 @@ struct program {
     struct editor *editor;
     struct typing *typing;
     struct history *history;
-    struct remote *remote; /* In Code Mode. */
-    struct arena arena;    /* Lasts as long as the process. */
-    struct arena scratch;  /* Emptied between turns and between pages. */
+    struct remote *remote;   /* In Code Mode. */
+    struct servers *servers; /* Of MCP, if the settings name any. */
+    struct arena arena;      /* Lasts as long as the process. */
+    struct arena scratch;    /* Emptied between turns and between pages. */
     const char *database_path;
     struct slice session;
     struct slice settings; /* Each turn's metadata, for whoever carries the session on, and then its

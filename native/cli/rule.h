@@ -3,8 +3,7 @@
 #define CAIRN_CLI_RULE_H
 
 #include "cli/simple_command.h"
-
-#define MCP_PREFIX "mcp__"
+#include "mcp/settings.h"
 
 /* Why it could never match, or NULL. */
 const char *rule_fault(struct arena *arena, struct slice rule);

@@ -1,9 +1,9 @@
 #include "cli/session.h"
 
 #include "cli/copies.h"
+#include "cli/servers.h"
 #include "cli/settings.h"
 #include "host/session.h"
-#include "tools/serve.h"
 
 enum { NAME_LENGTH = 8, PAGE_EVENTS = 1000 };
 
@@ -118,11 +118,11 @@ bool session_open(struct program *program, bool if_free)
     if (if_free && slice_is(reserved.kind, "busy")) return false;
     program_check(program, EXIT_FAILED, reserved.error);
 
-    program->workspace.secrets = host->service.secrets;
+    program->workspace.secrets = servers_secrets(program);
     program->workspace.database = database_path(host->database);
     program->workspace.before_change = copies_keep;
     program->approve_all = program->options.yes != NULL;
-    host->tools = (struct handler){workspace_serve, &program->workspace};
+    host->tools = (struct handler){servers_serve, program};
     program_catch_signals(program);
     return true;
 }

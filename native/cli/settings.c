@@ -5,6 +5,7 @@
 #include "cli/instructions.h"
 #include "cli/layers.h"
 #include "cli/models.h"
+#include "cli/servers.h"
 #include "cli/session.h"
 #include "hand/dialer.h"
 #include "hand/remote.h"
@@ -179,6 +180,8 @@ void settings_choose(struct program *program, yyjson_val *latest)
     choose_remote(program, layers.whole);
     confine_session(program);
     if (options->executor == NULL) workspace_put_tools(&tools, options->yes == NULL);
+    if (options->executor == NULL) servers_start(program, NULL);
+    servers_put_tools(program, &tools, NULL, options->yes == NULL);
     workspace_put_unconfined(&program->workspace, &tools);
     program->settings = describe_turn(program, choice, layers);
 

@@ -11,6 +11,7 @@ struct hand_call {
     struct hand *hand;
     uint32_t ticket;
     struct tool_run run;
+    struct mcp_call to_server; /* In place of `run`, if it has a server. */
 };
 
 static struct hand_call **find_call(struct hand *hand, uint32_t ticket)
@@ -28,15 +29,26 @@ static void remove_call(struct hand_call **link)
     heap_free(&call->hand->reactor->heap, call);
 }
 
-static void call_done(struct tool_run *run, bool ok, struct slice result)
+static void finish(struct hand_call *call, enum task_kind kind, struct slice result)
 {
-    struct hand_call *call = CONTAINER_OF(run, struct hand_call, run);
     struct hand *hand = call->hand;
     struct arena scratch = {.heap = &hand->reactor->heap};
-    worker_post(hand->worker, ok ? TASK_SUCCEED : TASK_FAIL, call->ticket,
-                ok ? result : JOIN(&scratch, quoted(result)));
+    worker_post(hand->worker, kind, call->ticket,
+                kind == TASK_SUCCEED ? result : JOIN(&scratch, quoted(result)));
     arena_free(&scratch);
     remove_call(find_call(hand, call->ticket));
+}
+
+static void call_done(struct tool_run *run, bool ok, struct slice result)
+{
+    finish(CONTAINER_OF(run, struct hand_call, run), ok ? TASK_SUCCEED : TASK_FAIL, result);
+}
+
+static void server_done(struct mcp_call *call, enum mcp_outcome outcome, struct slice result)
+{
+    static const enum task_kind kinds[] = {
+        [MCP_COMPLETED] = TASK_SUCCEED, [MCP_FAILED] = TASK_FAIL, [MCP_UNKNOWN] = TASK_DOUBT};
+    finish(CONTAINER_OF(call, struct hand_call, to_server), kinds[outcome], result);
 }
 
 static bool offers(const struct hand *hand, struct slice name)
@@ -57,10 +69,14 @@ static void start_call(struct hand *hand, uint32_t ticket, struct slice frame)
     struct arena scratch = {.heap = &hand->reactor->heap};
     yyjson_val *json = json_parse(&scratch, frame);
     struct slice name = json_get_string(json, "tool");
-    if (offers(hand, name)) {
-        workspace_start(hand->workspace, &call->run, name, json);
-    } else {
+    const struct mcp_tool *tool = mcp_catalog_find(hand->servers, name);
+    if (!offers(hand, name)) {
         call_done(&call->run, false, slice_of(NOT_OFFERED));
+    } else if (tool != NULL) {
+        call->to_server.done = server_done;
+        mcp_server_call(tool->server, &call->to_server, tool->listed, json_get(json, "input"));
+    } else {
+        workspace_start(hand->workspace, &call->run, name, json);
     }
     arena_free(&scratch);
 }
@@ -68,7 +84,11 @@ static void start_call(struct hand *hand, uint32_t ticket, struct slice frame)
 static void stop_call(struct hand_call **link)
 {
     if (*link == NULL) return;
-    workspace_abort(&(*link)->run);
+    if ((*link)->to_server.server != NULL) {
+        mcp_abort(&(*link)->to_server);
+    } else {
+        workspace_abort(&(*link)->run);
+    }
     remove_call(link);
 }
 

@@ -3,6 +3,7 @@
 #ifndef CAIRN_HAND_HAND_H
 #define CAIRN_HAND_HAND_H
 
+#include "mcp/catalog.h"
 #include "sandbox/worker.h"
 #include "tools/workspace.h"
 
@@ -18,6 +19,8 @@ struct hand_link {
 };
 
 struct hand {
+    const struct mcp_catalog *servers; /* Optional, and set by the owner after hand_open. */
+
     struct reactor *reactor;
     struct workspace *workspace;
     struct arena arena;

@@ -3,8 +3,6 @@
 #include "host/os/os.h"
 
 enum {
-    /* A shorter key is a placeholder, such as "ollama", that ordinary text may hold too. */
-    SHORTEST_SECRET = 8,
     /* One such as "lm-studio" is also the name of a folder, and must not cost a command its PATH.
      */
     SHORTEST_ALIASED_SECRET = 12,
@@ -16,7 +14,7 @@ static const char *const secret_variables[] = {
     "AZURE_OPENAI_API_KEY", "ANTHROPIC_CUSTOM_HEADERS", "OPENAI_CUSTOM_HEADERS",
 };
 
-enum { MOST_OWN = 32, SECRET_COUNT = COUNT_OF(secret_variables) + MOST_OWN };
+enum { MOST_OF_SERVICE = 32, MOST_OWN = 96, SECRET_COUNT = COUNT_OF(secret_variables) + MOST_OWN };
 
 /* The bytes of a letter in UTF-16 and UTF-32. */
 static const size_t wide_letters[] = {2, 4};
@@ -27,6 +25,22 @@ enum { FORM_COUNT = SECRET_COUNT * (1 + COUNT_OF(wide_letters)) };
 struct secrets {
     struct slice values[FORM_COUNT];
 };
+
+bool secrets_name_suggests_key(struct slice name)
+{
+    static const char *const hints[] = {"auth",   "key",  "token", "secret",
+                                        "cookie", "pass", "sig",   "code"};
+    for (size_t i = 0; i < COUNT_OF(hints); i++) {
+        if (slice_contains(name, hints[i])) return true;
+    }
+    return false;
+}
+
+bool secrets_have_room(struct slice lines)
+{
+    for (size_t i = MOST_OF_SERVICE; i < MOST_OWN; i++) slice_split(&lines, '\n');
+    return lines.len == 0;
+}
 
 static struct secrets gather(struct slice own)
 {

@@ -9,6 +9,15 @@
 
 #define REDACTED "[redacted]"
 
+/* A shorter key is a placeholder, such as "ollama", that ordinary text may hold too. */
+enum { SHORTEST_SECRET = 8 };
+
+/* For the name of a header, a parameter or a variable, in lower case. */
+bool secrets_name_suggests_key(struct slice name);
+
+/* Whether so many can be kept secret beside those of a model's service. */
+bool secrets_have_room(struct slice lines);
+
 struct slice secrets_redact(struct slice own, struct arena *arena, struct slice text);
 
 /* The same for text that was cut at its end, or at its start. Each also drops whatever may be part

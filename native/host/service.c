@@ -1,6 +1,7 @@
 #include "host/service.h"
 
 #include "host/head.h"
+#include "host/secrets.h"
 #include "host/vendor.h"
 #include "model/provider/quote.h"
 
@@ -166,12 +167,9 @@ static struct slice add_key(struct service *service, struct arena *arena,
  * URL, so there it takes a name that suggests a key. */
 static void put_value(struct buffer *out, struct slice name, struct slice value, bool only_keys)
 {
-    static const char *const hints[] = {"auth",   "key",  "token", "secret",
-                                        "cookie", "pass", "sig",   "code"};
     bool is_secret =
         !only_keys && !slice_is_among(name, "anthropic-beta anthropic-version api-version");
-    for (size_t i = 0; i < COUNT_OF(hints); i++) is_secret |= slice_contains(name, hints[i]);
-    if (is_secret) PUT(out, value, "\n");
+    if (is_secret || secrets_name_suggests_key(name)) PUT(out, value, "\n");
 }
 
 /* Appends the secret values of the headers and the query, one to a line. */

@@ -66,6 +66,7 @@ bool sse_next(struct sse *sse, struct slice *chunk, struct slice *data)
         }
         if (line.len < 5 || memcmp(line.ptr, "data", 4) != 0 || line.ptr[4] != ':') {
             if (slice_starts_with(line, "error: ")) hold_error(sse, slice_from(line, 7));
+            if (sse->other_field != NULL) sse->other_field(sse, line);
             continue;
         }
 

@@ -10,6 +10,8 @@ struct sse {
     struct buffer data; /* Of the event so far, with a line feed after each line. */
     bool after_cr;      /* A line feed that comes next ends no line. */
     bool past_start;    /* Where a byte order mark may be. */
+    /* Optional. It is given each line that is no data, such as an `id`. */
+    void (*other_field)(struct sse *sse, struct slice line);
 };
 
 struct sse sse_begin(struct heap *heap);
