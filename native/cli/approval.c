@@ -147,8 +147,8 @@ static bool still_waits(struct program *program, struct slice id)
     return waits;
 }
 
-/* Breaks the question between its choices, and returns the last line, on which the answer goes. */
-static const char *put_question(struct program *program, struct allowance always, bool is_cut)
+/* Breaks the question between its choices. */
+static const char *question_text(struct program *program, struct allowance always, bool is_cut)
 {
     struct arena *scratch = &program->scratch;
     struct slice choices[] = {
@@ -159,16 +159,16 @@ static const char *put_question(struct program *program, struct allowance always
         slice_of(is_cut ? " [v]iew all," : ""),
         slice_of(" or say why not: "),
     };
+    struct slice above = NO_SLICE;
     struct slice line = slice_of("  Allow? [y]es, [n]o,");
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         if (choices[i].len > 0 && line.len + choices[i].len >= stream_width(&program->err)) {
-            PUT(&program->err.pending, line, "\n");
+            above = JOIN(scratch, above, line, "\n");
             line = slice_of(" ");
         }
         line = JOIN(scratch, line, choices[i]);
     }
-    stream_flush(&program->err);
-    return c_string(scratch, line);
+    return c_string(scratch, JOIN(scratch, above, line));
 }
 
 static enum typed read_answer(struct program *program, yyjson_val *call, struct allowance always,
@@ -176,7 +176,7 @@ static enum typed read_answer(struct program *program, yyjson_val *call, struct 
 {
     bool is_cut = show_call(program, call, DIFF_LINES);
     for (;;) {
-        struct question question = {put_question(program, always, is_cut), still_waits,
+        struct question question = {question_text(program, always, is_cut), still_waits,
                                     json_get_string(call, "call_id")};
         enum typed typed = editor_read_answer(program, &question, answer);
         *answer = trim_space(*answer);

@@ -274,7 +274,10 @@ static enum typed read_line(struct program *program, const char *prompt, struct 
 {
     struct typing *typing = typing_open(program);
     struct editor *editor = editor_open(program);
-    editor->prompt = prompt;
+    const char *line_end = strrchr(prompt, '\n');
+    editor->prompt = line_end != NULL ? line_end + 1 : prompt;
+    PUT(&program->err.pending, ((struct slice){prompt, (size_t)(editor->prompt - prompt)}));
+    stream_flush(&program->err);
     editor->is_untouched = true;
     typing->redraw_prompt = redraw_prompt;
     tty_wait_for_foreground();

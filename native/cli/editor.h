@@ -19,7 +19,7 @@ enum typed editor_read_message(struct program *program, struct slice *out);
 void editor_offer(struct program *program, struct slice text);
 
 struct question {
-    const char *text;
+    const char *text; /* The answer goes on its last line. */
     /* Asked when the session has changed. False withdraws the question. */
     bool (*stands)(struct program *program, struct slice id);
     struct slice id;

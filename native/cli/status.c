@@ -22,7 +22,7 @@
 #define HOLD_SCREEN "\033[?2026h"
 #define RELEASE_SCREEN "\033[?2026l"
 
-enum { FRAME_AND_TIME_COLUMNS = 13, LEAST_ACTIVITY_COLUMNS = 8, DEFAULT_HEIGHT = 24 };
+enum { FRAME_COLUMNS = 4, LEAST_ACTIVITY_COLUMNS = 8, DEFAULT_HEIGHT = 24 };
 
 void status_init(struct status *status, struct stream *stream)
 {
@@ -49,18 +49,21 @@ void status_set_typed(struct status *status, struct slice rows)
 static void put_sign_of_life(const struct status *status, struct stream *line, size_t width)
 {
     static const char *const frames[] = {"⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"};
-    size_t room = MAX_OF(width, FRAME_AND_TIME_COLUMNS + 1) - FRAME_AND_TIME_COLUMNS;
-    size_t hint_columns = status->hint != NULL ? strlen(status->hint) + 3 : 0;
-    if (room < hint_columns + LEAST_ACTIVITY_COLUMNS) hint_columns = 0;
+    struct buffer end = buffer_on_heap(line->pending.heap);
+    if (status->milliseconds >= 1000) {
+        PUT(&end, " ");
+        if (status->milliseconds < 60000) PUT(&end, status->milliseconds / 1000, "s");
+        if (status->milliseconds >= 60000) put_duration(&end, status->milliseconds);
+    }
+    size_t least = FRAME_COLUMNS + LEAST_ACTIVITY_COLUMNS + end.len;
+    if (status->hint != NULL && least + strlen(" · ") + strlen(status->hint) <= width)
+        PUT(&end, " · ", status->hint);
+    size_t taken = column_after(buffer_slice(&end), FRAME_COLUMNS + 1, SIZE_MAX);
     begin_style(line, DIM);
     PUT(&line->pending, "  ", frames[status->frame % COUNT_OF(frames)], " ");
-    put_brief(&line->pending, buffer_slice(&status->activity), room - hint_columns);
-    if (status->milliseconds >= 1000) {
-        PUT(&line->pending, " ");
-        if (status->milliseconds < 60000) PUT(&line->pending, status->milliseconds / 1000, "s");
-        if (status->milliseconds >= 60000) put_duration(&line->pending, status->milliseconds);
-    }
-    if (hint_columns > 0) PUT(&line->pending, " · ", status->hint);
+    put_brief(&line->pending, buffer_slice(&status->activity), MAX_OF(width, taken + 1) - taken);
+    PUT(&line->pending, buffer_slice(&end));
+    buffer_free(&end);
     end_style(line);
     PUT(&line->pending, "\n");
 }

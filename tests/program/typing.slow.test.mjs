@@ -200,10 +200,11 @@ describe('typing during a turn', { concurrency: 3 }, () => {
   })
 
   test('a question waits for the end of a sentence, which does not answer it', async (t) => {
-    const { mock, has, enter, type, shows, release } = await duringTurn(t, [
-      { calls: [bash('touch ran')] },
-      'Second.',
-    ])
+    const { mock, has, enter, type, shows, release } = await duringTurn(
+      t,
+      [{ calls: [bash('touch ran')] }, 'Second.'],
+      { columns: 40 },
+    )
     await type('be read')
     await shows(/> be read$/)
     release()
