@@ -172,8 +172,10 @@ static struct usage usage_of(const struct turn_run *run, const struct reply *rep
 static void stage_usage(struct turn_run *run, const struct reply *reply, enum reply_ending ending)
 {
     if (ending == ENDED_IN_FAILURE && reply->usage.input + reply->usage.output == 0) return;
+    const struct request *request = &run->attempt.request;
     struct usage_record usage = {run->attempt.number, usage_of(run, reply), ending,
-                                 run->attempt.request.config->model};
+                                 request->config->model,
+                                 model_window(request->config, &request->facts)};
     run_stage(run, record_write_usage(run->scratch, &usage));
 }
 

@@ -246,7 +246,7 @@ export type AgentEvent = { agent?: string } & (
   | { type: 'reasoning.delta'; attempt: number; text: string }
   | { type: 'attempt.retracted'; attempt: number }
   | { type: 'assistant.message'; attempt: number; text: string }
-  | { type: 'usage'; attempt: number; model: string; usage: Usage }
+  | { type: 'usage'; attempt: number; model: string; usage: Usage; context_window?: number }
   | { type: 'model.switched'; model: string; error: string; kind: string }
   | { type: 'output.rejected'; error: string }
   | {

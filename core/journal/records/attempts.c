@@ -103,6 +103,7 @@ struct record record_write_usage(struct arena *arena, const struct usage_record 
     struct buffer fields = buffer_in(arena);
     PUT(&fields, "{\"attempt\":", from->attempt, ",\"model\":", quoted(from->model), ",");
     usage_put(&fields, &from->usage);
+    if (from->context_window > 0) PUT(&fields, ",\"context_window\":", from->context_window);
     PUT(&fields, "}");
     struct record record = {.kind = RECORD_USAGE, .fields = buffer_slice(&fields)};
     if (from->ending != ENDED_IN_FAILURE)
@@ -118,6 +119,7 @@ struct usage_record record_read_usage(struct arena *arena, const struct record *
         .attempt = json_get_number(fields, "attempt"),
         .model = json_get_string(fields, "model"),
         .usage = usage_read(json_get(fields, "usage")),
+        .context_window = json_get_number(fields, "context_window"),
         .ending = (enum reply_ending)members_choice(ending, MEMBERS(endings), ENDED_WITH_MORE),
     };
 }

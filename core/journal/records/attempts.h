@@ -85,7 +85,8 @@ struct usage_record {
     uint64_t attempt;
     struct usage usage;
     enum reply_ending ending;
-    struct slice model; /* Empty in a record of release 0.1.0. */
+    struct slice model;      /* Empty in a record of release 0.1.0. */
+    uint64_t context_window; /* 0 if it is not known. */
 };
 struct record record_write_usage(struct arena *arena, const struct usage_record *from);
 struct usage_record record_read_usage(struct arena *arena, const struct record *record);
