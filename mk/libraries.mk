@@ -4,7 +4,7 @@
 # For each NAME: NAME_FROM is its folder, NAME_UNITS and NAME_UNITS_<system> are its C files, and
 # NAME_FLAGS is how they are compiled. NAME_NEEDS is made first.
 
-LIBRARIES := sqlite libuv wslay libmd libedit wasm-rt sandbox
+LIBRARIES := sqlite libuv wslay libmd libedit md4c wasm-rt sandbox
 
 sqlite_FROM := $(SQLITE_DIR)
 sqlite_NEEDS := $(SQLITE_SOURCE)
@@ -49,6 +49,10 @@ build/generated/libedit/func.h: $(call setting,libedit,$(LIBEDIT_DIR)) | $(LIBED
 	    list -fh $(patsubst %,$(@D)/%.h,vi emacs common) >$(@D)/fcns.h; \
 	    list -fc $(patsubst %,$(@D)/%.h,vi emacs common) >$@
 
+md4c_FROM := $(MD4C_DIR)
+md4c_NEEDS := $(MD4C_SOURCE)
+md4c_UNITS := md4c
+
 wasm-rt_FROM := $(WABT_DIR)/wasm2c
 wasm-rt_NEEDS := $(WABT_SOURCE)
 wasm-rt_UNITS := wasm-rt-impl wasm-rt-mem-impl wasm-rt-exceptions-impl
@@ -61,9 +65,9 @@ sandbox_UNITS := sandbox
 sandbox_FLAGS := $(wasm-rt_FLAGS) -fno-optimize-sibling-calls -fno-strict-aliasing -ffp-contract=off
 
 LIBRARY_SOURCES := $(SQLITE_SOURCE) $(LIBUV_SOURCE) $(WSLAY_SOURCE) $(LIBMD_SOURCE) $(LIBEDIT_SOURCE) \
-    $(CURL_SOURCE)
+    $(MD4C_SOURCE) $(CURL_SOURCE)
 LIBRARY_CPPFLAGS := -DWSLAY_VERSION $(addprefix -isystem ,$(SQLITE_DIR) $(LIBUV_DIR)/include \
-    $(WSLAY_DIR)/includes $(LIBMD_DIR)/include $(LIBEDIT_DIR) $(CURL_DIR)/include)
+    $(WSLAY_DIR)/includes $(LIBMD_DIR)/include $(LIBEDIT_DIR) $(MD4C_DIR) $(CURL_DIR)/include)
 
 # $(call library,VARIANT,NAME) defines how NAME is compiled into build/VARIANT/NAME.
 define library

@@ -14,7 +14,7 @@ core_objects = $(call objects,$1,$(CORE_SOURCES)) build/$1/yyjson.o
 host_objects = $(call core_objects,$1) $(call objects,$1,$(HOST_SOURCES)) \
     $(call library_objects,$1,libuv wslay libmd wasm-rt sandbox)
 program_objects = $(call host_objects,$1) $(call objects,$1,$(PROGRAM_SOURCES)) \
-    $(call library_objects,$1,sqlite libedit)
+    $(call library_objects,$1,sqlite libedit md4c)
 
 LINK_SETTING := $(call setting,link,$(CORE_SOURCES) $(HOST_SOURCES) $(PROGRAM_SOURCES) $(LDFLAGS) \
     $(CURL_LIBS) $(SQLITE_LIBS))

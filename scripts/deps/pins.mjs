@@ -120,6 +120,13 @@ export const PINS = {
     content: '95ebb9c53b70835b228db58c9f65fd067e906d26219d22df5726268be9f01a6c',
     debian: 'libe/libedit/libedit_3.1-20250104.orig.tar.gz',
   },
+  'md4c-0.5.2': {
+    url: 'https://github.com/mity/md4c/archive/refs/tags/release-0.5.2.tar.gz',
+    sha256: '55d0111d48fb11883aaee91465e642b8b640775a4d6993c2d0e7a8092758ef21',
+    files: ['LICENSE.md', 'src'],
+    content: '71d93dee7bc1ec1ee518cc44ca82a9e6388574c1e3ba5c46eaa10c81748c1f78',
+    debian: 'm/md4c/md4c_0.5.2.orig.tar.gz',
+  },
   // Only its interface: the library is the system's.
   'curl-8.14.1': {
     url: 'https://curl.se/download/curl-8.14.1.tar.gz',
