@@ -5,6 +5,8 @@ build/%.o: NATIVE_CPPFLAGS += $(if $(filter tests/%,$<),$(TEST_CPPFLAGS))
 
 SUPPORT_SOURCES := $(wildcard tests/c/support/*.c)
 SIM_SOURCES := $(call find,tests/sim,*.c)
+MARKDOWN_SOURCES := $(patsubst %,native/cli/%.c,markdown markup table wrap legible terminal) \
+    native/host/system.c $(call find,native/host/os,*.c)
 C_TESTS := $(patsubst tests/c/%.c,build/tests/%,$(wildcard tests/c/*_test.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzzers/%,$(wildcard tests/fuzz/*_fuzz.c))
 
@@ -18,6 +20,7 @@ $$(C_TESTS:build/tests/%=$2/%): $2/%: build/$1/tests/c/%.o $$(call test_objects,
 	$$(call link,$1)
 
 $2/sandbox_test: $$(call library_objects,$1,wasm-rt sandbox)
+$2/markdown_test: $$(call objects,$1,$$(MARKDOWN_SOURCES)) $$(call library_objects,$1,md4c libuv)
 endef
 
 $(eval $(call c_tests,asan,build/tests))

@@ -23,6 +23,11 @@ static inline bool is_low_surrogate(uint32_t unit)
     return unit >> 10 == 0xDC00 >> 10;
 }
 
+static inline bool continues_character(char byte)
+{
+    return (byte & 0xC0) == 0x80;
+}
+
 /* The UTF-16 unit that a `\u` escape at `at` stands for, or 0 if there is no whole one. */
 uint32_t text_escaped_unit(struct slice json, size_t at);
 

@@ -100,8 +100,8 @@ static bool show_call(struct program *program, yyjson_val *call, size_t most_lin
     bool is_cut = false;
     if (changes_file) {
         struct change change = preview(program, tool, input);
-        is_cut = diff_put(err, scratch, without_mark(change.before), without_mark(change.after),
-                          most_lines);
+        struct diff diff = {without_mark(change.before), without_mark(change.after)};
+        is_cut = diff_put(err, scratch, &diff, most_lines);
         show_others(program, input,
                     slice_is(tool, "edit") ? "path old_text new_text replace_all occurrences"
                                            : "path content");

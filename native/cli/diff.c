@@ -1,8 +1,12 @@
 #include "cli/diff.h"
 
+#include <stdio.h>
+
 /* Past so many edits the search gives up, and everything between the first difference and the
  * last is shown as replaced. */
 enum { MOST_EDITS = 1000, CONTEXT_LINES = 2 };
+
+enum { BRIEF_COLUMNS = 200, LEAST_TEXT_COLUMNS = 10 };
 
 struct side {
     struct slice *lines; /* Each with its line end. */
@@ -76,7 +80,7 @@ static void mark_changes(struct arena *arena, struct side old, struct side fresh
         old.count--;
         fresh.count--;
     }
-    if (mark_fewest(arena, old, fresh)) return;
+    if (old.count > 0 && fresh.count > 0 && mark_fewest(arena, old, fresh)) return;
     memset(old.changed, true, (size_t)old.count);
     memset(fresh.changed, true, (size_t)fresh.count);
 }
@@ -89,27 +93,42 @@ static bool is_near_change(const struct row *rows, long count, long at)
     return false;
 }
 
-static void put_row(struct stream *stream, struct row row)
+/* On a terminal a long line goes on under itself, where it cannot pass for another line. */
+static void put_row(struct stream *stream, struct arena *scratch, const struct diff *diff,
+                    struct row row)
 {
     struct buffer *out = &stream->pending;
-    if (row.line.len > 0 && row.line.ptr[row.line.len - 1] == '\n') row.line.len--;
-    if (row.line.len > 0 && row.line.ptr[row.line.len - 1] == '\r') row.line.len--;
-    begin_style(stream, DIM);
-    for (long power = 100000; power > row.number; power /= 10) PUT(out, " ");
-    PUT(out, (uint64_t)row.number, " ");
-    end_style(stream);
+    struct buffer safe = buffer_in(scratch);
+    struct slice line = slice_without(slice_without(row.line, "\n"), "\r");
+    if (diff->is_brief || stream->is_terminal) {
+        put_clipped(&safe, line, diff->is_brief ? BRIEF_COLUMNS : SIZE_MAX);
+    } else {
+        put_exact(&safe, line);
+    }
+    char number[32] = "    ";
+    if (!diff->is_excerpt) snprintf(number, sizeof number, "%6ld ", row.number);
+    size_t margin = strlen(number) + 2;
+    size_t width = stream->is_terminal ? stream_width(stream) : SIZE_MAX;
+    size_t room = MAX_OF(width, margin + LEAST_TEXT_COLUMNS) - margin;
+
+    struct slice rest = buffer_slice(&safe);
+    put_styled(stream, DIM, number);
     begin_style(stream, row.sign == '-' ? RED : row.sign == '+' ? GREEN : DIM);
-    PUT(out, row.sign == '-' ? "- " : row.sign == '+' ? "+ " : "  ");
-    put_exact(out, row.line);
+    PUT(out, row.sign == '-' ? "- " : row.sign == '+' ? "+ " : "  ", take_columns(&rest, room));
+    while (rest.len > 0) {
+        PUT(out, "\n");
+        for (size_t i = 0; i < margin; i++) PUT(out, " ");
+        PUT(out, take_columns(&rest, room));
+    }
     end_style(stream);
     PUT(out, "\n");
 }
 
-bool diff_put(struct stream *stream, struct arena *scratch, struct slice before, struct slice after,
+bool diff_put(struct stream *stream, struct arena *scratch, const struct diff *diff,
               size_t most_lines)
 {
-    struct side old = split_lines(scratch, before);
-    struct side fresh = split_lines(scratch, after);
+    struct side old = split_lines(scratch, diff->before);
+    struct side fresh = split_lines(scratch, diff->after);
     mark_changes(scratch, old, fresh);
 
     struct row *rows = ARENA_ARRAY(scratch, struct row, old.count + fresh.count + 1);
@@ -126,7 +145,7 @@ bool diff_put(struct stream *stream, struct arena *scratch, struct slice before,
     for (long i = 0, last = -1; i < count; i++) {
         if (!is_near_change(rows, count, i) || ++wanted > most_lines) continue;
         if (last >= 0 && last != i - 1) put_styled(stream, DIM, "     ⋮\n");
-        put_row(stream, rows[i]);
+        put_row(stream, scratch, diff, rows[i]);
         last = i;
     }
     if (wanted == 0) PUT(&stream->pending, "    (no change)\n");

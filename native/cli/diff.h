@@ -1,11 +1,18 @@
-/* diff.h: the lines that a change removes and adds, for a person to approve. */
+/* diff.h: the lines that a change removes and adds. */
 #ifndef CAIRN_CLI_DIFF_H
 #define CAIRN_CLI_DIFF_H
 
 #include "cli/terminal.h"
 
+struct diff {
+    struct slice before;
+    struct slice after;
+    bool is_excerpt; /* They are parts of a file, so their lines have no numbers. */
+    bool is_brief;   /* Nobody is to approve it, so a long line is cut. */
+};
+
 /* Shows at most `most_lines`, and returns whether it left any out. */
-bool diff_put(struct stream *stream, struct arena *scratch, struct slice before, struct slice after,
+bool diff_put(struct stream *stream, struct arena *scratch, const struct diff *diff,
               size_t most_lines);
 
 #endif

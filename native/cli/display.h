@@ -1,13 +1,16 @@
 /* display.h: events as a person reads them.
  *
  * A terminal gets text as it streams. A pipe cannot take a retracted attempt back, so it gets each
- * turn's answer once it is final, and what the model says on the way counts as progress. */
+ * turn's answer once it is final, and what the model says on the way counts as progress.
+ *
+ * calls.h shows tool calls and narration.h all else. Both write through lines.h. */
 #ifndef CAIRN_CLI_DISPLAY_H
 #define CAIRN_CLI_DISPLAY_H
 
+#include "cli/markdown.h"
 #include "cli/status.h"
-#include "cli/wrap.h"
-#include "host/reactor.h"
+#include "cli/tally.h"
+#include "tools/workspace.h"
 
 enum display_mode {
     DISPLAY_LIVE,     /* Answers to `replies`, and all else to `progress`. */
@@ -18,17 +21,23 @@ enum display_mode {
 
 struct display {
     enum display_mode mode;
+    bool is_verbose;
     struct slice only_reply_to; /* If set, the answers of other turns are progress. */
     struct stream *replies;
     struct stream *progress;
 
-    struct reactor *reactor;
+    const struct workspace *workspace; /* If calls run here. */
     struct arena scratch;
     struct open_call *calls;
-    bool streamed;      /* Deltas are on the screen that no message has confirmed. */
-    struct buffer held; /* A message that may turn out to be the answer. */
+    bool streamed;         /* Deltas are on the screen that no message has confirmed. */
+    struct buffer held;    /* A message that may turn out to be the answer. */
+    struct buffer thought; /* Thinking that has not been shown, */
+    struct buffer thinker; /* and the label of its subagent. */
+    struct markdown reply;
+    struct stream aside; /* Progress that waits for the end of a streaming reply. */
+    bool is_mid_line;    /* `replies` is no terminal, and its last line has no end yet. */
+    struct context_use context;
     struct status status;
-    struct wrap wrap;
     uv_timer_t *ticker;
     const char *activity;
     uint64_t active_since;
@@ -40,6 +49,9 @@ struct display {
 void display_init(struct display *display, struct reactor *reactor, struct stream *replies,
                   struct stream *progress);
 void display_close(struct display *display);
+
+/* From now on it shows the output of the workspace's commands, and its changes to files. */
+void display_watch(struct display *display, struct workspace *workspace);
 
 /* Takes `{seq, request_id, created_at, event}`. */
 void display_event(struct display *display, yyjson_val *logged);

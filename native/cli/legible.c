@@ -93,6 +93,35 @@ void put_brief(struct buffer *out, struct slice text, size_t columns)
     buffer_free(&safe);
 }
 
+struct slice take_columns(struct slice *line, size_t columns)
+{
+    struct slice taken = {line->ptr, 0};
+    size_t used = 0;
+    for (struct slice rest = *line; rest.len > 0; *line = rest) {
+        uint32_t code = 0;
+        size_t length = take_character(&rest, &code).len;
+        used += width_of(code);
+        if (used > columns && taken.len > 0) break;
+        taken.len += length;
+    }
+    return taken;
+}
+
+void put_clipped(struct buffer *out, struct slice line, size_t columns)
+{
+    struct buffer safe = buffer_on_heap(out->heap);
+    struct slice head = text_head(line, 8 * MIN_OF(columns, line.len));
+    for (struct slice rest = head; rest.len > 0;) {
+        bool has_tab = slice_find(rest, 0, '\t') < rest.len;
+        put_exact(&safe, slice_split(&rest, '\t'));
+        if (has_tab) PUT(&safe, "    ");
+    }
+    struct slice rest = buffer_slice(&safe);
+    bool fits = head.len == line.len && columns_of(rest) <= columns;
+    PUT(out, fits ? rest : take_columns(&rest, columns - 1), fits ? "" : "…");
+    buffer_free(&safe);
+}
+
 void put_json_safely(struct buffer *out, struct slice json)
 {
     static const char digits[] = "0123456789abcdef";
@@ -132,6 +161,11 @@ size_t column_after(struct slice text, size_t column, size_t width)
         column = code == '\n' ? 0 : column + cells > width ? cells : column + cells;
     }
     return column;
+}
+
+size_t columns_of(struct slice text)
+{
+    return column_after(text, 0, SIZE_MAX);
 }
 
 static void put_tenths(struct buffer *out, uint64_t tenths, const char *unit)

@@ -1,7 +1,7 @@
 /* legible.h: text and numbers as a person reads them.
  *
- * Text from a model, a tool, a file or a journal goes through put_text, put_exact or put_brief, so
- * that it cannot move the cursor or command the terminal. */
+ * Text from a model, a tool, a file or a journal goes through put_text or one of its kind, so that
+ * it cannot move the cursor or command the terminal. */
 #ifndef CAIRN_CLI_LEGIBLE_H
 #define CAIRN_CLI_LEGIBLE_H
 
@@ -16,6 +16,12 @@ void put_exact(struct buffer *out, struct slice text);
 /* On one line, in at most `columns`. */
 void put_brief(struct buffer *out, struct slice text, size_t columns);
 
+/* A line with its spaces, in at most `columns`. A tab becomes spaces. */
+void put_clipped(struct buffer *out, struct slice line, size_t columns);
+
+/* Takes from a safe line what fits in `columns`, and at least one character. */
+struct slice take_columns(struct slice *line, size_t columns);
+
 /* JSON in which even the C1 controls are escaped. */
 void put_json_safely(struct buffer *out, struct slice json);
 
@@ -24,6 +30,9 @@ void put_shell_word(struct buffer *out, struct slice word);
 
 /* The column that follows safe `text`, from `column`, on a screen `width` wide. */
 size_t column_after(struct slice text, size_t column, size_t width);
+
+/* The width of safe `text` on one line. */
+size_t columns_of(struct slice text);
 
 void put_duration(struct buffer *out, uint64_t milliseconds);
 

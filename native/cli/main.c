@@ -129,6 +129,7 @@ static int start(struct program *program, int argc, char **argv)
                   workspace_open(&program->workspace, &program->reactor, folder));
     /* A mistake in the file must not keep anyone from cancelling a turn or reading a log. */
     if (slice_is_among(slice_of("unconfined"), action->flags)) config_load(program);
+    program->display.is_verbose = options->verbose != NULL;
     if (options->json != NULL) program->display.mode = DISPLAY_JSON;
     return action->run(program);
 }

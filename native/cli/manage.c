@@ -31,11 +31,11 @@ static void find_named(struct program *program)
                  argument(program, 0) != NULL ? argument(program, 0) : program->options.session);
 }
 
-static size_t columns_of(struct arena *scratch, struct slice name)
+static size_t name_width(struct arena *scratch, struct slice name)
 {
     struct buffer shown = buffer_in(scratch);
     put_exact(&shown, name);
-    return column_after(buffer_slice(&shown), 0, SIZE_MAX);
+    return columns_of(buffer_slice(&shown));
 }
 
 static void put_session(struct program *program, yyjson_val *session, size_t name_columns)
@@ -44,7 +44,7 @@ static void put_session(struct program *program, yyjson_val *session, size_t nam
     struct stream *out = &program->out;
     struct slice name = json_get_string(session, "scope");
     put_exact(&out->pending, name);
-    for (size_t i = columns_of(&program->scratch, name); i < name_columns; i++)
+    for (size_t i = name_width(&program->scratch, name); i < name_columns; i++)
         PUT(&out->pending, " ");
     begin_style(out, DIM);
     PUT(&out->pending, "  ");
@@ -73,7 +73,7 @@ int cli_sessions(struct program *program)
 
     size_t columns = 0;
     JSON_EACH (session, sessions) {
-        columns = MAX_OF(columns, columns_of(&program->scratch, json_get_string(session, "scope")));
+        columns = MAX_OF(columns, name_width(&program->scratch, json_get_string(session, "scope")));
     }
     JSON_EACH (session, sessions) {
         if (options->json == NULL) put_session(program, session, MIN_OF(columns, NAME_COLUMNS));

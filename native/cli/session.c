@@ -119,6 +119,7 @@ bool session_open(struct program *program, bool if_free)
     program_check(program, EXIT_FAILED, reserved.error);
 
     program->workspace.secrets = servers_secrets(program);
+    display_watch(&program->display, &program->workspace);
     program->workspace.database = database_path(host->database);
     program->workspace.before_change = copies_keep;
     program->approve_all = program->options.yes != NULL;

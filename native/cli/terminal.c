@@ -24,6 +24,7 @@ void stream_init(struct stream *stream, int fd, struct heap *heap)
 
 void stream_flush(struct stream *stream)
 {
+    if (stream->is_held) return;
     struct slice rest = buffer_slice(&stream->pending);
     while (rest.len > 0 && stream->error == 0) {
         ssize_t count = write(stream->fd, rest.ptr, rest.len);
@@ -63,7 +64,7 @@ void begin_style(struct stream *stream, const char *style)
 
 void end_style(struct stream *stream)
 {
-    begin_style(stream, "0");
+    begin_style(stream, PLAIN);
 }
 
 void put_styled(struct stream *stream, const char *style, const char *text)

@@ -4,8 +4,11 @@
 
 #include "cli/legible.h"
 
+#define PLAIN "0"
 #define DIM "2"
 #define BOLD "1"
+#define ITALIC "3"
+#define UNDERLINE "4"
 #define RED "31"
 #define GREEN "32"
 #define YELLOW "33"
@@ -16,7 +19,8 @@ struct stream {
     int fd;
     bool is_terminal; /* And one that can move its cursor. */
     bool colours;
-    int error; /* The errno of the first write that failed. */
+    bool is_held; /* A flush leaves what is pending. */
+    int error;    /* The errno of the first write that failed. */
     struct buffer pending;
 };
 

@@ -1,30 +1,6 @@
 /* /usage: the tokens and the cost of the session, by model. */
-#include <stdio.h>
-
 #include "cli/notice.h"
 #include "cli/slash.h"
-
-static void put_dollars(struct buffer *out, double dollars)
-{
-    char text[32];
-    snprintf(text, sizeof text, "$%.*f", dollars < 1 ? 4 : 2, dollars);
-    PUT(out, (const char *)text);
-}
-
-static void put_tokens(struct buffer *out, yyjson_val *usage)
-{
-    uint64_t cached = json_get_number(usage, "cache_read_tokens");
-    put_count(out, json_get_number(usage, "input_tokens"));
-    PUT(out, " tokens in");
-    if (cached > 0) {
-        PUT(out, " (");
-        put_count(out, cached);
-        PUT(out, " cached)");
-    }
-    PUT(out, ", ");
-    put_count(out, json_get_number(usage, "output_tokens"));
-    PUT(out, " out");
-}
 
 void slash_usage(struct conversation *conversation, struct slice argument)
 {
@@ -36,9 +12,9 @@ void slash_usage(struct conversation *conversation, struct slice argument)
     JSON_EACH_MEMBER (model, models) {
         yyjson_val *cost = json_get(json_member(model), "cost");
         struct buffer text = buffer_in(&program->scratch);
-        put_tokens(&text, json_member(model));
+        tally_put_tokens(&text, json_member(model), true);
         PUT(&text, json_present(cost) ? " · " : " · price unknown");
-        if (json_present(cost)) put_dollars(&text, json_to_double(cost));
+        if (json_present(cost)) tally_put_cost(&text, json_to_double(cost));
         priced += json_present(cost);
         total += json_present(cost) ? json_to_double(cost) : 0;
         NOTICE(program, BOLD, json_string(model));
@@ -48,6 +24,6 @@ void slash_usage(struct conversation *conversation, struct slice argument)
     if (count == 0) NOTICE(program, DIM, "This session has used no tokens.");
     if (count < 2 || priced == 0) return;
     struct buffer sum = buffer_in(&program->scratch);
-    put_dollars(&sum, total);
+    tally_put_cost(&sum, total);
     NOTICE(program, BOLD, "In all, ", priced < count ? "at least " : "", buffer_slice(&sum));
 }

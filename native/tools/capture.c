@@ -1,5 +1,6 @@
 #include "tools/capture.h"
 
+#include "base/text.h"
 #include "tools/notes.h"
 
 enum { LONGEST_CHARACTER = 4, LIVE_TAIL_BYTES = 8192 };
@@ -29,11 +30,6 @@ static void put_legible(struct buffer *out, struct slice bytes)
         if (is_noise) PUT(out, "\uFFFD");
         if (!is_noise) buffer_put_bytes(out, &bytes.ptr[i], 1);
     }
-}
-
-static bool continues_character(char byte)
-{
-    return (byte & 0xC0) == 0x80;
 }
 
 void capture_put(struct buffer *out, const struct capture *output, struct slice secrets,

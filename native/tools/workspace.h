@@ -9,11 +9,18 @@
 struct change;
 struct tool_call;
 
+/* Hears of each write and edit that has been made, unless its file usually holds secrets. */
+struct change_listener {
+    void (*changed)(void *context, struct slice call_id, struct slice before, struct slice after);
+    void *context;
+};
+
 struct workspace {
     /* Optional, and set by the owner after workspace_open. */
     struct slice secrets;            /* As lines. Kept from commands and out of results. */
     const char *database;            /* The file tools keep away from it and its side files. */
     struct confinement *confinement; /* Without it, a command can do all that this process can. */
+    struct change_listener listener;
 
     /* Runs before write or edit gives a file `bytes`. `was_seen` if the session knows all of the
      * old ones. Returns why the call must fail, or nothing. */

@@ -88,8 +88,12 @@ struct tool_result change_run(const struct tool_call *call)
     if (error.len == 0) error = change_encode(&change, scratch, &bytes);
     if (error.len == 0 && call->workspace->before_change != NULL)
         error = call->workspace->before_change(call, &change, bytes, known.extent == SEEN_WHOLE);
+    struct change_listener listener = call->workspace->listener;
+    bool is_heard = error.len == 0 && listener.changed != NULL &&
+                    !file_is_sensitive(call->workspace, &change.file, scratch);
     if (error.len == 0) error = file_replace(&change.file, scratch, bytes);
     if (error.len > 0) return tool_failed(error);
+    if (is_heard) listener.changed(listener.context, call->id, change.before, change.after);
     if (known.extent == SEEN_WHOLE) seen_add_whole(call, &change.file, bytes, known.batch);
 
     struct slice name = change.file.name;
