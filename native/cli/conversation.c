@@ -30,8 +30,11 @@ static void greet(struct program *program)
 {
     struct arena *scratch = &program->scratch;
     put_styled(&program->err, BOLD, "cairn " CAIRN_VERSION);
-    tell(program, JOIN(scratch, " · session ", program->session, " · ",
-                       with_tilde(scratch, program->workspace.root), " · /help\n"));
+    struct slice session = JOIN(scratch, " · session ", program->session);
+    struct slice place = JOIN(scratch, with_tilde(scratch, program->workspace.root), " · /help");
+    struct slice row = JOIN(scratch, "cairn " CAIRN_VERSION, session, " · ", place);
+    bool fits = column_after(row, 0, SIZE_MAX) <= stream_width(&program->err);
+    tell(program, JOIN(scratch, session, fits ? " · " : "\n", place, "\n"));
     struct slice other = json_string(yyjson_arr_get_first(session_list_unfinished(program)));
     if (other.len == 0 || slice_equals(other, program->session)) return;
     struct slice own = program->session;

@@ -2,6 +2,7 @@
 
 #include "host/model.h"
 #include "host/network.h"
+#include "model/provider/provider.h"
 
 enum { LIST_BYTES = 4 << 20, SHOWN_MODELS = 10 };
 #define PATIENCE_SECONDS 10L
@@ -34,11 +35,10 @@ static struct listing list_models(struct program *program)
     struct host *host = &program->host;
     struct slice base = slice_without(host->service.endpoint, "/messages");
     base = slice_without(slice_without(base, "/responses"), "/chat/completions");
+    const char *pairs = provider_find(slice_of(host->service.provider))->headers;
     yyjson_val *request =
-        json_parse(scratch, JOIN(scratch, "{\"endpoint\":\"", escaped(base), "/models\"",
-                                 strcmp(host->service.provider, "claude") == 0
-                                     ? ",\"headers\":[[\"anthropic-version\",\"2023-06-01\"]]}"
-                                     : "}"));
+        json_parse(scratch, JOIN(scratch, "{\"endpoint\":\"", escaped(base),
+                                 "/models\",\"headers\":[", slice_from(slice_of(pairs), 1), "]}"));
     struct listing listing = {.transfer.done = ended, .body = buffer_in(scratch)};
     struct curl_slist *headers = model_prepare(&listing.transfer, host, request);
     curl_easy_setopt(listing.transfer.easy, CURLOPT_WRITEFUNCTION, take_chunk);

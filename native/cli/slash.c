@@ -43,12 +43,12 @@ static void help(struct conversation *conversation, struct slice argument);
 
 /* clang-format off */
 static const struct slash_command table[] = {
-    {"!",        "COMMAND", slash_own_command, "Run it yourself, and show the model its output"},
+    {"!",        "COMMAND", slash_own_command, "Run it; the model sees its output"},
     {"/undo",    "",        slash_undo,        "Take back the last turn and its edits"},
     {"/retry",   "",        retry,             "Carry on a failed or cancelled turn"},
     {"/model",   " [ID]",   slash_model,       "Show or switch the model"},
     {"/usage",   "",        slash_usage,       "Show tokens and cost"},
-    {"/compact", "",        compact,           "Summarise, to free context"},
+    {"/compact", "",        compact,           "Summarise to free context"},
     {"/new",     "",        slash_new,         "Start a new session"},
     {"/help",    "",        help,              "Show this"},
     {"/exit",    "",        leave,             "Leave, as Ctrl-D does"},

@@ -6,6 +6,7 @@
 #include "cli/settings.h"
 #include "cli/slash.h"
 #include "hand/remote.h"
+#include "model/provider/provider.h"
 #include "tools/encoding.h"
 
 static void reopen(struct program *program)
@@ -22,8 +23,9 @@ static void show_model(struct program *program, const char *label)
 {
     yyjson_val *settings = json_get(json_get(settings_as_turn(program), "metadata"), "program");
     struct slice model = json_get_string(settings, "model");
-    NOTICE(program, DIM, label, model.len > 0 ? model : slice_of("the default model"), " (",
-           program->host.service.provider, ")");
+    const char *provider = program->host.service.provider;
+    if (model.len == 0) model = slice_of(provider_find(slice_of(provider))->default_model);
+    NOTICE(program, DIM, label, model, " (", provider, ")");
 }
 
 /* Whether --config has what may be one provider's credentials. */

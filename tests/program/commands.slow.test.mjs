@@ -29,7 +29,7 @@ test('/model switches across providers, /usage adds up, and /new starts afresh',
   const models = ['claude-haiku-4-5-20251001', 'gpt-5', 'local']
   const { say, mock, ok, cairn, screen } = await talk(t, 'Fine.', { mock: { models } })
   const [, first] = (await screen()).match(/session (\w+)/)
-  assert.match(await say('/model'), /Using the default model \(claude\)/)
+  assert.match(await say('/model'), /Using claude-\S+ \(claude\)/)
   assert.match(await say('/model claude-haiku-4-5'), /Now using claude-haiku-4-5 \(claude\)/)
   await say('One.')
   assert.equal(mock.last.model, 'claude-haiku-4-5')

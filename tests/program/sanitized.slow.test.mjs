@@ -17,6 +17,9 @@ for (const name of [
   'recovery',
   'sessions',
   'sharing',
+  'retry',
+  'commands.slow',
+  'undo.slow',
 ]) {
   await import(`./${name}.test.mjs`)
 }

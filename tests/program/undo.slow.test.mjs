@@ -15,7 +15,7 @@ import { test } from 'node:test'
 import { createAgent } from 'cairn-agent'
 import { NodeSql } from 'cairn-agent/node'
 import { flat, talk } from './slash.mjs'
-import { bash, editing, KEY, reading, setUp, writing } from './support.mjs'
+import { bash, editing, KEY, reading, setUp, until, writing } from './support.mjs'
 
 /** A script with a reply for each call. */
 const inOrder =
@@ -144,6 +144,27 @@ test('it covers subagents and cells, also after a switch of the model', async (t
     assert.deepEqual([read('file'), has('child')], ['one', false])
     assert.match(await say(`/model ${model}`), /Now using/)
   }
+})
+
+test('on an executor it only rewinds, and /model and /new keep the executor', async (t) => {
+  const far = await setUp(t)
+  const env = { CAIRN_TOKEN: 'a-token-that-is-long-enough-0123456789' }
+  const hand = far.start(['hand', '--listen', '0', '--tools', 'write'], { env })
+  await until(() => hand.output.stdout.endsWith('\n'))
+  const script = ({ step, index }) => {
+    const code = `await tools.write({ path: 'file${index}', content: 'x' })`
+    return step === 0 ? { calls: [{ name: 'exec', input: { code } }] } : 'Done.'
+  }
+  const flags = `--yes --executor ${hand.output.stdout.trim()}`
+  const { say, mock } = await talk(t, script, { flags, env })
+  await say('Go.')
+  assert.match(flat(await say('/undo')), /any change on the executor, is not undone/)
+  await say('/model gpt-5')
+  await say('Go.')
+  assert.match(JSON.stringify(mock.last.body), /has not been undone:/)
+  await say('/new')
+  await say('Go.')
+  assert.deepEqual(readdirSync(far.folder), ['file0', 'file2', 'file4'])
 })
 
 test('after an undo the model has to read again', async (t) => {
