@@ -217,8 +217,8 @@ static void redraw_prompt(struct program *program)
 static void bind_keys(EditLine *line)
 {
     el_set(line, EL_EDITOR, "emacs");
-    el_set(line, EL_ADDFN, "paste", "Insert pasted text", paste);
-    el_set(line, EL_ADDFN, "break-line", "Begin another line", break_line);
+    el_wset(line, EL_ADDFN, L"paste", L"Insert pasted text", paste);
+    el_wset(line, EL_ADDFN, L"break-line", L"Begin another line", break_line);
     static const char *const keys[][2] = {
         {"\\e[200~", "paste"},         {"\\e\r", "break-line"},
         {"\\e\n", "break-line"},       {"^R", "em-inc-search-prev"},
