@@ -62,6 +62,7 @@ static int catch_up(struct program *program)
 static void send_prompt(struct conversation *conversation, struct slice prompt)
 {
     struct program *program = conversation->program;
+    switch_to_current_tools(program);
     conversation->status = turn_run(program, JOIN(&program->scratch, "\"prompt\":", prompt));
     retry_suggest(program, conversation->status, slice_of("/retry"));
 }

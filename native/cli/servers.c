@@ -2,7 +2,7 @@
 
 #include "tools/serve.h"
 
-enum { PATIENCE_MS = 3000, CLOSING_MS = 1500 };
+enum { PATIENCE_MS = 3000, RELISTING_MS = 2000, CLOSING_MS = 1500 };
 
 /* Whether `name` is `whole`, or that of a tool of the server `whole`. */
 static bool is_under(struct slice name, struct slice whole)
@@ -150,6 +150,28 @@ void servers_put_tools(struct program *program, struct buffer *out, const char *
         if (is_wanted(wanted, tool->server->settings.prefix, tool->name))
             mcp_put_tool(out, tool, ask);
     }
+}
+
+static uint64_t hash_tools(struct program *program)
+{
+    struct buffer tools = buffer_in(&program->scratch);
+    servers_put_tools(program, &tools, NULL, false);
+    return slice_hash(buffer_slice(&tools));
+}
+
+bool servers_refresh(struct program *program)
+{
+    struct servers *servers = program->servers;
+    if (servers == NULL) return false;
+    bool has_asked = false;
+    for (struct mcp_server *each = servers->items; each < servers->items + servers->count; each++) {
+        if (each->may_have_changed) has_asked |= mcp_server_relist(each);
+    }
+    /* A list that comes later counts the next time. */
+    if (has_asked) wait_for(servers, have_settled, RELISTING_MS);
+    uint64_t before = hash_tools(program);
+    mcp_catalog_gather(&servers->catalog, servers->items, servers->count);
+    return hash_tools(program) != before;
 }
 
 struct served {

@@ -27,6 +27,9 @@ struct slice servers_secrets(struct program *program);
 /* Appends the definitions of the tools that `wanted` names to a JSON array. */
 void servers_put_tools(struct program *program, struct buffer *out, const char *wanted, bool ask);
 
+/* Between turns. Whether the tools have changed, so that the session has to be opened again. */
+bool servers_refresh(struct program *program);
+
 /* A host's `tools` handler, for the servers' tools and the workspace's. */
 void servers_serve(void *program, struct host *host, uint32_t id, yyjson_val *request);
 

@@ -19,6 +19,7 @@ bool slash_is_command(struct arena *scratch, struct slice line);
 bool slash_run(struct conversation *conversation, struct slice line);
 
 /* switching.c */
+void switch_to_current_tools(struct program *program);
 void slash_model(struct conversation *conversation, struct slice argument);
 void slash_new(struct conversation *conversation, struct slice argument);
 

@@ -1,7 +1,8 @@
-/* /model and /new. A core serves one configuration, so each opens the session on a new core. */
+/* /model, /new and new MCP tools. A core serves one configuration, so each opens the session on a new core. */
 #include "base/text.h"
 #include "cli/models.h"
 #include "cli/notice.h"
+#include "cli/servers.h"
 #include "cli/session.h"
 #include "cli/settings.h"
 #include "cli/slash.h"
@@ -17,6 +18,11 @@ static void reopen(struct program *program)
     remote_close(program->remote);
     program->remote = NULL;
     session_open(program, false);
+}
+
+void switch_to_current_tools(struct program *program)
+{
+    if (servers_refresh(program)) reopen(program);
 }
 
 static void show_model(struct program *program, const char *label)

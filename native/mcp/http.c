@@ -216,7 +216,10 @@ static void act(uv_timer_t *timer)
     }
     bool is_too_large =
         exchange->body.len > MCP_MESSAGE_BYTES || (streams && !take_events(exchange));
-    if (exchange->server != NULL && is_ok && exchange->has_ended && !is_too_large)
+    /* With no handshake, the protocol's own errors come with this status. */
+    bool may_be_answer =
+        is_ok || (head_status(head) == 400 && server != NULL && server->is_stateless);
+    if (exchange->server != NULL && may_be_answer && exchange->has_ended && !is_too_large)
         mcp_server_receive(server, buffer_slice(&exchange->body));
 
     bool is_awaited = exchange->server != NULL && mcp_server_awaits(server, exchange->id);

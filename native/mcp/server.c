@@ -12,8 +12,12 @@ enum { LIST_MIB = 4, MOST_SENDINGS = 8 };
     "\"io.modelcontextprotocol/clientInfo\":" CLIENT                         \
     ",\"io.modelcontextprotocol/clientCapabilities\":{}"
 
-/* Those with a handshake. The first is asked for. */
-static const char *const versions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
+#define LAST_WITH_HANDSHAKE "2025-11-25"
+#define HANDSHAKE \
+    "\"protocolVersion\":\"" LAST_WITH_HANDSHAKE "\",\"capabilities\":{},\"clientInfo\":" CLIENT
+
+static const char *const versions[] = {LAST_WITH_HANDSHAKE, "2025-06-18", "2025-03-26",
+                                       "2024-11-05"};
 
 #define CALL_OF(node) CONTAINER_OF(node, struct mcp_call, in_calls)
 
@@ -129,6 +133,7 @@ static void send_calls(struct mcp_server *server)
         if (call->id != 0 || server->state != MCP_READY) continue;
         if (call->sendings++ == 0 && server->settings.call_ms > 0)
             timer_start(call->deadline, deadline_passed, server->settings.call_ms);
+        server->may_have_changed = true;
         call->id = request(server, "tools/call", call->params, call);
     }
 }
@@ -175,17 +180,29 @@ static void list(struct mcp_server *server, struct slice params)
 
 static void shake_hands(struct mcp_server *server)
 {
-    struct arena scratch = new_arena(server);
     server->state = MCP_INITIALIZING;
+    server->openings++;
     server->version = NULL;
-    server->is_stateless = server->is_suspect = false;
+    server->is_stateless = false;
+    server->awaited = request(server, "initialize", slice_of(HANDSHAKE), NULL);
+}
+
+static void discover(struct mcp_server *server)
+{
+    server->state = MCP_DISCOVERING;
+    server->openings++;
+    server->version = STATELESS_VERSION;
+    server->is_stateless = true;
+    server->awaited = request(server, "server/discover", NO_SLICE, NULL);
+}
+
+static void begin(struct mcp_server *server, void (*opening)(struct mcp_server *server))
+{
+    server->is_suspect = false;
+    server->openings = 0;
     server->pages.len = server->session.len = 0;
     timer_start(server->timer, timed_out, server->settings.start_ms); /* M3 */
-    server->awaited = request(server, "initialize",
-                              JOIN(&scratch, "\"protocolVersion\":\"", versions[0],
-                                   "\",\"capabilities\":{},\"clientInfo\":" CLIENT),
-                              NULL);
-    arena_free(&scratch);
+    opening(server);
 }
 
 void mcp_server_start(struct mcp_server *server)
@@ -194,31 +211,30 @@ void mcp_server_start(struct mcp_server *server)
     server->trouble.len = 0;
     struct slice error = server->transport->start(server, &scratch);
     if (error.len > 0) mcp_server_lose(server, error);
-    if (error.len == 0) shake_hands(server);
+    if (error.len == 0) begin(server, server->transport == &mcp_http ? discover : shake_hands);
     arena_free(&scratch);
 }
 
-void mcp_server_relist(struct mcp_server *server)
+bool mcp_server_relist(struct mcp_server *server)
 {
-    if (server->state != MCP_READY || server->calls.count > 0) return;
+    if (server->state != MCP_READY || server->calls.count > 0) return false;
     server->is_relisting = true;
-    server->is_suspect = false;
+    server->is_suspect = server->may_have_changed = false;
     timer_start(server->timer, timed_out, server->settings.start_ms); /* M3 */
     list(server, NO_SLICE);
+    return true;
 }
 
 /* The server has refused the request that it was sent in this state. */
 static void refused(struct mcp_server *server, struct slice reason)
 {
-    if (server->state == MCP_INITIALIZING) {
-        PUT(&server->trouble, reason);
-        server->state = MCP_DISCOVERING;
-        server->version = STATELESS_VERSION;
-        server->is_stateless = true;
-        server->awaited = request(server, "server/discover", NO_SLICE, NULL);
+    bool is_discovering = server->state == MCP_DISCOVERING;
+    if (server->state != MCP_LISTING && server->openings == 1) {
+        if (!is_discovering) PUT(&server->trouble, reason);
+        (is_discovering ? shake_hands : discover)(server);
     } else {
         /* Why it refused the handshake says more than that it knows no other way. */
-        mcp_server_lose(server, server->state == MCP_DISCOVERING ? NO_SLICE : reason);
+        mcp_server_lose(server, is_discovering ? NO_SLICE : reason);
     }
 }
 
@@ -242,15 +258,19 @@ static void initialized(struct mcp_server *server, struct arena *scratch, yyjson
     if (server->transport == &mcp_stdio) list(server, NO_SLICE);
 }
 
-static void discovered(struct mcp_server *server, yyjson_val *result)
+/* Both its answer and its refusal list the revisions that it speaks. */
+static void discovered(struct mcp_server *server, yyjson_val *result, yyjson_val *error)
 {
-    JSON_EACH (version, json_get(result, "supportedVersions")) {
-        if (!slice_is(json_string(version), STATELESS_VERSION)) continue;
+    bool is_spoken = false;
+    JSON_EACH (version, result != NULL ? json_get(result, "supportedVersions")
+                                       : json_get(json_get(error, "data"), "supported"))
+        is_spoken |= slice_is(json_string(version), STATELESS_VERSION);
+    if (is_spoken) {
         server->trouble.len = 0;
         list(server, NO_SLICE);
-        return;
+    } else {
+        refused(server, NO_SLICE);
     }
-    refused(server, NO_SLICE);
 }
 
 static void listed(struct mcp_server *server, struct arena *scratch, yyjson_val *result)
@@ -373,18 +393,20 @@ static void take(struct mcp_server *server, struct arena *scratch, yyjson_val *m
     yyjson_val *error = json_get(message, "error");
     if (json_get(message, "method") != NULL) {
         if (json_present(json_get(message, "id"))) answer_request(server, scratch, message);
+        server->may_have_changed |=
+            json_get_is(message, "method", "notifications/tools/list_changed");
         if (json_get_is(message, "method", "notifications/progress"))
             note_progress(server, scratch, json_get(message, "params"));
     } else if (find_call(server, id) != NULL) {
         answered(find_call(server, id), scratch, message);
     } else if (!mcp_server_awaits(server, id)) {
         return; /* It answers a call that was given up. */
+    } else if (server->state == MCP_DISCOVERING) {
+        discovered(server, result, error);
     } else if (json_present(error)) {
         refused(server, describe_error(server, scratch, error));
     } else if (server->state == MCP_INITIALIZING) {
         initialized(server, scratch, result);
-    } else if (server->state == MCP_DISCOVERING) {
-        discovered(server, result);
     } else if (server->state == MCP_LISTING) {
         listed(server, scratch, result);
     }
@@ -411,12 +433,12 @@ void mcp_server_unanswered(struct mcp_server *server, uint64_t id, enum mcp_sile
     struct mcp_call *call = find_call(server, id);
     if (call != NULL && silence == MCP_EXPIRED && call->sendings == 1) { /* M1 */
         call->id = 0;
-        if (server->state == MCP_READY) shake_hands(server);
+        if (server->state == MCP_READY) begin(server, shake_hands);
     } else if (call != NULL) {
         fail(call, silence == MCP_CUT_OFF, reason);
     } else if (server->state == MCP_CONFIRMING) {
         list(server, NO_SLICE);
-    } else if (silence == MCP_REJECTED || server->state == MCP_DISCOVERING) {
+    } else if (silence != MCP_UNDELIVERED) {
         refused(server, reason);
     } else {
         mcp_server_lose(server, reason);

@@ -1,11 +1,12 @@
 /* server.h: the client's side of the Model Context Protocol, for one server.
  *
  *   STOPPED --> INITIALIZING --> CONFIRMING --> LISTING <--> READY
- *                    `--refused--> DISCOVERING --^
+ *      |            ^ v  if refused                ^
+ *      `------> DISCOVERING -----------------------'
  *
  * Any state leads to STOPPED, and a call starts the server again. Revisions up to 2025-11-25 have
- * the handshake, and 2026-07-28 has none. The handshake is tried first, since nearly every server
- * takes it, and an older one may exit at any other first request.
+ * the handshake, and 2026-07-28 has none. On HTTP the newer way is tried first. On stdio the
+ * handshake is, since an older server may exit or stay silent at any other first request.
  *
  * M1. A call is sent in READY, and again only if the server has said that it did not run it.
  * M2. A call that was sent and has no answer is unknown. One that was not sent has failed.
@@ -62,6 +63,9 @@ struct mcp_server {
     bool is_stateless;     /* It has no handshake. */
     bool is_suspect;       /* A call was given up, so it may hang. */
     bool is_relisting;     /* It was READY before this LISTING. */
+    bool may_have_changed; /* It has said so of its tools, or been called, which on HTTP is all that
+                              shows. */
+    unsigned openings;     /* How many of the two ways have been tried. */
     struct buffer tools;   /* The elements of the latest whole list, as JSON. */
     struct buffer pages;   /* Those of the one that is being read. */
     struct buffer trouble; /* Why it last stopped. It may hold secrets. */
@@ -79,8 +83,8 @@ void mcp_server_init(struct mcp_server *server, struct mcp_home *home,
                      const struct mcp_settings *settings);
 void mcp_server_start(struct mcp_server *server);
 
-/* Asks for the tools again, if the server is READY and no call is out. */
-void mcp_server_relist(struct mcp_server *server);
+/* Asks for the tools again. False if the server is not READY, or has calls. */
+bool mcp_server_relist(struct mcp_server *server);
 
 /* `tool` is an element of `tools`. Neither value need outlast this call. */
 void mcp_server_call(struct mcp_server *server, struct mcp_call *call, yyjson_val *tool,

@@ -1,8 +1,9 @@
 // Servers' tools behind approvals, and from cells, subagents and hands.
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
+import { talk } from '../program/slash.mjs'
 import { calling, isAlive, until } from '../program/support.mjs'
-import { call, cell, setUpServers } from './support.mjs'
+import { call, cell, setUpServers, withServers } from './support.mjs'
 
 const ECHO = call('s__echo', { text: 'Heard.' })
 const SCRIPT = cell(`
@@ -51,6 +52,24 @@ describe('where the tools run', { concurrency: 3 }, () => {
       world.heard('tools/call').map(({ params }) => params.name),
       ['echo'],
     )
+  })
+
+  test('a conversation keeps its servers, and sees their new tools in the next turn', async (t) => {
+    const world = await talk(t, ({ prompt, step }) =>
+      step === 0 ? { calls: [call(`s__${prompt}`)] } : 'Done.',
+    )
+    const { configure, unruly, heard } = withServers(world)
+    configure({ s: unruly() }, { allow: ['mcp__s__grow', 'mcp__s__grown'] })
+    await world.enter('/exit')
+    await world.shows(/\$$/)
+    await world.enter('$CAIRN')
+    await world.shows(/\$CAIRN\n[^$]*\n\n>$/)
+    for (const line of ['grow', 'grown', '/new', 'grown']) await world.say(line)
+    assert.deepEqual(
+      heard('tools/call').map(({ params }) => params.name),
+      ['grow', 'grown', 'grown'],
+    )
+    assert.equal(heard('initialize').length, 1)
   })
 
   async function startHand(world, tools) {

@@ -13,8 +13,9 @@ export const cell = (code) => ({
   input: { code: `// @exec: {"yield_time_ms": 60000}\n${code}` },
 })
 
-export async function setUpServers(t, script) {
-  const world = await setUp(t, script)
+export const setUpServers = async (t, script) => withServers(await setUp(t, script))
+
+export function withServers(world) {
   const settings = join(world.home, '.config/cairn')
   const log = join(world.home, 'heard.jsonl')
   mkdirSync(settings, { recursive: true })
