@@ -22,6 +22,7 @@ enum display_mode {
 struct display {
     enum display_mode mode;
     bool is_verbose;
+    bool wants_json;            /* So even a terminal gets only the answer. */
     struct slice only_reply_to; /* If set, the answers of other turns are progress. */
     struct stream *replies;
     struct stream *progress;

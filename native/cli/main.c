@@ -130,6 +130,7 @@ static int start(struct program *program, int argc, char **argv)
     /* A mistake in the file must not keep anyone from cancelling a turn or reading a log. */
     if (slice_is_among(slice_of("unconfined"), action->flags)) config_load(program);
     program->display.is_verbose = options->verbose != NULL;
+    program->display.wants_json = options->output_schema != NULL;
     if (options->json != NULL) program->display.mode = DISPLAY_JSON;
     return action->run(program);
 }

@@ -66,7 +66,16 @@ static void show_tally(struct display *display, struct slice label, struct tally
 
 static bool streams(const struct display *display)
 {
-    return display->mode == DISPLAY_LIVE && display->replies->is_terminal;
+    return display->mode == DISPLAY_LIVE && display->replies->is_terminal && !display->wants_json;
+}
+
+/* A typed answer is the value that was checked, and not the model's own text. */
+static void show_output(struct display *display, yyjson_val *output)
+{
+    buffer_clear(&display->held);
+    lines_end_reply(display);
+    put_json_safely(&display->replies->pending, JOIN(&display->scratch, output, "\n"));
+    stream_flush(display->replies);
 }
 
 static void show_result(struct display *display, yyjson_val *report, uint64_t time)
@@ -75,7 +84,10 @@ static void show_result(struct display *display, yyjson_val *report, uint64_t ti
     yyjson_val *answer = json_get(report, "ok");
     bool is_asked_for = display->only_reply_to.len == 0 ||
                         slice_equals(display->only_reply_to, json_get_string(report, "request_id"));
-    if (answer != NULL && display->mode == DISPLAY_LIVE && !streams(display) && is_asked_for) {
+    bool is_replied = answer != NULL && display->mode == DISPLAY_LIVE && is_asked_for;
+    if (is_replied && json_get(answer, "output") != NULL) {
+        show_output(display, json_get(answer, "output"));
+    } else if (is_replied && !streams(display)) {
         buffer_clear(&display->held);
         lines_put_reply(display, json_get_string(answer, "message"));
     }

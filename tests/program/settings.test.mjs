@@ -197,6 +197,35 @@ test('--max-cost stops a turn, stays with its session, and needs a price', async
   assert.equal(world.mock.requests.length, asked)
 })
 
+test('--output-schema prints only the checked JSON, also after a wait', async (t) => {
+  const world = await setUp(t, [
+    { text: 'Looking.', calls: [bash('true')] },
+    '{"count": "two"}',
+    'Here:\n```json\n{ "count": 2.50, "note": "\u009b *a*" }\n```',
+  ])
+  const schema = {
+    type: 'object',
+    properties: { count: { type: 'number' }, note: { type: 'string' } },
+  }
+  world.write('schema.json', `\ufeff${JSON.stringify(schema)}`)
+  const run = ['run', '--output-schema', 'schema.json', 'Count.']
+  assert.equal((await world.cairn(run)).status, 3)
+  rmSync(world.path('schema.json'))
+  assert.equal(await world.ok(['resume', '--yes']), '{"count":2.50,"note":"\\u009b *a*"}\n')
+
+  world.mock.script('No.')
+  assert.equal(await world.ok(['run', '-c', 'In words?']), 'No.\n')
+  await world.refused(run, 2, /cannot read schema\.json/)
+  world.write('schema.json', '{\n"type": object}')
+  await world.refused(run, 2, /schema\.json:2: not JSON/)
+  world.write('schema.json', '{"typo": "object"}')
+  await world.refused(run, 2, /schema\.json is no JSON Schema.*typo/)
+  world.write('schema.json', JSON.stringify(schema))
+  await world.refused(run, 1, /JSON/)
+  world.mock.script('```json\n{}\n```')
+  assert.equal(await world.ok(['retry']), '{}\n')
+})
+
 test('a PDF is attached under its name', async (t) => {
   const { ok, refused, write, mock } = await setUp(t)
   const pdf = Buffer.from('%PDF-1.4\n\xff\n%%EOF\n', 'latin1')
