@@ -30,28 +30,54 @@ static bool is_word_byte(char byte)
     return is_digit(byte) || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
 }
 
+/* A run of stars, and the bytes around it. The ends of the line count as spaces. */
+struct stars {
+    size_t count;
+    char before;
+    char after;
+    char after_next;
+};
+
+/* One star is far more likely than two to be part of a glob, such as '*test*' or *-old. */
+static bool may_open(struct stars stars)
+{
+    bool is_single = stars.count == 1;
+    return (stars.before & 0x80 || is_among(stars.before, is_single ? " \t([>" : " \t([>\"'")) &&
+           (stars.after & 0x80 || is_word_byte(stars.after) ||
+            is_among(stars.after, is_single ? "`\"" : "`\"[('$-#@<~"));
+}
+
+static bool may_close(struct stars stars)
+{
+    bool has_suffix = is_among(stars.after, "./_") && is_word_byte(stars.after_next);
+    return !is_among(stars.before, " \t/(") && !is_word_byte(stars.after) &&
+           !(has_suffix && stars.count == 1);
+}
+
+static char byte_at(struct slice text, size_t at)
+{
+    return at < text.len ? text.ptr[at] : ' ';
+}
+
 /* CommonMark would take the underscores of __init__, and the stars of 2*3*4 and of globs. Here
  * only stars at the edges of words are emphasis. */
 static struct slice mask_literals(struct arena *arena, struct slice source)
 {
-    char *masked = memcpy(arena_alloc(arena, source.len + 1), source.ptr, source.len);
+    char *masked = memcpy(arena_alloc(arena, source.len), source.ptr, source.len);
     size_t open_stars = 0;
     for (size_t at = 0, end = 1; at < source.len; at = end++) {
         if (masked[at] == '_') masked[at] = MASK;
         if (masked[at] != '*') continue;
-        while (end < source.len && masked[end] == '*') end++;
-        char before = at > 0 ? source.ptr[at - 1] : ' ';
-        char after = end < source.len ? source.ptr[end] : ' ';
-        bool stands_alone = is_among(before, " \t") && is_among(after, " \t");
-        bool closes = open_stars > 0 && !is_among(before, " \t/(") && !is_word_byte(after);
-        bool opens = (is_among(before, " \t([\"'>") || before & 0x80) &&
-                     (is_word_byte(after) || is_among(after, "`[(\"'$-#@<~") || after & 0x80);
-        if (closes) {
-            open_stars -= MIN_OF(open_stars, end - at);
-        } else if (opens) {
-            open_stars += end - at;
-        } else if (!stands_alone) {
-            memset(masked + at, MASK, end - at);
+        while (byte_at(source, end) == '*') end++;
+        struct stars stars = {end - at, at > 0 ? source.ptr[at - 1] : ' ', byte_at(source, end),
+                              byte_at(source, end + 1)};
+        if (open_stars > 0 && may_close(stars)) {
+            open_stars -= MIN_OF(open_stars, stars.count);
+        } else if (may_open(stars)) {
+            open_stars += stars.count;
+        } else if (!is_among(stars.before, " \t") || !is_among(stars.after, " \t")) {
+            memset(masked + at, MASK, stars.count);
+            if (open_stars == 1) open_stars = 0; /* That one was of the same glob. */
         }
     }
     return (struct slice){masked, source.len};
@@ -162,8 +188,11 @@ static void end_link(struct reading *reading)
                           reading->at - reading->label_start};
     take_run(reading, "]", 1);
     size_t end = reading->at;
-    for (size_t depth = 0; end < reading->source.len && (depth > 0 || end == reading->at); end++)
-        depth += (reading->source.ptr[end] == '(') - (reading->source.ptr[end] == ')');
+    for (size_t depth = 0; end < reading->source.len; end++) {
+        char byte = reading->source.ptr[end];
+        if (depth == 0 && (byte != '(' || end > reading->at)) break;
+        depth += (byte == '(') - (byte == ')');
+    }
     struct slice target = take_until(reading, end);
     if (target.len == label.len + 2 && memcmp(target.ptr + 1, label.ptr, label.len) == 0) return;
     styled_pad(text, 1);

@@ -106,6 +106,7 @@ static void test_literals_stay(void)
         "*.c, *.h and foo.*",
         "src/**/*.c lib/**/*.h **/test_* *_test.go",
         "a.*.b and c.*.d (.*)(.*) COUNT(*) COUNT(*)",
+        "find -name '*test*' or \"*spec*\", *lib*.so, *-old and new*",
         "char *a, **b; f(*args, **kwargs)",
         "&amp; &#65; ~~a~~ ~/b $1 $2 a[0] [b] [c][d]",
         "[1]: https://example.com \"title\"",
@@ -161,7 +162,9 @@ static struct slice random_source(void)
                                          "~~~",
                                          " **bold text** ",
                                          " `some code` ",
-                                         " [label](url) "};
+                                         " [label](url) ",
+                                         "![",
+                                         "]"};
     static const char *const starts[] = {"\n",   "\n\n",  "\r\n", "\n- ",       "\n  ",   "\n> ",
                                          "\n# ", "\n```", "\n| ", "\n|-|-|\n|", "\n    ", "\n2) "};
     struct buffer out = buffer_in(&arena);
@@ -195,6 +198,7 @@ static void test_any_text_in_any_deltas(void)
             if (count_byte(text, *kept) < count_byte(source, *kept))
                 check_equal(text, source, source);
         }
+        CHECK(slice_equals(text_repaired(&arena, whole), whole));
         CHECK(count_byte(text, '\r') == 0 && (colours || count_byte(whole, '\x1B') == 0));
         arena_reset(&arena);
     }
