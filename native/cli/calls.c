@@ -58,7 +58,7 @@ static struct open_call *open_call(struct display *display, yyjson_val *event)
     call->subject = arena_keep(&arena, buffer_slice(&subject));
     call->agent = arena_keep(&arena, json_get_string(event, "agent"));
     call->is_nested = call->agent.len > 0 || json_present(json_get(event, "parent"));
-    call->takes_turns = slice_is_among(buffer_slice(&tool), "bash write edit");
+    call->takes_turns = slice_is_among(buffer_slice(&tool), "bash write edit " UNCONFINED_TOOL);
     call->arena = arena;
     return call;
 }

@@ -108,7 +108,7 @@ void display_event(struct display *display, yyjson_val *logged)
         put_json_safely(&display->replies->pending, JOIN(&display->scratch, logged, "\n"));
         stream_flush(display->replies);
     } else if (display->mode != DISPLAY_SILENT) {
-        narrate(display, type, event, time);
+        narrate(display, logged);
     }
     calls_take_event(display, type, event, time);
 

@@ -148,13 +148,14 @@ static void show_retry(struct display *display, struct slice agent, yyjson_val *
          " min. Ctrl-C cancels it; `cairn resume` goes on later.");
 }
 
-static void show_rewrite(struct display *display, struct slice agent, yyjson_val *event)
+static void show_rewrite(struct display *display, struct slice agent, yyjson_val *logged)
 {
+    yyjson_val *event = json_get(logged, "event");
     if (json_get_is(event, "reason", "rewind")) {
         if (display->mode != DISPLAY_TIMELINE) return; /* Whoever rewinds it says so. */
         PUT(&lines_begin(display)->pending, "\n");
         NOTE(display, YELLOW, "Undone: the conversation is back to before turn ",
-             json_get_string(event, "request_id"), ".");
+             json_get_string(logged, "request_id"), ".");
     } else if (display->is_verbose || !json_get_is(event, "reason", "settings")) {
         NOTE(display, DIM, agent, "Context rewritten: ", json_get_string(event, "detail"));
     }
@@ -195,15 +196,16 @@ static void show_detail(struct display *display, struct slice agent, struct slic
         struct slice error = json_get_string(event, "error");
         NOTE(display, DIM, agent, json_get_string(event, "status"), error.len > 0 ? ": " : "",
              error);
-    } else if (slice_is(type, "steer.taken")) {
-        NOTE(display, DIM, agent, "The model is given that message.");
     } else if (!slice_is_among(type, told_elsewhere)) {
         NOTE(display, DIM, event);
     }
 }
 
-void narrate(struct display *display, struct slice type, yyjson_val *event, uint64_t time)
+void narrate(struct display *display, yyjson_val *logged)
 {
+    yyjson_val *event = json_get(logged, "event");
+    struct slice type = json_get_string(event, "type");
+    uint64_t time = json_get_number(logged, "created_at");
     bool timeline = display->mode == DISPLAY_TIMELINE;
     struct slice agent = agent_label(&display->scratch, event);
     struct slice error = json_get_string(event, "error");
@@ -218,8 +220,10 @@ void narrate(struct display *display, struct slice type, yyjson_val *event, uint
     } else if (slice_is(type, "steer.queued") && agent.len == 0) {
         show_message(display);
         show_prompt(display, event);
-    } else if (slice_is(type, "steer.withdrawn") && timeline) {
-        NOTE(display, YELLOW, agent, "The turn ended before the model saw that message.");
+    } else if (slice_is(type, "steer.taken") && agent.len == 0 && timeline) {
+        NOTE(display, DIM, "The model gets the message above.");
+    } else if (slice_is(type, "steer.withdrawn") && agent.len == 0 && timeline) {
+        NOTE(display, YELLOW, "The turn ended before the model got the message above.");
     } else if (slice_is_among(type, "tool.call approval.requested")) {
         show_message(display);
     } else if (slice_is(type, "agent.queued")) {
@@ -238,7 +242,7 @@ void narrate(struct display *display, struct slice type, yyjson_val *event, uint
         NOTE(display, DIM, agent, "The provider ran ", json_get_string(event, "tool"), " ",
              json_get(event, "input"));
     } else if (slice_is(type, "context.rewritten")) {
-        show_rewrite(display, agent, event);
+        show_rewrite(display, agent, logged);
     } else if (slice_is(type, "result")) {
         show_result(display, event, time);
     } else if (display->is_verbose) {

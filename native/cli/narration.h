@@ -4,7 +4,8 @@
 
 #include "cli/display.h"
 
-void narrate(struct display *display, struct slice type, yyjson_val *event, uint64_t time);
+/* Takes what display_event does. */
+void narrate(struct display *display, yyjson_val *logged);
 
 /* Shows the message and the thinking that wait for what follows them. */
 void narrate_held(struct display *display);

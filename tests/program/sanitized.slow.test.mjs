@@ -18,6 +18,7 @@ for (const name of [
   'sessions',
   'sharing',
   'retry',
+  'progress',
   'commands.slow',
   'undo.slow',
 ]) {

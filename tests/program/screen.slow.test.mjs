@@ -93,6 +93,34 @@ describe('the screen', { concurrency: 3 }, () => {
     assert.deepEqual(mock.rejections, [])
   })
 
+  test('a command of a script shows its tail too', async (t) => {
+    const code = `await tools.bash({ command: 'echo inner; ${waitFor('go')}' })`
+    const script = calling({ name: 'exec', input: { code } })
+    const { enter, shows, write } = await converse(t, script, { flags: '--yes --code-mode' })
+    await enter('Go.')
+    await shows(/\n {4}inner\n {2}. bash echo inner/u)
+    write('go', '')
+    await shows(/\n {4}✓ bash echo inner.*\n {2}✓ exec /)
+  })
+
+  test('the log shows steering, and that a turn was undone', async (t) => {
+    const held = gate()
+    const script = [{ text: 'First.', hold: { gate: held } }, 'Second.']
+    const { enter, shows, ok } = await converse(t, script)
+    await enter('Go.')
+    await shows(/Esc stops$/)
+    await enter('Use tabs.')
+    await shows(/queued:/)
+    held.release()
+    await shows(/Second\.\n.*\n\n>$/)
+    await enter('/undo')
+    await shows(/Undid/)
+    assert.match(
+      await ok(['log']),
+      /turn (\w+)\n> Go\.\n> Use tabs\.\nFirst\.\n {2}The model gets the message above\.\nSecond\.\n.*\n\n {2}Undone: .* turn \1\.\n$/,
+    )
+  })
+
   const SOURCE = '## Title\n- **bold** and `code`'
   for (const [setting, shown] of [
     ['NO_COLOR=1', SOURCE.replace('-', '•')],
