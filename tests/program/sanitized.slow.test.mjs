@@ -11,7 +11,7 @@ for (const name of [
   'scripts',
   'secrets',
   'approvals',
-  'settings',
+  'settings.slow',
   'rules',
   'instructions',
   'recovery',

@@ -1,4 +1,4 @@
-// The answers "always" and "every file", at a terminal.
+// Settings at a terminal: above all the answers "always" and "every file".
 import assert from 'node:assert/strict'
 import {
   chmodSync,
@@ -11,6 +11,7 @@ import {
 } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { test } from 'node:test'
+import { call, pathOf } from '../mcp/support.mjs'
 import { settingsPath, writeSettings } from './settings-file.mjs'
 import { bash, PROGRAM, writing } from './support.mjs'
 import { converse, openShell, openTerminal } from './terminal.mjs'
@@ -59,6 +60,34 @@ test('a command that would run unconfined has no "always"', async (t) => {
   const { enter, shows } = await converse(t, inSteps({ ...bash('ls'), name: 'bash_unconfined' }))
   await enter('Go.')
   await shows(/Allow\? \[y\]es, \[n\]o, or say why not:$/)
+})
+
+test('"always" saves the name of an MCP tool, and allows no other', async (t) => {
+  const calls = [call('s__echo', { text: 'a' }), call('s__echo', { text: 'b' }), call('s__pid')]
+  const shell = await openShell(t, inSteps(...calls))
+  const s = {
+    command: process.execPath,
+    args: [pathOf('./unruly.mjs'), shell.path('log'), 'usual'],
+  }
+  const path = writeSettings(shell, { mcpServers: { s } })
+  await shell.enter('$CAIRN run Go.')
+  await shell.shows(/saves `mcp__s__echo`.*:$/)
+  await shell.enter('a')
+  await shell.shows(/saves `mcp__s__pid`.*:$/)
+  await shell.enter('n')
+  await shell.shows(/Done\./)
+  assert.deepEqual(rulesIn(path), ['mcp__s__echo'])
+
+  shell.mock.script(inSteps(...calls))
+  const { status, stderr } = await shell.cairn(['run', 'Go.'])
+  assert.deepEqual([status, stderr.match(/(?<=\? )mcp__\w+/g)], [3, ['mcp__s__pid']])
+})
+
+test('on a terminal too, --output-schema shows only the checked JSON', async (t) => {
+  const { enter, shows, write } = await openShell(t, 'Here:\n```json\n{ "a": "*b*" }\n```')
+  write('schema.json', '{"type": "object", "properties": {"a": {"type": "string"}}}')
+  await enter('$CAIRN run --output-schema schema.json Go.')
+  assert.doesNotMatch(await shows(/\n\{"a":"\*b\*"\}\n.*\n\$$/s), /Here/)
 })
 
 test('a saved rule changes nothing else of the file', async (t) => {
