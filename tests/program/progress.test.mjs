@@ -1,5 +1,6 @@
 // What progress says in a pipe or a log file, and what `cairn log` adds to it.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { test } from 'node:test'
 import { bash, calling, editing, KEY, reading, setUp, writing } from './support.mjs'
 
@@ -38,6 +39,19 @@ test('a change shows its diff, bounded and without secrets', async (t) => {
   assert.match(stderr, /✓ edit \.env .*\n {4}- DEBUG=0\n {4}\+ DEBUG=1\n/)
   assert.match(read('.env'), /DEBUG=1/)
   assert.doesNotMatch(stderr, /hunter2|sk-test/)
+})
+
+test("on an executor, a failure and an edit are shown from the call's own texts", async (t) => {
+  const code = `await tools.edit({ path: 'a', old_text: 'old', new_text: 'new' })
+    await tools.bash({ command: 'echo why; exit 2' }).catch(() => {})`
+  const world = await setUp(t, calling({ name: 'exec', input: { code } }))
+  world.write('a', 'old\n')
+  world.env.CAIRN_TOKEN = 'a-token-for-tests'
+  const hand = world.start(['hand', '--listen', '0', '--tools', 'bash,edit'])
+  await once(hand.stdout, 'data')
+  const url = hand.output.stdout.trim()
+  const { stderr } = await world.cairn(['run', '--yes', '--executor', url, 'Go.'])
+  assert.match(stderr, /✓ edit a .*\n {4}- old\n {4}\+ new\n.*✗ bash .*status 2.*\n {4}why\n/)
 })
 
 test('a pipe gets the source of Markdown', async (t) => {
