@@ -197,7 +197,6 @@ static struct slice choose_tools(struct program *program)
     }
     if (names != NULL) servers_start(program, names);
     servers_put_tools(program, &chosen, names, false);
-    program->workspace.secrets = servers_secrets(program);
     return JOIN(arena, "[", buffer_slice(&chosen), "]");
 }
 

@@ -29,7 +29,7 @@ static void read_settings(struct servers *servers, const char *wanted)
 {
     struct program *program = servers->program;
     struct arena *arena = &program->arena;
-    struct mcp_reader reader = {arena, program->config.folder, servers->home.workspace,
+    struct mcp_reader reader = {arena, program->config.folder, program->workspace.root,
                                 buffer_in(arena)};
     struct buffer prefixes = buffer_in(arena);
     JSON_EACH_MEMBER (key, program->config.servers) {
@@ -96,12 +96,12 @@ static bool have_ended(const struct servers *servers)
     return servers->home.open_links == 0;
 }
 
-struct slice servers_secrets(struct program *program)
+void servers_set_secrets(struct program *program)
 {
     struct slice own = program->host.service.secrets;
-    struct servers *servers = program->servers;
-    if (servers == NULL) return own;
-    return servers->home.secrets = JOIN(&program->arena, servers->secrets, own);
+    const struct servers *servers = program->servers;
+    program->workspace.secrets =
+        servers != NULL ? JOIN(&program->arena, servers->secrets, own) : own;
 }
 
 void servers_start(struct program *program, const char *wanted)
@@ -110,13 +110,12 @@ void servers_start(struct program *program, const char *wanted)
     bool names_one = wanted != NULL && strstr(wanted, MCP_PREFIX) != NULL;
     if (program->servers != NULL || (count == 0 && !names_one)) return;
     struct servers *servers = program->servers = ARENA_NEW(&program->arena, struct servers);
-    const char *workspace = c_string(&program->arena, slice_of(program->workspace.root));
     *servers = (struct servers){program,
-                                {&program->reactor, .workspace = workspace},
+                                {&program->reactor, &program->workspace},
                                 .items = ARENA_ARRAY(&program->arena, struct mcp_server, count + 1),
                                 .catalog.arena.heap = &program->reactor.heap};
     read_settings(servers, wanted);
-    servers_secrets(program);
+    servers_set_secrets(program);
     for (size_t i = 0; i < servers->count; i++) mcp_server_start(&servers->items[i]);
     wait_for(servers, have_settled, PATIENCE_MS);
     if (!have_settled(servers)) {
@@ -237,7 +236,8 @@ void servers_serve(void *context, struct host *host, uint32_t id, yyjson_val *re
     served->progress = JOIN(&served->arena, "{\"progress\":{\"scope\":", quoted(host->scope),
                             ",\"call_id\":", json_get(request, "call_id"), ",\"data\":");
     host_hold(host, &served->job, id);
-    mcp_server_call(tool->server, &served->call, tool->listed, json_get(request, "input"));
+    program->workspace.reads = host->database;
+    mcp_server_call(tool->server, &served->call, tool->listed, request);
 }
 
 void servers_close(struct servers *servers)

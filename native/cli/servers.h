@@ -21,8 +21,8 @@ struct servers {
  * `wanted` is NULL for all, or else names of servers and their tools, with commas between them. */
 void servers_start(struct program *program, const char *wanted);
 
-/* The model's secrets and the servers', as lines. */
-struct slice servers_secrets(struct program *program);
+/* Gives the workspace the model's secrets and the servers'. */
+void servers_set_secrets(struct program *program);
 
 /* Appends the definitions of the tools that `wanted` names to a JSON array. */
 void servers_put_tools(struct program *program, struct buffer *out, const char *wanted, bool ask);

@@ -110,6 +110,12 @@ static struct command reserve(struct program *program)
 bool session_open(struct program *program, bool if_free)
 {
     struct host *host = &program->host;
+    /* No MCP server is started for a session that another process has. */
+    if (program->config.servers != NULL && program_open_database(program, false)) {
+        struct command locked = session_lock(host, &program->scratch, program->session);
+        if (if_free && slice_is(locked.kind, "busy")) return false;
+        program_check(program, EXIT_FAILED, locked.error);
+    }
     /* After /model or /new, the settings in use take the place of the stored ones. */
     settings_choose(program, program->settings.len > 0 ? settings_as_turn(program)
                                                        : session_latest_turn(program));
@@ -118,7 +124,7 @@ bool session_open(struct program *program, bool if_free)
     if (if_free && slice_is(reserved.kind, "busy")) return false;
     program_check(program, EXIT_FAILED, reserved.error);
 
-    program->workspace.secrets = servers_secrets(program);
+    servers_set_secrets(program);
     display_watch(&program->display, &program->workspace);
     program->workspace.database = database_path(host->database);
     program->workspace.before_change = copies_keep;

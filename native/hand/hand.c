@@ -74,7 +74,7 @@ static void start_call(struct hand *hand, uint32_t ticket, struct slice frame)
         call_done(&call->run, false, slice_of(NOT_OFFERED));
     } else if (tool != NULL) {
         call->to_server.done = server_done;
-        mcp_server_call(tool->server, &call->to_server, tool->listed, json_get(json, "input"));
+        mcp_server_call(tool->server, &call->to_server, tool->listed, json);
     } else {
         workspace_start(hand->workspace, &call->run, name, json);
     }

@@ -46,18 +46,28 @@ static struct command failure(struct slice kind, struct slice error)
     return (struct command){.done = true, .error = error, .kind = kind};
 }
 
-struct command session_reserve(struct host *host, struct arena *arena, struct slice name)
+static struct command busy(struct arena *arena, struct slice name)
+{
+    return failure(slice_of("busy"),
+                   JOIN(arena, "session \"", name, "\" is busy: another process is running it"));
+}
+
+struct command session_lock(struct host *host, struct arena *arena, struct slice name)
 {
     bool is_taken = false;
     struct slice error = host_lock(host, arena, &host->session_lock, name, &is_taken);
     if (error.len > 0) return failure(slice_of("storage"), error);
-    if (!is_taken) {
-        struct command asked = session_resume(host, arena, name, 0, false, (struct watcher){0});
-        if (!json_get_is(asked.ok, "reason", "busy")) return asked;
-        lock_file_release(&host->session_lock);
-    }
-    return failure(slice_of("busy"),
-                   JOIN(arena, "session \"", name, "\" is busy: another process is running it"));
+    return is_taken ? busy(arena, name) : (struct command){.done = true};
+}
+
+struct command session_reserve(struct host *host, struct arena *arena, struct slice name)
+{
+    struct command locked = session_lock(host, arena, name);
+    if (locked.error.len > 0) return locked;
+    struct command asked = session_resume(host, arena, name, 0, false, (struct watcher){0});
+    if (!json_get_is(asked.ok, "reason", "busy")) return asked;
+    lock_file_release(&host->session_lock);
+    return busy(arena, name);
 }
 
 struct command session_resume(struct host *host, struct arena *arena, struct slice name,

@@ -27,6 +27,9 @@ struct slice session_serve(struct host *host, struct arena *arena,
  * "busy" if one of them has it open, or if any agent is driving it. */
 struct command session_reserve(struct host *host, struct arena *arena, struct slice name);
 
+/* The first half of that, which needs no session_serve. It gives no `ok`. */
+struct command session_lock(struct host *host, struct arena *arena, struct slice name);
+
 /* Has turns driven up to the one whose `first_seq` is `through`, and sits out waits to retry. Gives
  * the result of `resume`, and fails if that is an error. */
 struct command session_resume(struct host *host, struct arena *arena, struct slice name,

@@ -165,7 +165,7 @@ static struct slice describe_status(const struct exchange *exchange, struct aren
                     ", and no redirect is followed");
     }
     struct slice body =
-        secrets_redact(exchange->home->secrets, scratch, buffer_slice(&exchange->body));
+        secrets_redact(exchange->home->workspace->secrets, scratch, buffer_slice(&exchange->body));
     body = text_head(text_repaired(scratch, trim_space(body)), MCP_QUOTE_BYTES);
     return JOIN(scratch, status / 100 == 2 ? "gave no result, with HTTP " : "answered with HTTP ",
                 status, body.len > 0 ? ": " : "", body);

@@ -21,8 +21,8 @@ static const char *checkout_of(const struct mcp_home *home)
     char real[PATH_MAX];
     const char *path = environment_variable("HOME");
     bool holds_home =
-        path != NULL && realpath(path, real) != NULL && mentions(real, home->workspace);
-    return holds_home || strcmp(home->workspace, "/") == 0 ? NULL : home->workspace;
+        path != NULL && realpath(path, real) != NULL && mentions(real, home->workspace->root);
+    return holds_home || strcmp(home->workspace->root, "/") == 0 ? NULL : home->workspace->root;
 }
 
 /* `npm run` and an active virtual environment put folders of the checkout first. */
@@ -63,7 +63,7 @@ static char **make_environment(const struct mcp_server *server, struct arena *ar
 {
     const char *checkout = checkout_of(server->home);
     char **given = server->settings.variables;
-    char **inherited = secrets_clean_environment(server->home->secrets, arena);
+    char **inherited = secrets_clean_environment(server->home->workspace->secrets, arena);
     char **all = ARENA_ARRAY(arena, char *, count_of(given) + count_of(inherited) + 2);
     size_t count = 0;
     while (*given != NULL) all[count++] = *given++;

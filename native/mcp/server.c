@@ -2,6 +2,8 @@
 #include "cairn.h"
 #include "host/secrets.h"
 #include "mcp/transport.h"
+#include "tools/notes.h"
+#include "tools/seen.h"
 
 enum { LIST_MIB = 4, MOST_SENDINGS = 8 };
 
@@ -30,21 +32,21 @@ struct slice mcp_server_describe(const struct mcp_server *server, struct arena *
                                  struct slice what)
 {
     struct slice text = JOIN(arena, "the MCP server ", quoted(server->settings.name), " ", what);
-    return text_repaired(arena, secrets_redact(server->home->secrets, arena, text));
+    return text_repaired(arena, secrets_redact(server->home->workspace->secrets, arena, text));
 }
 
 /* A secret that began outside a string, or in an escape, leaves no JSON. Then this gives text. */
 static struct slice redact_json(const struct mcp_server *server, struct arena *arena,
                                 struct slice json)
 {
-    struct slice clean = secrets_redact(server->home->secrets, arena, json);
+    struct slice clean = secrets_redact(server->home->workspace->secrets, arena, json);
     if (clean.ptr == json.ptr || json_parse(arena, clean) != NULL) return clean;
     return JOIN(arena, quoted(text_repaired(arena, clean)));
 }
 
 /* `call` is NULL for a request of our own. Returns its id. */
-static uint64_t request(struct mcp_server *server, const char *method, struct slice params,
-                        const struct mcp_call *call)
+static uint64_t ask(struct mcp_server *server, const char *method, struct slice params,
+                    const struct mcp_call *call)
 {
     struct arena scratch = new_arena(server);
     uint64_t id = ++server->last_id;
@@ -134,7 +136,7 @@ static void send_calls(struct mcp_server *server)
         if (call->sendings++ == 0 && server->settings.call_ms > 0)
             timer_start(call->deadline, deadline_passed, server->settings.call_ms);
         server->may_have_changed = true;
-        call->id = request(server, "tools/call", call->params, call);
+        call->id = ask(server, "tools/call", call->params, call);
     }
 }
 
@@ -175,7 +177,7 @@ static void timed_out(uv_timer_t *timer)
 static void list(struct mcp_server *server, struct slice params)
 {
     server->state = MCP_LISTING;
-    server->awaited = request(server, "tools/list", params, NULL);
+    server->awaited = ask(server, "tools/list", params, NULL);
 }
 
 static void shake_hands(struct mcp_server *server)
@@ -184,7 +186,7 @@ static void shake_hands(struct mcp_server *server)
     server->openings++;
     server->version = NULL;
     server->is_stateless = false;
-    server->awaited = request(server, "initialize", slice_of(HANDSHAKE), NULL);
+    server->awaited = ask(server, "initialize", slice_of(HANDSHAKE), NULL);
 }
 
 static void discover(struct mcp_server *server)
@@ -193,7 +195,7 @@ static void discover(struct mcp_server *server)
     server->openings++;
     server->version = STATELESS_VERSION;
     server->is_stateless = true;
-    server->awaited = request(server, "server/discover", NO_SLICE, NULL);
+    server->awaited = ask(server, "server/discover", NO_SLICE, NULL);
 }
 
 static void begin(struct mcp_server *server, void (*opening)(struct mcp_server *server))
@@ -300,7 +302,8 @@ static void listed(struct mcp_server *server, struct arena *scratch, yyjson_val 
 static struct slice describe_error(const struct mcp_server *server, struct arena *scratch,
                                    yyjson_val *error)
 {
-    struct slice text = secrets_redact(server->home->secrets, scratch, JOIN(scratch, error));
+    struct slice text =
+        secrets_redact(server->home->workspace->secrets, scratch, JOIN(scratch, error));
     return JOIN(scratch, "answered with the error ", text_head(text, 4 * (size_t)MCP_QUOTE_BYTES));
 }
 
@@ -324,6 +327,9 @@ static void complete(struct mcp_call *call, struct arena *scratch, yyjson_val *r
         PUT(&json, key, ":", json_member(key));
     }
     PUT(&json, "}");
+    seen_add_output(
+        &(struct tool_call){call->server->home->workspace, scratch, .session = call->session},
+        buffer_slice(&json));
     struct slice value = redact_json(call->server, scratch, buffer_slice(&json));
     bool is_lost_error = json_get_true(result, "isError") && value.ptr[0] != '{';
     release(call);
@@ -446,13 +452,23 @@ void mcp_server_unanswered(struct mcp_server *server, uint64_t id, enum mcp_sile
 }
 
 void mcp_server_call(struct mcp_server *server, struct mcp_call *call, yyjson_val *tool,
-                     yyjson_val *input)
+                     yyjson_val *request)
 {
+    yyjson_val *input = json_get(request, "input");
     /* Its list is the sign of life, since not every revision has a ping. */
     if (server->is_suspect) mcp_server_relist(server);
     *call = (struct mcp_call){call->done, call->progress, server, .arena = new_arena(server)};
     call->params =
         JOIN(&call->arena, "\"name\":", json_get(tool, "name"), ",\"arguments\":", input);
+    call->session = arena_keep(&call->arena, json_get_string(request, "session"));
+    struct tool_call reader = {server->home->workspace, &call->arena, .session = call->session,
+                               .scope = json_get_string(request, "scope")};
+    /* The tool may write it over the key that it stands for. */
+    struct slice mark = notes_find_added_redaction(&reader, NO_SLICE, call->params);
+    if (mark.len > 0) {
+        fail(call, false, JOIN(&call->arena, "would be sent ", mark));
+        return;
+    }
     struct buffer headers = buffer_in(&call->arena);
     if (server->transport == &mcp_http) mcp_put_call_headers(&headers, tool, input);
     call->headers = buffer_slice(&headers);

@@ -16,6 +16,7 @@
 
 #include "host/reactor.h"
 #include "mcp/settings.h"
+#include "tools/workspace.h"
 
 enum mcp_outcome { MCP_COMPLETED, MCP_FAILED, MCP_UNKNOWN };
 
@@ -29,6 +30,7 @@ struct mcp_call {
     struct mcp_server *server;
     struct list_node in_calls;
     struct arena arena;
+    struct slice session;
     struct slice params;  /* The members `name` and `arguments`. */
     struct slice headers; /* That repeat them, for HTTP with no handshake. */
     struct slice state;   /* The member `requestState`, once the server has given one. */
@@ -40,9 +42,8 @@ struct mcp_call {
 /* What the servers share. */
 struct mcp_home {
     struct reactor *reactor;
-    struct slice secrets;  /* As lines. */
-    const char *workspace; /* What a server inherits does not lead there. */
-    size_t open_links;     /* Processes and HTTP requests that have yet to end. */
+    struct workspace *workspace; /* It has the secrets, and knows who was shown one as redacted. */
+    size_t open_links;           /* Processes and HTTP requests that have yet to end. */
 };
 
 enum mcp_state {
@@ -86,9 +87,10 @@ void mcp_server_start(struct mcp_server *server);
 /* Asks for the tools again. False if the server is not READY, or has calls. */
 bool mcp_server_relist(struct mcp_server *server);
 
-/* `tool` is an element of `tools`. Neither value need outlast this call. */
+/* `tool` is an element of `tools`. `request` is as for workspace_start. Neither need outlast this
+ * call. */
 void mcp_server_call(struct mcp_server *server, struct mcp_call *call, yyjson_val *tool,
-                     yyjson_val *input);
+                     yyjson_val *request);
 
 /* Tells the server. The call may be freed at once. */
 void mcp_abort(struct mcp_call *call);

@@ -238,7 +238,7 @@ static void put_last_words(struct buffer *out, const struct mcp_process *process
     struct slice log = buffer_slice(&process->log);
     size_t dropped = 0;
     if (log.len == LOG_BYTES)
-        log = secrets_redact_tail(process->home->secrets, &scratch, log, &dropped);
+        log = secrets_redact_tail(process->home->workspace->secrets, &scratch, log, &dropped);
     if (trim_space(log).len > 0) PUT(out, ". Its last output:\n", trim_space(log));
     arena_free(&scratch);
 }

@@ -95,6 +95,27 @@ describe('servers on stdio', { concurrency: 3 }, () => {
     assert.equal(outcomes[5][1], '[{},-32601]')
   })
 
+  test('a call that the server puts off is sent again with its state, but not for ever', async (t) => {
+    const world = await setUpServers(t)
+    world.configure({ s: world.unruly() })
+    await world.use(
+      call('s__give', { result: { resultType: 'input_required', requestState: 'a' } }),
+    )
+    assert.equal((await world.outcomes())[0][0], 'unknown')
+    const states = world.heard('tools/call').map(({ params }) => params.requestState)
+    assert.deepEqual(states, [undefined, ...'aaaaaaa'])
+  })
+
+  test('the mark that stands for a key is not written back', async (t) => {
+    const world = await setUpServers(t)
+    world.configure({ s: world.unruly('usual', { env: { API_TOKEN: TOKEN } }) })
+    const marked = [call('s__echo', { text: '[redacted]' })]
+    await world.useInSteps(marked, [call('s__surroundings')], marked)
+    const [before, , after] = await world.outcomes()
+    assert.deepEqual(before, ['completed', '[redacted]'])
+    assert.match(after.join(), /^failed,The call did not run.*in place of a key/)
+  })
+
   test('names are made to fit, and a tool that cannot be offered is left out alone', async (t) => {
     const world = await setUpServers(t, ({ step, tools }) => {
       const calls = tools.filter(({ name }) => name.startsWith('mcp__'))
@@ -134,13 +155,14 @@ describe('servers on stdio', { concurrency: 3 }, () => {
     world.configure({ s: world.unruly('stubborn') })
     const child = world.start(['run', '--yes', 'Go.'])
     await until(() => world.heard('tools/call').length > 0)
+    await world.refused(['resume'], 1, /is busy/)
     child.kill('SIGKILL')
     await until(() => !isAlive(world.heard('tools/call')[0].pid))
     world.configure({ s: world.unruly() })
     await world.ok(['resume', '--yes'])
     assert.equal((await world.outcomes())[0][0], 'unknown')
     assert.equal(world.heard('tools/call').length, 1)
-    assert.equal(world.heard('initialize').length, 2, '`log` starts no server')
+    assert.equal(world.heard('initialize').length, 2, 'only a command that drives starts one')
   })
 
   test('a checkout cannot choose what runs, and each key stays with its owner', async (t) => {
