@@ -3,6 +3,7 @@
 #include "cli/diff.h"
 #include "cli/lines.h"
 #include "cli/tail.h"
+#include "mcp/settings.h"
 #include "tools/confinement.h"
 #include "tools/encoding.h"
 
@@ -183,9 +184,12 @@ static void show_result(struct display *display, const struct open_call *call, y
     size_t taken = (nested ? 7 : 5) + columns_of(call->title) + columns_of(buffer_slice(&outcome));
 
     struct slice below = NO_SLICE;
-    if (failed || display->is_verbose) below = content_text(scratch, json_get(event, "output"));
+    /* Only the output tells what became of an MCP server. */
+    bool explains = failed || (slice_is(status, "unknown") &&
+                               slice_starts_with(json_get_string(event, "tool"), MCP_PREFIX));
+    if (explains || display->is_verbose) below = content_text(scratch, json_get(event, "output"));
     struct slice cause = NO_SLICE;
-    if (failed && !display->is_verbose) {
+    if (explains && !display->is_verbose) {
         struct slice earlier = below =
             tail_of(scratch, below, secrets_of(display), FAILURE_LINES + 1);
         struct slice last = take_last_line(&earlier);

@@ -46,7 +46,7 @@ static const struct flag table[] = {
     {"listen",    0,   "PORT",  AT(listen),    "Be an executor, on loopback or on ADDRESS:PORT"},
     {"connect",   0,   "URL",   AT(connect),   "Be a hand, and dial this ws or wss URL"},
     {"name",      0,   "NAME",  AT(name),      "What turns call this hand (default: the host name)"},
-    {"tools",     0,   "LIST",  AT(tools),     "Which of bash,read,write,edit to offer (default: none)"},
+    {"tools",     0,   "LIST",  AT(tools),     "Offer bash,read,write,edit,mcp__NAME (default: none)"},
     {"help",      'h', NULL,    AT(help),      "Show this help"},
     {"version",   'V', NULL,    AT(version),   "Show the version"},
 };

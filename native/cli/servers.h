@@ -30,8 +30,8 @@ void servers_put_tools(struct program *program, struct buffer *out, const char *
 /* Between turns. Whether the tools have changed, so that the session has to be opened again. */
 bool servers_refresh(struct program *program);
 
-/* A host's `tools` handler, for the servers' tools and the workspace's. */
-void servers_serve(void *program, struct host *host, uint32_t id, yyjson_val *request);
+/* A host's `tools` handler, for the servers' tools and the workspace's. It takes the program. */
+void servers_serve(void *context, struct host *host, uint32_t id, yyjson_val *request);
 
 /* Abort their calls first. It gives them a moment to end. Takes NULL. */
 void servers_close(struct servers *servers);

@@ -225,7 +225,7 @@ static void act(uv_timer_t *timer)
     bool is_awaited = exchange->server != NULL && mcp_server_awaits(server, exchange->id);
     if (!exchange->has_ended && !is_too_large && (is_awaited || exchange->id == 0)) return;
     if (is_awaited && streams && !is_too_large && exchange->resume_at.len > 0 &&
-        !server->is_stateless) {
+        !exchange->server->is_stateless) {
         close_transfer(exchange);
         timer_start(timer, resume, MAX_OF(exchange->retry_ms, LEAST_RETRY_MS));
         return;

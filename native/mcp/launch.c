@@ -83,7 +83,7 @@ bool mcp_prepare_launch(const struct mcp_server *server, struct arena *arena,
     command->folder = server->settings.folder;
     command->environment = make_environment(server, arena);
     command->arguments = ARENA_ARRAY(arena, char *, count_of(given) + 1);
-    for (size_t i = 0; given[i] != NULL; i++) command->arguments[i] = given[i];
+    memcpy((void *)command->arguments, (void *)given, count_of(given) * sizeof *given);
     if (strchr(given[0], '/') != NULL) return true;
 
     for (struct slice rest = slice_of(find_variable(command->environment, "PATH="));

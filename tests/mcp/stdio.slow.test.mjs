@@ -42,6 +42,7 @@ describe('servers on stdio', { concurrency: 3 }, () => {
     assert.match(orphaned.join(), /^unknown,.*status 4/)
     assert.match(flooded.join(), /^unknown,.*more than 32 MiB/)
     assert.equal(last[0], 'completed')
+    assert.match((await world.cairn(['log'])).stdout, /out of cheese/)
     const heard = world.heard('tools/call')
     assert.deepEqual(
       heard.map(({ params }) => params.name),

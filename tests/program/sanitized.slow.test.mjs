@@ -21,6 +21,8 @@ for (const name of [
   'progress',
   'commands.slow',
   'undo.slow',
+  '../mcp/stdio.slow',
+  '../mcp/http.slow',
 ]) {
   await import(`./${name}.test.mjs`)
 }
