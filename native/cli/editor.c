@@ -205,9 +205,21 @@ static void resized(uv_signal_t *signal, int number)
     el_resize(((struct editor *)signal->data)->line);
 }
 
+/* Returns that last line, which is libedit's to draw. */
+static const char *put_all_but_last_line(struct stream *screen, const char *prompt)
+{
+    const char *end = strrchr(prompt, '\n');
+    const char *last = end != NULL ? end + 1 : prompt;
+    buffer_put_bytes(&screen->pending, prompt, (size_t)(last - prompt));
+    stream_flush(screen);
+    return last;
+}
+
 static void redraw_prompt(struct program *program)
 {
     EditLine *line = program->editor->line;
+    const struct question *question = program->editor->question;
+    if (question != NULL) put_all_but_last_line(&program->err, question->text);
     if (!edits(program->editor)) tty_give_back();
     el_set(line, EL_PREP_TERM, 0);
     el_set(line, EL_PREP_TERM, 1);
@@ -274,10 +286,7 @@ static enum typed read_line(struct program *program, const char *prompt, struct 
 {
     struct typing *typing = typing_open(program);
     struct editor *editor = editor_open(program);
-    const char *line_end = strrchr(prompt, '\n');
-    editor->prompt = line_end != NULL ? line_end + 1 : prompt;
-    PUT(&program->err.pending, ((struct slice){prompt, (size_t)(editor->prompt - prompt)}));
-    stream_flush(&program->err);
+    editor->prompt = put_all_but_last_line(&program->err, prompt);
     editor->is_untouched = true;
     typing->redraw_prompt = redraw_prompt;
     tty_wait_for_foreground();

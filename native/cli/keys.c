@@ -6,7 +6,7 @@
 #define PASTE_START ESC "[200~"
 #define PASTE_END ESC "[201~"
 
-enum { REST_PATIENCE_MS = 1000, LONGEST_KEY_BYTES = 32 };
+enum { REST_PATIENCE_MS = 1000, PASTE_PATIENCE_MS = 5000, LONGEST_KEY_BYTES = 32 };
 
 /* As at the prompt. */
 static const struct {
@@ -129,7 +129,7 @@ bool keys_next(struct keys *keys, bool is_overdue, struct key *out)
 uint64_t keys_patience_ms(const struct keys *keys)
 {
     struct slice rest = buffer_slice(&keys->bytes);
-    if (keys->is_pasting) return REST_PATIENCE_MS;
+    if (keys->is_pasting) return PASTE_PATIENCE_MS;
     if (rest.len == 0) return 0;
     return slice_is_among(rest, ESC " " ESC ESC) ? ESCAPE_PATIENCE_MS : REST_PATIENCE_MS;
 }

@@ -1,5 +1,6 @@
 // The keyboard and the bottom of the screen while a turn runs, on a real terminal.
 import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
 import { describe, test } from 'node:test'
 import { gate } from 'cairn-agent/testing'
 import { bash, PROGRAM, until } from './support.mjs'
@@ -35,10 +36,8 @@ async function duringCommand(t, command, ...rest) {
 
 describe('typing during a turn', { concurrency: 3 }, () => {
   test('a line is seen, queued on disk, shown when the model gets it, and recalled', async (t) => {
-    const { mock, type, press, shows, release, events, scrollback } = await duringTurn(t, [
-      { text: 'First.' },
-      'Second.',
-    ])
+    const { mock, type, press, shows, release, events, scrollback, db, ok, screen } =
+      await duringTurn(t, [{ text: 'First.' }, 'Second.'])
     await type('use tabs')
     await shows(/Esc stops\n> use tabs$/)
     await press('Enter')
@@ -51,6 +50,11 @@ describe('typing during a turn', { concurrency: 3 }, () => {
     assert.doesNotMatch(await scrollback(), ANYTHING_TRANSIENT)
     await press('Up')
     await shows(/\n\n> use tabs$/)
+    const [, session] = /session (\w+)/.exec(await screen())
+    await press('C-u', 'C-d')
+    await shows(SHELL)
+    await ok(['rm', session])
+    assert.doesNotMatch(readFileSync(`${db}-history`, 'latin1'), /tabs/)
   })
 
   test('it is edited in any script, pasted, and wrapped at 40 columns', async (t) => {
@@ -232,6 +236,16 @@ describe('typing during a turn', { concurrency: 3 }, () => {
     await enter('y')
     await shows(/Second\.\n[^>]*\n> half$/)
     assert.ok(has('ran'))
+  })
+
+  test('a question that is answered elsewhere leaves the line that it waited for', async (t) => {
+    const { ok, type, shows, release } = await duringTurn(t, [{ calls: [bash('true')] }, 'Second.'])
+    await type('half')
+    await shows(/> half$/)
+    release()
+    await shows(/a question waits/)
+    await ok(['deny'])
+    assert.doesNotMatch(await shows(/elsewhere\.\n[^>]*Second\.\n[^>]*\n> half$/), /Allow\?/)
   })
 
   test('a dumb terminal steers and stops, and says why a question waits', async (t) => {
