@@ -5,10 +5,9 @@
 #include "base/text.h"
 #include "cli/tty.h"
 
-#define ERASE_RIGHT "\033[K"
-#define ERASE_BELOW "\033[J"
-/* From the top left corner, tmux would move what is erased to the scrollback. */
-#define ERASE_FROM_ROW "\r" ERASE_RIGHT "\033[C" ERASE_BELOW "\r"
+/* The row, and all below from its second column: from the top left corner, tmux would move what is
+ * erased to the scrollback. */
+#define ERASE_FROM_ROW "\r\033[K\033[C\033[J\r"
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
 #define HIDE_CURSOR "\033[?25l"
@@ -92,7 +91,7 @@ static size_t count_rows(struct slice rows)
 size_t status_most_rows(const struct status *status)
 {
     struct winsize size;
-    bool known = ioctl(status->stream->fd, TIOCGWINSZ, &size) == 0 && size.ws_row > 0;
+    bool known = ioctl(status->stream->fd, TIOCGWINSZ, &size) == 0 && size.ws_row > 1;
     return known ? size.ws_row - 1U : DEFAULT_HEIGHT;
 }
 
@@ -108,12 +107,11 @@ static void put_bottom(struct status *status, size_t width)
     for (size_t most = status_most_rows(status); count > most; count--) slice_split(&rows, '\n');
 
     /* Any scrolling comes first, since a saved cursor does not move with the text. */
-    size_t below = count > 0 && status->column == 0 ? count - 1 : count;
-    for (size_t i = 0; i < below; i++) PUT(out, INDEX);
-    if (below > 0) PUT(out, "\033[", below, "A");
+    for (size_t i = 1; i < count; i++) PUT(out, INDEX);
+    if (count > 1) PUT(out, "\033[", count - 1, "A");
     PUT(out, SAVE_CURSOR STOP_WRAPPING);
     for (size_t i = 0; i < count; i++) {
-        if (i > 0 || status->column > 0) PUT(out, "\r\n");
+        if (i > 0) PUT(out, "\r\n");
         put_cut(out, slice_split(&rows, '\n'), width);
     }
     PUT(out, RESTORE_CURSOR WRAP);
@@ -124,7 +122,7 @@ static void put_bottom(struct status *status, size_t width)
 static void put_erasure(struct status *status)
 {
     if (!status->shown) return;
-    PUT(&status->stream->pending, HOLD_SCREEN, status->column == 0 ? ERASE_FROM_ROW : ERASE_BELOW);
+    PUT(&status->stream->pending, HOLD_SCREEN, ERASE_FROM_ROW);
     status->holds_screen = true;
     status->shown = false;
 }
@@ -133,11 +131,9 @@ void status_redraw(struct status *status)
 {
     if (!status->is_on && !status->shown && !status->holds_screen && !status->hides_cursor) return;
     struct buffer *out = &status->stream->pending;
-    size_t width = stream_width(status->stream);
     bool is_wanted = status->is_on && !tty_is_background(status->stream->fd);
     put_erasure(status);
-    /* Past the last column a terminal is about to wrap, and moving its cursor would undo that. */
-    if (is_wanted && status->column < width) put_bottom(status, width);
+    if (is_wanted) put_bottom(status, stream_width(status->stream));
     /* What is typed has a cursor drawn in it. */
     bool hides_cursor = is_wanted && status->typed.len > 0;
     if (hides_cursor != status->hides_cursor) PUT(out, hides_cursor ? HIDE_CURSOR : SHOW_CURSOR);

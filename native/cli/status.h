@@ -1,8 +1,8 @@
 /* status.h: the bottom of the screen while a turn runs. From the top, it has the display's
  * transient rows, the sign of life, and what is being typed. None of it enters the scrollback.
  *
- * The terminal's cursor stays where the output goes on, above all this. So erasing needs no count
- * of rows, which a resize would make wrong. */
+ * Other output is written in whole rows. The terminal's cursor stays where that goes on, at the
+ * start of the bottom, so erasing needs no count of rows, which a resize would make wrong. */
 #ifndef CAIRN_CLI_STATUS_H
 #define CAIRN_CLI_STATUS_H
 
@@ -10,7 +10,6 @@
 
 struct status {
     struct stream *stream;
-    size_t column;    /* Of the cursor, which the owner keeps up to date. */
     const char *hint; /* Follows the sign of life. May be NULL. */
 
     struct buffer rows;

@@ -158,16 +158,20 @@ describe('typing during a turn', { concurrency: 3 }, () => {
   }
 
   test('steering outlasts a kill, and comes back if the resumed turn is stopped', async (t) => {
-    const CAIRN = 'sh start'
-    const { write, enter, press, shows, lineOf } = await openShell(
+    const held = gate()
+    const { mock, write, enter, press, shows, lineOf } = await openShell(
       t,
-      { calls: [bash('true')] },
-      { env: { CAIRN } },
+      { calls: [bash('true')], hold: { gate: held } },
+      { env: { CAIRN: 'sh start' } },
     )
     write('start', `echo $$ > pid; exec ${PROGRAM} "$@"`)
     await enter('$CAIRN')
     await shows(PROMPT)
-    await enter('Go.\rkept é')
+    await enter('Go.')
+    await until(() => mock.requests.length === 1)
+    await enter('kept é')
+    await shows(/queued: kept é$/)
+    held.release()
     await shows(QUESTION)
     process.kill(Number(await lineOf('pid')), 'SIGKILL')
     await shows(/Killed[\s\S]*\$$/)
@@ -315,6 +319,22 @@ describe('the bottom of the screen', { concurrency: 3 }, () => {
     await shows(PROMPT)
     assert.match(await scrollback(), /> Go\.\nOne two three\.\n/)
     assert.doesNotMatch(await scrollback(), /xx|Esc stops/)
+  })
+
+  test("a command's tail leaves no trace when a full screen is narrowed", async (t) => {
+    const command = bash('printf "%0100d\\n" 1 2 3 4 5; sleep 600')
+    const { enter, press, shows, resize, scrollback } = await converse(
+      t,
+      [{ text: words.slice(0, 30).join('\n\n'), calls: [command] }],
+      { columns: 120, rows: 24, flags: '--yes' },
+    )
+    await enter('Go.')
+    await shows(/w29\n+( {4}0{99}\d\n)+.*Esc stops$/)
+    await resize(40)
+    await shows(/w29\n+( {4}0+…\n)+.*Esc stops$/)
+    await press('Escape')
+    await shows(PROMPT)
+    assert.doesNotMatch(await scrollback(), /0{20}|Esc stops/)
   })
 
   test('Ctrl-Z gives the shell a clean terminal, and fg brings the line back', async (t) => {
