@@ -5,7 +5,7 @@ build/%.o: NATIVE_CPPFLAGS += $(if $(filter tests/%,$<),$(TEST_CPPFLAGS))
 
 SUPPORT_SOURCES := $(wildcard tests/c/support/*.c)
 SIM_SOURCES := $(call find,tests/sim,*.c)
-MARKDOWN_SOURCES := $(patsubst %,native/cli/%.c,markdown markup table wrap legible terminal) \
+MARKDOWN_SOURCES := $(patsubst %,native/cli/screen/%.c,markdown markup table wrap legible terminal) \
     native/host/system.c $(call find,native/host/os,*.c)
 C_TESTS := $(patsubst tests/c/%.c,build/tests/%,$(wildcard tests/c/*_test.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzzers/%,$(wildcard tests/fuzz/*_fuzz.c))

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/confine.h"
-#include "cli/instructions.h"
-#include "cli/servers.h"
+#include "cli/settings/confine.h"
+#include "cli/settings/instructions.h"
+#include "cli/settings/servers.h"
 #include "hand/dialer.h"
 #include "hand/hand.h"
 #include "host/head.h"

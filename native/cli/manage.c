@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/history.h"
 #include "cli/input.h"
+#include "cli/keyboard/history.h"
 #include "cli/session.h"
 #include "host/session.h"
 

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/editor.h"
 #include "cli/footprint.h"
-#include "cli/history.h"
-#include "cli/servers.h"
-#include "cli/typing.h"
+#include "cli/keyboard/editor.h"
+#include "cli/keyboard/history.h"
+#include "cli/keyboard/typing.h"
+#include "cli/settings/servers.h"
 #include "hand/remote.h"
 #include "host/os/os.h"
 

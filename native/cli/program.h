@@ -5,9 +5,9 @@
 
 #include <setjmp.h>
 
-#include "cli/config.h"
-#include "cli/display.h"
 #include "cli/options.h"
+#include "cli/screen/display.h"
+#include "cli/settings/config.h"
 #include "host/host.h"
 #include "tools/workspace.h"
 

@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/session.h"
-#include "cli/settings.h"
+#include "cli/settings/settings.h"
 #include "cli/turn.h"
 
 yyjson_val *last_turn(struct program *program)

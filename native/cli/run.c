@@ -1,5 +1,5 @@
 /* The commands that move a turn on, and then exit. */
-#include "cli/approval.h"
+#include "cli/approval/approval.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/retry.h"

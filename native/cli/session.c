@@ -1,8 +1,8 @@
 #include "cli/session.h"
 
-#include "cli/copies.h"
-#include "cli/servers.h"
-#include "cli/settings.h"
+#include "cli/conversation/copies.h"
+#include "cli/settings/servers.h"
+#include "cli/settings/settings.h"
 #include "host/session.h"
 
 enum { NAME_LENGTH = 8, PAGE_EVENTS = 1000 };

@@ -1,8 +1,8 @@
 #include "cli/turn.h"
 
-#include "cli/approval.h"
+#include "cli/approval/approval.h"
+#include "cli/keyboard/typing.h"
 #include "cli/session.h"
-#include "cli/typing.h"
 #include "hand/remote.h"
 #include "host/session.h"
 

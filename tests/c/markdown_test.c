@@ -2,7 +2,7 @@
 #include <locale.h>
 
 #include "base/text.h"
-#include "cli/markdown.h"
+#include "cli/screen/markdown.h"
 #include "host/system.h"
 #include "support/check.h"
 

@@ -25,7 +25,7 @@
 #define strlcat libedit_strlcat
 #define strlcpy libedit_strlcpy
 
-#include "cli/termcap.h"
+#include "cli/keyboard/termcap.h"
 #include "sys.h"
 
 /* Leaves out the version strings of NetBSD's sources. */
