@@ -126,7 +126,12 @@ test('an option that runs or writes something else asks, unless the rule has it'
   ))
 
 test('a command that names a file with secrets asks', (t) =>
-  check(t, ['show'], ['show a', 'show password'], ['show .env', 'show a "./.env"']))
+  check(
+    t,
+    ['show'],
+    ['show a', 'show password'],
+    ['show .env', 'show a "./.env"', 'show -r ../.ssh'],
+  ))
 
 /** What a reader would take the words to be, knowing only about quotes. */
 function wordsAsWritten(command) {

@@ -36,6 +36,19 @@ test('"always" shows a rule, saves it, and is not asked again', async (t) => {
   await shell.ok(['run', 'ls -t'])
 })
 
+test('a command runs confined from "always" on, and unconfined after "yes"', async (t) => {
+  const hook = (name) => bash(`touch .git/hooks/${name}`)
+  const shell = await converse(t, inSteps(hook('always'), hook('always'), hook('yes')))
+  shell.write('.git/hooks/old', '')
+  await shell.enter('Go.')
+  await shell.shows(/always\n {2}Allow\?.*:$/)
+  await shell.enter('a')
+  await shell.shows(/yes\n {2}Allow\?.*:$/)
+  await shell.enter('y')
+  await shell.shows(/Done\./)
+  assert.deepEqual([shell.has('.git/hooks/always'), shell.has('.git/hooks/yes')], [false, true])
+})
+
 test('"always" offers no rule that would allow any command', async (t) => {
   const offers = {
     'npm test -- cart': 'npm test',

@@ -64,7 +64,7 @@ static bool names_secrets(struct program *program, struct words command)
                              ? name_is_sensitive(word, scratch)
                              : file_find(&anywhere, scratch, path, &file).len == 0 && file.exists &&
                                    file_is_sensitive(&anywhere, &file, scratch);
-        if (is_secret) return true;
+        if (is_secret || name_is_sensitive(JOIN(scratch, word, "/any"), scratch)) return true;
     }
     return false;
 }

@@ -13,10 +13,10 @@
 
 enum { DIFF_LINES = 60, REASON_BYTES = 16000 };
 
-static void approve_by_rule(struct program *program, struct slice call_id)
+static bool approve_by_rule(struct program *program, struct slice call_id)
 {
-    ASK_SESSION(program, "approve", ",\"call_id\":", quoted(call_id),
-                ",\"approved\":true,\"by\":\"" APPROVED_BY_RULE "\"");
+    return yyjson_is_true(ASK_SESSION(program, "approve", ",\"call_id\":", quoted(call_id),
+                                      ",\"approved\":true,\"by\":\"" APPROVED_BY_RULE "\""));
 }
 
 bool approval_record(struct program *program, struct slice call_id, bool approved,
@@ -210,9 +210,10 @@ enum asked approval_ask(struct program *program, yyjson_val *calls)
 {
     yyjson_val *call = choose_call(program, calls);
     struct slice id = json_get_string(call, "call_id");
+    struct slice tool = json_get_string(call, "tool");
     struct allowance allowance = allowance_for(program, call);
     if ((program->approve_all || allowance_is_given(program, allowance)) &&
-        !confine_needs_person(program, json_get_string(call, "tool"))) {
+        !confine_needs_person(program, tool)) {
         approve_by_rule(program, id);
         return ASKED_ANSWERED;
     }
@@ -227,7 +228,10 @@ enum asked approval_ask(struct program *program, yyjson_val *calls)
     if (lasts) allowance_give(program, for_every_file ? allowance_for_every_file() : allowance);
     bool approved = lasts || says(answer, "yes");
     struct slice reason = approved || says(answer, "no") ? NO_SLICE : answer;
-    if (approval_record(program, id, approved, reason)) return ASKED_ANSWERED;
+    /* The first run of a command that is always allowed is confined as the later ones will be. */
+    bool is_confined = lasts && slice_is(tool, "bash") && !confine_needs_person(program, tool);
+    if (is_confined ? approve_by_rule(program, id) : approval_record(program, id, approved, reason))
+        return ASKED_ANSWERED;
     return yield_to_other(program, id, !approved);
 }
 
