@@ -38,9 +38,19 @@ static size_t name_width(struct arena *scratch, struct slice name)
     return columns_of(buffer_slice(&shown));
 }
 
+/* Damage is reported only if the session is used. */
+static const char *state_label(struct program *program, yyjson_val *session)
+{
+    struct slice ask = JOIN(&program->scratch, "{\"turn\":{\"scope\":", json_get(session, "scope"),
+                            ",\"latest\":true}}");
+    yyjson_val *view = host_call(&program->host, &program->scratch, ask).ok;
+    if (yyjson_arr_size(json_get(view, "approvals")) > 0) return "[needs approval] ";
+    if (json_get_true(session, "unfinished")) return "[unfinished] ";
+    return json_get_is(json_get(view, "report"), "status", "failed") ? "[failed] " : "";
+}
+
 static void put_session(struct program *program, yyjson_val *session, size_t name_columns)
 {
-    static const char unfinished[] = "[unfinished] ";
     struct stream *out = &program->out;
     struct slice name = json_get_string(session, "scope");
     put_exact(&out->pending, name);
@@ -52,10 +62,9 @@ static void put_session(struct program *program, yyjson_val *session, size_t nam
     PUT(&out->pending, "  ");
     end_style(out);
     size_t taken = name_columns + strlen("  0000-00-00 00:00:00  ") + 1;
-    if (json_get_true(session, "unfinished")) {
-        put_styled(out, YELLOW, unfinished);
-        taken += strlen(unfinished);
-    }
+    const char *label = state_label(program, session);
+    if (label[0] != '\0') put_styled(out, YELLOW, label);
+    taken += strlen(label);
     put_brief(&out->pending, json_get_string(session, "title"),
               MAX_OF(stream_width(out), taken + 20) - taken);
     PUT(&out->pending, "\n");
@@ -69,7 +78,8 @@ int cli_sessions(struct program *program)
         FAIL(program, EXIT_USAGE, "--limit needs a number");
     }
     yyjson_val *sessions = session_list(program, MIN_OF(limit, UINT32_MAX));
-    if (yyjson_arr_size(sessions) == 0 && limit > 0) SAY(program, "there is no session here yet");
+    if (yyjson_arr_size(sessions) == 0 && limit > 0)
+        SAY(program, "there is no session here yet. Each folder has its own");
 
     size_t columns = 0;
     JSON_EACH (session, sessions) {

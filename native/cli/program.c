@@ -184,6 +184,8 @@ struct slice program_hint(struct program *program, const char *command)
     struct buffer out = buffer_in(&program->scratch);
     PUT(&out, "cairn ", command, command[0] != '\0' ? " " : "", "--session ");
     put_shell_word(&out, program->session);
+    PUT(&out, options->yes != NULL ? " --yes" : "",
+        options->unconfined != NULL ? " --unconfined" : "");
     if (options->executor != NULL) {
         PUT(&out, " --executor ");
         put_shell_word(&out, slice_of(options->executor));

@@ -98,6 +98,8 @@ struct slice confinement_apply(const struct tool_call *call, struct os_command *
         return JOIN(scratch, "bash did not run: ", fault,
                     ". A command needs a person's approval here, or cairn's option --unconfined");
     }
+    struct slice text = json_get_string(call->input, "command");
+    writable_make_caches(scratch, workspace->root, text);
     struct plan plan = {scratch,
                         writable_folders(scratch, workspace->root, workspace->confinement->granted),
                         buffer_in(scratch)};
@@ -112,34 +114,6 @@ struct slice confinement_apply(const struct tool_call *call, struct os_command *
     os_confine(command, scratch, (const struct os_place *)(void *)plan.places.ptr,
                plan.places.len / sizeof(struct os_place));
     return NO_SLICE;
-}
-
-struct slice confinement_note(const struct workspace *workspace, struct arena *scratch,
-                              struct slice output, bool has_failed)
-{
-    /* The first four are so rare otherwise that they count even if the command went on. */
-    static const char *const signs[] = {"ead-only file system",
-                                        "EROFS:",
-                                        "evice or resource busy",
-                                        "EBUSY:",
-                                        "ermission denied",
-                                        "peration not permitted",
-                                        "cross-device link",
-                                        "new privileges",
-                                        "sudo:",
-                                        "EROFS"};
-    bool is_met = false;
-    for (size_t i = 0; i < (has_failed ? COUNT_OF(signs) : 4); i++)
-        is_met |= slice_contains(output, signs[i]);
-    if (!is_met) return NO_SLICE;
-    struct buffer note = buffer_in(scratch);
-    PUT(&note, "[This command was confined. It could write only to ", workspace->root);
-    for (struct path *each = workspace->confinement->granted; each != NULL; each = each->next)
-        PUT(&note, ", ", each->text);
-    PUT(&note,
-        ", temporary folders and package caches, and not to cairn's files or git's hooks and "
-        "config. If the task needs more, " UNCONFINED_TOOL " asks a person.]\n");
-    return buffer_slice(&note);
 }
 
 /* Git would take its hooks and config from wherever a new `commondir` points, and a mount cannot

@@ -36,11 +36,6 @@ struct slice confinement_apply(const struct tool_call *call, struct os_command *
 /* Whether CF2 keeps the call from the file at `path`, which holds no link. */
 bool confinement_guards(const struct tool_call *call, const char *path);
 
-/* Tells the model of its confinement, if the `output` of a command shows that it may have met it.
- */
-struct slice confinement_note(const struct workspace *workspace, struct arena *scratch,
-                              struct slice output, bool has_failed);
-
 /* Call after a confined command. Gives a note if it had to undo something. */
 struct slice confinement_repair(const struct workspace *workspace, struct arena *scratch);
 

@@ -87,6 +87,20 @@ static struct slice value_path(struct arena *arena, struct slice base, struct sl
     return JOIN(arena, base, "/", value);
 }
 
+/* A hook may be a link to a script elsewhere. Those in husky's folder `_` run the ones above it. */
+static void add_hooks(struct arena *arena, struct slice folder, struct path **list)
+{
+    folder = slice_without(slice_without(folder, "/"), "/_");
+    paths_add(list, arena, JOIN(arena, folder, "/"));
+    DIR *entries = opendir(c_string(arena, folder));
+    if (entries == NULL) return;
+    for (struct dirent *entry; (entry = readdir(entries)) != NULL;) {
+        if (entry->d_type == DT_LNK)
+            paths_add(list, arena, JOIN(arena, folder, "/", (const char *)entry->d_name));
+    }
+    closedir(entries);
+}
+
 /* Adds a file of configuration, those that it includes, and each `core.hooksPath` in them. */
 static void add_config(struct arena *arena, const char *top, struct slice path, unsigned depth,
                        struct path **list)
@@ -107,7 +121,7 @@ static void add_config(struct arena *arena, const char *top, struct slice path, 
         struct slice named =
             value_path(arena, names_hooks ? slice_of(top) : folder, trim_space(line));
         if (named.len > 0 && names_hooks) {
-            paths_add(list, arena, JOIN(arena, named, "/"));
+            add_hooks(arena, named, list);
         } else if (named.len > 0 && depth < INCLUDE_DEPTH) {
             add_config(arena, top, named, depth + 1, list);
         }
@@ -121,7 +135,7 @@ static void add_modules(struct arena *arena, struct slice folder, unsigned depth
     struct stat config;
     if (stat(c_string(arena, JOIN(arena, folder, "/config")), &config) == 0 &&
         S_ISREG(config.st_mode)) {
-        paths_add(list, arena, JOIN(arena, folder, "/hooks/"));
+        add_hooks(arena, JOIN(arena, folder, "/hooks"), list);
         paths_add(list, arena, JOIN(arena, folder, "/config"));
         folder = JOIN(arena, folder, "/modules");
     }
@@ -146,7 +160,7 @@ void repository_add_hooks(const struct repository *repository, struct arena *are
     bool is_folder = exists(arena, JOIN(arena, entry, "/"));
     paths_add(list, arena, is_folder ? JOIN(arena, entry, "/config") : entry);
     paths_add(list, arena, JOIN(arena, repository->own, "/commondir"));
-    paths_add(list, arena, JOIN(arena, repository->common, "/hooks/"));
+    add_hooks(arena, JOIN(arena, repository->common, "/hooks"), list);
     add_config(arena, top, JOIN(arena, repository->common, "/config"), 0, list);
     add_config(arena, top, JOIN(arena, repository->own, "/config.worktree"), 0, list);
     if (home != NULL) add_config(arena, top, JOIN(arena, home, "/.gitconfig"), 0, list);

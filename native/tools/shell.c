@@ -16,6 +16,7 @@
 #include "tools/confinement.h"
 #include "tools/encoding.h"
 #include "tools/notes.h"
+#include "tools/refused_write.h"
 #include "tools/seen.h"
 
 enum {
@@ -127,11 +128,13 @@ static void report(struct shell *shell, int status, struct slice repaired)
     struct slice fault = put_output(&text, shell, &scratch);
 
     bool ok = fault.len == 0 && shell->state == SHELL_RUNNING && WIFEXITED(status) &&
-              WEXITSTATUS(status) == 0 && repaired.len == 0;
+              WEXITSTATUS(status) == 0 && repaired.len == 0 &&
+              !(shell->is_confined && refused_write_misled_git(buffer_slice(&text)));
     /* A script's value is the output alone. */
-    struct slice note = shell->is_confined && !(ok && shell->output.keeps_whole)
-                            ? confinement_note(shell->workspace, &scratch, buffer_slice(&text), !ok)
-                            : NO_SLICE;
+    struct slice note =
+        shell->is_confined && !(ok && shell->output.keeps_whole)
+            ? refused_write_note(shell->workspace, &scratch, buffer_slice(&text), !ok)
+            : NO_SLICE;
     if ((!ok || note.len > 0) && text.len > 0 && text.ptr[text.len - 1] != '\n') PUT(&text, "\n");
     PUT(&text, note, repaired);
     if (fault.len > 0) PUT(&text, "[the command ran, but its output ", fault, "]\n");

@@ -6,52 +6,37 @@
 
 /* Only what a tool downloads: the folders above these hold programs and settings of the user's. */
 static const struct cache {
-    const char *tool;     /* A missing cache is made if this is on PATH. */
     const char *variable; /* Names the base, */
     const char *base;     /* which is otherwise this, in the home folder. */
     const char *folders;  /* In the base, separated by spaces. */
+    const char
+        *signs; /* Words of a command, or files of a workspace, that will need it. NULL for any. */
 } caches[] = {
-    {"sh", "XDG_CACHE_HOME", ".cache", "."},
-    {NULL, NULL, "Library", "Caches pnpm/store"},
-    {"npm", "npm_config_cache", ".npm", "."},
-    {"pnpm", "XDG_DATA_HOME", ".local/share", "pnpm/store"},
-    {"yarn", NULL, ".yarn/berry", "cache metadata index"},
-    {"bun", "BUN_INSTALL", ".bun", "install/cache"},
-    {"cargo", "CARGO_HOME", ".cargo", "registry git"},
-    {"go", "GOPATH", "go", "pkg"},
-    {"mvn", NULL, ".m2", "repository wrapper"},
-    {NULL, "GRADLE_USER_HOME", ".gradle",
-     "caches wrapper daemon native notifications workers .tmp"},
-    {"dotnet", NULL, ".nuget", "packages"},
-    {NULL, "CCACHE_DIR", ".ccache", "."},
-    {NULL, "UV_CACHE_DIR", ".cache/uv", "."},
-    {NULL, "PIP_CACHE_DIR", ".cache/pip", "."},
-    {NULL, "GOCACHE", ".cache/go-build", "."},
-    {NULL, "GOMODCACHE", "go/pkg/mod", "."},
+    {"XDG_CACHE_HOME", ".cache", ".", NULL},
+    {NULL, "Library", "Caches pnpm/store", ""},
+    {"npm_config_cache", ".npm", ".", "npm npx package.json"},
+    {"XDG_DATA_HOME", ".local/share", "pnpm/store", "pnpm pnpm-lock.yaml"},
+    {NULL, ".yarn/berry", "cache metadata index", "yarn .yarnrc.yml"},
+    {"BUN_INSTALL", ".bun", "install/cache", "bun bunx bun.lock"},
+    {"CARGO_HOME", ".cargo", "registry git", "cargo Cargo.toml"},
+    {"GOPATH", "go", "pkg", "go go.mod"},
+    {NULL, ".m2", "repository wrapper", "mvn mvnw pom.xml"},
+    {"GRADLE_USER_HOME", ".gradle", "caches wrapper daemon native notifications workers .tmp",
+     "gradle gradlew"},
+    {NULL, ".nuget", "packages", "dotnet"},
+    {"CCACHE_DIR", ".ccache", ".", ""},
+    {"UV_CACHE_DIR", ".cache/uv", ".", "uv uvx"},
+    {"PIP_CACHE_DIR", ".cache/pip", ".", ""},
+    {"GOCACHE", ".cache/go-build", ".", "go go.mod"},
+    {"GOMODCACHE", "go/pkg/mod", ".", "go go.mod"},
 };
 
-static bool is_on_path(struct arena *arena, const char *program)
+static void add(struct path **wanted, struct arena *arena, struct slice path)
 {
-    const char *folders = environment_variable("PATH");
-    for (struct slice rest = slice_of(folders != NULL ? folders : ""); rest.len > 0;) {
-        struct slice path = JOIN(arena, slice_split(&rest, ':'), "/", program);
-        if (access(c_string(arena, path), X_OK) == 0) return true;
-    }
-    return false;
+    if (slice_starts_with(path, "/")) paths_add(wanted, arena, path);
 }
 
-/* `tool` is as for a cache. */
-static void add(struct path **wanted, struct arena *arena, struct slice path, const char *tool)
-{
-    if (!slice_starts_with(path, "/")) return;
-    const char *text = c_string(arena, path);
-    if (access(text, F_OK) != 0 && tool != NULL && !path_is_inside_any(text, *wanted) &&
-        is_on_path(arena, tool))
-        make_parents(arena, c_string(arena, JOIN(arena, path, "/")), 0700);
-    if (access(text, F_OK) == 0) paths_add(wanted, arena, path);
-}
-
-static void add_cache(struct path **list, struct arena *arena, const struct cache *cache)
+static void add_cache(struct path **wanted, struct arena *arena, const struct cache *cache)
 {
     const char *home = environment_variable("HOME");
     const char *set = cache->variable != NULL ? environment_variable(cache->variable) : NULL;
@@ -59,7 +44,41 @@ static void add_cache(struct path **list, struct arena *arena, const struct cach
     struct slice bases = set != NULL ? slice_of(set) : JOIN(arena, home, "/", cache->base);
     struct slice base = set != NULL ? slice_split(&bases, ':') : bases;
     for (struct slice rest = slice_of(cache->folders); rest.len > 0;)
-        add(list, arena, JOIN(arena, base, "/", slice_split(&rest, ' ')), cache->tool);
+        add(wanted, arena, JOIN(arena, base, "/", slice_split(&rest, ' '), "/"));
+}
+
+static bool is_letter(char byte)
+{
+    return ascii_lower(byte) >= 'a' && ascii_lower(byte) <= 'z';
+}
+
+static bool is_needed(struct arena *arena, const char *signs, const char *root,
+                      struct slice command)
+{
+    if (signs == NULL) return true;
+    for (struct slice rest = slice_of(signs); rest.len > 0;) {
+        if (access(c_string(arena, JOIN(arena, root, "/", slice_split(&rest, ' '))), F_OK) == 0)
+            return true;
+    }
+    for (size_t start = 0, end = 0; end <= command.len; end++) {
+        if (end < command.len && is_letter(command.ptr[end])) continue;
+        if (end > start && slice_is_among((struct slice){command.ptr + start, end - start}, signs))
+            return true;
+        start = end + 1;
+    }
+    return false;
+}
+
+void writable_make_caches(struct arena *arena, const char *root, struct slice command)
+{
+    struct path *needed = NULL;
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        if (is_needed(arena, caches[i].signs, root, command)) add_cache(&needed, arena, &caches[i]);
+    }
+    for (; needed != NULL; needed = needed->next) {
+        if (access(needed->text, F_OK) != 0 && !path_is_inside(needed->text, root))
+            make_parents(arena, needed->text, 0700);
+    }
 }
 
 static struct path *wanted_folders(struct arena *arena, const char *root,
@@ -68,15 +87,16 @@ static struct path *wanted_folders(struct arena *arena, const char *root,
     static const char *const temporary[] = {"/tmp", "/var/tmp", "/dev/shm"};
     const char *own_temporary = environment_variable("TMPDIR");
     struct path *wanted = NULL;
-    add(&wanted, arena, slice_of(root), NULL);
-    for (size_t i = 0; i < COUNT_OF(temporary); i++)
-        add(&wanted, arena, slice_of(temporary[i]), NULL);
-    if (own_temporary != NULL) add(&wanted, arena, slice_of(own_temporary), NULL);
-    struct repository repository = repository_find(arena, slice_of(root));
-    if (repository.is_vouched) add(&wanted, arena, slice_of(repository.common), NULL);
-    for (; granted != NULL; granted = granted->next)
-        add(&wanted, arena, slice_of(granted->text), "sh");
+    add(&wanted, arena, slice_of(root));
+    for (size_t i = 0; i < COUNT_OF(temporary); i++) add(&wanted, arena, slice_of(temporary[i]));
+    if (own_temporary != NULL) add(&wanted, arena, slice_of(own_temporary));
+    for (; granted != NULL; granted = granted->next) add(&wanted, arena, slice_of(granted->text));
     for (size_t i = 0; i < COUNT_OF(caches); i++) add_cache(&wanted, arena, &caches[i]);
+    /* With only a part of its work tree writable, git would switch branches by halves, and the next
+     * commit would revert the rest. */
+    struct repository repository = repository_find(arena, slice_of(root));
+    if (repository.is_vouched && path_is_inside_any(repository.top, wanted))
+        add(&wanted, arena, slice_of(repository.common));
     return wanted;
 }
 
@@ -86,6 +106,7 @@ static struct path *resolve_all(struct arena *arena, const struct path *wanted,
 {
     struct path *list = NULL;
     for (; wanted != NULL; wanted = wanted->next) {
+        if (access(wanted->text, F_OK) != 0) continue;
         const char *real = path_resolve(arena, slice_of(wanted->text));
         struct path *step = suspect != NULL ? path_trail(arena, slice_of(wanted->text)) : NULL;
         while (step != NULL && !(step->is_link && path_is_inside_any(step->text, suspect)))

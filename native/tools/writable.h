@@ -4,8 +4,11 @@
 
 #include "tools/paths.h"
 
-/* The workspace `root` and its git folder, temporary folders, package caches and `granted`. They
- * exist and hold no link, and none is inside another. */
+/* The workspace `root`, the git folder of its work tree, temporary folders, package caches and
+ * `granted`. They exist and hold no link, and none is inside another. */
 struct path *writable_folders(struct arena *arena, const char *root, const struct path *granted);
+
+/* Makes the missing caches that `command` seems to need, since it could not. */
+void writable_make_caches(struct arena *arena, const char *root, struct slice command);
 
 #endif

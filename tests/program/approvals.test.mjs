@@ -16,7 +16,7 @@ test('without a terminal a call waits, and runs once however often it is approve
 
   const again = await cairn(['resume'])
   assert.deepEqual([again.status, callIds(again.stderr)], [3, [id]])
-  assert.match(await ok(['sessions']), /\[unfinished\] Go\./)
+  assert.match(await ok(['sessions']), /\[needs approval\] Go\./)
   await refused(['approve', id], 1, /no API key/, { env: { ANTHROPIC_API_KEY: undefined } })
   const approved = await cairn(['approve', id])
   assert.equal(approved.stdout, 'Done.\n')

@@ -173,13 +173,39 @@ test("the repository's hooks cannot be changed, replaced or redirected", async (
   assert.ok(!existsSync(at('work/.git/commondir')))
 })
 
-test('a folder of a repository and a linked work tree can commit, and no other', async (t) => {
+test("a hook's script is guarded too, and a checkout that it holds up fails", async (t) => {
+  const { run, shell, text } = await setUpHome(t)
+  shell(`cd work; mkdir -p .husky/_; echo old | tee .husky/pre-push script; git add -A; ${COMMIT} -m old
+    git checkout -qb new; echo new > .husky/pre-push; ${COMMIT} -am new; git checkout -q -
+    ln -s ../../script .git/hooks/pre-commit; git config core.hooksPath .husky/_`)
+  const results = await run(['echo x > .husky/pre-push', 'echo x > script', 'git checkout new'])
+  assertAll(results, true, CONFINED)
+  assert.match(results[2].text, /do not commit that file/)
+  assert.deepEqual([text('work/.husky/pre-push'), text('work/script')], ['old\n', 'old\n'])
+})
+
+test('a run under --yes says what its place and its settings will not do', async (t) => {
+  const { cairn, configure, shell } = await setUpHome(t)
+  const said = async (cwd) => (await cairn(['run', '--yes', 'Go.'], { cwd })).stderr
+  shell('mkdir work/part')
+  assert.doesNotMatch(await said('work'), /cairn:/)
+  assert.match(await said('.'), /holds your home folder/)
+  assert.match(await said('work/part'), /commands cannot commit/)
+  configure({ allow_write: ['~/work', '~/absent'] })
+  assert.match(await said('work/part'), /^cairn: allow_write: \S+\/absent: No such file[^:]*$/)
+  configure({ allow_write: ['~/notes/*'] })
+  assert.match(await said('work'), /config\.json:1: .*no wildcard/)
+  configure({ allow: ['Edit'] })
+  assert.match(await said('work'), /config\.json:1: .*names a tool/)
+})
+
+test('a linked work tree can commit, but no part of a work tree and no forged one', async (t) => {
   const { run, shell } = await setUpHome(t)
   shell(`mkdir work/part forged; git -C work worktree add -q ../linked
     echo "gitdir: $PWD/work/.git" > forged/.git`)
   const commands = [`date > new && git add new && ${COMMIT} -m new`, 'touch ~/work/.git/hooks/x']
   for (const [cwd, commits] of [
-    ['work/part', true],
+    ['work/part', false],
     ['linked', true],
     ['forged', false],
   ]) {
@@ -216,7 +242,8 @@ test("cairn's own files are safe even inside the workspace", async (t) => {
 })
 
 test('allow_write adds folders, but not by a link that a command could make', async (t) => {
-  const { run, configure, text } = await setUpHome(t)
+  const { run, configure, shell, text } = await setUpHome(t)
+  shell('mkdir out')
   configure({ allow_write: ['~/out/', '~/work/later'] })
   const results = await run([
     'echo new > ../out/new',
@@ -239,9 +266,10 @@ test('the model can ask a person, and --yes does not answer for one', async (t) 
   ]) {
     const { status, stderr } = await cairn(args)
     assert.equal(status, 3, stderr)
-    assert.match(stderr, /echo asked > \.\.\/kept/)
+    assert.match(stderr, /echo asked > \.\.\/kept\n.*cairn approve --session \w+ --yes call_/s)
   }
   assert.equal(text('kept'), 'kept\n')
+  assert.match((await cairn(['sessions'])).stdout, /\[needs approval\]/)
   assert.equal((await cairn(['approve', '--yes'])).status, 0)
   assert.equal(text('kept'), 'asked\n')
 })

@@ -1,5 +1,6 @@
 #include "cli/approval/rule.h"
 
+#include "host/system.h"
 #include "model/config/config.h"
 
 enum { TOOL_NAME_BYTES = 64 };
@@ -106,6 +107,11 @@ const char *rule_fault(struct arena *arena, struct slice rule)
                        slice_contains(slice_from(rule, strlen(MCP_PREFIX)), "__") &&
                        !slice_ends_with(rule, "__");
         return is_tool ? NULL : "name one tool, as in mcp__server__tool";
+    }
+    static const char *const tools[] = {"bash", "read", "write", "edit"};
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        if (equals_in_any_case(rule, tools[i]))
+            return "it names a tool, and a rule is the start of a command";
     }
     /* It comes with text from a web page, and bash takes it for a letter. */
     if (slice_contains(rule, "\u00A0")) return "it holds a no-break space";

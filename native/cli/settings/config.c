@@ -60,6 +60,9 @@ static void read_folders(struct program *program)
             CONFIG_REFUSE(program, item, "`allow_write` takes paths that begin with / or ~/, not ",
                           item);
         }
+        if (slice_contains(path, "*"))
+            CONFIG_REFUSE(program, item, "`allow_write` takes no wildcard: name the folder of ",
+                          item);
         while (path.len > 1 && slice_ends_with(path, "/")) path.len--;
         config->allow_write[config->allow_write_count++] = c_string(&program->arena, path);
     }
