@@ -8,9 +8,12 @@
 #include "cli/keyboard/editor.h"
 #include "cli/keyboard/history.h"
 #include "cli/keyboard/typing.h"
+#include "cli/screen/wrap.h"
 #include "cli/settings/servers.h"
 #include "hand/remote.h"
 #include "host/os/os.h"
+
+#define SAY_LABEL "cairn: "
 
 static void publish(void *display, struct host *host, uint32_t id, yyjson_val *event)
 {
@@ -59,9 +62,21 @@ void program_say(struct program *program, struct slice message)
 {
     struct stream *err = &program->err;
     status_erase(&program->display.status);
-    put_styled(err, BOLD, "cairn: ");
-    put_text(&err->pending, message);
-    PUT(&err->pending, "\n");
+    struct buffer safe = buffer_in(&program->scratch);
+    put_text(&safe, message);
+    put_styled(err, BOLD, SAY_LABEL);
+    /* A hint's command has to stay one line, to be copied. */
+    bool wraps = err->is_terminal && !slice_contains(message, "--session ") &&
+                 !slice_contains(message, "\n");
+    struct slice rest = buffer_slice(&safe);
+    for (size_t taken = strlen(SAY_LABEL); wraps && rest.len > 0; taken = 0) {
+        struct row_break row =
+            wrap_find_break(rest, stream_width(err) - MIN_OF(stream_width(err), taken), false);
+        if (row.next >= rest.len) break;
+        PUT(&err->pending, ((struct slice){rest.ptr, row.end}), "\n");
+        rest = slice_from(rest, row.next);
+    }
+    PUT(&err->pending, rest, "\n");
     stream_flush(err);
 }
 

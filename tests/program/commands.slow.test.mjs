@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 import { flat, talk } from './slash.mjs'
-import { isAlive, KEY, PNG, until, writing } from './support.mjs'
+import { bash, calling, isAlive, KEY, PNG, until, writing } from './support.mjs'
 import { openShell } from './terminal.mjs'
 
 const REFUSAL = { error: { status: 401, message: 'Not today.' } }
@@ -83,6 +83,9 @@ test('/retry carries a failed turn on, whose requests /usage counts', async (t) 
   assert.match(await say('/retry'), /Recovered/)
   assert.match(sent(mock.last), /Go\..*Wrote 4 bytes to made/)
   assert.match(await say('/retry'), /Nothing to retry: the last turn succeeded/)
+  assert.match(await say('/undo'), /Removed made/)
+  await say('Anew.')
+  assert.doesNotMatch(mock.last.prompts.join(), /Go\./)
 })
 
 test('!command runs unasked, and the model sees it with the next message', async (t) => {
@@ -117,14 +120,54 @@ test('Ctrl-C stops a !command and nothing else, and a second one kills it', asyn
   await press('C-c')
   await shows(/killed by signal 2\][\s\S]*\n>$/)
   assert.ok(!isAlive(await lineOf('pid')))
-  await enter(`!trap 'echo deaf-$((1 + 1))' INT; echo up-$((1 + 1)); while :; do sleep 1; done`)
+  await enter(
+    `!trap 'echo deaf-$((1 + 1))' INT TERM; echo up-$((1 + 1)); while :; do sleep 1; done`,
+  )
   await shows(/up-2/)
   await press('C-c')
-  await shows(/deaf-2/)
+  await shows(/Another Ctrl-C kills it/)
   await press('C-c')
   await shows(/killed by signal 9\][\s\S]*\n>$/)
   assert.match(await say('Well?'), /Fine/)
   assert.match(sent(mock.last), /early-2/)
+})
+
+test('a command, or a yes with more to it, does not answer a question', async (t) => {
+  const { enter, shows, has, mock } = await talk(t, calling(bash('touch made')))
+  const asksAfter = (text) => shows(new RegExp(`${text}[^?]*(\\? bash[^?]*)?Allow\\?.*:$`))
+  await enter('Go.')
+  await asksAfter('touch made')
+  for (const [line, reply] of [
+    ['!echo $EDITOR-$((1 + 1))', 'false-2'],
+    ['/undo', 'Answer first'],
+    ['Yes, but later', 'answer just y'],
+  ]) {
+    await enter(line)
+    await asksAfter(reply)
+  }
+  assert.deepEqual([has('made'), mock.requests.length], [false, 1])
+  await enter('yes')
+  await shows(/Done\.[\s\S]*>$/)
+  assert.ok(has('made'))
+  await enter('exit')
+  await shows(/To carry on.*\n\$$/)
+})
+
+test('at 40 columns, a stopped command keeps its last lines and an error its words', async (t) => {
+  const script = calling(bash('echo last-$((1 + 1)); sleep 600'))
+  const { say, enter, press, shows, mock } = await talk(t, script, { flags: '--yes', columns: 40 })
+  await enter('Go.')
+  await shows(/last-2/)
+  await press('Escape')
+  await shows(/cancelled\n {4}last-2\n[\s\S]*>$/)
+  const message = 'Your balance is insufficient to continue this conversation today.'
+  mock.script({ error: { status: 400, message } })
+  const said = await say('More.')
+  assert.ok(
+    flat(said).includes(message) && said.split('\n').every((row) => row.trimEnd().length <= 40),
+    said,
+  )
+  assert.match(flat(said), /has left the conversation/)
 })
 
 test('cairn "a prompt" starts a conversation, or with a pipe runs one turn', async (t) => {

@@ -121,6 +121,6 @@ test('the log says which turn a retry carries on', async (t) => {
   await ok(['retry'])
   assert.match(
     await ok(['log']),
-    /turn (\w+)\n> Go\.\n {2}Failed: .*\n\n.* turn \S+\n {2}Carries on turn \1\.\n(> Go\.\n)?Done\./,
+    /turn (\w+)\n> Go\.\n.*left the conversation.*\n {2}Failed: .*\n\n.* turn \S+\n {2}Carries on turn \1\.\n(> Go\.\n)?Done\./,
   )
 })

@@ -334,7 +334,8 @@ describe('the bottom of the screen', { concurrency: 3 }, () => {
     await shows(/w29\n+( {4}0+…\n)+.*Esc stops$/)
     await press('Escape')
     await shows(PROMPT)
-    assert.doesNotMatch(await scrollback(), /0{20}|Esc stops/)
+    const [before] = (await scrollback()).split('· cancelled')
+    assert.doesNotMatch(before, /0{20}|Esc stops/)
   })
 
   test('Ctrl-Z gives the shell a clean terminal, and fg brings the line back', async (t) => {

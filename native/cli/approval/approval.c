@@ -4,8 +4,11 @@
 
 #include "base/text.h"
 #include "cli/approval/allowance.h"
+#include "cli/conversation/slash.h"
 #include "cli/keyboard/editor.h"
 #include "cli/screen/diff.h"
+#include "cli/screen/lines.h"
+#include "cli/screen/notice.h"
 #include "cli/settings/confine.h"
 #include "tools/change.h"
 #include "tools/confinement.h"
@@ -89,7 +92,7 @@ static bool show_call(struct program *program, yyjson_val *call, size_t most_lin
     bool reads_file = slice_is(tool, "read") && json_present(json_get(input, "path"));
     put_styled(err, YELLOW, "  ? ");
     begin_style(err, BOLD);
-    put_brief(&err->pending, tool, stream_width(err));
+    put_brief(&err->pending, JOIN(scratch, agent_label(scratch, call), tool), stream_width(err));
     end_style(err);
     if (changes_file || reads_file) {
         PUT(&err->pending, " ");
@@ -130,6 +133,18 @@ static bool says(struct slice answer, const char *word)
 {
     return (answer.len == 1 || answer.len == strlen(word)) &&
            strncasecmp(answer.ptr, word, answer.len) == 0;
+}
+
+/* "Yes please" is no reason to refuse, and "yes, but not the tests" is no approval. */
+static bool may_mean_yes(struct slice answer)
+{
+    static const char *const words[] = {"y", "yes", "yep", "yeah", "ok", "okay", "sure"};
+    struct slice word = {answer.ptr, 0};
+    while (word.len < answer.len && strchr(" ,.!", answer.ptr[word.len]) == NULL) word.len++;
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (equals_in_any_case(word, words[i])) return !says(answer, "yes");
+    }
+    return false;
 }
 
 /* Another process may answer or cancel it. A failure to look is left for the next command. */
@@ -180,8 +195,19 @@ static enum typed read_answer(struct program *program, yyjson_val *call, struct 
                                     json_get_string(call, "call_id")};
         enum typed typed = editor_read_answer(program, &question, answer);
         *answer = trim_space(*answer);
-        if (typed != TYPED_LINE || (answer->len > 0 && !says(*answer, "view"))) return typed;
-        if (answer->len > 0) is_cut = show_call(program, call, SIZE_MAX);
+        if (typed != TYPED_LINE) return typed;
+        if (says(*answer, "view")) {
+            is_cut = show_call(program, call, SIZE_MAX);
+        } else if (slice_starts_with(*answer, "!")) {
+            own_command_run(program, slice_from(*answer, 1));
+            is_cut = show_call(program, call, DIFF_LINES); /* The file may have changed. */
+        } else if (slash_is_command(&program->scratch, *answer)) {
+            NOTICE(program, YELLOW, "Answer first, or stop the turn with Esc.");
+        } else if (may_mean_yes(*answer)) {
+            NOTICE(program, YELLOW, "To allow it, answer just y.");
+        } else if (answer->len > 0) {
+            return typed;
+        }
     }
 }
 
@@ -230,6 +256,8 @@ enum asked approval_ask(struct program *program, yyjson_val *calls)
     struct slice reason = approved || says(answer, "no") ? NO_SLICE : answer;
     /* The first run of a command that is always allowed is confined as the later ones will be. */
     bool is_confined = lasts && slice_is(tool, "bash") && !confine_needs_person(program, tool);
+    if (is_confined && program->workspace.confinement != NULL)
+        NOTICE(program, DIM, "It runs confined.");
     if (is_confined ? approve_by_rule(program, id) : approval_record(program, id, approved, reason))
         return ASKED_ANSWERED;
     return yield_to_other(program, id, !approved);

@@ -7,7 +7,11 @@ enum {
     YEAR_SECONDS = 365 * 24 * 60 * 60,
     WAITING_BYTES = 256 << 10, /* Of results that wait for a prompt. */
     LONGEST_CHARACTER = 4,
+    PATIENCE_MS = 500, /* For a command to heed a signal. */
 };
+
+/* An editor would wait for ever for a terminal. */
+#define WITHOUT_EDITOR "unset VISUAL; export EDITOR=false; "
 
 struct own_run {
     struct tool_run run;
@@ -57,22 +61,44 @@ static void run_to_end(struct program *program, struct own_run *own, struct slic
     struct arena *scratch = &program->scratch;
     /* The conversation may have no id yet, so what it is shown is noted under its session's name.
      */
-    struct slice request = JOIN(scratch, "{\"session\":", quoted(program->session),
-                                ",\"timeout_ms\":", (uint64_t)YEAR_SECONDS * 1000,
-                                ",\"approved_by\":\"\",\"input\":{\"command\":", quoted(command),
-                                ",\"timeout\":", YEAR_SECONDS, "}}");
+    struct slice request =
+        JOIN(scratch, "{\"session\":", quoted(program->session),
+             ",\"timeout_ms\":", (uint64_t)YEAR_SECONDS * 1000,
+             ",\"approved_by\":\"\",\"input\":{\"command\":",
+             quoted(JOIN(scratch, WITHOUT_EDITOR, command)), ",\"timeout\":", YEAR_SECONDS, "}}");
     program->workspace.reads = program->host.database;
     workspace_start(&program->workspace, &own->run, slice_of("bash"), json_parse(scratch, request));
-    for (int signal = SIGINT; !own->is_done;) {
+    for (bool is_first = true; !own->is_done;) {
         program_wait(program, -1, -1, &own->is_done);
         if (!own->is_done && program->stopped_by != 0) workspace_abort(&own->run);
         program_heed_signals(program);
-        if (!own->is_done && program->interrupted) {
-            workspace_signal(&own->run, signal);
-            signal = SIGKILL; /* For a command that takes no notice. */
-        }
+        bool interrupts = !own->is_done && program->interrupted;
         program->interrupted = false;
+        if (!interrupts) continue;
+        /* SIGTERM lets a program such as git remove its locks. */
+        workspace_signal(&own->run, is_first ? SIGINT : SIGTERM);
+        program_wait(program, -1, PATIENCE_MS, &own->is_done);
+        if (!own->is_done && is_first) NOTICE(program, DIM, "Another Ctrl-C kills it.");
+        if (!own->is_done && !is_first) workspace_signal(&own->run, SIGKILL);
+        is_first = false;
     }
+    program->interrupted = false;
+}
+
+struct slice own_command_run(struct program *program, struct slice command)
+{
+    struct own_run own = {
+        {.done = done, .printed = printed}, program, buffer_in(&program->scratch)};
+    run_to_end(program, &own, command);
+    show(&own, own.unshown.len);
+    if (own.is_mid_line) PUT(&program->err.pending, "\n");
+    if (!own.ok) {
+        const char *end = find_last(own.result, '\n');
+        NOTICE(program, RED, slice_from(own.result, end != NULL ? end + 1 - own.result.ptr : 0));
+    }
+    if (own.ok && own.result.len == 0 && slice_starts_with(command, "cd "))
+        NOTICE(program, YELLOW, "Each command starts in the workspace again.");
+    return own.result;
 }
 
 void slash_own_command(struct conversation *conversation, struct slice command)
@@ -83,15 +109,7 @@ void slash_own_command(struct conversation *conversation, struct slice command)
         SAY(program, "give a command after the !");
         return;
     }
-    struct own_run own = {{.done = done, .printed = printed}, program, buffer_in(scratch)};
-    run_to_end(program, &own, command);
-    show(&own, own.unshown.len);
-    if (own.is_mid_line) PUT(&program->err.pending, "\n");
-    if (!own.ok) {
-        const char *end = find_last(own.result, '\n');
-        NOTICE(program, RED, slice_from(own.result, end != NULL ? end + 1 - own.result.ptr : 0));
-    }
-
+    struct slice result = own_command_run(program, command);
     if (conversation->own_commands.len > WAITING_BYTES) {
         NOTICE(program, YELLOW, "The model will not see this: too much output waits already.");
         return;
@@ -100,7 +118,7 @@ void slash_own_command(struct conversation *conversation, struct slice command)
     struct slice text =
         JOIN(scratch, "!", secrets_redact(program->workspace.secrets, scratch, command),
              "\n[Before this message, the user ran that command in the workspace.",
-             own.result.len > 0 ? " Its output:]\n" : " It printed nothing.]", own.result);
+             result.len > 0 ? " Its output:]\n" : " It printed nothing.]", result);
     PUT(&conversation->own_commands, ",{\"type\":\"text\",\"text\":", quoted(text), "}");
     NOTICE(program, DIM, "The model will see this with your next message.");
 }

@@ -106,6 +106,7 @@ bool slash_is_command(struct arena *scratch, struct slice line)
 bool slash_run(struct conversation *conversation, struct slice line)
 {
     struct program *program = conversation->program;
+    if (slice_is_among(trim_space(line), "exit quit")) line = slice_of("/exit");
     if (!slash_is_command(&program->scratch, line)) return false;
     line = trim_space(line);
     struct slice name = name_in(line);

@@ -32,4 +32,7 @@ void slash_usage(struct conversation *conversation, struct slice argument);
 /* own_command.c */
 void slash_own_command(struct conversation *conversation, struct slice command);
 
+/* Runs it and shows its output. Gives what the model would be told, in `scratch`. */
+struct slice own_command_run(struct program *program, struct slice command);
+
 #endif

@@ -94,16 +94,44 @@ static bool put_all_back(struct program *program, const struct changed_file *fil
     return is_done;
 }
 
-/* What the person typed, which is the first text of the prompt. */
-static struct slice prompt_of(struct program *program, struct slice request_id)
+static yyjson_val *queued_event(struct program *program, struct slice request_id)
 {
     yyjson_val *page = ASK_SESSION(program, "page",
                                    ",\"after\":0,\"limit\":1,\"request_id\":", quoted(request_id));
-    yyjson_val *queued = json_get(yyjson_arr_get_first(json_get(page, "events")), "event");
+    return json_get(yyjson_arr_get_first(json_get(page, "events")), "event");
+}
+
+/* What the person typed, which is the first text of the prompt. */
+static struct slice prompt_of(yyjson_val *queued)
+{
     JSON_EACH (part, json_get(queued, "prompt")) {
         if (json_get_is(part, "type", "text")) return json_get_string(part, "text");
     }
     return json_get_string(queued, "prompt");
+}
+
+static struct slice request_id_of(yyjson_val *view)
+{
+    return json_get_string(json_get(view, "report"), "request_id");
+}
+
+/* Adds the number of its files to `*total`. False if the turn has to stay. */
+static bool undo_turn(struct program *program, struct slice id, size_t *total)
+{
+    size_t count = 0;
+    struct changed_file *files = copies_list(program, id, &count);
+    if (!put_all_back(program, files, count)) return false;
+    *total += count;
+
+    program->workspace.reads = program->host.database;
+    seen_forget_reads(
+        &(struct tool_call){&program->workspace, &program->scratch, .scope = program->session});
+    program->display.mode = DISPLAY_SILENT;
+    ASK_SESSION(program, "rewind", ",\"request_id\":", quoted(id),
+                program->options.executor != NULL ? "" : ",\"undone\":\"" UNDONE_FOR_MODEL "\"");
+    program->display.mode = DISPLAY_LIVE;
+    copies_forget(program, id);
+    return true;
 }
 
 void slash_undo(struct conversation *conversation, struct slice argument)
@@ -111,28 +139,24 @@ void slash_undo(struct conversation *conversation, struct slice argument)
     (void)argument;
     struct program *program = conversation->program;
     yyjson_val *view = last_turn(program);
-    struct slice id = json_get_string(json_get(view, "report"), "request_id");
     if (view == NULL || !json_present(json_get(view, "last_seq"))) {
         NOTICE(program, DIM, "Nothing to undo", view == NULL ? "." : ": the turn is unfinished.");
         return;
     }
+    /* To the person, a retry and the turn that it carried on are one. */
     size_t count = 0;
-    struct changed_file *files = copies_list(program, id, &count);
-    if (!put_all_back(program, files, count)) return;
+    yyjson_val *queued = NULL;
+    do {
+        if (!undo_turn(program, request_id_of(view), &count)) return;
+        queued = queued_event(program, request_id_of(view));
+        view = last_turn(program);
+    } while (view != NULL &&
+             slice_equals(request_id_of(view), json_get_string(queued, "retry_of")));
 
-    bool is_remote = program->options.executor != NULL;
-    program->workspace.reads = program->host.database;
-    seen_forget_reads(
-        &(struct tool_call){&program->workspace, &program->scratch, .scope = program->session});
-    program->display.mode = DISPLAY_SILENT;
-    ASK_SESSION(program, "rewind", ",\"request_id\":", quoted(id),
-                is_remote ? "" : ",\"undone\":\"" UNDONE_FOR_MODEL "\"");
-    program->display.mode = DISPLAY_LIVE;
-    copies_forget(program, id);
-
-    struct slice prompt = prompt_of(program, id);
+    struct slice prompt = prompt_of(queued);
     NOTICE(program, DIM, prompt.len > 0 ? "Undid the last turn. " : "Undid the last summary. ",
            count == 0 ? "No file was put back. " : "", "What commands did",
-           is_remote ? ", and any change on the executor," : "", " is not undone.");
+           program->options.executor != NULL ? ", and any change on the executor," : "",
+           " is not undone.");
     editor_offer(program, prompt);
 }

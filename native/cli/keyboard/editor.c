@@ -17,7 +17,7 @@
 /* libedit counts nothing between two of these towards the prompt's width. */
 #define UNSEEN "\1"
 
-enum { ESCAPE = 0x1B, NO_BYTE = -1 };
+enum { ESCAPE = 0x1B, DELETE = 0x7F, NO_BYTE = -1 };
 
 enum { OFFERED_BYTES = 4096 };
 
@@ -157,9 +157,9 @@ static int read_character(EditLine *line, wchar_t *out)
     for (char byte = 0;;) {
         int count = read_byte_past_escape(editor, &byte);
         if (count != 1) return count;
-        /* A second /undo must not be sent as the end of the first one's prompt. */
-        if (editor->is_offered && (byte == '/' || byte == '!')) {
-            el_push(line, byte == '/' ? "/" : "!");
+        /* A new message or a second /undo takes the offer's place. Other keys edit it. */
+        if (editor->is_offered && (uint8_t)byte > ' ' && byte != DELETE) {
+            editor->next_byte = (uint8_t)byte;
             byte = 'U' - '@';
         }
         editor->is_untouched = editor->is_offered = false;

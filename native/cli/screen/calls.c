@@ -61,6 +61,7 @@ static struct open_call *open_call(struct display *display, yyjson_val *event)
     call->is_nested = call->agent.len > 0 || json_present(json_get(event, "parent"));
     call->takes_turns = slice_is_among(buffer_slice(&tool), "bash write edit " UNCONFINED_TOOL);
     call->arena = arena;
+    call->tail = buffer_in(&call->arena);
     return call;
 }
 
@@ -188,6 +189,7 @@ static void show_result(struct display *display, const struct open_call *call, y
     bool explains = failed || (slice_is(status, "unknown") &&
                                slice_starts_with(json_get_string(event, "tool"), MCP_PREFIX));
     if (explains || display->is_verbose) below = content_text(scratch, json_get(event, "output"));
+    if (slice_is(status, "cancelled") && call->tail.len > 0) below = buffer_slice(&call->tail);
     struct slice cause = NO_SLICE;
     if (explains && !display->is_verbose) {
         struct slice earlier = below =
@@ -230,7 +232,9 @@ void calls_take_event(struct display *display, struct slice type, yyjson_val *ev
     if (slice_is(type, "tool.result")) {
         if (shows) show_result(display, call, event, time);
         for (struct open_call *later = call->next; later != NULL; later = later->next) {
-            if (later->takes_turns && slice_equals(later->agent, call->agent)) later->began = time;
+            if ((later->takes_turns || call->takes_turns) &&
+                slice_equals(later->agent, call->agent))
+                later->began = time;
         }
         forget_call(link);
         return;
@@ -256,10 +260,10 @@ const struct open_call *calls_find_running(struct display *display, struct strea
                                            size_t width)
 {
     struct arena *scratch = &display->scratch;
-    const struct open_call *running = NULL;
+    struct open_call *running = NULL;
     struct slice output = NO_SLICE;
     /* A command that has output comes first, and then a call that others may be waiting for. */
-    for (const struct open_call *call = display->calls; call != NULL && output.len == 0;
+    for (struct open_call *call = display->calls; call != NULL && output.len == 0;
          call = call->next) {
         if (call->parked) continue;
         if (display->workspace != NULL)
@@ -268,8 +272,9 @@ const struct open_call *calls_find_running(struct display *display, struct strea
             running = call;
     }
     if (output.len == 0) return running;
-    for (struct slice rest = tail_of(scratch, output, secrets_of(display), LIVE_LINES);
-         rest.len > 0;) {
+    running->tail.len = 0;
+    PUT(&running->tail, tail_of(scratch, output, secrets_of(display), LIVE_LINES));
+    for (struct slice rest = buffer_slice(&running->tail); rest.len > 0;) {
         begin_style(rows, DIM);
         PUT(&rows->pending, "    ");
         put_clipped(&rows->pending, slice_split(&rest, '\n'), MAX_OF(width, 8) - 4);

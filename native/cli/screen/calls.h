@@ -11,7 +11,8 @@ struct open_call {
     struct slice agent;
     struct slice title; /* Its subagent, if any, and its tool. */
     struct slice subject;
-    struct slice diff; /* Rows to show once it has run. */
+    struct slice diff;  /* Rows to show once it has run. */
+    struct buffer tail; /* Its output as it was last shown, which a cancel leaves on the screen. */
     uint64_t began;
     bool is_nested;   /* A subagent or a script made it. */
     bool takes_turns; /* It starts when the calls before it have ended. */

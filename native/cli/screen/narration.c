@@ -228,6 +228,8 @@ void narrate(struct display *display, yyjson_val *logged)
         show_message(display);
     } else if (slice_is(type, "agent.queued")) {
         show_task(display, agent, event);
+    } else if (slice_is(type, "input.withdrawn") && agent.len == 0) {
+        NOTE(display, YELLOW, "The message went unanswered, and has left the conversation.");
     } else if (slice_is(type, "retrying")) {
         show_retry(display, agent, event, time);
     } else if (slice_is(type, "model.switched")) {

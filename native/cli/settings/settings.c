@@ -119,7 +119,8 @@ static void choose_service(struct program *program, struct choice choice, yyjson
     struct service *service = &program->host.service;
     struct service_wishes wishes = {choice.provider, choice.model, .headers = headers};
     /* If nothing names a provider, the error for a missing key lists all that would do. */
-    if (!choice.provider_is_named && provider_in(program, program->config.json.root) == NULL &&
+    if (program->options.provider == NULL &&
+        provider_in(program, program->config.json.root) == NULL &&
         strcmp(choice.provider, provider_for(program, choice.model)) == 0)
         wishes.provider = NULL;
     struct slice error = service_choose(service, &program->arena, wishes);
