@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cairn.h"
 #include "host/secrets.h"
+#include "mcp/redact.h"
 #include "mcp/transport.h"
 #include "tools/notes.h"
 #include "tools/seen.h"
@@ -33,15 +34,6 @@ struct slice mcp_server_describe(const struct mcp_server *server, struct arena *
 {
     struct slice text = JOIN(arena, "the MCP server ", quoted(server->settings.name), " ", what);
     return text_repaired(arena, secrets_redact(server->home->workspace->secrets, arena, text));
-}
-
-/* A secret that began outside a string, or in an escape, leaves no JSON. Then this gives text. */
-static struct slice redact_json(const struct mcp_server *server, struct arena *arena,
-                                struct slice json)
-{
-    struct slice clean = secrets_redact(server->home->workspace->secrets, arena, json);
-    if (clean.ptr == json.ptr || json_parse(arena, clean) != NULL) return clean;
-    return JOIN(arena, quoted(text_repaired(arena, clean)));
 }
 
 /* `call` is NULL for a request of our own. Returns its id. */
@@ -279,7 +271,8 @@ static void listed(struct mcp_server *server, struct arena *scratch, yyjson_val 
 {
     JSON_EACH (tool, json_get(result, "tools")) {
         buffer_comma(&server->pages);
-        PUT(&server->pages, redact_json(server, scratch, JOIN(scratch, tool)));
+        PUT(&server->pages,
+            mcp_redact(server->home->workspace->secrets, scratch, JOIN(scratch, tool)));
     }
     if (!yyjson_is_arr(json_get(result, "tools"))) {
         mcp_server_lose(server, slice_of("gave no list of tools"));
@@ -330,7 +323,8 @@ static void complete(struct mcp_call *call, struct arena *scratch, yyjson_val *r
     seen_add_output(
         &(struct tool_call){call->server->home->workspace, scratch, .session = call->session},
         buffer_slice(&json));
-    struct slice value = redact_json(call->server, scratch, buffer_slice(&json));
+    struct slice value =
+        mcp_redact(call->server->home->workspace->secrets, scratch, buffer_slice(&json));
     bool is_lost_error = json_get_true(result, "isError") && value.ptr[0] != '{';
     release(call);
     call->done(call, is_lost_error ? MCP_FAILED : MCP_COMPLETED, value);
@@ -389,7 +383,8 @@ static void note_progress(struct mcp_server *server, struct arena *scratch, yyjs
         }
     }
     if (json.len > 0 && json.len <= MCP_QUOTE_BYTES)
-        call->progress(call, redact_json(server, scratch, JOIN(scratch, buffer_slice(&json), "}")));
+        call->progress(call, mcp_redact(server->home->workspace->secrets, scratch,
+                                        JOIN(scratch, buffer_slice(&json), "}")));
 }
 
 static void take(struct mcp_server *server, struct arena *scratch, yyjson_val *message)

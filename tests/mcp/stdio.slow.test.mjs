@@ -107,6 +107,15 @@ describe('servers on stdio', { concurrency: 3 }, () => {
     assert.deepEqual(states, [undefined, ...'aaaaaaa'])
   })
 
+  test('a key in a resource is redacted, though it comes in base64', async (t) => {
+    const world = await setUpServers(t)
+    world.configure({ s: world.unruly() })
+    const blob = Buffer.from(`KEY=${KEY}\n`).toString('base64')
+    const part = { type: 'resource', resource: { uri: 'file:///a', mimeType: 'text/plain', blob } }
+    const [result] = await world.use(call('s__give', { result: { content: [part, part] } }))
+    assert.equal(result.text.match(/KEY=\[redacted\]/g)?.length, 2, result.text)
+  })
+
   test('the mark that stands for a key is not written back', async (t) => {
     const world = await setUpServers(t)
     world.configure({ s: world.unruly('usual', { env: { API_TOKEN: TOKEN } }) })

@@ -16,8 +16,7 @@ static unsigned digit_value(char c)
     return c == '+' ? 62 : c == '/' ? 63 : (unsigned)c - '0' + 52;
 }
 
-/* Replaces what `out` held. */
-static struct slice decode(struct buffer *out, struct slice base64)
+struct slice file_decode_base64(struct buffer *out, struct slice base64)
 {
     out->len = 0;
     char *to = buffer_reserve(out, base64.len / 4 * 3 + 1);
@@ -37,7 +36,7 @@ static uint64_t guess_pages(struct buffer *room, struct slice base64)
     for (size_t start = 0; start < base64.len; start += STEP) {
         struct slice rest = slice_from(base64, start);
         struct slice bytes =
-            decode(room, (struct slice){rest.ptr, MIN_OF(rest.len, STEP + OVERLAP)});
+            file_decode_base64(room, (struct slice){rest.ptr, MIN_OF(rest.len, STEP + OVERLAP)});
         for (size_t at = 0; (at = slice_find(bytes, at, '/')) < MIN_OF(bytes.len, STEP / 4 * 3);) {
             rest = slice_from(bytes, ++at);
             pages += slice_starts_with(rest, "Page") && (rest.len == 4 || rest.ptr[4] < 'A');
@@ -140,8 +139,8 @@ static const char *read_into(struct arena *arena, struct buffer *room, struct fi
     struct slice parameters = plain_type(arena, file.type);
     struct slice type = slice_split(&parameters, ';');
     struct slice name = text_head(file.name, FILE_NAME_BYTES);
-    struct slice head =
-        decode(room, (struct slice){file.base64.ptr, MIN_OF(file.base64.len, HEADER_BASE64)});
+    struct slice head = file_decode_base64(
+        room, (struct slice){file.base64.ptr, MIN_OF(file.base64.len, HEADER_BASE64)});
     /* Readers look for the header in the first kilobyte. */
     bool says_pdf = slice_is(type, PDF_TYPE);
     if (says_pdf ? slice_contains(head, "%PDF-") : slice_starts_with(head, "%PDF-")) {
@@ -153,7 +152,7 @@ static const char *read_into(struct arena *arena, struct buffer *room, struct fi
     if (says_pdf) return "its `data` is not a PDF";
     if (!is_text_type(type)) return "its `mimeType` is neither " PDF_TYPE " nor a type of text";
 
-    struct slice text = as_utf8(arena, decode(room, file.base64), parameters);
+    struct slice text = as_utf8(arena, file_decode_base64(room, file.base64), parameters);
     if (!is_text(arena, text)) {
         return "its `data` is not text in UTF-8, UTF-16 with a byte order mark, or Windows-1252 "
                "with that charset in its `mimeType`";

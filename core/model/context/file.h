@@ -20,4 +20,7 @@ struct file {
 /* Fills `out`, or returns what is wrong with the file. */
 const char *file_read(struct arena *arena, struct file file, struct part *out);
 
+/* Replaces what `out` held. */
+struct slice file_decode_base64(struct buffer *out, struct slice base64);
+
 #endif
