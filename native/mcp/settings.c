@@ -152,12 +152,11 @@ static uint64_t read_time(struct mcp_reader *reader, yyjson_val *entry, const ch
                           uint64_t absent)
 {
     yyjson_val *value = json_get(entry, key);
-    uint64_t seconds = absent;
-    if (json_present(value) &&
-        (!json_to_number(value, &seconds) || seconds == 0 || seconds > MOST_SECONDS)) {
-        BLAME(reader, value, "`", key, "` must be a whole number from 1 to ", MOST_SECONDS);
-    }
-    return seconds * 1000;
+    if (!json_present(value)) return absent * 1000;
+    double seconds = json_to_double(value);
+    if (seconds >= 1 && seconds <= MOST_SECONDS) return (uint64_t)(seconds * 1000);
+    BLAME(reader, value, "`", key, "` must be a number from 1 to ", MOST_SECONDS);
+    return 0;
 }
 
 static void read_command(struct mcp_reader *reader, yyjson_val *entry, struct mcp_settings *out)

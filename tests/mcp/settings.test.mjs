@@ -26,7 +26,7 @@ test('a mistake names its line', async (t) => {
     [{ command: 'true', env: manyKeys }, 3, 'more keys'],
     [{ command: 'true', cwd: '.' }, 5, '`cwd` must begin'],
     [{ command: 'true', disabled: 'yes' }, 5, 'true or false'],
-    [{ command: 'true', tool_timeout_sec: 0 }, 5, 'whole number'],
+    [{ command: 'true', tool_timeout_sec: 0 }, 5, 'number from 1'],
     [{ url: `ws://127.0.0.1/?key=${TOKEN}` }, 4, 'https URL$'],
     [{ url, headers: { Key: `${TOKEN}\nA: b` } }, 6, 'one line$'],
     [{ url, headers: { Accept: 'a' } }, 6, 'cannot be set'],
