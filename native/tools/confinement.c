@@ -8,7 +8,7 @@
 #include "tools/writable.h"
 
 struct plan {
-    struct arena *arena;
+    struct walker walker;
     const struct path *writable;
     struct buffer places; /* Of struct os_place. */
 };
@@ -77,13 +77,18 @@ static void add_place(struct plan *plan, const char *path, enum os_access access
 /* CF2. A missing folder is made, so that a command cannot make it. */
 static void guard(struct plan *plan, struct slice path)
 {
-    const char *real = path_resolve(plan->arena, path);
-    if (real != NULL && slice_ends_with(path, "/") && access(real, F_OK) != 0 &&
-        path_is_inside_any(real, plan->writable))
-        make_parents(plan->arena, c_string(plan->arena, path), 0700);
-    for (struct path *each = path_trail(plan->arena, path); each != NULL; each = each->next) {
-        bool is_target = real != NULL && strcmp(each->text, real) == 0;
-        add_place(plan, each->text, is_target ? OS_READ_ONLY : OS_PINNED);
+    struct trail trail = trail_walk(&plan->walker, path);
+    if (!trail.exists && slice_ends_with(path, "/") && strstr(trail.end, "/..") == NULL &&
+        path_is_inside_any(trail.end, plan->writable) &&
+        make_parents(plan->walker.arena,
+                     c_string(plan->walker.arena, JOIN(plan->walker.arena, trail.end, "/")),
+                     0700)) {
+        plan->walker.known = NULL;
+        trail = trail_walk(&plan->walker, path);
+    }
+    for (const struct step *step = trail.steps; step != NULL; step = step->next) {
+        bool is_target = trail.exists && strcmp(step->path, trail.end) == 0;
+        add_place(plan, step->path, is_target ? OS_READ_ONLY : OS_PINNED);
     }
 }
 
@@ -100,9 +105,9 @@ struct slice confinement_apply(const struct tool_call *call, struct os_command *
     }
     struct slice text = json_get_string(call->input, "command");
     writable_make_caches(scratch, workspace->root, text);
-    struct plan plan = {scratch,
-                        writable_folders(scratch, workspace->root, workspace->confinement->granted),
-                        buffer_in(scratch)};
+    struct plan plan = {{scratch}, .places = buffer_in(scratch)};
+    plan.writable =
+        writable_folders(&plan.walker, workspace->root, workspace->confinement->granted);
     for (const struct path *each = plan.writable; each != NULL; each = each->next)
         add_place(&plan, each->text, OS_WRITABLE);
     if (plan.places.len > MOST_WRITABLE_PLACES * sizeof(struct os_place)) {

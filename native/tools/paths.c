@@ -4,9 +4,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-enum { MOST_LINKS = 40 };
 
 void paths_add(struct path **list, struct arena *arena, struct slice text)
 {
@@ -64,32 +61,4 @@ const char *path_resolve_from(struct arena *arena, const char *folder, struct sl
 {
     return path_resolve(arena,
                         slice_starts_with(path, "/") ? path : JOIN(arena, folder, "/", path));
-}
-
-struct path *path_trail(struct arena *arena, struct slice path)
-{
-    struct path *trail = NULL;
-    struct path **end = &trail;
-    struct slice reached = slice_of("");
-    for (unsigned links = 0; path.len > 0 && links < MOST_LINKS;) {
-        struct slice part = slice_split(&path, '/');
-        if (slice_is(part, "..") && reached.len > 0) reached = path_parent(reached);
-        if (part.len == 0 || slice_is_among(part, ". ..")) continue;
-        struct slice entry = JOIN(arena, reached, "/", part);
-        char target[PATH_MAX];
-        ssize_t length = readlink(c_string(arena, entry), target, sizeof target);
-        if (length < 0 && errno != EINVAL) break;
-        paths_add(end, arena, entry);
-        (*end)->is_link = length >= 0;
-        end = &(*end)->next;
-        if (length < 0) {
-            reached = entry;
-            continue;
-        }
-        links++;
-        if (target[0] == '/') reached.len = 0;
-        struct slice followed = {target, (size_t)length};
-        path = JOIN(arena, followed, "/", path);
-    }
-    return trail;
 }

@@ -7,7 +7,6 @@
 struct path {
     const char *text;
     struct path *next;
-    bool is_link; /* In a trail. */
 };
 
 void paths_add(struct path **list, struct arena *arena, struct slice text);
@@ -25,8 +24,5 @@ const char *path_resolve(struct arena *arena, struct slice path);
 
 /* The same for a `path` that may be relative to `folder`. */
 const char *path_resolve_from(struct arena *arena, const char *folder, struct slice path);
-
-/* Each folder, link and file that the kernel meets on its way to `path`, in order. */
-struct path *path_trail(struct arena *arena, struct slice path);
 
 #endif

@@ -62,11 +62,12 @@ struct repository repository_find(struct arena *arena, struct slice folder)
     if (top.len == 0) return (struct repository){0};
 
     const char *entry = c_string(arena, JOIN(arena, top, "/.git"));
-    const char *real = path_resolve(arena, slice_of(entry));
     struct repository repository = {c_string(arena, top)};
-    if (real != NULL && exists(arena, JOIN(arena, real, "/"))) {
-        repository.own = repository.common = real;
-        repository.is_vouched = strcmp(real, entry) == 0;
+    struct stat status;
+    if (lstat(entry, &status) == 0 && S_ISDIR(status.st_mode)) {
+        repository = (struct repository){repository.top, entry, entry, true};
+    } else if (exists(arena, JOIN(arena, entry, "/"))) {
+        repository.own = repository.common = path_resolve(arena, slice_of(entry));
     } else {
         follow_link(arena, &repository, entry);
     }

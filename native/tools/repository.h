@@ -11,6 +11,7 @@ struct repository {
     bool is_vouched;    /* Something other than the work tree says that those two are its own. */
 };
 
+/* `folder` holds no link. */
 struct repository repository_find(struct arena *arena, struct slice folder);
 
 /* Adds the hooks, and the files that could name other hooks or programs for git to run. They need

@@ -40,7 +40,7 @@ static void add_cache(struct path **wanted, struct arena *arena, const struct ca
 {
     const char *home = environment_variable("HOME");
     const char *set = cache->variable != NULL ? environment_variable(cache->variable) : NULL;
-    if (set == NULL && (home == NULL || access(home, W_OK) != 0)) return;
+    if (set == NULL && home == NULL) return;
     struct slice bases = set != NULL ? slice_of(set) : JOIN(arena, home, "/", cache->base);
     struct slice base = set != NULL ? slice_split(&bases, ':') : bases;
     for (struct slice rest = slice_of(cache->folders); rest.len > 0;)
@@ -57,7 +57,9 @@ static bool is_needed(struct arena *arena, const char *signs, const char *root,
 {
     if (signs == NULL) return true;
     for (struct slice rest = slice_of(signs); rest.len > 0;) {
-        if (access(c_string(arena, JOIN(arena, root, "/", slice_split(&rest, ' '))), F_OK) == 0)
+        struct slice sign = slice_split(&rest, ' ');
+        if (slice_contains(sign, ".") &&
+            access(c_string(arena, JOIN(arena, root, "/", sign)), F_OK) == 0)
             return true;
     }
     for (size_t start = 0, end = 0; end <= command.len; end++) {
@@ -75,8 +77,11 @@ void writable_make_caches(struct arena *arena, const char *root, struct slice co
     for (size_t i = 0; i < COUNT_OF(caches); i++) {
         if (is_needed(arena, caches[i].signs, root, command)) add_cache(&needed, arena, &caches[i]);
     }
+    const char *home = environment_variable("HOME");
     for (; needed != NULL; needed = needed->next) {
-        if (access(needed->text, F_OK) != 0 && !path_is_inside(needed->text, root))
+        bool is_homeless =
+            home != NULL && path_is_inside(needed->text, home) && access(home, F_OK) != 0;
+        if (access(needed->text, F_OK) != 0 && !path_is_inside(needed->text, root) && !is_homeless)
             make_parents(arena, needed->text, 0700);
     }
 }
@@ -101,17 +106,17 @@ static struct path *wanted_folders(struct arena *arena, const char *root,
 }
 
 /* A link in one of `suspect` may be an earlier command's, and lead anywhere. */
-static struct path *resolve_all(struct arena *arena, const struct path *wanted,
+static struct path *resolve_all(struct walker *walker, const struct path *wanted,
                                 const struct path *suspect)
 {
     struct path *list = NULL;
     for (; wanted != NULL; wanted = wanted->next) {
-        if (access(wanted->text, F_OK) != 0) continue;
-        const char *real = path_resolve(arena, slice_of(wanted->text));
-        struct path *step = suspect != NULL ? path_trail(arena, slice_of(wanted->text)) : NULL;
-        while (step != NULL && !(step->is_link && path_is_inside_any(step->text, suspect)))
+        struct trail trail = trail_walk(walker, slice_of(wanted->text));
+        const char *real = trail.end;
+        const struct step *step = trail.steps;
+        while (step != NULL && !(step->is_link && path_is_inside_any(step->path, suspect)))
             step = step->next;
-        if (real == NULL || step != NULL || path_is_inside_any(real, list)) continue;
+        if (!trail.exists || step != NULL || path_is_inside_any(real, list)) continue;
         for (struct path **link = &list; *link != NULL;) {
             if (path_is_inside((*link)->text, real)) {
                 *link = (*link)->next;
@@ -119,13 +124,13 @@ static struct path *resolve_all(struct arena *arena, const struct path *wanted,
                 link = &(*link)->next;
             }
         }
-        paths_add(&list, arena, slice_of(real));
+        paths_add(&list, walker->arena, slice_of(real));
     }
     return list;
 }
 
-struct path *writable_folders(struct arena *arena, const char *root, const struct path *granted)
+struct path *writable_folders(struct walker *walker, const char *root, const struct path *granted)
 {
-    const struct path *wanted = wanted_folders(arena, root, granted);
-    return resolve_all(arena, wanted, resolve_all(arena, wanted, NULL));
+    const struct path *wanted = wanted_folders(walker->arena, root, granted);
+    return resolve_all(walker, wanted, resolve_all(walker, wanted, NULL));
 }

@@ -39,8 +39,8 @@ static void warn_of_place(struct program *program)
     if (home != NULL && path_is_inside(home, root))
         SAY(program, "the workspace holds your home folder, so commands can change all of that");
     if (top != NULL && strcmp(top, root) != 0 &&
-        !path_is_inside_any(
-            top, writable_folders(scratch, root, program->workspace.confinement->granted)))
+        !path_is_inside_any(top, writable_folders(&(struct walker){scratch}, root,
+                                                  program->workspace.confinement->granted)))
         SAY(program,
             "commands cannot commit, since the repository begins above the workspace. For that, "
             "work in ",
