@@ -148,8 +148,7 @@ static void put_attachment(struct program *program, struct buffer *parts, const 
         text_repaired(&program->scratch, slice_of(slash != NULL ? slash + 1 : path));
     PUT(parts, "{\"type\":\"file\",\"mimeType\":\"application/pdf\",\"name\":",
         quoted(text_head(name, NAME_MAX)), ",\"data\":\"");
-    base64_encode(bytes, buffer_reserve(parts, BASE64_CHARS(bytes.len)));
-    parts->len += BASE64_CHARS(bytes.len);
+    put_base64(parts, bytes);
     PUT(parts, "\"}");
 }
 

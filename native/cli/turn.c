@@ -15,7 +15,7 @@ struct finishing {
     uint64_t known_outage;
 };
 
-static struct slice request_id_of(yyjson_val *view)
+struct slice request_id_of(yyjson_val *view)
 {
     return json_get_string(json_get(view, "report"), "request_id");
 }

@@ -6,6 +6,9 @@
 
 #define EXIT_CANCELLED (EXIT_SIGNAL + SIGINT)
 
+/* Of the turn that `view` shows. */
+struct slice request_id_of(yyjson_val *view);
+
 /* Queues `{<input>}`, such as `"prompt": ...`, and finishes every turn up to it. Like
  * turns_finish, it empties `scratch` and returns the exit status that the last turn deserves. */
 int turn_run(struct program *program, struct slice input);

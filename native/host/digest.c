@@ -43,3 +43,9 @@ void base64_encode(struct slice bytes, char *out)
         *out++ = has_third ? digits[bits & 63] : '=';
     }
 }
+
+void put_base64(struct buffer *out, struct slice bytes)
+{
+    base64_encode(bytes, buffer_reserve(out, BASE64_CHARS(bytes.len)));
+    out->len += BASE64_CHARS(bytes.len);
+}

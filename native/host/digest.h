@@ -2,7 +2,7 @@
 #ifndef CAIRN_HOST_DIGEST_H
 #define CAIRN_HOST_DIGEST_H
 
-#include "base/slice.h"
+#include "base/buffer.h"
 
 #define BASE64_CHARS(bytes) (((bytes) + 2) / 3 * 4)
 
@@ -15,5 +15,7 @@ void digest_sha1_base64(struct slice head, struct slice rest, char out[SHA1_BASE
 
 /* Writes BASE64_CHARS(bytes.len) characters, and no NUL. */
 void base64_encode(struct slice bytes, char *out);
+
+void put_base64(struct buffer *out, struct slice bytes);
 
 #endif

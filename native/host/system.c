@@ -39,6 +39,11 @@ char ascii_lower(char byte)
     return byte >= 'A' && byte <= 'Z' ? (char)(byte - 'A' + 'a') : byte;
 }
 
+bool is_ascii_letter(char byte)
+{
+    return ascii_lower(byte) >= 'a' && ascii_lower(byte) <= 'z';
+}
+
 bool equals_in_any_case(struct slice text, const char *other)
 {
     if (text.len != strlen(other)) return false;

@@ -17,6 +17,7 @@ char *c_string(struct arena *arena, struct slice text);
 
 /* These know ASCII alone, whatever locale the process has set. */
 char ascii_lower(char byte);
+bool is_ascii_letter(char byte);
 bool equals_in_any_case(struct slice text, const char *other);
 struct slice trim_space(struct slice text);
 

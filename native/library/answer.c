@@ -45,8 +45,7 @@ static void put_file(struct buffer *out, struct arena *arena, struct slice secre
         "\",\"mimeType\":", quoted(file->mime_type));
     if (!is_image && file->name.len > 0) PUT(out, ",\"name\":", quoted(file->name));
     PUT(out, ",\"data\":\"");
-    base64_encode(bytes, buffer_reserve(out, BASE64_CHARS(bytes.len)));
-    out->len += BASE64_CHARS(bytes.len);
+    put_base64(out, bytes);
     PUT(out, "\"}");
 }
 

@@ -12,8 +12,7 @@ static void put_header(struct buffer *out, struct slice name, struct slice value
         return;
     }
     PUT(out, name, ": =?base64?");
-    base64_encode(value, buffer_reserve(out, BASE64_CHARS(value.len)));
-    out->len += BASE64_CHARS(value.len);
+    put_base64(out, value);
     PUT(out, "?=\n");
 }
 

@@ -25,8 +25,7 @@ static struct slice redact_blobs(struct slice secrets, struct arena *arena, stru
         struct slice clean = secrets_redact(secrets, arena, bytes);
         if (slice_equals(clean, bytes)) continue;
         buffer_put_bytes(&out, rest, (size_t)(at - rest));
-        base64_encode(clean, buffer_reserve(&out, BASE64_CHARS(clean.len)));
-        out.len += BASE64_CHARS(clean.len);
+        put_base64(&out, clean);
         rest = at + value.len;
     }
     if (out.len == 0) return json;

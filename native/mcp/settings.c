@@ -1,10 +1,9 @@
 #include "mcp/settings.h"
 
-#include <unistd.h>
-
 #include "base/text.h"
 #include "host/secrets.h"
 #include "model/config/config.h"
+#include "tools/paths.h"
 
 enum { NAME_BYTES = 32, START_SECONDS = 30, MOST_SECONDS = 86400 };
 
@@ -71,8 +70,7 @@ static void note_secrets(struct mcp_reader *reader, struct slice name, struct sl
     name = lower_case(reader->arena, name);
     value = trim_space(value);
     bool is_key = secrets_name_suggests_key(name) || slice_ends_with(name, "_pat");
-    bool is_path =
-        slice_starts_with(value, "/") && access(c_string(reader->arena, value), F_OK) == 0;
+    bool is_path = slice_starts_with(value, "/") && path_exists(reader->arena, value);
     if (slice_contains(value, "://")) {
         struct slice query = value;
         struct slice rest = slice_split(&query, '?');
@@ -132,10 +130,7 @@ static struct slice expand(struct mcp_reader *reader, yyjson_val *value, const c
 /* Nothing expands a tilde later, since no shell starts the server. */
 static struct slice expand_path(struct mcp_reader *reader, yyjson_val *value, const char *subject)
 {
-    struct slice path = expand(reader, value, subject);
-    const char *home = environment_variable("HOME");
-    bool is_at_home = home != NULL && (slice_is(path, "~") || slice_starts_with(path, "~/"));
-    return is_at_home ? JOIN(reader->arena, home, slice_from(path, 1)) : path;
+    return path_expand_home(reader->arena, expand(reader, value, subject));
 }
 
 /* NULL if it is absent or wrong. */

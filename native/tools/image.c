@@ -15,9 +15,7 @@ const char *image_type(struct slice bytes)
 
 void put_image_part(struct buffer *out, struct slice bytes)
 {
-    size_t length = BASE64_CHARS(bytes.len);
     PUT(out, "{\"type\":\"image\",\"mimeType\":\"", image_type(bytes), "\",\"data\":\"");
-    base64_encode(bytes, buffer_reserve(out, length));
-    out->len += length;
+    put_base64(out, bytes);
     PUT(out, "\"}");
 }

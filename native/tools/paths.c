@@ -4,12 +4,25 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 void paths_add(struct path **list, struct arena *arena, struct slice text)
 {
     struct path *added = ARENA_NEW(arena, struct path);
     *added = (struct path){c_string(arena, text), *list};
     *list = added;
+}
+
+bool path_exists(struct arena *arena, struct slice path)
+{
+    return access(c_string(arena, path), F_OK) == 0;
+}
+
+struct slice path_expand_home(struct arena *arena, struct slice path)
+{
+    const char *home = environment_variable("HOME");
+    bool is_at_home = home != NULL && (slice_is(path, "~") || slice_starts_with(path, "~/"));
+    return is_at_home ? JOIN(arena, home, slice_from(path, 1)) : path;
 }
 
 struct slice path_parent(struct slice path)

@@ -11,6 +11,11 @@ struct path {
 
 void paths_add(struct path **list, struct arena *arena, struct slice text);
 
+bool path_exists(struct arena *arena, struct slice path);
+
+/* With HOME in place of a leading `~`, as a shell would have it. */
+struct slice path_expand_home(struct arena *arena, struct slice path);
+
 /* Empty for what is in the root. */
 struct slice path_parent(struct slice path);
 

@@ -20,11 +20,6 @@ static struct slice load(struct arena *arena, struct slice path)
     return trim_space(without_mark(buffer_slice(&bytes)));
 }
 
-static bool exists(struct arena *arena, struct slice path)
-{
-    return access(c_string(arena, path), F_OK) == 0;
-}
-
 /* Where the file `name` in `folder` points, after `prefix`. NULL if it does not. */
 static const char *follow(struct arena *arena, const char *folder, const char *name,
                           const char *prefix)
@@ -58,7 +53,7 @@ static void follow_link(struct arena *arena, struct repository *repository, cons
 struct repository repository_find(struct arena *arena, struct slice folder)
 {
     struct slice top = folder;
-    while (top.len > 0 && !exists(arena, JOIN(arena, top, "/.git"))) top = path_parent(top);
+    while (top.len > 0 && !path_exists(arena, JOIN(arena, top, "/.git"))) top = path_parent(top);
     if (top.len == 0) return (struct repository){0};
 
     const char *entry = c_string(arena, JOIN(arena, top, "/.git"));
@@ -66,7 +61,7 @@ struct repository repository_find(struct arena *arena, struct slice folder)
     struct stat status;
     if (lstat(entry, &status) == 0 && S_ISDIR(status.st_mode)) {
         repository = (struct repository){repository.top, entry, entry, true};
-    } else if (exists(arena, JOIN(arena, entry, "/"))) {
+    } else if (path_exists(arena, JOIN(arena, entry, "/"))) {
         repository.own = repository.common = path_resolve(arena, slice_of(entry));
     } else {
         follow_link(arena, &repository, entry);
@@ -77,15 +72,12 @@ struct repository repository_find(struct arena *arena, struct slice folder)
 /* A path in git's configuration, which may be quoted or have a comment after it. */
 static struct slice value_path(struct arena *arena, struct slice base, struct slice value)
 {
-    const char *home = environment_variable("HOME");
     bool is_quoted = slice_starts_with(value, "\"");
     value = slice_from(value, is_quoted);
     value = slice_split(&value, is_quoted ? '"' : '#');
     if (!is_quoted) value = trim_space(slice_split(&value, ';'));
-    if (value.len == 0 || value.ptr[0] == '/') return value;
-    if (home != NULL && slice_starts_with(value, "~/"))
-        return JOIN(arena, home, slice_from(value, 1));
-    return JOIN(arena, base, "/", value);
+    value = path_expand_home(arena, value);
+    return value.len == 0 || value.ptr[0] == '/' ? value : JOIN(arena, base, "/", value);
 }
 
 /* A hook may be a link to a script elsewhere. Those in husky's folder `_` run the ones above it. */
@@ -158,7 +150,7 @@ void repository_add_hooks(const struct repository *repository, struct arena *are
     if (repository->own == NULL) return;
     struct slice entry = JOIN(arena, top, "/.git");
     /* A `.git` that is a folder stays writable, and one that is a link is pinned on the way. */
-    bool is_folder = exists(arena, JOIN(arena, entry, "/"));
+    bool is_folder = path_exists(arena, JOIN(arena, entry, "/"));
     paths_add(list, arena, is_folder ? JOIN(arena, entry, "/config") : entry);
     paths_add(list, arena, JOIN(arena, repository->own, "/commondir"));
     add_hooks(arena, JOIN(arena, repository->common, "/hooks"), list);

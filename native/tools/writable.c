@@ -47,23 +47,17 @@ static void add_cache(struct path **wanted, struct arena *arena, const struct ca
         add(wanted, arena, JOIN(arena, base, "/", slice_split(&rest, ' '), "/"));
 }
 
-static bool is_letter(char byte)
-{
-    return ascii_lower(byte) >= 'a' && ascii_lower(byte) <= 'z';
-}
-
 static bool is_needed(struct arena *arena, const char *signs, const char *root,
                       struct slice command)
 {
     if (signs == NULL) return true;
     for (struct slice rest = slice_of(signs); rest.len > 0;) {
         struct slice sign = slice_split(&rest, ' ');
-        if (slice_contains(sign, ".") &&
-            access(c_string(arena, JOIN(arena, root, "/", sign)), F_OK) == 0)
+        if (slice_contains(sign, ".") && path_exists(arena, JOIN(arena, root, "/", sign)))
             return true;
     }
     for (size_t start = 0, end = 0; end <= command.len; end++) {
-        if (end < command.len && is_letter(command.ptr[end])) continue;
+        if (end < command.len && is_ascii_letter(command.ptr[end])) continue;
         if (end > start && slice_is_among((struct slice){command.ptr + start, end - start}, signs))
             return true;
         start = end + 1;

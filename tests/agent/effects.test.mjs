@@ -122,6 +122,12 @@ test('a serial call keeps its place in a reply, in a cell and among cells', asyn
   }
 })
 
+/** An agent that holds `api_key` itself, and whose model calls each of `tools`. */
+function startWithKey(t, api_key, tools) {
+  const mock = scriptedModel(callThenEcho(...Object.keys(tools).map((name) => ({ name }))))
+  return startAgent(t, { mock, tools, api_key, dispatch: undefined, fetch: mock.fetch })
+}
+
 test("the agent's key is in no result and no error of a tool", async (t) => {
   const api_key = 'key-0123456789-abcdefghij'
   const tools = {
@@ -129,14 +135,7 @@ test("the agent's key is in no result and no error of a tool", async (t) => {
     json: { run: () => ({ headers: [api_key] }) },
     error: { run: () => Promise.reject(new Error(`401 for ${api_key}`)) },
   }
-  const mock = scriptedModel(callThenEcho(...Object.keys(tools).map((name) => ({ name }))))
-  const { ask } = await startAgent(t, {
-    mock,
-    tools,
-    api_key,
-    dispatch: undefined,
-    fetch: mock.fetch,
-  })
+  const { ask } = await startWithKey(t, api_key, tools)
   assert.equal(await ask('Go.'), 'KEY=[redacted]\n{"headers":["[redacted]"]}\n401 for [redacted]')
 })
 
@@ -152,14 +151,7 @@ test("the agent's key is in no text file that a tool returns", async (t) => {
     },
   ]
   const tools = { files: { run: () => ({ content }) }, other: { run: () => ({ data: 'abcde' }) } }
-  const mock = scriptedModel(callThenEcho({ name: 'files' }, { name: 'other' }))
-  const { ask } = await startAgent(t, {
-    mock,
-    tools,
-    api_key,
-    dispatch: undefined,
-    fetch: mock.fetch,
-  })
+  const { ask } = await startWithKey(t, api_key, tools)
   const answer = await ask('Go.')
   assert.equal(answer.match(/ø KEY=\[redacted\]/g)?.length, 3, answer)
   assert.match(answer, /\{"data":"abcde"\}$/)

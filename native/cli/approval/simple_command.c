@@ -18,8 +18,8 @@ static bool is_one_of(char byte, const char *bytes)
 
 static bool is_plain(char byte)
 {
-    bool is_letter = (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
-    return is_letter || is_digit(byte) || (uint8_t)byte >= 0x80 || is_one_of(byte, "%+,-./:=@^_");
+    return is_ascii_letter(byte) || is_digit(byte) || (uint8_t)byte >= 0x80 ||
+           is_one_of(byte, "%+,-./:=@^_");
 }
 
 /* Bash uses some control characters as marks of its own. In a locale such as GBK, the last byte of

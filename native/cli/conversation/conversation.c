@@ -51,7 +51,7 @@ static int catch_up(struct program *program)
         tell(program, slice_of("  Resuming this turn.\n"));
         return retry_suggest(program, turns_finish(program), slice_of("/retry"));
     }
-    struct slice latest = json_get_string(json_get(last_turn(program), "report"), "request_id");
+    struct slice latest = request_id_of(last_turn(program));
     program->display.mode = DISPLAY_TIMELINE;
     if (latest.len > 0) session_replay(program, latest, 0);
     program->display.mode = DISPLAY_LIVE;

@@ -79,8 +79,7 @@ static struct slice name_in(struct slice line)
     if (slice_starts_with(line, "!")) return slice_of("!");
     if (!slice_starts_with(line, "/")) return NO_SLICE;
     size_t end = 1;
-    while (end < line.len && ascii_lower(line.ptr[end]) >= 'a' && ascii_lower(line.ptr[end]) <= 'z')
-        end++;
+    while (end < line.len && is_ascii_letter(line.ptr[end])) end++;
     bool ends_word = end == line.len || trim_space((struct slice){line.ptr + end, 1}).len == 0;
     return ends_word ? (struct slice){line.ptr, end} : NO_SLICE;
 }

@@ -9,6 +9,7 @@
 #include "cli/keyboard/editor.h"
 #include "cli/retry.h"
 #include "cli/screen/notice.h"
+#include "cli/turn.h"
 #include "tools/seen.h"
 
 /* It also has to be true of turns that were undone before, whose calls the core lists again. */
@@ -108,11 +109,6 @@ static struct slice prompt_of(yyjson_val *queued)
         if (json_get_is(part, "type", "text")) return json_get_string(part, "text");
     }
     return json_get_string(queued, "prompt");
-}
-
-static struct slice request_id_of(yyjson_val *view)
-{
-    return json_get_string(json_get(view, "report"), "request_id");
 }
 
 /* Adds the number of its files to `*total`. False if the turn has to stay. */

@@ -37,7 +37,7 @@ static size_t character_length(struct slice bytes)
     uint8_t lead = bytes.ptr[0];
     size_t wanted = lead < 0xC0 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
     size_t length = 1;
-    while (length < MIN_OF(wanted, bytes.len) && (bytes.ptr[length] & 0xC0) == 0x80) length++;
+    while (length < MIN_OF(wanted, bytes.len) && continues_character(bytes.ptr[length])) length++;
     return length < wanted && length == bytes.len ? 0 : length;
 }
 

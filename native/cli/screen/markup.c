@@ -27,7 +27,7 @@ static bool is_among(char byte, const char *bytes)
 
 static bool is_word_byte(char byte)
 {
-    return is_digit(byte) || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
+    return is_digit(byte) || is_ascii_letter(byte);
 }
 
 /* A run of stars, and the bytes around it. The ends of the line count as spaces. */

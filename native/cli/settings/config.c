@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/approval/rule.h"
 #include "cli/program.h"
+#include "tools/paths.h"
 
 #define SESSION_SETTINGS                                                                  \
     "provider model thinking subagents code_mode subscription limits prices headers "     \
@@ -48,14 +49,11 @@ static yyjson_val *read_list(struct program *program, const char *key)
 static void read_folders(struct program *program)
 {
     struct config_file *config = &program->config;
-    const char *home = absolute_variable("HOME");
     yyjson_val *list = read_list(program, "allow_write");
     if (list == NULL) return;
     config->allow_write = ARENA_ARRAY(&program->arena, const char *, yyjson_arr_size(list) + 1);
     JSON_EACH (item, list) {
-        struct slice path = json_string(item);
-        if (home != NULL && (slice_is(path, "~") || slice_starts_with(path, "~/")))
-            path = JOIN(&program->scratch, home, slice_from(path, 1));
+        struct slice path = path_expand_home(&program->scratch, json_string(item));
         if (path.ptr[0] != '/') {
             CONFIG_REFUSE(program, item, "`allow_write` takes paths that begin with / or ~/, not ",
                           item);

@@ -1,11 +1,10 @@
 #include "cli/settings/instructions.h"
 
-#include <unistd.h>
-
 #include "base/text.h"
 #include "tools/catalog.h"
 #include "tools/encoding.h"
 #include "tools/file.h"
+#include "tools/repository.h"
 #include "tools/sensitive.h"
 
 enum { GUIDE_BYTES = 1 << 20 };
@@ -45,33 +44,19 @@ static struct slice put_guide(struct program *program, struct buffer *out, const
     return NO_SLICE;
 }
 
-static bool exists(struct arena *scratch, struct slice path)
-{
-    return access(c_string(scratch, path), F_OK) == 0;
-}
-
-/* The length of the path of the repository that holds `root`, or else of `root` itself. */
-static size_t repository_length(struct arena *scratch, struct slice root)
-{
-    for (struct slice folder = root; folder.len > 0;) {
-        if (exists(scratch, JOIN(scratch, folder, "/.git"))) return folder.len;
-        folder.len = (size_t)(find_last(folder, '/') - folder.ptr);
-    }
-    return root.len;
-}
-
 /* It goes on after a failure, and returns the last. */
 static struct slice put_repository(struct program *program, struct buffer *out)
 {
     struct arena *scratch = &program->scratch;
     struct slice root = slice_of(program->workspace.root);
-    struct slice top = {root.ptr, repository_length(scratch, root)};
+    const char *found = repository_find(scratch, root).top;
+    struct slice top = {root.ptr, found != NULL ? strlen(found) : root.len};
     struct slice failure = NO_SLICE;
     for (struct slice folder = top; folder.len <= root.len; folder.len++) {
         if (folder.len < root.len && root.ptr[folder.len] != '/') continue;
         struct slice path = JOIN(scratch, folder, "/AGENTS.md");
-        if (!exists(scratch, path)) path = JOIN(scratch, folder, "/CLAUDE.md");
-        if (!exists(scratch, path)) continue;
+        if (!path_exists(scratch, path)) path = JOIN(scratch, folder, "/CLAUDE.md");
+        if (!path_exists(scratch, path)) continue;
         struct slice error = put_guide(program, out, c_string(scratch, top), path);
         if (error.len > 0) failure = error;
     }
@@ -82,7 +67,7 @@ static struct slice put_global(struct program *program, struct buffer *out)
 {
     if (program->config.folder == NULL) return NO_SLICE;
     struct slice path = JOIN(&program->scratch, program->config.folder, "/AGENTS.md");
-    return exists(&program->scratch, path) ? put_guide(program, out, NULL, path) : NO_SLICE;
+    return path_exists(&program->scratch, path) ? put_guide(program, out, NULL, path) : NO_SLICE;
 }
 
 struct slice instructions_for_session(struct program *program)
