@@ -289,6 +289,14 @@ test("only a person's own approval, or --unconfined, lifts it", async (t) => {
   assert.deepEqual([text('kept'), text('work/.git/hooks/new')], ['lifted\n', 'x'])
 })
 
+test('a command that a rule allows is confined', async (t) => {
+  const { world, cairn, configure, at } = await setUpHome(t)
+  configure({ allow: ['touch'] })
+  world.mock.script(calling(bash('touch inside ../outside')))
+  assert.equal((await cairn(['run', 'Go.'])).status, 0)
+  assert.deepEqual([existsSync(at('work/inside')), existsSync(at('outside'))], [true, false])
+})
+
 test('a hand confines what no person approved', async (t) => {
   const { world, env, at, cairn, text } = await setUpHome(t)
   const token = { CAIRN_TOKEN: 'a-token-of-enough-letters' }
